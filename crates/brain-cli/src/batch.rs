@@ -1,0 +1,111 @@
+//! `brain check --batch`: JSON lines in, one answer out for each.
+
+use std::io::{self, BufRead, Read, Write};
+use std::path::Path;
+
+use brain_policy::{Action, Context, Decision, Gate};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::Error;
+use crate::input;
+
+/// Home Assistant's own limit on the body of a request.
+const MAX_LINE_BYTES: u64 = 16 << 20;
+const KINDS: [&str; 4] = ["call", "event", "ws", "http"];
+
+#[derive(Serialize)]
+struct Answer {
+    id: Value,
+    #[serde(flatten)]
+    decision: Decision,
+}
+
+pub(crate) fn run(
+    gate: &Gate,
+    defaults: &Context,
+    path: &Path,
+    out: &mut impl Write,
+) -> Result<(), Error> {
+    let mut lines: Box<dyn BufRead> = match path == Path::new("-") {
+        true => Box::new(io::stdin().lock()),
+        false => Box::new(io::Cursor::new(input::bytes(path)?)),
+    };
+    for number in 1.. {
+        let Some(line) = next_line(&mut lines).map_err(|error| Error::in_file(path, error))? else {
+            break;
+        };
+        if line.as_ref().is_ok_and(|line| line.trim().is_empty()) {
+            continue;
+        }
+        let request = line.and_then(|line| {
+            serde_json::from_str::<Value>(&line).map_err(|error| not_json(&error))
+        });
+        let id = request
+            .as_ref()
+            .ok()
+            .and_then(|request| request.get("id"))
+            .cloned()
+            .unwrap_or_default();
+        let decision = request.and_then(|request| decide(gate, defaults, &request));
+        let decision = decision
+            .unwrap_or_else(|cause| Decision::unreadable(&format!("line {number}: {cause}")));
+        // Each answer leaves at once, for a caller that waits for it before it sends the next line.
+        writeln!(out, "{}", serde_json::to_string(&Answer { id, decision }).map_err(Error::new)?)?;
+        out.flush()?;
+    }
+    Ok(())
+}
+
+fn not_json(error: &serde_json::Error) -> String {
+    format!("it is not JSON ({})", error.to_string().replace("line 1 ", ""))
+}
+
+/// The next line, or why it can't be used.
+fn next_line(lines: &mut impl BufRead) -> io::Result<Option<Result<String, String>>> {
+    let mut bytes = Vec::new();
+    if lines.take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? == 0 {
+        return Ok(None);
+    }
+    if bytes.len() as u64 == MAX_LINE_BYTES && !bytes.ends_with(b"\n") {
+        lines.skip_until(b'\n')?;
+        return Ok(Some(Err(format!("it is longer than {} MiB", MAX_LINE_BYTES >> 20))));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned());
+    Ok(Some(text.map(|text| text.trim_start_matches('\u{feff}').trim_end().to_owned())))
+}
+
+pub(crate) fn decide(gate: &Gate, defaults: &Context, request: &Value) -> Result<Decision, String> {
+    let mut context = defaults.clone();
+    if request.get("channel").is_some_and(|channel| !channel.is_null()) {
+        context.channel = text(request, "channel")?.parse().map_err(|error| format!("{error}"))?;
+    }
+    Ok(gate.decide(&action(request)?, &context))
+}
+
+fn text<'a>(object: &'a Value, key: &str) -> Result<&'a str, String> {
+    object.get(key).and_then(Value::as_str).ok_or_else(|| format!("`{key}` must be there, as text"))
+}
+
+fn action(request: &Value) -> Result<Action, String> {
+    let given: Vec<_> = KINDS.iter().filter_map(|kind| Some((*kind, request.get(kind)?))).collect();
+    let [(kind, body)] = given.as_slice() else {
+        return Err(format!("a line needs exactly one of {}", KINDS.join(", ")));
+    };
+    let data = || body.get("data").cloned().unwrap_or_default();
+    let action = match *kind {
+        "call" => {
+            Action::call(&format!("{}.{}", text(body, "domain")?, text(body, "service")?), data())
+        }
+        "event" => Action::event(text(body, "type")?, data()),
+        "ws" => Action::from_websocket(body),
+        _ => {
+            let sent = match body.get("body") {
+                Some(Value::String(raw)) => raw.clone(),
+                json => json.map(Value::to_string).unwrap_or_default(),
+            };
+            Action::from_rest(text(body, "method")?, text(body, "path")?, &sent)
+        }
+    };
+    action.map_err(|error| error.to_string())
+}

@@ -1,0 +1,135 @@
+//! `brain check`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use brain_policy::{Action, Certainty, Channel, Context, Decision, Verdict};
+use clap::Args;
+use serde_json::{Map, Value};
+
+use crate::error::Error;
+use crate::source::Source;
+use crate::style::{self, BOLD, DIM, paint, plain};
+
+/// Lines of reach shown for one call. `--json` has them all.
+const MAX_SHOWN: usize = 30;
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// The action, such as lock.unlock or script.let_in
+    #[arg(required_unless_present = "batch", value_parser = action_name)]
+    action: Option<String>,
+    /// The entities it is aimed at
+    entities: Vec<String>,
+    /// Its data, as a JSON object. Other targets go here too, such as '{"area_id": "hall"}'
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    data: Option<Map<String, Value>>,
+    /// Read one request from each line of FILE (- for standard input), and answer each in JSON
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["action", "data"])]
+    batch: Option<PathBuf>,
+    /// Where the request comes from, such as chat or client:act
+    #[arg(long, default_value_t)]
+    channel: Channel,
+    /// Answer in JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn action_name(text: &str) -> Result<String, String> {
+    Action::call(text, Value::Null).map(|_| text.to_owned()).map_err(|error| error.to_string())
+}
+
+fn json_object(text: &str) -> Result<Map<String, Value>, String> {
+    serde_json::from_str(text).map_err(|error| format!("it must be a JSON object: {error}"))
+}
+
+impl Check {
+    pub(crate) fn run(&self, source: &Source, out: &mut impl Write) -> Result<ExitCode, Error> {
+        let gate = source.gate()?;
+        let context = Context::new(self.channel);
+        if let Some(path) = &self.batch {
+            crate::batch::run(&gate, &context, path, out)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if gate.settings().protected_entities.is_empty() {
+            style::warning(
+                "nothing is protected. Add --protect, or protected_entities in --settings.",
+            );
+        }
+        let decision =
+            match Action::call(self.action.as_deref().unwrap_or_default(), self.all_data()) {
+                Ok(action) => gate.decide(&action, &context),
+                Err(error) => Decision::unreadable(&error),
+            };
+        if self.json {
+            writeln!(out, "{}", serde_json::to_string(&decision).map_err(Error::new)?)?;
+        } else {
+            show(&decision, out)?;
+        }
+        Ok(ExitCode::from(match decision.verdict {
+            Verdict::Allow => 0,
+            Verdict::Ask => 3,
+            Verdict::Deny => 4,
+        }))
+    }
+
+    fn all_data(&self) -> Value {
+        let mut data = self.data.clone().unwrap_or_default();
+        if !self.entities.is_empty() {
+            let mut ids: Vec<Value> = self.entities.iter().map(|id| id.as_str().into()).collect();
+            match data.remove("entity_id") {
+                Some(Value::Array(more)) => ids.extend(more),
+                more => ids.extend(more),
+            }
+            let target = if ids.len() == 1 { ids.swap_remove(0) } else { ids.into() };
+            data.insert("entity_id".into(), target);
+        }
+        data.into()
+    }
+}
+
+fn via(path: &[&str]) -> String {
+    if path.is_empty() {
+        String::new()
+    } else {
+        paint(DIM, format!("  via {}", path.join(" → ")))
+    }
+}
+
+fn show(decision: &Decision, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{}  {}", style::badge(decision.verdict), style::wrap(&decision.reason, 7))?;
+    let effects = decision.reach.distinct_effects();
+    let shown = effects.iter().take(MAX_SHOWN);
+    let width = shown.clone().map(|effect| effect.entity_id().len()).max().unwrap_or_default();
+    for (certainty, heading) in
+        [(Certainty::Certain, "Reaches"), (Certainty::Possible, "May reach")]
+    {
+        for (at, effect) in
+            shown.clone().filter(|effect| effect.certainty() == certainty).enumerate()
+        {
+            if at == 0 {
+                writeln!(out, "\n{}", paint(BOLD, heading))?;
+            }
+            let (id, service) = (plain(effect.entity_id()), plain(effect.service()));
+            writeln!(out, "  {id:width$}  {service}{}", via(&effect.via()))?;
+        }
+    }
+    if effects.len() > MAX_SHOWN {
+        writeln!(out, "  and {} more; --json lists them all", effects.len() - MAX_SHOWN)?;
+    }
+    for (at, step) in decision.reach.distinct_unknown().iter().enumerate() {
+        if at == 0 {
+            writeln!(out, "\n{}", paint(BOLD, "Can't see into"))?;
+        }
+        let trusted = if step.is_trusted() { " (trusted)" } else { "" };
+        writeln!(
+            out,
+            "  {}{trusted}: {}{}",
+            plain(step.step()),
+            plain(step.reason()),
+            via(&step.via())
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! The `brain` command.
+
+mod audit;
+mod batch;
+mod check;
+mod demo;
+mod error;
+mod input;
+mod source;
+mod style;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Error;
+use crate::source::Source;
+
+/// A permission layer for AI agents in Home Assistant. It works out everything an action would
+/// reach, and answers allow, ask or deny.
+#[derive(Parser)]
+#[command(name = "brain", version, after_help = "New here? Try `brain demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show real decisions on a bundled house. Needs no set-up
+    Demo,
+    /// Say what the gate would answer to a call, and act on nothing
+    #[command(after_help = "Exits 0 for allow, 3 for ask and 4 for deny; with --batch, 0.")]
+    Check(check::Check),
+    /// Show every way in to each protected entity
+    Audit(audit::AuditCommand),
+    /// Work with the house as a whole
+    #[command(subcommand)]
+    House(HouseCommand),
+}
+
+#[derive(Subcommand)]
+enum HouseCommand {
+    /// Print the house as JSON, for --house. Secrets, codes and tokens are left out
+    Export,
+}
+
+fn run(cli: &Cli) -> Result<ExitCode, Error> {
+    let out = &mut anstream::stdout().lock();
+    match &cli.command {
+        Command::Demo => demo::run(out)?,
+        Command::Check(check) => return check.run(&cli.source, out),
+        Command::Audit(audit) => audit.run(&cli.source, out)?,
+        Command::House(HouseCommand::Export) => {
+            let inventory = cli.source.inventory()?;
+            inventory.gaps.iter().for_each(|gap| style::note(gap));
+            writeln!(out, "{}", inventory.to_export().map_err(Error::new)?)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    run(&Cli::parse()).unwrap_or_else(|error| {
+        if !error.is_closed_pipe() {
+            style::error(&error.to_string());
+        }
+        ExitCode::FAILURE
+    })
+}

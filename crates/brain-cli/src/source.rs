@@ -1,0 +1,101 @@
+//! Which house, and under which settings.
+
+use std::path::{Path, PathBuf};
+
+use brain_haclient::{Client, Server};
+use brain_policy::{Gate, House, Inventory, Settings};
+use clap::Args;
+
+use crate::error::Error;
+use crate::{input, style};
+
+#[derive(Args)]
+#[command(next_help_heading = "Which house, and which settings")]
+pub(crate) struct Source {
+    /// A config folder, or a file from `brain house export`. Without it, HASS_SERVER and
+    /// HASS_TOKEN name a running Home Assistant
+    #[arg(long, global = true, value_name = "PATH")]
+    house: Option<PathBuf>,
+    /// The running Home Assistant's config folder, which shows what its API does not
+    #[arg(long, global = true, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// A settings file (YAML)
+    #[arg(long, global = true, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// Protect these entities too, such as lock.front_door or 'alarm_control_panel.*'
+    #[arg(long, global = true, value_name = "GLOB")]
+    protect: Vec<String>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn live_server() -> Result<Option<Server>, Error> {
+    match (variable("HASS_SERVER"), variable("HASS_TOKEN"), variable("SUPERVISOR_TOKEN")) {
+        (Some(address), Some(token), _) => {
+            Server::new(&address, &token).map(Some).map_err(Error::new)
+        }
+        (Some(_), None, _) => Err(Error::new(
+            "HASS_SERVER is set and HASS_TOKEN is not; set it to an administrator's long-lived token",
+        )),
+        (None, _, Some(token)) => Ok(Some(Server::supervisor(&token))),
+        (None, ..) => Ok(None),
+    }
+}
+
+fn read_path(path: &Path) -> Result<Inventory, Error> {
+    if path.is_dir() {
+        return brain_haconfig::read(path).map_err(Error::new);
+    }
+    if path.ends_with("configuration.yaml") {
+        return Err(Error::in_file(path, "give the folder that holds this file"));
+    }
+    Inventory::from_export(&input::text(path)?).map_err(|error| Error::in_file(path, error))
+}
+
+impl Source {
+    pub(crate) fn inventory(&self) -> Result<Inventory, Error> {
+        let folder =
+            self.config_dir.as_ref().map(brain_haconfig::read).transpose().map_err(Error::new)?;
+        if let Some(path) = &self.house {
+            let mut inventory = read_path(path)?;
+            folder.into_iter().for_each(|folder| inventory.complete_from(folder));
+            return Ok(inventory);
+        }
+        let Some(server) = live_server()? else {
+            return folder.ok_or_else(|| {
+                Error::new(
+                    "no house to look at. Give a config folder with --house, or set HASS_SERVER and \
+                     HASS_TOKEN. To try brAIn without either, run `brain demo`",
+                )
+            });
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::new)?;
+        runtime
+            .block_on(async { Client::connect(&server).await?.read_house(folder).await })
+            .map_err(Error::new)
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings, Error> {
+        let mut settings = match &self.settings {
+            Some(path) => Settings::from_yaml(&input::text(path)?)
+                .map_err(|error| Error::in_file(path, error))?,
+            None => Settings::default(),
+        };
+        settings.protected_entities.extend(self.protect.iter().cloned());
+        Ok(settings)
+    }
+
+    /// The gate, having told the user what is missing from the house or amiss in the settings.
+    pub(crate) fn gate(&self) -> Result<Gate, Error> {
+        let settings = self.settings()?;
+        let gate = Gate::new(House::new(self.inventory()?), settings).map_err(Error::new)?;
+        gate.house().gaps().iter().for_each(|gap| style::note(gap));
+        gate.warnings().iter().for_each(|warning| style::warning(warning));
+        Ok(gate)
+    }
+}

@@ -1,0 +1,59 @@
+//! What can go wrong in talking to Home Assistant.
+
+/// Why Home Assistant could not be read. No message holds the token.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// The address is not a URL of a kind that brAIn can use.
+    #[error("`{0}` is not an address like http://homeassistant.local:8123")]
+    Address(String),
+    /// Nothing answered, or the connection broke.
+    #[error(
+        "can't reach Home Assistant at {server}: {cause}. Check the address, and that it is running"
+    )]
+    Unreachable {
+        /// The address.
+        server: String,
+        /// What happened.
+        cause: String,
+    },
+    /// The server's certificate, or the TLS handshake, was not accepted.
+    #[error(
+        "can't trust the server at {server}: {cause}. For a certificate authority of your own, name its file in SSL_CERT_FILE"
+    )]
+    Certificate {
+        /// The address.
+        server: String,
+        /// What was wrong.
+        cause: String,
+    },
+    /// Something answered, but not as Home Assistant does.
+    #[error("the server at {server} does not answer as Home Assistant does: {cause}")]
+    NotHomeAssistant {
+        /// The address.
+        server: String,
+        /// What it sent.
+        cause: String,
+    },
+    /// Home Assistant refused the token.
+    #[error("Home Assistant refused the token. Make a long-lived one under Profile → Security")]
+    WrongToken,
+    /// The token is not an administrator's.
+    #[error(
+        "the token is not an administrator's, and only an administrator can read scripts and automations"
+    )]
+    NotAdmin,
+    /// Home Assistant has not finished starting, or is in recovery mode.
+    #[error(
+        "Home Assistant is {0}, so its entities are not all there. Try again once it is running normally"
+    )]
+    NotRunning(String),
+    /// A command that brAIn can't do without failed.
+    #[error("Home Assistant answered `{command}` with an error: {message}")]
+    Command {
+        /// The command's type.
+        command: String,
+        /// Home Assistant's message.
+        message: String,
+    },
+}

@@ -1,0 +1,251 @@
+//! Reads the house.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use brain_policy::{Device, Entity, Inventory, Place};
+use hyper::Method;
+use serde_json::{Map, Value, json};
+
+use crate::rest::segment;
+use crate::{Client, ClientError};
+
+/// How long to wait for a Home Assistant that is starting.
+const START_SECONDS: usize = 30;
+const ENTRIES_PER_COMMAND: usize = 2_000;
+/// Integrations whose options are their definition, and whose options flow only shows a form.
+#[rustfmt::skip]
+const HELPERS: &[&str] = &[
+    "template", "group", "switch_as_x", "generic_thermostat", "generic_hygrostat", "threshold",
+    "min_max", "derivative", "integration", "statistics", "history_stats", "trend", "filter",
+    "utility_meter", "mold_indicator",
+];
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text<'a>(value: &'a Value, pointer: &str) -> Option<&'a str> {
+    value.pointer(pointer)?.as_str()
+}
+
+impl Client {
+    /// Everything that the API shows. `folder`, the reading of its config folder, adds what only
+    /// that shows: template entities and other helpers defined in YAML.
+    ///
+    /// Nothing is changed. Helpers' options are read by opening their options form and closing it.
+    pub async fn read_house(
+        &mut self,
+        folder: Option<Inventory>,
+    ) -> Result<Inventory, ClientError> {
+        if self.socket.ask("auth/current_user").await?.get("is_admin") != Some(&Value::Bool(true)) {
+            return Err(ClientError::NotAdmin);
+        }
+        let config = self.running_config().await?;
+        let mut house = Inventory::default();
+        house.live = true;
+        house.time_zone = text(&config, "/time_zone").map(Into::into);
+        house.temperature_unit = text(&config, "/unit_system/temperature").map(Into::into);
+        house.floors = self.places("config/floor_registry/list").await?;
+        house.areas = self.places("config/area_registry/list").await?;
+        house.labels = self.places("config/label_registry/list").await?;
+        house.devices = self.devices().await?;
+        house.entities = self.entities().await?;
+        self.add_routines(&mut house.entities).await?;
+        self.add_helpers(&mut house.entities).await?;
+        let has_folder = folder.is_some();
+        if let Some(folder) = folder {
+            house.complete_from(folder);
+        }
+        self.add_scenes(&mut house.entities).await?;
+        house.gaps.extend(unread(&house.entities, has_folder));
+        Ok(house)
+    }
+
+    async fn running_config(&mut self) -> Result<Value, ClientError> {
+        for _ in 0..START_SECONDS {
+            let config = self.socket.ask("get_config").await?;
+            if config.get("recovery_mode") == Some(&Value::Bool(true)) {
+                return Err(ClientError::NotRunning("in recovery mode".into()));
+            }
+            if text(&config, "/state").is_none_or(|state| state == "RUNNING") {
+                return Ok(config);
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        Err(ClientError::NotRunning("starting or stopping".into()))
+    }
+
+    async fn places(&mut self, command: &str) -> Result<Vec<Place>, ClientError> {
+        let list = self.socket.ask_if_known(command).await?.unwrap_or_default();
+        Ok(items(&list).iter().filter_map(Place::from_registry).collect())
+    }
+
+    async fn devices(&mut self) -> Result<Vec<Device>, ClientError> {
+        let mut devices =
+            Device::from_registry(items(&self.socket.ask("config/device_registry/list").await?));
+        let splits =
+            self.socket.ask_if_known("config/device_registry/list_composite_splits").await?;
+        let mut composite_of = HashMap::new();
+        for (old_id, split) in splits.iter().filter_map(Value::as_object).flatten() {
+            let parts =
+                split.get("split_ids").into_iter().flat_map(items).filter_map(Value::as_str);
+            composite_of.extend(parts.map(|id| (id, old_id)));
+        }
+        for device in &mut devices {
+            device.composite_id = composite_of.get(device.id.as_str()).map(|id| (*id).clone());
+        }
+        Ok(devices)
+    }
+
+    async fn registered(&mut self) -> Result<BTreeMap<String, Entity>, ClientError> {
+        let list = self.socket.ask("config/entity_registry/list").await?;
+        let ids: Vec<_> = items(&list).iter().filter_map(|entry| entry.get("entity_id")).collect();
+        // Only the full entries hold aliases and device classes.
+        let ask = |ids| json!({ "type": "config/entity_registry/get_entries", "entity_ids": ids });
+        let answers =
+            self.socket.ask_all(ids.chunks(ENTRIES_PER_COMMAND).map(ask).collect()).await?;
+        let full = answers.iter().flatten().filter_map(Value::as_object).flat_map(Map::values);
+        let entities = items(&list).iter().chain(full).filter_map(Entity::from_registry);
+        Ok(entities.map(|entity| (entity.entity_id.clone(), entity)).collect())
+    }
+
+    async fn entities(&mut self) -> Result<Vec<Entity>, ClientError> {
+        let mut entities = self.registered().await?;
+        let sources = self.socket.ask_if_known("entity/source").await?.unwrap_or_default();
+        let exposure =
+            self.socket.ask_if_known("homeassistant/expose_entity/list").await?.unwrap_or_default();
+        for state in items(&self.socket.ask("get_states").await?) {
+            let Some(id) = text(state, "/entity_id") else { continue };
+            let entity = entities.entry(id.into()).or_insert_with(|| Entity::new(id));
+            entity.read_state(state);
+            entity.platform =
+                entity.platform.take().or_else(|| Some(text(sources.get(id)?, "/domain")?.into()));
+            entity.exposed = entity.exposed.or_else(|| {
+                exposure.get("exposed_entities")?.get(id)?.get("conversation")?.as_bool()
+            });
+            // What is left in the registry of a script or helper that was deleted from the YAML.
+            let is_leftover = state.pointer("/attributes/restored") == Some(&Value::Bool(true))
+                && sources.is_object()
+                && sources.get(id).is_none();
+            entity.disabled |=
+                is_leftover && entity.needs_config() && entity.config_entry_id.is_none();
+        }
+        let services = self.socket.ask("get_services").await?;
+        let notifiers =
+            services.get("notify").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        for name in notifiers
+            .filter(|name| !matches!(name.as_str(), "send_message" | "persistent_notification"))
+        {
+            let id = format!("notify.{name}");
+            entities.entry(id.clone()).or_insert_with(|| Entity::new(id));
+        }
+        Ok(entities.into_values().collect())
+    }
+
+    async fn add_routines(&mut self, entities: &mut [Entity]) -> Result<(), ClientError> {
+        let is_routine = |entity: &&mut Entity| {
+            matches!(entity.domain(), "script" | "automation") && !entity.disabled
+        };
+        let routines: Vec<_> = entities.iter_mut().filter(is_routine).collect();
+        let ask = |entity: &&mut Entity| json!({ "type": format!("{}/config", entity.domain()), "entity_id": entity.entity_id });
+        let answers = self.socket.ask_all(routines.iter().map(ask).collect()).await?;
+        for (entity, answer) in routines.into_iter().zip(answers) {
+            entity.config = match answer {
+                Ok(mut answer) => answer.get_mut("config").map(Value::take),
+                // An older Core shows only what its editors keep.
+                Err(failure) if failure.code == "unknown_command" => {
+                    self.stored_config(entity).await?
+                }
+                Err(_) => None,
+            };
+        }
+        Ok(())
+    }
+
+    async fn stored_config(&self, entity: &Entity) -> Result<Option<Value>, ClientError> {
+        let Some(key) = &entity.unique_id else { return Ok(None) };
+        self.rest
+            .send(Method::GET, &format!("config/{}/config/{}", entity.domain(), segment(key)), None)
+            .await
+    }
+
+    async fn add_scenes(&self, entities: &mut [Entity]) -> Result<(), ClientError> {
+        for scene in entities
+            .iter_mut()
+            .filter(|entity| entity.domain() == "scene" && entity.config.is_none())
+        {
+            if scene.platform.as_deref() == Some("homeassistant") && !scene.disabled {
+                scene.config = self.stored_config(scene).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_helpers(&self, entities: &mut [Entity]) -> Result<(), ClientError> {
+        for entity in
+            entities.iter_mut().filter(|entity| entity.config.is_none() && entity.members.is_none())
+        {
+            let is_helper =
+                entity.platform.as_deref().is_some_and(|platform| HELPERS.contains(&platform));
+            if let Some(entry) =
+                entity.config_entry_id.as_ref().filter(|_| is_helper && !entity.disabled)
+            {
+                entity.config = self.options(entry).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// No command returns a config entry's options, but its options form suggests them.
+    async fn options(&self, entry: &str) -> Result<Option<Value>, ClientError> {
+        let flows = "config/config_entries/options/flow";
+        let Some(form) =
+            self.rest.send(Method::POST, flows, Some(json!({ "handler": entry }))).await?
+        else {
+            return Ok(None);
+        };
+        if let Some(flow) = text(&form, "/flow_id") {
+            self.rest.send(Method::DELETE, &format!("{flows}/{}", segment(flow)), None).await?;
+        }
+        Ok(form.get("data_schema").filter(|_| text(&form, "/type") == Some("form")).map(suggested))
+    }
+}
+
+fn suggested(fields: &Value) -> Value {
+    let answers = items(fields).iter().filter_map(|field| {
+        let value = match field.get("schema") {
+            Some(section) => suggested(section),
+            None => field.pointer("/description/suggested_value")?.clone(),
+        };
+        Some((text(field, "/name")?.to_owned(), value))
+    });
+    Value::Object(answers.collect())
+}
+
+/// A note on the entities whose definition was not found.
+fn unread(entities: &[Entity], has_folder: bool) -> Option<String> {
+    let is_unread = |entity: &&Entity| {
+        let is_told = entity.config.is_some() || entity.members.is_some() || entity.disabled;
+        entity.needs_config()
+            && !is_told
+            && !matches!(entity.domain(), "scene" | "person" | "alert" | "notify")
+    };
+    let ids: Vec<&str> =
+        entities.iter().filter(is_unread).map(|entity| entity.entity_id.as_str()).collect();
+    let named = match ids.as_slice() {
+        [] => return None,
+        [first, second, third, more @ ..] if !more.is_empty() => {
+            format!("{first}, {second}, {third} and {} more", more.len())
+        }
+        few => few.join(", "),
+    };
+    Some(match has_folder {
+        true => format!(
+            "Neither the API nor the config folder shows the definition of {named}, so it is treated as unknown."
+        ),
+        false => format!(
+            "The API does not show the definition of {named}, so it is treated as unknown. Add the config folder with --config-dir."
+        ),
+    })
+}

@@ -1,0 +1,41 @@
+//! Reads a running Home Assistant into an [`Inventory`](brain_policy::Inventory).
+//!
+//! ```no_run
+//! # async fn read() -> Result<(), brain_haclient::ClientError> {
+//! use brain_haclient::{Client, Server};
+//!
+//! let server = Server::new("http://homeassistant.local:8123", "an admin's token")?;
+//! let inventory = Client::connect(&server).await?.read_house(None).await?;
+//! let house = brain_policy::House::new(inventory);
+//! # Ok(())
+//! # }
+//! ```
+
+mod error;
+mod house;
+mod rest;
+mod server;
+mod socket;
+
+pub use error::ClientError;
+pub use server::Server;
+
+use crate::rest::Rest;
+use crate::socket::Socket;
+
+/// A signed-in connection to Home Assistant.
+pub struct Client {
+    socket: Socket,
+    rest: Rest,
+}
+
+impl Client {
+    /// Connects and signs in.
+    pub async fn connect(server: &Server) -> Result<Self, ClientError> {
+        let tls = server.tls()?;
+        Ok(Self {
+            socket: Socket::connect(server, tls.clone()).await?,
+            rest: Rest::new(server, tls),
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Where Home Assistant is, and how to sign in.
+
+use std::fmt;
+use std::sync::Arc;
+
+use hyper::Uri;
+use rustls::{ClientConfig, RootCertStore};
+
+use crate::ClientError;
+
+/// An address and a token.
+#[derive(Clone)]
+pub struct Server {
+    /// Without a slash at the end.
+    pub(crate) base: String,
+    pub(crate) websocket: String,
+    pub(crate) token: String,
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("base", &self.base).finish_non_exhaustive()
+    }
+}
+
+impl Server {
+    /// `address` may be `http`, `https`, `ws` or `wss`, with or without the API's path.
+    pub fn new(address: &str, token: &str) -> Result<Self, ClientError> {
+        let address = address.trim();
+        let invalid =
+            || ClientError::Address(address.rsplit('@').next().unwrap_or_default().into());
+        let uri: Uri = if address.contains("://") {
+            address.parse()
+        } else {
+            format!("http://{address}").parse()
+        }
+        .map_err(|_| invalid())?;
+        let secure = match uri.scheme_str().map(str::to_ascii_lowercase).as_deref() {
+            Some("http" | "ws") => "",
+            Some("https" | "wss") => "s",
+            _ => return Err(invalid()),
+        };
+        let host =
+            uri.authority().filter(|host| !host.as_str().contains('@')).ok_or_else(invalid)?;
+        let prefix = uri
+            .path()
+            .trim_end_matches('/')
+            .trim_end_matches("/websocket")
+            .trim_end_matches("/api");
+        Ok(Self {
+            base: format!("http{secure}://{host}{prefix}"),
+            websocket: format!("ws{secure}://{host}{prefix}/api/websocket"),
+            token: token.trim().into(),
+        })
+    }
+
+    /// Home Assistant as an add-on reaches it, through the Supervisor.
+    pub fn supervisor(token: &str) -> Self {
+        Self {
+            base: "http://supervisor/core".into(),
+            websocket: "ws://supervisor/core/websocket".into(),
+            token: token.trim().into(),
+        }
+    }
+
+    pub(crate) fn tls(&self) -> Result<Arc<ClientConfig>, ClientError> {
+        let mut roots = RootCertStore::empty();
+        if self.base.starts_with("https") {
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        }
+        #[allow(
+            deprecated,
+            reason = "ring lacks only post-quantum key exchange, and builds in seconds"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        let builder = ClientConfig::builder_with_provider(provider.into());
+        let builder = builder
+            .with_safe_default_protocol_versions()
+            .map_err(|error| self.untrusted(&error))?;
+        Ok(builder.with_root_certificates(roots).with_no_client_auth().into())
+    }
+
+    pub(crate) fn unreachable(&self, cause: &dyn fmt::Display) -> ClientError {
+        ClientError::Unreachable { server: self.base.clone(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn untrusted(&self, cause: &dyn fmt::Display) -> ClientError {
+        ClientError::Certificate { server: self.base.clone(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn strange(&self, cause: &dyn fmt::Display) -> ClientError {
+        ClientError::NotHomeAssistant { server: self.base.clone(), cause: cause.to_string() }
+    }
+}

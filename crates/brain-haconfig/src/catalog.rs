@@ -1,0 +1,108 @@
+//! Gives each thing that the configuration defines its entity id.
+
+use std::collections::{HashMap, HashSet};
+
+use brain_policy::Entity;
+use serde_json::Value;
+
+/// An entity as the configuration defines it.
+#[derive(Default)]
+pub(crate) struct Definition<'a> {
+    pub(crate) domain: &'a str,
+    pub(crate) platform: &'a str,
+    pub(crate) unique_id: Option<String>,
+    /// What its id is made from, when the registry does not say.
+    pub(crate) object_id: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) config: Option<Value>,
+}
+
+pub(crate) struct Catalog {
+    entities: Vec<Entity>,
+    taken: HashSet<String>,
+    /// By domain, platform and unique id.
+    registered: HashMap<[String; 3], usize>,
+    /// The next suffix to try for an id, so that many equal names take linear time.
+    suffixes: HashMap<String, usize>,
+}
+
+impl Catalog {
+    pub(crate) fn new(registry: Vec<Entity>) -> Self {
+        let key = |entity: &Entity| {
+            Some([entity.domain().into(), entity.platform.clone()?, entity.unique_id.clone()?])
+        };
+        Self {
+            taken: registry.iter().map(|entity| entity.entity_id.clone()).collect(),
+            registered: registry
+                .iter()
+                .enumerate()
+                .filter_map(|(at, entity)| Some((key(entity)?, at)))
+                .collect(),
+            suffixes: HashMap::new(),
+            entities: registry,
+        }
+    }
+
+    pub(crate) fn into_entities(self) -> Vec<Entity> {
+        self.entities
+    }
+
+    pub(crate) fn entities_mut(&mut self) -> impl Iterator<Item = &mut Entity> {
+        self.entities.iter_mut()
+    }
+
+    pub(crate) fn define(&mut self, definition: Definition<'_>) {
+        let Definition { domain, platform, unique_id, object_id, name, config } = definition;
+        let name = name.filter(|name| !name.contains("{{") && !name.contains("{%"));
+        let key = unique_id.clone().map(|id| [domain.into(), platform.into(), id]);
+        // A second definition with the same unique id becomes an entity of its own.
+        let at = key.and_then(|key| self.registered.remove(&key)).unwrap_or_else(|| {
+            let by_unique_id = unique_id.as_ref().map(|id| format!("{platform}_{id}"));
+            let wanted = object_id
+                .or(name.clone())
+                .or(by_unique_id)
+                .unwrap_or_else(|| "unnamed_device".into());
+            let mut entity = Entity::new(self.free_id(format!("{domain}.{}", slugify(&wanted))));
+            (entity.platform, entity.unique_id) = (Some(platform.into()), unique_id);
+            self.entities.push(entity);
+            self.entities.len() - 1
+        });
+        let Some(entity) = self.entities.get_mut(at) else { return };
+        let class =
+            config.as_ref().and_then(|config| crate::sections::word(config, "device_class"));
+        entity.device_class = entity.device_class.take().or(class);
+        entity.name = entity.name.take().or(name);
+        entity.config = config.filter(|_| entity.needs_config());
+    }
+
+    fn free_id(&mut self, wanted: String) -> String {
+        let suffix = self.suffixes.entry(wanted.clone()).or_insert(1);
+        let mut id = wanted.clone();
+        while !self.taken.insert(id.clone()) {
+            *suffix += 1;
+            id = format!("{wanted}_{suffix}");
+        }
+        id
+    }
+}
+
+/// Home Assistant's `slugify`.
+pub(crate) fn slugify(name: &str) -> String {
+    let letters: Vec<char> = name.chars().collect();
+    let mut plain = String::new();
+    for (at, &letter) in letters.iter().enumerate() {
+        let is_digit =
+            |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(char::is_ascii_digit);
+        match letter {
+            ',' if is_digit(at.checked_sub(1)) && is_digit(Some(at + 1)) => {}
+            _ if letter.is_ascii() => plain.push(letter),
+            // Its transliteration drops emoji, where deunicode would spell them out.
+            '\u{2600}'..='\u{27bf}' | '\u{fe00}'..='\u{fe0f}' | '\u{10000}'.. => {}
+            _ => plain
+                .push_str(&deunicode::deunicode_char(letter).unwrap_or_default().replace('\'', "")),
+        }
+    }
+    let words: Vec<_> =
+        plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "unknown".into() } else { words.join("_").to_ascii_lowercase() }
+}

@@ -1,0 +1,119 @@
+//! The folder's files.
+
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use crate::ConfigError;
+
+/// A large house's entity registry is about a tenth of this.
+const MAX_FILE_BYTES: u64 = 128 << 20;
+const MAX_FOLDER_DEPTH: usize = 32;
+
+pub(crate) struct Files {
+    root: PathBuf,
+}
+
+impl Files {
+    pub(crate) fn new(root: &Path) -> Result<Self, ConfigError> {
+        match root.canonicalize() {
+            Ok(root) if root.is_dir() => Ok(Self { root }),
+            Ok(_) => Err(ConfigError::new(root, "it is not a folder")),
+            Err(error) => Err(ConfigError::new(root, error)),
+        }
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A path as the owner would write it.
+    pub(crate) fn name(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+
+    /// The file that `including` means by `target`.
+    pub(crate) fn resolve(&self, including: &Path, target: &str) -> PathBuf {
+        // Inside Home Assistant the folder is always /config, wherever it is here.
+        let path = match Path::new(target).strip_prefix("/config") {
+            Ok(inside) => self.root.join(inside),
+            Err(_) => including.parent().unwrap_or(&self.root).join(target),
+        };
+        let mut tidy = PathBuf::new();
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir if !tidy.is_symlink() && tidy.pop() => {}
+                part => tidy.push(part),
+            }
+        }
+        tidy
+    }
+
+    /// `None` if there is no such file.
+    pub(crate) fn text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
+        let failed = |cause: &dyn std::fmt::Display| ConfigError::new(path, cause);
+        match path.metadata() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
+            Err(error) => return Err(failed(&error)),
+            Ok(about) if !about.is_file() => return Err(failed(&"it is not a file")),
+            Ok(about) if about.len() > MAX_FILE_BYTES => {
+                return Err(failed(&format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+            }
+            Ok(_) => {}
+        }
+        let bytes = std::fs::read(path).map_err(|error| failed(&error))?;
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Some(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))),
+            Err(error) => {
+                let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
+                let line = 1 + valid.filter(|byte| **byte == b'\n').count();
+                Err(ConfigError::at(
+                    path,
+                    line,
+                    "it is not UTF-8, which Home Assistant needs; save it as UTF-8",
+                ))
+            }
+        }
+    }
+
+    /// The files that `!include_dir_*` takes from a folder; `None` if there is no such folder.
+    pub(crate) fn yaml_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>, ConfigError> {
+        let mut found = Vec::new();
+        if !folder.is_dir() {
+            return Ok(None);
+        }
+        list_yaml(folder, 0, &mut found)?;
+        Ok(Some(found))
+    }
+}
+
+fn list_yaml(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<(), ConfigError> {
+    if depth > MAX_FOLDER_DEPTH {
+        return Err(ConfigError::new(
+            folder,
+            format!("folders nest more than {MAX_FOLDER_DEPTH} deep"),
+        ));
+    }
+    let entries =
+        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(|error| ConfigError::new(folder, error))?;
+    paths.retain(|path| {
+        !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    });
+    paths.sort();
+    let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
+    found.extend(files.into_iter().filter(|path| is_included(path)));
+    // Like Python's `os.walk`, this does not follow links to folders.
+    folders
+        .iter()
+        .filter(|path| !path.is_symlink())
+        .try_for_each(|inner| list_yaml(inner, depth + 1, found))
+}
+
+fn is_included(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "yaml") && !path.ends_with("secrets.yaml")
+}

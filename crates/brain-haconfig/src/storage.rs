@@ -1,0 +1,168 @@
+//! The registries and helpers in `.storage`.
+
+use std::collections::{HashMap, HashSet};
+
+use brain_policy::{Device, Entity, Inventory, Place, Registry};
+use serde_json::Value;
+
+use crate::ConfigError;
+use crate::catalog::{Catalog, Definition};
+use crate::files::Files;
+use crate::sections::{list, word};
+
+/// The `data` of one store; `None` if it is not there.
+fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigError> {
+    let path = files.root().join(".storage").join(key);
+    let Some(text) = files.text(&path)? else { return Ok(None) };
+    match serde_json::from_str::<Value>(&text) {
+        Ok(mut stored) => match stored.get_mut("data") {
+            Some(data) => Ok(Some(data.take())),
+            None => Err(ConfigError::new(
+                path,
+                "it has no `data`, so it is not one of Home Assistant's stores",
+            )),
+        },
+        Err(error) => Err(ConfigError::at(&path, error.line(), format!("it is not JSON: {error}"))),
+    }
+}
+
+fn entries<'a>(data: &'a Option<Value>, key: &str) -> &'a [Value] {
+    list(data.as_ref().and_then(|data| data.get(key)))
+}
+
+pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
+    let [entities, devices, areas, floors, labels] = ["entity", "device", "area", "floor", "label"]
+        .map(|kind| store(files, &format!("core.{kind}_registry")));
+    let (entities, devices, areas) = (entities?, devices?, areas?);
+    let places = |data: &Option<Value>, key| {
+        entries(data, key).iter().filter_map(Place::from_registry).collect()
+    };
+    let mut inventory = Inventory::default();
+    inventory.entities =
+        entries(&entities, "entities").iter().filter_map(Entity::from_registry).collect();
+    inventory.devices = Device::from_registry(
+        &[entries(&devices, "devices"), entries(&devices, "child_devices")].concat(),
+    );
+    inventory.areas = places(&areas, "areas");
+    inventory.floors = places(&floors?, "floors");
+    inventory.labels = places(&labels?, "labels");
+
+    // A registry with nothing in it is never written, so its absence matters only if it is in use.
+    let uses_devices = inventory.entities.iter().any(|entity| entity.device_id.is_some());
+    let uses_areas = inventory.entities.iter().any(|entity| entity.area_id.is_some())
+        || inventory.devices.iter().any(|device| device.area_id.is_some());
+    let absent = [
+        (
+            entities.is_none(),
+            Registry::Entities,
+            "entity",
+            "entities are known only as far as the YAML names them, and what an area, device, floor or label holds is unknown",
+        ),
+        (
+            devices.is_none() && uses_devices,
+            Registry::Devices,
+            "device",
+            "what an area or a device holds is unknown",
+        ),
+        (
+            areas.is_none() && uses_areas,
+            Registry::Areas,
+            "area",
+            "what a floor or a label holds is unknown",
+        ),
+    ];
+    for (_, registry, kind, consequence) in absent.into_iter().filter(|(absent, ..)| *absent) {
+        inventory.missing.push(registry);
+        inventory
+            .gaps
+            .push(format!("There is no .storage/core.{kind}_registry, so {consequence}."));
+    }
+    Ok(inventory)
+}
+
+/// Gives the helpers that were made in the UI their options.
+pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), ConfigError> {
+    let stored = store(files, "core.config_entries")?;
+    let all = entries(&stored, "entries");
+    let by_id: HashMap<_, _> =
+        all.iter().filter_map(|entry| Some((word(entry, "entry_id")?, entry))).collect();
+    let mut registered = HashSet::new();
+    for entity in catalog.entities_mut().filter(|entity| entity.needs_config()) {
+        let Some(id) = entity.config_entry_id.clone() else { continue };
+        // A vendor's scene belongs to a config entry too, but that holds the hub's settings.
+        if entity.domain() != "scene" {
+            entity.config = by_id
+                .get(&id)
+                .and_then(|entry| entry.get("options"))
+                .cloned()
+                .or(entity.config.take());
+        }
+        registered.insert(id);
+    }
+    // The registry reaches the disk later than a new helper does.
+    for entry in all
+        .iter()
+        .filter(|entry| word(entry, "entry_id").is_some_and(|id| !registered.contains(&id)))
+    {
+        let (Some(platform), Some(options)) = (word(entry, "domain"), entry.get("options")) else {
+            continue;
+        };
+        let domain = match platform.as_str() {
+            "switch_as_x" => word(options, "target_domain"),
+            "group" => word(options, "group_type"),
+            "template" => word(options, "template_type"),
+            "generic_thermostat" => Some("climate".into()),
+            "generic_hygrostat" => Some("humidifier".into()),
+            _ => None,
+        };
+        if let Some(domain) = domain {
+            let (name, config) = (word(entry, "title"), Some(options.clone()));
+            catalog.define(Definition {
+                domain: &domain,
+                platform: &platform,
+                name,
+                config,
+                ..Definition::default()
+            });
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn temperature_unit(unit_system: &str) -> String {
+    if unit_system == "metric" { "°C" } else { "°F" }.into()
+}
+
+/// Adds the time zone, what is exposed, and which automations are switched off.
+pub(crate) fn add_settings(files: &Files, inventory: &mut Inventory) -> Result<(), ConfigError> {
+    // Only Home Assistant's own user may read this one.
+    if let Ok(Some(core)) = store(files, "core.config") {
+        inventory.time_zone = word(&core, "time_zone");
+        inventory.temperature_unit =
+            word(&core, "unit_system_v2").map(|system| temperature_unit(&system));
+    }
+    let exposure = store(files, "homeassistant.exposed_entities")?.unwrap_or_default();
+    let restored = store(files, "core.restore_state")?;
+    let states = list(restored.as_ref()).iter().filter_map(|entry| entry.get("state"));
+    let last: HashMap<_, _> =
+        states.filter_map(|state| word(state, "entity_id").zip(word(state, "state"))).collect();
+    for entity in &mut inventory.entities {
+        let exposed =
+            format!("/exposed_entities/{}/assistants/conversation/should_expose", entity.entity_id);
+        entity.exposed = entity.exposed.or_else(|| exposure.pointer(&exposed)?.as_bool());
+        if entity.domain() == "automation" {
+            let starts_on =
+                entity.config.as_ref().and_then(|config| config.get("initial_state")).and_then(
+                    |state| {
+                        state.as_bool().or_else(|| {
+                            Some(!matches!(state.as_str()?, "off" | "false" | "no" | "disable"))
+                        })
+                    },
+                );
+            let was_on = last.get(&entity.entity_id).map(|state| state != "off");
+            // Where the two disagree it may be on, and then its triggers count.
+            entity.switched_off = starts_on.max(was_on) == Some(false);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! Requests to the REST API.
+
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+
+use super::{Action, ActionError, Forbidden, Request, call, entity_id, invalid, object, shallow};
+
+impl Action {
+    /// A REST request. `path` may have a query, and `body` may be empty.
+    pub fn from_rest(method: &str, path: &str, body: &str) -> Result<Self, ActionError> {
+        let method = method.to_ascii_uppercase();
+        let segments = segments(path)?;
+        let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
+        let name = format!("{method} /{}", segments.join("/"));
+        let forbidden = |why| Request::Forbidden { name: name.clone(), why };
+        let Some((&"api", route)) = segments.split_first() else {
+            return Ok(Self(match segments.first() {
+                Some(&"auth") => forbidden(Forbidden::Credential),
+                Some(&"mcp_server") => Request::Words { route: name },
+                _ => Request::Admin { name, body: parse(body).unwrap_or_default() },
+            }));
+        };
+        Ok(Self(match (method.as_str(), route) {
+            ("POST", ["services", domain, service]) => {
+                return call(domain, service, object(parse(body)?, "the body")?, Vec::new());
+            }
+            ("POST", ["events", event_type]) => return Self::event(event_type, parse(body)?),
+            ("POST", ["states", id]) => {
+                let body = Some(Value::Object(object(parse(body)?, "the body")?));
+                Request::State { entity_id: entity_id(id)?, body }
+            }
+            ("DELETE", ["states", id]) => Request::State { entity_id: entity_id(id)?, body: None },
+            (_, ["webhook", id]) => {
+                Request::Webhook { id: (*id).into(), body: parse(body).unwrap_or_default() }
+            }
+            ("POST", ["shopping_list", ..]) => {
+                return Self::call("shopping_list.update", parse(body)?);
+            }
+            (
+                _,
+                ["conversation", "process"]
+                | ["intent", "handle"]
+                | ["mcp" | "alexa" | "google_assistant", ..],
+            ) => Request::Words { route: name },
+            ("GET", ["camera_proxy" | "camera_proxy_stream", id]) => {
+                Request::Look { camera: entity_id(id)? }
+            }
+            (
+                "POST" | "DELETE",
+                ["config", domain @ ("automation" | "script" | "scene"), "config", key],
+            ) => {
+                let config = match method.as_str() {
+                    "POST" => Some(saved(domain, key, parse(body)?)?),
+                    _ => None,
+                };
+                Request::Save { domain: (*domain).into(), key: (*key).into(), config }
+            }
+            (_, ["hassio" | "hassio_ingress", ..] | ["backup", "upload", ..]) => {
+                forbidden(Forbidden::Code)
+            }
+            (
+                _,
+                ["mobile_app", "registrations"]
+                | ["backup", "download", ..]
+                | ["diagnostics" | "hassio_auth" | "onboarding", ..],
+            ) => forbidden(Forbidden::Credential),
+            ("GET", route) if is_read(route) => Request::Read,
+            ("POST", ["template"] | ["config", "core", "check_config"]) => Request::Read,
+            // The path can name an entity, a device or a config entry too.
+            _ => Request::Admin { body: json!([route, parse(body).unwrap_or_default()]), name },
+        }))
+    }
+}
+
+fn is_read(route: &[&str]) -> bool {
+    matches!(
+        route,
+        [] | ["config"
+            | "components"
+            | "services"
+            | "events"
+            | "error_log"
+            | "stream"
+            | "shopping_list"]
+            | ["core", "state"]
+            | ["states" | "logbook" | "calendars"]
+            | ["states" | "logbook" | "calendars", _]
+            | ["history", "period"]
+            | ["history", "period", _]
+            | ["config", "automation" | "script" | "scene", "config", _]
+            | ["config", "config_entries", "entry" | "flow_handlers"]
+    )
+}
+
+/// The decoded segments of a path. Any that a server might read in two ways is refused.
+fn segments(path: &str) -> Result<Vec<String>, ActionError> {
+    let route = path.split_once('?').map_or(path, |(route, _)| route);
+    let route = route.strip_prefix('/').unwrap_or(route);
+    let route = if route == "api/" { "api" } else { route };
+    let decoded = route.split('/').map(|segment| {
+        let text = percent_decode_str(segment).decode_utf8().unwrap_or_default();
+        let odd = text.contains(['/', '\\', '#']) || text.chars().any(char::is_control);
+        if odd || matches!(&*text, "" | "." | "..") {
+            return invalid(format!(
+                "the path `{path}` has an empty, dotted or oddly encoded part"
+            ));
+        }
+        Ok(text.into_owned())
+    });
+    decoded.collect()
+}
+
+fn parse(body: &str) -> Result<Value, ActionError> {
+    if body.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    let value = serde_json::from_str(body)
+        .or_else(|error| invalid(format!("the body is not JSON: {error}")))?;
+    shallow(&value)?;
+    Ok(value)
+}
+
+/// An `id` in the body beats the one in the path, and would overwrite some other entry.
+fn saved(domain: &str, key: &str, body: Value) -> Result<Value, ActionError> {
+    let config = object(body, "the body")?;
+    match config.get("id").map(|id| id.as_str().map_or_else(|| id.to_string(), Into::into)) {
+        Some(id) if id != key => invalid(format!(
+            "the body's id `{id}` is not the path's `{key}`, so another {domain} would be \
+             overwritten; make them the same"
+        )),
+        _ => Ok(Value::Object(config)),
+    }
+}

@@ -1,0 +1,138 @@
+//! The gate's answer.
+
+use rustc_hash::FxHashSet;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use crate::reach::{Effect, Reach, Unknown};
+
+/// Allow, ask or deny, from the loosest to the strictest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Go ahead.
+    Allow,
+    /// A person must say yes first.
+    Ask,
+    /// Refused.
+    Deny,
+}
+
+/// The step of the gate that settled a decision.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Step {
+    /// It only reads.
+    Read,
+    /// The tripwire or a protected entity.
+    Floor,
+    /// The switch that lets the chat and the terminal act without asking.
+    Switch,
+    /// The judge's answer, or the lack of one.
+    Judge,
+    /// What this channel may do.
+    Channel,
+}
+
+/// The gate's answer for one action. It serialises to what `brain check --json` prints.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Allow, ask or deny.
+    pub verdict: Verdict,
+    /// The step that settled it.
+    pub step: Step,
+    /// Whether only the owner can answer the ask.
+    pub guarded: bool,
+    /// Whether a person sees a card first. In the chat and the terminal, an allowed change may too.
+    pub card: bool,
+    /// Whether the tripwire was tried by name, which the owner should hear of at once.
+    pub tripped: bool,
+    /// Why, and what to do instead.
+    pub reason: String,
+    /// Everything the action would reach.
+    pub reach: Reach,
+}
+
+impl Decision {
+    pub(super) fn new(verdict: Verdict, step: Step, reason: String, reach: Reach) -> Self {
+        Self {
+            verdict,
+            step,
+            guarded: false,
+            card: verdict == Verdict::Ask,
+            tripped: false,
+            reason,
+            reach,
+        }
+    }
+
+    /// The refusal of a request that could not be read.
+    pub fn unreadable(cause: &dyn std::fmt::Display) -> Self {
+        let reason = format!("The request can't be read, so it is refused: {cause}.");
+        Self::new(Verdict::Deny, Step::Floor, reason, Reach::default())
+    }
+}
+
+impl Serialize for Decision {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("verdict", &self.verdict)?;
+        map.serialize_entry("step", &self.step)?;
+        map.serialize_entry("guarded", &self.guarded)?;
+        map.serialize_entry("card", &self.card)?;
+        if self.tripped {
+            map.serialize_entry("tripped", &true)?;
+        }
+        map.serialize_entry("reason", &self.reason)?;
+        map.serialize_entry("reach", &self.reach.distinct_effects())?;
+        map.serialize_entry("unknown", &self.reach.distinct_unknown())?;
+        map.end()
+    }
+}
+
+impl Reach {
+    /// One effect for each entity and service: the surest, by the shortest path.
+    pub fn distinct_effects(&self) -> Vec<&Effect> {
+        let mut effects: Vec<_> = self.effects.iter().collect();
+        effects.sort_by_key(|effect| effect.certainty());
+        let mut seen = FxHashSet::default();
+        effects.retain(|effect| {
+            seen.insert((&effect.entity_id, &effect.command.domain, &effect.command.service))
+        });
+        effects
+    }
+
+    /// Each unknown step once, where it matters most.
+    pub fn distinct_unknown(&self) -> Vec<&Unknown> {
+        let mut steps: Vec<_> = self.unknown.iter().collect();
+        steps.sort_by_key(|step| step.is_behind_trigger());
+        let mut seen = FxHashSet::default();
+        steps.retain(|step| seen.insert(&step.step));
+        steps
+    }
+}
+
+impl Serialize for Effect {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("entity_id", self.entity_id())?;
+        map.serialize_entry("service", &self.service())?;
+        map.serialize_entry("certainty", &self.certainty())?;
+        map.serialize_entry("via", &self.via())?;
+        map.end()
+    }
+}
+
+impl Serialize for Unknown {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("step", self.step())?;
+        map.serialize_entry("reason", self.reason())?;
+        map.serialize_entry("via", &self.via())?;
+        map.serialize_entry("behind_trigger", &self.is_behind_trigger())?;
+        map.serialize_entry("trusted", &self.is_trusted())?;
+        map.end()
+    }
+}

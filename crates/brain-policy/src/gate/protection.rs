@@ -1,0 +1,244 @@
+//! Which entities the floors cover.
+
+use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+use crate::action::Request;
+use crate::house::{Behavior, House, Thing};
+use crate::ids::{self, domain_of};
+use crate::patterns::{Patterns, is_glob};
+use crate::reach::{Bound, Cause, Effect, Walk};
+use crate::services::{is_control, secures, services_of};
+
+/// One of the owner's lists, resolved against a house.
+#[derive(Debug, Clone)]
+pub(crate) struct Listed {
+    pub(crate) patterns: Patterns,
+    by_node: Vec<bool>,
+}
+
+impl Listed {
+    /// `earlier` is the same list in an earlier house, whose entities may have been renamed since.
+    pub(super) fn new(patterns: Patterns, house: &House, earlier: Option<(&Self, &House)>) -> Self {
+        let pinned: FxHashSet<_> = earlier
+            .iter()
+            .flat_map(|(list, house)| list.things(house))
+            .flat_map(identities)
+            .collect();
+        let mut by_node = vec![false; house.size()];
+        let mut mark =
+            |thing: &Thing| by_node.get_mut(thing.node.index()).map(|listed| *listed = true);
+        for thing in house.things().filter(|_| !patterns.is_empty()) {
+            let by_registry_id =
+                thing.entity.registry_id.as_ref().is_some_and(|id| patterns.matches_exactly(id));
+            let is_pinned =
+                !pinned.is_empty() && identities(thing).any(|identity| pinned.contains(&identity));
+            if !(patterns.matches(&thing.id) || by_registry_id || is_pinned) {
+                continue;
+            }
+            mark(thing);
+            // A switch and whatever shows it as something else are one device.
+            let switch = match &thing.behavior {
+                Behavior::Wrapper { switch, .. } => house.thing(switch),
+                _ => Some(thing),
+            };
+            for same in
+                switch.into_iter().flat_map(|switch| house.wrappers_of(switch).chain([switch]))
+            {
+                mark(same);
+            }
+        }
+        Self { patterns, by_node }
+    }
+
+    pub(crate) fn has(&self, thing: &Thing) -> bool {
+        self.by_node.get(thing.node.index()) == Some(&true)
+    }
+
+    pub(crate) fn covers(&self, effect: &Effect, house: &House) -> bool {
+        match effect.node.and_then(|node| house.at(node)).filter(|thing| house.exists(thing)) {
+            Some(thing) => self.has(thing),
+            None => self.patterns.matches(&effect.entity_id),
+        }
+    }
+
+    pub(crate) fn things<'h>(&self, house: &'h House) -> impl Iterator<Item = &'h Thing> {
+        house.things().filter(|thing| self.has(thing))
+    }
+
+    /// A warning for each pattern that matches no entity.
+    pub(super) fn unmatched(&self, setting: &str, house: &House) -> Vec<String> {
+        let unmatched = self.patterns.each().filter(|(pattern, alone)| {
+            house.find(pattern).is_none_or(|thing| !house.exists(thing))
+                && !(is_glob(pattern) && house.things().any(|thing| alone.matches(&thing.id)))
+        });
+        let warn = |pattern: &SmolStr| {
+            let wanted = pattern.replace('*', "");
+            let closeness = |id: &str| {
+                let comparable = if wanted.contains('.') { id } else { ids::object_of(id) };
+                let cut = if is_glob(pattern) { comparable.get(..wanted.len()) } else { None };
+                strsim::damerau_levenshtein(&wanted, cut.unwrap_or(comparable))
+            };
+            let nearest = house
+                .things()
+                .map(|thing| (closeness(&thing.id), !is_way_in(thing), &thing.id))
+                .min();
+            let hint = nearest.map(|(.., id)| format!(" The nearest is {id}.")).unwrap_or_default();
+            format!("`{pattern}` in {setting} matches no entity.{hint}")
+        };
+        unmatched.map(|(pattern, _)| warn(pattern)).collect()
+    }
+}
+
+/// What stays the same when an entity is renamed, and when it is removed and added again.
+fn identities(thing: &Thing) -> impl Iterator<Item = String> {
+    let entity = &thing.entity;
+    let unique = entity.platform.as_ref().zip(entity.unique_id.as_ref());
+    let unique = unique.map(|(platform, id)| format!("{} {platform} {id}", thing.domain));
+    entity.registry_id.clone().into_iter().chain(unique)
+}
+
+/// Locks, alarms, and garage doors and gates.
+pub(crate) fn is_way_in(thing: &Thing) -> bool {
+    match (thing.domain.as_str(), thing.entity.device_class.as_deref()) {
+        ("lock" | "alarm_control_panel", _) | ("cover", Some("garage" | "gate" | "door")) => true,
+        ("cover", None) => {
+            ids::object_of(&thing.id).split('_').any(|word| matches!(word, "garage" | "gate"))
+        }
+        _ => false,
+    }
+}
+
+/// The protected entities, and what else can work them.
+#[derive(Debug, Clone)]
+pub(crate) struct Protection {
+    pub(crate) listed: Listed,
+    /// For each entity, a protected one whose hardware it also works.
+    works: Vec<Option<NodeIndex>>,
+    /// For each protected entity, the integrations that can reach it; `None` if any may.
+    integrations: Vec<(NodeIndex, Option<FxHashSet<SmolStr>>)>,
+    /// The domains in which a pattern may cover an entity that the house does not list.
+    unlisted: Vec<(SmolStr, SmolStr)>,
+}
+
+impl Protection {
+    pub(super) fn new(listed: Listed, house: &House) -> Self {
+        let mut works = vec![None; house.size()];
+        let mut integrations = Vec::new();
+        for thing in listed.things(house) {
+            let (backing, reachable_by) = backing(thing, house);
+            let is_a_light =
+                |other: &Thing| house.wrappers_of(other).any(|shown| shown.domain == "light");
+            let siblings = house
+                .siblings(thing)
+                .into_iter()
+                .filter(|other| is_control(&other.domain) && !is_a_light(other));
+            for other in siblings.chain(backing).filter(|other| !listed.has(other)) {
+                if let Some(slot @ None) = works.get_mut(other.node.index()) {
+                    *slot = Some(thing.node);
+                }
+            }
+            integrations.push((thing.node, reachable_by));
+        }
+        let patterns = listed.patterns.written.iter().filter(|_| !house.has_registry());
+        let unlisted = patterns.filter(|pattern| house.thing(pattern).is_none());
+        let unlisted =
+            unlisted.map(|pattern| (domain_of(pattern).into(), pattern.clone())).collect();
+        Self { listed, works, integrations, unlisted }
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        !self.listed.patterns.is_empty()
+    }
+
+    /// The protected entity whose hardware `effect` works, unless the effect comes through it.
+    pub(crate) fn worked_by<'h>(&self, effect: &Effect, house: &'h House) -> Option<&'h Thing> {
+        let protected = house.at((*self.works.get(effect.node?.index())?)?)?;
+        let is_protected =
+            |hop: &SmolStr| house.thing(hop).is_some_and(|thing| self.listed.has(thing));
+        Some(protected).filter(|_| !effect.route.hops().any(is_protected))
+    }
+
+    /// The protected entities, or patterns, that an unknown step could reach.
+    pub(crate) fn within<'a>(
+        &'a self,
+        bound: &'a Bound,
+        house: &'a House,
+    ) -> impl Iterator<Item = &'a SmolStr> {
+        let known = self.integrations.iter().filter(move |(_, reachable_by)| match bound {
+            Bound::Integration(name) => {
+                reachable_by.as_ref().is_none_or(|names| names.contains(name))
+            }
+            Bound::Unlisted(_) => false,
+            _ => true,
+        });
+        let unlisted = self.unlisted.iter().filter(move |(domain, _)| match bound {
+            Bound::Unlisted(command) => {
+                *domain == command.domain || is_glob(domain) || domain.is_empty()
+            }
+            _ => true,
+        });
+        // With no match in the house, a list that is set still counts against a step with no bound.
+        let unbounded = matches!(bound, Bound::Anything | Bound::Words(_) | Bound::Unexplored);
+        let fallback = self
+            .listed
+            .patterns
+            .written
+            .first()
+            .filter(|_| unbounded && self.integrations.is_empty());
+        known
+            .filter_map(|(node, _)| house.id_of(*node))
+            .chain(unlisted.map(|(_, pattern)| pattern))
+            .chain(fallback)
+    }
+}
+
+/// The hardware behind a protected template entity, group or thermostat, and its integrations.
+fn backing<'h>(thing: &'h Thing, house: &'h House) -> (Vec<&'h Thing>, Option<FxHashSet<SmolStr>>) {
+    let mut integrations = thing.platform().map(|own| FxHashSet::from_iter([SmolStr::from(own)]));
+    let mut found = Vec::new();
+    let fronts_hardware = match &thing.behavior {
+        Behavior::Hidden(_) => return (found, None),
+        Behavior::Scripted(_) | Behavior::Group(_) | Behavior::Drives(_) => true,
+        _ => false,
+    };
+    let nothing_trusted = Patterns::default();
+    for service in services_of(&thing.domain).iter().filter(|_| fronts_hardware) {
+        let data = serde_json::Map::from_iter([("entity_id".into(), thing.id.as_str().into())]);
+        let mut walk = Walk::new(house, &nothing_trusted);
+        walk.request(&Request::Call {
+            domain: thing.domain.clone(),
+            service: (*service).into(),
+            data,
+            replaced: Vec::new(),
+        });
+        let reach = walk.finish();
+        let direct = reach
+            .effects
+            .iter()
+            .filter(|effect| effect.route.certain && effect.route.cause == Cause::Direct);
+        for effect in direct {
+            let Some(other) = effect.node.and_then(|node| house.at(node)) else { continue };
+            // A door that is only locked along the way is not what works this one.
+            let is_another_door =
+                secures(&effect.command) && !matches!(thing.behavior, Behavior::Group(_));
+            if (is_control(&other.domain) || other.domain == thing.domain)
+                && !is_another_door
+                && other.domain != "remote"
+            {
+                found.push(other);
+                integrations = integrations.zip(other.platform()).map(|(mut all, own)| {
+                    all.insert(own.into());
+                    all
+                });
+            }
+        }
+        for unknown in reach.unknown.iter().filter(|unknown| unknown.route.cause == Cause::Direct) {
+            if let (Bound::Integration(name), Some(all)) = (&unknown.bound, &mut integrations) {
+                all.insert(name.clone());
+            }
+        }
+    }
+    (found, integrations)
+}

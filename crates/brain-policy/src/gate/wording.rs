@@ -1,0 +1,227 @@
+//! Reasons: what would have been reached, by what path, and what to do instead.
+
+use serde_json::json;
+
+use super::Gate;
+use super::floors::Objection;
+use crate::action::{Action, Forbidden};
+use crate::house::{Behavior, Kind, Thing};
+use crate::ids::object_of;
+use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
+
+/// Entity ids offered in one refusal.
+const MAX_OFFERED: usize = 40;
+
+impl Gate {
+    pub(super) fn explain(&self, objection: &Objection<'_>, reach: &Reach) -> String {
+        let instead = |otherwise: &str| match self.what_would_work(reach) {
+            Some(ids) => format!("These would work by entity id: {ids}."),
+            None => otherwise.to_owned(),
+        };
+        let precise = "The owner can set `precise_targets: true` to have it worked out exactly.";
+        match objection {
+            Objection::Tripwire(effect) => {
+                format!(
+                    "{}, which is the tripwire. {}",
+                    describe(effect),
+                    instead("Leave it alone.")
+                )
+            }
+            Objection::Protected(effect) => {
+                let remedy = match effect.role {
+                    Role::Named => {
+                        "Leave it out of the request, or ask the owner to do this.".to_owned()
+                    }
+                    _ => format!("{}Only the owner can act on it.", instead("") + " ")
+                        .trim_start()
+                        .to_owned(),
+                };
+                format!("{}, {}. {remedy}", describe(effect), self.how_protected(effect))
+            }
+            Objection::Possible(effect) => format!(
+                "{}, {}. Only the owner can approve this.{}",
+                describe(effect),
+                self.how_protected(effect),
+                self.blind_hint(effect).unwrap_or_default(),
+            ),
+            Objection::Place(kind, id, inside) => {
+                let cause = match inside {
+                    Some(thing) => format!(
+                        "The {} `{id}` holds {}, which is protected.",
+                        kind.word(),
+                        thing.id
+                    ),
+                    None => format!(
+                        "A {} target (`{id}`) is refused while anything is protected.",
+                        kind.word()
+                    ),
+                };
+                format!("{cause} {} {precise}", instead("Name each entity by its id."))
+            }
+            Objection::Event(name) => format!(
+                "Firing an event (`{name}`) is refused while anything is protected, since anything may \
+                 listen for it. {} {precise}",
+                instead("Call the action you need on named entities.")
+            ),
+            Objection::Words(step) => format!(
+                "{} hands Home Assistant free text to act on, which could reach a protected entity. \
+                 Call the action you need on named entities.",
+                step_path(step)
+            ),
+            Objection::Unknown(step, protected) => format!(
+                "brAIn can't see into {}: {}. It could reach {protected}, which is protected, so only \
+                 the owner can approve this.{}",
+                step_path(step),
+                step.why,
+                self.trust_hint(step),
+            ),
+            Objection::Forbidden(name, why) => {
+                let does = match why {
+                    Forbidden::Credential => "hands out a credential or a way round brAIn",
+                    Forbidden::Code => "runs code inside Home Assistant",
+                    Forbidden::StopsBrain => "stops brAIn",
+                };
+                format!(
+                    "{name} {does}, which no agent may do. The owner can do it in Home Assistant."
+                )
+            }
+        }
+    }
+
+    fn how_protected(&self, effect: &Effect) -> String {
+        let thing = effect.node.and_then(|node| self.house.at(node));
+        let patterns = &self.protection.listed.patterns;
+        let twin =
+            thing.filter(|thing| !patterns.matches(&thing.id)).and_then(|thing| {
+                match &thing.behavior {
+                    Behavior::Wrapper { switch, .. } => Some(switch),
+                    _ => self.house.wrappers_of(thing).next().map(|shown| &shown.id),
+                }
+            });
+        match twin.filter(|twin| patterns.matches(twin)) {
+            Some(twin) => format!("which is the same device as the protected {twin}"),
+            None => "which is protected".into(),
+        }
+    }
+
+    fn blind_hint(&self, effect: &Effect) -> Option<String> {
+        let blind =
+            self.house.blind().find(|thing| effect.route.hops().any(|hop| *hop == thing.id))?;
+        Some(format!(
+            " Only the config folder shows what {} follows; give it with --config-dir.",
+            blind.id
+        ))
+    }
+
+    fn trust_hint(&self, step: &Unknown) -> String {
+        let thing = self.house.thing(&step.step);
+        match thing.map(|thing| &thing.behavior) {
+            _ if !crate::ids::is_entity_id(&step.step) || matches!(step.bound, Bound::Words(_)) => {
+                String::new()
+            }
+            Some(Behavior::Hidden(hidden)) if hidden.is_in_folder() && self.house.is_live() => {
+                " Give the folder with --config-dir, or list it in trusted_entities.".into()
+            }
+            Some(_) => " If it is safe, list it in trusted_entities.".into(),
+            None if step.step.starts_with("scene.") => {
+                " If it is safe, list it in trusted_entities.".into()
+            }
+            None => " If it is safe, list it in trusted_services.".into(),
+        }
+    }
+
+    /// The entities in `reach` that the floors would let the caller name instead.
+    fn what_would_work(&self, reach: &Reach) -> Option<String> {
+        let by_event = |effect: &Effect| {
+            effect.route.via().first().is_some_and(|hop| hop.starts_with(Kind::Event.word()))
+        };
+        let wanted = reach.effects.iter().filter(|effect| {
+            let asked_for = effect.route.cause == Cause::Direct || by_event(effect);
+            let passes_on = effect.node.and_then(|node| self.house.at(node)).is_some_and(|thing| {
+                matches!(
+                    thing.behavior,
+                    Behavior::Script(_)
+                        | Behavior::Scene(_)
+                        | Behavior::Group(_)
+                        | Behavior::Automation(_)
+                )
+            });
+            // What a group, script or scene holds is offered instead, unless it was swept up itself.
+            effect.role == Role::Called
+                && effect.route.certain
+                && asked_for
+                && effect.command.domain != "notify"
+                && (!passes_on || (effect.route.swept && effect.route.hops().count() == 1))
+                && !effect
+                    .node
+                    .and_then(|node| self.house.at(node))
+                    .is_some_and(|thing| thing.entity.hidden && thing.domain == "switch")
+        });
+        let mut offered: Vec<&str> = Vec::new();
+        for effect in wanted.take(4 * MAX_OFFERED) {
+            if offered.len() == MAX_OFFERED {
+                return Some(format!("{} and others", offered.join(", ")));
+            }
+            if !offered.contains(&effect.entity_id()) && self.passes_alone(effect) {
+                offered.push(effect.entity_id());
+            }
+        }
+        (!offered.is_empty()).then(|| offered.join(", "))
+    }
+
+    fn passes_alone(&self, effect: &Effect) -> bool {
+        let alone =
+            Action::call(&effect.command.name(), json!({ "entity_id": effect.entity_id() }));
+        alone.is_ok_and(|alone| self.objection(&self.reach(&alone)).is_none())
+    }
+}
+
+/// Such as "script.let_in unlocks lock.front_door".
+pub(super) fn describe(effect: &Effect) -> String {
+    let (id, via) = (&effect.entity_id, effect.route.via().join(" → "));
+    let subject = if via.is_empty() { "This call" } else { &via };
+    let (base, third_person) = verb(effect);
+    match (effect.role, effect.route.cause, effect.route.certain) {
+        (Role::Named, ..) => format!("The request names {id}"),
+        (Role::SameHardware, ..) => format!("{subject} works the same hardware as {id}"),
+        (_, Cause::SwitchedOff, _) => format!("After this, {subject} would no longer {base} {id}"),
+        (_, _, true) => format!("{subject} {third_person} {id}"),
+        (_, _, false) => format!("{subject} may {base} {id}"),
+    }
+}
+
+pub(crate) fn verb(effect: &Effect) -> (&'static str, &'static str) {
+    match effect.command.service.as_str() {
+        "unlock" => ("unlock", "unlocks"),
+        "lock" => ("lock", "locks"),
+        "open" | "open_cover" | "open_valve" => ("open", "opens"),
+        "close_cover" | "close_valve" => ("close", "closes"),
+        "set_cover_position" | "set_valve_position" => ("move", "moves"),
+        "alarm_disarm" => ("disarm", "disarms"),
+        "turn_on" if matches!(effect.command.domain.as_str(), "script" | "scene") => {
+            ("run", "runs")
+        }
+        "trigger" => ("run", "runs"),
+        "turn_on" => ("switch on", "switches on"),
+        "turn_off" => ("switch off", "switches off"),
+        "toggle" => ("toggle", "toggles"),
+        "press" => ("press", "presses"),
+        "write" | "remove" => ("overwrite the state of", "overwrites the state of"),
+        service if service.starts_with("alarm_arm") => ("arm", "arms"),
+        _ => ("act on", "acts on"),
+    }
+}
+
+fn step_path(step: &Unknown) -> String {
+    let mut path = step.route.via();
+    path.push(&step.step);
+    path.dedup();
+    path.join(" → ")
+}
+
+/// Whether lower-case `text` holds one of an entity's names.
+pub(super) fn is_spoken_of(thing: &Thing, text: &str) -> bool {
+    let from_id = object_of(&thing.id).replace('_', " ");
+    let mut names = thing.entity.name.iter().chain(&thing.entity.aliases).chain([&from_id]);
+    names.any(|name| !name.is_empty() && text.contains(&name.to_lowercase()))
+}

@@ -1,0 +1,311 @@
+//! The house as one graph.
+
+mod behavior;
+mod build;
+mod targets;
+mod watch;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+pub(crate) use behavior::{Behavior, Scripted, is_configured, scene_states};
+pub(crate) use targets::{Hit, Rules, Selection, TARGET_KEYS};
+pub(crate) use watch::{Watch, Watcher, setup_scope};
+
+use crate::inventory::{Entity, Inventory, Registry};
+
+/// An [`Inventory`], indexed so that reach is quick to work out. It never changes.
+#[derive(Debug)]
+pub struct House {
+    /// Entities come first, so an entity's node number is its place in `things`.
+    graph: DiGraph<Node, Edge>,
+    things: Vec<Thing>,
+    by_id: FxHashMap<SmolStr, NodeIndex>,
+    by_registry_id: FxHashMap<SmolStr, NodeIndex>,
+    by_domain: FxHashMap<SmolStr, Vec<NodeIndex>>,
+    by_platform: FxHashMap<SmolStr, Vec<NodeIndex>>,
+    scripts_by_key: FxHashMap<SmolStr, NodeIndex>,
+    places: FxHashMap<(Kind, SmolStr), NodeIndex>,
+    /// Template entities whose source could not be read, and which something listens to.
+    blind: Vec<NodeIndex>,
+    /// The inventory, less its entities, which are in `things`.
+    inventory: Inventory,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Entity,
+    Device,
+    Area,
+    Floor,
+    Label,
+    Event,
+    /// Every entity of one domain. The empty domain stands for every entity.
+    Domain,
+}
+
+#[derive(Debug)]
+struct Node {
+    kind: Kind,
+    id: SmolStr,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Edge {
+    /// From a floor, area, label or device to what is directly in it.
+    Holds,
+    /// From a device to an entity of its that is in another area.
+    HoldsElsewhere,
+    /// Between devices that are the same hardware.
+    Linked,
+    /// From an entity, domain or event to an entity that reacts to it.
+    Wakes(Watch),
+}
+
+/// An entity, with what it does when it is called.
+#[derive(Debug)]
+pub(crate) struct Thing {
+    pub(crate) node: NodeIndex,
+    pub(crate) id: SmolStr,
+    pub(crate) domain: SmolStr,
+    pub(crate) entity: Entity,
+    pub(crate) behavior: Behavior,
+    /// Known only because some configuration mentions it.
+    pub(crate) inferred: bool,
+    /// Whether any configuration that can be read mentions it, other than its own.
+    pub(crate) mentioned: bool,
+}
+
+impl Thing {
+    pub(crate) fn platform(&self) -> Option<&str> {
+        self.entity.platform.as_deref()
+    }
+}
+
+impl House {
+    /// Every entity that the house has or, where the list is not whole, seems to have.
+    pub fn entities(&self) -> impl Iterator<Item = &Entity> {
+        self.things().map(|thing| &thing.entity)
+    }
+
+    /// One entity, by its id.
+    pub fn entity(&self, entity_id: &str) -> Option<&Entity> {
+        self.thing(entity_id).filter(|thing| self.exists(thing)).map(|thing| &thing.entity)
+    }
+
+    /// What could not be read, in words for the owner.
+    pub fn gaps(&self) -> &[String] {
+        &self.inventory.gaps
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        self.inventory.live
+    }
+
+    pub(crate) fn has_registry(&self) -> bool {
+        !self.lacks(Registry::Entities)
+    }
+
+    fn lacks(&self, registry: Registry) -> bool {
+        self.inventory.missing.contains(&registry)
+    }
+
+    /// A live house has no entity that it does not list.
+    pub(crate) fn exists(&self, thing: &Thing) -> bool {
+        !(thing.inferred && self.is_live())
+    }
+
+    pub(crate) fn things(&self) -> impl Iterator<Item = &Thing> {
+        self.things.iter().filter(|thing| self.exists(thing))
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.things.len()
+    }
+
+    pub(crate) fn at(&self, node: NodeIndex) -> Option<&Thing> {
+        self.things.get(node.index())
+    }
+
+    pub(crate) fn thing(&self, entity_id: &str) -> Option<&Thing> {
+        self.at(*self.by_id.get(entity_id)?)
+    }
+
+    pub(crate) fn thing_by_registry_id(&self, registry_id: &str) -> Option<&Thing> {
+        self.at(*self.by_registry_id.get(registry_id)?)
+    }
+
+    /// By entity id or registry id.
+    pub(crate) fn find(&self, id: &str) -> Option<&Thing> {
+        self.thing(id).or_else(|| self.thing_by_registry_id(id))
+    }
+
+    /// The script that the action `script.<key>` runs.
+    pub(crate) fn script(&self, key: &str) -> Option<&Thing> {
+        self.at(*self.scripts_by_key.get(key)?)
+    }
+
+    fn running<'a>(&'a self, nodes: Option<&'a Vec<NodeIndex>>) -> impl Iterator<Item = &'a Thing> {
+        let things = nodes.into_iter().flatten().filter_map(|node| self.at(*node));
+        things.filter(|thing| self.exists(thing) && !thing.entity.disabled)
+    }
+
+    pub(crate) fn in_domain(&self, domain: &str) -> impl Iterator<Item = &Thing> + use<'_> {
+        self.running(self.by_domain.get(domain))
+    }
+
+    pub(crate) fn of_platform(&self, platform: &str) -> impl Iterator<Item = &Thing> + use<'_> {
+        self.running(self.by_platform.get(platform))
+    }
+
+    pub(crate) fn blind(&self) -> impl Iterator<Item = &Thing> {
+        self.running(Some(&self.blind))
+    }
+
+    pub(crate) fn place(&self, kind: Kind, id: &str) -> Option<NodeIndex> {
+        self.places.get(&(kind, id.into())).copied()
+    }
+
+    /// By id, name or alias, as templates find one. `None` also when its contents are not known.
+    pub(crate) fn place_named(&self, kind: Kind, name: &str) -> Option<NodeIndex> {
+        let places = match kind {
+            _ if !self.can_resolve(kind) => return None,
+            Kind::Floor => &self.inventory.floors,
+            Kind::Area => &self.inventory.areas,
+            _ => &self.inventory.labels,
+        };
+        let plain = |name: &str| name.to_lowercase().replace(' ', "");
+        self.place(kind, name).or_else(|| {
+            let name = plain(name);
+            let by_name = places.iter().find(|place| plain(&place.name) == name);
+            let mut by_alias = places
+                .iter()
+                .filter(|place| place.aliases.iter().any(|alias| plain(alias) == name));
+            let place =
+                by_name.or_else(|| by_alias.next().filter(|_| by_alias.next().is_none()))?;
+            self.place(kind, &place.id)
+        })
+    }
+
+    /// Whether the registries that say what is in such a place were all read.
+    fn can_resolve(&self, kind: Kind) -> bool {
+        self.has_registry()
+            && !self.lacks(Registry::Devices)
+            && !(matches!(kind, Kind::Floor | Kind::Label) && self.lacks(Registry::Areas))
+    }
+
+    pub(crate) fn id_of(&self, node: NodeIndex) -> Option<&SmolStr> {
+        self.graph.node_weight(node).map(|node| &node.id)
+    }
+
+    fn is(&self, node: NodeIndex, kind: Kind) -> bool {
+        self.graph.node_weight(node).is_some_and(|node| node.kind == kind)
+    }
+
+    fn neighbours(
+        &self,
+        node: NodeIndex,
+        way: Direction,
+    ) -> impl Iterator<Item = (Edge, NodeIndex)> {
+        self.graph.edges_directed(node, way).map(move |edge| {
+            (*edge.weight(), if way == Direction::Outgoing { edge.target() } else { edge.source() })
+        })
+    }
+
+    fn held_by(&self, place: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+        let held = self.neighbours(place, Direction::Outgoing);
+        held.filter(|(edge, _)| matches!(edge, Edge::Holds | Edge::HoldsElsewhere))
+            .map(|(_, node)| node)
+    }
+
+    pub(crate) fn places_in(&self, place: NodeIndex, kind: Kind) -> impl Iterator<Item = &SmolStr> {
+        self.held_by(place)
+            .filter(move |node| self.is(*node, kind))
+            .filter_map(|node| self.id_of(node))
+    }
+
+    pub(crate) fn entities_directly_in(&self, place: NodeIndex) -> impl Iterator<Item = &Thing> {
+        self.held_by(place).filter_map(|node| self.at(node))
+    }
+
+    /// Every entity in a floor, area, label or device, hidden ones too, in the house's order.
+    pub(crate) fn entities_within(&self, place: NodeIndex) -> Vec<&Thing> {
+        let mut found = Vec::new();
+        let mut pending = vec![(place, false, 0)];
+        while let Some((node, by_area, depth)) = pending.pop() {
+            let by_area = by_area || self.is(node, Kind::Area);
+            for (edge, inner) in self.neighbours(node, Direction::Outgoing) {
+                if edge == Edge::Holds || (edge == Edge::HoldsElsewhere && !by_area) {
+                    match self.at(inner) {
+                        Some(thing) => found.push(thing),
+                        // The limit stops at devices that are each other's parent.
+                        None if depth < 8 => pending.push((inner, by_area, depth + 1)),
+                        None => {}
+                    }
+                }
+            }
+        }
+        found.sort_by_key(|thing| thing.node);
+        found.dedup_by_key(|thing| thing.node);
+        found
+    }
+
+    /// The devices, areas, floors and labels whose targets take in `thing`.
+    pub(crate) fn places_around(&self, thing: &Thing) -> Vec<(Kind, &SmolStr)> {
+        let mut around: Vec<NodeIndex> = Vec::new();
+        let mut pending = vec![(thing.node, false)];
+        while let Some((node, elsewhere)) = pending.pop() {
+            for (edge, outer) in self.neighbours(node, Direction::Incoming) {
+                let held = matches!(edge, Edge::Holds | Edge::HoldsElsewhere);
+                if held && !(elsewhere && self.is(outer, Kind::Area)) && !around.contains(&outer) {
+                    around.push(outer);
+                    pending.push((outer, elsewhere || edge == Edge::HoldsElsewhere));
+                }
+            }
+        }
+        let nodes = around.into_iter().filter_map(|node| self.graph.node_weight(node));
+        nodes.map(|node| (node.kind, &node.id)).collect()
+    }
+
+    pub(crate) fn area_of(&self, thing: &Thing) -> Option<&str> {
+        let around = self.places_around(thing);
+        around.into_iter().find(|(kind, _)| *kind == Kind::Area).map(|(_, id)| id.as_str())
+    }
+
+    /// The other entities of the same hardware.
+    pub(crate) fn siblings(&self, thing: &Thing) -> Vec<&Thing> {
+        let device = thing.entity.device_id.as_ref().and_then(|id| self.place(Kind::Device, id));
+        let Some(device) = device else { return Vec::new() };
+        let linked = self.neighbours(device, Direction::Outgoing);
+        let devices = linked.filter(|(edge, _)| *edge == Edge::Linked).map(|(_, node)| node);
+        let entities = devices.chain([device]).flat_map(|device| self.entities_directly_in(device));
+        entities.filter(|other| other.node != thing.node).collect()
+    }
+
+    /// The entities that show `switch` as something else.
+    pub(crate) fn wrappers_of<'a>(
+        &'a self,
+        switch: &Thing,
+    ) -> impl Iterator<Item = &'a Thing> + use<'a> {
+        let followers = self.watchers_at(switch.node).map(|watcher| watcher.thing);
+        followers.filter(|thing| matches!(thing.behavior, Behavior::Wrapper { .. }))
+    }
+}
+
+impl Kind {
+    /// The word for it, as in `area_id`.
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Entity => "entity",
+            Self::Device => "device",
+            Self::Area => "area",
+            Self::Floor => "floor",
+            Self::Label => "label",
+            Self::Event => "event",
+            Self::Domain => "domain",
+        }
+    }
+}

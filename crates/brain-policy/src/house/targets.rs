@@ -1,0 +1,178 @@
+//! Resolves a target to entities, as Home Assistant does.
+
+use rustc_hash::FxHashSet;
+use smol_str::{SmolStr, format_smolstr};
+
+use super::{Behavior, House, Kind, Thing};
+use crate::ids;
+use crate::value::{Fields, Val};
+
+pub(crate) const TARGET_KEYS: &[&str] =
+    &["entity_id", "device_id", "area_id", "floor_id", "label_id", "exclude"];
+const PLACE_KEYS: [(&str, Kind); 4] = [
+    ("device_id", Kind::Device),
+    ("area_id", Kind::Area),
+    ("floor_id", Kind::Floor),
+    ("label_id", Kind::Label),
+];
+
+/// What a target takes in, before the action's domain narrows it.
+#[derive(Debug, Default)]
+pub(crate) struct Selection<'h> {
+    pub(crate) hits: Vec<Hit<'h>>,
+    /// Set for `entity_id: all`, with whether that is sure.
+    pub(crate) all: Option<bool>,
+    /// Part of the target is not known, so it may take in any entity.
+    pub(crate) unsettled: bool,
+    /// The devices, areas, floors and labels it names.
+    pub(crate) places: Vec<(Kind, SmolStr)>,
+    pub(crate) excluded: FxHashSet<SmolStr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Hit<'h> {
+    pub(crate) id: SmolStr,
+    /// `None` for an entity that the house does not list.
+    pub(crate) thing: Option<&'h Thing>,
+    pub(crate) sure: bool,
+    /// The groups or the place it was found through.
+    pub(crate) through: Vec<SmolStr>,
+    /// Found through a place, not by name.
+    pub(crate) swept: bool,
+    /// A group whose members are hits too, so that it has nothing left to pass on.
+    pub(crate) expanded: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rules {
+    Action,
+    /// Groups stay whole, and diagnostic entities count.
+    Trigger,
+    /// Hidden and diagnostic entities count.
+    Exclusion,
+}
+
+impl House {
+    pub(crate) fn select(&self, target: &Fields, rules: Rules) -> Selection<'_> {
+        let mut selection = Selection { unsettled: target.open, ..Selection::default() };
+        let (mut named, mut unsettled) = (Vec::new(), false);
+        each_id(target.get("entity_id"), true, &mut unsettled, &mut |text, sure| {
+            for id in ids::split(text) {
+                match id.as_str() {
+                    "all" => selection.all = selection.all.max(Some(sure)),
+                    _ => named.push((id, sure)),
+                }
+            }
+        });
+        for (id, sure) in named {
+            match self.find(&id) {
+                Some(thing) => self.add_named(thing.id.clone(), sure, rules, &mut selection),
+                None if ids::is_entity_id(&id) => self.add_named(id, sure, rules, &mut selection),
+                None => unsettled |= ids::is_registry_id(&id) && !self.is_live(),
+            }
+        }
+        for (key, kind) in PLACE_KEYS {
+            each_id(target.get(key), true, &mut unsettled, &mut |id, sure| {
+                if id != "none" && !id.is_empty() {
+                    self.add_place(kind, id, sure, rules, &mut selection);
+                }
+            });
+        }
+        selection.unsettled |= unsettled;
+        if let Some(Val::Map(exclude)) =
+            target.listed("exclude").filter(|_| rules != Rules::Exclusion)
+        {
+            let hits = self.select(exclude, Rules::Exclusion).hits.into_iter();
+            selection.excluded = hits.filter(|hit| hit.sure).map(|hit| hit.id).collect();
+            selection.hits.retain(|hit| !selection.excluded.contains(&hit.id));
+        }
+        selection
+    }
+
+    fn add_named<'h>(&'h self, id: SmolStr, sure: bool, rules: Rules, into: &mut Selection<'h>) {
+        let hit = |id: SmolStr, through| Hit {
+            thing: self.thing(&id),
+            id,
+            sure,
+            through,
+            swept: false,
+            expanded: false,
+        };
+        let mut seen = FxHashSet::default();
+        let mut next = into.hits.len();
+        into.hits.push(hit(id, Vec::new()));
+        while let Some(group) = into.hits.get_mut(next).filter(|_| rules != Rules::Trigger) {
+            next += 1;
+            let Some(members) = group.thing.and_then(resolved_members) else { continue };
+            group.expanded = true;
+            if seen.insert(group.id.clone()) {
+                let through = [group.through.as_slice(), std::slice::from_ref(&group.id)].concat();
+                into.hits.extend(members.iter().map(|id| hit(id.clone(), through.clone())));
+            }
+        }
+    }
+
+    fn add_place<'h>(
+        &'h self,
+        kind: Kind,
+        id: &str,
+        sure: bool,
+        rules: Rules,
+        into: &mut Selection<'h>,
+    ) {
+        into.places.push((kind, id.into()));
+        into.unsettled |= !self.can_resolve(kind);
+        let Some(place) = self.place(kind, id) else { return };
+        let through = format_smolstr!("{} {id}", kind.word());
+        for thing in self.entities_within(place) {
+            let entity = &thing.entity;
+            let labelled = kind == Kind::Label && entity.labels.iter().any(|label| label == id);
+            let passed_over = match rules {
+                Rules::Action => entity.hidden || (entity.categorized && !labelled),
+                Rules::Trigger => entity.hidden,
+                Rules::Exclusion => false,
+            };
+            if !passed_over && !entity.disabled {
+                into.hits.push(Hit {
+                    id: thing.id.clone(),
+                    thing: Some(thing),
+                    sure,
+                    through: vec![through.clone()],
+                    swept: true,
+                    expanded: false,
+                });
+            }
+        }
+    }
+}
+
+/// The members that the resolver puts in place of a group. Other groups call their own.
+fn resolved_members(thing: &Thing) -> Option<&[SmolStr]> {
+    match &thing.behavior {
+        Behavior::Group(group)
+            if group.own && matches!(thing.domain.as_str(), "group" | "lock") =>
+        {
+            Some(&group.members)
+        }
+        _ => None,
+    }
+}
+
+fn each_id(value: &Val, sure: bool, unsettled: &mut bool, visit: &mut impl FnMut(&str, bool)) {
+    match value {
+        Val::Text(text) => visit(text, sure),
+        Val::Int(number) => visit(&number.to_string(), sure),
+        Val::List(items) | Val::Set(items) => {
+            items.iter().for_each(|item| each_id(item, sure, unsettled, visit));
+        }
+        Val::SomeOf(items) | Val::OneOf(items) => {
+            items.iter().for_each(|item| each_id(item, false, unsettled, visit));
+        }
+        Val::Map(fields) => {
+            *unsettled |= fields.open;
+            fields.iter().for_each(|(key, _)| visit(key, sure));
+        }
+        Val::Any | Val::Starts(_) | Val::Namespace(_) => *unsettled = true,
+        Val::Undefined | Val::Null | Val::Bool(_) | Val::Float(_) => {}
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads registry entries and states. The API and `.storage` use nearly the same shapes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::{Device, Entity, Place};
+use crate::json::{list, text, texts};
+
+fn owned(entry: &Value, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| text(entry, key)).map(str::to_owned)
+}
+
+fn strings(entry: &Value, keys: &[&str]) -> Vec<String> {
+    texts(crate::json::first(entry, keys)).map(str::to_owned).collect()
+}
+
+fn is_set(entry: &Value, key: &str) -> bool {
+    entry.get(key).is_some_and(|value| !value.is_null())
+}
+
+impl Place {
+    /// From an entry of the floor, area or label registry.
+    pub fn from_registry(entry: &Value) -> Option<Self> {
+        let is_area = is_set(entry, "id") || is_set(entry, "area_id");
+        Some(Self {
+            id: owned(entry, &["id", "area_id", "floor_id", "label_id"])?,
+            name: owned(entry, &["name"]).unwrap_or_default(),
+            aliases: strings(entry, &["aliases"]),
+            parent: owned(entry, &["floor_id"]).filter(|_| is_area),
+            labels: strings(entry, &["labels"]),
+        })
+    }
+}
+
+impl Device {
+    /// From all the entries of the device registry, since devices are linked by what they share.
+    pub fn from_registry(entries: &[Value]) -> Vec<Self> {
+        let mut sharing: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+        for entry in entries {
+            for mark in hardware_marks(entry) {
+                sharing.entry(mark).or_default().extend(text(entry, "id"));
+            }
+        }
+        let device = |entry: &Value| {
+            let id = owned(entry, &["id"])?;
+            let same = hardware_marks(entry).filter_map(|mark| sharing.get(&mark)).flatten();
+            let linked: BTreeSet<_> = same.filter(|other| **other != id).collect();
+            Some(Self {
+                name: owned(entry, &["name_by_user", "name"]).unwrap_or_default(),
+                area_id: owned(entry, &["area_id"]),
+                parent: owned(entry, &["parent_device_id"]),
+                composite_id: owned(entry, &["composite_device_id"]),
+                labels: strings(entry, &["labels"]),
+                linked: linked.into_iter().map(|id| (*id).to_owned()).collect(),
+                id,
+            })
+        };
+        entries.iter().filter_map(device).collect()
+    }
+}
+
+fn hardware_marks(entry: &Value) -> impl Iterator<Item = String> {
+    let keys = ["identifiers", "connections"].into_iter();
+    keys.filter(|_| !is_set(entry, "parent_device_id"))
+        .flat_map(move |key| list(entry.get(key)).iter().map(move |mark| format!("{key}{mark}")))
+}
+
+impl Entity {
+    /// From an entry of the entity registry.
+    pub fn from_registry(entry: &Value) -> Option<Self> {
+        let unique_id = entry.get("unique_id").filter(|id| !id.is_null());
+        let wrapped = entry.pointer("/options/switch_as_x");
+        Some(Self {
+            registry_id: owned(entry, &["id"]),
+            unique_id: unique_id.map(|id| id.as_str().map_or_else(|| id.to_string(), Into::into)),
+            platform: owned(entry, &["platform"]),
+            config_entry_id: owned(entry, &["config_entry_id"]),
+            device_id: owned(entry, &["device_id"]),
+            area_id: owned(entry, &["area_id"]),
+            name: owned(entry, &["name", "original_name"]),
+            aliases: strings(entry, &["aliases_v2", "aliases"]),
+            labels: strings(entry, &["labels"]),
+            device_class: owned(entry, &["device_class", "original_device_class"]),
+            hidden: is_set(entry, "hidden_by"),
+            disabled: is_set(entry, "disabled_by"),
+            categorized: is_set(entry, "entity_category"),
+            exposed: entry.pointer("/options/conversation/should_expose").and_then(Value::as_bool),
+            config: wrapped.cloned(),
+            ..Self::new(text(entry, "entity_id")?)
+        })
+    }
+
+    /// Adds what this entity's state object shows.
+    pub fn read_state(&mut self, state: &Value) {
+        let attributes = state.get("attributes").unwrap_or(&Value::Null);
+        self.name = owned(attributes, &["friendly_name"]).or(self.name.take());
+        self.device_class = self.device_class.take().or(owned(attributes, &["device_class"]));
+        self.switched_off = self.domain() == "automation" && text(state, "state") != Some("on");
+        let lists = ["entity_id", "group_entities", "group_members"].map(|key| attributes.get(key));
+        if lists.iter().flatten().any(|members| !members.is_null()) {
+            let all = lists.into_iter().flat_map(texts).filter(|member| *member != self.entity_id);
+            let members: BTreeSet<_> = all.map(str::to_lowercase).collect();
+            self.members = Some(members.into_iter().collect());
+        }
+    }
+}

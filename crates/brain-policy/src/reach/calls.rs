@@ -1,0 +1,361 @@
+//! From a call of an action to the entities that receive it.
+
+use smol_str::{SmolStr, format_smolstr};
+
+use super::changes::Change;
+use super::walk::{Job, Subject};
+use super::{Bound, Cause, Notice, Route, Walk};
+use crate::action::Forbidden;
+use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS};
+use crate::ids::{self, domain_of};
+use crate::script::signal;
+use crate::services::{ANY, Command, Kind, classify, services_of};
+use crate::value::{Fields, Val};
+
+/// The domains that `homeassistant.turn_on` and its siblings pass calls to.
+#[rustfmt::skip]
+const SWITCHABLE: &[&str] = &[
+    "alert", "automation", "camera", "climate", "cover", "fan", "humidifier", "input_boolean",
+    "light", "media_player", "remote", "scene", "script", "siren", "switch", "valve", "water_heater",
+];
+
+impl<'h> Walk<'h> {
+    /// A step's call, whose name may be known only in part.
+    pub(super) fn call_by_name(&mut self, name: &Val, data: &Fields, route: &Route) {
+        let route = &route.if_sure(name.alternatives().len() == 1);
+        for name in name.alternatives() {
+            let text = match name {
+                Val::Text(text) | Val::Starts(text) => ids::lower(text),
+                Val::Any => SmolStr::default(),
+                _ => continue,
+            };
+            match (name, text.split_once('.')) {
+                (Val::Text(_), Some((domain, service))) => self.call(domain, service, data, route),
+                (Val::Text(_), None) => {}
+                (_, Some((domain, start))) => self.call_starting(domain, start, data, route),
+                _ => self.call_anything(data, route),
+            }
+        }
+    }
+
+    fn call_starting(&mut self, domain: &str, start: &str, data: &Fields, route: &Route) {
+        let route = &route.if_sure(false);
+        let known = services_of(if domain == "homeassistant" { "switch" } else { domain });
+        let mut services: Vec<&str> =
+            known.iter().copied().filter(|name| name.starts_with(start)).collect();
+        if domain == "script" {
+            let scripts = self.house.in_domain(domain).filter(|script| !script.inferred);
+            let keys = scripts.map(|script| {
+                script.entity.unique_id.as_deref().unwrap_or(ids::object_of(&script.id))
+            });
+            services.extend(keys.filter(|key| key.starts_with(start)));
+        } else if services.is_empty() || start.is_empty() {
+            services.push(ANY);
+        }
+        if route.own && "reload".starts_with(start) {
+            services.push("reload");
+        }
+        services.into_iter().for_each(|service| self.call(domain, service, data, route));
+    }
+
+    fn call_anything(&mut self, data: &Fields, route: &Route) {
+        let step = "an action chosen by a template";
+        self.unknown(
+            step,
+            "its name depends on something not known beforehand",
+            Bound::Anything,
+            route,
+        );
+        if route.own {
+            self.notice(Notice::Admin(step.into()));
+            self.note_names(&Val::Map(data.clone()), &Command::any(ANY));
+        }
+        for hit in self.targeted(data, route).hits {
+            let route = hit_route(&hit, route).if_sure(false);
+            self.use_somehow(subject(&hit), &route);
+        }
+    }
+
+    pub(super) fn call(&mut self, domain: &str, service: &str, data: &Fields, route: &Route) {
+        let command = Command::new(domain, service, data.without(TARGET_KEYS));
+        if route.own {
+            self.note_names(&Val::Map(data.clone()), &command);
+        }
+        self.announce_call(&command, data, route);
+        match classify(domain, service) {
+            Kind::Entity => self.call_entities(&command, data, route),
+            Kind::Generic => {
+                let selection = self.targeted(data, route);
+                for domain in
+                    SWITCHABLE.iter().filter(|domain| services_of(domain).contains(&service))
+                {
+                    let command = Command { domain: (*domain).into(), ..command.clone() };
+                    self.send_to(&selection, &command, true, route);
+                }
+            }
+            Kind::Script => self.call_script(service, data, route),
+            Kind::Special => self.special(&command, data, route),
+            Kind::Read | Kind::Harmless => {}
+            Kind::Words => self.words(&command.name(), data.get("text").as_text(), route),
+            Kind::Admin => self.call_admin(&command, data, route),
+            kind @ (Kind::Code | Kind::Radio | Kind::Foreign) => {
+                self.call_unseen(kind, &command, data, route)
+            }
+        }
+    }
+
+    pub(super) fn announce_call(&mut self, command: &Command, data: &Fields, route: &Route) {
+        let event = || {
+            Fields::of([
+                ("domain", Val::Text(command.domain.clone())),
+                (
+                    "service",
+                    if command.service == ANY {
+                        Val::Any
+                    } else {
+                        Val::Text(command.service.clone())
+                    },
+                ),
+                ("service_data", Val::Map(data.clone())),
+            ])
+        };
+        self.announce(&SmolStr::new_static("call_service"), event, route);
+    }
+
+    pub(super) fn targeted(&mut self, data: &Fields, route: &Route) -> Selection<'h> {
+        let selection = self.house.select(data, Rules::Action);
+        if route.own {
+            for (kind, id) in &selection.places {
+                self.notice(Notice::Place(*kind, id.clone()));
+            }
+        }
+        selection
+    }
+
+    pub(super) fn call_entities(&mut self, command: &Command, data: &Fields, route: &Route) {
+        let selection = self.targeted(data, route);
+        self.send_to(&selection, command, false, route);
+        let others = match (command.domain.as_str(), command.service.as_str()) {
+            ("media_player", "join") => data.get("group_members"),
+            ("camera", "play_stream") => data.get("media_player"),
+            _ => return,
+        };
+        self.play_on(others, route);
+    }
+
+    pub(super) fn play_on(&mut self, players: &Val, route: &Route) {
+        let play = Command::new("media_player", "play_media", Fields::default());
+        self.call_entities(&play, &Fields::of([("entity_id", players.clone())]), route);
+    }
+
+    /// Sends `command` to the selected entities of its domain.
+    fn send_to(
+        &mut self,
+        selection: &Selection<'h>,
+        command: &Command,
+        relayed: bool,
+        route: &Route,
+    ) {
+        let mut unsettled = selection.unsettled;
+        for hit in &selection.hits {
+            let domain = domain_of(&hit.id);
+            if domain != command.domain && (domain != "group" || hit.swept) {
+                continue;
+            }
+            let route = hit_route(hit, route);
+            if hit.expanded {
+                if !relayed || command.domain == "light" {
+                    self.record(&subject(hit), command, &route);
+                }
+            } else if domain == "group" {
+                let unread = hit.thing.map_or(!self.house.is_live(), |thing| {
+                    matches!(thing.behavior, Behavior::Hidden(_))
+                });
+                unsettled |= unread && !self.made.contains(&hit.id);
+            } else if relayed {
+                self.relay(subject(hit), command.clone(), &route);
+            } else {
+                self.push(Job::Command(subject(hit), command.clone()), route);
+            }
+        }
+        if selection.all.is_some() || unsettled {
+            let mut excluded: Vec<_> = selection.excluded.iter().cloned().collect();
+            excluded.sort();
+            let mut route = match selection.all {
+                Some(sure) => {
+                    route.through(&format_smolstr!("every {}", command.domain)).if_sure(sure)
+                }
+                None => route.through(&format_smolstr!("any {}", command.domain)).if_sure(false),
+            };
+            route.swept = true;
+            self.push(Job::Sweep(command.clone(), excluded), route);
+        }
+    }
+
+    /// A call that Home Assistant makes itself, to one entity.
+    pub(super) fn relay(&mut self, subject: Subject, command: Command, route: &Route) {
+        let data = command.data.clone().with("entity_id", Val::Text(subject.id.clone()));
+        self.announce_call(&command, &data, route);
+        self.push(Job::Command(subject, command), route.clone());
+    }
+
+    pub(super) fn sweep(&mut self, command: &Command, excluded: &[SmolStr], route: &Route) {
+        for thing in self.house.in_domain(&command.domain) {
+            // A script that is only mentioned is one that does not exist.
+            let dangling = thing.inferred && matches!(thing.behavior, Behavior::Hidden(_));
+            if excluded.binary_search(&thing.id).is_err() && !dangling {
+                self.push(Job::Command(thing.into(), command.clone()), route.clone());
+            }
+        }
+        if !self.house.has_registry() {
+            let step = format_smolstr!("{}.*", command.domain);
+            let why = "without the registries, not every entity it may take in is known";
+            self.unknown(&step, why, Bound::Unlisted(command.clone()), route);
+        }
+    }
+
+    fn call_script(&mut self, key: &str, data: &Fields, route: &Route) {
+        let script = match self.house.script(key) {
+            Some(script) => script.into(),
+            None => Subject { id: format_smolstr!("script.{key}"), node: None },
+        };
+        let variables = Fields::of([("variables", Val::Map(data.clone()))]);
+        self.push(
+            Job::Command(script, Command::new("script", "turn_on", variables)),
+            route.clone(),
+        );
+    }
+
+    pub(super) fn words(&mut self, step: &str, text: Option<&str>, route: &Route) {
+        let why = "Home Assistant decides for itself what free text means";
+        self.unknown(step, why, Bound::Words(text.map(ids::lower)), route);
+        self.announce(&signal("conversation"), || Fields::UNKNOWN, route);
+    }
+
+    fn call_admin(&mut self, command: &Command, data: &Fields, route: &Route) {
+        let (domain, service) = (command.domain.as_str(), command.service.as_str());
+        let name = command.name();
+        if route.cause == Cause::Direct {
+            self.notice(Notice::Admin(name.clone()));
+        }
+        let names_brain = ["addon", "app"].iter().any(|key| {
+            data.get(key).as_text().is_some_and(|slug| slug.to_lowercase().contains("brain"))
+        });
+        if domain == "hassio"
+            && names_brain
+            && !service.ends_with("_start")
+            && route.cause == Cause::Direct
+        {
+            self.notice(Notice::Forbidden(name, Forbidden::StopsBrain));
+        }
+        match (domain, service) {
+            ("homeassistant", "restart" | "stop") | ("hassio", "host_reboot" | "host_shutdown") => {
+                self.record(
+                    &Subject { id: "homeassistant.core".into(), node: None },
+                    command,
+                    route,
+                );
+                self.announce(&signal("homeassistant"), Fields::default, route);
+            }
+            ("homeassistant", "set_location") => {
+                self.announce(&signal("sun"), Fields::default, route);
+                self.change_all(["zone", "person", "device_tracker"], route);
+            }
+            ("update", "install") => self.call_entities(command, data, route),
+            (_, "reload") => {
+                self.announce(&format_smolstr!("{domain}_reloaded"), Fields::default, route);
+                self.announce(&format_smolstr!("event_{domain}_reloaded"), Fields::default, route);
+            }
+            _ => {}
+        }
+    }
+
+    /// Every entity of these domains may change.
+    pub(super) fn change_all<const N: usize>(&mut self, domains: [&str; N], route: &Route) {
+        for thing in domains.into_iter().flat_map(|domain| self.house.in_domain(domain)) {
+            self.push(Job::Change(Change::somehow(thing.into())), route.if_sure(false));
+        }
+    }
+
+    fn call_unseen(&mut self, kind: Kind, command: &Command, data: &Fields, route: &Route) {
+        let (name, integration) = (command.name(), command.domain.as_str());
+        let has_entities = self.house.of_platform(integration).next().is_some();
+        match kind {
+            Kind::Radio => {
+                self.unseen_in(integration, &name, "it speaks to a radio or hub directly", route)
+            }
+            Kind::Foreign if has_entities && self.house.has_registry() => {
+                self.unseen_in(
+                    integration,
+                    &name,
+                    "only its own integration knows what it does",
+                    route,
+                );
+            }
+            Kind::Foreign => {
+                self.unknown(
+                    &name,
+                    "only its own integration knows what it does",
+                    Bound::Anything,
+                    route,
+                );
+            }
+            _ => {
+                let why = "it runs code or sends a message that could do anything";
+                self.unknown(&name, why, Bound::Anything, route);
+            }
+        }
+        if integration == "mqtt" {
+            self.announce(&signal("mqtt"), || data.clone(), route);
+        }
+        // An integration's action works on entities of any domain, such as a Z-Wave lock's codes.
+        let selection = self.targeted(data, route);
+        let of_integration = |hit: &&Hit<'_>| {
+            !hit.swept
+                || hit.thing.and_then(|thing| thing.platform()).is_none_or(|own| own == integration)
+        };
+        for hit in selection.hits.iter().filter(of_integration) {
+            self.reach_unseen(subject(hit), command, &hit_route(hit, route));
+        }
+        if !self.is_trusted(&name) {
+            for subject in self.names_in(&Val::Map(command.data.clone())) {
+                self.reach_unseen(subject, command, &route.if_sure(false));
+            }
+        }
+    }
+
+    fn reach_unseen(&mut self, subject: Subject, command: &Command, route: &Route) {
+        if services_of(domain_of(&subject.id)).is_empty() && domain_of(&subject.id) != "group" {
+            return;
+        }
+        self.record(&subject, command, route);
+        if !self.is_trusted(&command.name()) {
+            self.use_somehow(subject, &route.if_sure(false));
+        }
+    }
+
+    /// An unknown step that can reach the entities of one integration, and what they set off.
+    pub(super) fn unseen_in(&mut self, integration: &str, step: &str, why: &str, route: &Route) {
+        self.unknown(step, why, Bound::Integration(integration.into()), route);
+        if route.cause != Cause::Direct || self.is_trusted(step) {
+            return;
+        }
+        let route = route.through(&step.into()).if_sure(false);
+        for thing in self.house.of_platform(integration) {
+            if !services_of(&thing.domain).is_empty() && thing.domain != "scene" {
+                self.push(Job::Change(Change::somehow(thing.into())), route.clone());
+            }
+        }
+    }
+}
+
+fn subject(hit: &Hit<'_>) -> Subject {
+    Subject { id: hit.id.clone(), node: hit.thing.map(|thing| thing.node) }
+}
+
+fn hit_route(hit: &Hit<'_>, route: &Route) -> Route {
+    let mut route =
+        hit.through.iter().fold(route.if_sure(hit.sure), |route, hop| route.through(hop));
+    route.swept |= hit.swept;
+    route
+}

@@ -1,0 +1,164 @@
+//! Everything that an action would reach.
+
+mod acts;
+mod calls;
+mod changes;
+mod entities;
+mod listeners;
+mod requests;
+mod route;
+mod sequences;
+mod special;
+mod walk;
+
+use petgraph::graph::NodeIndex;
+use serde::Serialize;
+use smol_str::SmolStr;
+
+pub(crate) use route::{Cause, Route};
+pub(crate) use walk::Walk;
+
+use crate::action::Forbidden;
+use crate::house::Kind;
+use crate::services::Command;
+
+/// What an action would do, and what about it can't be known.
+#[derive(Debug, Clone, Default)]
+pub struct Reach {
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) unknown: Vec<Unknown>,
+    pub(crate) notices: Vec<Notice>,
+}
+
+impl Reach {
+    /// Each entity it would act on, nearest first. An entity may be reached more than once.
+    pub fn effects(&self) -> &[Effect] {
+        &self.effects
+    }
+
+    /// The steps that nobody can see into.
+    pub fn unknown(&self) -> &[Unknown] {
+        &self.unknown
+    }
+}
+
+/// How sure it is that an effect happens.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Certainty {
+    /// It is named, targeted, inside something that runs, or sure to be triggered.
+    Certain,
+    /// It depends on a template, a condition or a trigger that can't be settled beforehand.
+    Possible,
+}
+
+/// One entity, and what it would receive.
+#[derive(Debug, Clone)]
+pub struct Effect {
+    pub(crate) entity_id: SmolStr,
+    pub(crate) node: Option<NodeIndex>,
+    pub(crate) command: Command,
+    pub(crate) route: Route,
+    pub(crate) role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// It receives the command.
+    Called,
+    /// A camera that is looked through, or an automation that its own trigger runs.
+    Observed,
+    /// The request only names it.
+    Named,
+    /// Another entity that works the same hardware receives the command.
+    SameHardware,
+}
+
+impl Effect {
+    /// The entity that is reached.
+    pub fn entity_id(&self) -> &str {
+        &self.entity_id
+    }
+
+    /// The service it would really receive, such as `cover.toggle`. `cover.*` if it could be any.
+    pub fn service(&self) -> String {
+        self.command.name().into()
+    }
+
+    /// The number it would receive for `key`, such as `temperature`, if that is known.
+    pub fn number(&self, key: &str) -> Option<f64> {
+        self.command.data.get(key).number()
+    }
+
+    /// How sure the effect is.
+    pub fn certainty(&self) -> Certainty {
+        self.route.certainty()
+    }
+
+    /// What leads to it, from the request on: entity ids, and words such as `area hall`.
+    pub fn via(&self) -> Vec<&str> {
+        self.route.via()
+    }
+}
+
+/// A step that nobody can see into.
+#[derive(Debug, Clone)]
+pub struct Unknown {
+    pub(crate) step: SmolStr,
+    pub(crate) why: SmolStr,
+    pub(crate) bound: Bound,
+    pub(crate) route: Route,
+    pub(crate) trusted: bool,
+}
+
+/// What an unknown step can reach at most.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Bound {
+    Anything,
+    /// Free text, with the text where it is known.
+    Words(Option<SmolStr>),
+    Integration(SmolStr),
+    /// Entities of this command's domain that the house does not list.
+    Unlisted(Command),
+    /// Whatever was not looked at when brAIn stopped following the action.
+    Unexplored,
+}
+
+impl Unknown {
+    /// The action or entity whose workings are not known.
+    pub fn step(&self) -> &str {
+        &self.step
+    }
+
+    /// Why they are not known.
+    pub fn reason(&self) -> &str {
+        &self.why
+    }
+
+    /// What leads to it.
+    pub fn via(&self) -> Vec<&str> {
+        self.route.via()
+    }
+
+    /// Whether it runs only because something is triggered. Such a step is shown and does not ask.
+    pub fn is_behind_trigger(&self) -> bool {
+        matches!(self.route.cause, Cause::Triggered | Cause::SwitchedOff)
+    }
+
+    /// Whether the owner has listed it as trusted.
+    pub fn is_trusted(&self) -> bool {
+        self.trusted
+    }
+}
+
+/// Something about an action, besides its effects, that the gate must weigh.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Notice {
+    /// The request's own target is a device, area, floor or label.
+    Place(Kind, SmolStr),
+    /// The request itself fires an event.
+    Event(SmolStr),
+    Admin(SmolStr),
+    Forbidden(SmolStr, Forbidden),
+}

@@ -1,0 +1,283 @@
+//! Where the walk starts, for each kind of request.
+
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use super::changes::Change;
+use super::sequences::Frame;
+use super::walk::{Job, Subject};
+use super::{Bound, Cause, Notice, Role, Route, Walk};
+use crate::action::Request;
+use crate::house::{Behavior, Kind, Thing, Watch, scene_states};
+use crate::ids;
+use crate::inventory::webhook_digest;
+use crate::json::{first, list, text};
+use crate::script::{self, Routine, signal};
+use crate::services::{Command, is_action_name};
+use crate::template::Scope;
+use crate::value::{Fields, Val};
+
+impl<'h> Walk<'h> {
+    pub(crate) fn request(&mut self, request: &Request) {
+        let route = &Route::start();
+        match request {
+            Request::Read => {}
+            Request::Call { domain, service, data, replaced } => {
+                let command = Command::new(domain, service, Fields::default());
+                replaced.iter().for_each(|value| self.note_names(&Val::from_json(value), &command));
+                self.call(domain, service, &Fields::from_json(data), route);
+            }
+            Request::Script { sequence, variables } => {
+                let variables = Val::from_json(variables);
+                self.note_names(&variables, &Command::new("script", "execute", Fields::default()));
+                let mut frame = Frame::new(Scope::new(variables.fields()), route.clone());
+                frame.wary = true;
+                self.steps(&script::sequence(Some(sequence)), &mut frame);
+            }
+            Request::Event { name, data } => {
+                self.fire(&name.as_str().into(), &Val::from_json(data).fields(), route);
+            }
+            Request::State { entity_id, body } => self.write_state(entity_id, body.as_ref(), route),
+            Request::Webhook { id, body } => self.webhook(id, body, route),
+            Request::Words { route: name } => self.words(name, None, route),
+            Request::Look { camera } => {
+                let look = Command::new("camera", "look", Fields::default());
+                self.record_as(Role::Observed, &self.subject(camera), &look, route);
+            }
+            Request::Save { domain, key, config } => self.save(domain, key, config.as_ref(), route),
+            Request::Radio { integration, name, body } => {
+                self.administer(name, body, route);
+                self.unseen_in(integration, name, "it speaks to the radio directly", route);
+            }
+            Request::Admin { name, body } => self.administer(name, body, route),
+            Request::Forbidden { name, why } => self.notice(Notice::Forbidden(name.into(), *why)),
+        }
+    }
+
+    /// An event with any data at all.
+    pub(crate) fn any_event(&mut self, name: &SmolStr) {
+        self.announce(name, || Fields::UNKNOWN, &Route::start());
+    }
+
+    /// The entities that stand in `value` as a value or a key. Those under `exclude` do not count.
+    pub(super) fn names_in(&self, value: &Val) -> Vec<Subject> {
+        let mut found = Vec::new();
+        self.collect_names(value, &mut found);
+        found
+    }
+
+    fn collect_names(&self, value: &Val, found: &mut Vec<Subject>) {
+        let in_text = |text: &str, found: &mut Vec<Subject>| {
+            if !text.contains('.') && text.len() < 32 {
+                return;
+            }
+            for id in ids::named_by(text) {
+                match self.house.find(&id) {
+                    Some(thing) => found.push(thing.into()),
+                    None if ids::is_entity_domain(ids::domain_of(&id)) && !is_action_name(&id) => {
+                        found.push(Subject { id, node: None });
+                    }
+                    None => {}
+                }
+            }
+        };
+        match value {
+            Val::Text(text) => in_text(text, found),
+            Val::List(items) | Val::Set(items) => {
+                items.iter().for_each(|item| self.collect_names(item, found));
+            }
+            Val::Map(fields) => {
+                for (key, item) in fields.iter() {
+                    in_text(key, found);
+                    if !(key == "exclude" && matches!(item, Val::Map(_))) {
+                        self.collect_names(item, found);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_names(&mut self, value: &Val, within: &Command) {
+        for subject in self.names_in(value) {
+            self.named.push((subject, Command { data: Fields::default(), ..within.clone() }));
+        }
+    }
+
+    /// An event that the request or a script fires.
+    pub(super) fn fire(&mut self, name: &SmolStr, data: &Fields, route: &Route) {
+        if route.own {
+            self.notice(Notice::Event(name.clone()));
+            self.note_names(
+                &Val::Map(data.clone()),
+                &Command::new("event", "fire", Fields::default()),
+            );
+            let is_cores = ["homeassistant_", "service_", "component_", "core_config_", "user_"];
+            if is_cores.iter().any(|start| name.starts_with(start))
+                || name.ends_with("_registry_updated")
+            {
+                self.notice(Notice::Admin(name.clone()));
+            }
+        }
+        // Home Assistant rebuilds such an event into states, and state triggers believe it.
+        if name == "state_changed" {
+            let state = data.get("new_state").fields();
+            for subject in self.names_in(data.get("entity_id")) {
+                self.push(Job::Change(Change::written(subject, &state)), route.clone());
+            }
+        }
+        self.announce(name, || data.clone(), route);
+    }
+
+    fn write_state(&mut self, entity_id: &SmolStr, body: Option<&Value>, route: &Route) {
+        let subject = self.subject(entity_id);
+        let written = body.map_or(Val::Map(Fields::UNKNOWN), Val::from_json);
+        let command = Command::new(
+            "state",
+            if body.is_some() { "write" } else { "remove" },
+            Fields::default(),
+        );
+        self.record(&subject, &command, route);
+        self.note_names(&written, &command);
+        // Members, and whether an automation is on, are read from states. Rewriting one can hide
+        // what the entity leads to, or give it new members.
+        if let Some(thing) = self.thing(&subject) {
+            self.redefine(thing, route);
+        }
+        for member in self.names_in(written.fields().get("attributes")) {
+            self.use_somehow(member, &route.through(entity_id).if_sure(false));
+        }
+        self.push(Job::Change(Change::written(subject, &written.fields())), route.clone());
+    }
+
+    /// Counts what an entity leads to, when the request changes the entity itself.
+    pub(super) fn redefine(&mut self, thing: &Thing, route: &Route) {
+        let passes_on = !matches!(thing.behavior, Behavior::Plain | Behavior::Derived);
+        if passes_on && !crate::services::services_of(&thing.domain).is_empty()
+            || thing.domain == "group"
+        {
+            self.use_somehow(thing.into(), &route.if_sure(false));
+        }
+    }
+
+    pub(super) fn use_somehow(&mut self, subject: Subject, route: &Route) {
+        let command = Command::any(ids::domain_of(&subject.id));
+        self.push(Job::Command(subject, command), route.clone());
+    }
+
+    fn webhook(&mut self, id: &str, body: &Value, route: &Route) {
+        let (name, digest) = (signal("webhook"), webhook_digest(id));
+        let body = Val::from_json(body);
+        self.note_names(&body, &Command::new("webhook", "call", Fields::default()));
+        let data = Fields::of([("webhook", Val::Text(digest.into())), ("json", body)]);
+        let watchers: Vec<_> = self.house.event_watchers(&name).collect();
+        let is_an_automations = watchers.iter().any(|watcher| {
+            let (Watch::Trigger(index, _), Some(routine)) =
+                (watcher.watch, watcher.thing.behavior.listener())
+            else {
+                return false;
+            };
+            let trigger = routine.triggers.get(index);
+            trigger.is_some_and(|trigger| {
+                self.hears_event(trigger, Some(routine), &data) == Some(true)
+            })
+        });
+        if !is_an_automations {
+            let why =
+                "it is no automation's, and a phone's or an integration's can call any action";
+            self.unknown("this webhook", why, Bound::Anything, route);
+        }
+        self.announce(&name, || data, route);
+    }
+
+    fn save(&mut self, domain: &SmolStr, key: &str, config: Option<&Value>, route: &Route) {
+        self.notice(Notice::Admin(format!("editing the {domain} `{key}`").into()));
+        let has_key = |thing: &&Thing| thing.entity.unique_id.as_deref() == Some(key);
+        let old = if domain == "script" {
+            self.house.script(key)
+        } else {
+            self.house.in_domain(domain).find(has_key)
+        };
+        if let Some(old) = old {
+            self.named.push((old.into(), Command::new(domain, "edit", Fields::default())));
+            self.use_somehow(old.into(), &route.if_sure(false).caused(Cause::SwitchedOff));
+        }
+        let Some(config) = config else { return };
+        let name = old.map_or_else(|| format!("the new {domain}").into(), |old| old.id.clone());
+        let route = &route.through(&name);
+        if let Some(blueprint) = config.get("use_blueprint") {
+            self.note_names(
+                &Val::from_json(blueprint),
+                &Command::new(domain, "edit", Fields::default()),
+            );
+            self.unknown(
+                "its blueprint",
+                "its steps are not in the request",
+                Bound::Anything,
+                route,
+            );
+        }
+        match domain.as_str() {
+            "scene" => match config.get("entities").and_then(scene_states) {
+                Some(states) => self.apply(&states, route),
+                None => self.unknown(&name, "its entities can't be read", Bound::Anything, route),
+            },
+            "script" => self.run_unsaved(&Routine::script(config), route),
+            _ => self.run_unsaved(&Routine::automation(config), route),
+        }
+    }
+
+    fn run_unsaved(&mut self, routine: &Routine, route: &Route) {
+        // Whoever runs it later can override its variables, so each is its default or anything.
+        for given in [Fields::default(), Fields::UNKNOWN] {
+            let mut frame = Frame::new(Scope::new(given.clone()), route.saved());
+            frame.wary = true;
+            self.set_defaults(&routine.variables, &given, &mut frame);
+            self.steps(&routine.steps, &mut frame);
+        }
+    }
+
+    fn administer(&mut self, name: &str, body: &Value, route: &Route) {
+        self.notice(Notice::Admin(name.into()));
+        let command = Command::new("config", "edit", Fields::default());
+        let mut subjects = self.names_in(&Val::from_json(body));
+        subjects.extend(self.edited_by(name, body).into_iter().map(Subject::from));
+        for subject in subjects {
+            if let Some(thing) = self.thing(&subject) {
+                self.redefine(thing, route);
+            }
+            self.named.push((subject, command.clone()));
+        }
+        // A new template helper carries its scripts in the form's answers.
+        let forms = list(Some(body)).iter().filter_map(Value::as_object).flatten();
+        for (_, answer) in
+            forms.filter(|(_, answer)| list(Some(answer)).iter().any(script::is_step))
+        {
+            let routine = Routine::script(&serde_json::json!({ "sequence": answer }));
+            self.run_unsaved(&routine, &route.through(&"the new helper".into()));
+        }
+    }
+
+    /// The entities that a command edits without naming them: by their device, or a helper's id.
+    fn edited_by(&self, name: &str, body: &Value) -> Vec<&'h Thing> {
+        let device = first(body, &["device_id"]).and_then(Value::as_str);
+        let device = device.and_then(|id| self.house.place(Kind::Device, id));
+        let mut things =
+            device.map(|device| self.house.entities_within(device)).unwrap_or_default();
+        if let Some((domain, "update" | "delete")) = name.split_once('/')
+            && let Some(id) = text(body, &format!("{domain}_id"))
+        {
+            let has_id = |thing: &&Thing| {
+                thing.entity.unique_id.as_deref().unwrap_or(ids::object_of(&thing.id)) == id
+            };
+            things.extend(self.house.in_domain(domain).filter(has_id));
+        }
+        let mut entries = Vec::new();
+        crate::json::each_text(body, "", &mut |_, text| entries.push(text));
+        let of_entry = |thing: &&Thing| {
+            thing.entity.config_entry_id.as_deref().is_some_and(|id| entries.contains(&id))
+        };
+        things.extend(self.house.things().filter(of_entry));
+        things
+    }
+}

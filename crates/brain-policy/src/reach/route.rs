@@ -1,0 +1,119 @@
+//! The way from a request to one of its effects.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::Certainty;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Route {
+    path: Path,
+    pub(crate) certain: bool,
+    pub(crate) cause: Cause,
+    /// Still within the request itself, not in anything of the owner's.
+    pub(crate) own: bool,
+    /// Found by a sweep such as `all` or an area, not by name.
+    pub(crate) swept: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Cause {
+    /// The request calls it, or calls something that does.
+    Direct,
+    /// A change or an event sets it going.
+    Triggered,
+    /// It will happen later, because an automation that was off is switched on.
+    SwitchedOn,
+    /// It will no longer happen, because an automation is switched off or removed.
+    SwitchedOff,
+}
+
+/// Any two paths are equal, so that reaching the same thing by a second path is not new work.
+#[derive(Debug, Clone, Default)]
+struct Path(Option<Arc<Hop>>);
+
+#[derive(Debug)]
+struct Hop {
+    name: SmolStr,
+    before: Path,
+}
+
+impl PartialEq for Path {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Path {}
+
+impl Hash for Path {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl Drop for Path {
+    // A loop, since a long chain of scripts would overflow the stack if dropped recursively.
+    fn drop(&mut self) {
+        let mut next = self.0.take();
+        while let Some(mut hop) = next.and_then(Arc::into_inner) {
+            next = hop.before.0.take();
+        }
+    }
+}
+
+impl Route {
+    pub(crate) fn start() -> Self {
+        Self { path: Path::default(), certain: true, cause: Cause::Direct, own: true, swept: false }
+    }
+
+    /// One hop further.
+    pub(crate) fn through(&self, name: &SmolStr) -> Self {
+        let hop = Hop { name: name.clone(), before: self.path.clone() };
+        Self { path: Path(Some(Arc::new(hop))), own: false, ..*self }
+    }
+
+    /// The route to the last hop itself.
+    pub(crate) fn before_last(&self) -> Self {
+        Self {
+            path: self.path.0.as_ref().map(|hop| hop.before.clone()).unwrap_or_default(),
+            ..*self
+        }
+    }
+
+    /// The same route, no longer certain unless `sure`.
+    pub(crate) fn if_sure(&self, sure: bool) -> Self {
+        Self { certain: self.certain && sure, ..self.clone() }
+    }
+
+    pub(crate) fn caused(&self, cause: Cause) -> Self {
+        let cause = match (self.cause, cause) {
+            (Cause::SwitchedOff, _) => Cause::SwitchedOff,
+            (Cause::Triggered, Cause::SwitchedOn) => Cause::Triggered,
+            _ => cause,
+        };
+        Self { cause, ..self.clone() }
+    }
+
+    /// The same route, for steps that will be the owner's once they are saved.
+    pub(crate) fn saved(&self) -> Self {
+        Self { own: false, ..self.clone() }
+    }
+
+    pub(crate) fn certainty(&self) -> Certainty {
+        if self.certain { Certainty::Certain } else { Certainty::Possible }
+    }
+
+    /// The hops, last first.
+    pub(crate) fn hops(&self) -> impl Iterator<Item = &SmolStr> {
+        std::iter::successors(self.path.0.as_deref(), |hop| hop.before.0.as_deref())
+            .map(|hop| &hop.name)
+    }
+
+    pub(crate) fn via(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = self.hops().map(SmolStr::as_str).collect();
+        names.reverse();
+        names.dedup();
+        names
+    }
+}

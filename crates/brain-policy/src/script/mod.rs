@@ -1,0 +1,75 @@
+//! Scripts and automations, compiled from Home Assistant's configuration.
+
+mod conditions;
+mod purposes;
+mod steps;
+mod triggers;
+
+use serde_json::Value;
+use smol_str::SmolStr;
+
+pub(crate) use conditions::{Condition, is_true};
+pub(crate) use steps::{Branch, Call, Repeat, Step, assigned_in, is_step, sequence, stops};
+pub(crate) use triggers::{On, Range, StateFilter, Trigger, is_among, signal, triggers};
+
+use crate::json::first;
+use crate::template::Shape;
+
+/// Variables, in the order they are rendered.
+pub(crate) type Variables = Vec<(SmolStr, Shape)>;
+
+/// A script, an automation, or anything else that runs steps.
+#[derive(Debug, Default)]
+pub(crate) struct Routine {
+    pub(crate) variables: Variables,
+    /// How many of the first `variables` its triggers can use.
+    trigger_variables: usize,
+    pub(crate) triggers: Vec<Trigger>,
+    pub(crate) condition: Option<Condition>,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Routine {
+    pub(crate) fn script(config: &Value) -> Self {
+        Self {
+            variables: variables(config.get("variables")),
+            steps: sequence(config.get("sequence")),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn setup_variables(&self) -> impl Iterator<Item = &(SmolStr, Shape)> {
+        self.variables.iter().take(self.trigger_variables)
+    }
+
+    pub(crate) fn automation(config: &Value) -> Self {
+        let mut all_variables = variables(config.get("trigger_variables"));
+        let trigger_variables = all_variables.len();
+        all_variables.extend(variables(config.get("variables")));
+        Self {
+            variables: all_variables,
+            trigger_variables,
+            triggers: triggers(first(config, &["triggers", "trigger"])),
+            condition: Condition::all(first(config, &["conditions", "condition"])),
+            steps: sequence(first(config, &["actions", "action"])),
+        }
+    }
+}
+
+/// Stands for every variable, when a block of them could not be read.
+pub(crate) const EVERY_VARIABLE: &str = "*";
+
+pub(crate) fn variables(block: Option<&Value>) -> Variables {
+    match block {
+        Some(Value::Object(map)) if !map.contains_key(crate::UNKNOWN_VALUE) => {
+            map.iter().map(|(name, value)| (name.into(), Shape::new(value))).collect()
+        }
+        None | Some(Value::Null) => Vec::new(),
+        Some(_) => vec![(EVERY_VARIABLE.into(), Shape::optional(None))],
+    }
+}
+
+/// `Some(false)` for a step, trigger or condition that is switched off; `None` if a template says.
+fn enabled(config: &Value) -> Option<bool> {
+    config.get("enabled").map_or(Some(true), crate::json::boolean)
+}

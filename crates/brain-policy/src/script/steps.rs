@@ -1,0 +1,213 @@
+//! The steps of a sequence.
+
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use super::{Condition, Trigger, Variables, enabled, triggers, variables};
+use crate::json::{first, list, text};
+use crate::template::Shape;
+
+#[derive(Debug)]
+pub(crate) enum Step {
+    Call(Box<Call>),
+    Event {
+        name: Shape,
+        data: [Shape; 2],
+    },
+    Device {
+        domain: SmolStr,
+        kind: SmolStr,
+        config: Shape,
+    },
+    Variables(Variables),
+    /// Ends the block it is in unless it holds.
+    Condition(Condition),
+    Delay,
+    WaitUntil(Condition),
+    WaitFor(Vec<Trigger>),
+    /// The first branch whose condition holds runs.
+    Choose(Vec<Branch>),
+    Repeat(Box<Repeat>),
+    Parallel(Vec<Vec<Step>>),
+    Stop,
+    /// Something that is not a step as brAIn knows them.
+    Unreadable,
+}
+
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub(crate) action: Shape,
+    /// Merged in this order, later keys winning.
+    pub(crate) data: Vec<Shape>,
+    pub(crate) target: Shape,
+    pub(crate) entity_id: Shape,
+    pub(crate) response_variable: Option<SmolStr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Branch {
+    pub(crate) condition: Option<Condition>,
+    pub(crate) steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Repeat {
+    pub(crate) for_each: Option<Shape>,
+    /// Its `while` or `until`.
+    pub(crate) condition: Option<Condition>,
+    pub(crate) steps: Vec<Step>,
+}
+
+/// The first of these keys that a step has decides its kind.
+#[rustfmt::skip]
+const KINDS: &[&str] = &[
+    "delay", "wait_template", "condition", "and", "or", "not", "event", "device_id", "scene",
+    "repeat", "choose", "wait_for_trigger", "variables", "if", "action", "service",
+    "service_template", "stop", "parallel", "sequence", "set_conversation_response",
+];
+
+fn kind_of(config: &Value) -> Option<&'static str> {
+    KINDS.iter().copied().find(|key| config.get(key).is_some())
+}
+
+pub(crate) fn is_step(config: &Value) -> bool {
+    match kind_of(config) {
+        Some("device_id") => config.get("domain").is_some(),
+        Some("variables") => config.as_object().is_some_and(|map| map.len() == 1),
+        kind => kind.is_some(),
+    }
+}
+
+pub(crate) fn sequence(config: Option<&Value>) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for config in list(config) {
+        match enabled(config) {
+            Some(true) => steps.extend(step(config)),
+            Some(false) => {}
+            None => {
+                let condition = Some(Condition::Unknown);
+                let steps_if_enabled = step(config).into_iter().collect();
+                steps.push(Step::Choose(vec![Branch { condition, steps: steps_if_enabled }]));
+            }
+        }
+    }
+    steps
+}
+
+fn step(config: &Value) -> Option<Step> {
+    let shape = |key| Shape::optional(config.get(key));
+    let branch = |condition: Option<&Value>, steps: Option<&Value>| Branch {
+        condition: Condition::all(condition),
+        steps: sequence(steps),
+    };
+    let Some(kind) = kind_of(config).filter(|_| config.get(crate::UNKNOWN_VALUE).is_none()) else {
+        return Some(match config {
+            Value::Array(_) => Step::Choose(vec![branch(None, Some(config))]),
+            _ => Step::Unreadable,
+        });
+    };
+    Some(match kind {
+        "delay" => Step::Delay,
+        "wait_template" => Step::WaitUntil(Condition::Template(shape(kind))),
+        "wait_for_trigger" => Step::WaitFor(triggers(config.get(kind))),
+        "condition" | "and" | "or" | "not" => Step::Condition(Condition::new(config)),
+        "event" => Step::Event {
+            name: shape(kind),
+            data: [shape("event_data"), shape("event_data_template")],
+        },
+        "device_id" => match text(config, "domain") {
+            Some(domain) => Step::Device {
+                domain: domain.into(),
+                kind: text(config, "type").unwrap_or_default().into(),
+                config: Shape::new(config),
+            },
+            None => Step::Unreadable,
+        },
+        "scene" => Step::Call(Box::new(Call {
+            action: Shape::Fixed("scene.turn_on".into()),
+            data: Vec::new(),
+            target: Shape::optional(None),
+            entity_id: shape(kind),
+            response_variable: None,
+        })),
+        "repeat" => match config.get(kind) {
+            Some(repeat @ Value::Object(_)) => Step::Repeat(Box::new(Repeat {
+                for_each: repeat.get("for_each").map(Shape::new),
+                condition: Condition::all(first(repeat, &["while", "until"])),
+                steps: sequence(repeat.get("sequence")),
+            })),
+            _ => Step::Unreadable,
+        },
+        "choose" => {
+            let options = list(config.get(kind)).iter().map(|option| match option {
+                Value::Object(_) => branch(option.get("conditions"), option.get("sequence")),
+                _ => Branch { condition: None, steps: vec![Step::Unreadable] },
+            });
+            // An option with no conditions must not hide the ones after it: every branch counts.
+            let options = options.map(|option| Branch {
+                condition: option.condition.or(Some(Condition::Unknown)),
+                ..option
+            });
+            Step::Choose(options.chain([branch(None, config.get("default"))]).collect())
+        }
+        "if" => Step::Choose(vec![
+            Branch {
+                condition: Condition::all(config.get(kind)).or(Some(Condition::Unknown)),
+                steps: sequence(config.get("then")),
+            },
+            branch(None, config.get("else")),
+        ]),
+        "variables" => Step::Variables(variables(config.get(kind))),
+        "action" | "service" | "service_template" => Step::Call(Box::new(Call {
+            action: shape(kind),
+            data: ["data", "data_template"]
+                .iter()
+                .filter_map(|key| config.get(key))
+                .map(Shape::new)
+                .collect(),
+            target: shape("target"),
+            entity_id: shape("entity_id"),
+            response_variable: text(config, "response_variable").map(Into::into),
+        })),
+        "stop" => Step::Stop,
+        "parallel" => {
+            Step::Parallel(list(config.get(kind)).iter().map(|arm| sequence(Some(arm))).collect())
+        }
+        "sequence" => Step::Choose(vec![branch(None, config.get(kind))]),
+        _ => return None,
+    })
+}
+
+impl Step {
+    /// Calls `visit` with this step and every one inside it.
+    pub(crate) fn each<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        let blocks: Vec<&[Self]> = match self {
+            Self::Choose(branches) => branches.iter().map(|branch| &*branch.steps).collect(),
+            Self::Repeat(repeat) => vec![&repeat.steps],
+            Self::Parallel(arms) => arms.iter().map(Vec::as_slice).collect(),
+            _ => return,
+        };
+        blocks.into_iter().flatten().for_each(|step| step.each(visit));
+    }
+}
+
+/// The variables that `steps` may assign.
+pub(crate) fn assigned_in(steps: &[Step]) -> Vec<&SmolStr> {
+    let mut names = Vec::new();
+    for step in steps {
+        step.each(&mut |step| match step {
+            Step::Variables(block) => names.extend(block.iter().map(|(name, _)| name)),
+            Step::Call(call) => names.extend(&call.response_variable),
+            _ => {}
+        });
+    }
+    names
+}
+
+/// Whether `steps` may end the whole run.
+pub(crate) fn stops(steps: &[Step]) -> bool {
+    let mut found = false;
+    steps.iter().for_each(|step| step.each(&mut |step| found |= matches!(step, Step::Stop)));
+    found
+}
