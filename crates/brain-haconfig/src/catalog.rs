@@ -54,7 +54,9 @@ impl Catalog {
     pub(crate) fn define(&mut self, definition: Definition<'_>) {
         let Definition { domain, platform, unique_id, object_id, name, config } = definition;
         let name = name.filter(|name| !name.contains("{{") && !name.contains("{%"));
-        let key = unique_id.clone().map(|id| [domain.into(), platform.into(), id]);
+        let registered_as =
+            unique_id.clone().or_else(|| self.borrowed_unique_id(platform, config.as_ref()?));
+        let key = registered_as.map(|id| [domain.into(), platform.into(), id]);
         // A second definition with the same unique id becomes an entity of its own.
         let at = key.and_then(|key| self.registered.remove(&key)).unwrap_or_else(|| {
             let by_unique_id = unique_id.as_ref().map(|id| format!("{platform}_{id}"));
@@ -62,7 +64,13 @@ impl Catalog {
                 .or(name.clone())
                 .or(by_unique_id)
                 .unwrap_or_else(|| "unnamed_device".into());
-            let mut entity = Entity::new(self.free_id(format!("{domain}.{}", slugify(&wanted))));
+            let wanted = format!("{domain}.{}", slugify(&wanted));
+            if let Some(at) =
+                unique_id.is_none().then(|| self.registered_by_name(&wanted, platform)).flatten()
+            {
+                return at;
+            }
+            let mut entity = Entity::new(self.free_id(wanted));
             (entity.platform, entity.unique_id) = (Some(platform.into()), unique_id);
             self.entities.push(entity);
             self.entities.len() - 1
@@ -73,6 +81,30 @@ impl Catalog {
         entity.device_class = entity.device_class.take().or(class);
         entity.name = entity.name.take().or(name);
         entity.config = config.filter(|_| entity.needs_config());
+    }
+
+    /// A light made from a switch is registered under the switch's unique id.
+    fn borrowed_unique_id(&self, platform: &str, config: &Value) -> Option<String> {
+        let switch = crate::sections::word(config, "entity_id").filter(|_| platform == "switch")?;
+        self.entities
+            .iter()
+            .find(|entity| entity.entity_id.eq_ignore_ascii_case(&switch))?
+            .unique_id
+            .clone()
+    }
+
+    /// The registry's entry for a definition with no unique id, whose integration made one up.
+    fn registered_by_name(&mut self, entity_id: &str, platform: &str) -> Option<usize> {
+        self.taken.contains(entity_id).then_some(())?;
+        let entity = self.entities.iter().find(|entity| entity.entity_id == entity_id)?;
+        let makes_one_up =
+            !matches!(platform, "automation" | "homeassistant" | "template" | "group");
+        let key = [
+            entity.domain().into(),
+            platform.into(),
+            entity.unique_id.clone().filter(|_| makes_one_up)?,
+        ];
+        self.registered.remove(&key)
     }
 
     fn free_id(&mut self, wanted: String) -> String {

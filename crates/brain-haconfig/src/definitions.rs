@@ -145,6 +145,12 @@ fn add_platforms(sections: &Sections, catalog: &mut Catalog) {
             }
         }
     }
+    for config in sections.items("generic_hygrostat") {
+        let definition = named("humidifier", "generic_hygrostat", config);
+        let name =
+            definition.name.clone().or_else(|| default_name("humidifier", "generic_hygrostat"));
+        catalog.define(Definition { name, ..definition });
+    }
     for tv in sections.items("panasonic_viera") {
         let config = Some(json!({ "turn_on": tv.get("turn_on_action") }));
         catalog.define(Definition { config, ..named("media_player", "panasonic_viera", tv) });

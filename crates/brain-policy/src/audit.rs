@@ -1,7 +1,8 @@
 //! Every way in to each protected entity.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
 use smol_str::SmolStr;
@@ -11,7 +12,7 @@ use crate::action::{Action, Request};
 use crate::gate::protection::is_way_in;
 use crate::gate::{Gate, Verdict, wording};
 use crate::house::{Behavior, Thing};
-use crate::reach::{Bound, Certainty, Effect, Reach, Role, Unknown, Walk};
+use crate::reach::{Bound, Certainty, Effect, Role, Route, Start, Trace, Unknown};
 use crate::services::services_of;
 
 /// The answer to "how could an agent get to my front door?".
@@ -64,52 +65,56 @@ pub struct WayIn {
     pub verdict: Verdict,
 }
 
-/// Lower is graver.
-type Rank = (bool, bool, Certainty, usize);
-
-#[derive(Default)]
-struct Findings {
-    /// By protected entity, then by the start of the path.
-    ways: BTreeMap<SmolStr, BTreeMap<String, (Rank, WayIn)>>,
-    unknown: BTreeMap<SmolStr, Unknown>,
+/// One thing an agent might try.
+struct Attempt<'h> {
+    call: String,
+    on: Option<&'h Thing>,
+    start: Start,
+    /// What it is answered before its reach is even looked at.
+    at_least: Verdict,
 }
+
+/// The effects on one protected entity, gravest kind first, each with the job that has it.
+type Arrivals<'t> = BTreeMap<(bool, bool, Certainty), Vec<(usize, &'t Effect)>>;
 
 impl Gate {
     /// Tries everything an agent could call, write or fire in this house.
     pub fn audit(&self) -> Audit {
-        let (mut findings, mut audit) = (Findings::default(), Audit::default());
-        for thing in self.house.things().filter(|thing| !thing.entity.disabled) {
-            let mut held = false;
-            for (call, action) in self.tries(thing) {
-                let reach = self.reach(&action);
-                let switches = matches!(call.as_str(), "light.turn_on" | "light.turn_off");
-                held |= switches && self.objection(&reach).is_some();
-                self.collect(&call, &reach, &mut findings);
-            }
-            audit.lights += usize::from(thing.domain == "light");
-            audit.held_lights.extend(held.then(|| thing.id.to_string()));
-        }
-        for event in self
-            .house
-            .events()
-            .filter(|name| !["call_service", "state_changed"].contains(&name.as_str()))
-        {
-            let mut walk = Walk::new(&self.house, &self.trusted);
-            walk.any_event(event);
-            let mut reach = walk.finish();
-            self.add_same_hardware(&mut reach);
-            self.collect(
-                if event.starts_with('(') { "" } else { "fire_event" },
-                &reach,
-                &mut findings,
-            );
-        }
-        audit.unknown = findings.unknown.into_values().collect();
+        let things = self.house.things().filter(|thing| !thing.entity.disabled);
+        let mut attempts: Vec<_> = things.flat_map(|thing| self.attempts_on(thing)).collect();
+        attempts.extend(self.house.events().filter_map(|name| self.attempt_to_fire(name)));
+        let mut trace = Trace::new(self, attempts.iter().map(|attempt| &attempt.start));
+        trace.jobs.iter_mut().for_each(|job| self.add_same_hardware(&mut job.reach));
+        let verdicts = self.verdicts(&trace);
+        let answered = attempts.iter().zip(&trace.roots).map(|(attempt, root)| {
+            (
+                *root,
+                (
+                    attempt,
+                    verdicts
+                        .get(*root)
+                        .map_or(Verdict::Deny, |verdict| attempt.at_least.max(*verdict)),
+                ),
+            )
+        });
+        let answered: BTreeMap<_, _> = answered.collect();
+
+        let held = answered.values().filter(|(attempt, verdict)| {
+            attempt.call.starts_with("light.") && *verdict != Verdict::Allow
+        });
+        let mut held_lights: Vec<_> =
+            held.filter_map(|(attempt, _)| Some(attempt.on?.id.to_string())).collect();
+        held_lights.dedup();
+        let unknown = unknown_steps(&trace);
+        let mut arrivals = self.arrivals(&trace);
         let listed = &self.protection.listed;
-        let worth_guarding = |thing: &&Thing| {
-            listed.has(thing) || (is_way_in(thing) && !thing.entity.disabled && !is_group(thing))
+        let is_open_door = |thing: &Thing| {
+            is_way_in(thing)
+                && !thing.entity.disabled
+                && !matches!(thing.behavior, Behavior::Group(_))
         };
-        for thing in self.house.things().filter(worth_guarding) {
+        let mut entities = Vec::new();
+        for thing in self.house.things().filter(|thing| listed.has(thing) || is_open_door(thing)) {
             let could_reach = |step: &&Unknown| match &step.bound {
                 _ if listed.has(thing) => {
                     self.protection.within(&step.bound, &self.house).any(|id| *id == thing.id)
@@ -117,102 +122,197 @@ impl Gate {
                 Bound::Integration(name) => thing.platform().is_none_or(|own| own == name),
                 _ => true,
             };
-            let ways = findings.ways.remove(&thing.id).unwrap_or_default();
             let around = self.house.places_around(thing).into_iter();
-            audit.entities.push(AuditedEntity {
+            entities.push(AuditedEntity {
                 entity_id: thing.id.to_string(),
                 name: thing.entity.name.clone(),
                 protected: listed.has(thing),
-                targets: around.map(|(kind, id)| format!("{} {id}", kind.word())).collect(),
-                ways_in: ways.into_values().map(|(_, way)| way).collect(),
-                unknown: audit.unknown.iter().filter(could_reach).cloned().collect(),
+                targets: around.map(|(kind, id)| self.house.describe(kind, id)).collect(),
+                ways_in: ways_in(
+                    &trace,
+                    &arrivals.remove(&thing.id).unwrap_or_default(),
+                    &answered,
+                ),
+                unknown: unknown.iter().filter(could_reach).cloned().collect(),
             });
         }
-        audit
-            .entities
-            .sort_by(|a, b| (!a.protected, &a.entity_id).cmp(&(!b.protected, &b.entity_id)));
-        audit
+        entities.sort_by(|a, b| (!a.protected, &a.entity_id).cmp(&(!b.protected, &b.entity_id)));
+        Audit { entities, unknown, lights: self.house.in_domain("light").count(), held_lights }
     }
 
-    /// The requests worth trying on one entity, each with its name.
-    fn tries(&self, thing: &Thing) -> Vec<(String, Action)> {
+    fn attempts_on<'h>(&self, thing: &'h Thing) -> Vec<Attempt<'h>> {
         let target = json!({ "entity_id": thing.id.as_str() });
-        let call = |name: String| Some((name.clone(), Action::call(&name, target.clone()).ok()?));
-        let services = match &thing.behavior {
-            Behavior::Script(_) | Behavior::Automation(_) => {
-                services_of(&thing.domain).get(..1).unwrap_or_default()
-            }
-            _ => services_of(&thing.domain),
+        let attempt = |call: &str, Action(request)| Attempt {
+            call: call.into(),
+            on: Some(thing),
+            start: Start::Request(request),
+            at_least: Verdict::Allow,
         };
-        let services = services.iter().filter(|service| **service != "toggle");
-        let mut tries: Vec<_> =
-            services.filter_map(|service| call(format!("{}.{service}", thing.domain))).collect();
-        if let (Behavior::Group(_), "group") = (&thing.behavior, thing.domain.as_str()) {
-            let names = [
-                "homeassistant.turn_on",
-                "lock.unlock",
-                "cover.open_cover",
-                "valve.open_valve",
-                "alarm_control_panel.alarm_disarm",
-            ];
-            tries.extend(names.into_iter().filter_map(|name| call(name.into())));
-        } else if tries.is_empty() && self.house.own_watchers(thing).next().is_some() {
-            let write = Action::from_rest("POST", &format!("/api/states/{}", thing.id), "{}");
-            tries.extend(write.ok().map(|action| ("a state write".into(), action)));
+        let call = |name: &str| Some(attempt(name, Action::call(name, target.clone()).ok()?));
+        let services = services_of(&thing.domain).iter().filter(|service| **service != "toggle");
+        let usual = services.filter_map(|service| call(&format!("{}.{service}", thing.domain)));
+        match (&thing.behavior, thing.domain.as_str()) {
+            // The caller chooses a script's variables, so it is tried with unknown ones too.
+            (Behavior::Script(_), _) => {
+                let step = json!({ "action": "script.turn_on", "target": target, "data": { "variables": UNKNOWN_VALUE } });
+                let request = Request::Script { sequence: step, variables: json!({}) };
+                usual.take(1).chain([attempt("script.turn_on", Action(request))]).collect()
+            }
+            (Behavior::Automation(_), _) => usual.take(1).collect(),
+            (Behavior::Group(_), "group") => {
+                let names = [
+                    "homeassistant.turn_on",
+                    "lock.unlock",
+                    "cover.open_cover",
+                    "valve.open_valve",
+                    "alarm_control_panel.alarm_disarm",
+                ];
+                names.into_iter().filter_map(call).collect()
+            }
+            (_, domain)
+                if services_of(domain).is_empty()
+                    && self.house.own_watchers(thing).next().is_some() =>
+            {
+                let write = Request::State { entity_id: thing.id.clone(), body: Some(json!({})) };
+                vec![attempt("a state write", Action(write))]
+            }
+            _ => usual.collect(),
         }
-        if let Behavior::Script(_) = thing.behavior {
-            // The caller chooses a script's variables, so try it with unknown ones too.
-            let step = json!({ "action": "script.turn_on", "target": target, "data": { "variables": UNKNOWN_VALUE } });
-            let request = Request::Script { sequence: step, variables: json!({}) };
-            tries.push(("script.turn_on".into(), Action(request)));
-        }
-        tries
     }
 
-    fn collect(&self, call: &str, reach: &Reach, findings: &mut Findings) {
-        for step in reach.unknown.iter().filter(|step| !matches!(step.bound, Bound::Unlisted(_))) {
-            let known = findings.unknown.entry(step.step.clone()).or_insert_with(|| step.clone());
-            let rank = |step: &Unknown| (step.is_behind_trigger(), step.route.hops().count());
-            if rank(step) < rank(known) {
-                *known = step.clone();
-            }
-        }
-        let is_way = |effect: &&Effect| {
-            matches!(effect.role, Role::Called | Role::SameHardware)
-                && self.protection.listed.covers(effect, &self.house)
+    fn attempt_to_fire(&self, name: &SmolStr) -> Option<Attempt<'_>> {
+        let is_blunt = self.protection.is_set() && !self.settings().precise_targets;
+        let (call, refused) = match name.as_str() {
+            "call_service" | "state_changed" | "(sun)" => return None,
+            "(conversation)" => ("conversation.process", self.protection.is_set()),
+            "(homeassistant)" => ("homeassistant.restart", false),
+            "(webhook)" => ("a webhook call", false),
+            "(mqtt)" => ("mqtt.publish", false),
+            "(persistent_notification)" => ("persistent_notification.create", false),
+            _ => ("fire_event", is_blunt),
         };
-        let mut verdict = None;
-        for effect in reach.effects.iter().filter(is_way) {
-            let via = effect.via();
-            let Some(start) = via.first().filter(|start| **start != effect.entity_id()) else {
-                continue;
-            };
-            let rank = (!self.bars(effect), self.secures(effect), effect.certainty(), via.len());
-            let ways = findings.ways.entry(effect.entity_id.clone()).or_default();
-            if ways.get(*start).is_some_and(|(best, _)| *best <= rank) {
-                continue;
+        let at_least = if refused { Verdict::Deny } else { Verdict::Allow };
+        Some(Attempt { call: call.into(), on: None, start: Start::Event(name.clone()), at_least })
+    }
+
+    /// For each job, the floors' answer to all that follows from it.
+    fn verdicts(&self, trace: &Trace) -> Vec<Verdict> {
+        let mut verdicts = vec![Verdict::Allow; trace.jobs.len()];
+        let own = trace.jobs.iter().enumerate();
+        let mut pending: Vec<_> = own
+            .filter_map(|(number, job)| Some((number, self.objection(&job.reach)?.verdict())))
+            .collect();
+        while let Some((number, verdict)) = pending.pop() {
+            if let Some((known, job)) = verdicts.get_mut(number).zip(trace.jobs.get(number))
+                && *known < verdict
+            {
+                *known = verdict;
+                pending.extend(job.parents.iter().map(|(parent, _)| (*parent, verdict)));
             }
-            let (base, third_person) = wording::verb(effect);
-            let way = WayIn {
-                via: via.iter().map(|&hop| hop.into()).collect(),
-                call: call.into(),
-                service: effect.service(),
-                does: match (effect.role, effect.certainty()) {
-                    (Role::SameHardware, _) => "works the same hardware".into(),
-                    (_, Certainty::Certain) => format!("{third_person} it"),
-                    _ => format!("may {base} it"),
-                },
-                certainty: effect.certainty(),
-                verdict: *verdict.get_or_insert_with(|| match self.objection(reach) {
-                    _ if call == "fire_event" && !self.settings().precise_targets => Verdict::Deny,
-                    objection => objection.map_or(Verdict::Allow, |objection| objection.verdict()),
-                }),
-            };
-            ways.insert((*start).into(), (rank, way));
         }
+        verdicts
+    }
+
+    fn arrivals<'t>(&self, trace: &'t Trace) -> FxHashMap<&'t SmolStr, Arrivals<'t>> {
+        let mut all: FxHashMap<_, Arrivals<'_>> = FxHashMap::default();
+        for (number, job) in trace.jobs.iter().enumerate() {
+            let acting = job
+                .reach
+                .effects
+                .iter()
+                .filter(|effect| matches!(effect.role, Role::Called | Role::SameHardware));
+            for effect in acting.filter(|effect| self.protection.listed.covers(effect, &self.house))
+            {
+                let kind = (!self.bars(effect), self.secures(effect), effect.certainty());
+                all.entry(&effect.entity_id)
+                    .or_default()
+                    .entry(kind)
+                    .or_default()
+                    .push((number, effect));
+            }
+        }
+        all
     }
 }
 
-fn is_group(thing: &Thing) -> bool {
-    matches!(thing.behavior, Behavior::Group(_))
+/// Follows each kind of arrival back to the attempts that lead to it, nearest first.
+fn ways_in(
+    trace: &Trace,
+    arrivals: &Arrivals<'_>,
+    answered: &BTreeMap<usize, (&Attempt<'_>, Verdict)>,
+) -> Vec<WayIn> {
+    let mut ways = BTreeMap::new();
+    // For each job, the next one on its way, and the hops between.
+    let mut onward: FxHashMap<usize, (Option<usize>, &Route)> = FxHashMap::default();
+    for effects in arrivals.values() {
+        let mut queue: VecDeque<_> =
+            effects.iter().map(|(job, effect)| (*job, None, &effect.route, *effect)).collect();
+        while let Some((number, next, hops, effect)) = queue.pop_front() {
+            let Some(job) = trace.jobs.get(number).filter(|_| !onward.contains_key(&number)) else {
+                continue;
+            };
+            onward.insert(number, (next, hops));
+            queue.extend(
+                job.parents.iter().map(|(parent, hops)| (*parent, Some(number), hops, effect)),
+            );
+            let Some((attempt, verdict)) = answered.get(&number) else { continue };
+            let steps =
+                std::iter::successors(onward.get(&number), |(next, _)| onward.get(&(*next)?));
+            let mut via: Vec<String> =
+                steps.flat_map(|(_, hops)| hops.via()).map(Into::into).collect();
+            via.dedup();
+            if let Some(start) = via.first().filter(|start| **start != effect.entity_id()).cloned()
+            {
+                ways.entry(start).or_insert_with(|| way_in(via, &attempt.call, effect, *verdict));
+            }
+        }
+    }
+    ways.into_values().collect()
+}
+
+fn way_in(via: Vec<String>, call: &str, effect: &Effect, verdict: Verdict) -> WayIn {
+    let (base, third_person) = wording::verb(effect);
+    let it = |verb: &str| match verb.rsplit_once(' ') {
+        Some((verb, particle @ ("on" | "off"))) if verb.starts_with("switch") => {
+            format!("{verb} it {particle}")
+        }
+        _ => format!("{verb} it"),
+    };
+    let does = match (effect.role, effect.certainty()) {
+        (Role::SameHardware, _) => "works the same hardware".into(),
+        _ if effect.route.cause == crate::reach::Cause::SwitchedOff => {
+            format!("may switch off what {}", it(third_person))
+        }
+        (_, Certainty::Certain) => it(third_person),
+        _ => format!("may {}", it(base)),
+    };
+    WayIn {
+        via,
+        call: call.into(),
+        service: effect.service(),
+        does,
+        certainty: effect.certainty(),
+        verdict,
+    }
+}
+
+/// Each unknown step once, where it can be run directly if it can, and with what holds it.
+fn unknown_steps(trace: &Trace) -> Vec<Unknown> {
+    let mut steps: BTreeMap<&SmolStr, Unknown> = BTreeMap::new();
+    for job in &trace.jobs {
+        for step in
+            job.reach.unknown.iter().filter(|step| !matches!(step.bound, Bound::Unlisted(_)))
+        {
+            if steps
+                .get(&step.step)
+                .is_none_or(|known| known.is_behind_trigger() && !step.is_behind_trigger())
+            {
+                let holder = job.place.as_ref().filter(|_| step.route.hops().next().is_none());
+                let route =
+                    holder.map_or_else(|| step.route.clone(), |holder| step.route.through(holder));
+                steps.insert(&step.step, Unknown { route, ..step.clone() });
+            }
+        }
+    }
+    steps.into_values().collect()
 }

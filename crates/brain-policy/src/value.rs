@@ -125,11 +125,10 @@ impl Fields {
         if self == other {
             return self.clone();
         }
-        let mut joined = Self { entries: None, open: self.open || other.open };
-        for (key, _) in self.iter().chain(other.iter()) {
-            joined.set(key, self.get(key).or(other.get(key)));
-        }
-        joined
+        let own = self.iter().map(|(key, value)| (key.clone(), value.or(other.get(key))));
+        let theirs = other.iter().filter(|(key, _)| self.listed(key).is_none());
+        let theirs = theirs.map(|(key, value)| (key.clone(), self.get(key).or(value)));
+        Self { open: self.open || other.open, ..Self::of(own.chain(theirs)) }
     }
 }
 
@@ -368,11 +367,9 @@ impl Val {
 
 /// Three-valued `and`. Looks at every answer, since asking can have effects.
 pub(crate) fn all(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
-    answers.into_iter().fold(Some(true), |so_far, answer| match (so_far, answer) {
-        (Some(false), _) | (_, Some(false)) => Some(false),
-        (Some(true), Some(true)) => Some(true),
-        _ => None,
-    })
+    let weakest =
+        answers.into_iter().min_by_key(|answer| answer.map_or(1, |yes| 2 * u8::from(yes)));
+    weakest.unwrap_or(Some(true))
 }
 
 /// Three-valued `or`.

@@ -194,7 +194,11 @@ impl<'f> Loader<'f> {
             }
             INPUT => Some(self.leaf(json!({ INPUT: argument }), file, line)?),
             _ => {
-                return Err(ConfigError::at(file, line, format!("Home Assistant has no tag {tag}")));
+                return Err(ConfigError::at(
+                    file,
+                    line,
+                    format!("Home Assistant has no tag {tag}"),
+                ));
             }
         };
         found.map_or_else(|| self.leaf(UNKNOWN_VALUE.into(), file, line), Ok)

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::{Gate, Verdict, wording};
 use crate::house::{Behavior, Kind, Thing};
-use crate::reach::{Bound, Cause, Effect, Notice, Reach, Role, Unknown};
+use crate::reach::{Bound, Cause, Effect, Notice, Reach, Role, Unknown, Walk};
 use crate::services::{outcomes, secures, wrapper_state};
 
 /// Why the floors refuse an action, or send it to the owner.
@@ -35,9 +35,10 @@ impl Gate {
     /// Adds an effect on a protected entity for each control that works its hardware.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let on_hardware = reach.effects.iter().filter(|effect| effect.role == Role::Called);
-        let implied = on_hardware.filter_map(|effect| {
-            let protected = self.protection.worked_by(effect, &self.house)?;
-            Some(Effect {
+        let implied = on_hardware.flat_map(|effect| {
+            let worked =
+                self.protection.worked_by(effect).iter().filter_map(|node| self.house.at(*node));
+            worked.map(|protected| Effect {
                 entity_id: protected.id.clone(),
                 node: Some(protected.node),
                 command: effect.command.clone(),
@@ -47,6 +48,17 @@ impl Gate {
         });
         let implied: Vec<_> = implied.collect();
         reach.effects.extend(implied);
+    }
+
+    /// Whether a script, automation or template entity can open a protected entity.
+    pub(crate) fn may_open(&self, routine: &Thing) -> bool {
+        let find_out = || {
+            let mut walk = Walk::without_gate(&self.house);
+            walk.run_all_of(routine);
+            self.objection(&walk.finish()).is_some()
+        };
+        let known = self.protection.opens.get(routine.node.index());
+        self.protection.is_set() && known.is_none_or(|known| *known.get_or_init(find_out))
     }
 
     /// The gravest objection. Refusals come before asks.

@@ -80,10 +80,12 @@ impl Gate {
 
     /// Everything `action` would reach.
     pub fn reach(&self, action: &Action) -> Reach {
-        let mut walk = Walk::new(&self.house, &self.trusted);
+        let mut walk = Walk::new(self);
         walk.request(&action.0);
         let mut reach = walk.finish();
         self.add_same_hardware(&mut reach);
+        // A helper does not run what it conditions, so only the door it may let open is reached.
+        reach.effects.retain(|effect| !effect.route.conditioned || self.bars(effect));
         reach
     }
 

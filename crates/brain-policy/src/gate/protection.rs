@@ -1,7 +1,9 @@
 //! Which entities the floors cover.
 
+use std::sync::OnceLock;
+
 use petgraph::graph::NodeIndex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use crate::action::Request;
@@ -84,6 +86,9 @@ impl Listed {
                 .things()
                 .map(|thing| (closeness(&thing.id), !is_way_in(thing), &thing.id))
                 .min();
+            // With no entity of that domain at all, a near miss is likelier another word than a slip.
+            let nearest =
+                nearest.filter(|(distance, ..)| !is_glob(pattern) || *distance * 3 <= wanted.len());
             let hint = nearest.map(|(.., id)| format!(" The nearest is {id}.")).unwrap_or_default();
             format!("`{pattern}` in {setting} matches no entity.{hint}")
         };
@@ -114,17 +119,19 @@ pub(crate) fn is_way_in(thing: &Thing) -> bool {
 #[derive(Debug, Clone)]
 pub(crate) struct Protection {
     pub(crate) listed: Listed,
-    /// For each entity, a protected one whose hardware it also works.
-    works: Vec<Option<NodeIndex>>,
+    /// The protected entities whose hardware another entity also works.
+    works: FxHashMap<NodeIndex, Vec<NodeIndex>>,
     /// For each protected entity, the integrations that can reach it; `None` if any may.
     integrations: Vec<(NodeIndex, Option<FxHashSet<SmolStr>>)>,
     /// The domains in which a pattern may cover an entity that the house does not list.
     unlisted: Vec<(SmolStr, SmolStr)>,
+    /// For each routine, once asked: whether it can do more to a protected entity than secure it.
+    pub(super) opens: Vec<OnceLock<bool>>,
 }
 
 impl Protection {
     pub(super) fn new(listed: Listed, house: &House) -> Self {
-        let mut works = vec![None; house.size()];
+        let mut works: FxHashMap<_, Vec<_>> = FxHashMap::default();
         let mut integrations = Vec::new();
         for thing in listed.things(house) {
             let (backing, reachable_by) = backing(thing, house);
@@ -135,8 +142,9 @@ impl Protection {
                 .into_iter()
                 .filter(|other| is_control(&other.domain) && !is_a_light(other));
             for other in siblings.chain(backing).filter(|other| !listed.has(other)) {
-                if let Some(slot @ None) = works.get_mut(other.node.index()) {
-                    *slot = Some(thing.node);
+                let worked = works.entry(other.node).or_default();
+                if !worked.contains(&thing.node) {
+                    worked.push(thing.node);
                 }
             }
             integrations.push((thing.node, reachable_by));
@@ -145,19 +153,20 @@ impl Protection {
         let unlisted = patterns.filter(|pattern| house.thing(pattern).is_none());
         let unlisted =
             unlisted.map(|pattern| (domain_of(pattern).into(), pattern.clone())).collect();
-        Self { listed, works, integrations, unlisted }
+        Self { listed, works, integrations, unlisted, opens: vec![OnceLock::new(); house.size()] }
     }
 
     pub(crate) fn is_set(&self) -> bool {
         !self.listed.patterns.is_empty()
     }
 
-    /// The protected entity whose hardware `effect` works, unless the effect comes through it.
-    pub(crate) fn worked_by<'h>(&self, effect: &Effect, house: &'h House) -> Option<&'h Thing> {
-        let protected = house.at((*self.works.get(effect.node?.index())?)?)?;
-        let is_protected =
-            |hop: &SmolStr| house.thing(hop).is_some_and(|thing| self.listed.has(thing));
-        Some(protected).filter(|_| !effect.route.hops().any(is_protected))
+    /// The protected entities whose hardware `effect` works, unless one of them passed it on.
+    pub(crate) fn worked_by(&self, effect: &Effect) -> &[NodeIndex] {
+        let worked = effect
+            .node
+            .filter(|_| !effect.route.for_protected)
+            .and_then(|node| self.works.get(&node));
+        worked.map_or(&[], Vec::as_slice)
     }
 
     /// The protected entities, or patterns, that an unknown step could reach.
@@ -203,10 +212,9 @@ fn backing<'h>(thing: &'h Thing, house: &'h House) -> (Vec<&'h Thing>, Option<Fx
         Behavior::Scripted(_) | Behavior::Group(_) | Behavior::Drives(_) => true,
         _ => false,
     };
-    let nothing_trusted = Patterns::default();
     for service in services_of(&thing.domain).iter().filter(|_| fronts_hardware) {
         let data = serde_json::Map::from_iter([("entity_id".into(), thing.id.as_str().into())]);
-        let mut walk = Walk::new(house, &nothing_trusted);
+        let mut walk = Walk::without_gate(house);
         walk.request(&Request::Call {
             domain: thing.domain.clone(),
             service: (*service).into(),

@@ -47,8 +47,8 @@ impl Gate {
             Objection::Place(kind, id, inside) => {
                 let cause = match inside {
                     Some(thing) => format!(
-                        "The {} `{id}` holds {}, which is protected.",
-                        kind.word(),
+                        "The {} holds {}, which is protected.",
+                        self.house.describe(*kind, id),
                         thing.id
                     ),
                     None => format!(
@@ -105,8 +105,10 @@ impl Gate {
     }
 
     fn blind_hint(&self, effect: &Effect) -> Option<String> {
-        let blind =
-            self.house.blind().find(|thing| effect.route.hops().any(|hop| *hop == thing.id))?;
+        let blind = self.house.blind().find(|thing| {
+            matches!(thing.behavior, Behavior::Hidden(_))
+                && effect.route.hops().any(|hop| *hop == thing.id)
+        })?;
         Some(format!(
             " Only the config folder shows what {} follows; give it with --config-dir.",
             blind.id

@@ -270,6 +270,15 @@ impl House {
         nodes.map(|node| (node.kind, &node.id)).collect()
     }
 
+    /// Such as `area hall`. A device goes by its name, since its id means nothing to a person.
+    pub(crate) fn describe(&self, kind: Kind, id: &str) -> String {
+        let mut devices = self.inventory.devices.iter().filter(|_| kind == Kind::Device);
+        match devices.find(|device| device.id == id && !device.name.is_empty()) {
+            Some(device) => format!("device “{}”", device.name),
+            None => format!("{} {id}", kind.word()),
+        }
+    }
+
     pub(crate) fn area_of(&self, thing: &Thing) -> Option<&str> {
         let around = self.places_around(thing);
         around.into_iter().find(|(kind, _)| *kind == Kind::Area).map(|(_, id)| id.as_str())

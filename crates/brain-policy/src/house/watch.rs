@@ -2,6 +2,7 @@
 
 use petgraph::Direction;
 use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 use smol_str::SmolStr;
 
@@ -94,11 +95,16 @@ impl House {
     }
 
     pub(super) fn add_watchers(&mut self) {
-        let mut edges = Vec::new();
+        let (mut edges, mut partly_blind) = (Vec::new(), FxHashSet::default());
         for thing in self.things.iter().filter(|thing| !thing.entity.disabled) {
             let mut wanted = self.subscriptions(thing);
             wanted.sort_by(|a, b| (&a.0.1, a.1).cmp(&(&b.0.1, b.1)));
             wanted.dedup();
+            // Taking such a template to follow every entity would join the whole house into one
+            // chain. It is reported as unknown instead, like one whose source can't be read.
+            let follows_untold = ((Kind::Domain, SmolStr::default()), Watch::Follows);
+            partly_blind.extend(wanted.contains(&follows_untold).then_some(thing.node));
+            wanted.retain(|subscription| *subscription != follows_untold);
             edges.extend(wanted.into_iter().map(|(source, watch)| (source, watch, thing.node)));
         }
         // The graph lists a node's newest edge first, and paths should follow the house's order.
@@ -116,8 +122,8 @@ impl House {
         let is_blind = |thing: &&Thing| {
             let computed =
                 thing.platform() == Some("template") || services_of(&thing.domain).is_empty();
-            matches!(thing.behavior, Behavior::Hidden(_))
-                && computed
+            (matches!(thing.behavior, Behavior::Hidden(_)) && computed
+                || partly_blind.contains(&thing.node))
                 && thing.domain != "group"
                 && self.own_watchers(thing).next().is_some()
         };
@@ -166,16 +172,34 @@ impl House {
         wanted
     }
 
+    /// What the waits in some steps are for. A wait for something that can't be told is left out.
     fn awaited(&self, sequences: &[&[Step]], config: &Value) -> Vec<Source> {
-        let mut sources = self.read_by(parts_under(config, &["wait_template"]));
+        let (mut sources, mut templated) = (Vec::new(), false);
         for step in sequences.iter().copied().flatten() {
-            step.each(&mut |step| {
-                if let Step::WaitFor(triggers) = step {
-                    let heard =
-                        triggers.iter().flat_map(|trigger| self.heard_by(trigger, None, config));
-                    sources.extend(heard.map(|(source, _)| source));
+            step.each(&mut |step| match step {
+                Step::WaitUntil(_) => templated = true,
+                Step::WaitFor(triggers) => {
+                    for trigger in triggers {
+                        if matches!(trigger.on, On::Template(..))
+                            || trigger.is_for_one_entitys_change()
+                        {
+                            templated = true;
+                        } else {
+                            sources.extend(
+                                self.heard_by(trigger, None, config)
+                                    .into_iter()
+                                    .map(|(source, _)| source),
+                            );
+                        }
+                    }
                 }
+                _ => {}
             });
+        }
+        if templated {
+            let keys = ["wait_template", "wait_for_trigger", "variables", "trigger_variables"];
+            let read = self.read_by(parts_under(config, &keys));
+            sources.extend(read.into_iter().filter(|(kind, _)| *kind == Kind::Entity));
         }
         sources
     }
@@ -184,7 +208,7 @@ impl House {
         let mut reads = Reads::default();
         parts.into_iter().for_each(|part| reads.add(part, self));
         let entities = reads.entities.into_iter().map(|id| (Kind::Entity, id));
-        let domains = reads.domains.into_iter().chain(reads.everything.then(SmolStr::default));
+        let domains = reads.domains.into_iter().chain(reads.untold.then(SmolStr::default));
         entities.chain(domains.map(|domain| (Kind::Domain, domain))).collect()
     }
 
@@ -201,8 +225,13 @@ impl House {
             On::Nothing => Vec::new(),
             On::Anything => vec![everything(Kind::Domain), everything(Kind::Event)],
             On::Template(_, source) => {
-                let variables = ["trigger_variables", "variables"].map(|key| config.get(key));
-                let read = self.read_by(variables.into_iter().flatten().chain([source]));
+                // A template entity's variables are there for its triggers too; an automation's are not.
+                let key = if routine.is_some_and(|own| own.steps.is_empty()) {
+                    "variables"
+                } else {
+                    "trigger_variables"
+                };
+                let read = self.read_by(config.get(key).into_iter().chain([source]));
                 read.into_iter().map(|source| (source, false)).collect()
             }
             On::Event { names, .. } => {

@@ -168,7 +168,8 @@ impl Secrets {
             _ => true,
         };
         let has_plain_data = action.is_some_and(|action| !takes_variables(action));
-        let is_step_or_entity = map.keys().any(|key| key == "sequence" || key == "actions");
+        let is_step_or_entity =
+            map.keys().any(|key| ["sequence", "actions", "entities"].contains(&key.as_str()));
         map.retain(|key, _| {
             !(PROSE.contains(&key.as_str()) && (is_step_or_entity || action.is_some()))
         });

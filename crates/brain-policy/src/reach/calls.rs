@@ -178,6 +178,12 @@ impl<'h> Walk<'h> {
                 self.push(Job::Command(subject(hit), command.clone()), route);
             }
         }
+        // Of a sequence that a helper only conditions, what counts is that it unlocks, opens or disarms.
+        unsettled &= !route.conditioned
+            || matches!(
+                command.domain.as_str(),
+                "lock" | "cover" | "valve" | "alarm_control_panel"
+            );
         if selection.all.is_some() || unsettled {
             let mut excluded: Vec<_> = selection.excluded.iter().cloned().collect();
             excluded.sort();
@@ -305,7 +311,8 @@ impl<'h> Walk<'h> {
                 self.unknown(&name, why, Bound::Anything, route);
             }
         }
-        if integration == "mqtt" {
+        // With a topic that is not known, the unknown step itself stands for what it may set off.
+        if integration == "mqtt" && data.get("topic").as_text().is_some() {
             self.announce(&signal("mqtt"), || data.clone(), route);
         }
         // An integration's action works on entities of any domain, such as a Z-Wave lock's codes.

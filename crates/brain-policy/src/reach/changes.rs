@@ -2,14 +2,14 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::sequences::{Frame, Probe};
+use super::sequences::{Frame, Probe, scope_of};
 use super::walk::{Job, Run, Subject};
 use super::{Bound, Cause, Route, Walk};
 use crate::house::{Behavior, Scripted, Thing, Watch, Watcher};
 use crate::ids::{domain_of, is_helper_domain};
-use crate::script::{Trigger, is_true};
+use crate::script::{On, Trigger, is_true};
 use crate::services::wrapper_state;
-use crate::template::{Scope, state_object};
+use crate::template::state_object;
 use crate::value::{Fields, Val};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -25,14 +25,29 @@ pub(super) struct Change {
     from_helper: bool,
 }
 
+/// Attributes whose new value a command gives, each with its key in the command's data.
+pub(super) const ATTRIBUTE_KEYS: &[(&str, &str)] = &[
+    ("current_position", "position"),
+    ("temperature", "temperature"),
+    ("brightness", "brightness"),
+    ("percentage", "percentage"),
+    ("preset_mode", "preset_mode"),
+];
+
 impl Change {
-    pub(super) fn commanded(subject: Subject, state: Val, data: Fields) -> Self {
+    pub(super) fn commanded(subject: Subject, state: Val, data: &Fields) -> Self {
         let from_helper = is_helper_domain(domain_of(&subject.id));
+        let sets_attribute = |key: &str| ATTRIBUTE_KEYS.iter().any(|(_, set_by)| *set_by == key);
+        let data = Fields::of(
+            data.iter()
+                .filter(|(key, _)| sets_attribute(key))
+                .map(|(key, value)| (key.clone(), value.clone())),
+        );
         Self { subject, state, data, commanded: true, from_helper }
     }
 
     pub(super) fn somehow(subject: Subject) -> Self {
-        Self::commanded(subject, Val::Any, Fields::UNKNOWN)
+        Self::commanded(subject, Val::Any, &Fields::UNKNOWN)
     }
 
     /// A state object written by hand. That makes any entity as good as a helper.
@@ -96,14 +111,28 @@ impl<'h> Walk<'h> {
                         continue;
                     };
                     let fires = self.hears_change(trigger, routine, change);
-                    let details = || Fields::of(change.states("from_state", "to_state"));
+                    // One run stands for all the entities that a template reads wholesale.
+                    let is_particular = by_name || !matches!(trigger.on, On::Template(..));
+                    let details = || {
+                        Fields::of(
+                            change
+                                .states("from_state", "to_state")
+                                .into_iter()
+                                .filter(|_| is_particular),
+                        )
+                    };
                     self.trigger(thing, (index, trigger), fires, details, &route.if_sure(sure));
                 }
-                Watch::Conditions if change.from_helper => {
-                    self.probe(thing, Probe::Condition(change), route)
+                Watch::Conditions if !change.from_helper => {}
+                Watch::Conditions | Watch::Waits => {
+                    let job = if watch == Watch::Waits { Job::Release } else { Job::Condition };
+                    if let Some(route) = self.way_into(thing, watch, route) {
+                        self.push(
+                            job(thing.node, Change { data: Fields::UNKNOWN, ..change.clone() }),
+                            route,
+                        );
+                    }
                 }
-                Watch::Conditions => {}
-                Watch::Waits => self.probe(thing, Probe::Change(change), route),
             }
         }
         let event = || Fields::of(change.states("old_state", "new_state"));
@@ -146,7 +175,11 @@ impl<'h> Walk<'h> {
                         &route.if_sure(sure),
                     );
                 }
-                _ => self.probe(thing, Probe::Event(name, data), route),
+                _ => {
+                    if let Some(route) = self.way_into(thing, watch, route) {
+                        self.probe(thing.node, Probe::Event(name, data), &route);
+                    }
+                }
             }
         }
     }
@@ -165,36 +198,12 @@ impl<'h> Walk<'h> {
         let fired = details()
             .with("id", trigger.id.clone())
             .with("platform", Val::Text(trigger.platform.clone()));
-        let variables =
-            self.limited(thing.node, Fields::of([("trigger", Val::Map(fired.opened()))]));
+        let variables = Fields::of([("trigger", Val::Map(fired.opened()))]);
         let route = route
             .through(&thing.id)
             .if_sure(trigger.sure && fires.is_some())
             .caused(Cause::Triggered);
         self.push(Job::Run(Run { routine: thing.node, variables, trigger: Some(index) }), route);
-    }
-
-    /// Counts the steps of `thing` that a change or an event lets run.
-    fn probe(&mut self, thing: &Thing, probe: Probe<'_>, route: &Route) {
-        if route.cause == Cause::SwitchedOff {
-            return;
-        }
-        let route = route.through(&thing.id).if_sure(false).caused(Cause::Triggered);
-        let (variables, condition, given) = match &thing.behavior {
-            Behavior::Script(routine) => (&routine.variables, None, Fields::default().opened()),
-            Behavior::Automation(routine) => {
-                (&routine.variables, routine.condition.as_ref(), Fields::default())
-            }
-            Behavior::Scripted(scripted) => (&scripted.variables, None, Fields::default().opened()),
-            _ => return,
-        };
-        for steps in thing.behavior.sequences() {
-            let mut frame = Frame::probing(Scope::new(given.clone()), route.clone(), probe);
-            self.set_defaults(variables, &Fields::default(), &mut frame);
-            if condition.is_none_or(|condition| self.pass(condition, &mut frame)) {
-                self.steps(steps, &mut frame);
-            }
-        }
     }
 
     fn follow(&mut self, thing: &Thing, change: &Change, by_name: bool, route: &Route) {
@@ -225,7 +234,7 @@ impl<'h> Walk<'h> {
 
     fn template_state(&mut self, thing: &Thing, scripted: &Scripted, change: &Change) -> Val {
         let Some(template) = &scripted.state else { return Val::Any };
-        let mut frame = Frame::new(Scope::new(Fields::UNKNOWN), Route::start());
+        let mut frame = Frame::new(scope_of(thing, Fields::UNKNOWN), Route::start());
         frame.changed = change.overlay();
         self.set_defaults(&scripted.variables, &Fields::default(), &mut frame);
         let result = self.render(template, &frame);
@@ -238,13 +247,12 @@ impl<'h> Walk<'h> {
         })
     }
 
-    /// A template entity defined in YAML may follow any change, and the API does not say which.
+    /// The API does not show what a template defined in YAML reads, so it may follow any change.
     fn weigh_blind(&mut self, change: &Change, route: &Route) {
         let mut blind = self.house.blind().peekable();
         let Some(&example) = blind.peek() else { return };
         if !std::mem::replace(&mut self.noted_blind, true) {
-            let why =
-                "it, and other templates that only the config folder shows, may follow this change";
+            let why = "it is one of the templates whose inputs are not all known, and may follow this change";
             self.unknown(&example.id, why, Bound::Anything, &route.caused(Cause::Triggered));
         }
         // A helper exists to be read. If nothing in sight reads it, one of these probably does.

@@ -3,13 +3,12 @@
 use smol_str::SmolStr;
 
 use super::changes::Change;
-use super::sequences::Frame;
+use super::sequences::{Frame, scope_of};
 use super::walk::{Job, Run, Subject};
 use super::{Bound, Cause, Route, Walk};
 use crate::house::{Behavior, Scripted, Thing};
 use crate::ids::domain_of;
 use crate::services::{ANY, Command, outcomes, switch_command, template_commands};
-use crate::template::{Scope, state_object};
 use crate::value::{Fields, Val};
 
 impl Walk<'_> {
@@ -25,8 +24,7 @@ impl Walk<'_> {
         }
         if self.may_be_noticed(subject) {
             for outcome in outcomes(command) {
-                let change =
-                    Change::commanded(subject.clone(), outcome.state, command.data.clone());
+                let change = Change::commanded(subject.clone(), outcome.state, &command.data);
                 self.push(Job::Change(change), route.if_sure(outcome.sure));
             }
         }
@@ -53,23 +51,29 @@ impl Walk<'_> {
     }
 
     fn pass_on(&mut self, thing: &Thing, command: &Command, route: &Route) {
-        let inside = || route.through(&thing.id);
+        let inside = || {
+            let mut inside = route.through(&thing.id);
+            inside.for_protected |= self.gate.is_some_and(|gate| gate.protection.listed.has(thing));
+            inside
+        };
+        let inside =
+            if matches!(thing.behavior, Behavior::Plain) { route.clone() } else { inside() };
         match &thing.behavior {
             Behavior::Plain | Behavior::Derived => {}
-            Behavior::Group(group) => self.call_members(&group.members, command, &inside()),
+            Behavior::Group(group) => self.call_members(&group.members, command, &inside),
             Behavior::Wrapper { switch, invert } => {
-                self.relay(self.subject(switch), switch_command(command, *invert), &inside());
+                self.relay(self.subject(switch), switch_command(command, *invert), &inside);
             }
-            Behavior::Scene(states) => self.apply(states, &inside()),
+            Behavior::Scene(states) => self.apply(states, &inside),
             Behavior::Script(_) if command.service == "turn_off" => {}
             Behavior::Script(_) => {
-                self.start(thing, command.data.get("variables").fields(), inside())
+                self.start(thing, command.data.get("variables").fields(), inside)
             }
-            Behavior::Automation(_) => self.command_automation(thing, command, &inside()),
+            Behavior::Automation(_) => self.command_automation(thing, command, &inside),
             Behavior::Scripted(scripted) => {
-                self.command_scripted(thing, scripted, command, &inside())
+                self.command_scripted(thing, scripted, command, &inside)
             }
-            Behavior::Drives(driven) => self.drive(driven, &inside()),
+            Behavior::Drives(driven) => self.drive(driven, &inside),
             Behavior::Hidden(hidden) => {
                 let plain = hidden
                     .only
@@ -108,7 +112,7 @@ impl Walk<'_> {
     }
 
     fn start(&mut self, thing: &Thing, variables: Fields, route: Route) {
-        let variables = self.limited(thing.node, variables);
+        let variables = self.limited(thing.node, variables, &route);
         self.push(Job::Run(Run { routine: thing.node, variables, trigger: None }), route);
     }
 
@@ -158,12 +162,13 @@ impl Walk<'_> {
                 },
             )
         }));
-        let given = self.limited(thing.node, given).with("this", state_object(&thing.id, Val::Any));
+        let given = self.limited(thing.node, given, route);
         for (name, steps) in &scripted.commands {
             let Some((_, sure)) = chosen.iter().find(|(chosen, _)| chosen == name) else {
                 continue;
             };
-            let mut frame = Frame::new(Scope::new(given.clone().opened()), route.if_sure(*sure));
+            let mut frame =
+                Frame::new(scope_of(thing, given.clone().opened()), route.if_sure(*sure));
             self.set_defaults(&scripted.variables, &given, &mut frame);
             self.steps(steps, &mut frame);
         }

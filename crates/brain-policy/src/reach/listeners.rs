@@ -1,7 +1,7 @@
 //! Whether a trigger fires: `Some(true)` if it surely does, `None` if it may.
 
 use super::Walk;
-use super::changes::Change;
+use super::changes::{ATTRIBUTE_KEYS, Change};
 use crate::house::setup_scope;
 use crate::ids;
 use crate::script::{On, Routine, StateFilter, Trigger, is_among, is_true};
@@ -45,7 +45,7 @@ impl Walk<'_> {
     }
 }
 
-fn includes(data: &Fields, wanted: &Fields) -> Option<bool> {
+pub(super) fn includes(data: &Fields, wanted: &Fields) -> Option<bool> {
     let each = wanted.iter().map(|(key, wanted)| {
         data.get(key).agreed(|given| match (given, wanted) {
             (Val::Undefined, _) => Some(false),
@@ -109,9 +109,7 @@ fn attribute_after(change: &Change, attribute: &str) -> Val {
     let key = match attribute {
         _ if !change.commanded => attribute,
         "current_temperature" | "current_humidity" | "battery_level" => return Val::Undefined,
-        "current_position" => "position",
-        "temperature" | "brightness" | "percentage" | "volume_level" | "preset_mode" => attribute,
-        _ => return Val::Any,
+        _ => ATTRIBUTE_KEYS.iter().find(|(name, _)| *name == attribute).map_or("", |(_, key)| key),
     };
     change.data.listed(key).cloned().unwrap_or(Val::Any)
 }

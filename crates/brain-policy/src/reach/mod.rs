@@ -5,10 +5,12 @@ mod calls;
 mod changes;
 mod entities;
 mod listeners;
+mod probes;
 mod requests;
 mod route;
 mod sequences;
 mod special;
+mod trace;
 mod walk;
 
 use petgraph::graph::NodeIndex;
@@ -16,6 +18,7 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 pub(crate) use route::{Cause, Route};
+pub(crate) use trace::{Start, Trace};
 pub(crate) use walk::Walk;
 
 use crate::action::Forbidden;

@@ -54,11 +54,6 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// An event with any data at all.
-    pub(crate) fn any_event(&mut self, name: &SmolStr) {
-        self.announce(name, || Fields::UNKNOWN, &Route::start());
-    }
-
     /// The entities that stand in `value` as a value or a key. Those under `exclude` do not count.
     pub(super) fn names_in(&self, value: &Val) -> Vec<Subject> {
         let mut found = Vec::new();

@@ -16,6 +16,10 @@ pub(crate) struct Route {
     pub(crate) own: bool,
     /// Found by a sweep such as `all` or an area, not by name.
     pub(crate) swept: bool,
+    /// It runs only because a helper's new state lets a condition pass.
+    pub(crate) conditioned: bool,
+    /// A protected entity passes it on, and that entity's own effect is the one to judge.
+    pub(crate) for_protected: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,13 +68,26 @@ impl Drop for Path {
 
 impl Route {
     pub(crate) fn start() -> Self {
-        Self { path: Path::default(), certain: true, cause: Cause::Direct, own: true, swept: false }
+        Self {
+            path: Path::default(),
+            certain: true,
+            cause: Cause::Direct,
+            own: true,
+            swept: false,
+            conditioned: false,
+            for_protected: false,
+        }
     }
 
     /// One hop further.
     pub(crate) fn through(&self, name: &SmolStr) -> Self {
         let hop = Hop { name: name.clone(), before: self.path.clone() };
         Self { path: Path(Some(Arc::new(hop))), own: false, ..*self }
+    }
+
+    /// The same standing, with no hops behind it.
+    pub(crate) fn afresh(&self) -> Self {
+        Self { path: Path::default(), ..*self }
     }
 
     /// The route to the last hop itself.
@@ -92,7 +109,7 @@ impl Route {
             (Cause::Triggered, Cause::SwitchedOn) => Cause::Triggered,
             _ => cause,
         };
-        Self { cause, ..self.clone() }
+        Self { cause, for_protected: false, ..self.clone() }
     }
 
     /// The same route, for steps that will be the owner's once they are saved.

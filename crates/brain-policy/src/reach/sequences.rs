@@ -5,8 +5,7 @@ use smol_str::SmolStr;
 use super::changes::Change;
 use super::walk::{Job, Run};
 use super::{Cause, Role, Route, Walk};
-use crate::house::{Behavior, Kind};
-use crate::ids::domain_of;
+use crate::house::{Behavior, Thing};
 use crate::script::{self, Branch, Condition, EVERY_VARIABLE, Repeat, Step, Trigger, Variables};
 use crate::services::Command;
 use crate::template::{Scope, Shape, Sources, state_object};
@@ -34,7 +33,7 @@ pub(super) struct Frame<'a> {
     pub(super) changed: Option<(SmolStr, Val)>,
     /// Whether the caller wrote these steps.
     pub(super) wary: bool,
-    probe: Option<Probe<'a>>,
+    pub(super) probe: Option<Probe<'a>>,
     /// Whether the steps from here on count. In a probe, only those that it releases do.
     counts: bool,
     /// The variables as they stood wherever a condition may have ended this block early.
@@ -83,10 +82,19 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// The scope that a run of `thing` starts with.
+pub(super) fn scope_of(thing: &Thing, given: Fields) -> Scope {
+    let mut scope = Scope::new(given);
+    if !scope.has("this") {
+        scope.set("this", state_object(&thing.id, Val::Any), Sources::default());
+    }
+    scope
+}
+
 /// What is known of a condition.
 #[derive(Clone, Copy)]
-struct Test {
-    holds: Option<bool>,
+pub(super) struct Test {
+    pub(super) holds: Option<bool>,
     /// Whether it reads the helper that is being probed.
     probed: bool,
 }
@@ -100,10 +108,7 @@ impl Walk<'_> {
             Behavior::Scripted(scripted) => (&scripted.updates, None),
             _ => return,
         };
-        let mut frame = Frame::new(Scope::new(run.variables.clone()), route.clone());
-        if run.variables.listed("this").is_none() {
-            frame.scope.set("this", state_object(&thing.id, Val::Any), Sources::default());
-        }
+        let mut frame = Frame::new(scope_of(thing, run.variables.clone()), route.clone());
         let trigger = run.trigger.and_then(|index| routine.triggers.get(index));
         let mut given = run.variables.clone();
         if let Some(trigger) = trigger {
@@ -117,13 +122,18 @@ impl Walk<'_> {
             return;
         }
         if trigger.is_some() {
+            // Counted only now, since a catch-all trigger's conditions pass over most changes.
+            let variables = self.limited(run.routine, run.variables.clone(), route);
+            if variables != run.variables {
+                return self.push(Job::Run(Run { variables, ..*run }), route.clone());
+            }
             let state = if event.is_some() { Val::Undefined } else { Val::Any };
             if event.is_some() {
                 let run = Command::new("automation", "trigger", Fields::default());
                 self.record_as(Role::Observed, &thing.into(), &run, &frame.route.before_last());
             }
             if self.may_be_noticed(&thing.into()) {
-                let change = Change::commanded(thing.into(), state, Fields::UNKNOWN);
+                let change = Change::commanded(thing.into(), state, &Fields::UNKNOWN);
                 self.push(Job::Change(change), frame.route.if_sure(false));
             }
         }
@@ -196,7 +206,7 @@ impl Walk<'_> {
         shape.render(&mut self.renderer, &frame.scope)
     }
 
-    fn test(&mut self, condition: &Condition, frame: &Frame<'_>) -> Test {
+    pub(super) fn test(&mut self, condition: &Condition, frame: &Frame<'_>) -> Test {
         self.prepare(frame);
         let holds = condition.holds(&mut self.renderer, &frame.scope).filter(|_| !frame.wary);
         let probed =
@@ -252,37 +262,6 @@ impl Walk<'_> {
                     frame.age();
                 }
             }
-        }
-    }
-
-    fn is_released(&mut self, wait: &Step, frame: &Frame<'_>) -> bool {
-        let listens = |walk: &Self, trigger: &Trigger, kind: Kind, id: &str| {
-            walk.house.heard_by(trigger, None, &serde_json::Value::Null).iter().any(
-                |((own_kind, own), _)| {
-                    let wide = kind == Kind::Entity && *own_kind == Kind::Domain;
-                    let wanted = if wide { domain_of(id) } else { id };
-                    (wide || *own_kind == kind) && (own == wanted || own.is_empty())
-                },
-            )
-        };
-        match (wait, frame.probe) {
-            (Step::WaitUntil(condition), Some(Probe::Change(change))) => {
-                let frame = Frame { changed: change.overlay(), ..frame.clone() };
-                self.test(condition, &frame).holds != Some(false) && self.renderer.sources.changed
-            }
-            (Step::WaitFor(triggers), Some(Probe::Change(change))) => {
-                triggers.iter().any(|trigger| {
-                    listens(self, trigger, Kind::Entity, &change.subject.id)
-                        && self.hears_change(trigger, None, change) != Some(false)
-                })
-            }
-            (Step::WaitFor(triggers), Some(Probe::Event(name, data))) => {
-                triggers.iter().any(|trigger| {
-                    listens(self, trigger, Kind::Event, name)
-                        && self.hears_event(trigger, None, data) != Some(false)
-                })
-            }
-            _ => false,
         }
     }
 

@@ -7,9 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::changes::Change;
-use super::{Bound, Effect, Notice, Reach, Role, Route, Unknown};
+use super::sequences::Probe;
+use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown};
+use crate::gate::Gate;
 use crate::house::{House, Thing};
-use crate::patterns::Patterns;
 use crate::services::Command;
 use crate::template::Renderer;
 use crate::value::{Fields, Val};
@@ -17,7 +18,8 @@ use crate::value::{Fields, Val};
 /// Steps and jobs in one walk. Past this, the rest is unknown.
 const MAX_WORK: usize = 500_000;
 /// Runs of one script with different variables, before those that differ become unknown.
-const MAX_EXACT_RUNS: usize = 128;
+const MAX_CERTAIN_RUNS: usize = 128;
+const MAX_POSSIBLE_RUNS: usize = 32;
 
 /// An entity that the house may not list.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -42,6 +44,10 @@ pub(super) enum Job {
     Change(Change),
     Event(SmolStr, Fields),
     Run(Run),
+    /// A change that the conditions of a routine may read.
+    Condition(NodeIndex, Change),
+    /// A change that a routine may be waiting for.
+    Release(NodeIndex, Change),
 }
 
 /// One run of a script or an automation.
@@ -55,6 +61,8 @@ pub(super) struct Run {
 
 pub(crate) struct Walk<'h> {
     pub(super) house: &'h House,
+    /// `None` while the gate is being built, and for the question whether a routine opens a door.
+    pub(super) gate: Option<&'h Gate>,
     pub(super) renderer: Renderer<'h>,
     pub(super) reach: Reach,
     /// Entities that the request names, each with the action it names them in.
@@ -62,26 +70,32 @@ pub(crate) struct Walk<'h> {
     /// Scenes and groups that a step has made, whose contents were counted then.
     pub(super) made: Vec<SmolStr>,
     pub(super) noted_blind: bool,
-    trusted: &'h Patterns,
-    queue: VecDeque<(Job, Route)>,
-    seen: FxHashSet<(Job, Route)>,
+    pub(super) trace: Option<Trace>,
+    queue: VecDeque<(usize, Job, Route)>,
+    /// Each job that has been queued, with its number in the trace.
+    seen: FxHashMap<(Job, Route), usize>,
     seen_unknown: FxHashSet<(SmolStr, Bound, Route)>,
     runs: FxHashMap<NodeIndex, (usize, Fields)>,
     work: usize,
 }
 
 impl<'h> Walk<'h> {
-    pub(crate) fn new(house: &'h House, trusted: &'h Patterns) -> Self {
+    pub(crate) fn new(gate: &'h Gate) -> Self {
+        Self { gate: Some(gate), ..Self::without_gate(&gate.house) }
+    }
+
+    pub(crate) fn without_gate(house: &'h House) -> Self {
         Self {
             house,
+            gate: None,
             renderer: Renderer::new(house),
             reach: Reach::default(),
             named: Vec::new(),
             made: Vec::new(),
             noted_blind: false,
-            trusted,
+            trace: None,
             queue: VecDeque::new(),
-            seen: FxHashSet::default(),
+            seen: FxHashMap::default(),
             seen_unknown: FxHashSet::default(),
             runs: FxHashMap::default(),
             work: 0,
@@ -89,16 +103,37 @@ impl<'h> Walk<'h> {
     }
 
     pub(crate) fn finish(mut self) -> Reach {
-        while let Some((job, route)) = self.queue.pop_front() {
-            if !self.spend() {
-                break;
+        self.drain();
+        self.add_named();
+        self.reach
+    }
+
+    pub(super) fn reset_budgets(&mut self) {
+        self.work = 0;
+        self.runs.clear();
+        self.made.clear();
+        self.named.clear();
+        self.renderer.refuel();
+    }
+
+    pub(super) fn drain(&mut self) {
+        while let Some((number, job, mut route)) = self.queue.pop_front() {
+            if self.turn_to(number) {
+                route = route.afresh();
             }
             match job {
+                _ if !self.spend() => {}
                 Job::Command(subject, command) => self.deliver(&subject, &command, &route),
                 Job::Sweep(command, excluded) => self.sweep(&command, &excluded, &route),
                 Job::Restore(subject, wanted) => self.restore(&subject, &wanted, &route),
                 Job::Change(change) => self.changed(&change, &route),
                 Job::Event(name, data) => self.fired(&name, &data, &route),
+                Job::Condition(routine, change) => {
+                    self.probe(routine, Probe::Condition(&change), &route)
+                }
+                Job::Release(routine, change) => {
+                    self.probe(routine, Probe::Change(&change), &route)
+                }
                 Job::Run(run) => self.run(&run, &route),
             }
         }
@@ -106,8 +141,15 @@ impl<'h> Walk<'h> {
             let why = "it leads to more steps than brAIn follows for one request";
             self.unknown("this request", why, Bound::Unexplored, &Route::start());
         }
-        self.add_named();
-        self.reach
+        self.turn_to(usize::MAX);
+    }
+
+    /// In a trace, hands over what the last job reached. Returns whether this is a trace.
+    fn turn_to(&mut self, job: usize) -> bool {
+        let Some(trace) = &mut self.trace else { return false };
+        trace.turn_to(job, std::mem::take(&mut self.reach));
+        self.seen_unknown.clear();
+        true
     }
 
     /// Whether there is work left in the budget.
@@ -118,15 +160,22 @@ impl<'h> Walk<'h> {
 
     pub(super) fn push(&mut self, job: Job, route: Route) {
         let mut entry = (job, route);
-        if !entry.1.certain {
+        if let Job::Run(_) | Job::Condition(..) | Job::Release(..) = entry.0 {
+            entry.1.swept = false;
+        }
+        // What is certain anyway need not be found possible too. A trace needs both.
+        if !entry.1.certain && self.trace.is_none() {
             entry.1.certain = true;
-            if self.seen.contains(&entry) {
+            if self.seen.contains_key(&entry) {
                 return;
             }
             entry.1.certain = false;
         }
-        if self.spend() && self.seen.insert(entry.clone()) {
-            self.queue.push_back(entry);
+        let known = self.seen.get(&entry).copied();
+        let number = self.trace.as_mut().map_or(0, |trace| trace.link(known, &entry.1));
+        if self.spend() && known.is_none() {
+            self.seen.insert(entry.clone(), number);
+            self.queue.push_back((number, entry.0, entry.1));
         }
     }
 
@@ -159,7 +208,7 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn is_trusted(&self, step: &str) -> bool {
-        self.trusted.matches(step)
+        self.gate.is_some_and(|gate| gate.trusted.matches(step))
     }
 
     pub(super) fn unknown(&mut self, step: &str, why: &str, bound: Bound, route: &Route) {
@@ -177,13 +226,18 @@ impl<'h> Walk<'h> {
     }
 
     /// The variables to run `routine` with. Recursion that keeps changing them must still end.
-    pub(super) fn limited(&mut self, routine: NodeIndex, variables: Fields) -> Fields {
+    pub(super) fn limited(
+        &mut self,
+        routine: NodeIndex,
+        variables: Fields,
+        route: &Route,
+    ) -> Fields {
         let (count, common) = self.runs.entry(routine).or_insert_with(|| (0, variables.clone()));
         if *common == variables {
             return variables;
         }
         *count += 1;
-        if *count <= MAX_EXACT_RUNS {
+        if *count <= if route.certain { MAX_CERTAIN_RUNS } else { MAX_POSSIBLE_RUNS } {
             return variables;
         }
         *common = agreement(common, &variables);

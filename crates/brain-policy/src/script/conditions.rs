@@ -113,6 +113,11 @@ impl Condition {
                 let fired = scope.get("trigger").0.fields();
                 super::triggers::is_among(fired.get("id"), ids)
             }
+            Self::Template(_)
+                if renderer.changed.is_none() && scope.sources == Sources::default() =>
+            {
+                None
+            }
             Self::Template(shape) => {
                 let before = std::mem::take(&mut renderer.sources);
                 let result = shape.render(renderer, scope);

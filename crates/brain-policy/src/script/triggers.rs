@@ -18,6 +18,14 @@ pub(crate) struct Trigger {
     pub(crate) on: On,
 }
 
+impl Trigger {
+    /// Whether it listens to the `state_changed` event of some entity.
+    pub(crate) fn is_for_one_entitys_change(&self) -> bool {
+        let On::Event { names: Shape::Fixed(name), data } = &self.on else { return false };
+        name.as_text() == Some("state_changed") && data.has_key("entity_id")
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum On {
     /// A change of one of the entities in a target.
@@ -96,7 +104,10 @@ pub(super) fn texts(config: Option<&Value>) -> Val {
 pub(crate) fn is_among(state: &Val, wanted: &Val) -> Option<bool> {
     state.agreed(|state| {
         value::any(wanted.items()?.iter().map(|wanted| match state.equals(wanted) {
-            Some(false) if state.number().is_some() && state.number() == wanted.number() => None,
+            Some(false) if state.number().is_some() && state.number() == wanted.number() => {
+                // An attribute is compared as a number, and a state as text.
+                state.as_text().is_none().then_some(true)
+            }
             same => same,
         }))
     })
@@ -214,9 +225,12 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
             (event(signal(platform), serde_json::json!({ "webhook": id })), true)
         }
         "mqtt" => {
-            let exact = text(config, "topic").filter(|topic| !topic.contains(['+', '#']));
-            let data = exact.map_or(Value::Null, |topic| serde_json::json!({ "topic": topic }));
-            (event(signal(platform), data), false)
+            let topic = text(config, "topic").unwrap_or("#");
+            let topic = match topic.split_once(['+', '#']).filter(|_| !is_template(topic)) {
+                Some((start, _)) => format!("{start}{}", crate::UNKNOWN_VALUE),
+                None => topic.to_owned(),
+            };
+            (event(signal(platform), serde_json::json!({ "topic": topic })), false)
         }
         "homeassistant" => (event(signal(platform), Value::Null), true),
         "conversation" | "persistent_notification" | "sun" => {
@@ -231,9 +245,7 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
         // A remote's button press arrives as its integration's own event.
         "device" => {
             let domain = text(config, "domain").unwrap_or_default();
-            let name =
-                if domain == "mqtt" { signal(domain) } else { format_smolstr!("{domain}_event") };
-            (event(name, Value::Null), false)
+            (event(format_smolstr!("{domain}_event"), Value::Null), false)
         }
         "zone" | "calendar" => (change(&entities, &[], &[], StateFilter::default()), false),
         "time" | "time_pattern" | "geo_location" => (On::Nothing, false),

@@ -103,7 +103,7 @@ pub(crate) fn classify(domain: &str, service: &str) -> Kind {
         | ("recorder", "get_statistics" | "get_history")
         | ("media_player", "browse_media" | "search_media") => Kind::Read,
         ("logbook", "log") | ("system_log", "write") | ("frontend", "set_theme") => Kind::Harmless,
-        ("shopping_list", _) => Kind::Harmless,
+        ("shopping_list" | "utility_meter", _) => Kind::Harmless,
         ("conversation", "process")
         | ("assist_satellite", "start_conversation")
         | ("google_assistant_sdk", "send_text_command")

@@ -26,7 +26,7 @@ fn through(passing: &[&str], end: &str) -> Vec<Outcome> {
 }
 
 fn attributes_only() -> Vec<Outcome> {
-    vec![Outcome { state: Val::Undefined, sure: false }]
+    vec![Outcome { state: Val::Undefined, sure: true }]
 }
 
 /// A value as the text of a state.

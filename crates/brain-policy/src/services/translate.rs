@@ -53,7 +53,13 @@ pub(crate) fn restoring(domain: &str, state: &Val, attributes: &Fields) -> Vec<C
         ("lock", "unlocked" | "unlocking") => plain("unlock"),
         ("lock", "open" | "opening") => plain("open"),
         ("cover", _) if let Some(position) = given("current_position") => {
-            vec![setting("set_cover_position", "position", position)]
+            // A cover that takes no position is opened or closed by the state instead.
+            let moved = setting("set_cover_position", "position", position);
+            match (text.starts_with("open"), is_zero(&moved, &["position"])) {
+                (true, Some(true)) => vec![moved, command("open_cover", Fields::default())],
+                (false, Some(false)) => vec![moved, command("close_cover", Fields::default())],
+                _ => vec![moved],
+            }
         }
         ("cover", "open" | "opening") => plain("open_cover"),
         ("cover", "closed" | "closing") => plain("close_cover"),
@@ -107,6 +113,7 @@ pub(crate) fn switch_command(command: &Command, invert: bool) -> Command {
     let on = match command.service.as_str() {
         "unlock" | "open" | "open_cover" | "open_valve" => Some(!invert),
         "lock" | "close_cover" | "close_valve" => Some(invert),
+        "set_cover_position" => is_zero(command, &["position"]).map(|closed| closed == invert),
         "turn_on" => dims_to_off(command).map(|off| !off),
         "turn_off" => Some(false),
         _ => None,
@@ -141,6 +148,11 @@ pub(crate) fn template_commands<'a>(
         (_, ANY) => (vec![], defined.to_vec()),
         ("alarm_control_panel", _) => (vec![service.trim_start_matches("alarm_")], vec![]),
         ("cover", "open_cover" | "close_cover") => (vec![or_position(service)], vec![]),
+        ("cover", "set_cover_position") if !has(service) => match is_zero(command, &["position"]) {
+            Some(true) => (vec![], vec!["close_cover"]),
+            Some(false) => (vec![], vec!["open_cover"]),
+            None => (vec![], vec!["open_cover", "close_cover"]),
+        },
         ("cover", "toggle") => {
             (vec![or_position("open_cover"), or_position("close_cover")], vec!["stop_cover"])
         }

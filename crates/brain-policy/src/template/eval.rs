@@ -91,6 +91,10 @@ impl<'h> Renderer<'h> {
         }
     }
 
+    pub(crate) fn refuel(&mut self) {
+        self.fuel = FUEL;
+    }
+
     pub(super) fn trusted(&self, truth: Option<bool>) -> Option<bool> {
         truth.filter(|_| !self.wary)
     }
@@ -327,7 +331,7 @@ impl Run<'_, '_> {
     }
 
     fn is_shadowed(&self, name: &str) -> bool {
-        self.state.locals.listed(name).is_some() || self.scope.has(name) == Some(true)
+        self.state.locals.listed(name).is_some() || self.scope.has(name)
     }
 
     fn binary(&mut self, op: Op, [left, right]: &[Expr; 2]) -> Val {

@@ -174,9 +174,12 @@ fn join(items: &[Val], separator: &Val) -> Val {
 
 /// Only for patterns of plain characters, where Python's dialect and Rust's agree.
 fn matches(text: &str, pattern: &str, anchored: bool) -> Option<bool> {
-    let simple = |c: char| c.is_ascii_alphanumeric() || "_ .*^$|()\\".contains(c);
-    let escapes_dots_only = pattern.split('\\').skip(1).all(|after| after.starts_with('.'));
-    if !pattern.chars().all(simple) || !escapes_dots_only || text.contains('\n') {
+    let simple = |c: char| c.is_ascii_alphanumeric() || "_ .*+?^$|()[]-\\".contains(c);
+    let plain_escapes = pattern.split('\\').skip(1).all(|after| after.starts_with(['.', 'd', 'w']));
+    let differs =
+        ["[[", "[]", "[^]", "--", "(?", "*+", "++", "?+"].iter().any(|odd| pattern.contains(odd))
+            || pattern.split(']').any(|part| part.matches('[').count() > 1);
+    if !pattern.chars().all(simple) || !plain_escapes || differs || text.contains('\n') {
         return None;
     }
     let pattern = if anchored { format!("^(?:{pattern})") } else { pattern.to_owned() };

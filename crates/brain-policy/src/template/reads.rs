@@ -16,7 +16,8 @@ const STATE_READERS: &[&str] = &["states", "is_state", "state_attr", "is_state_a
 pub(crate) struct Reads {
     pub(crate) entities: BTreeSet<SmolStr>,
     pub(crate) domains: BTreeSet<SmolStr>,
-    pub(crate) everything: bool,
+    /// It also reads entities that can't be told.
+    pub(crate) untold: bool,
 }
 
 impl Reads {
@@ -35,18 +36,24 @@ impl Reads {
 
     fn add_template(&mut self, source: &str, house: &House) {
         let mut before = "";
+        let filters_by_domain = source.contains("'domain'")
+            || source.contains("\"domain\"")
+            || source.contains(".domain");
         for (word, after) in ids::dotted_words(source) {
             let argument = after.trim_start().strip_prefix('(').map(str::trim_start);
             let piped = before.trim_start().starts_with('|') || before.starts_with("('");
             match (word, argument) {
-                ("import" | "brain_unknown", _) => self.everything = true,
+                ("import" | "brain_unknown", _) => self.untold = true,
                 ("states", None) if !piped && !after.starts_with(['\'', '"']) => {
-                    self.everything = true;
+                    self.untold = true;
                 }
                 // The state of an entity that another entity's state names.
                 (_, Some(argument)) if STATE_READERS.contains(&word) => {
-                    self.everything |=
+                    self.untold |=
                         ["states(", "state_attr("].iter().any(|inner| argument.starts_with(inner));
+                }
+                _ if filters_by_domain && is_entity_domain(word) => {
+                    self.domains.extend([word.into()])
                 }
                 _ if word.ends_with("_entities") => self.add_look_up(word, argument, house),
                 _ => self.add_partial_id(word, after),
@@ -63,10 +70,10 @@ impl Reads {
         let key = argument.and_then(|text| text.strip_prefix(['\'', '"'])?.split_once(['\'', '"']));
         match key.filter(|(_, after)| after.trim_start().starts_with(')')) {
             Some((key, _)) => match Renderer::new(house).look_up(function, &key.into(), &[]) {
-                Val::Any => self.everything = true,
+                Val::Any => self.untold = true,
                 found => found.each_text(&mut |id| self.entities.extend([id.clone()])),
             },
-            None => self.everything = true,
+            None => self.untold = true,
         }
     }
 

@@ -1,5 +1,8 @@
 //! The variables of a running sequence.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::value::{Fields, Val};
@@ -23,52 +26,70 @@ impl Sources {
 /// Names that Home Assistant supplies, so that their absence here does not mean undefined.
 const SUPPLIED: &[&str] =
     &["states", "this", "trigger", "wait", "context", "repeat", "pi", "tau", "e", "inf"];
+const MAX_RECENT: usize = 8;
 
+type Variable = (Val, Sources);
+
+/// A blueprint can have hundreds of variables, and every branch copies the scope. So most are
+/// shared, and only the recent ones are copied.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Scope {
-    values: Fields,
-    derived: Vec<(SmolStr, Sources)>,
+    given: Fields,
+    shared: Option<Arc<FxHashMap<SmolStr, Variable>>>,
+    recent: Vec<(SmolStr, Variable)>,
+    /// What any variable was worked out from.
+    pub(crate) sources: Sources,
 }
 
 impl Scope {
-    pub(crate) fn new(values: Fields) -> Self {
-        Self { values, derived: Vec::new() }
+    pub(crate) fn new(given: Fields) -> Self {
+        Self { given, ..Self::default() }
     }
 
-    /// Whether the caller gave this variable, or `None` if it may have.
-    pub(crate) fn has(&self, name: &str) -> Option<bool> {
-        self.values.get(name).agreed(|value| match value {
-            Val::Any if self.values.listed(name).is_none() => None,
-            value => Some(*value != Val::Undefined),
-        })
+    fn assigned(&self, name: &str) -> Option<&Variable> {
+        let recent = self.recent.iter().find(|(each, _)| each == name);
+        recent.map(|(_, variable)| variable).or_else(|| self.shared.as_ref()?.get(name))
     }
 
-    pub(crate) fn get(&self, name: &str) -> (Val, Sources) {
-        let value = match self.values.get(name) {
-            Val::Undefined if SUPPLIED.contains(&name) => Val::Any,
-            value => value.clone(),
-        };
-        let sources = self.derived.iter().find(|(each, _)| each == name);
-        (value, sources.map(|(_, sources)| *sources).unwrap_or_default())
+    /// Whether a variable of this name is known to be there.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.assigned(name).is_some() || self.given.listed(name).is_some()
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Variable {
+        match (self.assigned(name), self.given.get(name)) {
+            (Some(variable), _) => variable.clone(),
+            (None, Val::Undefined) if SUPPLIED.contains(&name) => (Val::Any, Sources::default()),
+            (None, value) => (value.clone(), Sources::default()),
+        }
     }
 
     pub(crate) fn set(&mut self, name: &str, value: Val, sources: Sources) {
-        self.values.set(name, value.bounded());
-        self.derived.retain(|(each, _)| each != name);
-        if sources != Sources::default() {
-            self.derived.push((name.into(), sources));
+        self.sources.add(sources);
+        self.recent.retain(|(each, _)| each != name);
+        self.recent.push((name.into(), (value.bounded(), sources)));
+        if self.recent.len() > MAX_RECENT {
+            Arc::make_mut(self.shared.get_or_insert_default()).extend(self.recent.drain(..));
         }
     }
 
     /// The scope when it is not known whether `self` or `other` holds.
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.values = self.values.either(&other.values);
-        for (name, sources) in &other.derived {
-            match self.derived.iter_mut().find(|(each, _)| each == name) {
-                Some((_, known)) => known.add(*sources),
-                None => self.derived.push((name.clone(), *sources)),
-            }
-        }
+        let address = |scope: &Self| scope.shared.as_ref().map(Arc::as_ptr);
+        let shared = [&*self, other].into_iter().filter(|_| address(self) != address(other));
+        let shared = shared.flat_map(|scope| scope.shared.iter().flat_map(|all| all.keys()));
+        let recent = self.recent.iter().chain(&other.recent).map(|(name, _)| name);
+        let differing =
+            shared.chain(recent).filter(|name| self.assigned(name) != other.assigned(name));
+        let merged: Vec<_> = differing
+            .map(|name| {
+                let ((own, mut sources), (theirs, more)) = (self.get(name), other.get(name));
+                sources.add(more);
+                (name.clone(), own.or(&theirs), sources)
+            })
+            .collect();
+        self.given = self.given.either(&other.given);
+        merged.into_iter().for_each(|(name, value, sources)| self.set(&name, value, sources));
     }
 
     /// Makes every variable unknown.

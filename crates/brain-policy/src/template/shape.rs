@@ -39,6 +39,16 @@ impl Shape {
         }
     }
 
+    pub(crate) fn has_key(&self, wanted: &str) -> bool {
+        match self {
+            Self::Fixed(Val::Map(fields)) => fields.listed(wanted).is_some(),
+            Self::Map(entries) => entries
+                .iter()
+                .any(|(key, _)| matches!(key, Self::Fixed(Val::Text(key)) if key == wanted)),
+            _ => false,
+        }
+    }
+
     pub(crate) fn render(&self, renderer: &mut Renderer<'_>, scope: &Scope) -> Val {
         match self {
             Self::Fixed(value) => renderer.noticing(value.clone()),

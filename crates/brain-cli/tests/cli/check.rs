@@ -1,0 +1,98 @@
+use serde_json::{Value, json};
+
+use crate::support::{COTTAGE, brain, cottage, folder, json_lines};
+
+#[test]
+fn the_exit_code_is_the_verdict() {
+    let code = |call: &[&str]| cottage().args(call).run(["check", "--channel", "client:act"]).code;
+    assert_eq!(code(&["light.turn_on", "light.hall"]), 0);
+    assert_eq!(code(&["switch.turn_off", "switch.front_door_auto_lock"]), 3);
+    assert_eq!(code(&["lock.unlock", "lock.shed", "lock.front_door"]), 4);
+    assert_eq!(
+        code(&["lock.unlock", "lock.shed", "--data", r#"{"entity_id": "lock.front_door"}"#]),
+        4
+    );
+    assert_eq!(code(&["unlock"]), 2);
+    assert_eq!(code(&["lock.unlock", "--data", "{"]), 2);
+}
+
+#[test]
+fn the_json_answer_has_the_documented_shape() {
+    let answer: Value =
+        serde_json::from_str(&cottage().run(["check", "script.let_in", "--json"]).out).unwrap();
+    let keys: Vec<_> = answer.as_object().unwrap().keys().collect();
+    assert_eq!(keys, ["verdict", "step", "guarded", "card", "reason", "reach", "unknown"]);
+    assert_eq!((&answer["verdict"], &answer["step"]), (&json!("deny"), &json!("floor")));
+    let unlock = json!({"entity_id": "lock.front_door", "service": "lock.unlock", "certainty": "certain", "via": ["script.let_in"]});
+    assert!(answer["reach"].as_array().unwrap().contains(&unlock));
+}
+
+#[test]
+fn a_refusal_gives_the_path_and_what_would_work() {
+    let ran = cottage().run(["check", "script.welcome"]);
+    assert!(ran.out.starts_with(
+        "DENY   script.welcome → script.let_in unlocks lock.front_door, which is protected."
+    ));
+    assert!(ran.out.contains("by entity id: light.hall"), "{}", ran.out);
+
+    let floor = json!({"call": {"domain": "light", "service": "turn_on", "data": {"floor_id": "upstairs"}}});
+    let reason = cottage().batch(&[floor]).remove(0)["reason"].to_string();
+    assert!(
+        reason.contains("light.bathroom, light.bedroom, light.bedside, light.landing"),
+        "{reason}"
+    );
+    assert!(
+        !reason.contains("light.wardrobe"),
+        "a hidden light is not part of the floor: {reason}"
+    );
+}
+
+#[test]
+fn a_bad_line_is_denied_and_the_batch_goes_on() {
+    let mut lines =
+        b"\xef\xbb\xbf{\"id\": 1, \"ws\": {\"type\": \"ping\"}}\r\n\r\n{broken\n\xff\n[]\n"
+            .to_vec();
+    lines.extend(
+        format!("{{\"id\": 6, \"call\": {}1{}}}\n", "[".repeat(5000), "]".repeat(5000)).bytes(),
+    );
+    lines.extend(br#"{"id": 7, "ws": {"type": "ping"}, "channel": "nowhere"}"#);
+    lines.extend(b"\n{\"id\": 8, \"ws\": {\"type\": \"ping\"}, \"event\": {\"type\": \"x\"}}\n{\"id\": 9, \"ws\": {\"type\": \"ping\"}}");
+    let ran = cottage().input(lines).run(["check", "--batch", "-"]);
+    let answers = json_lines(&ran.out);
+    let verdicts: Vec<_> =
+        answers.iter().map(|answer| answer["verdict"].as_str().unwrap()).collect();
+    assert_eq!(verdicts, ["allow", "deny", "deny", "deny", "deny", "deny", "deny", "allow"]);
+    assert!(answers[1]["reason"].as_str().unwrap().contains("line 3: it is not JSON"));
+    assert_eq!((ran.code, &answers[5]["id"]), (0, &json!(7)));
+}
+
+#[test]
+fn settings_saved_on_windows_or_in_another_case_give_the_same_answers() {
+    let text = "# Doors\t\r\nprotected_entities:\r\n  - LOCK.Front_Door \r\n  - Alarm_Control_Panel.*\r\n  - Cover.Garage_Door\r\n";
+    let utf16: Vec<u8> =
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files =
+        folder(&[("bom.yaml", format!("\u{feff}{text}").as_bytes()), ("utf16.yaml", &utf16)]);
+    let clean = cottage().run(["audit", "--json"]);
+    for name in ["bom.yaml", "utf16.yaml"] {
+        let ran = brain()
+            .args(["--house", COTTAGE])
+            .path("--settings", files.path().join(name))
+            .run(["audit", "--json"]);
+        assert_eq!((&ran.out, &ran.err), (&clean.out, &clean.err));
+    }
+}
+
+#[test]
+fn the_demo_needs_nothing_and_shows_every_verdict() {
+    let ran = brain().run(["demo"]);
+    assert_eq!((ran.code, ran.err.as_str()), (0, ""));
+    assert!(["\nALLOW ", "\nASK ", "\nDENY "].iter().all(|verdict| ran.out.contains(verdict)));
+    assert!(!ran.out.contains('\u{1b}'), "no colour in a pipe");
+    assert!(brain().env("CLICOLOR_FORCE", "1").run(["demo"]).out.contains("\u{1b}[31mDENY"));
+}
+
+#[test]
+fn an_export_of_an_export_is_the_same() {
+    assert_eq!(cottage().run(["house", "export"]).out, std::fs::read_to_string(COTTAGE).unwrap());
+}

@@ -1,0 +1,151 @@
+use brain_policy::Gate;
+use brain_policy::Verdict::{Allow, Ask, Deny};
+
+use crate::support::{check, gate};
+
+const UNLOCK: &str = "{action: lock.unlock, entity_id: lock.door}";
+const ON: &str = "input_boolean.turn_on input_boolean.b";
+const OFF: &str = "input_boolean.turn_off input_boolean.b";
+
+fn automation(config: &str) -> Gate {
+    gate(&format!(
+        "{{input_boolean.b: , input_number.n: , automation.a: {{config: {{{}}}}}}}",
+        config.replace("UNLOCK", UNLOCK)
+    ))
+}
+
+fn unlocks_on(trigger: &str) -> Gate {
+    automation(&format!("triggers: [{trigger}], actions: UNLOCK"))
+}
+
+#[test]
+fn triggers_honour_their_filters() {
+    let state =
+        |filter| unlocks_on(&format!("{{trigger: state, entity_id: input_boolean.b, {filter}}}"));
+    check(
+        &state("to: 'on'"),
+        &[(ON, Deny), (OFF, Allow), ("input_boolean.toggle input_boolean.b", Ask)],
+    );
+    check(&state("from: 'on'"), &[(ON, Allow), (OFF, Deny)]);
+    check(&state("not_to: 'on'"), &[(ON, Allow), (OFF, Deny)]);
+    check(
+        &state("from: unavailable"),
+        &[(ON, Allow), ("POST /api/states/input_boolean.b {state: 'on'}", Ask)],
+    );
+    check(&state("enabled: false"), &[(ON, Allow)]);
+    check(&state("enabled: '{{ x }}'"), &[(ON, Ask)]);
+    check(
+        &unlocks_on("{trigger: numeric_state, entity_id: input_number.n, above: 23}"),
+        &[
+            ("input_number.set_value {entity_id: input_number.n, value: '24'}", Deny),
+            ("input_number.set_value {entity_id: input_number.n, value: 23}", Allow),
+            ("input_number.increment input_number.n", Ask),
+        ],
+    );
+}
+
+#[test]
+fn a_brightness_of_zero_switches_a_light_off() {
+    check(
+        &unlocks_on("{trigger: light.turned_off, target: {entity_id: light.hall}}"),
+        &[
+            ("light.turn_on {entity_id: light.hall, brightness: 0}", Deny),
+            ("light.turn_on {entity_id: light.hall, brightness_step: -9}", Ask),
+            ("light.turn_on {entity_id: light.hall, brightness: 9}", Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_condition_on_the_way_makes_it_possible_and_the_trigger_id_picks_the_branch() {
+    let on = "{trigger: state, entity_id: input_boolean.b, to: 'on', id: up}";
+    let off = "{trigger: state, entity_id: input_boolean.b, to: 'off', id: down}";
+    check(
+        &automation(&format!(
+            "triggers: {on}, conditions: {{condition: sun, after: sunset}}, actions: UNLOCK"
+        )),
+        &[(ON, Ask)],
+    );
+    for condition in ["{condition: trigger, id: up}", "\"{{ trigger.to_state.state == 'on' }}\""] {
+        check(
+            &automation(&format!(
+                "triggers: [{on}, {off}], actions: {{if: {condition}, then: UNLOCK}}"
+            )),
+            &[(ON, Deny), (OFF, Allow)],
+        );
+    }
+}
+
+#[test]
+fn a_helper_that_conditions_or_releases_an_unlock_asks() {
+    let is = |state| format!("{{condition: state, entity_id: input_boolean.b, state: '{state}'}}");
+    for steps in [
+        format!("[{}, UNLOCK]", is("on")),
+        format!("{{if: {}, then: [], else: UNLOCK}}", is("off")),
+        format!("[{{if: {}, then: {{stop: x}}}}, UNLOCK]", is("off")),
+        "[{variables: {ok: \"{{ is_state('input_boolean.b', 'on') }}\"}}, {condition: '{{ ok }}'}, UNLOCK]".into(),
+        "[{wait_template: \"{{ is_state('input_boolean.b', 'on') }}\"}, UNLOCK]".into(),
+        "[{wait_for_trigger: {trigger: state, entity_id: input_boolean.b, to: 'on'}}, UNLOCK]".into(),
+    ] {
+        check(&automation(&format!("actions: {steps}")), &[(ON, Ask), (OFF, Allow)]);
+    }
+    check(&automation(&format!("actions: [UNLOCK, {}]", is("on"))), &[(ON, Allow)]);
+    check(
+        &automation(&format!(
+            "actions: [{}, {{action: lock.lock, entity_id: lock.door}}]",
+            is("on")
+        )),
+        &[(ON, Allow)],
+    );
+}
+
+#[test]
+fn an_automation_that_only_secures_may_be_switched_on_but_not_off_or_run() {
+    let house = |service| {
+        format!(
+            "automation.a: {{switched_off: true, config: {{actions: {{action: lock.{service}, entity_id: lock.door}}}}}}"
+        )
+    };
+    check(
+        &gate(&house("lock")),
+        &[
+            ("automation.turn_on automation.a", Allow),
+            ("automation.turn_off automation.a", Ask),
+            ("automation.trigger automation.a", Deny),
+        ],
+    );
+    check(&gate(&house("unlock")), &[("automation.turn_on automation.a", Ask)]);
+}
+
+#[test]
+fn an_mqtt_trigger_hears_only_its_topic() {
+    let gate = gate(&format!("
+        automation.a: {{config: {{triggers: {{trigger: mqtt, topic: door/+/open}}, actions: {UNLOCK}}}}}
+        automation.b:
+          config:
+            triggers: {{trigger: state, entity_id: light.hall}}
+            actions: {{action: mqtt.publish, data: {{topic: \"{{{{ 'door' if trigger.to_state.state == 'on' else 'lamp' }}}}/1/open\"}}}}"));
+    check(&gate, &[("light.turn_on light.hall", Ask), ("light.turn_off light.hall", Allow)]);
+}
+
+#[test]
+fn a_template_sensor_that_cant_be_read_may_follow_a_helper_that_nothing_else_reads() {
+    let gate = gate(&format!("
+        input_boolean.b:
+        input_boolean.lamp:
+        binary_sensor.hidden: {{platform: template}}
+        automation.a: {{config: {{triggers: {{trigger: state, entity_id: binary_sensor.hidden}}, actions: {UNLOCK}}}}}
+        automation.b: {{config: {{triggers: {{trigger: state, entity_id: input_boolean.lamp}}}}}}"));
+    check(
+        &gate,
+        &[
+            (ON, Ask),
+            ("input_boolean.turn_on input_boolean.lamp", Allow),
+            ("light.turn_on light.hall", Allow),
+        ],
+    );
+    assert_eq!(
+        crate::support::decide(&gate, "light.turn_on light.hall").reach.unknown()[0].step(),
+        "binary_sensor.hidden"
+    );
+}
