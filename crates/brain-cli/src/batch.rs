@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
-use brain_policy::{Action, Context, Decision, Gate};
+use brain_policy::{Action, Context, Decision, Edit, Gate};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,7 +12,14 @@ use crate::input;
 
 /// Home Assistant's own limit on the body of a request.
 const MAX_LINE_BYTES: u64 = 16 << 20;
-const KINDS: [&str; 4] = ["call", "event", "ws", "http"];
+const KINDS: [&str; 8] = ["call", "event", "ws", "http", "shell", "write", "read", "tool"];
+
+/// What is the same for every request in a file.
+pub(crate) struct Judging<'a> {
+    pub(crate) gate: &'a Gate,
+    pub(crate) defaults: &'a Context,
+    pub(crate) folder: Option<&'a Path>,
+}
 
 #[derive(Serialize)]
 struct Answer {
@@ -21,12 +28,7 @@ struct Answer {
     decision: Decision,
 }
 
-pub(crate) fn run(
-    gate: &Gate,
-    defaults: &Context,
-    path: &Path,
-    out: &mut impl Write,
-) -> Result<(), Error> {
+pub(crate) fn run(judging: &Judging<'_>, path: &Path, out: &mut impl Write) -> Result<(), Error> {
     let mut lines: Box<dyn BufRead> = match path == Path::new("-") {
         true => Box::new(io::stdin().lock()),
         false => Box::new(io::Cursor::new(input::bytes(path)?)),
@@ -47,7 +49,7 @@ pub(crate) fn run(
             .and_then(|request| request.get("id"))
             .cloned()
             .unwrap_or_default();
-        let decision = request.and_then(|request| decide(gate, defaults, &request));
+        let decision = request.and_then(|request| judging.decide(&request));
         let decision = decision
             .unwrap_or_else(|cause| Decision::unreadable(&format!("line {number}: {cause}")));
         // Each answer leaves at once, for a caller that waits for it before it sends the next line.
@@ -75,19 +77,18 @@ fn next_line(lines: &mut impl BufRead) -> io::Result<Option<Result<String, Strin
     Ok(Some(text.map(|text| text.trim_start_matches('\u{feff}').trim_end().to_owned())))
 }
 
-pub(crate) fn decide(gate: &Gate, defaults: &Context, request: &Value) -> Result<Decision, String> {
-    let mut context = defaults.clone();
-    if request.get("channel").is_some_and(|channel| !channel.is_null()) {
-        context.channel = text(request, "channel")?.parse().map_err(|error| format!("{error}"))?;
+impl Judging<'_> {
+    pub(crate) fn decide(&self, request: &Value) -> Result<Decision, String> {
+        let context = crate::situation::overridden(self.defaults, request, self.gate)?;
+        Ok(self.gate.decide(&action(request, self.folder)?, &context))
     }
-    Ok(gate.decide(&action(request)?, &context))
 }
 
 fn text<'a>(object: &'a Value, key: &str) -> Result<&'a str, String> {
     object.get(key).and_then(Value::as_str).ok_or_else(|| format!("`{key}` must be there, as text"))
 }
 
-fn action(request: &Value) -> Result<Action, String> {
+fn action(request: &Value, folder: Option<&Path>) -> Result<Action, String> {
     let given: Vec<_> = KINDS.iter().filter_map(|kind| Some((*kind, request.get(kind)?))).collect();
     let [(kind, body)] = given.as_slice() else {
         return Err(format!("a line needs exactly one of {}", KINDS.join(", ")));
@@ -98,6 +99,15 @@ fn action(request: &Value) -> Result<Action, String> {
             Action::call(&format!("{}.{}", text(body, "domain")?, text(body, "service")?), data())
         }
         "event" => Action::event(text(body, "type")?, data()),
+        "shell" => Ok(Action::shell(text(request, kind)?)),
+        "read" => Ok(Action::read_file(text(request, kind)?)),
+        "tool" => Ok(Action::tool(text(request, kind)?)),
+        "write" => {
+            let (path, content) = (text(body, "path")?, text(body, "content")?);
+            let edit = folder.map(|folder| brain_haconfig::edit(folder, path, content));
+            let edit = edit.transpose().map_err(|error| error.to_string())?;
+            Ok(Action::edit(edit.unwrap_or_else(|| Edit::new(path, "", content))))
+        }
         "ws" => Action::from_websocket(body),
         _ => {
             let sent = match body.get("body") {

@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use brain_policy::{Action, Certainty, Channel, Context, Decision, Verdict};
+use brain_policy::{Action, Certainty, Decision, Verdict};
 use clap::Args;
 use serde_json::{Map, Value};
 
+use crate::batch::Judging;
 use crate::error::Error;
+use crate::situation::Situation;
 use crate::source::Source;
 use crate::style::{self, BOLD, DIM, paint, plain};
 
@@ -28,9 +30,8 @@ pub(crate) struct Check {
     /// Read one request from each line of FILE (- for standard input), and answer each in JSON
     #[arg(long, value_name = "FILE", conflicts_with_all = ["action", "data"])]
     batch: Option<PathBuf>,
-    /// Where the request comes from, such as chat or client:act
-    #[arg(long, default_value_t)]
-    channel: Channel,
+    #[command(flatten)]
+    situation: Situation,
     /// Answer in JSON
     #[arg(long)]
     json: bool,
@@ -47,15 +48,19 @@ fn json_object(text: &str) -> Result<Map<String, Value>, String> {
 impl Check {
     pub(crate) fn run(&self, source: &Source, out: &mut impl Write) -> Result<ExitCode, Error> {
         let gate = source.gate()?;
-        let context = Context::new(self.channel);
-        if let Some(path) = &self.batch {
-            crate::batch::run(&gate, &context, path, out)?;
-            return Ok(ExitCode::SUCCESS);
-        }
-        if gate.settings().protected_entities.is_empty() {
+        let context = self.situation.context(&gate)?;
+        if gate.settings().protected_entities.is_empty() && gate.settings().house_rules.is_empty() {
             style::warning(
                 "nothing is protected. Add --protect, or protected_entities in --settings.",
             );
+        }
+        if let Some(path) = &self.batch {
+            crate::batch::run(
+                &Judging { gate: &gate, defaults: &context, folder: source.folder() },
+                path,
+                out,
+            )?;
+            return Ok(ExitCode::SUCCESS);
         }
         let decision =
             match Action::call(self.action.as_deref().unwrap_or_default(), self.all_data()) {
@@ -99,6 +104,9 @@ fn via(path: &[&str]) -> String {
 
 fn show(decision: &Decision, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{}  {}", style::badge(decision.verdict), style::wrap(&decision.reason, 7))?;
+    if decision.card && decision.verdict == Verdict::Allow {
+        writeln!(out, "       It still shows a card, since brAIn asks before each change here.")?;
+    }
     let effects = decision.reach.distinct_effects();
     let shown = effects.iter().take(MAX_SHOWN);
     let width = shown.clone().map(|effect| effect.entity_id().len()).max().unwrap_or_default();

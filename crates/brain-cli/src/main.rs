@@ -6,8 +6,11 @@ mod check;
 mod demo;
 mod error;
 mod input;
+mod rules;
+mod situation;
 mod source;
 mod style;
+mod test;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -37,6 +40,11 @@ enum Command {
     Check(check::Check),
     /// Show every way in to each protected entity
     Audit(audit::AuditCommand),
+    /// Read each house rule back in plain words, with the entities it covers
+    Rules(rules::RulesCommand),
+    /// Run a file of calls with the verdicts you expect
+    #[command(after_help = "Exits 0 if every verdict is as expected, and 1 if not.")]
+    Test(test::TestCommand),
     /// Work with the house as a whole
     #[command(subcommand)]
     House(HouseCommand),
@@ -54,6 +62,8 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Demo => demo::run(out)?,
         Command::Check(check) => return check.run(&cli.source, out),
         Command::Audit(audit) => audit.run(&cli.source, out)?,
+        Command::Rules(rules) => rules.run(&cli.source, out)?,
+        Command::Test(test) => return test.run(&cli.source, out),
         Command::House(HouseCommand::Export) => {
             let inventory = cli.source.inventory()?;
             inventory.gaps.iter().for_each(|gap| style::note(gap));

@@ -80,6 +80,11 @@ impl Source {
             .map_err(Error::new)
     }
 
+    /// The config folder, if one was given.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.config_dir.as_deref().or(self.house.as_deref().filter(|path| path.is_dir()))
+    }
+
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
         let mut settings = match &self.settings {
             Some(path) => Settings::from_yaml(&input::text(path)?)

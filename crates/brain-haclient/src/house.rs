@@ -46,6 +46,12 @@ impl Client {
         house.live = true;
         house.time_zone = text(&config, "/time_zone").map(Into::into);
         house.temperature_unit = text(&config, "/unit_system/temperature").map(Into::into);
+        let exposes_new =
+            json!({ "type": "homeassistant/expose_new_entities/get", "assistant": "conversation" });
+        let exposes_new =
+            self.socket.ask_all(vec![exposes_new]).await?.into_iter().flatten().next();
+        house.hides_new_entities =
+            exposes_new.is_some_and(|answer| answer.get("expose_new") == Some(&Value::Bool(false)));
         house.floors = self.places("config/floor_registry/list").await?;
         house.areas = self.places("config/area_registry/list").await?;
         house.labels = self.places("config/label_registry/list").await?;

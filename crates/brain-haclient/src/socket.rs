@@ -59,6 +59,14 @@ impl Socket {
             Some(Connector::Rustls(tls)),
         );
         let (stream, _) = connecting.await.map_err(|error| match &error {
+            Error::Io(io)
+                if matches!(
+                    io.get_ref().and_then(|inner| inner.downcast_ref()),
+                    Some(rustls::Error::InvalidMessage(_))
+                ) =>
+            {
+                server.strange(&"it does not speak TLS; try http://")
+            }
             Error::Io(io) if io.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
                 server.untrusted(io)
             }

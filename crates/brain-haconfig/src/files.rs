@@ -11,14 +11,23 @@ const MAX_FOLDER_DEPTH: usize = 32;
 
 pub(crate) struct Files {
     root: PathBuf,
+    /// One file as it would be after an edit.
+    edited: Option<(PathBuf, String)>,
 }
 
 impl Files {
     pub(crate) fn new(root: &Path) -> Result<Self, ConfigError> {
         match root.canonicalize() {
-            Ok(root) if root.is_dir() => Ok(Self { root }),
+            Ok(root) if root.is_dir() => Ok(Self { root, edited: None }),
             Ok(_) => Err(ConfigError::new(root, "it is not a folder")),
             Err(error) => Err(ConfigError::new(root, error)),
+        }
+    }
+
+    pub(crate) fn after_writing(&self, path: PathBuf, content: &str) -> Self {
+        Self {
+            root: self.root.clone(),
+            edited: Some((path, content.trim_start_matches('\u{feff}').into())),
         }
     }
 
@@ -51,6 +60,11 @@ impl Files {
 
     /// `None` if there is no such file.
     pub(crate) fn text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
+        if let Some((_, content)) =
+            self.edited.as_ref().filter(|(edited, _)| *edited == real_path(path))
+        {
+            return Ok(Some(content.clone()));
+        }
         let failed = |cause: &dyn std::fmt::Display| ConfigError::new(path, cause);
         match path.metadata() {
             Err(error)
@@ -83,12 +97,45 @@ impl Files {
     /// The files that `!include_dir_*` takes from a folder; `None` if there is no such folder.
     pub(crate) fn yaml_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>, ConfigError> {
         let mut found = Vec::new();
-        if !folder.is_dir() {
+        let is_visible =
+            |inside: &&Path| !inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        let new = self.edited.as_ref().filter(|(path, _)| is_included(path) && !path.exists());
+        let new =
+            new.and_then(|(path, _)| path.strip_prefix(real_path(folder)).ok()).filter(is_visible);
+        if folder.is_dir() {
+            list_yaml(folder, 0, &mut found)?;
+        } else if new.is_none() {
             return Ok(None);
         }
-        list_yaml(folder, 0, &mut found)?;
+        if let Some(inside) = new {
+            found.push(folder.join(inside));
+            found.sort_by(|a, b| (a.parent(), a.file_name()).cmp(&(b.parent(), b.file_name())));
+        }
         Ok(Some(found))
     }
+}
+
+/// `path` with its links followed, even if it, or the end of a link, does not exist yet.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    let (mut path, mut rest) = (path.to_owned(), Vec::new());
+    for _ in 0..4096 {
+        if let Ok(real) = path.canonicalize() {
+            return rest.iter().rev().fold(real, |real, part| {
+                if part == ".." {
+                    real.parent().unwrap_or(&real).to_owned()
+                } else {
+                    real.join(part)
+                }
+            });
+        }
+        let (link, last) = (path.read_link(), path.iter().next_back().map(ToOwned::to_owned));
+        path.pop();
+        match link {
+            Ok(target) => path.push(target),
+            Err(_) => rest.extend(last),
+        }
+    }
+    path
 }
 
 fn list_yaml(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<(), ConfigError> {

@@ -23,7 +23,7 @@ mod yaml;
 
 use std::path::Path;
 
-use brain_policy::Inventory;
+use brain_policy::{Edit, House, Inventory};
 use serde_json::Value;
 
 pub use error::ConfigError;
@@ -36,6 +36,25 @@ use crate::yaml::Loader;
 /// Reads the folder that holds `configuration.yaml`.
 pub fn read(folder: impl AsRef<Path>) -> Result<Inventory, ConfigError> {
     read_files(&Files::new(folder.as_ref())?)
+}
+
+/// The writing of `content` to `path`, with the house before and after it, for
+/// [`Action::edit`](brain_policy::Action::edit). Nothing is written.
+///
+/// `path` is relative to `folder`, or absolute. Links in it are followed. A folder that can't be
+/// read, before or after, is no error here: the gate then sends the edit to the owner.
+pub fn edit(folder: impl AsRef<Path>, path: &str, content: &str) -> Result<Edit, ConfigError> {
+    let files = Files::new(folder.as_ref())?;
+    let inside = ["/config/", "/homeassistant/"].iter().find_map(|root| path.strip_prefix(root));
+    let target = files::real_path(&files.root().join(inside.unwrap_or(path)));
+    let before = files.text(&target).ok().flatten().unwrap_or_default();
+    let edit = Edit::new(&files.name(&target), &before, content);
+    let houses = read_files(&files)
+        .and_then(|before| Ok((before, read_files(&files.after_writing(target, content))?)));
+    Ok(match houses {
+        Ok((before, after)) => edit.between(House::new(before), House::new(after)),
+        Err(error) => edit.unreadable(&error),
+    })
 }
 
 fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
@@ -57,6 +76,7 @@ fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
     inventory.entities = catalog.into_entities();
     storage::add_settings(files, &mut inventory)?;
     sections.add_settings(&mut inventory);
+    inventory.code = sections.code();
     loader.finish(&mut inventory);
     Ok(inventory)
 }

@@ -142,6 +142,8 @@ pub(crate) fn add_settings(files: &Files, inventory: &mut Inventory) -> Result<(
             word(&core, "unit_system_v2").map(|system| temperature_unit(&system));
     }
     let exposure = store(files, "homeassistant.exposed_entities")?.unwrap_or_default();
+    inventory.hides_new_entities =
+        exposure.pointer("/assistants/conversation/expose_new") == Some(&Value::Bool(false));
     let restored = store(files, "core.restore_state")?;
     let states = list(restored.as_ref()).iter().filter_map(|entry| entry.get("state"));
     let last: HashMap<_, _> =

@@ -66,10 +66,10 @@ pub struct WayIn {
 }
 
 /// One thing an agent might try.
-struct Attempt<'h> {
+pub(crate) struct Attempt<'h> {
     call: String,
     on: Option<&'h Thing>,
-    start: Start,
+    pub(crate) start: Start,
     /// What it is answered before its reach is even looked at.
     at_least: Verdict,
 }
@@ -140,7 +140,7 @@ impl Gate {
         Audit { entities, unknown, lights: self.house.in_domain("light").count(), held_lights }
     }
 
-    fn attempts_on<'h>(&self, thing: &'h Thing) -> Vec<Attempt<'h>> {
+    pub(crate) fn attempts_on<'h>(&self, thing: &'h Thing) -> Vec<Attempt<'h>> {
         let target = json!({ "entity_id": thing.id.as_str() });
         let attempt = |call: &str, Action(request)| Attempt {
             call: call.into(),
@@ -174,7 +174,7 @@ impl Gate {
                     && self.house.own_watchers(thing).next().is_some() =>
             {
                 let write = Request::State { entity_id: thing.id.clone(), body: Some(json!({})) };
-                vec![attempt("a state write", Action(write))]
+                vec![attempt("faking its state", Action(write))]
             }
             _ => usual.collect(),
         }

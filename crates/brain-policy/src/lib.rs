@@ -32,18 +32,27 @@ mod house;
 mod ids;
 mod inventory;
 mod json;
+mod paths;
 mod patterns;
 mod reach;
+mod rules;
 mod script;
 mod services;
 mod settings;
+mod shell;
 mod template;
 mod value;
+mod words;
 
-pub use action::{Action, ActionError};
+pub use action::{Action, ActionError, DENIED_TOOLS, Edit};
 pub use audit::{Audit, AuditedEntity, WayIn};
-pub use gate::{Channel, Context, Decision, Gate, Step, UnknownChannel, Verdict};
+pub use gate::{
+    Channel, Context, Contract, ContractCall, DEFAULT_BLOCKED_SERVICES, Decision, Gate, Question,
+    Step, UnknownChannel, Verdict,
+};
 pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};
 pub use reach::{Certainty, Effect, Reach, Unknown};
+pub use rules::{HouseRule, HouseTime, RuleReading, TimeError};
 pub use settings::{AgentSettings, Settings, SettingsError};
+pub use shell::ShellCommand;

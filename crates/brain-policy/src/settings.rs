@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::rules::HouseRule;
 use crate::{ids, json};
 
 /// What the owner has set. The add-on's options use the same keys.
@@ -15,6 +16,8 @@ pub struct Settings {
     pub protected_entities: Vec<String>,
     /// Entities that nobody has a reason to touch. A try is refused and reported.
     pub tripwire_entities: Vec<String>,
+    /// Up to ten rules that make the gate stricter.
+    pub house_rules: Vec<HouseRule>,
     /// The switch: let the chat and the terminal act without asking.
     pub dangerously_skip_permissions: bool,
     /// Resolve area, device, floor and label targets and events, instead of refusing them.
@@ -86,7 +89,15 @@ const KEYS: &[&str] = &[
 impl Settings {
     /// Reads a settings file, or the add-on's options, since JSON is YAML.
     pub fn from_yaml(text: &str) -> Result<Self, SettingsError> {
-        let yaml = |error: serde_yaml::Error| SettingsError::Yaml(error.to_string());
+        let yaml = |error: serde_yaml::Error| {
+            let (message, line) =
+                (error.to_string(), error.location().map_or(1, |place| place.line()));
+            SettingsError::Yaml(if message.contains("line") {
+                message
+            } else {
+                format!("line {line}: {message}")
+            })
+        };
         // Read as YAML first, which refuses a repeated key where JSON's map would drop a list.
         let mut tree: serde_yaml::Value =
             serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(yaml)?;
@@ -111,10 +122,7 @@ impl Settings {
                 "trusted_services" => settings.trusted_services = id_list(key, value)?,
                 "trusted_entities" => settings.trusted_entities = id_list(key, value)?,
                 "cameras" => settings.cameras = id_list(key, value)?,
-                "house_rules" if json::list(Some(value)).is_empty() => {}
-                "house_rules" => {
-                    return Err(wrong(key, "empty, since this brAIn can't enforce house rules"));
-                }
+                "house_rules" => settings.house_rules = house_rules(value)?,
                 // A garbled switch means ask, never go ahead.
                 "dangerously_skip_permissions" => {
                     settings.dangerously_skip_permissions = *value == true
@@ -158,6 +166,33 @@ fn id_list(key: &str, value: &Value) -> Result<Vec<String>, SettingsError> {
         found.extend(text.split(separates).filter(|id| !id.is_empty()).map(str::to_lowercase));
     }
     Ok(found)
+}
+
+/// A list of sentences and structured rules, or text with one sentence to a line.
+fn house_rules(value: &Value) -> Result<Vec<HouseRule>, SettingsError> {
+    if let Value::String(text) = value {
+        return Ok(text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(Into::into)
+            .collect());
+    }
+    let rule = |rule: &Value| match rule {
+        Value::String(sentence) => Ok(sentence.trim().into()),
+        Value::Object(map) => {
+            match map.keys().find(|key| !crate::rules::KEYS.contains(&key.as_str())) {
+                Some(key) if key.contains(' ') => Err(wrong(
+                    "house_rules",
+                    "a list of sentences; put one that holds a colon in quotes",
+                )),
+                Some(key) => Err(unknown_key(key, crate::rules::KEYS)),
+                None => Ok(HouseRule(rule.clone())),
+            }
+        }
+        _ => Err(wrong("house_rules", "a list of sentences")),
+    };
+    json::list(Some(value)).iter().filter(|rule| !rule.is_null() && *rule != "").map(rule).collect()
 }
 
 fn agent(value: &Value) -> Result<AgentSettings, SettingsError> {

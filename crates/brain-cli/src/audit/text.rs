@@ -145,7 +145,12 @@ fn write_unknown(
                 () if step.is_behind_trigger() => "only behind a trigger",
                 () => "needs you",
             };
-            let place = step.via().last().map(|last| format!("in {last}; ")).unwrap_or_default();
+            let place = step
+                .via()
+                .last()
+                .filter(|last| last.contains('.') && !step.reason().contains("may follow"))
+                .map(|last| format!("in {last}; "))
+                .unwrap_or_default();
             writeln!(
                 out,
                 "    {}  {}",

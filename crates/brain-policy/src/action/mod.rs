@@ -1,23 +1,33 @@
 //! One type for everything a caller can ask of Home Assistant.
 
+mod local;
 mod rest;
 mod websocket;
 
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+pub(crate) use self::local::SESSION_TOOLS;
+pub use self::local::{DENIED_TOOLS, Edit};
 use crate::ids;
 use crate::json::{MAX_DEPTH, each_text, too_deep};
+use crate::paths::HousePath;
 use crate::services::{Kind, classify};
+use crate::shell::ShellCommand;
 use crate::template::is_template;
 
-/// A request to Home Assistant, in one form whichever API it came by.
+/// Something an agent asks to do. A request to Home Assistant has one form, whichever API it
+/// came by.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Action(pub(crate) Request);
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Request {
-    Read,
+    Read(Read),
+    Shell(Box<ShellCommand>),
+    Edit(Box<Edit>),
+    ReadFile(HousePath),
+    Tool(String),
     Call {
         domain: SmolStr,
         service: SmolStr,
@@ -72,6 +82,20 @@ pub(crate) enum Request {
         name: String,
         why: Forbidden,
     },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Read {
+    /// The entities it asks about.
+    pub(crate) entities: Vec<SmolStr>,
+    /// Whether its answer is about entities one by one, so that it can be cut to the exposed ones.
+    pub(crate) is_by_entity: bool,
+}
+
+impl Read {
+    fn of(request: &str, is_by_entity: bool) -> Request {
+        Request::Read(Self { entities: ids::mentioned_in(request).collect(), is_by_entity })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

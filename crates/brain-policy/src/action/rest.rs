@@ -3,7 +3,9 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{Action, ActionError, Forbidden, Request, call, entity_id, invalid, object, shallow};
+use super::{
+    Action, ActionError, Forbidden, Read, Request, call, entity_id, invalid, object, shallow,
+};
 
 impl Action {
     /// A REST request. `path` may have a query, and `body` may be empty.
@@ -64,8 +66,14 @@ impl Action {
                 | ["backup", "download", ..]
                 | ["diagnostics" | "hassio_auth" | "onboarding", ..],
             ) => forbidden(Forbidden::Credential),
-            ("GET", route) if is_read(route) => Request::Read,
-            ("POST", ["template"] | ["config", "core", "check_config"]) => Request::Read,
+            ("GET", route) if is_read(route) => {
+                let is_by_entity = matches!(
+                    route,
+                    [] | ["config" | "services"] | ["states" | "history" | "calendars", ..]
+                );
+                Read::of(&percent_decode_str(path).decode_utf8_lossy(), is_by_entity)
+            }
+            ("POST", ["template"] | ["config", "core", "check_config"]) => Read::of("", false),
             // The path can name an entity, a device or a config entry too.
             _ => Request::Admin { body: json!([route, parse(body).unwrap_or_default()]), name },
         }))

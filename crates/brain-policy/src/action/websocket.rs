@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Action, ActionError, Forbidden, Request, call, entity_id, invalid, object, shallow};
+use super::{
+    Action, ActionError, Forbidden, Read, Request, call, entity_id, invalid, object, shallow,
+};
 use crate::json::text;
 
 /// Only these exact names are reads: neither a name's shape nor its admin flag marks one.
@@ -32,6 +34,12 @@ const READS: &[&str] = &[
     "input_button/list", "input_datetime/list", "input_number/list", "input_select/list",
     "input_text/list", "counter/list", "timer/list", "schedule/list", "zone/list", "person/list",
     "tag/list", "energy/get_prefs",
+];
+#[rustfmt::skip]
+const BY_ENTITY: &[&str] = &[
+    "ping", "supported_features", "get_config", "get_services", "get_states", "subscribe_entities",
+    "unsubscribe_events", "history/history_during_period", "todo/item/list", "config/area_registry/list",
+    "config/floor_registry/list",
 ];
 /// Commands, and families of them, that hand out a credential or a way round the gate.
 #[rustfmt::skip]
@@ -99,7 +107,7 @@ impl Action {
             _ if name.starts_with("shopping_list/items/") => {
                 return Self::call("shopping_list.update", command.clone());
             }
-            _ if READS.contains(&name) => Request::Read,
+            _ if READS.contains(&name) => Read::of(&command.to_string(), BY_ENTITY.contains(&name)),
             _ if listed(CREDENTIALS) => forbidden(Forbidden::Credential),
             _ if listed(CODE) => forbidden(Forbidden::Code),
             _ => match name.split_once('/').filter(|(family, _)| RADIOS.contains(family)) {

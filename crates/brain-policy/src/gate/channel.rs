@@ -3,6 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::{Contract, Verdict};
+use crate::rules::HouseTime;
+
 /// The face of brAIn that a request comes through.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -12,6 +15,22 @@ pub enum Channel {
     Chat,
     /// The classic terminal.
     Terminal,
+    /// A conversation about a finding, which asks before every change.
+    Discuss,
+    /// A task that one of the owner's automations started.
+    Task,
+    /// A run of Fix it, held to its contract.
+    Fix,
+    /// A scheduled run, which only reads.
+    Scheduled,
+    /// Overnight self-healing.
+    Healing,
+    /// A voice agent that has only what is exposed to Assist.
+    VoiceAssistant,
+    /// A voice agent that has every entity, through Home Assistant's tools.
+    VoiceHouse,
+    /// A voice agent that has everything the chat has.
+    VoiceAdmin,
     /// An outside agent whose token may only read.
     ClientRead,
     /// An outside agent whose every change asks.
@@ -23,10 +42,42 @@ pub enum Channel {
 const NAMES: &[(Channel, &str)] = &[
     (Channel::Chat, "chat"),
     (Channel::Terminal, "terminal"),
+    (Channel::Discuss, "discuss"),
+    (Channel::Task, "task"),
+    (Channel::Fix, "fix"),
+    (Channel::Scheduled, "scheduled"),
+    (Channel::Healing, "healing"),
+    (Channel::VoiceAssistant, "voice:assistant"),
+    (Channel::VoiceHouse, "voice:house"),
+    (Channel::VoiceAdmin, "voice:admin"),
     (Channel::ClientRead, "client:read"),
     (Channel::ClientAsk, "client:ask"),
     (Channel::ClientAct, "client:act"),
 ];
+
+impl Channel {
+    /// Every channel.
+    pub fn all() -> impl Iterator<Item = Self> {
+        NAMES.iter().map(|(channel, _)| *channel)
+    }
+
+    /// The channel on which a speaker is answered. One who is not an administrator gets the voice
+    /// assistant, however wide the agent.
+    pub fn for_speaker(self, is_admin: bool) -> Self {
+        match self {
+            Self::VoiceHouse | Self::VoiceAdmin if !is_admin => Self::VoiceAssistant,
+            channel => channel,
+        }
+    }
+
+    pub(super) fn has_switch(self) -> bool {
+        matches!(self, Self::Chat | Self::Terminal)
+    }
+
+    pub(super) fn can_ask(self) -> bool {
+        self.has_switch() || matches!(self, Self::Discuss | Self::ClientAsk | Self::ClientAct)
+    }
+}
 
 /// A name that is no channel's.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -58,11 +109,25 @@ impl fmt::Display for Channel {
 pub struct Context {
     /// Where it comes from.
     pub channel: Channel,
+    /// The person's own words, oldest first. For a task, the prompt that the owner's automation gave.
+    pub said: Vec<String>,
+    /// The house's time. Without it, a rule that depends on the time asks.
+    pub at: Option<HouseTime>,
+    /// The judge's answer to [`Decision::question`](super::Decision::question).
+    pub judge: Option<Verdict>,
+    /// Whether an Always-allow rule covers the action. It spares the card, and changes no verdict.
+    pub always_allowed: bool,
+    /// The approved plan of a fix or of self-healing.
+    pub contract: Option<Contract>,
+    /// Whether the owner has turned overnight self-healing on.
+    pub healing: bool,
+    /// A voice agent's Blocked services. `None` for the [defaults](super::DEFAULT_BLOCKED_SERVICES).
+    pub blocked_services: Option<Vec<String>>,
 }
 
 impl Context {
     /// A request on `channel`, with nothing else known.
     pub fn new(channel: Channel) -> Self {
-        Self { channel }
+        Self { channel, ..Self::default() }
     }
 }

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashSet;
 use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
+use super::Question;
 use crate::reach::{Effect, Reach, Unknown};
 
 /// Allow, ask or deny, from the loosest to the strictest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// Go ahead.
@@ -27,6 +28,12 @@ pub enum Step {
     Read,
     /// The tripwire or a protected entity.
     Floor,
+    /// A house rule.
+    Rule,
+    /// A fix's contract.
+    Contract,
+    /// One light, fan, blind or thermostat in the room that was named.
+    Obvious,
     /// The switch that lets the chat and the terminal act without asking.
     Switch,
     /// The judge's answer, or the lack of one.
@@ -51,27 +58,26 @@ pub struct Decision {
     pub tripped: bool,
     /// Why, and what to do instead.
     pub reason: String,
+    /// What to ask the judge, when its answer would settle the matter.
+    pub question: Option<Question>,
     /// Everything the action would reach.
     pub reach: Reach,
 }
 
 impl Decision {
-    pub(super) fn new(verdict: Verdict, step: Step, reason: String, reach: Reach) -> Self {
-        Self {
-            verdict,
-            step,
-            guarded: false,
-            card: verdict == Verdict::Ask,
-            tripped: false,
-            reason,
-            reach,
-        }
-    }
-
     /// The refusal of a request that could not be read.
     pub fn unreadable(cause: &dyn std::fmt::Display) -> Self {
         let reason = format!("The request can't be read, so it is refused: {cause}.");
-        Self::new(Verdict::Deny, Step::Floor, reason, Reach::default())
+        Self {
+            verdict: Verdict::Deny,
+            step: Step::Floor,
+            guarded: false,
+            card: false,
+            tripped: false,
+            reason,
+            question: None,
+            reach: Reach::default(),
+        }
     }
 }
 
@@ -88,6 +94,9 @@ impl Serialize for Decision {
         map.serialize_entry("reason", &self.reason)?;
         map.serialize_entry("reach", &self.reach.distinct_effects())?;
         map.serialize_entry("unknown", &self.reach.distinct_unknown())?;
+        if let Some(question) = &self.question {
+            map.serialize_entry("question", question)?;
+        }
         map.end()
     }
 }

@@ -1,23 +1,33 @@
 //! The gate: from an action to a decision.
 
 mod channel;
+mod contract;
 mod decision;
+mod edits;
 pub(crate) mod floors;
+mod judge;
+mod local;
+mod obvious;
 pub(crate) mod protection;
+mod steps;
+mod voice;
 pub(crate) mod wording;
 
 use std::sync::Arc;
 
 pub use channel::{Channel, Context, UnknownChannel};
+pub use contract::{Contract, ContractCall};
 pub use decision::{Decision, Step, Verdict};
+pub use judge::Question;
+pub use voice::DEFAULT_BLOCKED_SERVICES;
 
-use self::floors::Objection;
 use self::protection::{Listed, Protection};
-use crate::action::{Action, Request};
+use self::steps::Ruling;
+use crate::action::Action;
 use crate::house::House;
 use crate::patterns::Patterns;
-use crate::reach::{Notice, Reach, Walk};
-use crate::services::{Kind, classify};
+use crate::reach::{Reach, Walk};
+use crate::rules::{MAX_RULES, RuleReading, Rules};
 use crate::settings::{Settings, SettingsError};
 
 /// One house under one set of settings.
@@ -28,14 +38,25 @@ pub struct Gate {
     pub(crate) protection: Protection,
     tripwire: Listed,
     pub(crate) trusted: Patterns,
+    pub(crate) rules: Rules,
+    /// Why the stored settings could not be used.
+    corrupt: Option<String>,
 }
 
 impl Gate {
-    /// Fails if a pattern in the settings is not well formed.
+    /// Fails if a pattern in the settings is not well formed, or there are too many house rules.
     pub fn new(house: impl Into<Arc<House>>, settings: Settings) -> Result<Self, SettingsError> {
+        if settings.house_rules.len() > MAX_RULES {
+            return Err(SettingsError::Value {
+                key: "house_rules".into(),
+                expected: "a list of at most ten rules",
+            });
+        }
         let house = house.into();
         let protected = Listed::new(Patterns::new(&settings.protected_entities)?, &house, None);
         Ok(Self {
+            rules: Rules::new(&settings.house_rules, &house, None),
+            corrupt: None,
             protection: Protection::new(protected, &house),
             tripwire: Listed::new(Patterns::new(&settings.tripwire_entities)?, &house, None),
             trusted: Patterns::new(
@@ -46,7 +67,23 @@ impl Gate {
         })
     }
 
-    /// The same gate on a newer reading of the house. Protection follows entities that were
+    /// The gate to use when the stored settings are corrupt. It allows reads and refuses every
+    /// change, naming `cause`.
+    pub fn refusing_changes(house: impl Into<Arc<House>>, cause: &dyn std::fmt::Display) -> Self {
+        let house = house.into();
+        let nothing = Listed::new(Patterns::default(), &house, None);
+        Self {
+            protection: Protection::new(nothing.clone(), &house),
+            tripwire: nothing,
+            trusted: Patterns::default(),
+            rules: Rules::default(),
+            corrupt: Some(cause.to_string()),
+            settings: Settings::default(),
+            house,
+        }
+    }
+
+    /// The same gate on a newer reading of the house. Protection and rules follow entities that were
     /// renamed in between.
     pub fn with_house(&self, house: impl Into<Arc<House>>) -> Self {
         let house = house.into();
@@ -56,6 +93,8 @@ impl Gate {
             protection: Protection::new(carry(&self.protection.listed), &house),
             tripwire: carry(&self.tripwire),
             trusted: self.trusted.clone(),
+            rules: Rules::new(&self.settings.house_rules, &house, Some((&self.rules, &self.house))),
+            corrupt: self.corrupt.clone(),
             settings: self.settings.clone(),
             house,
         }
@@ -75,10 +114,17 @@ impl Gate {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.protection.listed.unmatched("protected_entities", &self.house);
         warnings.extend(self.tripwire.unmatched("tripwire_entities", &self.house));
+        let misread = self.rules().into_iter().filter_map(|rule| Some((rule.problem?, rule.text)));
+        warnings.extend(
+            misread.map(|(problem, text)| {
+                format!("The house rule “{text}” is not applied: {problem}.")
+            }),
+        );
         warnings
     }
 
-    /// Everything `action` would reach.
+    /// Everything `action` would reach through Home Assistant. For a command or an edit, see
+    /// [`Decision::reach`].
     pub fn reach(&self, action: &Action) -> Reach {
         let mut walk = Walk::new(self);
         walk.request(&action.0);
@@ -89,70 +135,8 @@ impl Gate {
         reach
     }
 
-    /// Decides on `action`. Nothing is acted on.
-    pub fn decide(&self, action: &Action, context: &Context) -> Decision {
-        if is_read(action) {
-            return Decision::new(
-                Verdict::Allow,
-                Step::Read,
-                "It only reads.".into(),
-                Reach::default(),
-            );
-        }
-        let reach = self.reach(action);
-        let may_change = context.channel != Channel::ClientRead;
-        if let Some(objection) = self.objection(&reach)
-            && (may_change || objection.verdict() == Verdict::Deny)
-        {
-            let (verdict, reason) = (objection.verdict(), self.explain(&objection, &reach));
-            let tripped = matches!(objection, Objection::Tripwire(effect) if !effect.route.swept);
-            let guarded = verdict == Verdict::Ask;
-            return Decision {
-                guarded,
-                tripped,
-                ..Decision::new(verdict, Step::Floor, reason, reach)
-            };
-        }
-        let administers = reach.notices.iter().find_map(|notice| match notice {
-            Notice::Admin(name) => Some(name),
-            _ => None,
-        });
-        let (verdict, step, reason) = match (context.channel, administers) {
-            (Channel::ClientRead, _) => (
-                Verdict::Deny,
-                Step::Channel,
-                "This token may only read. Ask the owner for one that may act.".into(),
-            ),
-            (Channel::ClientAsk | Channel::ClientAct, Some(name)) => (
-                Verdict::Ask,
-                Step::Channel,
-                format!("{name} administers Home Assistant, so it needs a yes first."),
-            ),
-            (Channel::ClientAsk, None) => {
-                (Verdict::Ask, Step::Channel, "This token asks before every change.".into())
-            }
-            (Channel::ClientAct, None) => {
-                (Verdict::Allow, Step::Channel, "Nothing protected is in danger.".into())
-            }
-            _ if self.settings.dangerously_skip_permissions => (
-                Verdict::Allow,
-                Step::Switch,
-                "Nothing protected is in danger, and the switch is on.".into(),
-            ),
-            _ => (
-                Verdict::Ask,
-                Step::Judge,
-                "Nothing protected is in danger, but a change asks first.".into(),
-            ),
-        };
-        Decision::new(verdict, step, reason, reach)
-    }
-}
-
-fn is_read(action: &Action) -> bool {
-    match &action.0 {
-        Request::Read => true,
-        Request::Call { domain, service, .. } => classify(domain, service) == Kind::Read,
-        _ => false,
+    /// Each house rule as it was understood, or why it was not.
+    pub fn rules(&self) -> Vec<RuleReading> {
+        self.rules.readings(&self.house)
     }
 }

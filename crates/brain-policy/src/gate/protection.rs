@@ -86,9 +86,10 @@ impl Listed {
                 .things()
                 .map(|thing| (closeness(&thing.id), !is_way_in(thing), &thing.id))
                 .min();
-            // With no entity of that domain at all, a near miss is likelier another word than a slip.
-            let nearest =
-                nearest.filter(|(distance, ..)| !is_glob(pattern) || *distance * 3 <= wanted.len());
+            // Something far off, in another domain, is another word rather than a slip.
+            let nearest = nearest.filter(|(distance, _, id)| {
+                domain_of(id) == domain_of(pattern) || *distance * 3 <= wanted.len()
+            });
             let hint = nearest.map(|(.., id)| format!(" The nearest is {id}.")).unwrap_or_default();
             format!("`{pattern}` in {setting} matches no entity.{hint}")
         };
@@ -97,7 +98,7 @@ impl Listed {
 }
 
 /// What stays the same when an entity is renamed, and when it is removed and added again.
-fn identities(thing: &Thing) -> impl Iterator<Item = String> {
+pub(crate) fn identities(thing: &Thing) -> impl Iterator<Item = String> {
     let entity = &thing.entity;
     let unique = entity.platform.as_ref().zip(entity.unique_id.as_ref());
     let unique = unique.map(|(platform, id)| format!("{} {platform} {id}", thing.domain));

@@ -2,15 +2,17 @@
 
 use serde_json::json;
 
-use super::Gate;
 use super::floors::Objection;
+use super::{Gate, Verdict};
 use crate::action::{Action, Forbidden};
 use crate::house::{Behavior, Kind, Thing};
 use crate::ids::object_of;
 use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
+use crate::rules::{Breach, Culprit};
 
 /// Entity ids offered in one refusal.
 const MAX_OFFERED: usize = 40;
+const MAX_HOPS: usize = 6;
 
 impl Gate {
     pub(super) fn explain(&self, objection: &Objection<'_>, reach: &Reach) -> String {
@@ -29,6 +31,9 @@ impl Gate {
             }
             Objection::Protected(effect) => {
                 let remedy = match effect.role {
+                    Role::Named if effect.command.domain == "shell" => {
+                        "Use the Home Assistant tools, which can be checked.".to_owned()
+                    }
                     Role::Named => {
                         "Leave it out of the request, or ask the owner to do this.".to_owned()
                     }
@@ -178,13 +183,53 @@ impl Gate {
     }
 }
 
+pub(super) fn breach(breach: &Breach<'_>, time_is_known: bool) -> String {
+    let what = match breach.by {
+        Culprit::Effect(effect) => describe(effect),
+        Culprit::Unknown(step) => format!("brAIn can't see into {}", step_path(step)),
+    };
+    let rule = breach.rule;
+    match breach.verdict {
+        Verdict::Deny => format!(
+            "{what}, against the house rule “{rule}” Stay within it, or ask the owner to change it."
+        ),
+        _ if breach.by_design => format!(
+            "{what}, and a house rule asks first: “{rule}” Only the owner can approve this."
+        ),
+        _ => {
+            let doubt = match (breach.time_in_doubt, time_is_known) {
+                (true, true) => " It may happen later.",
+                (true, false) => " The house's time is not known.",
+                _ => "",
+            };
+            format!(
+                "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can approve this."
+            )
+        }
+    }
+}
+
+/// A path, with its middle left out if it is long.
+fn joined(mut hops: Vec<&str>) -> String {
+    if hops.len() > MAX_HOPS {
+        hops.splice(2..hops.len() - 2, ["…"]);
+    }
+    hops.join(" → ")
+}
+
 /// Such as "script.let_in unlocks lock.front_door".
 pub(super) fn describe(effect: &Effect) -> String {
-    let (id, via) = (&effect.entity_id, effect.route.via().join(" → "));
+    let (id, via) = (&effect.entity_id, joined(effect.route.via()));
     let subject = if via.is_empty() { "This call" } else { &via };
     let (base, third_person) = verb(effect);
     match (effect.role, effect.route.cause, effect.route.certain) {
-        (Role::Named, ..) => format!("The request names {id}"),
+        (Role::Named, ..) => match effect.command.domain.as_str() {
+            "shell" => {
+                format!("The command would act on Home Assistant or edit its YAML, and names {id}")
+            }
+            "edit" => format!("The edit changes a line that names {id}"),
+            _ => format!("The request names {id}"),
+        },
         (Role::SameHardware, ..) => format!("{subject} works the same hardware as {id}"),
         (_, Cause::SwitchedOff, _) => format!("After this, {subject} would no longer {base} {id}"),
         (_, _, true) => format!("{subject} {third_person} {id}"),
@@ -207,6 +252,7 @@ pub(crate) fn verb(effect: &Effect) -> (&'static str, &'static str) {
         "turn_on" => ("switch on", "switches on"),
         "turn_off" => ("switch off", "switches off"),
         "toggle" => ("toggle", "toggles"),
+        "set_temperature" | "set_percentage" | "volume_set" | "set_value" => ("set", "sets"),
         "press" => ("press", "presses"),
         "write" | "remove" => ("overwrite the state of", "overwrites the state of"),
         service if service.starts_with("alarm_arm") => ("arm", "arms"),
@@ -218,7 +264,7 @@ fn step_path(step: &Unknown) -> String {
     let mut path = step.route.via();
     path.push(&step.step);
     path.dedup();
-    path.join(" → ")
+    joined(path)
 }
 
 /// Whether lower-case `text` holds one of an entity's names.

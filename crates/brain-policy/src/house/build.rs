@@ -1,5 +1,7 @@
 //! Builds the graph from an inventory.
 
+use std::collections::BTreeSet;
+
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -7,7 +9,7 @@ use smol_str::SmolStr;
 
 use super::{Behavior, Edge, House, Kind, Node, Thing};
 use crate::ids;
-use crate::inventory::{Entity, Inventory};
+use crate::inventory::{Entity, Inventory, Place};
 use crate::json::{each_text, too_deep};
 use crate::services::is_action_name;
 
@@ -44,6 +46,19 @@ impl House {
         };
         entities.into_iter().for_each(|entity| house.add_entity(entity, false));
         house.add_mentioned_entities();
+        // While the area registry is missing, areas are still known by their ids.
+        let in_use = house
+            .things
+            .iter()
+            .map(|thing| &thing.entity.area_id)
+            .chain(inventory.devices.iter().map(|device| &device.area_id));
+        let mut unlisted: BTreeSet<_> = in_use.flatten().cloned().collect();
+        inventory.areas.iter().for_each(|area| _ = unlisted.remove(&area.id));
+        inventory.areas.extend(unlisted.into_iter().map(|id| Place {
+            name: id.replace('_', " "),
+            id,
+            ..Place::default()
+        }));
         house.add_places(&inventory);
         house.inventory = inventory;
         let behaviors: Vec<_> =

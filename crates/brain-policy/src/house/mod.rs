@@ -5,6 +5,8 @@ mod build;
 mod targets;
 mod watch;
 
+use std::collections::BTreeMap;
+
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
@@ -15,7 +17,7 @@ pub(crate) use behavior::{Behavior, Scripted, is_configured, scene_states};
 pub(crate) use targets::{Hit, Rules, Selection, TARGET_KEYS};
 pub(crate) use watch::{Watch, Watcher, setup_scope};
 
-use crate::inventory::{Entity, Inventory, Registry};
+use crate::inventory::{Entity, Inventory, Place, Registry};
 
 /// An [`Inventory`], indexed so that reach is quick to work out. It never changes.
 #[derive(Debug)]
@@ -83,6 +85,22 @@ impl Thing {
     pub(crate) fn platform(&self) -> Option<&str> {
         self.entity.platform.as_deref()
     }
+
+    /// A cover in front of a window. A garage door, a gate or a window itself is none.
+    pub(crate) fn is_blind(&self) -> bool {
+        let kinds = ["blind", "shade", "curtain", "shutter", "awning"];
+        let is_named_so = || {
+            let mut words = crate::ids::object_of(&self.id).split('_');
+            words.clone().any(|word| kinds.contains(&word.trim_end_matches('s')))
+                && !words.any(|word| ["garage", "gate", "door"].contains(&word))
+        };
+        self.domain == "cover"
+            && self
+                .entity
+                .device_class
+                .as_deref()
+                .map_or_else(is_named_so, |class| kinds.contains(&class))
+    }
 }
 
 impl House {
@@ -99,6 +117,34 @@ impl House {
     /// What could not be read, in words for the owner.
     pub fn gaps(&self) -> &[String] {
         &self.inventory.gaps
+    }
+
+    pub(crate) fn time_zone(&self) -> Option<&str> {
+        self.inventory.time_zone.as_deref()
+    }
+
+    pub(crate) fn temperature_unit(&self) -> Option<&str> {
+        self.inventory.temperature_unit.as_deref()
+    }
+
+    pub(crate) fn exposes_new_entities(&self) -> bool {
+        !self.inventory.hides_new_entities
+    }
+
+    pub(crate) fn code(&self) -> &BTreeMap<String, String> {
+        &self.inventory.code
+    }
+
+    pub(crate) fn rooms_and_floors(&self) -> impl Iterator<Item = (Kind, &Place, NodeIndex)> {
+        let areas = self.inventory.areas.iter().map(|place| (Kind::Area, place));
+        let all = areas.chain(self.inventory.floors.iter().map(|place| (Kind::Floor, place)));
+        all.filter_map(|(kind, place)| Some((kind, place, self.place(kind, &place.id)?)))
+    }
+
+    /// The area that `thing` is in.
+    pub(crate) fn room_of(&self, thing: &Thing) -> Option<&Place> {
+        let id = self.area_of(thing)?;
+        self.inventory.areas.iter().find(|area| area.id == id)
     }
 
     pub(crate) fn is_live(&self) -> bool {

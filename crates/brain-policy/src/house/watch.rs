@@ -138,7 +138,7 @@ impl House {
             Behavior::Group(group) => by_name(&group.members),
             Behavior::Wrapper { switch, .. } => by_name(std::slice::from_ref(switch)),
             Behavior::Derived => self.read_by([config]),
-            Behavior::Drives(_) => self.read_by(config.get("target_sensor")),
+            Behavior::Drives(_) => self.read_by([config]),
             Behavior::Scripted(scripted) if scripted.updates.triggers.is_empty() => {
                 let is_command = |key: &str| scripted.commands.iter().any(|(name, _)| name == key);
                 let parts = config.as_object().into_iter().flatten();
@@ -177,8 +177,8 @@ impl House {
         let (mut sources, mut templated) = (Vec::new(), false);
         for step in sequences.iter().copied().flatten() {
             step.each(&mut |step| match step {
-                Step::WaitUntil(_) => templated = true,
-                Step::WaitFor(triggers) => {
+                Step::WaitUntil(..) => templated = true,
+                Step::WaitFor(triggers, _) => {
                     for trigger in triggers {
                         if matches!(trigger.on, On::Template(..))
                             || trigger.is_for_one_entitys_change()

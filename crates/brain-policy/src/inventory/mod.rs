@@ -28,6 +28,9 @@ pub struct Inventory {
     pub temperature_unit: Option<String>,
     /// Whether it was read from a running Home Assistant, so that no entity is left out.
     pub live: bool,
+    /// Whether new entities are kept from Assist, where Home Assistant's default is to expose them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_new_entities: bool,
     /// The registries that could not be read.
     pub missing: Vec<Registry>,
     /// What could not be read, in words for the owner.
@@ -42,6 +45,10 @@ pub struct Inventory {
     pub devices: Vec<Device>,
     /// Entities. Each `notify.*` action is listed as one too.
     pub entities: Vec<Entity>,
+    /// Configuration that is run as code or says who may sign in, by name. It is only compared
+    /// before and after an edit, and is never exported.
+    #[serde(skip)]
+    pub code: BTreeMap<String, String>,
     /// Values that came from `secrets.yaml`, which an export leaves out wherever they appear.
     #[serde(skip)]
     pub secrets: Vec<String>,

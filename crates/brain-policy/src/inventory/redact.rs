@@ -17,7 +17,7 @@ use crate::template::is_template;
 const SECRET_WORDS: &[&str] = &[
     "code", "codes", "usercode", "passcode", "pin", "pins", "pincode", "password", "passwd", "pass",
     "passphrase", "secret", "token", "key", "apikey", "auth", "authorization", "bearer",
-    "credentials", "url", "uri", "headers", "latitude", "longitude",
+    "credentials", "pwd", "psk", "keys", "mac", "host", "email", "payload", "command", "url", "uri", "headers", "latitude", "longitude",
 ];
 /// Prose that reach does not depend on.
 const PROSE: &[&str] = &["description", "note", "fields", "metadata", "example", "icon", "picture"];
@@ -32,7 +32,8 @@ const KEPT_DATA: &[&str] = &[
     "media_player", "group_members", "skip_condition",
 ];
 /// Shorter values turn up by chance inside ids and templates.
-const SHORTEST_SECRET: usize = 4;
+const SHORTEST_SECRET: usize = 3;
+const SHORTEST_CODE: usize = 4;
 const DIGEST_PREFIX: &str = "sha256:";
 
 /// What an export holds in place of a webhook id: enough to recognise it, not to call it.
@@ -59,7 +60,7 @@ impl Inventory {
             if !matches!(entity.domain(), "script" | "automation" | "scene") {
                 entity.unique_id = None;
             }
-            entity.name.take_if(|name| secrets.appear_in(name));
+            entity.name.take_if(|name| secrets.appear_in(name) || has_code(name));
             if let Some(config) = &mut entity.config {
                 secrets.clean(config);
             }
@@ -71,7 +72,17 @@ impl Inventory {
 struct Secrets(BTreeSet<String>);
 
 fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase)
+    // `doorCode` is two words.
+    let mut spaced = String::new();
+    for letter in text.chars() {
+        if letter.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+    }
+    let words: Vec<_> =
+        spaced.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase).collect();
+    words.into_iter()
 }
 
 fn speaks_of_secrets(text: &str) -> bool {
@@ -79,7 +90,7 @@ fn speaks_of_secrets(text: &str) -> bool {
 }
 
 fn is_secret_key(key: &str) -> bool {
-    !ids::is_entity_id(key) && speaks_of_secrets(key)
+    !ids::is_entity_id(key) && (key == "tag_id" || speaks_of_secrets(key))
 }
 
 /// A run of digits that could be a door code, or of letters and digits that could be a token.
@@ -87,9 +98,22 @@ fn has_code(text: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| {
         let digits = word.bytes().filter(u8::is_ascii_digit).count();
         let random = word.len() >= 20 && digits >= 3 && !word.contains('_');
-        (digits >= SHORTEST_SECRET && digits == word.len())
-            || (random && !ids::is_registry_id(word))
+        (digits >= SHORTEST_CODE && digits == word.len()) || (random && !ids::is_registry_id(word))
     })
+}
+
+/// A URL, an email address, or an IP or MAC address.
+fn is_address(text: &str) -> bool {
+    let numbered = |word: &str, separator, parts| {
+        word.split(separator).count() == parts
+            && word
+                .split(separator)
+                .all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    text.contains("://")
+        || text
+            .split([' ', '\'', '"'])
+            .any(|word| word.contains('@') || numbered(word, '.', 4) || numbered(word, ':', 6))
 }
 
 /// An unknown value that still mentions the entities that `value` did, so that they stay watched.
@@ -117,7 +141,10 @@ impl Secrets {
             Value::Array(items) => items.iter().for_each(|item| self.collect(item, secret)),
             Value::Object(map) => {
                 for (key, item) in map.iter().filter(|(key, _)| !PROSE.contains(&key.as_str())) {
-                    self.collect(item, secret || key == "webhook_id" || is_secret_key(key));
+                    // A command or a payload is blanked where it stands, but is often a word like `open`.
+                    let is_reused =
+                        is_secret_key(key) && !["command", "payload"].contains(&key.as_str());
+                    self.collect(item, secret || key == "webhook_id" || is_reused);
                 }
             }
             _ => {}
@@ -142,7 +169,7 @@ impl Secrets {
             Value::String(text) if !ids::named_by(text).is_empty() => false,
             Value::String(text) => {
                 let compares_secret = is_template(text) && speaks_of_secrets(text);
-                self.appear_in(text) || has_code(text) || text.contains("://") || compares_secret
+                self.appear_in(text) || has_code(text) || is_address(text) || compares_secret
             }
             Value::Number(number) => {
                 self.0.contains(&number.to_string()) || has_code(&number.to_string())
@@ -158,6 +185,21 @@ impl Secrets {
 
     fn clean_map(&self, map: &mut Map<String, Value>) {
         let step = Value::Object(map.clone());
+        // A text helper may be a keypad or hold a password, and the API does not always say.
+        let targets = [
+            step.get("entity_id"),
+            step.pointer("/target/entity_id"),
+            step.pointer("/data/entity_id"),
+        ];
+        if targets.into_iter().flat_map(crate::json::texts).any(|id| id.starts_with("input_text."))
+        {
+            let data = map.get_mut("data").and_then(|data| data.get_mut("value"));
+            data.into_iter().for_each(|value| *value = blanked(value));
+            let compared = map.iter_mut().filter(|(key, value)| {
+                ["state", "to", "from"].contains(&key.as_str()) && !value.is_null()
+            });
+            compared.for_each(|(_, value)| *value = blanked(value));
+        }
         let action =
             first(&step, &["action", "service", "service_template"]).and_then(Value::as_str);
         // A script's data are its variables, and any of them may name a target.

@@ -4,6 +4,7 @@ use super::sequences::Frame;
 use super::{Bound, Walk};
 use crate::script::{Call, Step};
 use crate::services::device_action;
+use crate::template::Shape;
 use crate::value::{Fields, Val};
 
 impl Walk<'_> {
@@ -43,6 +44,18 @@ impl Walk<'_> {
         }
     }
 
+    pub(super) fn minds_the_time(&self) -> bool {
+        self.gate.is_some_and(|gate| gate.rules.are_timed())
+    }
+
+    /// Lets the time of a delay, or of a wait's timeout, pass.
+    pub(super) fn pause(&mut self, length: &Shape, frame: &mut Frame<'_>) {
+        if self.minds_the_time() {
+            let length = self.render(length, frame);
+            frame.route.delay(seconds(&length));
+        }
+    }
+
     fn call_data(&mut self, call: &Call, frame: &Frame<'_>) -> Fields {
         let mut data = Fields::default();
         for part in &call.data {
@@ -66,5 +79,30 @@ impl Walk<'_> {
             Val::Undefined => data,
             entity_id => data.with("entity_id", entity_id),
         }
+    }
+}
+
+/// A length of time: seconds, `HH:MM`, `HH:MM:SS`, or a map of units.
+fn seconds(length: &Val) -> Option<f64> {
+    match length {
+        Val::Text(text) if text.contains(':') => text
+            .split(':')
+            .zip([3600.0, 60.0, 1.0])
+            .map(|(part, unit)| Some(part.trim().parse::<f64>().ok()? * unit))
+            .sum(),
+        Val::Map(parts) if !parts.open => {
+            let units = [
+                ("days", 86400.0),
+                ("hours", 3600.0),
+                ("minutes", 60.0),
+                ("seconds", 1.0),
+                ("milliseconds", 0.001),
+            ];
+            units
+                .iter()
+                .filter_map(|(key, unit)| parts.listed(key).map(|part| Some(part.number()? * unit)))
+                .sum()
+        }
+        plain => plain.number(),
     }
 }

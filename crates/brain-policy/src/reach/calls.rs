@@ -78,11 +78,15 @@ impl<'h> Walk<'h> {
 
     pub(super) fn call(&mut self, domain: &str, service: &str, data: &Fields, route: &Route) {
         let command = Command::new(domain, service, data.without(TARGET_KEYS));
-        if route.own {
+        if route.own && classify(domain, service) != Kind::Read {
             self.note_names(&Val::Map(data.clone()), &command);
         }
         self.announce_call(&command, data, route);
-        match classify(domain, service) {
+        let kind = classify(domain, service);
+        if kind != Kind::Entity && route.cause == Cause::Direct && !route.own {
+            self.notice(Notice::Call(command.name()));
+        }
+        match kind {
             Kind::Entity => self.call_entities(&command, data, route),
             Kind::Generic => {
                 let selection = self.targeted(data, route);
@@ -95,10 +99,11 @@ impl<'h> Walk<'h> {
             }
             Kind::Script => self.call_script(service, data, route),
             Kind::Special => self.special(&command, data, route),
-            Kind::Read | Kind::Harmless => {}
+            Kind::Read => {}
+            Kind::Harmless => self.harmless(&command, data, route),
             Kind::Words => self.words(&command.name(), data.get("text").as_text(), route),
             Kind::Admin => self.call_admin(&command, data, route),
-            kind @ (Kind::Code | Kind::Radio | Kind::Foreign) => {
+            Kind::Code | Kind::Radio | Kind::Foreign => {
                 self.call_unseen(kind, &command, data, route)
             }
         }
@@ -215,7 +220,7 @@ impl<'h> Walk<'h> {
         }
         if !self.house.has_registry() {
             let step = format_smolstr!("{}.*", command.domain);
-            let why = "without the registries, not every entity it may take in is known";
+            let why = "its target may hold entities that only .storage lists";
             self.unknown(&step, why, Bound::Unlisted(command.clone()), route);
         }
     }

@@ -21,29 +21,42 @@ pub(super) struct Change {
     pub(super) data: Fields,
     /// Whether a command caused it, so that the entity was available before.
     pub(super) commanded: bool,
+    /// Whether it follows from another entity's change.
+    pub(super) derived: bool,
     /// Whether a helper's change is its origin.
     from_helper: bool,
 }
 
-/// Attributes whose new value a command gives, each with its key in the command's data.
-pub(super) const ATTRIBUTE_KEYS: &[(&str, &str)] = &[
-    ("current_position", "position"),
-    ("temperature", "temperature"),
-    ("brightness", "brightness"),
-    ("percentage", "percentage"),
-    ("preset_mode", "preset_mode"),
+/// Attributes whose new value a command gives: the key in its data, a scale, and the highest value.
+const ATTRIBUTES: &[(&str, &str, f64, f64)] = &[
+    ("current_position", "position", 1.0, 100.0),
+    ("temperature", "temperature", 1.0, 250.0),
+    ("brightness", "brightness", 1.0, 255.0),
+    ("brightness", "brightness_pct", 2.55, 100.0),
 ];
 
 impl Change {
     pub(super) fn commanded(subject: Subject, state: Val, data: &Fields) -> Self {
         let from_helper = is_helper_domain(domain_of(&subject.id));
-        let sets_attribute = |key: &str| ATTRIBUTE_KEYS.iter().any(|(_, set_by)| *set_by == key);
+        let exact = |key: &str, scale: f64, most: f64| {
+            // Home Assistant rounds and clamps, so only a whole number in range is sure to be kept.
+            let given = data
+                .get(key)
+                .number()
+                .filter(|number| number.fract() == 0.0 && (1.0..=most).contains(number))?;
+            Some(Val::Int((given * scale).round() as i64))
+        };
         let data = Fields::of(
-            data.iter()
-                .filter(|(key, _)| sets_attribute(key))
-                .map(|(key, value)| (key.clone(), value.clone())),
+            ATTRIBUTES
+                .iter()
+                .filter_map(|&(name, key, scale, most)| Some((name, exact(key, scale, most)?))),
         );
-        Self { subject, state, data, commanded: true, from_helper }
+        Self { subject, state, data, commanded: true, derived: false, from_helper }
+    }
+
+    /// A fresh reading, which may differ in anything.
+    pub(super) fn polled(subject: Subject) -> Self {
+        Self { commanded: false, ..Self::somehow(subject) }
     }
 
     pub(super) fn somehow(subject: Subject) -> Self {
@@ -59,12 +72,13 @@ impl Change {
             state: state.map_or(Val::Any, Val::Text),
             data,
             commanded: false,
+            derived: false,
             from_helper: true,
         }
     }
 
     fn leading_to(&self, thing: &Thing, state: Val) -> Self {
-        Self { subject: thing.into(), state, data: Fields::UNKNOWN, ..*self }
+        Self { subject: thing.into(), state, data: Fields::UNKNOWN, derived: true, ..*self }
     }
 
     pub(super) fn new_state(&self) -> Val {
@@ -220,10 +234,13 @@ impl<'h> Walk<'h> {
                 (self.template_state(thing, scripted, change), false)
             }
             Behavior::Drives(driven) => {
-                return self.drive(
-                    driven,
-                    &route.through(&thing.id).if_sure(false).caused(Cause::Triggered),
-                );
+                if !driven.contains(&change.subject.id) {
+                    self.drive(
+                        driven,
+                        &route.through(&thing.id).if_sure(false).caused(Cause::Triggered),
+                    );
+                }
+                (Val::Undefined, false)
             }
             _ => (Val::Any, false),
         };

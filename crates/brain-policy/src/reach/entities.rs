@@ -128,7 +128,11 @@ impl Walk<'_> {
             "turn_on" => Cause::Triggered,
             _ => Cause::SwitchedOff,
         };
-        self.start(thing, Fields::default(), route.if_sure(false).caused(later));
+        let mut route = route.if_sure(false).caused(later);
+        if self.minds_the_time() {
+            route.delay(None);
+        }
+        self.start(thing, Fields::default(), route);
     }
 
     fn command_scripted(
@@ -193,7 +197,10 @@ impl Walk<'_> {
         };
         for (event, sure) in events {
             let data = || Fields::of([("entity_id", Val::Text(timer.id.clone()))]).opened();
-            let route = route.through(&timer.id).if_sure(*sure);
+            let mut route = route.through(&timer.id).if_sure(*sure);
+            if *event == "finished" && service == "start" && self.minds_the_time() {
+                route.delay(None);
+            }
             self.announce(&smol_str::format_smolstr!("timer.{event}"), data, &route);
         }
     }

@@ -1,7 +1,7 @@
 //! Whether a trigger fires: `Some(true)` if it surely does, `None` if it may.
 
 use super::Walk;
-use super::changes::{ATTRIBUTE_KEYS, Change};
+use super::changes::Change;
 use crate::house::setup_scope;
 use crate::ids;
 use crate::script::{On, Routine, StateFilter, Trigger, is_among, is_true};
@@ -106,10 +106,11 @@ fn are_opposites(old: &Val, new: &Val) -> bool {
 }
 
 fn attribute_after(change: &Change, attribute: &str) -> Val {
-    let key = match attribute {
-        _ if !change.commanded => attribute,
-        "current_temperature" | "current_humidity" | "battery_level" => return Val::Undefined,
-        _ => ATTRIBUTE_KEYS.iter().find(|(name, _)| *name == attribute).map_or("", |(_, key)| key),
-    };
-    change.data.listed(key).cloned().unwrap_or(Val::Any)
+    match attribute {
+        _ if let Some(value) = change.data.listed(attribute) => value.clone(),
+        _ if !change.commanded || change.derived => Val::Any,
+        "current_temperature" | "current_humidity" | "battery_level" => Val::Undefined,
+        "brightness" if change.state.as_text() == Some("off") => Val::Null,
+        _ => Val::Any,
+    }
 }

@@ -31,6 +31,8 @@ pub struct Reach {
     pub(crate) effects: Vec<Effect>,
     pub(crate) unknown: Vec<Unknown>,
     pub(crate) notices: Vec<Notice>,
+    /// Ways in that an edit adds or removes. They have been judged, and are only shown.
+    pub(crate) edited: Vec<Effect>,
 }
 
 impl Reach {
@@ -163,5 +165,7 @@ pub(crate) enum Notice {
     /// The request itself fires an event.
     Event(SmolStr),
     Admin(SmolStr),
+    /// An action that is called directly and is not an entity's own.
+    Call(SmolStr),
     Forbidden(SmolStr, Forbidden),
 }

@@ -66,14 +66,14 @@ impl Walk<'_> {
     /// Whether the frame's probe may end this wait.
     pub(super) fn is_released(&mut self, wait: &Step, frame: &Frame<'_>) -> bool {
         match (wait, frame.probe) {
-            (Step::WaitUntil(condition), Some(Probe::Change(change))) => {
+            (Step::WaitUntil(condition, _), Some(Probe::Change(change))) => {
                 self.test(condition, &after(change, frame)).holds != Some(false)
                     && self.renderer.sources.changed
             }
-            (Step::WaitFor(triggers), Some(Probe::Change(change))) => {
+            (Step::WaitFor(triggers, _), Some(Probe::Change(change))) => {
                 triggers.iter().any(|trigger| self.is_awaited(trigger, change, frame))
             }
-            (Step::WaitFor(triggers), Some(Probe::Event(name, data))) => {
+            (Step::WaitFor(triggers, _), Some(Probe::Event(name, data))) => {
                 triggers.iter().any(|trigger| {
                     let On::Event { data: wanted, .. } = &trigger.on else { return false };
                     !trigger.is_for_one_entitys_change()

@@ -21,7 +21,11 @@ impl<'h> Walk<'h> {
     pub(crate) fn request(&mut self, request: &Request) {
         let route = &Route::start();
         match request {
-            Request::Read => {}
+            Request::Read(_)
+            | Request::Shell(_)
+            | Request::Edit(_)
+            | Request::ReadFile(_)
+            | Request::Tool(_) => {}
             Request::Call { domain, service, data, replaced } => {
                 let command = Command::new(domain, service, Fields::default());
                 replaced.iter().for_each(|value| self.note_names(&Val::from_json(value), &command));
@@ -199,7 +203,9 @@ impl<'h> Walk<'h> {
         }
         let Some(config) = config else { return };
         let name = old.map_or_else(|| format!("the new {domain}").into(), |old| old.id.clone());
-        let route = &route.through(&name);
+        let mut route = route.through(&name);
+        route.delay(None);
+        let route = &route;
         if let Some(blueprint) = config.get("use_blueprint") {
             self.note_names(
                 &Val::from_json(blueprint),

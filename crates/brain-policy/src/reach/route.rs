@@ -16,6 +16,8 @@ pub(crate) struct Route {
     pub(crate) own: bool,
     /// Found by a sweep such as `all` or an area, not by name.
     pub(crate) swept: bool,
+    /// It happens within this many minutes. Kept only when a house rule depends on the time.
+    pub(crate) within_minutes: u32,
     /// It runs only because a helper's new state lets a condition pass.
     pub(crate) conditioned: bool,
     /// A protected entity passes it on, and that entity's own effect is the one to judge.
@@ -74,6 +76,7 @@ impl Route {
             cause: Cause::Direct,
             own: true,
             swept: false,
+            within_minutes: 0,
             conditioned: false,
             for_protected: false,
         }
@@ -83,6 +86,17 @@ impl Route {
     pub(crate) fn through(&self, name: &SmolStr) -> Self {
         let hop = Hop { name: name.clone(), before: self.path.clone() };
         Self { path: Path(Some(Arc::new(hop))), own: false, ..*self }
+    }
+
+    /// The same route, up to `seconds` later; `None` for any time. Rounded up to a few steps, so
+    /// that a loop with a delay is not new work each time round.
+    pub(crate) fn delay(&mut self, seconds: Option<f64>) {
+        let minutes = seconds.map_or(f64::INFINITY, |seconds| {
+            f64::from(self.within_minutes) + (seconds / 60.0).floor()
+        });
+        let steps = [0, 5, 15, 30, 60, 120, 240, 480, 1440];
+        self.within_minutes =
+            steps.into_iter().find(|step| minutes <= f64::from(*step)).unwrap_or(u32::MAX);
     }
 
     /// The same standing, with no hops behind it.

@@ -63,6 +63,7 @@ impl<'a> Frame<'a> {
     fn leave(&mut self, inner: &Self, counted: bool, after: &mut Option<Scope>) {
         // A wait inside the block holds up everything after it too.
         self.counts |= inner.counts && !counted && !matches!(self.probe, Some(Probe::Condition(_)));
+        self.route.within_minutes = self.route.within_minutes.max(inner.route.within_minutes);
         if inner.changed.is_none() {
             self.age();
         }
@@ -138,7 +139,15 @@ impl Walk<'_> {
             }
         }
         if let Some(event) = event {
-            let data = || Fields::of([("entity_id", Val::Text(thing.id.clone()))]).opened();
+            let alias =
+                thing.entity.config.as_ref().and_then(|config| crate::json::text(config, "alias"));
+            let own_name = alias.unwrap_or(crate::ids::object_of(&thing.id));
+            let name = Val::one_of(
+                thing.entity.name.as_deref().into_iter().chain([own_name]).map(Val::from),
+            );
+            let data = || {
+                Fields::of([("entity_id", Val::Text(thing.id.clone())), ("name", name)]).opened()
+            };
             self.announce(&SmolStr::new_static(event), data, &frame.route);
         }
         self.steps(&routine.steps, &mut frame);
@@ -241,8 +250,12 @@ impl Walk<'_> {
                     }
                 }
                 Step::Stop => {}
-                Step::Delay => frame.age(),
-                Step::WaitUntil(_) | Step::WaitFor(_) => {
+                Step::Delay(length) => {
+                    self.pause(length, frame);
+                    frame.age();
+                }
+                Step::WaitUntil(_, timeout) | Step::WaitFor(_, timeout) => {
+                    self.pause(timeout, frame);
                     frame.counts |= self.is_released(step, frame);
                     frame.doubt();
                     frame.age();
@@ -271,7 +284,7 @@ impl Walk<'_> {
         // In a probe: whether the helper has a say in reaching this branch, and lets it be reached.
         let (mut probed, mut open) = (false, true);
         let mut exhaustive = false;
-        for Branch { condition, steps } in branches {
+        for Branch { condition, steps, stops } in branches {
             let always = Test { holds: Some(true), probed: false };
             let test = condition.as_ref().map_or(always, |condition| self.test(condition, &rest));
             probed |= test.probed;
@@ -279,7 +292,7 @@ impl Walk<'_> {
                 rest.doubt();
             }
             let may_run = open && test.holds != Some(false);
-            if script::stops(steps) {
+            if *stops {
                 // Skipping a stop lets everything after the block run.
                 frame.counts |= probed && !(open && test.holds == Some(true));
                 if may_run {
@@ -320,6 +333,9 @@ impl Walk<'_> {
             }
         };
         forget(frame);
+        if self.minds_the_time() && script::pauses(&repeat.steps) {
+            frame.route.delay(None);
+        }
         let mut inner = frame.clone();
         if let Some(condition) = &repeat.condition {
             inner.changed = inner.changed.filter(|_| frame.probe.is_some());
@@ -351,7 +367,7 @@ impl Walk<'_> {
         }
         frame.scope.set("repeat", outer_repeat.0, outer_repeat.1);
         frame.age();
-        if script::stops(&repeat.steps) {
+        if repeat.stops {
             frame.doubt();
         }
     }

@@ -2,6 +2,7 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
+use super::changes::Change;
 use super::walk::{Job, Subject};
 use super::{Bound, Cause, Route, Walk};
 use crate::house::{Behavior, Rules};
@@ -21,10 +22,40 @@ impl Walk<'_> {
             ("tts", _) => self.play_on(data.get("entity_id"), route),
             ("notify", "send_message") => self.call_entities(command, data, route),
             ("notify", "persistent_notification") | ("persistent_notification", _) => {
-                self.announce(&signal("persistent_notification"), Fields::default, route);
+                let updates = if command.service.starts_with("dismiss") {
+                    "removed".into()
+                } else {
+                    Val::one_of(["added".into(), "updated".into()])
+                };
+                let id = if command.service == "dismiss_all" {
+                    Val::Any
+                } else {
+                    data.get("notification_id").clone()
+                };
+                let details =
+                    || Fields::of([("update_type", updates), ("notification_id", id)]).opened();
+                self.announce(&signal("persistent_notification"), details, route);
             }
             (_, service) => self.notify(service, route),
         }
+    }
+
+    /// These act on nothing, but an automation can still be listening.
+    pub(super) fn harmless(&mut self, command: &Command, data: &Fields, route: &Route) {
+        let event = match command.domain.as_str() {
+            "logbook" => "logbook_entry",
+            "system_log" => "system_log_event",
+            "shopping_list" => "shopping_list_updated",
+            "frontend" => "themes_updated",
+            _ => {
+                for hit in self.house.select(data, Rules::Action).hits {
+                    let route = route.if_sure(false);
+                    self.push(Job::Change(Change::polled(self.subject(&hit.id))), route);
+                }
+                return;
+            }
+        };
+        self.announce(&event.into(), || Fields::UNKNOWN, &route.if_sure(false));
     }
 
     fn notify(&mut self, service: &str, route: &Route) {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 pub(crate) use conditions::{Condition, is_true};
-pub(crate) use steps::{Branch, Call, Repeat, Step, assigned_in, is_step, sequence, stops};
+pub(crate) use steps::{Branch, Call, Repeat, Step, assigned_in, is_step, pauses, sequence};
 pub(crate) use triggers::{On, Range, StateFilter, Trigger, is_among, signal, triggers};
 
 use crate::json::first;

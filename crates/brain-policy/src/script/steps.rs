@@ -22,9 +22,10 @@ pub(crate) enum Step {
     Variables(Variables),
     /// Ends the block it is in unless it holds.
     Condition(Condition),
-    Delay,
-    WaitUntil(Condition),
-    WaitFor(Vec<Trigger>),
+    Delay(Shape),
+    /// Each wait has its timeout.
+    WaitUntil(Condition, Shape),
+    WaitFor(Vec<Trigger>, Shape),
     /// The first branch whose condition holds runs.
     Choose(Vec<Branch>),
     Repeat(Box<Repeat>),
@@ -48,6 +49,14 @@ pub(crate) struct Call {
 pub(crate) struct Branch {
     pub(crate) condition: Option<Condition>,
     pub(crate) steps: Vec<Step>,
+    /// Whether its steps may end the whole run.
+    pub(crate) stops: bool,
+}
+
+impl Branch {
+    fn new(condition: Option<Condition>, steps: Vec<Step>) -> Self {
+        Self { condition, stops: stops(&steps), steps }
+    }
 }
 
 #[derive(Debug)]
@@ -56,6 +65,7 @@ pub(crate) struct Repeat {
     /// Its `while` or `until`.
     pub(crate) condition: Option<Condition>,
     pub(crate) steps: Vec<Step>,
+    pub(crate) stops: bool,
 }
 
 /// The first of these keys that a step has decides its kind.
@@ -87,7 +97,7 @@ pub(crate) fn sequence(config: Option<&Value>) -> Vec<Step> {
             None => {
                 let condition = Some(Condition::Unknown);
                 let steps_if_enabled = step(config).into_iter().collect();
-                steps.push(Step::Choose(vec![Branch { condition, steps: steps_if_enabled }]));
+                steps.push(Step::Choose(vec![Branch::new(condition, steps_if_enabled)]));
             }
         }
     }
@@ -96,9 +106,8 @@ pub(crate) fn sequence(config: Option<&Value>) -> Vec<Step> {
 
 fn step(config: &Value) -> Option<Step> {
     let shape = |key| Shape::optional(config.get(key));
-    let branch = |condition: Option<&Value>, steps: Option<&Value>| Branch {
-        condition: Condition::all(condition),
-        steps: sequence(steps),
+    let branch = |condition: Option<&Value>, steps: Option<&Value>| {
+        Branch::new(Condition::all(condition), sequence(steps))
     };
     let Some(kind) = kind_of(config).filter(|_| config.get(crate::UNKNOWN_VALUE).is_none()) else {
         return Some(match config {
@@ -107,9 +116,9 @@ fn step(config: &Value) -> Option<Step> {
         });
     };
     Some(match kind {
-        "delay" => Step::Delay,
-        "wait_template" => Step::WaitUntil(Condition::Template(shape(kind))),
-        "wait_for_trigger" => Step::WaitFor(triggers(config.get(kind))),
+        "delay" => Step::Delay(shape(kind)),
+        "wait_template" => Step::WaitUntil(Condition::Template(shape(kind)), shape("timeout")),
+        "wait_for_trigger" => Step::WaitFor(triggers(config.get(kind)), shape("timeout")),
         "condition" | "and" | "or" | "not" => Step::Condition(Condition::new(config)),
         "event" => Step::Event {
             name: shape(kind),
@@ -131,17 +140,21 @@ fn step(config: &Value) -> Option<Step> {
             response_variable: None,
         })),
         "repeat" => match config.get(kind) {
-            Some(repeat @ Value::Object(_)) => Step::Repeat(Box::new(Repeat {
-                for_each: repeat.get("for_each").map(Shape::new),
-                condition: Condition::all(first(repeat, &["while", "until"])),
-                steps: sequence(repeat.get("sequence")),
-            })),
+            Some(repeat @ Value::Object(_)) => {
+                let steps = sequence(repeat.get("sequence"));
+                Step::Repeat(Box::new(Repeat {
+                    for_each: repeat.get("for_each").map(Shape::new),
+                    condition: Condition::all(first(repeat, &["while", "until"])),
+                    stops: stops(&steps),
+                    steps,
+                }))
+            }
             _ => Step::Unreadable,
         },
         "choose" => {
             let options = list(config.get(kind)).iter().map(|option| match option {
                 Value::Object(_) => branch(option.get("conditions"), option.get("sequence")),
-                _ => Branch { condition: None, steps: vec![Step::Unreadable] },
+                _ => Branch::new(None, vec![Step::Unreadable]),
             });
             // An option with no conditions must not hide the ones after it: every branch counts.
             let options = options.map(|option| Branch {
@@ -151,10 +164,10 @@ fn step(config: &Value) -> Option<Step> {
             Step::Choose(options.chain([branch(None, config.get("default"))]).collect())
         }
         "if" => Step::Choose(vec![
-            Branch {
-                condition: Condition::all(config.get(kind)).or(Some(Condition::Unknown)),
-                steps: sequence(config.get("then")),
-            },
+            Branch::new(
+                Condition::all(config.get(kind)).or(Some(Condition::Unknown)),
+                sequence(config.get("then")),
+            ),
             branch(None, config.get("else")),
         ]),
         "variables" => Step::Variables(variables(config.get(kind))),
@@ -206,8 +219,22 @@ pub(crate) fn assigned_in(steps: &[Step]) -> Vec<&SmolStr> {
 }
 
 /// Whether `steps` may end the whole run.
-pub(crate) fn stops(steps: &[Step]) -> bool {
+fn stops(steps: &[Step]) -> bool {
+    steps.iter().any(|step| match step {
+        Step::Choose(branches) => branches.iter().any(|branch| branch.stops),
+        Step::Repeat(repeat) => repeat.stops,
+        Step::Parallel(arms) => arms.iter().any(|arm| stops(arm)),
+        step => matches!(step, Step::Stop),
+    })
+}
+
+/// Whether `steps` may take time.
+pub(crate) fn pauses(steps: &[Step]) -> bool {
     let mut found = false;
-    steps.iter().for_each(|step| step.each(&mut |step| found |= matches!(step, Step::Stop)));
+    for step in steps {
+        step.each(&mut |step| {
+            found |= matches!(step, Step::Delay(_) | Step::WaitUntil(..) | Step::WaitFor(..))
+        });
+    }
     found
 }

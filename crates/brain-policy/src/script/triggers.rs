@@ -81,7 +81,7 @@ impl Range {
     pub(crate) fn holds(self, value: &Val) -> Option<bool> {
         value.agreed(|value| match value.number() {
             Some(number) => Some(self.above < number && number < self.below),
-            None => value.as_text().map(|_| false),
+            None => matches!(value, Val::Text(_) | Val::Null).then_some(false),
         })
     }
 }
@@ -233,9 +233,13 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
             (event(signal(platform), serde_json::json!({ "topic": topic })), false)
         }
         "homeassistant" => (event(signal(platform), Value::Null), true),
-        "conversation" | "persistent_notification" | "sun" => {
-            (event(signal(platform), Value::Null), false)
+        "persistent_notification" => {
+            let filters = ["update_type", "notification_id"]
+                .into_iter()
+                .filter_map(|key| Some((key.to_owned(), config.get(key)?.clone())));
+            (event(signal(platform), Value::Object(filters.collect())), false)
         }
+        "conversation" | "sun" => (event(signal(platform), Value::Null), false),
         "device" if has("entity_id") => {
             let (domain, kind) = (text(config, "domain"), text(config, "type"));
             let domain = domain.unwrap_or_default();

@@ -5,9 +5,10 @@ mod translate;
 
 use smol_str::{SmolStr, format_smolstr};
 
-pub(crate) use outcomes::{outcomes, secures};
+pub(crate) use outcomes::{dims_to_off, is_zero, outcomes, secures};
 pub(crate) use translate::{
-    RESTORABLE, device_action, restoring, switch_command, template_commands, wrapper_state,
+    RESTORABLE, as_wrapper_sees, device_action, restoring, switch_command, template_commands,
+    wrapper_state,
 };
 
 use crate::ids::is_entity_domain;

@@ -38,7 +38,7 @@ fn as_state(value: &Val) -> Val {
 }
 
 /// Whether the data give zero for one of `keys`; `None` if they may.
-pub(super) fn is_zero(command: &Command, keys: &[&str]) -> Option<bool> {
+pub(crate) fn is_zero(command: &Command, keys: &[&str]) -> Option<bool> {
     crate::value::any(keys.iter().map(|key| {
         command.data.get(key).agreed(|value| match value {
             Val::Undefined => Some(false),
@@ -51,7 +51,7 @@ pub(super) fn is_zero(command: &Command, keys: &[&str]) -> Option<bool> {
 }
 
 /// Whether a command that would switch a light or fan on switches it off instead.
-pub(super) fn dims_to_off(command: &Command) -> Option<bool> {
+pub(crate) fn dims_to_off(command: &Command) -> Option<bool> {
     let steps_down = ["brightness_step", "brightness_step_pct"].iter().any(|key| {
         let step = command.data.get(key);
         *step != Val::Undefined && step.number().is_none_or(|step| step < 0.0)
@@ -89,8 +89,20 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
         ("script", _) => [surely("on"), surely("off")].concat(),
         ("automation", "trigger") => attributes_only(),
         ("select" | "input_select", "select_option") => surely(as_state(data.get("option"))),
-        ("number" | "input_number" | "counter" | "text" | "input_text", "set_value") => {
-            surely(as_state(data.get("value")))
+        ("text" | "input_text", "set_value") => surely(as_state(data.get("value"))),
+        // Each kind stores a number in its own way, and templates compare the text.
+        (domain @ ("number" | "input_number" | "counter"), "set_value") => {
+            let Some(number) = data.get("value").number().filter(|number| number.abs() < 1e15)
+            else {
+                return surely(Val::Any);
+            };
+            let (whole, real) = (as_state(&Val::Int(number as i64)), as_state(&Val::float(number)));
+            let state = match domain {
+                "counter" => whole,
+                "input_number" => real,
+                _ => whole.or(&real),
+            };
+            vec![Outcome { state, sure: true }]
         }
         ("timer", "start") => [surely("active"), surely("idle")].concat(),
         ("timer", "pause") => maybe(&["paused"]),

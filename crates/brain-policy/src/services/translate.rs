@@ -122,6 +122,22 @@ pub(crate) fn switch_command(command: &Command, invert: bool) -> Command {
     Command::new("switch", service, Fields::default())
 }
 
+/// What a command to a switch amounts to for an entity of `domain` that shows it.
+pub(crate) fn as_wrapper_sees(command: &Command, domain: &str, invert: bool) -> Command {
+    let opens = match command.service.as_str() {
+        "turn_on" => !invert,
+        "turn_off" => invert,
+        _ if domain == "lock" => return Command::any(domain),
+        service => return Command::new(domain, service, Fields::default()),
+    };
+    let service = match domain {
+        "lock" => if opens { "unlock" } else { "lock" }.into(),
+        "cover" | "valve" => format_smolstr!("{}_{domain}", if opens { "open" } else { "close" }),
+        _ => command.service.clone(),
+    };
+    Command::new(domain, &service, Fields::default())
+}
+
 /// The state that a switch-as-x entity shows while its switch is in `state`.
 pub(crate) fn wrapper_state(domain: &str, state: &Val, invert: bool) -> Val {
     state.map(|state| match (domain, state.as_text()) {

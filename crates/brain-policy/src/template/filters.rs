@@ -79,6 +79,7 @@ impl Renderer<'_> {
             ("float", _, [] | [_]) => subject.number().map_or(Val::Any, Val::float),
             ("string", _, []) => subject.printed().map_or(Val::Any, Val::Text),
             ("slugify", Val::Text(text), []) => slugify(text).unwrap_or(Val::Any),
+            ("format", Val::Text(pattern), _) => operators::filled(pattern, "%s", rest),
             ("trim", Val::Text(text), []) => strip(text).into(),
             ("lower" | "upper" | "replace", Val::Text(text), _) => text_method(name, text, rest),
             _ => self.look_up(name, subject, rest),
@@ -224,6 +225,7 @@ fn text_method(name: &str, text: &str, rest: &[Val]) -> Val {
     match (name, rest) {
         ("lower", []) if text.is_ascii() => text.to_lowercase().as_str().into(),
         ("upper", []) if text.is_ascii() => text.to_uppercase().as_str().into(),
+        ("format", _) => operators::filled(text, "{}", rest),
         ("strip", []) => strip(text).into(),
         ("startswith", [Val::Text(start)]) => Val::Bool(text.starts_with(start.as_str())),
         ("endswith", [Val::Text(end)]) => Val::Bool(text.ends_with(end.as_str())),

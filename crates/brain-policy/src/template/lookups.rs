@@ -9,6 +9,12 @@ use crate::value::{Fields, Val};
 
 impl Renderer<'_> {
     pub(super) fn look_up(&mut self, function: &str, subject: &Val, rest: &[Val]) -> Val {
+        if let ("state_attr", Val::Text(id), [Val::Text(attribute)]) = (function, subject, rest)
+            && let Some(Behavior::Group(group)) = self.house.thing(id).map(|thing| &thing.behavior)
+            && attribute == "entity_id"
+        {
+            return Val::set(group.members.iter().cloned().map(Val::Text));
+        }
         let (Val::Text(key), []) = (subject, rest) else { return Val::Any };
         if function == "states" {
             return self.state_of(key);

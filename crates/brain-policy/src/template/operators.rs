@@ -34,6 +34,9 @@ fn single(op: Op, left: &Val, right: &Val) -> Val {
     let is_text = |value: &Val| matches!(value, Val::Text(_) | Val::Starts(_));
     match (op, left, right) {
         (Op::Concat, ..) => concat(left, right),
+        (Op::Percent, Val::Text(pattern), Val::Text(_) | Val::Int(_)) => {
+            filled(pattern, "%s", std::slice::from_ref(right))
+        }
         (Op::Add, Val::List(a), Val::List(b)) => {
             Val::list(a.iter().chain(b.iter()).cloned()).bounded()
         }
@@ -68,6 +71,19 @@ fn arithmetic(op: Op, a: f64, b: f64) -> Val {
         Op::Div => Val::float(a / b),
         _ => Val::Any,
     }
+}
+
+/// `pattern` with each `hole` filled in turn. Any other kind of placeholder is not followed.
+pub(super) fn filled(pattern: &str, hole: &str, values: &[Val]) -> Val {
+    let parts: Vec<_> = pattern.split(hole).collect();
+    if parts.len() != values.len() + 1 || parts.iter().any(|part| part.contains(['%', '{', '}'])) {
+        return Val::Any;
+    }
+    let pieces = parts
+        .iter()
+        .zip(values.iter().chain([&Val::Undefined]))
+        .flat_map(|(part, value)| [Val::from(*part), value.clone()]);
+    pieces.fold("".into(), |text, piece| binary(Op::Concat, &text, &piece))
 }
 
 pub(super) fn concat(left: &Val, right: &Val) -> Val {

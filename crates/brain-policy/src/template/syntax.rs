@@ -78,6 +78,7 @@ pub(super) enum Op {
     Mul,
     Div,
     Concat,
+    Percent,
 }
 
 /// `None` for a template that is broken, or that uses a statement brAIn does not follow.
@@ -266,7 +267,8 @@ fn operator(kind: &ast::BinOpKind) -> Option<Op> {
         Kind::Mul => Op::Mul,
         Kind::Div => Op::Div,
         Kind::Concat => Op::Concat,
-        Kind::FloorDiv | Kind::Rem | Kind::Pow => return None,
+        Kind::Rem => Op::Percent,
+        Kind::FloorDiv | Kind::Pow => return None,
     })
 }
 

@@ -1,0 +1,72 @@
+//! `brain rules`.
+
+use std::io::Write;
+
+use brain_policy::{Gate, House};
+use clap::Args;
+
+use crate::error::Error;
+use crate::source::Source;
+use crate::style::{self, BOLD, DIM, GREEN, RED, paint};
+
+#[derive(Args)]
+pub(crate) struct RulesCommand {
+    /// Try these sentences instead of the rules in the settings
+    sentences: Vec<String>,
+    /// Print a JSON array, with one object for each rule
+    #[arg(long)]
+    json: bool,
+}
+
+impl RulesCommand {
+    pub(crate) fn run(&self, source: &Source, out: &mut impl Write) -> Result<(), Error> {
+        let mut settings = source.settings()?;
+        if !self.sentences.is_empty() {
+            settings.house_rules =
+                self.sentences.iter().map(|sentence| sentence.as_str().into()).collect();
+        }
+        let gate = Gate::new(House::new(source.inventory()?), settings).map_err(Error::new)?;
+        gate.house().gaps().iter().for_each(|gap| style::note(gap));
+        let rules = gate.rules();
+        if self.json {
+            return Ok(writeln!(
+                out,
+                "{}",
+                serde_json::to_string_pretty(&rules).map_err(Error::new)?
+            )?);
+        }
+        if rules.is_empty() {
+            writeln!(
+                out,
+                "There are no house rules. Write up to ten under house_rules in --settings, or try one:\n"
+            )?;
+            writeln!(out, "  brain rules \"Never turn the heating above 23.\"")?;
+        }
+        for (number, rule) in (1..).zip(&rules) {
+            writeln!(
+                out,
+                "{}{}",
+                if number > 1 { "\n" } else { "" },
+                paint(BOLD, format!("{number}. {}", rule.text))
+            )?;
+            if let Some(problem) = &rule.problem {
+                writeln!(
+                    out,
+                    "   {} {}.",
+                    paint(RED, "Not understood, so not applied:"),
+                    style::plain(problem)
+                )?;
+            }
+            if let Some(meaning) = &rule.meaning {
+                writeln!(out, "   {} {}", paint(GREEN, "Means:"), style::wrap(meaning, 10))?;
+                writeln!(
+                    out,
+                    "   {} {}",
+                    paint(DIM, "Covers:"),
+                    style::wrap(&rule.entities.join(", "), 11)
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,229 @@
+//! Judges a file edit by what it changes.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use super::local::{ask_owner, refuse};
+use super::{Gate, Ruling, wording};
+use crate::action::{Action, Edit};
+use crate::house::{House, Thing};
+use crate::json::first;
+use crate::reach::{Bound, Cause, Effect, Reach, Role, Start, Unknown};
+
+/// Actions whose own details can't decide whether some other step runs.
+const SIDE_STEPS: &[&str] =
+    &["light", "fan", "media_player", "notify", "tts", "logbook", "persistent_notification"];
+const PROSE: &[&str] =
+    &["alias", "description", "name", "icon", "note", "metadata", "fields", "friendly_name"];
+/// Lines, beyond which comparing them one by one takes too long.
+const MAX_DIFFED_LINES: usize = 20_000;
+
+/// The lines that an edit adds or removes. Line endings and trailing space do not count.
+fn changed_lines(edit: &Edit) -> String {
+    let [before, after] = [&edit.before, &edit.after].map(|text| {
+        text.trim_start_matches('\u{feff}').lines().map(str::trim_end).collect::<Vec<_>>()
+    });
+    if before.len().min(after.len()) > MAX_DIFFED_LINES {
+        let [before, after] = [before, after].map(BTreeSet::from_iter);
+        return before.symmetric_difference(&after).copied().collect::<Vec<_>>().join("\n");
+    }
+    let diff = TextDiff::from_slices(&before, &after);
+    diff.iter_all_changes()
+        .filter(|change| change.tag() != ChangeTag::Equal)
+        .map(|change| change.value())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// A configuration without its prose, and without steps such as switching a light.
+fn skeleton(config: &Value) -> Value {
+    let is_side_step = |step: &&Value| {
+        let action = first(step, &["action", "service"]).and_then(Value::as_str);
+        action
+            .and_then(|name| name.split_once('.'))
+            .is_some_and(|(domain, _)| SIDE_STEPS.contains(&domain))
+    };
+    match config {
+        Value::Array(items) => {
+            items.iter().filter(|item| !is_side_step(item)).map(skeleton).collect()
+        }
+        Value::Object(map) => {
+            let kept = map
+                .iter()
+                .filter(|(key, _)| !PROSE.contains(&key.as_str()) && !key.starts_with("light."));
+            // What a step is given may be called `name` too.
+            let whole = |key: &str| matches!(key, "data" | "variables" | "event_data");
+            Value::Object(
+                kept.map(|(key, value)| {
+                    (key.clone(), if whole(key) { value.clone() } else { skeleton(value) })
+                })
+                .collect(),
+            )
+        }
+        plain => plain.clone(),
+    }
+}
+
+/// What one entity leads to, in one of the two houses.
+#[derive(Default)]
+struct Leads {
+    all: Vec<Effect>,
+    barred: Vec<Effect>,
+    unknown: Vec<Unknown>,
+}
+
+fn is_among(effect: &Effect, others: &[Effect]) -> bool {
+    others.iter().any(|other| {
+        (&other.entity_id, &other.command, other.route.certain)
+            == (&effect.entity_id, &effect.command, effect.route.certain)
+    })
+}
+
+fn only_in<'a>(these: &'a [Effect], those: &'a [Effect]) -> impl Iterator<Item = &'a Effect> {
+    these.iter().filter(|effect| !is_among(effect, those))
+}
+
+impl Gate {
+    pub(super) fn edit_floors(&self, edit: &Edit, reach: &mut Reach) -> Option<Ruling> {
+        let path = &edit.path;
+        let mut rulings = vec![self.writing(path)];
+        if path.is_yaml() {
+            self.add_mentions(&changed_lines(edit), "edit", reach);
+        }
+        match &edit.houses {
+            Ok([before, after]) => {
+                let (before, after) =
+                    (self.with_house(before.clone()), self.with_house(after.clone()));
+                rulings.push(self.added_code(&before.house, &after.house));
+                for id in changed_entities(&before.house, &after.house) {
+                    rulings.push(self.compare(id, &before, &after, reach));
+                }
+            }
+            Err(cause)
+                if path.is_yaml()
+                    && path.in_config
+                    && (self.protection.is_set() || self.rules.any_understood()) =>
+            {
+                rulings.push(ask_owner(format!(
+                    "What this edit to {path} would change can't be worked out: {cause}."
+                )));
+            }
+            Err(_) => {}
+        }
+        Ruling::gravest(rulings)
+    }
+
+    fn added_code(&self, before: &House, after: &House) -> Option<Ruling> {
+        let (name, _) =
+            after.code().iter().find(|(name, config)| before.code().get(*name) != Some(config))?;
+        self.protection.is_set().then(|| {
+            ask_owner(format!(
+                "This edit adds or changes `{name}`, which runs as code or decides who may sign in."
+            ))
+        })?
+    }
+
+    fn leads(&self, id: &str) -> Leads {
+        let mut leads = Leads::default();
+        let attempts = self
+            .house
+            .thing(id)
+            .filter(|thing| thing.entity.config.is_some())
+            .map(|thing| self.attempts_on(thing));
+        for attempt in attempts.into_iter().flatten() {
+            let Start::Request(request) = attempt.start else { continue };
+            let reach = self.reach(&Action(request));
+            let effects = reach.effects.into_iter().filter(|effect| effect.role != Role::Named);
+            for effect in effects.filter(|effect| effect.role != Role::Observed) {
+                if self.bars(&effect)
+                    || (effect.route.certain && self.tripwire.covers(&effect, &self.house))
+                {
+                    leads.barred.push(effect.clone());
+                }
+                leads.all.extend(Some(effect).filter(|effect| effect.entity_id != id));
+            }
+            let matters = |step: &Unknown| {
+                step.route.cause == Cause::Direct
+                    && !step.trusted
+                    && self.protection.is_set()
+                    && self.protection.within(&step.bound, &self.house).next().is_some()
+            };
+            leads.unknown.extend(reach.unknown.into_iter().filter(matters));
+        }
+        leads
+    }
+
+    fn compare(&self, id: &str, before: &Self, after: &Self, reach: &mut Reach) -> Option<Ruling> {
+        let (old, new) = (before.leads(id), after.leads(id));
+        // What it would newly do is for the house rules, and may happen at any time.
+        for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
+            let mut effect = Effect {
+                node: self.house.thing(&effect.entity_id).map(|thing| thing.node),
+                ..effect.clone()
+            };
+            effect.route.delay(None);
+            reach.effects.push(effect);
+        }
+        let added = only_in(&new.barred, &old.barred).map(|effect| ("adds", effect));
+        let differences =
+            added.chain(only_in(&old.barred, &new.barred).map(|effect| ("removes", effect)));
+        if let Some((does, effect)) = differences.min_by_key(|(_, effect)| effect.certainty()) {
+            let reason = format!(
+                "This edit {does} a way to act on a protected entity: {}.",
+                wording::describe(effect)
+            );
+            reach.edited.push(effect.clone());
+            return if effect.route.certain {
+                refuse(format!("{reason} Only the owner can make it."))
+            } else {
+                ask_owner(reason)
+            };
+        }
+        let [old_config, new_config] = [before, after].map(|gate| {
+            gate.house.thing(id).and_then(|thing| thing.entity.config.as_ref()).map(skeleton)
+        });
+        let is_new = |step: &&Unknown| !old.unknown.iter().any(|known| known.step == step.step);
+        if old_config == new_config && !new.unknown.iter().any(|step| is_new(&step)) {
+            return None;
+        }
+        let starts = |config: &Option<Value>| {
+            config.as_ref().map(|config| {
+                ["triggers", "trigger", "conditions", "condition", "initial_state"]
+                    .map(|key| config.get(key).cloned())
+            })
+        };
+        if let Some(effect) = new.barred.iter().min_by_key(|effect| effect.certainty()) {
+            let reason = format!(
+                "This edit changes when or whether {}, which is protected.",
+                wording::describe(effect)
+            );
+            let is_new_way = effect.route.certain && starts(&old_config) != starts(&new_config);
+            return if is_new_way {
+                refuse(format!("{reason} Only the owner can make it."))
+            } else {
+                ask_owner(reason)
+            };
+        }
+        let step = new.unknown.iter().find(is_new).or(new.unknown.first())?;
+        let how = if matches!(step.bound, Bound::Unlisted(_)) { "a target" } else { "a step" };
+        reach.unknown.push(Unknown { route: step.route.caused(Cause::Triggered), ..step.clone() });
+        ask_owner(format!(
+            "This edit gives {id} {how} that brAIn can't see into, or changes its use: {} ({}).",
+            step.step, step.why
+        ))
+    }
+}
+
+fn changed_entities<'h>(before: &'h House, after: &'h House) -> BTreeSet<&'h str> {
+    let differs = |thing: &&Thing, other: &House| {
+        other.thing(&thing.id).and_then(|twin| twin.entity.config.as_ref())
+            != thing.entity.config.as_ref()
+    };
+    let changed = before
+        .things()
+        .filter(|thing| differs(thing, after))
+        .chain(after.things().filter(|thing| differs(thing, before)));
+    changed.map(|thing| thing.id.as_str()).collect()
+}

@@ -1,0 +1,118 @@
+//! The floors for shell commands, files and tools.
+
+use smol_str::SmolStr;
+
+use super::{Gate, Ruling, Step, Verdict};
+use crate::action::{DENIED_TOOLS, Request};
+use crate::ids;
+use crate::paths::HousePath;
+use crate::reach::{Bound, Effect, Notice, Reach, Role, Route, Unknown};
+use crate::services::Command;
+use crate::shell::{Asks, ShellCommand};
+use crate::value::Fields;
+
+pub(super) fn refuse(reason: String) -> Option<Ruling> {
+    Some(Ruling::new(Verdict::Deny, Step::Floor, reason))
+}
+
+pub(super) fn ask_owner(reason: String) -> Option<Ruling> {
+    Some(Ruling::new(
+        Verdict::Ask,
+        Step::Floor,
+        format!("{reason} Only the owner can approve this."),
+    ))
+}
+
+fn reading(path: &HousePath) -> Option<Ruling> {
+    path.holds_credentials().then(|| refuse(format!("{path} holds credentials, which no agent may read. Use the Home Assistant tools, which blank them.")))?
+}
+
+impl Gate {
+    /// What the floors say to a request that is not for Home Assistant's API. Adds to `reach`.
+    pub(super) fn local_floors(&self, request: &Request, reach: &mut Reach) -> Option<Ruling> {
+        match request {
+            Request::Tool(name)
+                if DENIED_TOOLS.iter().any(|denied| denied.eq_ignore_ascii_case(name)) =>
+            {
+                refuse(format!(
+                    "No brAIn session may use {name}. To do something later, offer the owner an automation."
+                ))
+            }
+            Request::ReadFile(path) => reading(path),
+            Request::Shell(command) => self.shell_floors(command, reach),
+            Request::Edit(edit) => self.edit_floors(edit, reach),
+            _ => None,
+        }
+    }
+
+    pub(super) fn writing(&self, path: &HousePath) -> Option<Ruling> {
+        match () {
+            () if path.is_sealed() => refuse(format!(
+                "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use the Home Assistant tools."
+            )),
+            () if path.is_secrets() => {
+                ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
+            }
+            () if path.is_code() && self.protection.is_set() => ask_owner(format!(
+                "{path} would be run as code, which could reach a protected entity."
+            )),
+            _ => None,
+        }
+    }
+
+    /// Adds each protected or tripwire entity that `text` names to `reach`, which then refuses it.
+    pub(super) fn add_mentions(&self, text: &str, within: &str, reach: &mut Reach) {
+        let text = text.replace('\\', "");
+        let by_registry_id = ids::dotted_words(&text)
+            .filter_map(|(word, _)| Some(self.house.thing_by_registry_id(word)?.id.clone()));
+        let words = ids::dotted_words(&text).map(|(word, _)| word.trim_matches('.'));
+        let named =
+            words.flat_map(ids::mentioned_in).filter(|id| !crate::services::is_action_name(id));
+        for entity_id in named.chain(by_registry_id) {
+            let node = self.house.thing(&entity_id).map(|thing| thing.node);
+            let command = Command::new(within, "name", Fields::default());
+            let effect =
+                Effect { entity_id, node, command, route: Route::start(), role: Role::Named };
+            if self.bars(&effect) || self.tripwire.covers(&effect, &self.house) {
+                reach.effects.push(effect);
+            }
+        }
+    }
+
+    fn shell_floors(&self, command: &ShellCommand, reach: &mut Reach) -> Option<Ruling> {
+        let written: Vec<_> = command.written.iter().map(|path| HousePath::new(path)).collect();
+        let acts = command.asks.iter().any(|(_, asks)| *asks != Asks::Read);
+        if acts || written.iter().any(HousePath::is_yaml) {
+            self.add_mentions(&command.text, "shell", reach);
+        }
+        let mut rulings: Vec<_> =
+            command.opened.iter().map(|path| reading(&HousePath::new(path))).collect();
+        rulings.extend(written.iter().map(|path| self.writing(path)));
+        for (program, asks) in &command.asks {
+            let mut unknown = |why: &str, bound| {
+                let (step, why) = (SmolStr::new(program), why.into());
+                reach.unknown.push(Unknown {
+                    step,
+                    why,
+                    bound,
+                    route: Route::start(),
+                    trusted: false,
+                });
+            };
+            match asks {
+                Asks::Read => {}
+                Asks::Admin(name) => reach.notices.push(Notice::Admin(name.into())),
+                Asks::Forbidden(why) => reach.notices.push(Notice::Forbidden(program.into(), *why)),
+                Asks::Unseen(why) => unknown(why, Bound::Anything),
+                Asks::Act => {
+                    unknown("a command line can't be checked for its targets", Bound::Anything);
+                    reach.notices.push(Notice::Admin(super::voice::ANY_CALL.into()));
+                    rulings.extend(self.protection.is_set().then(|| {
+                        refuse("A Home Assistant call typed as a shell command can't be checked, so it is refused while anything is protected. Use the Home Assistant tool that calls a service.".into())
+                    }));
+                }
+            }
+        }
+        Ruling::gravest(rulings)
+    }
+}

@@ -1,0 +1,228 @@
+//! The gate's six steps, and what each channel makes of them.
+
+use std::sync::LazyLock;
+
+use super::floors::Objection;
+use super::voice::DEFAULT_BLOCKED_SERVICES;
+use super::{Channel, Context, Decision, Gate, Step, Verdict};
+use crate::action::{Action, Request, SESSION_TOOLS};
+use crate::patterns::Patterns;
+use crate::reach::{Notice, Reach};
+use crate::services::{Kind, classify};
+
+/// One step's answer.
+#[derive(Debug, Clone)]
+pub(crate) struct Ruling {
+    verdict: Verdict,
+    step: Step,
+    reason: String,
+    tripped: bool,
+}
+
+impl Ruling {
+    pub(super) fn new(verdict: Verdict, step: Step, reason: String) -> Self {
+        Self { verdict, step, reason, tripped: false }
+    }
+
+    /// The strictest; of equals, the first.
+    pub(super) fn gravest(rulings: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        rulings
+            .into_iter()
+            .flatten()
+            .min_by_key(|ruling| (!ruling.tripped, std::cmp::Reverse(ruling.verdict)))
+    }
+}
+
+fn ruling(verdict: Verdict, step: Step, reason: &str) -> Ruling {
+    Ruling::new(verdict, step, reason.into())
+}
+
+static DEFAULT_BLOCKED: LazyLock<Option<Patterns>> = LazyLock::new(|| {
+    Patterns::new(&DEFAULT_BLOCKED_SERVICES.iter().map(|&name| name.into()).collect::<Vec<_>>())
+        .ok()
+});
+
+impl Gate {
+    /// Decides on `action`. Nothing is acted on, and no model is called.
+    ///
+    /// If it comes down to the judge, the decision is an ask (or a refusal, where nobody can be
+    /// asked) with a [`Decision::question`]. Put the answer in [`Context::judge`] and decide again.
+    pub fn decide(&self, action: &Action, context: &Context) -> Decision {
+        let (request, channel) = (&action.0, context.channel);
+        let mut reach = self.reach(action);
+        let mut ruling = self.rule_on(request, &mut reach, context);
+        let needs_judge = ruling.step == Step::Judge && context.judge.is_none();
+        let question = needs_judge.then(|| self.question(request, &reach, &context.said));
+        if ruling.verdict == Verdict::Ask && !channel.can_ask() {
+            ruling.verdict = Verdict::Deny;
+            ruling.reason += " Nobody can be asked here, so it is refused.";
+        }
+        let Ruling { verdict, step, reason, tripped } = ruling;
+        let guarded = verdict == Verdict::Ask && matches!(step, Step::Floor | Step::Rule);
+        let shows_every_change = channel.has_switch()
+            && !self.settings.dangerously_skip_permissions
+            && !context.always_allowed;
+        let card = verdict == Verdict::Ask
+            || (verdict == Verdict::Allow && step != Step::Read && shows_every_change);
+        reach.effects.append(&mut reach.edited);
+        Decision { verdict, step, guarded, card, tripped, reason, question, reach }
+    }
+
+    fn rule_on(&self, request: &Request, reach: &mut Reach, context: &Context) -> Ruling {
+        let channel = context.channel;
+        let floors = self.floors(request, reach, channel);
+        if floors.is_none() && only_reads(request, channel) {
+            return ruling(Verdict::Allow, Step::Read, "It only reads.");
+        }
+        if let Some(cause) = &self.corrupt {
+            return Ruling::new(
+                Verdict::Deny,
+                Step::Floor,
+                format!("Every change is refused until the owner mends the settings: {cause}."),
+            );
+        }
+        let held = Ruling::gravest([floors, self.closed_to(request, reach, context)]);
+        let held = match held {
+            Some(refusal) if refusal.verdict == Verdict::Deny => return refusal,
+            held => held,
+        };
+        let breach = (channel != Channel::VoiceAssistant)
+            .then(|| self.rules.breach(reach, &self.house, context.at))
+            .flatten();
+        let breach = breach.map(|breach| {
+            Ruling::new(
+                breach.verdict,
+                Step::Rule,
+                super::wording::breach(&breach, context.at.is_some()),
+            )
+        });
+        Ruling::gravest([held, breach]).unwrap_or_else(|| self.last_steps(request, reach, context))
+    }
+
+    /// Step 1: the tripwire, protected entities, and a voice assistant's exposure.
+    fn floors(&self, request: &Request, reach: &mut Reach, channel: Channel) -> Option<Ruling> {
+        let local = self.local_floors(request, reach);
+        let general = self.objection(reach).map(|objection| Ruling {
+            tripped: matches!(objection, Objection::Tripwire(effect) if !effect.route.swept),
+            ..Ruling::new(objection.verdict(), Step::Floor, self.explain(&objection, reach))
+        });
+        let exposure =
+            (channel == Channel::VoiceAssistant).then(|| self.exposure(request, reach)).flatten();
+        let is_local = matches!(
+            request,
+            Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_)
+        );
+        let no_tools = (channel == Channel::VoiceHouse && is_local).then(|| {
+            ruling(
+                Verdict::Deny,
+                Step::Channel,
+                "This voice agent has Home Assistant's tools only. This needs a full admin agent.",
+            )
+        });
+        Ruling::gravest([local, general, exposure, no_tools])
+    }
+
+    /// Why this channel may not make this change at all.
+    fn closed_to(&self, request: &Request, reach: &Reach, context: &Context) -> Option<Ruling> {
+        let reason = match context.channel {
+            Channel::ClientRead => "This token may only read. Ask the owner for one that may act.",
+            Channel::Scheduled => {
+                "Nothing on a schedule can act on the house. Report what should be done instead."
+            }
+            Channel::Healing if !context.healing => {
+                "Overnight self-healing is off. The owner can turn it on."
+            }
+            Channel::VoiceAssistant | Channel::VoiceHouse | Channel::VoiceAdmin => {
+                let own = context.blocked_services.as_ref().map(|names| Patterns::new(names).ok());
+                match own.as_ref().unwrap_or(&DEFAULT_BLOCKED) {
+                    Some(blocked) => return self.blocked_by(blocked, request, reach),
+                    None => {
+                        "This agent's Blocked services hold a pattern that is not valid. The owner can mend it under Configure."
+                    }
+                }
+            }
+            _ => return None,
+        };
+        Some(ruling(Verdict::Deny, Step::Channel, reason))
+    }
+
+    /// Steps 3 to 6, for a change that the floors and the rules have nothing against.
+    fn last_steps(&self, request: &Request, reach: &Reach, context: &Context) -> Ruling {
+        let administers = reach.notices.iter().find_map(|notice| match notice {
+            Notice::Admin(name) => Some(name.as_str()),
+            _ => None,
+        });
+        match (context.channel, request) {
+            (Channel::Fix | Channel::Healing, _) => {
+                match context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
+                    true => ruling(Verdict::Allow, Step::Contract, "The approved plan lists it."),
+                    false => ruling(
+                        Verdict::Deny,
+                        Step::Contract,
+                        "The approved plan does not list this. Stop, and report what else is needed.",
+                    ),
+                }
+            }
+            (Channel::Discuss, _) => ruling(
+                Verdict::Ask,
+                Step::Channel,
+                "A Discuss conversation asks before every change and every command.",
+            ),
+            (Channel::ClientAsk, _) => {
+                ruling(Verdict::Ask, Step::Channel, "This token asks before every change.")
+            }
+            (Channel::ClientAct, Request::Edit(_) | Request::Tool(_)) => ruling(
+                Verdict::Ask,
+                Step::Channel,
+                "This is not a call of an action, so it needs a yes first.",
+            ),
+            (Channel::ClientAct, _) if let Some(name) = administers => Ruling::new(
+                Verdict::Ask,
+                Step::Channel,
+                format!("This administers Home Assistant ({name}), so it needs a yes first."),
+            ),
+            (Channel::ClientAct | Channel::VoiceAssistant, _) => {
+                ruling(Verdict::Allow, Step::Channel, "Nothing protected is in danger.")
+            }
+            _ if self.is_obvious(request, reach, &context.said) => ruling(
+                Verdict::Allow,
+                Step::Obvious,
+                "It is one device in the room that was named.",
+            ),
+            (channel, _) if channel.has_switch() && self.settings.dangerously_skip_permissions => {
+                ruling(
+                    Verdict::Allow,
+                    Step::Switch,
+                    "Nothing protected is in danger, and brAIn may act without asking.",
+                )
+            }
+            _ => match context.judge {
+                Some(Verdict::Allow) => {
+                    ruling(Verdict::Allow, Step::Judge, "It matches what was asked for.")
+                }
+                Some(Verdict::Deny) => ruling(
+                    Verdict::Deny,
+                    Step::Judge,
+                    "It does not match what was asked for. Ask the person what they want.",
+                ),
+                _ => ruling(
+                    Verdict::Ask,
+                    Step::Judge,
+                    "Nothing protected is in danger, but it is not clear that this was asked for.",
+                ),
+            },
+        }
+    }
+}
+
+fn only_reads(request: &Request, channel: Channel) -> bool {
+    match request {
+        Request::Read(_) | Request::ReadFile(_) => true,
+        Request::Call { domain, service, .. } => classify(domain, service) == Kind::Read,
+        Request::Shell(command) => command.only_reads() && channel != Channel::Discuss,
+        Request::Tool(name) => SESSION_TOOLS.contains(&name.as_str()),
+        // A camera that the person asks about is the person looking.
+        Request::Look { .. } => channel.has_switch() || channel == Channel::Discuss,
+        _ => false,
+    }
+}

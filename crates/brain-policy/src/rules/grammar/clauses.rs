@@ -1,0 +1,352 @@
+//! Pairs a rule's verbs with its things.
+
+use super::Mood;
+use super::limits::{Form, Found};
+use super::things::Description;
+use super::tokens::{Lexicon, Sort, Token, Word, text_of};
+use crate::house::Thing;
+use crate::patterns::Patterns;
+use crate::rules::deeds::{Deed, Limits, Unit, Verb, unit_of};
+use crate::rules::{Meaning, NotUnderstood};
+
+/// One item of a list joined by "and", "or" or commas.
+#[derive(Debug, Default)]
+struct Item {
+    verbs: Vec<Word>,
+    thing: Description,
+    excepted: bool,
+    /// Whether a time or a limit stands in it.
+    qualified: bool,
+    /// Whether a word such as "never" or "keep" stands in it.
+    has_mood: bool,
+}
+
+fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
+    let mut items = vec![Item::default()];
+    for (at, token) in tokens.iter().enumerate() {
+        let Some(item) = items.last_mut() else { break };
+        let excepted = item.excepted;
+        let mut ahead = tokens
+            .iter()
+            .skip(at + 1)
+            .filter(|token| !matches!(token.word, Word::The | Word::Filler));
+        let before_a_thing = ahead.next().is_some_and(|next| Description::default().add(next));
+        match token.word {
+            // A comma lists things only where one has just been named and another follows.
+            Word::Comma
+                if !before_a_thing
+                    || item.thing.is_empty()
+                    || !is_a_thing(tokens, at.wrapping_sub(1)) => {}
+            Word::And | Word::Comma => items.push(Item { excepted, ..Item::default() }),
+            Word::Except if before_a_thing => {
+                items.push(Item { excepted: true, ..Item::default() })
+            }
+            // "the lights on the ground floor", "play anything on the speaker".
+            Word::On if before_a_thing && has_other_deed(tokens, at) => {}
+            Word::Verb(_) | Word::On | Word::Toward(_) | Word::Set | Word::Alone => {
+                item.verbs.push(token.word)
+            }
+            Word::Time | Word::Limit => item.qualified = true,
+            Word::The => item.thing.has_article |= item.thing.is_empty(),
+            Word::Not | Word::Keep | Word::Only => item.has_mood = true,
+            Word::Turn
+            | Word::Ask
+            | Word::Without
+            | Word::Must
+            | Word::Outside
+            | Word::Filler
+            | Word::To => {}
+            Word::Before | Word::Until if tokens.iter().any(|token| token.word == Word::Ask) => {}
+            _ if item.thing.add(token) => {}
+            _ => return Err(NotUnderstood::new(&token.text, "does not fit where it stands")),
+        }
+    }
+    items.retain(|item| !item.verbs.is_empty() || !item.thing.is_empty());
+    Ok(items)
+}
+
+fn is_a_thing(tokens: &[Token], at: usize) -> bool {
+    tokens.get(at).is_some_and(|token| Description::default().add(token))
+}
+
+/// Whether something besides the `on` at `at` says what is done, with no "and" in between.
+fn has_other_deed(tokens: &[Token], at: usize) -> bool {
+    let same_item = |token: &&Token| token.word != Word::And;
+    let before = tokens.iter().take(at).rev().take_while(same_item);
+    let mut around = before.chain(tokens.iter().skip(at + 1).take_while(same_item));
+    around.any(|token| matches!(token.word, Word::Verb(_) | Word::On | Word::Limit | Word::Alone))
+}
+
+/// Shares places and sorts along a list, as in "the kitchen or hall lights".
+fn share(things: &mut [Description], lexicon: &Lexicon<'_>) {
+    for at in 0..things.len() {
+        let neighbours = [things.get(at + 1).cloned(), things.get(at.wrapping_sub(1)).cloned()];
+        let is_last_of_several = |other: &Description| other.text.split(' ').count() > 1;
+        let Some(thing) = things.get_mut(at) else { break };
+        for other in neighbours.iter().flatten() {
+            let mut shared = thing.clone();
+            if thing.is_only_a_place() && !thing.is_empty() {
+                (shared.sorts, shared.anything) = (sorts_of(other, lexicon), other.anything);
+            } else if thing.places.is_empty()
+                && !thing.is_named()
+                && !thing.has_article
+                && is_last_of_several(other)
+            {
+                shared.places.clone_from(&other.places);
+            }
+            let has_changed = shared.sorts != thing.sorts
+                || shared.places != thing.places
+                || shared.anything != thing.anything;
+            if has_changed && !lexicon.find(&shared, |_| true).is_empty() {
+                *thing = shared;
+                break;
+            }
+        }
+    }
+}
+
+/// The sorts in a description, also when one is the end of a name, as in "hall light".
+fn sorts_of(thing: &Description, lexicon: &Lexicon<'_>) -> Vec<Sort> {
+    let last =
+        lexicon.tokens(thing.text.rsplit(' ').next().unwrap_or_default()).unwrap_or_default();
+    match last.first().map(|token| token.word) {
+        Some(Word::Sort(sort)) if thing.sorts.is_empty() => vec![sort],
+        _ => thing.sorts.clone(),
+    }
+}
+
+pub(super) fn add_bans(
+    tokens: &[Token],
+    mood: Mood,
+    found: &Found,
+    lexicon: &Lexicon<'_>,
+    meaning: &mut Meaning,
+) -> Result<(), NotUnderstood> {
+    let whole = |why| NotUnderstood::new(text_of(tokens).trim_end_matches([' ', ',']), why);
+    let (exceptions, items): (Vec<_>, Vec<_>) =
+        items(tokens)?.into_iter().partition(|item| item.excepted);
+    let naming: Vec<_> = items.iter().filter(|item| !item.thing.is_empty()).collect();
+    // With "the garage after 10pm or the door after 11pm", each thing has its own.
+    let qualified = naming.iter().filter(|item| item.qualified).count();
+    let stands_between =
+        naming.iter().rev().skip(1).any(|item| item.qualified) && !starts_with_time(tokens);
+    let mixes_moods = mood == Mood::Require
+        && items.iter().any(|item| item.has_mood)
+        && naming.iter().filter(|item| item.has_mood).count() > 1
+        && found.phrases > 0;
+    if (naming.len() > 1 && (qualified > 2 || stands_between || found.phrases > 1 || mixes_moods))
+        || exceptions.iter().any(|item| !item.verbs.is_empty())
+    {
+        return Err(whole("says different things about different devices; write a rule for each"));
+    }
+    let limits = match found.phrases {
+        0 => None,
+        _ => Some(
+            found
+                .forbidden(mood != Mood::Require, lexicon.house.temperature_unit())
+                .ok_or_else(|| whole("has limits that do not fit together"))?,
+        ),
+    };
+    let mut excepted = Vec::new();
+    for exception in &exceptions {
+        let things = lexicon.find(&exception.thing, |_| true);
+        if things.is_empty() {
+            return Err(NotUnderstood::new(&exception.thing.text, "matches nothing in this house"));
+        }
+        excepted.extend(things.iter().map(|thing| thing.node));
+    }
+    let clauses = clauses(items);
+    if clauses.len() > 1 && limits.is_some() {
+        return Err(whole("has a limit and more than one verb; write a rule for each"));
+    }
+    for (verbs, mut things) in clauses {
+        if things.is_empty() {
+            // "Never go above 22 degrees", "No unlocking after midnight".
+            let implied = found.unit == Some(Unit::Degrees)
+                || verbs.iter().any(|verb| {
+                    matches!(verb, Word::Verb(Verb::Unlock | Verb::Disarm | Verb::Arm))
+                });
+            things.push(
+                implied
+                    .then(|| Description::anything(text_of(tokens)))
+                    .ok_or_else(|| whole("names no device"))?,
+            );
+        }
+        share(&mut things, lexicon);
+        let clause = Clause { verbs: &verbs, mood, limits, found };
+        for thing in &things {
+            clause.ban(thing, lexicon, meaning)?;
+        }
+    }
+    meaning.bans.retain(|(node, _)| !excepted.contains(node));
+    if meaning.bans.is_empty() && meaning.unlisted.is_empty() {
+        return Err(whole("leaves no device to apply to"));
+    }
+    Ok(())
+}
+
+fn starts_with_time(tokens: &[Token]) -> bool {
+    let after_first_thing = tokens.iter().skip_while(|token| !Description::default().add(token));
+    !after_first_thing.into_iter().any(|token| matches!(token.word, Word::Time | Word::Limit))
+}
+
+/// Groups items into verbs with their things. A new clause starts where an item has both.
+fn clauses(items: Vec<Item>) -> Vec<(Vec<Word>, Vec<Description>)> {
+    let mut clauses: Vec<(Vec<Word>, Vec<Description>)> = Vec::new();
+    for item in items {
+        let is_whole = |(verbs, things): &(Vec<Word>, Vec<Description>)| {
+            !verbs.is_empty() && !things.is_empty()
+        };
+        if clauses
+            .last()
+            .is_none_or(|last| is_whole(last) && !item.verbs.is_empty() && !item.thing.is_empty())
+        {
+            clauses.push(Default::default());
+        }
+        if let Some((verbs, things)) = clauses.last_mut() {
+            verbs.extend(item.verbs);
+            things.extend(Some(item.thing).filter(|thing| !thing.is_empty()));
+        }
+    }
+    clauses
+}
+
+struct Clause<'a> {
+    verbs: &'a [Word],
+    mood: Mood,
+    limits: Option<Limits>,
+    found: &'a Found,
+}
+
+impl Clause<'_> {
+    fn ban(
+        &self,
+        wanted: &Description,
+        lexicon: &Lexicon<'_>,
+        meaning: &mut Meaning,
+    ) -> Result<(), NotUnderstood> {
+        let deeds = |domain: &str| self.deeds(wanted, domain);
+        let mut wanted = wanted.clone();
+        if wanted.is_only_a_place() {
+            // "Open the garage" is its door, and "the lounge above 22 degrees" its thermostat.
+            match (wanted.text.as_str(), self.limits.is_some()) {
+                ("garage", _) => (wanted.places, wanted.sorts) = (Vec::new(), vec![Sort::Garage]),
+                (_, true) if self.found.unit != Some(Unit::Percent) => {
+                    wanted.sorts.push(Sort::Climate)
+                }
+                _ if self
+                    .verbs
+                    .iter()
+                    .any(|verb| matches!(verb, Word::Verb(Verb::Unlock | Verb::Lock))) => {}
+                _ => {
+                    return Err(NotUnderstood::new(
+                        &wanted.text,
+                        "is a place; say which devices in it",
+                    ));
+                }
+            }
+        }
+        let is_device =
+            |thing: &Thing| wanted.is_named() || !crate::ids::is_helper_domain(&thing.domain);
+        let things =
+            lexicon.find(&wanted, |thing| is_device(thing) && !deeds(&thing.domain).is_empty());
+        if let Some(domain) = wanted.whole_domain().filter(|_| !lexicon.house.has_registry()) {
+            let pattern = Patterns::new([&format!("{domain}.*")]).unwrap_or_default();
+            meaning.unlisted.extend(deeds(domain).into_iter().map(|deed| (pattern.clone(), deed)));
+            if !deeds(domain).is_empty() && things.is_empty() {
+                return Ok(());
+            }
+        }
+        if things.is_empty() {
+            let why = match lexicon.find(&wanted, |_| true).is_empty() {
+                true => "matches nothing in this house",
+                false => "can't do what the rule speaks of, or it is unclear what is meant",
+            };
+            return Err(NotUnderstood::new(&wanted.text, why));
+        }
+        for thing in things {
+            meaning.bans.extend(deeds(&thing.domain).into_iter().map(|deed| (thing.node, deed)));
+        }
+        Ok(())
+    }
+
+    /// What the clause forbids on an entity of `domain`. Nothing, if any of its verbs does not fit.
+    fn deeds(&self, wanted: &Description, domain: &str) -> Vec<Deed> {
+        if let Some(limits) = self.limits {
+            let unit_fits = unit_of(domain).is_some_and(|unit| {
+                unit == Unit::Plain && wanted.is_named()
+                    || unit != Unit::Plain && self.found.unit.is_none_or(|given| given == unit)
+            });
+            // "Dim it more than 50%" and "close it more than 50%" count from the other end.
+            let counts_upwards = !self
+                .found
+                .limits
+                .iter()
+                .all(|(form, _)| !matches!(form, Form::Side(side) if side.above));
+            let verbs_fit = self.verbs.iter().all(|verb| match verb {
+                Word::Toward(false) | Word::Verb(Verb::Close) => {
+                    !counts_upwards || self.found.phrases > 1 || self.mood == Mood::Require
+                }
+                Word::Verb(verb) => {
+                    matches!(verb, Verb::On | Verb::Open | Verb::Play | Verb::Change)
+                }
+                word => *word != Word::Alone,
+            });
+            return (unit_fits && verbs_fit).then_some(Deed::Exceed(limits)).into_iter().collect();
+        }
+        self.verbs_for(wanted, domain).unwrap_or_default().into_iter().map(Deed::Do).collect()
+    }
+
+    fn verbs_for(&self, wanted: &Description, domain: &str) -> Option<Vec<Verb>> {
+        let any_change = if wanted.is_value { Verb::Adjust } else { Verb::Change };
+        if self.verbs.contains(&Word::Alone) {
+            return (self.mood == Mood::Require)
+                .then(|| any_change.for_domain(domain))
+                .flatten()
+                .map(|verb| vec![verb]);
+        }
+        // In "shut the water off" and "set it on", the last word decides.
+        let decided =
+            self.verbs.iter().any(|verb| matches!(verb, Word::On | Word::Verb(Verb::Off)));
+        let said = self.verbs.iter().filter(|verb| {
+            !(decided && matches!(verb, Word::Set | Word::Verb(Verb::Close)) && domain != "cover")
+        });
+        let said = said.map(|word| match (word, domain) {
+            (Word::Verb(Verb::Change), _) => Some(any_change),
+            (Word::Verb(Verb::Unlock), "cover") if wanted.sorts.contains(&Sort::Garage) => {
+                Some(Verb::Open)
+            }
+            (Word::Verb(Verb::Lock), "cover") if wanted.sorts.contains(&Sort::Garage) => {
+                Some(Verb::Close)
+            }
+            (Word::Verb(verb), _) => Some(*verb),
+            (Word::On, _) => Some(Verb::On),
+            (Word::Toward(up), "cover") => Some(if *up { Verb::Open } else { Verb::Close }),
+            (Word::Set, "alarm_control_panel") => Some(Verb::Arm),
+            (Word::Set, _) => Some(Verb::Adjust),
+            _ => None,
+        });
+        let mut verbs: Vec<Verb> = said.collect::<Option<_>>()?;
+        if verbs.is_empty()
+            && self.mood != Mood::Require
+            && !wanted.is_value
+            && !matches!(domain, "alarm_control_panel" | "valve")
+        {
+            // "No fans after midnight".
+            verbs.push(Verb::On);
+        }
+        if domain == "media_player" && wanted.text.contains("music") {
+            verbs.extend(
+                [(Verb::On, Verb::Play), (Verb::Off, Verb::Pause)]
+                    .iter()
+                    .filter(|(said, _)| verbs.contains(said))
+                    .map(|(_, also)| *also)
+                    .collect::<Vec<_>>(),
+            );
+        }
+        let banned = verbs
+            .into_iter()
+            .map(|verb| if self.mood == Mood::Require { verb.opposite() } else { Some(verb) });
+        banned.map(|verb| verb?.for_domain(domain)).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! Compiles a house rule from the owner's words, with no model.
+//!
+//! Every word must have a meaning. Times and limits are taken out first, then the words that say
+//! what kind of rule it is, and what remains is verbs and things. A sentence that could be read
+//! in two ways is not understood.
+
+mod clauses;
+mod limits;
+mod things;
+mod times;
+mod tokens;
+mod vocabulary;
+
+pub(super) use tokens::Lexicon;
+
+use self::limits::{Form, Found};
+use self::tokens::{Token, Word};
+use super::{Meaning, NotUnderstood};
+
+const MAX_LENGTH: usize = 400;
+
+/// What the sentence says about the deeds and times that it names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Mood {
+    /// "Never open…", "Ask before opening…".
+    Forbid,
+    /// "Keep it closed…", "At most…".
+    Require,
+    /// "Only open it…": forbidden at all other times.
+    Only,
+}
+
+pub(super) fn compile(sentence: &str, lexicon: &Lexicon<'_>) -> Result<Meaning, NotUnderstood> {
+    if sentence.len() > MAX_LENGTH {
+        return Err(NotUnderstood(format!("it is longer than {MAX_LENGTH} characters")));
+    }
+    let mut tokens = lexicon.tokens(sentence)?;
+    settle_double_meanings(&mut tokens);
+    let has_deed = tokens.iter().any(|token| {
+        matches!(token.word, Word::Verb(_) | Word::On | Word::Compare(_) | Word::Most | Word::Least)
+    });
+    let mut when = times::take(&mut tokens, !has_deed)?;
+    let limits = limits::take(&mut tokens)?;
+    let (mood, ask) = mood(&tokens, &limits, !when.is_always())?;
+    if mood == Mood::Only {
+        if when.outside {
+            return Err(NotUnderstood::new("only", "can't be combined with an exception"));
+        }
+        when.outside = true;
+    }
+    let mut meaning = Meaning { ask, when, ..Meaning::default() };
+    clauses::add_bans(&tokens, mood, &limits, lexicon, &mut meaning)?;
+    Ok(meaning)
+}
+
+/// `switch` and `lock` are nouns after an article or a name; `nothing` is `not anything`.
+fn settle_double_meanings(tokens: &mut Vec<Token>) {
+    let mut settled: Vec<Token> = Vec::new();
+    for mut token in std::mem::take(tokens) {
+        let follows_a_name = settled.last().is_some_and(|last| {
+            matches!(
+                last.word,
+                Word::The | Word::Name | Word::PartOfName | Word::Place(_) | Word::Sort(_)
+            )
+        });
+        token.word = match token.word {
+            Word::NounOrVerb(sort, _) if follows_a_name => Word::Sort(sort),
+            Word::NounOrVerb(_, verb) => verb.map_or(Word::Turn, Word::Verb),
+            Word::Nothing | Word::HandsOff => {
+                settled.push(Token { word: Word::Not, text: token.text.clone() });
+                if token.word == Word::Nothing {
+                    Word::Anything
+                } else {
+                    Word::Verb(super::deeds::Verb::Change)
+                }
+            }
+            word => word,
+        };
+        settled.push(token);
+    }
+    *tokens = settled;
+}
+
+/// The mood, and whether the rule asks rather than refuses.
+fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool), NotUnderstood> {
+    let find = |word| tokens.iter().find(|token| token.word == word);
+    let has = |word| find(word).is_some();
+    let fail = |word, why| Err(NotUnderstood::new(find(word).map_or("", |token| &token.text), why));
+    let (not, ask, keep) = (has(Word::Not), has(Word::Ask), has(Word::Keep));
+    let doubled = tokens
+        .split(|token| matches!(token.word, Word::And | Word::Comma))
+        .any(|part| part.iter().filter(|token| token.word == Word::Not).count() > 1);
+    let minor = |token: &&Token| matches!(token.word, Word::Filler | Word::Turn | Word::The);
+    let mut after_without = tokens
+        .iter()
+        .skip_while(|token| !matches!(token.word, Word::Without | Word::Until))
+        .skip(1);
+    let unless_asked =
+        after_without.find(|token| !minor(token)).is_some_and(|token| token.word == Word::Ask);
+    let all_are = |test: fn(&Form) -> bool| {
+        !limits.limits.is_empty() && limits.limits.iter().all(|(form, _)| test(form))
+    };
+    let states_allowed_values = all_are(|form| !matches!(form, Form::Side(_)));
+    Ok(match () {
+        () if doubled => return fail(Word::Not, "is there twice, which could be read either way"),
+        () if has(Word::Without) && !unless_asked => {
+            return fail(Word::Without, "starts a condition, which rules can't have");
+        }
+        () if not && ask && !unless_asked => {
+            return fail(
+                Word::Ask,
+                "and “never” can't be in one rule; write “never … without asking”, or two rules",
+            );
+        }
+        () if not && keep => {
+            return fail(Word::Keep, "after “never” is about how long, which rules can't check");
+        }
+        () if not && has(Word::Only) => {
+            return fail(Word::Only, "and “never” can't be in one rule");
+        }
+        () if has(Word::Outside)
+            && (not || ask)
+            && all_are(|form| matches!(form, Form::End(_))) =>
+        {
+            (Mood::Require, ask)
+        }
+        () if has(Word::Outside) => {
+            return fail(Word::Outside, "needs two times or two values after it");
+        }
+        () if ask && !not && keep != unless_asked => {
+            return fail(Word::Ask, "is unclear here; write “Ask me before …”");
+        }
+        () if ask && keep => (Mood::Require, true),
+        () if ask && has(Word::Only) && is_timed => {
+            return fail(Word::Only, "is unclear beside both a time and an ask");
+        }
+        () if (not || ask) && states_allowed_values => {
+            return fail(Word::Limit, "is unclear here; write “above” or “below”");
+        }
+        () if not || ask => (Mood::Forbid, ask),
+        () if has(Word::Only) && states_allowed_values => (Mood::Require, false),
+        () if has(Word::Only) && is_timed && !keep => (Mood::Only, false),
+        () if has(Word::Only) => return fail(Word::Only, "needs a time or a limit"),
+        () if keep || has(Word::Must) || states_allowed_values => (Mood::Require, false),
+        () => {
+            return Err(NotUnderstood(
+                "it does not say “never”, “ask me before”, “only” or “keep”".into(),
+            ));
+        }
+    })
+}

@@ -1,0 +1,173 @@
+//! Which entities some words mean.
+
+use petgraph::graph::NodeIndex;
+
+use super::tokens::{Lexicon, Sort, Token, Word, is_routine, names_of};
+use crate::house::{Behavior, Thing};
+use crate::services::services_of;
+
+impl Sort {
+    /// Its domain, if it is every entity of one.
+    pub(super) fn whole_domain(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Light => "light",
+            Self::Climate => "climate",
+            Self::WaterHeater => "water_heater",
+            Self::Fan => "fan",
+            Self::Lock => "lock",
+            Self::Alarm => "alarm_control_panel",
+            Self::Media => "media_player",
+            Self::Switch => "switch",
+            Self::Valve => "valve",
+            Self::Camera => "camera",
+            Self::Vacuum => "vacuum",
+            Self::Humidifier => "humidifier",
+            Self::Siren => "siren",
+            Self::Blind | Self::Garage | Self::Gate | Self::Door => return None,
+        })
+    }
+
+    fn has(self, thing: &Thing) -> bool {
+        let is_cover = |classes: &[&str], word: &str| {
+            let by_name = || names_of(thing).any(|name| name.split(' ').any(|each| each == word));
+            thing.domain == "cover"
+                && thing.entity.device_class.as_deref().map_or_else(by_name, |class| {
+                    classes.contains(&class) || (class == "door" && by_name())
+                })
+        };
+        match self {
+            Self::Garage => is_cover(&["garage"], "garage"),
+            Self::Gate => is_cover(&["gate"], "gate"),
+            Self::Door => {
+                thing.domain == "lock" || Self::Garage.has(thing) || is_cover(&["door"], "door")
+            }
+            Self::Blind => {
+                thing.is_blind()
+                    || (thing.domain == "cover"
+                        && thing.entity.device_class.is_none()
+                        && !Self::Door.has(thing)
+                        && !Self::Gate.has(thing))
+            }
+            _ => self.whole_domain() == Some(&thing.domain),
+        }
+    }
+}
+
+/// The words of one thing in a list of things, all of which must fit it.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Description {
+    pub(super) places: Vec<NodeIndex>,
+    pub(super) sorts: Vec<Sort>,
+    names: Vec<String>,
+    parts: Vec<String>,
+    pub(super) anything: bool,
+    /// Whether it names a value, as "the volume" does.
+    pub(super) is_value: bool,
+    pub(super) has_article: bool,
+    pub(super) text: String,
+}
+
+impl Description {
+    pub(super) fn anything(text: String) -> Self {
+        Self { anything: true, text, ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, token: &Token) -> bool {
+        match token.word {
+            Word::Place(place) => self.places.push(place),
+            Word::Sort(sort) | Word::Value(sort) => self.sorts.push(sort),
+            Word::Name => self.names.push(token.text.clone()),
+            Word::PartOfName => self.parts.push(token.text.clone()),
+            Word::Anything => self.anything = true,
+            _ => return false,
+        }
+        self.is_value |= matches!(token.word, Word::Value(_));
+        self.text = format!("{} {}", self.text, token.text).trim().to_owned();
+        true
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub(super) fn is_named(&self) -> bool {
+        !self.names.is_empty() || !self.parts.is_empty()
+    }
+
+    pub(super) fn is_only_a_place(&self) -> bool {
+        self.sorts.is_empty() && !self.is_named() && !self.anything
+    }
+
+    /// The domain that it means all of, as "the lights" does.
+    pub(super) fn whole_domain(&self) -> Option<&'static str> {
+        self.sorts.first().filter(|_| self.places.is_empty() && !self.is_named())?.whole_domain()
+    }
+}
+
+impl<'h> Lexicon<'h> {
+    /// The entities that fit a description and to which the rule's verb `applies`.
+    pub(super) fn find(
+        &self,
+        wanted: &Description,
+        applies: impl Fn(&Thing) -> bool,
+    ) -> Vec<&'h Thing> {
+        let inside: Vec<Vec<&Thing>> =
+            wanted.places.iter().map(|place| self.house.entities_within(*place)).collect();
+        let has_word = |thing: &Thing, word: &str| {
+            names_of(thing).any(|name| {
+                name.split(' ').any(|each| each == word || Some(each) == word.strip_suffix('s'))
+            })
+        };
+        let has_name = |thing: &Thing, name: &String| {
+            self.names
+                .get(name)
+                .is_some_and(|named| named.iter().any(|other| other.node == thing.node))
+        };
+        let fits = |thing: &&'h Thing, loosely: bool| {
+            !thing.entity.disabled
+                && !services_of(&thing.domain).is_empty()
+                && (!is_routine(thing) || (!wanted.names.is_empty() && !loosely))
+                && wanted.sorts.iter().all(|sort| sort.has(thing))
+                && applies(thing)
+                && inside
+                    .iter()
+                    .all(|all| all.binary_search_by_key(&thing.node, |other| other.node).is_ok())
+                && wanted.names.iter().all(|name| {
+                    has_name(thing, name)
+                        || (loosely && name.split(' ').all(|word| has_word(thing, word)))
+                })
+                && wanted.parts.iter().all(|part| has_word(thing, part))
+        };
+        // "The doorbell" is the camera's whole name, but only the chime can be rung.
+        let mut found: Vec<_> = self.house.things().filter(|thing| fits(thing, false)).collect();
+        if found.is_empty() {
+            found = self.house.things().filter(|thing| fits(thing, true)).collect();
+        }
+        // Named, "the front door" is the lock and not its settings. "Anything" is not a helper.
+        let is_primary = |thing: &&Thing| {
+            !thing.entity.categorized && !(thing.entity.hidden && thing.domain == "switch")
+        };
+        if wanted.is_named() && found.iter().any(is_primary) {
+            found.retain(is_primary);
+        }
+        let is_group = |thing: &Thing| matches!(thing.behavior, Behavior::Group(_));
+        let mut at = 0;
+        while let Some(thing) = found.get(at).filter(|_| wanted.is_named()) {
+            if let Behavior::Group(group) = &thing.behavior {
+                let members = group.members.iter().filter_map(|id| self.house.thing(id));
+                let new: Vec<_> = members
+                    .filter(|member| {
+                        applies(member) && !found.iter().any(|known| known.node == member.node)
+                    })
+                    .collect();
+                found.extend(new);
+            }
+            at += 1;
+        }
+        // A group passes its command on, and its members are judged then.
+        if found.iter().any(|thing| !is_group(thing)) {
+            found.retain(|thing| !is_group(thing));
+        }
+        found
+    }
+}

@@ -1,0 +1,347 @@
+//! House rules: compiled once, then checked against every effect.
+
+mod deeds;
+mod grammar;
+mod structured;
+mod time;
+
+use std::collections::BTreeMap;
+
+use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::Value;
+
+pub(crate) use structured::KEYS;
+pub use time::{HouseTime, TimeError};
+
+use self::deeds::{Deed, Unit, unit_of};
+use self::time::When;
+use crate::gate::Verdict;
+use crate::gate::protection::identities;
+use crate::house::{Behavior, House, Thing};
+use crate::patterns::Patterns;
+use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
+use crate::services::{Command, as_wrapper_sees};
+use crate::value::all;
+
+/// The most house rules that the settings may hold.
+pub(crate) const MAX_RULES: usize = 10;
+
+/// One house rule as the owner wrote it: a sentence, or the structured form.
+#[derive(Debug, Clone, PartialEq)]
+pub struct HouseRule(pub(crate) Value);
+
+impl From<&str> for HouseRule {
+    fn from(sentence: &str) -> Self {
+        Self(sentence.into())
+    }
+}
+
+impl HouseRule {
+    fn text(&self) -> String {
+        self.0.as_str().map_or_else(|| self.0.to_string(), Into::into)
+    }
+}
+
+/// A house rule as it was understood, or why it was not.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RuleReading {
+    /// As the owner wrote it.
+    pub text: String,
+    /// If false, no part of it is applied.
+    pub understood: bool,
+    /// What it does, in plain words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<String>,
+    /// The entities it covers.
+    pub entities: Vec<String>,
+    /// The part that was not understood, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+struct NotUnderstood(String);
+
+impl NotUnderstood {
+    fn new(part: impl AsRef<str>, why: &str) -> Self {
+        Self(format!("“{}” {why}", part.as_ref()))
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+struct Meaning {
+    ask: bool,
+    bans: Vec<(NodeIndex, Deed)>,
+    /// What is banned on entities that a house with no registry does not list.
+    unlisted: Vec<(Patterns, Deed)>,
+    when: When,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Rules {
+    rules: Vec<(String, Result<Meaning, NotUnderstood>)>,
+    /// For each entity, the rules that cover it, by number.
+    by_node: FxHashMap<NodeIndex, Vec<(usize, Deed)>>,
+}
+
+/// A rule that an action breaks, or may.
+pub(crate) struct Breach<'a> {
+    pub(crate) verdict: Verdict,
+    pub(crate) rule: &'a str,
+    /// Whether the rule itself says to ask, and nothing is in doubt.
+    pub(crate) by_design: bool,
+    pub(crate) time_in_doubt: bool,
+    pub(crate) by: Culprit<'a>,
+}
+
+pub(crate) enum Culprit<'a> {
+    Effect(&'a Effect),
+    Unknown(&'a Unknown),
+}
+
+impl Rules {
+    /// `earlier` is the same rules in an earlier house, whose entities stay covered through a rename.
+    pub(crate) fn new(
+        written: &[HouseRule],
+        house: &House,
+        earlier: Option<(&Self, &House)>,
+    ) -> Self {
+        let lexicon = std::cell::LazyCell::new(|| grammar::Lexicon::new(house));
+        let compile = |rule: &HouseRule| match &rule.0 {
+            Value::String(sentence) => grammar::compile(sentence, &lexicon),
+            structured => structured::compile(structured, house),
+        };
+        let mut rules: Vec<_> = written.iter().map(|rule| (rule.text(), compile(rule))).collect();
+        if let Some((earlier, earlier_house)) = earlier.filter(|_| !rules.is_empty()) {
+            let renamed: FxHashMap<_, _> = house
+                .things()
+                .flat_map(|thing| identities(thing).map(|id| (id, thing.node)))
+                .collect();
+            for ((_, now), (_, before)) in rules.iter_mut().zip(&earlier.rules) {
+                let Ok(before) = before else { continue };
+                let mut meaning =
+                    now.clone().unwrap_or_else(|_| Meaning { bans: Vec::new(), ..before.clone() });
+                for (thing, deed) in before
+                    .bans
+                    .iter()
+                    .filter_map(|(node, deed)| Some((earlier_house.at(*node)?, *deed)))
+                {
+                    let node = identities(thing).find_map(|id| renamed.get(&id).copied());
+                    meaning.bans.extend(
+                        node.or_else(|| Some(house.thing(&thing.id)?.node))
+                            .map(|node| (node, deed)),
+                    );
+                }
+                meaning.bans.sort_by_key(|(node, deed)| (*node, format!("{deed:?}")));
+                meaning.bans.dedup();
+                *now = Ok(meaning);
+            }
+        }
+        let mut by_node: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (number, (_, meaning)) in rules.iter().enumerate() {
+            for (node, deed) in meaning.iter().flat_map(|meaning| &meaning.bans) {
+                by_node.entry(*node).or_default().push((number, *deed));
+            }
+        }
+        Self { rules, by_node }
+    }
+
+    fn understood(&self) -> impl Iterator<Item = (&str, &Meaning)> {
+        self.rules
+            .iter()
+            .filter_map(|(text, meaning)| Some((text.as_str(), meaning.as_ref().ok()?)))
+    }
+
+    pub(crate) fn any_understood(&self) -> bool {
+        self.understood().next().is_some()
+    }
+
+    /// Whether it matters how late an effect happens.
+    pub(crate) fn are_timed(&self) -> bool {
+        self.understood().any(|(_, meaning)| !meaning.when.is_always())
+    }
+
+    pub(crate) fn readings(&self, house: &House) -> Vec<RuleReading> {
+        let read = |(text, meaning): &(String, Result<Meaning, NotUnderstood>)| {
+            let covered = meaning
+                .iter()
+                .flat_map(|meaning| &meaning.bans)
+                .filter_map(|(node, _)| house.id_of(*node));
+            let mut entities: Vec<_> = covered.map(ToString::to_string).collect();
+            entities.sort();
+            entities.dedup();
+            RuleReading {
+                text: text.clone(),
+                understood: meaning.is_ok(),
+                meaning: meaning.as_ref().ok().map(|meaning| meaning.in_words(house)),
+                entities,
+                problem: meaning.as_ref().err().map(|problem| problem.0.clone()),
+            }
+        };
+        self.rules.iter().map(read).collect()
+    }
+
+    /// The gravest breach of any rule.
+    pub(crate) fn breach<'a>(
+        &'a self,
+        reach: &'a Reach,
+        house: &'a House,
+        now: Option<HouseTime>,
+    ) -> Option<Breach<'a>> {
+        if self.rules.is_empty() {
+            return None;
+        }
+        let mut gravest: Option<Breach<'a>> = None;
+        let mut weigh =
+            |(rule, meaning): (&'a str, &'a Meaning), done: Option<bool>, by: Culprit<'a>| {
+                let route = match by {
+                    Culprit::Effect(effect) => &effect.route,
+                    Culprit::Unknown(step) => &step.route,
+                };
+                if done == Some(false) || route.cause == Cause::SwitchedOff {
+                    return;
+                }
+                let in_force = meaning.when.holds(now, route.within_minutes);
+                let broken = all([done, in_force, route.certain.then_some(true)]);
+                let verdict =
+                    if broken == Some(true) && !meaning.ask { Verdict::Deny } else { Verdict::Ask };
+                if broken != Some(false)
+                    && gravest.as_ref().is_none_or(|gravest| gravest.verdict < verdict)
+                {
+                    gravest = Some(Breach {
+                        verdict,
+                        rule,
+                        by_design: broken.is_some(),
+                        time_in_doubt: in_force.is_none(),
+                        by,
+                    });
+                }
+            };
+        for effect in reach.effects.iter().filter(|effect| effect.role == Role::Called) {
+            let thing = effect.node.and_then(|node| house.at(node));
+            let mut check = |thing: &Thing, command: &Command| {
+                for (number, deed) in self.by_node.get(&thing.node).into_iter().flatten() {
+                    if let Some((text, Ok(meaning))) = self.rules.get(*number) {
+                        weigh((text, meaning), deed.is_done_by(command), Culprit::Effect(effect));
+                    }
+                }
+            };
+            if let Some(thing) = thing {
+                check(thing, &effect.command);
+                // The relay behind a garage door opens it just as well.
+                for shown in (thing.domain == "switch")
+                    .then(|| house.wrappers_of(thing))
+                    .into_iter()
+                    .flatten()
+                {
+                    let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
+                    check(shown, &as_wrapper_sees(&effect.command, &shown.domain, invert));
+                }
+                continue;
+            }
+            for rule @ (_, meaning) in self.understood() {
+                for (_, deed) in meaning
+                    .unlisted
+                    .iter()
+                    .filter(|(patterns, _)| patterns.matches(&effect.entity_id))
+                {
+                    weigh(rule, deed.is_done_by(&effect.command), Culprit::Effect(effect));
+                }
+            }
+        }
+        for step in reach.unknown.iter().filter(|step| !step.trusted && !step.is_behind_trigger()) {
+            for rule @ (_, meaning) in self.understood() {
+                weigh(
+                    rule,
+                    (!meaning.could_be_broken_by(step, house)).then_some(false),
+                    Culprit::Unknown(step),
+                );
+            }
+        }
+        gravest
+    }
+}
+
+impl Meaning {
+    /// The owner's own commands and other integrations' actions are left to the floors, or every
+    /// rule would ask about each of them.
+    fn could_be_broken_by(&self, step: &Unknown, house: &House) -> bool {
+        let mut covered =
+            self.bans.iter().filter_map(|(node, deed)| Some((house.at(*node)?, deed)));
+        let is_an_action = step.step.contains('.')
+            && house.thing(&step.step).is_none()
+            && !step.step.starts_with("scene.");
+        match &step.bound {
+            Bound::Words(_) | Bound::Unexplored => true,
+            Bound::Unlisted(command) => {
+                let of_domain = |patterns: &Patterns| {
+                    patterns.written.iter().any(|id| crate::ids::domain_of(id) == command.domain)
+                };
+                self.unlisted.iter().any(|(patterns, deed)| {
+                    of_domain(patterns) && deed.is_done_by(command) != Some(false)
+                })
+            }
+            _ if is_an_action => false,
+            Bound::Integration(name) => covered.any(|(thing, _)| thing.platform() == Some(name)),
+            Bound::Anything => true,
+        }
+    }
+
+    fn in_words(&self, house: &House) -> String {
+        let mut by_deed: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
+        let listed = self.bans.iter().filter_map(|(node, deed)| {
+            let thing = house.at(*node)?;
+            Some((
+                thing.domain.as_str(),
+                thing.entity.name.clone().unwrap_or_else(|| thing.id.to_string()),
+                deed,
+            ))
+        });
+        let unlisted = self.unlisted.iter().filter_map(|(patterns, deed)| {
+            let pattern = patterns.written.first()?;
+            Some((crate::ids::domain_of(pattern), pattern.to_string(), deed))
+        });
+        for (domain, name, deed) in listed.chain(unlisted) {
+            by_deed.entry(deed_in_words(*deed, domain, house)).or_default().push(name);
+        }
+        let parts = by_deed.into_iter().map(|((verb, limits), mut names)| {
+            names.sort();
+            names.dedup();
+            let what = if names.len() > 3 {
+                format!("any of {} entities", names.len())
+            } else {
+                names.join(" or ")
+            };
+            format!("{verb} {what}{limits}")
+        });
+        let start = if self.ask { "Ask first to" } else { "Never" };
+        format!("{start} {}, {}.", parts.collect::<Vec<_>>().join(", or "), self.when)
+    }
+}
+
+/// The words before an entity's name, and after it.
+fn deed_in_words(deed: Deed, domain: &str, house: &House) -> (String, String) {
+    let limits = match deed {
+        Deed::Do(verb) => return (verb.name().into(), String::new()),
+        Deed::Exceed(limits) => limits,
+    };
+    let unit = match unit_of(domain) {
+        Some(Unit::Degrees) => house.temperature_unit().unwrap_or("°"),
+        Some(Unit::Percent) => "%",
+        _ => "",
+    };
+    let bounds = [(limits.above, "above"), (limits.below, "below")].into_iter().filter_map(
+        |(bound, side)| {
+            let bound = bound?;
+            Some(if bound.included {
+                format!("to {}{unit} or {side}", bound.value)
+            } else {
+                format!("{side} {}{unit}", bound.value)
+            })
+        },
+    );
+    ("set".into(), format!(" {}", bounds.collect::<Vec<_>>().join(" or ")))
+}
