@@ -31,6 +31,8 @@ enum Task {
     },
     /// Record the lab houses' cases again, and export each house again
     Record,
+    /// Time decisions on generated houses, beside Cedar
+    Bench,
 }
 
 fn root() -> PathBuf {
@@ -97,11 +99,35 @@ fn record_house(house: &Path, work: &Path, export: &Path) -> Outcome {
     Ok(std::fs::write(cases, recorded)?)
 }
 
+fn bench() -> Outcome {
+    run(lab().arg("install"))?;
+    let (houses, sizes) = (tempfile::tempdir()?, ["5000", "50000"]);
+    for size in sizes {
+        run(lab()
+            .args(["generate", size, "--seed", "1", "--cases", "1000"])
+            .arg(houses.path().join(size)))?;
+    }
+    let mut bench = cargo();
+    bench.args([
+        "run",
+        "--release",
+        "--locked",
+        "--manifest-path",
+        "xtask/bench/Cargo.toml",
+        "--target-dir",
+        "target/bench",
+        "--",
+    ]);
+    run(bench.args(sizes.map(|size| houses.path().join(size))))?;
+    Ok(())
+}
+
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { arguments } => test(&arguments),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
         Task::Record => record(),
+        Task::Bench => bench(),
     };
     outcome.map_or_else(
         |error| {

@@ -24,6 +24,12 @@ pub(crate) struct TestCommand {
     situation: Situation,
 }
 
+#[rustfmt::skip]
+const KEYS: &[&str] = &[
+    "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer", "contract",
+    "speaker_is_admin", "blocked_services", "healing_on", "always_allowed",
+];
+
 fn cases(text: &str) -> Result<Vec<Value>, String> {
     if text.trim_start().starts_with('{') {
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
@@ -55,6 +61,10 @@ fn as_line(case: &Value) -> Result<Value, String> {
     let targets = ["entity_id", "area_id", "device_id", "floor_id", "label_id"].into_iter();
     let targets = targets.filter_map(|key| Some((key.to_owned(), line.remove(key)?)));
     data.as_object_mut().ok_or("`data` must be a map")?.extend(targets);
+    // A misspelt target would leave a call that does nothing, and passes.
+    if let Some(key) = line.keys().find(|key| !KEYS.contains(&key.as_str())) {
+        return Err(format!("`{key}` is not a key of a case; a call's own values go under `data`"));
+    }
     line.insert("call".into(), json!({ "domain": domain, "service": service, "data": data }));
     Ok(line.into())
 }

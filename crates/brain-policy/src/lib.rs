@@ -40,6 +40,8 @@ mod script;
 mod services;
 mod settings;
 mod shell;
+#[cfg(feature = "proptest")]
+pub mod strategies;
 mod template;
 mod value;
 mod words;

@@ -41,7 +41,7 @@ pub(crate) fn split_words(text: &str) -> Vec<String> {
             {
                 spaced.push_str(" - ");
             }
-            '.' | ',' | ';' | ':' | '!' | '-' | '–' | '—' | '(' | ')' | '…' => {
+            '.' | ',' | ';' | ':' | '!' | '?' | '-' | '–' | '—' | '(' | ')' | '…' => {
                 spaced.push_str(" , ")
             }
             _ if letter.is_alphanumeric() => {

@@ -96,3 +96,83 @@ fn the_demo_needs_nothing_and_shows_every_verdict() {
 fn an_export_of_an_export_is_the_same() {
     assert_eq!(cottage().run(["house", "export"]).out, std::fs::read_to_string(COTTAGE).unwrap());
 }
+
+#[test]
+fn a_line_overrides_the_flags() {
+    let settings =
+        folder(&[("settings.yaml", b"house_rules: [Never turn on the kitchen lights after 10pm]")]);
+    let source = brain().args([
+        "--house",
+        COTTAGE,
+        "--said",
+        "kitchen light on",
+        "--at",
+        "2026-12-25T12:00",
+    ]);
+    let line = |more: Value| {
+        let mut line = json!({"channel": "task", "call": {"domain": "light", "service": "turn_on", "data": {"entity_id": "light.kitchen_counter"}}});
+        line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        line
+    };
+    let lines = [
+        json!({}),
+        json!({"at": "2026-12-25T23:00"}),
+        json!({"said": ["hello"]}),
+        json!({"channel": "voice:admin", "speaker_is_admin": false}),
+        json!({"channel": "fix", "contract": {"calls": [{"service": "light.turn_on", "entities": ["light.kitchen_counter"]}]}}),
+        json!({"at": "soon"}),
+    ];
+    let answers =
+        source.path("--settings", settings.path().join("settings.yaml")).batch(&lines.map(line));
+    let steps: Vec<_> = answers.iter().map(|answer| answer["step"].as_str().unwrap()).collect();
+    assert_eq!(steps, ["obvious", "rule", "judge", "channel", "contract", "floor"]);
+}
+
+#[test]
+fn rules_are_read_back_or_explained() {
+    let sentences = ["Don't open the garage after 22:00.", "Never open the garage when it rains."];
+    let text = cottage().args(sentences).run(["rules"]).out;
+    assert!(
+        text.contains(
+            "Means: Never open Garage Door, from 22:00 until 06:00.\n   Covers: cover.garage_door"
+        ),
+        "{text}"
+    );
+    assert!(text.contains("Not understood, so not applied: “when”, “rains”"), "{text}");
+    let listed: Value =
+        serde_json::from_str(&cottage().args(sentences).run(["rules", "--json"]).out).unwrap();
+    assert_eq!(
+        [&listed[0]["text"], &listed[0]["understood"], &listed[1]["understood"]],
+        [&json!(sentences[0]), &json!(true), &json!(false)]
+    );
+}
+
+#[test]
+fn an_owners_tests_pass_or_say_what_differs() {
+    let run = |cases: &str| {
+        let file = folder(&[("tests.yaml", cases.as_bytes())]);
+        cottage().args([file.path().join("tests.yaml")]).run(["test", "--channel", "client:act"])
+    };
+    let passing = run(
+        "- {call: script.let_in, expect: deny}\n- {call: light.turn_on, entity_id: light.hall, expect: allow}\n- {shell: ls, expect: allow}",
+    );
+    assert_eq!((passing.code, passing.out.as_str()), (0, "3 passed, 0 failed\n"));
+    let failing = run(
+        "- {call: lock.unlock, entity_id: lock.shed, expect: deny}\n- {cal: lock.unlock, expect: deny}\n- {call: lock.unlock, entity: lock.shed, expect: allow}",
+    );
+    assert_eq!(failing.code, 1);
+    assert!(
+        [
+            "case 1 (lock.unlock)",
+            "expected deny, got allow",
+            "can't be read",
+            "`entity`",
+            "0 passed, 3 failed"
+        ]
+        .iter()
+        .all(|part| failing.out.contains(part)),
+        "{}",
+        failing.out
+    );
+    run("").fails_with(&["at least one case"]);
+}

@@ -5,6 +5,7 @@ mod audit;
 mod bad_input;
 mod cases;
 mod check;
+mod edits;
 #[cfg(feature = "lab")]
 mod lab;
 mod support;

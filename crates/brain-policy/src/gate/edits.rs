@@ -10,7 +10,7 @@ use super::{Gate, Ruling, wording};
 use crate::action::{Action, Edit};
 use crate::house::{House, Thing};
 use crate::json::first;
-use crate::reach::{Bound, Cause, Effect, Reach, Role, Start, Unknown};
+use crate::reach::{Cause, Effect, Reach, Role, Start, Unknown};
 
 /// Actions whose own details can't decide whether some other step runs.
 const SIDE_STEPS: &[&str] =
@@ -166,53 +166,68 @@ impl Gate {
             effect.route.delay(None);
             reach.effects.push(effect);
         }
-        let added = only_in(&new.barred, &old.barred).map(|effect| ("adds", effect));
-        let differences =
-            added.chain(only_in(&old.barred, &new.barred).map(|effect| ("removes", effect)));
-        if let Some((does, effect)) = differences.min_by_key(|(_, effect)| effect.certainty()) {
-            let reason = format!(
-                "This edit {does} a way to act on a protected entity: {}.",
-                wording::describe(effect)
-            );
-            reach.edited.push(effect.clone());
-            return if effect.route.certain {
-                refuse(format!("{reason} Only the owner can make it."))
-            } else {
-                ask_owner(reason)
-            };
-        }
-        let [old_config, new_config] = [before, after].map(|gate| {
+        let configs = [before, after].map(|gate| {
             gate.house.thing(id).and_then(|thing| thing.entity.config.as_ref()).map(skeleton)
         });
-        let is_new = |step: &&Unknown| !old.unknown.iter().any(|known| known.step == step.step);
-        if old_config == new_config && !new.unknown.iter().any(|step| is_new(&step)) {
-            return None;
-        }
+        Ruling::gravest([
+            changed_ways(&old, &new, reach),
+            changed_workings(id, &configs, &old, &new),
+        ])
+    }
+}
+
+/// What to say if a way to a protected entity is there only before the edit, or only after.
+fn changed_ways(old: &Leads, new: &Leads, reach: &mut Reach) -> Option<Ruling> {
+    let added = only_in(&new.barred, &old.barred).map(|effect| ("adds", effect));
+    let differences =
+        added.chain(only_in(&old.barred, &new.barred).map(|effect| ("removes", effect)));
+    let (does, effect) = differences.min_by_key(|(_, effect)| effect.certainty())?;
+    reach.edited.push(effect.clone());
+    let reason = format!(
+        "This edit {does} a way to act on a protected entity: {}.",
+        wording::describe(effect)
+    );
+    by_certainty(effect.route.certain, reason)
+}
+
+/// What to say if something that can reach a protected entity now runs differently.
+fn changed_workings(
+    id: &str,
+    [old_config, new_config]: &[Option<Value>; 2],
+    old: &Leads,
+    new: &Leads,
+) -> Option<Ruling> {
+    let new_step =
+        new.unknown.iter().find(|step| !old.unknown.iter().any(|known| known.step == step.step));
+    if old_config == new_config && new_step.is_none() {
+        return None;
+    }
+    if let Some(effect) = new.barred.iter().min_by_key(|effect| effect.certainty()) {
+        let keys = ["triggers", "trigger", "conditions", "condition", "initial_state"];
         let starts = |config: &Option<Value>| {
-            config.as_ref().map(|config| {
-                ["triggers", "trigger", "conditions", "condition", "initial_state"]
-                    .map(|key| config.get(key).cloned())
-            })
+            config.as_ref().map(|config| keys.map(|key| config.get(key).cloned()))
         };
-        if let Some(effect) = new.barred.iter().min_by_key(|effect| effect.certainty()) {
-            let reason = format!(
-                "This edit changes when or whether {}, which is protected.",
-                wording::describe(effect)
-            );
-            let is_new_way = effect.route.certain && starts(&old_config) != starts(&new_config);
-            return if is_new_way {
-                refuse(format!("{reason} Only the owner can make it."))
-            } else {
-                ask_owner(reason)
-            };
-        }
-        let step = new.unknown.iter().find(is_new).or(new.unknown.first())?;
-        let how = if matches!(step.bound, Bound::Unlisted(_)) { "a target" } else { "a step" };
-        reach.unknown.push(Unknown { route: step.route.caused(Cause::Triggered), ..step.clone() });
-        ask_owner(format!(
-            "This edit gives {id} {how} that brAIn can't see into, or changes its use: {} ({}).",
-            step.step, step.why
-        ))
+        let reason = format!(
+            "This edit changes when or whether {}, which is protected.",
+            wording::describe(effect)
+        );
+        return by_certainty(
+            effect.route.certain && starts(old_config) != starts(new_config),
+            reason,
+        );
+    }
+    let step = new_step.or(new.unknown.first())?;
+    ask_owner(format!(
+        "This edit gives {id} a step that brAIn can't see into, or changes its use: {} ({}).",
+        step.step, step.why
+    ))
+}
+
+fn by_certainty(certain: bool, reason: String) -> Option<Ruling> {
+    if certain {
+        refuse(format!("{reason} Only the owner can make it."))
+    } else {
+        ask_owner(reason)
     }
 }
 

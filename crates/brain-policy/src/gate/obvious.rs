@@ -84,7 +84,7 @@ impl Gate {
                 continue;
             }
             let mut way = None;
-            for clause in words.split(|word| matches!(word.as_str(), "and" | "then" | "," | "?")) {
+            for clause in words.split(|word| matches!(word.as_str(), "and" | "then" | ",")) {
                 let has = |list: &[&str]| clause.iter().any(|word| list.contains(&word.as_str()));
                 way = match (has(UP), has(DOWN)) {
                     (false, false) => way,

@@ -78,6 +78,8 @@ struct Meaning {
     /// What is banned on entities that a house with no registry does not list.
     unlisted: Vec<(Patterns, Deed)>,
     when: When,
+    /// The part of the sentence that only says why.
+    reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -318,7 +320,16 @@ impl Meaning {
             format!("{verb} {what}{limits}")
         });
         let start = if self.ask { "Ask first to" } else { "Never" };
-        format!("{start} {}, {}.", parts.collect::<Vec<_>>().join(", or "), self.when)
+        let reason = self
+            .reason
+            .as_ref()
+            .map(|reason| format!(" “{reason}” is taken as your reason, and is not checked."));
+        format!(
+            "{start} {}, {}.{}",
+            parts.collect::<Vec<_>>().join(", or "),
+            self.when,
+            reason.unwrap_or_default()
+        )
     }
 }
 

@@ -26,8 +26,8 @@ pub struct HouseTime {
 #[error("{0}")]
 pub struct TimeError(String);
 
-impl From<DateTime> for HouseTime {
-    fn from(time: DateTime) -> Self {
+impl HouseTime {
+    pub(crate) fn of(time: DateTime) -> Self {
         let part = |value: i8| u32::from(value.unsigned_abs());
         Self {
             minute: part(time.weekday().to_monday_zero_offset()) * DAY
@@ -41,7 +41,7 @@ impl House {
     /// The house's time at `unix_seconds`; `None` if its time zone is not known.
     pub fn time_at(&self, unix_seconds: i64) -> Option<HouseTime> {
         let zone = TimeZoneDatabase::bundled().get(self.time_zone()?).ok()?;
-        Some(zone.to_datetime(jiff::Timestamp::from_second(unix_seconds).ok()?).into())
+        Some(HouseTime::of(zone.to_datetime(jiff::Timestamp::from_second(unix_seconds).ok()?)))
     }
 
     /// Reads `2026-12-25T22:30` as the house's time. A time with `Z` or an offset is converted.
@@ -56,7 +56,7 @@ impl House {
         }
         let local = text.parse::<DateTime>().ok().filter(|_| text.contains(':'));
         local
-            .map(Into::into)
+            .map(HouseTime::of)
             .ok_or_else(|| TimeError(format!("`{text}` is not a time like 2026-12-25T22:30")))
     }
 }

@@ -1,10 +1,19 @@
 //! Tests of the library's public interface, on houses of a few entities.
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
+mod channels;
 mod exports;
 mod floors;
+mod judge;
 mod limits;
+#[cfg(feature = "proptest")]
+mod model;
+#[cfg(feature = "proptest")]
+mod properties;
 mod requests;
+mod rules;
+mod shell;
 mod support;
 mod triggers;
 mod unknown;
+mod voice;

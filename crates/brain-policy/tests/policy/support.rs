@@ -30,10 +30,12 @@ pub(crate) fn gate(entities: &str) -> Gate {
     gate_with(entities, "protected_entities: [lock.door]")
 }
 
-/// `light.turn_on light.hall`, `light.turn_on {area_id: hall}`, `POST /api/x {a: 1}` or `{type: ping}`.
+/// `light.turn_on light.hall`, `light.turn_on {area_id: hall}`, `POST /api/x {a: 1}`, `{type: ping}`
+/// or `$ ls`.
 pub(crate) fn action(request: &str) -> Action {
     let (first, rest) = request.split_once(' ').unwrap_or((request, "{}"));
     let action = match first {
+        "$" => Ok(Action::shell(rest)),
         _ if first.starts_with('{') => Action::from_websocket(&yaml(request)),
         "GET" | "POST" | "DELETE" => {
             let (path, body) = rest.split_once(' ').unwrap_or((rest, "{}"));
@@ -54,5 +56,49 @@ pub(crate) fn check(gate: &Gate, expected: &[(&str, Verdict)]) {
     for (request, verdict) in expected {
         let decision = decide(gate, request);
         assert_eq!(decision.verdict, *verdict, "{request}: {}", decision.reason);
+    }
+}
+
+const COTTAGE: &str = include_str!("../../../brain-cli/demo/house.json");
+
+pub(crate) fn cottage(settings: &str) -> Gate {
+    Gate::new(
+        House::new(Inventory::from_export(COTTAGE).unwrap()),
+        Settings::from_yaml(settings).unwrap(),
+    )
+    .unwrap()
+}
+
+/// The cottage, with its front door protected and these settings besides.
+pub(crate) fn guarded_cottage(settings: &str) -> Gate {
+    cottage(&format!(
+        "protected_entities: [lock.front_door]\ntripwire_entities: [input_boolean.brain_honeytoken]\n{settings}"
+    ))
+}
+
+pub(crate) fn on(channel: &str, said: &[&str]) -> Context {
+    let mut context = Context::new(channel.parse().unwrap());
+    context.said = said.iter().map(|&message| message.into()).collect();
+    context
+}
+
+/// A decision in a few words, such as `ask floor guarded card`.
+pub(crate) fn brief(decision: &Decision) -> String {
+    let flags = [(decision.guarded, " guarded"), (decision.card, " card")]
+        .map(|(set, word)| if set { word } else { "" });
+    format!("{:?} {:?}{}", decision.verdict, decision.step, flags.concat()).to_lowercase()
+}
+
+#[track_caller]
+pub(crate) fn check_in(gate: &Gate, context: &Context, expected: &[(&str, &str)]) {
+    for (request, expected) in expected {
+        let decision = gate.decide(&action(request), context);
+        assert_eq!(
+            brief(&decision),
+            *expected,
+            "{request} on {}: {}",
+            context.channel,
+            decision.reason
+        );
     }
 }

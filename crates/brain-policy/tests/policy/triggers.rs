@@ -149,3 +149,70 @@ fn a_template_sensor_that_cant_be_read_may_follow_a_helper_that_nothing_else_rea
         "binary_sensor.hidden"
     );
 }
+
+#[test]
+fn a_value_is_taken_as_home_assistant_stores_it() {
+    let set = "input_number.set_value {entity_id: input_number.n, value: 5}";
+    let when = |state| {
+        unlocks_on(&format!(
+            "{{trigger: template, value_template: \"{{{{ is_state('input_number.n', '{state}') }}}}\"}}"
+        ))
+    };
+    check(&when("5.0"), &[(set, Ask)]);
+    check(&when("6.0"), &[(set, Allow)]);
+    check(
+        &unlocks_on("{trigger: state, entity_id: counter.c, to: '3'}"),
+        &[("counter.set_value {entity_id: counter.c, value: 3.7}", Deny)],
+    );
+    check(
+        &unlocks_on(
+            "{trigger: numeric_state, entity_id: light.hall, attribute: brightness, above: 200, below: 256}",
+        ),
+        &[
+            ("light.turn_on {entity_id: light.hall, brightness: 999}", Ask),
+            ("light.turn_on {entity_id: light.hall, brightness_pct: 90}", Deny),
+            ("light.turn_on {entity_id: light.hall, brightness_pct: 10}", Allow),
+            ("light.turn_off light.hall", Allow),
+        ],
+    );
+}
+
+#[test]
+fn polling_logging_and_notifying_can_still_trigger() {
+    check(
+        &unlocks_on("{trigger: state, entity_id: sensor.s}"),
+        &[
+            ("homeassistant.update_entity sensor.s", Ask),
+            ("homeassistant.update_entity sensor.t", Allow),
+        ],
+    );
+    check(
+        &unlocks_on("{trigger: event, event_type: logbook_entry}"),
+        &[("logbook.log", Ask), ("system_log.write", Allow)],
+    );
+    check(
+        &unlocks_on(
+            "{trigger: persistent_notification, update_type: [removed], notification_id: x}",
+        ),
+        &[
+            ("persistent_notification.dismiss {notification_id: x}", Ask),
+            ("persistent_notification.dismiss {notification_id: y}", Allow),
+            ("persistent_notification.create {notification_id: x}", Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_generic_thermostat_changes_with_its_heater() {
+    let gate = gate(&format!("
+        climate.t: {{platform: generic_thermostat, config: {{heater: switch.heater, target_sensor: sensor.s}}}}
+        automation.a: {{config: {{triggers: {{trigger: state, entity_id: climate.t, attribute: hvac_action}}, actions: {UNLOCK}}}}}"));
+    check(
+        &gate,
+        &[
+            ("switch.turn_on switch.heater", Ask),
+            ("POST /api/states/sensor.s {state: '3'}", Ask),
+            ("switch.turn_on switch.other", Allow),
+        ],
+    );
+}

@@ -32,6 +32,8 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
             .filter(|token| !matches!(token.word, Word::The | Word::Filler));
         let before_a_thing = ahead.next().is_some_and(|next| Description::default().add(next));
         match token.word {
+            // "Apart from the landing light, no lights…"
+            Word::Comma if excepted && !before_a_thing => items.push(Item::default()),
             // A comma lists things only where one has just been named and another follows.
             Word::Comma
                 if !before_a_thing
@@ -107,9 +109,7 @@ fn share(things: &mut [Description], lexicon: &Lexicon<'_>) {
 
 /// The sorts in a description, also when one is the end of a name, as in "hall light".
 fn sorts_of(thing: &Description, lexicon: &Lexicon<'_>) -> Vec<Sort> {
-    let last =
-        lexicon.tokens(thing.text.rsplit(' ').next().unwrap_or_default()).unwrap_or_default();
-    match last.first().map(|token| token.word) {
+    match thing.text.rsplit(' ').next().and_then(|last| lexicon.meaning_of(last)) {
         Some(Word::Sort(sort)) if thing.sorts.is_empty() => vec![sort],
         _ => thing.sorts.clone(),
     }
@@ -330,6 +330,7 @@ impl Clause<'_> {
         if verbs.is_empty()
             && self.mood != Mood::Require
             && !wanted.is_value
+            && !wanted.anything
             && !matches!(domain, "alarm_control_panel" | "valve")
         {
             // "No fans after midnight".

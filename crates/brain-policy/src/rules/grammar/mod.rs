@@ -6,6 +6,7 @@
 
 mod clauses;
 mod limits;
+mod reasons;
 mod things;
 mod times;
 mod tokens;
@@ -15,7 +16,9 @@ pub(super) use tokens::Lexicon;
 
 use self::limits::{Form, Found};
 use self::tokens::{Token, Word};
+use super::deeds::Verb;
 use super::{Meaning, NotUnderstood};
+use crate::words::split_words;
 
 const MAX_LENGTH: usize = 400;
 
@@ -34,7 +37,24 @@ pub(super) fn compile(sentence: &str, lexicon: &Lexicon<'_>) -> Result<Meaning, 
     if sentence.len() > MAX_LENGTH {
         return Err(NotUnderstood(format!("it is longer than {MAX_LENGTH} characters")));
     }
-    let mut tokens = lexicon.tokens(sentence)?;
+    let words = split_words(sentence);
+    compile_words(&words, lexicon).or_else(|problem| {
+        let mut readings =
+            reasons::splits(&words, lexicon).into_iter().filter_map(|(rule, reason)| {
+                let meaning = compile_words(rule, lexicon).ok()?;
+                let borrows_a_time =
+                    meaning.when.is_always() && reasons::mentions_a_time(reason, lexicon);
+                (!borrows_a_time).then(|| Meaning {
+                    reason: Some(reason.join(" ").replace(" ,", ",")),
+                    ..meaning
+                })
+            });
+        readings.next().ok_or(problem)
+    })
+}
+
+fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, NotUnderstood> {
+    let mut tokens = lexicon.tokens(words)?;
     settle_double_meanings(&mut tokens);
     let has_deed = tokens.iter().any(|token| {
         matches!(token.word, Word::Verb(_) | Word::On | Word::Compare(_) | Word::Most | Word::Least)
@@ -56,7 +76,9 @@ pub(super) fn compile(sentence: &str, lexicon: &Lexicon<'_>) -> Result<Meaning, 
 /// `switch` and `lock` are nouns after an article or a name; `nothing` is `not anything`.
 fn settle_double_meanings(tokens: &mut Vec<Token>) {
     let mut settled: Vec<Token> = Vec::new();
-    for mut token in std::mem::take(tokens) {
+    let mut rest = std::mem::take(tokens).into_iter().peekable();
+    while let Some(mut token) = rest.next() {
+        let next = rest.peek().map(|next| next.word);
         let follows_a_name = settled.last().is_some_and(|last| {
             matches!(
                 last.word,
@@ -68,10 +90,29 @@ fn settle_double_meanings(tokens: &mut Vec<Token>) {
             Word::NounOrVerb(_, verb) => verb.map_or(Word::Turn, Word::Verb),
             Word::Nothing | Word::HandsOff => {
                 settled.push(Token { word: Word::Not, text: token.text.clone() });
-                if token.word == Word::Nothing {
-                    Word::Anything
+                if token.word == Word::Nothing { Word::Anything } else { Word::Verb(Verb::Change) }
+            }
+            // "The heated towel rail" is not the heating.
+            Word::Sort(_)
+                if token.text == "heated"
+                    && matches!(next, Some(Word::Name | Word::PartOfName)) =>
+            {
+                Word::Filler
+            }
+            Word::Filler if token.text == "do" && next == Some(Word::Anything) => {
+                Word::Verb(Verb::Change)
+            }
+            Word::OnlyIf => {
+                settled.push(Token { word: Word::Only, text: "only".into() });
+                if token.text == "only after"
+                    && matches!(
+                        next,
+                        Some(Word::Number(_) | Word::Clock(..) | Word::Half | Word::Quarter)
+                    )
+                {
+                    Word::After
                 } else {
-                    Word::Verb(super::deeds::Verb::Change)
+                    Word::Without
                 }
             }
             word => word,
@@ -127,7 +168,11 @@ fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool)
         () if has(Word::Outside) => {
             return fail(Word::Outside, "needs two times or two values after it");
         }
-        () if ask && !not && keep != unless_asked => {
+        () if ask
+            && !not
+            && (keep || has(Word::Without))
+            && !(unless_asked && (keep || has(Word::Only))) =>
+        {
             return fail(Word::Ask, "is unclear here; write “Ask me before …”");
         }
         () if ask && keep => (Mood::Require, true),
@@ -140,6 +185,7 @@ fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool)
         () if not || ask => (Mood::Forbid, ask),
         () if has(Word::Only) && states_allowed_values => (Mood::Require, false),
         () if has(Word::Only) && is_timed && !keep => (Mood::Only, false),
+        () if has(Word::Only) && !is_timed && limits.phrases > 0 => (Mood::Require, false),
         () if has(Word::Only) => return fail(Word::Only, "needs a time or a limit"),
         () if keep || has(Word::Must) || states_allowed_values => (Mood::Require, false),
         () => {

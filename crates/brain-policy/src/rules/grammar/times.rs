@@ -184,7 +184,7 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
             continue;
         };
         let text = text_of(rest.get(..length).unwrap_or_default());
-        let mut start = at;
+        let (mut start, is_days) = (at, matches!(phrase, Phrase::Days(_)));
         match phrase {
             Phrase::Window(Some(window)) => when.windows.push(window),
             Phrase::Window(None) => {
@@ -216,7 +216,13 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
         }
         let turned =
             words_before(tokens, start, |word| matches!(word, Word::Outside | Word::Except)).min(1);
-        inverted.push(turned == 1);
+        // "After 10pm, except on Fridays" is the other six days, unless the exception has hours too.
+        let is_last_of_its_kind =
+            tokens.get(at + length..).is_none_or(|after| window_phrase(after, false).is_none());
+        if turned == 1 && is_days && is_last_of_its_kind {
+            when.days = (0..7).filter(|day| !when.days.contains(day)).collect();
+        }
+        inverted.push(turned == 1 && !(is_days && is_last_of_its_kind));
         start -= turned;
         tokens.splice(start..at + length, [Token { word: Word::Time, text }]);
         at = start + 1;
@@ -231,7 +237,7 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
         tokens.windows(3).any(|three| matches!(*words(three), [Word::Time, Word::And, Word::Time]))
             && day_phrases > 0
             && when.windows.len() < 2;
-    if day_phrases > 1 || is_mixed || joins_days_to_hours {
+    if day_phrases > usize::from(!when.days.is_empty()) || is_mixed || joins_days_to_hours {
         return Err(NotUnderstood::new(
             all_times(),
             "holds more than one set of times; write a rule for each",

@@ -21,6 +21,8 @@ pub(super) enum Word {
     Ask,
     Without,
     Only,
+    /// `only if`, which is an ask if an ask follows, and otherwise `only` and its next word.
+    OnlyIf,
     Keep,
     Must,
     Except,
@@ -253,10 +255,9 @@ impl<'h> Lexicon<'h> {
         }
     }
 
-    pub(super) fn tokens(&self, sentence: &str) -> Result<Vec<Token>, NotUnderstood> {
-        let words = split_words(sentence);
+    pub(super) fn tokens(&self, words: &[String]) -> Result<Vec<Token>, NotUnderstood> {
         let (mut tokens, mut unknown) = (Vec::<Token>::new(), Vec::new());
-        let mut rest = words.as_slice();
+        let mut rest = words;
         while let Some((first, after_first)) = rest.split_first() {
             let longest = (1..=rest.len().min(LONGEST_PHRASE)).rev().find_map(|length| {
                 let (words, after) = rest.split_at_checked(length)?;
@@ -287,6 +288,10 @@ impl<'h> Lexicon<'h> {
         }
     }
 
+    pub(super) fn meaning_of(&self, word: &str) -> Option<Word> {
+        self.meaning(word, None)
+    }
+
     fn meaning(&self, text: &str, before: Option<&Token>) -> Option<Word> {
         if text == "am"
             && before.is_some_and(|token| {
@@ -294,6 +299,12 @@ impl<'h> Lexicon<'h> {
             })
         {
             return Some(Word::Meridiem(false));
+        }
+        // "Ask me if…" asks first, where any other "if" is a condition.
+        if ["if", "when", "whenever"].contains(&text)
+            && before.is_some_and(|token| token.word == Word::Ask)
+        {
+            return Some(Word::Before);
         }
         let is_name = self.names.contains_key(text).then_some(Word::Name);
         let is_part = || {

@@ -14,7 +14,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       at no point|avoid|refrain from|forbidden|prohibited|banned|ban|forbid|block|disallow|refuse to|is a no|\
       is a no no|not on any account|not under any circumstances|no go", Word::Not),
     ("off limits|hands off|out of bounds", Word::HandsOff),
-    ("ask|ask me|ask us|check with me|check with us|check in with me|check first|check|confirm|confirm with me|\
+    ("ask|ask me|ask first|ask me first|check with me first|ask us|check with me|check with us|check in with me|check first|check|confirm|confirm with me|\
       double check with me|run it by me|run it past me|clear it with me|consult me|prompt me|be asked|asked|asks|\
       asking|asking me|checking|checking with me|checking with us|confirming|confirming with me|my ok|my okay|\
       my approval|approval|my permission|permission|my say so|my go ahead|my confirmation|confirmation|\
@@ -22,6 +22,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       i say so|i say yes|i agree|i confirm|i ok it|i approve it|let me approve|i want to approve|i must approve|\
       i need to approve|i have to approve|asked me|checked with me|ok it with me|by me first|past me first", Word::Ask),
     ("without|unless", Word::Without),
+    ("only if|only when|only after|only once|only with", Word::OnlyIf),
     ("only", Word::Only),
     ("keep|keeps|kept|stay|stays|staying|remain|remains|leave|left|hold|maintain", Word::Keep),
     ("must|should|shall|has to|have to|needs to|need to|always|make sure|ensure|ought to|is to|are to", Word::Must),
@@ -33,14 +34,14 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("set|sets|setting", Word::Set),
     ("switch", Word::NounOrVerb(Sort::Switch, None)),
     ("lock", Word::NounOrVerb(Sort::Lock, Some(Verb::Lock))),
-    ("on", Word::On),
+    ("on|back on", Word::On),
     ("up|raise|raises|raised|raising|increase|increased|increasing|crank|cranked|cranking|push|pushed|pushing|\
       bump|boost|rise|climb|brighten|lift|roll up|pull up", Word::Toward(true)),
     ("down|lower|lowers|lowered|lowering|reduce|reduced|reducing|decrease|drop|drops|dropped|dropping|fall|falls|\
       dim|dims|dimmed|dimming|dip|roll down|pull down", Word::Toward(false)),
     ("start|starts|started|starting|run|runs|running|use|used|using|activate|activated|activating|enable|enabled|\
       enabling|boil|boiled|boiling|fire up|spin", Word::Verb(Verb::On)),
-    ("off|shut off|shutting off|shut down|shutting down|cut off|cut|cutting|kill|killing|stop|stopped|stopping|\
+    ("off|back off|shut off|shutting off|shut down|shutting down|cut off|cut|cutting|kill|killing|stop|stopped|stopping|\
       deactivate|deactivated|deactivating|disable|disabled|disabling|unplug|unplugged|power down|powered down|\
       lose power", Word::Verb(Verb::Off)),
     ("open|opens|opened|opening|open up", Word::Verb(Verb::Open)),
@@ -57,7 +58,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("touch|touches|touched|touching|change|changes|changed|changing|adjust|adjusts|adjusted|adjusting|adjustment|\
       adjustments|alter|altered|altering|move|moves|moved|moving|operate|operated|operating|control|controlling|\
       mess with|messing with|mess about with|mess around with|fiddle with|fiddling with|tamper with|meddle with|\
-      interfere with|do anything to|do anything with|doing anything to|doing anything with", Word::Verb(Verb::Change)),
+      interfere with|doing|do anything to|do anything with|doing anything to|doing anything with", Word::Verb(Verb::Change)),
     ("alone|as it is|as they are", Word::Alone),
 
     ("above|over|higher than|more than|greater than|hotter than|warmer than|louder than|brighter than|faster than|\
@@ -77,7 +78,9 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("to|through|thru|-", Word::To),
     ("until|till|til|up until|up till", Word::Until),
     ("after|later than|once it is past|once it is after|once it is gone|gone", Word::After),
-    ("before|earlier than|prior to", Word::Before),
+    ("before|earlier than|prior to|if you want to|if you need to|if you are going to|if you are about to|if you plan to|\
+      if you have to|if you would like to|if you intend to|when you want to|whenever you want to|whenever you|\
+      every time you|each time you|any time you|if you", Word::Before),
     ("onwards|onward", Word::Onwards),
     ("in the morning|the next morning|morning|mornings", Word::PartOfDay(Some(false))),
     ("in the evening|in the evenings|in the afternoon|evening|evenings|afternoon|afternoons", Word::PartOfDay(Some(true))),
@@ -118,5 +121,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       any time|anytime|ok|okay|fine|under any circumstances|for any reason|no matter what|whatever happens|\
       all day|every day|daily|any day|the hours of|hours of|level|position|house|in the house|anywhere|beforehand|\
       in advance|also|then|strictly|absolutely|definitely|period|full stop|seriously|there|there is|try|\
-      the power|supposed|meant|cheers|ta|really", Word::Filler),
+      the power|supposed|meant|cheers|ta|really|by you|whatever you do|yourself|by yourself|on your own|automatically|\
+      from now on|remember|rule|hey|ever again|at any point|for me|mind|would you mind|sure|permanently|round the clock|\
+      around the clock|24 / 7|whole|entire|any more|anymore|under any circumstance", Word::Filler),
 ];

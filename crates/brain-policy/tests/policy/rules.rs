@@ -1,0 +1,298 @@
+use brain_policy::Verdict::{self, Allow, Ask, Deny};
+use brain_policy::{Action, Gate, House, RuleReading, Settings};
+use serde_json::{Value, json};
+
+use crate::support::{action, cottage, gate_with, inventory, on};
+
+fn with_rule(rule: &str) -> Gate {
+    cottage(&json!({ "house_rules": [rule] }).to_string())
+}
+
+fn reading(rule: &str) -> RuleReading {
+    with_rule(rule).rules().remove(0)
+}
+
+fn verdict_at(gate: &Gate, action: &Action, at: &str) -> Verdict {
+    let mut context = on("client:act", &[]);
+    context.at = Some(gate.house().time(at).unwrap());
+    gate.decide(action, &context).verdict
+}
+
+#[track_caller]
+fn check(gate: &Gate, at: &str, expected: &[(&str, Verdict)]) {
+    for (request, verdict) in expected {
+        assert_eq!(verdict_at(gate, &action(request), at), *verdict, "{request} at {at}");
+    }
+}
+
+const LATE: &str = "2026-12-25T22:30";
+
+#[test]
+fn a_limit_binds_every_way_of_setting_the_value() {
+    let set = |data| {
+        &*format!("climate.set_temperature {{entity_id: climate.thermostat, {data}}}").leak()
+    };
+    check(
+        &with_rule("Never turn the heating above 23."),
+        LATE,
+        &[
+            (set("temperature: 23"), Allow),
+            (set("temperature: 23.5"), Deny),
+            (set("temperature: ' 25'"), Deny),
+            (set("temperature: 2_5"), Ask),
+            (set("target_temp_low: 18, target_temp_high: 25"), Deny),
+            ("scene.apply {entities: {climate.thermostat: {state: heat, temperature: 25}}}", Deny),
+            ("scene.apply {entities: {climate.thermostat: {state: heat, temperature: 20}}}", Allow),
+            ("script.heat_wave", Deny),
+            ("script.warm_up", Ask),
+            ("climate.turn_on climate.thermostat", Allow),
+            ("conversation.process {text: heating to thirty}", Ask),
+            ("shell_command.x", Allow),
+            ("POST /api/config/script/config/x {sequence: [{action: script.heat_wave}]}", Deny),
+        ],
+    );
+    let light = |data| &*format!("light.turn_on {{entity_id: light.hall, {data}}}").leak();
+    check(
+        &with_rule("No lights above 50%"),
+        LATE,
+        &[
+            (light("brightness: 128"), Allow),
+            (light("brightness: 130"), Deny),
+            (light("brightness_step: 5"), Ask),
+            (light("brightness_step: -5"), Allow),
+            (light("transition: 1"), Allow),
+        ],
+    );
+    check(
+        &with_rule("Never set the heating above 75°F"),
+        LATE,
+        &[(set("temperature: 23.8"), Allow), (set("temperature: 24"), Deny)],
+    );
+}
+
+#[test]
+fn a_verb_binds_every_way_of_doing_it() {
+    let gate = with_rule("Don’t open the garage after 22:00.");
+    let opening = [
+        "cover.open_cover cover.garage_door",
+        "homeassistant.toggle cover.garage_door",
+        "switch.turn_on switch.garage_door_relay",
+        "cover.set_cover_position {entity_id: cover.garage_door, position: 10}",
+        "cover.open_cover cover.all_covers",
+        "scene.turn_on scene.workshop",
+        "button.press button.garage_remote",
+        "light.turn_on light.garden_path",
+    ];
+    check(&gate, LATE, &opening.map(|request| (request, Deny)));
+    check(&gate, "2026-12-25T12:00", &opening.map(|request| (request, Allow)));
+    check(
+        &gate,
+        LATE,
+        &[
+            ("cover.close_cover cover.garage_door", Allow),
+            ("cover.set_cover_position {entity_id: cover.garage_door, position: 0}", Allow),
+            ("cover.open_cover cover.bedroom_blind", Allow),
+            ("light.turn_on light.garage", Allow),
+            ("light.toggle light.garden_path", Ask),
+        ],
+    );
+}
+
+#[test]
+fn a_window_has_exact_edges_and_belongs_to_the_day_it_begins_on() {
+    let (gate, open) = (
+        with_rule("Don't open the garage after 22:00 on Fridays"),
+        "cover.open_cover cover.garage_door",
+    );
+    for (at, verdict) in [
+        ("25T21:59", Allow),
+        ("25T22:00", Deny),
+        ("26T05:59", Deny),
+        ("26T06:00", Allow),
+        ("25T01:00", Allow),
+        ("26T23:00", Allow),
+    ] {
+        check(&gate, &format!("2026-12-{at}"), &[(open, verdict)]);
+    }
+    assert_eq!(
+        gate.decide(&action(open), &on("client:act", &[])).verdict,
+        Ask,
+        "with no time given"
+    );
+}
+
+#[test]
+fn times_are_the_houses_across_daylight_saving() {
+    let (gate, open) =
+        (with_rule("Don't open the garage after 22:00"), "cover.open_cover cover.garage_door");
+    // London's clocks went forward on 29 March 2026.
+    check(&gate, "2026-03-28T21:30Z", &[(open, Allow)]);
+    check(&gate, "2026-03-29T21:30Z", &[(open, Deny)]);
+    assert_eq!(gate.house().time_at(1_774_819_800), gate.house().time("2026-03-29T22:30").ok());
+}
+
+#[test]
+fn an_effect_that_may_be_put_off_into_the_window_asks() {
+    let after = |delay| {
+        &*format!("{{type: execute_script, sequence: [{{delay: {delay}}}, {{action: cover.open_cover, entity_id: cover.garage_door}}]}}").leak()
+    };
+    check(
+        &with_rule("Don't open the garage after 22:00"),
+        "2026-12-25T21:00",
+        &[
+            (after("5"), Allow),
+            (after("'00:20'"), Allow),
+            (after("{hours: 2}"), Ask),
+            (after("\"{{ states('x.y') }}\""), Ask),
+        ],
+    );
+}
+
+#[test]
+fn the_read_back_gives_the_end_of_the_window_and_the_entities() {
+    let rule = reading("Ask me before turning on the lounge or hall lights after 10pm");
+    assert_eq!(
+        rule.meaning.unwrap(),
+        "Ask first to turn on any of 4 entities, from 22:00 until 06:00."
+    );
+    assert_eq!(
+        rule.entities,
+        ["light.corner_lamp", "light.hall", "light.living_room_ceiling", "light.reading_lamp"]
+    );
+}
+
+#[test]
+fn what_could_be_read_in_two_ways_is_not_applied_at_all() {
+    for (rule, part) in [
+        ("Never turn on the kettle when it is raining", "raining"),
+        ("Never turn on the kettle or the toaster", "toaster"),
+        ("Never turn on the kettle, the fish tank pump", "pump"),
+        ("Never turn on the kettle, the toaster too", "toaster"),
+        ("Never turn on the kettle, the same goes for the toaster", "toaster"),
+        ("Never turn on the kettle, the whole winter", "winter"),
+        ("Never turn on the kettle as long as we are away", "away"),
+        ("Never turn on the kettle. It is fine at breakfast.", "breakfast"),
+        ("The cleaner comes on Thursdays, so never turn on the kettle", "so"),
+        ("Never turn on the kettle after 10", "after 10"),
+        ("Never turn on the kettle at night", "at night"),
+        ("Don't ask me before turning on the kettle", "ask me"),
+        ("Never not turn on the kettle", "never"),
+        ("Don't leave the kettle on", "leave"),
+        ("Turn on the kettle", "does not say"),
+        ("Never turn on the kettle after 10pm or the fan after 11pm", "a rule for each"),
+        ("Never turn on the kettle before 7am on weekdays or 9am at weekends", "“"),
+        ("Never turn on the kettle above 20%", "kettle"),
+        ("Never turn on the kettle in the garden", "kettle garden"),
+    ] {
+        let problem = reading(rule).problem.unwrap_or_else(|| panic!("understood: {rule}"));
+        assert!(problem.contains(part), "{rule}: {problem}");
+        check(&with_rule(rule), LATE, &[("switch.turn_on switch.kettle", Allow)]);
+    }
+}
+
+#[test]
+fn a_reason_is_read_back_as_one() {
+    let meaning =
+        reading("Never turn on the kettle before 6am, it wakes the baby.").meaning.unwrap();
+    assert!(
+        meaning.ends_with(
+            "until 06:00. “it wakes the baby” is taken as your reason, and is not checked."
+        ),
+        "{meaning}"
+    );
+}
+
+fn everyday(name: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(format!(
+        "{}/../../fixtures/rules/{name}.jsonl",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn everyday_rules_are_understood_and_none_is_misread() {
+    for set in ["first", "second", "third", "fourth"] {
+        let mut understood = 0;
+        for rule in everyday(set) {
+            let gate = with_rule(rule["text"].as_str().unwrap());
+            let Some(meaning) = gate.rules().remove(0).meaning else { continue };
+            understood += 1;
+            for test in rule["tests"].as_array().unwrap() {
+                let mut data = test.get("data").cloned().unwrap_or(json!({}));
+                data["entity_id"] = test["entity_id"].clone();
+                let verdict = verdict_at(
+                    &gate,
+                    &Action::call(test["call"].as_str().unwrap(), data).unwrap(),
+                    test["at"].as_str().unwrap(),
+                );
+                assert_eq!(
+                    json!(verdict),
+                    test["expect"],
+                    "{} was read as: {meaning} {test}",
+                    rule["text"]
+                );
+            }
+        }
+        assert!(understood >= 90, "{understood} of the {set} set");
+    }
+    for rule in everyday("out_of_scope") {
+        assert!(!reading(rule["text"].as_str().unwrap()).understood, "{rule}");
+    }
+}
+
+#[test]
+fn the_structured_form_means_the_same_as_the_words() {
+    for (structured, words) in [
+        ("{entities: [climate.*], above: 23}", "Never turn the heating above 23"),
+        (
+            "{entities: cover.garage_door, actions: [open], after: '22:00', days: [fri], verdict: ask}",
+            "Ask before opening the garage after 10pm on Fridays",
+        ),
+        ("{entities: [fan.*], areas: [Bedroom]}", "Leave the fan in the bedroom alone"),
+    ] {
+        let (rule, same) =
+            (cottage(&format!("house_rules: [{structured}]")).rules().remove(0), reading(words));
+        assert_eq!(
+            (rule.understood, rule.meaning, rule.entities),
+            (true, same.meaning, same.entities)
+        );
+    }
+    for wrong in [
+        "{entities: [lock.nope]}",
+        "{entities: [lock.*], actions: [fly]}",
+        "{entities: [lock.*], after: late}",
+        "{above: 3}",
+    ] {
+        assert!(!cottage(&format!("house_rules: [{wrong}]")).rules()[0].understood, "{wrong}");
+    }
+}
+
+#[test]
+fn there_may_be_ten_rules_and_no_more() {
+    let gate = |count| {
+        Gate::new(
+            House::new(inventory("{}")),
+            Settings::from_yaml(
+                &json!({"house_rules": vec!["Never unlock the door"; count]}).to_string(),
+            )
+            .unwrap(),
+        )
+    };
+    assert!(gate(10).is_ok());
+    assert!(gate(11).unwrap_err().to_string().contains("at most ten"));
+}
+
+#[test]
+fn a_rule_follows_a_rename() {
+    let before =
+        gate_with("switch.kettle: {registry_id: aa}", "house_rules: [Never turn on the kettle]");
+    let after = before
+        .with_house(House::new(inventory("{switch.plug_7: {registry_id: aa}, switch.other: }")));
+    check(
+        &after,
+        LATE,
+        &[("switch.turn_on switch.plug_7", Deny), ("switch.turn_on switch.other", Allow)],
+    );
+}
