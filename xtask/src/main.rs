@@ -33,6 +33,13 @@ enum Task {
     Record,
     /// Time decisions on generated houses, beside Cedar
     Bench,
+    /// Run a fuzz target for a while, on stable Rust. Needs a C++ compiler
+    Fuzz {
+        #[arg(value_parser = ["rules", "yaml", "requests"])]
+        target: String,
+        #[arg(default_value_t = 60)]
+        seconds: u32,
+    },
 }
 
 fn root() -> PathBuf {
@@ -122,12 +129,77 @@ fn bench() -> Outcome {
     Ok(())
 }
 
+fn fuzz(target: &str, seconds: u32) -> Outcome {
+    let corpus = root().join("target/fuzz/corpus").join(target);
+    std::fs::create_dir_all(&corpus)?;
+    for (number, seed) in seeds(target)?.iter().enumerate() {
+        std::fs::write(corpus.join(format!("seed-{number}")), seed)?;
+    }
+    let coverage = ["level=4", "inline-8bit-counters", "pc-table", "trace-compares"]
+        .map(|option| format!("-Cllvm-args=-sanitizer-coverage-{option}"));
+    let mut fuzzer = cargo();
+    fuzzer.env(
+        "RUSTFLAGS",
+        format!("-Cpasses=sancov-module -Copt-level=1 -Cdebuginfo=0 {}", coverage.join(" ")),
+    );
+    // With a target named, the flags stay off build scripts.
+    fuzzer.args([
+        "run",
+        "--locked",
+        "--manifest-path",
+        "xtask/fuzz/Cargo.toml",
+        "--target-dir",
+        "target/fuzz",
+        "--target",
+        "host-tuple",
+    ]);
+    fuzzer.args([
+        "--bin",
+        target,
+        "--",
+        "-timeout=10",
+        "-max_len=2000",
+        "-artifact_prefix=target/fuzz/",
+        "-verbosity=0",
+        "-print_final_stats=1",
+    ]);
+    run(fuzzer.arg(format!("-max_total_time={seconds}")).arg(corpus))?;
+    Ok(())
+}
+
+/// Real inputs for a fuzz target to start from.
+fn seeds(target: &str) -> Outcome<Vec<String>> {
+    let read = |path: &str| std::fs::read_to_string(root().join("fixtures").join(path));
+    let field = |lines: String, pointer: &str| -> Vec<String> {
+        let values = lines.lines().filter_map(|line| {
+            serde_json::from_str::<serde_json::Value>(line).ok()?.pointer(pointer).cloned()
+        });
+        values.map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into)).collect()
+    };
+    Ok(match target {
+        "rules" => field(read("rules/first.jsonl")?, "/text"),
+        "yaml" => vec![
+            read("lab/houses/cottage/packages/deliveries.yaml")?,
+            read("lab/houses/cottage/packages/security.yaml")?,
+        ],
+        _ => {
+            let others = [
+                r#"/api/services/lock/unlock {"entity_id": "all"}"#,
+                "a=1; echo \"$(ls ${b:-c})\" | sudo bash -c 'cat <<E\nx\nE' >f",
+            ];
+            [field(read("lab/houses/townhouse/cases.jsonl")?, "/ws"), others.map(Into::into).into()]
+                .concat()
+        }
+    })
+}
+
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { arguments } => test(&arguments),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
         Task::Record => record(),
         Task::Bench => bench(),
+        Task::Fuzz { target, seconds } => fuzz(&target, seconds),
     };
     outcome.map_or_else(
         |error| {

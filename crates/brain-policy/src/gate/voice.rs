@@ -85,9 +85,9 @@ impl Gate {
                 || effect.command.domain == "notify" && effect.route.hops().next().is_some()
                 || shown_as.is_some_and(|shown| matches!(shown.behavior, Behavior::Wrapper { .. }))
         };
-        if let Some(effect) =
-            reach.effects.iter().find(|effect| effect.route.certain && !is_within(effect))
-        {
+        let administers = reach.notices.iter().any(|notice| matches!(notice, Notice::Admin(_)));
+        let beyond = reach.effects.iter().find(|effect| effect.route.certain && !is_within(effect));
+        if let Some(effect) = beyond.filter(|_| !administers) {
             return Some(unexposed(&effect.entity_id));
         }
         let is_own_service = match request {
@@ -118,7 +118,6 @@ impl Gate {
             Request::Look { .. } => true,
             _ => false,
         };
-        let administers = reach.notices.iter().any(|notice| matches!(notice, Notice::Admin(_)));
         (!is_own_service || administers).then(|| {
             Ruling::new(Verdict::Deny, Step::Channel, "A voice assistant can only use exposed entities' own services. This needs a wider agent.".into())
         })

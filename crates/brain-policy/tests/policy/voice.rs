@@ -28,7 +28,7 @@ fn a_voice_assistant_has_exposed_entities_and_their_own_services() {
             ("calendar.get_events all", "deny channel"),
             ("POST /api/template {template: x}", "deny channel"),
             ("light.turn_on", "deny channel"),
-            ("homeassistant.restart", "deny floor"),
+            ("homeassistant.restart", "deny channel"),
             ("backup.create", "deny channel"),
             ("{type: config/auth/create}", "deny floor"),
             ("{type: config/entity_registry/update, entity_id: light.hall}", "deny channel"),

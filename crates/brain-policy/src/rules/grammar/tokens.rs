@@ -250,6 +250,7 @@ impl<'h> Lexicon<'h> {
                 names.push("downstairs".into());
             }
             for name in names {
+                self.phrases.entry(format!("{name} room")).or_insert(Word::Place(node));
                 self.phrases.entry(name).or_insert(Word::Place(node));
             }
         }
