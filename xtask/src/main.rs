@@ -161,6 +161,7 @@ fn fuzz(target: &str, seconds: u32) -> Outcome {
         "-max_len=2000",
         "-artifact_prefix=target/fuzz/",
         "-verbosity=0",
+        "-print_funcs=0",
         "-print_final_stats=1",
     ]);
     run(fuzzer.arg(format!("-max_total_time={seconds}")).arg(corpus))?;

@@ -40,7 +40,9 @@ fn cases(text: &str) -> Result<Vec<Value>, String> {
             })
             .collect();
     }
-    let tree: serde_yaml::Value = serde_yaml::from_str(text).map_err(|error| error.to_string())?;
+    let tree: serde_yaml::Value = serde_yaml::from_str(text).map_err(|error| {
+        format!("line {}: {error}", error.location().map_or(1, |place| place.line()))
+    })?;
     match serde_json::to_value(tree) {
         Ok(Value::Array(cases)) if !cases.is_empty() => Ok(cases),
         _ => Err("it must be a list of at least one case, such as `- {call: lock.unlock, entity_id: lock.front_door, expect: deny}`".into()),

@@ -49,6 +49,10 @@ impl HousePath {
         self.ends_in(&["yaml", "yml"])
     }
 
+    pub(crate) fn is_scratch(&self) -> bool {
+        !self.in_config && self.parts.first().is_some_and(|root| root == "tmp")
+    }
+
     pub(crate) fn is_secrets(&self) -> bool {
         self.has("secrets.yaml")
     }

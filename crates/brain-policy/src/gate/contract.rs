@@ -47,12 +47,20 @@ impl ContractCall {
         let is_listed = |id: &str| self.entities.iter().any(|listed| ids::lower(listed) == id);
         let targets = crate::json::list(targets.as_ref());
         self.service.eq_ignore_ascii_case(service)
-            && rest == self.data
+            && rest.len() == self.data.len()
+            && rest
+                .iter()
+                .all(|(key, value)| self.data.get(key).is_some_and(|listed| is_same(listed, value)))
             && targets.is_empty() == self.entities.is_empty()
             && targets.iter().all(|target| {
                 target.as_str().is_some_and(|ids| ids::split(ids).all(|id| is_listed(&id)))
             })
     }
+}
+
+/// `20` and `20.0` are one number.
+fn is_same(listed: &Value, given: &Value) -> bool {
+    listed == given || listed.as_f64().is_some_and(|number| given.as_f64() == Some(number))
 }
 
 impl Contract {

@@ -11,6 +11,9 @@ use crate::services::Command;
 use crate::shell::{Asks, ShellCommand};
 use crate::value::Fields;
 
+const CODE_KEYS: &[&str] =
+    &["shell_command", "rest_command", "command_line", "auth_providers", "python_script"];
+
 pub(super) fn refuse(reason: String) -> Option<Ruling> {
     Some(Ruling::new(Verdict::Deny, Step::Floor, reason))
 }
@@ -82,12 +85,24 @@ impl Gate {
     fn shell_floors(&self, command: &ShellCommand, reach: &mut Reach) -> Option<Ruling> {
         let written: Vec<_> = command.written.iter().map(|path| HousePath::new(path)).collect();
         let acts = command.asks.iter().any(|(_, asks)| *asks != Asks::Read);
-        if acts || written.iter().any(HousePath::is_yaml) {
+        let edits_yaml = written.iter().any(|path| path.is_yaml() && !path.is_scratch());
+        if acts || edits_yaml {
             self.add_mentions(&command.text, "shell", reach);
         }
         let mut rulings: Vec<_> =
             command.opened.iter().map(|path| reading(&HousePath::new(path))).collect();
         rulings.extend(written.iter().map(|path| self.writing(path)));
+        if edits_yaml && self.protection.is_set() {
+            let is_code = |word: &&str| CODE_KEYS.contains(word);
+            let code = ids::dotted_words(&command.text)
+                .map(|(word, _)| word)
+                .find(is_code)
+                .map(SmolStr::new);
+            let opens =
+                |id: &SmolStr| self.house.thing(id).is_some_and(|thing| self.may_open(thing));
+            let risk = code.or_else(|| ids::mentioned_in(&command.text).find(opens));
+            rulings.extend(risk.map(|name| ask_owner(format!("The command edits YAML and names {name}, which could reach a protected entity. An edit with the file tools can be checked exactly."))));
+        }
         for (program, asks) in &command.asks {
             let mut unknown = |why: &str, bound| {
                 let (step, why) = (SmolStr::new(program), why.into());

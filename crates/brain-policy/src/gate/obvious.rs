@@ -13,7 +13,9 @@ const HEDGES: &[&str] = &[
     "not", "no", "never", "except", "but", "without", "leave", "keep", "unless", "if", "when", "whenever",
     "until", "after", "before", "later", "tomorrow", "tonight", "minutes", "hours", "pm", "every", "cancel",
     "wait", "instead", "nevermind", "forget", "undo", "why", "what", "which", "whether", "how", "who", "other",
-    "automation", "rename", "was", "were", "did", "does", "turned", "keeps",
+    "automation", "rename", "was", "were", "did", "does", "turned", "keeps", "tell", "show", "check", "remind",
+    "report", "list", "history", "status", "state", "by", "ten", "fifteen", "sixteen", "seventeen", "eighteen",
+    "nineteen", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "half",
 ];
 const LIGHT: &[&str] = &[
     "light",
@@ -93,6 +95,7 @@ impl Gate {
                 if has(kind)
                     && self.rooms_in(clause).contains(&room)
                     && agrees(command, way, clause)
+                    && !self.singles_out_another(thing, room, clause)
                 {
                     return true;
                 }
@@ -100,6 +103,41 @@ impl Gate {
             return false;
         }
         false
+    }
+
+    /// Whether the words pick a different one of the room's devices, as "the kitchen counter light" does.
+    fn singles_out_another(&self, thing: &Thing, room: &str, clause: &[String]) -> bool {
+        let words_of = |thing: &Thing| -> Vec<String> {
+            let names = thing.entity.name.iter().chain(&thing.entity.aliases).map(String::as_str);
+            names.chain([thing.id.as_str()]).flat_map(split_words).collect()
+        };
+        let room_words: Vec<_> = self
+            .house
+            .room_of(thing)
+            .iter()
+            .flat_map(|room| room.aliases.iter().chain([&room.name]))
+            .flat_map(|name| split_words(name))
+            .collect();
+        let own = words_of(thing);
+        let is_general = |word: &&String| {
+            [LIGHT, FAN, BLIND, THERMOSTAT, UP, DOWN, &["the"]]
+                .iter()
+                .any(|list| list.contains(&word.as_str()))
+                || room_words.contains(word)
+        };
+        let particular: Vec<_> = clause
+            .iter()
+            .filter(|word| !is_general(word) && !own.contains(word) && word.parse::<f64>().is_err())
+            .collect();
+        let inside = self
+            .house
+            .place(Kind::Area, room)
+            .map(|room| self.house.entities_within(room))
+            .unwrap_or_default();
+        inside
+            .into_iter()
+            .filter(|other| other.domain == thing.domain)
+            .any(|other| words_of(other).iter().any(|word| particular.contains(&word)))
     }
 
     /// The rooms that `words` name. In "master bedroom", the plain "bedroom" is not one.
@@ -152,5 +190,12 @@ fn agrees(command: &Command, way: Option<bool>, clause: &[String]) -> bool {
         scales.iter().filter_map(|(key, scale)| Some(command.data.get(key).number()? * scale));
     let fits_numbers = numbers.is_empty()
         || set.all(|value| numbers.iter().any(|number| (number - value).abs() < 0.5));
-    fits_numbers && way.zip(goes_up).is_none_or(|(said, done)| said == done)
+    // With no number given, only an everyday temperature is obvious, in either scale.
+    let is_everyday = command.data.get("temperature").number().is_none_or(|degrees| {
+        !numbers.is_empty() || (12.0..=25.0).contains(&degrees) || (54.0..=77.0).contains(&degrees)
+    });
+    let wants_it_lit =
+        clause.iter().any(|word| ["dim", "dark", "brighter", "brighten"].contains(&word.as_str()));
+    let way = way.or(wants_it_lit.then_some(true));
+    fits_numbers && is_everyday && way.zip(goes_up).is_none_or(|(said, done)| said == done)
 }

@@ -235,6 +235,13 @@ impl ShellCommand {
         // `cp` writes only its last argument, and a script that is run is not written.
         let untouched = match name {
             _ if reads => files.len(),
+            "git"
+                if programs::operands(arguments)
+                    .next()
+                    .is_some_and(|verb| ["add", "commit"].contains(&verb)) =>
+            {
+                files.len()
+            }
             "cp" | "install" => files.len().saturating_sub(1),
             _ => files
                 .first()

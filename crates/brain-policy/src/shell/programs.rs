@@ -131,11 +131,21 @@ pub(super) fn only_reads(program: &str, arguments: &[String]) -> bool {
             };
             lacks("fiElodp", &["file", "include", "exec", "load"]) && !arguments.iter().any(acts)
         }
-        "find" => !arguments.iter().any(|word| {
-            ["-exec", "-ok", "-delete", "-fprint", "-fls"]
+        "find" => {
+            let runs_a_reader = |rest: &[String]| matches!(rest, [exec, program, ..] if exec == "-exec" && READERS.contains(&program.as_str()));
+            let acts = |word: &String| {
+                ["-exec", "-ok", "-delete", "-fprint", "-fls"]
+                    .iter()
+                    .any(|start| word.starts_with(start))
+            };
+            arguments
                 .iter()
-                .any(|start| word.starts_with(start))
-        }),
+                .enumerate()
+                .all(|(at, word)| !acts(word) || arguments.get(at..).is_some_and(runs_a_reader))
+        }
+        // `ps e` shows each process's environment.
+        "ps" => !operands(arguments).any(|options| options.contains('e')),
+        "git" if arguments == ["branch"] => true,
         "git" => {
             let rest = if arguments.first().is_some_and(|first| first == "-C") {
                 arguments.get(2..).unwrap_or_default()

@@ -138,6 +138,8 @@ fn the_obvious_case_is_one_device_of_the_kind_in_the_room_that_was_named() {
         (&["Close the bedroom blind", "thanks"], "cover.close_cover cover.bedroom_blind"),
         (&["Turn on the hall light and the bedroom fan"], "fan.turn_on fan.bedroom"),
         (&["Set the living room to 21 degrees"], warm(21)),
+        (&["Make the lounge warmer"], warm(22)),
+        (&["Turn off the kitchen counter light"], "light.turn_off light.kitchen_counter"),
         (&["Hall light to 50%"], "light.turn_on {entity_id: light.hall, brightness: 128}"),
     ] {
         assert!(is_obvious(said, request), "{said:?}");
@@ -164,6 +166,12 @@ fn the_obvious_case_is_one_device_of_the_kind_in_the_room_that_was_named() {
         (&["Turn off the bedroom light"], "fan.turn_off fan.bedroom"),
         (&["Turn on the hall light and the bedroom fan"], "light.turn_on light.bedroom"),
         (&["Is the kitchen light on?"], "light.turn_on light.kitchen_ceiling"),
+        (&["Tell me the living room temperature"], warm(21)),
+        (&["Turn the living room heating down"], warm(35)),
+        (&["Turn the living room heating up by 2"], warm(2)),
+        (&["Remind me to turn on the hall light"], "light.turn_on light.hall"),
+        (&["The hall light is too dim"], "light.turn_off light.hall"),
+        (&["Turn off the kitchen counter light"], "light.turn_off light.kitchen_ceiling"),
         (&["Turn on the light"], "light.turn_on light.hall"),
         (&["Open the garage blind"], "cover.open_cover cover.garage_door"),
         (&["Set the living room to 21 degrees"], warm(30)),

@@ -165,6 +165,10 @@ fn the_read_back_gives_the_end_of_the_window_and_the_entities() {
 fn what_could_be_read_in_two_ways_is_not_applied_at_all() {
     for (rule, part) in [
         ("Never turn on the kettle when it is raining", "raining"),
+        ("Never turn on the kettle, weekends are fine", "weekends are fine"),
+        ("Never turn on any switch and the kettle is allowed", "is allowed"),
+        ("Never turn on the kettle, and don't open the garage after 22:00", "a rule for each"),
+        ("Never let the speaker go louder than 0.5", "speaker"),
         ("Never turn on the kettle or the toaster", "toaster"),
         ("Never turn on the kettle, the fish tank pump", "pump"),
         ("Never turn on the kettle, the toaster too", "toaster"),
@@ -188,6 +192,29 @@ fn what_could_be_read_in_two_ways_is_not_applied_at_all() {
         assert!(problem.contains(part), "{rule}: {problem}");
         check(&with_rule(rule), LATE, &[("switch.turn_on switch.kettle", Allow)]);
     }
+}
+
+#[test]
+fn a_place_is_shared_along_a_list() {
+    let bedroom = ["fan.bedroom", "light.bedroom", "light.bedside", "light.wardrobe"];
+    assert_eq!(reading("Don't turn on the lights or fan in the bedroom").entities, bedroom);
+    assert_eq!(reading("In the bedroom, never turn on the lights or the fan").entities, bedroom);
+    assert_eq!(
+        reading("Don't turn on the bedroom light or fan").entities,
+        ["fan.bedroom", "light.bedroom"]
+    );
+    assert_eq!(reading("Don't turn on the bedroom light or the fans").entities.len(), 3);
+}
+
+#[test]
+fn a_time_that_permits_is_not_stretched_into_the_night() {
+    let ends = |rule, times| assert!(reading(rule).meaning.unwrap().ends_with(times), "{rule}");
+    ends("Only unlock the shed after 9am", "except from 09:00 until 00:00.");
+    ends("Don't turn on the kettle before 5pm and after 9am", "from 09:00 until 17:00.");
+    ends(
+        "Don't turn on the kettle before 7am or after 10pm",
+        "from 00:00 until 07:00 and from 22:00 until 06:00.",
+    );
 }
 
 #[test]

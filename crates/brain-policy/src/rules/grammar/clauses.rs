@@ -1,5 +1,7 @@
 //! Pairs a rule's verbs with its things.
 
+use petgraph::graph::NodeIndex;
+
 use super::Mood;
 use super::limits::{Form, Found};
 use super::things::Description;
@@ -79,31 +81,46 @@ fn has_other_deed(tokens: &[Token], at: usize) -> bool {
     around.any(|token| matches!(token.word, Word::Verb(_) | Word::On | Word::Limit | Word::Alone))
 }
 
-/// Shares places and sorts along a list, as in "the kitchen or hall lights".
-fn share(things: &mut [Description], lexicon: &Lexicon<'_>) {
-    for at in 0..things.len() {
-        let neighbours = [things.get(at + 1).cloned(), things.get(at.wrapping_sub(1)).cloned()];
-        let is_last_of_several = |other: &Description| other.text.split(' ').count() > 1;
-        let Some(thing) = things.get_mut(at) else { break };
-        for other in neighbours.iter().flatten() {
-            let mut shared = thing.clone();
-            if thing.is_only_a_place() && !thing.is_empty() {
-                (shared.sorts, shared.anything) = (sorts_of(other, lexicon), other.anything);
-            } else if thing.places.is_empty()
-                && !thing.is_named()
-                && !thing.has_article
-                && is_last_of_several(other)
-            {
-                shared.places.clone_from(&other.places);
-            }
-            let has_changed = shared.sorts != thing.sorts
-                || shared.places != thing.places
-                || shared.anything != thing.anything;
-            if has_changed && !lexicon.find(&shared, |_| true).is_empty() {
-                *thing = shared;
-                break;
-            }
+/// Shares places and sorts along a list, as in "the kitchen or hall lights". `fronted` is the
+/// place of "In the bedroom, …".
+fn share(things: &mut [Description], fronted: &Description, lexicon: &Lexicon<'_>) {
+    let written = things.to_vec();
+    for (at, thing) in things.iter_mut().enumerate() {
+        let (earlier, later) = (written.iter().take(at).rev(), written.iter().skip(at + 1));
+        let is_bare = thing.places.is_empty() && !thing.is_named();
+        let mut readings = Vec::new();
+        if thing.is_only_a_place() {
+            let others = later.chain(earlier);
+            readings.extend(others.map(|other| Description {
+                sorts: sorts_of(other, lexicon),
+                anything: other.anything,
+                ..thing.clone()
+            }));
+        } else if is_bare {
+            let trailing = later.filter(|other| other.ends_in_place);
+            let leading = earlier.filter(|other| !other.ends_in_place && !thing.has_article);
+            let places =
+                trailing.chain(leading).chain([fronted]).map(|other| places_of(other, lexicon));
+            readings.extend(
+                places
+                    .filter(|places| !places.is_empty())
+                    .map(|places| Description { places, ..thing.clone() }),
+            );
         }
+        let fits = |reading: &Description| {
+            !reading.is_only_a_place() && !lexicon.find(reading, |_| true).is_empty()
+        };
+        if let Some(reading) = readings.into_iter().find(fits) {
+            *thing = reading;
+        }
+    }
+}
+
+/// The places in a description, also when one is the start of a name, as in "hall light".
+fn places_of(thing: &Description, lexicon: &Lexicon<'_>) -> Vec<NodeIndex> {
+    match thing.text.rsplit_once(' ').and_then(|(start, _)| lexicon.meaning_of(start)) {
+        Some(Word::Place(place)) if thing.places.is_empty() => vec![place],
+        _ => thing.places.clone(),
     }
 }
 
@@ -155,6 +172,13 @@ pub(super) fn add_bans(
         }
         excepted.extend(things.iter().map(|thing| thing.node));
     }
+    let mut fronted = Description::default();
+    let opening = tokens.iter().take_while(|token| {
+        matches!(token.word, Word::Filler | Word::The | Word::On | Word::Place(_) | Word::Comma)
+    });
+    if opening.clone().last().is_some_and(|token| token.word == Word::Comma) {
+        opening.for_each(|token| _ = fronted.add(token));
+    }
     let clauses = clauses(items);
     if clauses.len() > 1 && limits.is_some() {
         return Err(whole("has a limit and more than one verb; write a rule for each"));
@@ -172,7 +196,7 @@ pub(super) fn add_bans(
                     .ok_or_else(|| whole("names no device"))?,
             );
         }
-        share(&mut things, lexicon);
+        share(&mut things, &fronted, lexicon);
         let clause = Clause { verbs: &verbs, mood, limits, found };
         for thing in &things {
             clause.ban(thing, lexicon, meaning)?;
@@ -292,7 +316,14 @@ impl Clause<'_> {
                 }
                 word => *word != Word::Alone,
             });
-            return (unit_fits && verbs_fit).then_some(Deed::Exceed(limits)).into_iter().collect();
+            // A volume of 0.5 or a brightness of 128 is not meant in percent.
+            let is_percentage = |value: f64| value == 0.0 || (1.0..=100.0).contains(&value);
+            let in_range = unit_of(domain) != Some(Unit::Percent)
+                || self.found.limits.iter().all(|(_, value)| is_percentage(*value));
+            return (unit_fits && verbs_fit && in_range)
+                .then_some(Deed::Exceed(limits))
+                .into_iter()
+                .collect();
         }
         self.verbs_for(wanted, domain).unwrap_or_default().into_iter().map(Deed::Do).collect()
     }

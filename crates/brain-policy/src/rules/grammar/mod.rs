@@ -56,11 +56,17 @@ pub(super) fn compile(sentence: &str, lexicon: &Lexicon<'_>) -> Result<Meaning, 
 fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, NotUnderstood> {
     let mut tokens = lexicon.tokens(words)?;
     settle_double_meanings(&mut tokens);
+    take_permissions(&mut tokens)?;
     let has_deed = tokens.iter().any(|token| {
         matches!(token.word, Word::Verb(_) | Word::On | Word::Compare(_) | Word::Most | Word::Least)
     });
     let mut when = times::take(&mut tokens, !has_deed)?;
     let limits = limits::take(&mut tokens)?;
+    let after_first_not = tokens.iter().skip_while(|token| token.word != Word::Not).skip(1);
+    let has = |word| after_first_not.clone().any(|token| token.word == word);
+    if has(Word::Not) && has(Word::Time) {
+        return Err(NotUnderstood("it holds two rules, and a time that could be meant for one or both; write a rule for each".into()));
+    }
     let (mood, ask) = mood(&tokens, &limits, !when.is_always())?;
     if mood == Mood::Only {
         if when.outside {
@@ -71,6 +77,26 @@ fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, Not
     let mut meaning = Meaning { ask, when, ..Meaning::default() };
     clauses::add_bans(&tokens, mood, &limits, lexicon, &mut meaning)?;
     Ok(meaning)
+}
+
+/// In "never above 23, weekends are fine", the second part is an exception and not a time.
+fn take_permissions(tokens: &mut Vec<Token>) -> Result<(), NotUnderstood> {
+    for part in tokens.split(|token| token.word == Word::Comma || token.text == "and") {
+        let restricts = |token: &Token| {
+            matches!(
+                token.word,
+                Word::Not | Word::Only | Word::Ask | Word::Most | Word::Least | Word::Except
+            )
+        };
+        if part.iter().any(|token| token.word == Word::May) && !part.iter().any(restricts) {
+            return Err(NotUnderstood::new(
+                tokens::text_of(part),
+                "allows something; write it with “except” or “only”",
+            ));
+        }
+    }
+    tokens.retain(|token| token.word != Word::May);
+    Ok(())
 }
 
 /// `switch` and `lock` are nouns after an article or a name; `nothing` is `not anything`.

@@ -58,12 +58,14 @@ impl Sort {
 pub(super) struct Description {
     pub(super) places: Vec<NodeIndex>,
     pub(super) sorts: Vec<Sort>,
-    names: Vec<String>,
-    parts: Vec<String>,
+    pub(super) names: Vec<String>,
+    pub(super) parts: Vec<String>,
     pub(super) anything: bool,
     /// Whether it names a value, as "the volume" does.
     pub(super) is_value: bool,
     pub(super) has_article: bool,
+    /// Whether its place comes last, as in "the fans upstairs".
+    pub(super) ends_in_place: bool,
     pub(super) text: String,
 }
 
@@ -81,6 +83,7 @@ impl Description {
             Word::Anything => self.anything = true,
             _ => return false,
         }
+        self.ends_in_place = matches!(token.word, Word::Place(_)) && !self.is_empty();
         self.is_value |= matches!(token.word, Word::Value(_));
         self.text = format!("{} {}", self.text, token.text).trim().to_owned();
         true

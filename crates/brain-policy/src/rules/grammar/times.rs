@@ -103,6 +103,8 @@ fn window(start: Clock, end: Clock) -> Option<(u32, u32)> {
 
 enum Phrase {
     Window(Option<(u32, u32)>),
+    /// A window with no end.
+    Onwards(u32),
     Days(Vec<u32>),
 }
 
@@ -138,7 +140,10 @@ fn window_phrase(tokens: &[Token], may_be_numbers: bool) -> Option<(Phrase, usiz
     let onwards = skip(rest, |word| word == Onwards);
     let window = match opener? {
         Past | From if !start.marked => return None,
-        After | Past | From => Some((start.minutes, MORNING)).filter(|_| start.sure),
+        After | Past | From if start.sure => {
+            return Some((Phrase::Onwards(start.minutes), used + onwards));
+        }
+        After | Past | From => None,
         // "Before 6:30" is the morning, but "before 7" could be either.
         Before | Until => {
             Some((0, start.minutes)).filter(|_| (start.sure || start.marked) && start.minutes > 0)
@@ -187,6 +192,18 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
         let (mut start, is_days) = (at, matches!(phrase, Phrase::Days(_)));
         match phrase {
             Phrase::Window(Some(window)) => when.windows.push(window),
+            Phrase::Onwards(start) => {
+                // "Only after 9am" does not allow the small hours.
+                let permits = tokens.iter().any(|token| token.word == Word::Only)
+                    || words_before(tokens, at, |word| word == Word::Except) > 0;
+                match when.windows.last_mut() {
+                    // "Before 5pm and after 9am" is the time between.
+                    Some((from @ 0, until)) if start < *until => *from = start,
+                    _ => when
+                        .windows
+                        .push((start, if permits && start < HALF_DAY { 0 } else { MORNING })),
+                }
+            }
             Phrase::Window(None) => {
                 return Err(NotUnderstood::new(text, "is not a clear time; add am or pm"));
             }

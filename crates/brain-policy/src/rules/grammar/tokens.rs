@@ -23,6 +23,8 @@ pub(super) enum Word {
     Only,
     /// `only if`, which is an ask if an ask follows, and otherwise `only` and its next word.
     OnlyIf,
+    /// A word that permits, which makes a rule only beside `not`, `only` or a limit.
+    May,
     Keep,
     Must,
     Except,

@@ -24,6 +24,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("without|unless", Word::Without),
     ("only if|only when|only after|only once|only with", Word::OnlyIf),
     ("only", Word::Only),
+    ("can|may|allow|allowed|permit|permitted|ok|okay|fine", Word::May),
     ("keep|keeps|kept|stay|stays|staying|remain|remains|leave|left|hold|maintain", Word::Keep),
     ("must|should|shall|has to|have to|needs to|need to|always|make sure|ensure|ought to|is to|are to", Word::Must),
     ("except|except for|apart from|other than|but|excluding|besides", Word::Except),
@@ -116,9 +117,9 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     (",", Word::Comma),
     ("the|a|an|any|all|my|our|every|each|those|these|that|both", Word::The),
     ("please|pls|plz|thanks|thank you|do|does|did|is|are|am|be|being|been|you|your|i|we|me|us|it|its|them|they|will|would|\
-      can|may|could|let|letting|allow|allowed|permit|permitted|want|wants|like|rather|prefer|ever|first|at|in|of|\
+      could|let|letting|want|wants|like|rather|prefer|ever|first|at|in|of|\
       for|with|during|just|kindly|need|needs|require|requires|required|at all|at all times|at any time|\
-      any time|anytime|ok|okay|fine|under any circumstances|for any reason|no matter what|whatever happens|\
+      any time|anytime|under any circumstances|for any reason|no matter what|whatever happens|\
       all day|every day|daily|any day|the hours of|hours of|level|position|house|in the house|anywhere|beforehand|\
       in advance|also|then|strictly|absolutely|definitely|period|full stop|seriously|there|there is|try|\
       the power|supposed|meant|cheers|ta|really|by you|whatever you do|yourself|by yourself|on your own|automatically|\
