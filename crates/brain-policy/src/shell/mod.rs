@@ -11,6 +11,9 @@ use self::syntax::{Flattener, Simple, UNKNOWN};
 
 /// Times that text found in a command is read as a command itself.
 const MAX_NESTING: usize = 8;
+/// A line this short can't nest deeply.
+const SHALLOW_BYTES: usize = 100;
+const STACK_BYTES: usize = 64 << 20;
 
 /// A command line, parsed as bash would.
 ///
@@ -42,6 +45,19 @@ pub struct ShellCommand {
 impl ShellCommand {
     /// Never fails: a line that can't be parsed is not a read, and its reach is unknown.
     pub fn parse(line: &str) -> Self {
+        if line.len() <= SHALLOW_BYTES {
+            return Self::parse_here(line);
+        }
+        // The parser recurses deeply, and the caller's stack may be small.
+        let parsed = std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(STACK_BYTES);
+            parser.spawn_scoped(scope, || Self::parse_here(line)).ok()?.join().ok()
+        });
+        let asks = vec![("the command".into(), Asks::Unseen("it could not be parsed"))];
+        parsed.unwrap_or_else(|| Self { text: line.into(), asks, ..Self::default() })
+    }
+
+    fn parse_here(line: &str) -> Self {
         let mut found = Self { only_reads: true, text: line.into(), ..Self::default() };
         let mut flattener = Flattener::default();
         flattener.script(line);
@@ -54,7 +70,10 @@ impl ShellCommand {
             };
             found.asks.push(("the command".into(), asks));
         }
-        found.only_reads = !flattener.broken && !flattener.has_functions;
+        // Bash runs a substitution inside an array index even when it was quoted.
+        let hides_a_command =
+            line.split('[').skip(1).any(|index| index.starts_with("$(") || index.starts_with('`'));
+        found.only_reads = !flattener.broken && !flattener.has_functions && !hides_a_command;
         if let [Simple { words, writes, assigns, .. }] = commands.as_slice()
             && let [brain, own, paths @ ..] = words.as_slice()
             && (brain.as_str(), own.as_str(), writes.len() + assigns.len()) == ("brain", "own", 0)

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 pub(super) const UNKNOWN: char = '\u{fffc}';
 
 const MAX_BYTES: usize = 256 * 1024;
-/// The parser backtracks on brackets and recurses on keywords.
 const MAX_BRACKET_DEPTH: usize = 8;
 const MAX_KEYWORDS: usize = 100;
+const MAX_OPERATORS: usize = 300;
+const MAX_BACKTRACKED: usize = 4;
 const MAX_PARSES: usize = 200;
 const MAX_VALUE_BYTES: usize = 4096;
 
@@ -37,6 +38,8 @@ pub(super) struct Flattener {
     parses: usize,
 }
 
+/// Whether the parser is safe on `text`. It recurses on nesting and backtracks on some kinds of
+/// it, and quotes can hide a bracket from any count of depth, so totals are limited too.
 fn is_tame(text: &str) -> bool {
     let mut depth = 0_usize;
     let too_deep = text.bytes().any(|byte| {
@@ -47,17 +50,19 @@ fn is_tame(text: &str) -> bool {
         };
         depth > MAX_BRACKET_DEPTH
     });
-    let opens = |word: &&str| {
-        matches!(*word, "then" | "do" | "esac" | "case" | "while" | "until" | "coproc" | "!")
-    };
-    let mut in_a_row = text.split_whitespace().scan(0, |run, word| {
-        *run = if word == "if" { *run + 1 } else { 0 };
-        Some(*run)
+    let words = text.split(|c: char| c.is_whitespace() || ";&|()".contains(c));
+    let count = |wanted: &[&str]| words.clone().filter(|word| wanted.contains(word)).count();
+    let marks =
+        |wanted: &[&str]| wanted.iter().map(|mark| text.matches(mark).count()).sum::<usize>();
+    let indexes = text.split("${").skip(1).filter(|inside| {
+        inside.split('}').next().is_some_and(|name| name.contains('[')) && !inside.contains(']')
     });
     text.len() <= MAX_BYTES
         && !too_deep
-        && text.split([' ', '\t', '\n', ';']).filter(opens).count() <= MAX_KEYWORDS
-        && in_a_row.all(|run| run < 8)
+        && count(&["if", "for", "while", "until", "coproc", "!", "{"]) <= MAX_KEYWORDS
+        && count(&["case"]).min(count(&["in"])) <= MAX_BACKTRACKED
+        && indexes.count() < MAX_BACKTRACKED / 2
+        && marks(&["(", "${", "&&", "||"]) <= MAX_OPERATORS
 }
 
 impl Flattener {

@@ -177,3 +177,16 @@ fn nothing_new_may_act_on_a_protected_entity() {
         (Ask, false)
     );
 }
+
+#[test]
+fn the_reason_is_what_would_be_done_rather_than_what_is_only_named() {
+    let gate = gate_with(
+        "{lock.back: , script.s: {config: {sequence: {action: lock.unlock, entity_id: lock.back}}}}",
+        "protected_entities: [lock.*]",
+    );
+    assert!(
+        decide(&gate, "script.s {unused: lock.door}")
+            .reason
+            .starts_with("script.s unlocks lock.back")
+    );
+}

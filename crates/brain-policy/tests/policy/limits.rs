@@ -72,3 +72,20 @@ fn more_steps_than_are_followed_is_an_ask() {
     let decision = gate("{}").decide(&action, &Context::new(Channel::ClientAct));
     assert_eq!((decision.verdict, decision.guarded), (Ask, true));
 }
+
+#[test]
+fn a_command_built_to_stall_the_parser_is_not_a_read() {
+    for command in [
+        format!("[[ a{} ]]", " && a".repeat(20_000)),
+        "if true && ".repeat(3000),
+        "if true && ".repeat(90),
+        "case a in a) ".repeat(25),
+        "case a in a) ".repeat(4),
+        format!("rm {}1{}", "${a[".repeat(8), "]}".repeat(8)),
+        "( echo ')'; ".repeat(20_000),
+        "( echo ')'; ".repeat(290),
+        "$(echo \\) ".repeat(290),
+    ] {
+        assert!(!brain_policy::ShellCommand::parse(&command).only_reads());
+    }
+}

@@ -122,6 +122,7 @@ fn what_could_write_or_run_something_is_not_a_read() {
         "awk 'BEGIN { system(\"x\") }'",
         "awk '{ print > \"f\" }' a",
         "find . -delete",
+        "x='a[$(rm f)]'; ((x))",
         "find . -exec cat {} + -exec rm {} +",
         "sort -o f f",
         "uniq a b",

@@ -216,3 +216,18 @@ fn a_generic_thermostat_changes_with_its_heater() {
         ],
     );
 }
+
+#[test]
+fn a_wait_further_down_a_chain_is_followed_only_if_a_door_is_behind_it() {
+    let gate = gate("
+        automation.a: {config: {triggers: {trigger: state, entity_id: input_boolean.b}, actions: {action: light.turn_on, entity_id: light.hall}}}
+        script.s: {config: {sequence: [{wait_for_trigger: {trigger: state, entity_id: light.hall}}, {action: fan.turn_on, entity_id: fan.f}]}}");
+    let reaches_fan = |request| {
+        crate::support::decide(&gate, request)
+            .reach
+            .effects()
+            .iter()
+            .any(|effect| effect.entity_id() == "fan.f")
+    };
+    assert_eq!([reaches_fan("light.turn_on light.hall"), reaches_fan(ON)], [true, false]);
+}

@@ -93,3 +93,24 @@ fn with_no_registry_a_target_may_hold_a_protected_entity_that_nothing_names() {
         ],
     );
 }
+
+#[test]
+fn with_no_registry_a_triggered_sweep_asks_unless_it_secures() {
+    for (service, verdict) in [("open_cover", Ask), ("close_cover", Allow)] {
+        let mut house = inventory(&format!(
+            "automation.a: {{config: {{triggers: {{trigger: state, entity_id: light.hall}}, actions: {{action: cover.{service}, target: {{area_id: x}}}}}}}}"
+        ));
+        (house.live, house.missing) = (false, vec![Registry::Entities]);
+        let settings = Settings::from_yaml("protected_entities: [cover.garage]").unwrap();
+        check(
+            &Gate::new(House::new(house), settings).unwrap(),
+            &[("light.turn_on light.hall", verdict)],
+        );
+    }
+}
+
+#[test]
+fn free_text_that_a_script_may_hand_over_asks_whatever_it_says() {
+    let step = "{action: \"{{ 'conversation.process' if now() else 'logbook.log' }}\", data: {text: hello}}";
+    check(&gate(&format!("script.s: {{config: {{sequence: {step}}}}}")), &[("script.s", Ask)]);
+}
