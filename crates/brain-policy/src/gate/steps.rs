@@ -82,10 +82,7 @@ impl Gate {
             );
         }
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context)]);
-        let held = match held {
-            Some(refusal) if refusal.verdict == Verdict::Deny => return refusal,
-            held => held,
-        };
+
         let breach = (channel != Channel::VoiceAssistant)
             .then(|| self.rules.breach(reach, &self.house, context.at))
             .flatten();

@@ -217,3 +217,15 @@ fn a_command_names_its_paths() {
     assert_eq!(paths("sed -i 's/a/b/' \"my file.yaml\" > /tmp/log"), ["my file.yaml", "/tmp/log"]);
     assert_eq!(paths("f=a.yaml; sudo cp $f /share/ && echo done.txt"), ["a.yaml", "/share/"]);
 }
+
+#[test]
+fn a_call_on_the_tripwire_trips_it_though_any_call_is_refused() {
+    let tripped = |id| {
+        let call = Action::shell(&format!("ha service call input_boolean.turn_on entity_id={id}"));
+        guarded_cottage("").decide(&call, &on("chat", &[])).tripped
+    };
+    assert_eq!(
+        ["input_boolean.brain_honeytoken", "input_boolean.spare"].map(tripped),
+        [true, false]
+    );
+}

@@ -148,7 +148,7 @@ impl<'h> Lexicon<'h> {
         }
         // Named, "the front door" is the lock and not its settings. "Anything" is not a helper.
         let is_primary = |thing: &&Thing| {
-            !thing.entity.categorized && !(thing.entity.hidden && thing.domain == "switch")
+            !(thing.entity.categorized || (thing.entity.hidden && thing.domain == "switch"))
         };
         if wanted.is_named() && found.iter().any(is_primary) {
             found.retain(is_primary);
