@@ -73,7 +73,7 @@ fn run(command: &mut Command) -> Outcome<Vec<u8>> {
 }
 
 fn test(arguments: &[OsString]) -> Outcome {
-    run(lab().arg("install"))?;
+    run(lab().args(["install", "--clients"]))?;
     run(cargo().args(["test", "--locked", "--workspace", "--all-features"]).args(arguments))?;
     Ok(())
 }

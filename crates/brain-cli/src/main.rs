@@ -6,7 +6,9 @@ mod check;
 mod demo;
 mod error;
 mod input;
+mod owner;
 mod rules;
+mod serve;
 mod situation;
 mod source;
 mod style;
@@ -48,6 +50,25 @@ enum Command {
     /// Work with the house as a whole
     #[command(subcommand)]
     House(HouseCommand),
+    /// Stand between agents and Home Assistant, so that every request meets the gate
+    #[command(after_help = "HASS_SERVER and HASS_TOKEN name Home Assistant. Without --settings, \
+        settings.yaml in the state folder is used. Changes to the file apply at once.")]
+    Serve(serve::Serve),
+    /// Make, list and revoke agents' tokens
+    Token(owner::tokens::TokenCommand),
+    /// List the requests that wait for your yes, or answer one
+    Cards(owner::cards::CardsCommand),
+    /// Show the journal: who asked for what, the verdict, and what came of it
+    Log(owner::log::LogCommand),
+    /// List what you should know about, such as a try at the tripwire
+    Findings(owner::findings::FindingsCommand),
+    /// Work with the tripwire, an entity that only a misled agent would touch
+    Tripwire(owner::tripwire::TripwireCommand),
+    /// Serve the gateway's MCP tools on standard input and output
+    #[command(
+        after_help = "HASS_SERVER is the gateway's address, and HASS_TOKEN an agent's token."
+    )]
+    Mcp,
 }
 
 #[derive(Subcommand)]
@@ -57,13 +78,21 @@ enum HouseCommand {
 }
 
 fn run(cli: &Cli) -> Result<ExitCode, Error> {
-    let out = &mut anstream::stdout().lock();
+    // Not locked, since the MCP server writes to it from another thread.
+    let out = &mut anstream::stdout();
     match &cli.command {
         Command::Demo => demo::run(out)?,
         Command::Check(check) => return check.run(&cli.source, out),
         Command::Audit(audit) => audit.run(&cli.source, out)?,
         Command::Rules(rules) => rules.run(&cli.source, out)?,
         Command::Test(test) => return test.run(&cli.source, out),
+        Command::Serve(serve) => serve.run(&cli.source)?,
+        Command::Token(token) => token.run(out)?,
+        Command::Cards(cards) => cards.run(out)?,
+        Command::Log(log) => log.run(out)?,
+        Command::Findings(findings) => findings.run(out)?,
+        Command::Tripwire(tripwire) => tripwire.run(out)?,
+        Command::Mcp => serve::mcp()?,
         Command::House(HouseCommand::Export) => {
             let inventory = cli.source.inventory()?;
             inventory.gaps.iter().for_each(|gap| style::note(gap));

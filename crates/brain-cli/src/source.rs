@@ -31,7 +31,7 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-fn live_server() -> Result<Option<Server>, Error> {
+pub(crate) fn live_server() -> Result<Option<Server>, Error> {
     match (variable("HASS_SERVER"), variable("HASS_TOKEN"), variable("SUPERVISOR_TOKEN")) {
         (Some(address), Some(token), _) => {
             Server::new(&address, &token).map(Some).map_err(Error::new)
@@ -42,6 +42,21 @@ fn live_server() -> Result<Option<Server>, Error> {
         (None, _, Some(token)) => Ok(Some(Server::supervisor(&token))),
         (None, ..) => Ok(None),
     }
+}
+
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Error> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::new)
+}
+
+fn read_settings(path: Option<&Path>, protect: &[String]) -> Result<Settings, Error> {
+    let mut settings = match path {
+        Some(path) => {
+            Settings::from_yaml(&input::text(path)?).map_err(|error| Error::in_file(path, error))?
+        }
+        None => Settings::default(),
+    };
+    settings.protected_entities.extend_from_slice(protect);
+    Ok(settings)
 }
 
 fn read_path(path: &Path) -> Result<Inventory, Error> {
@@ -56,8 +71,7 @@ fn read_path(path: &Path) -> Result<Inventory, Error> {
 
 impl Source {
     pub(crate) fn inventory(&self) -> Result<Inventory, Error> {
-        let folder =
-            self.config_dir.as_ref().map(brain_haconfig::read).transpose().map_err(Error::new)?;
+        let folder = self.read_config_dir()?;
         if let Some(path) = &self.house {
             let mut inventory = read_path(path)?;
             folder.into_iter().for_each(|folder| inventory.complete_from(folder));
@@ -71,11 +85,7 @@ impl Source {
                 )
             });
         };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(Error::new)?;
-        runtime
+        runtime()?
             .block_on(async { Client::connect(&server).await?.read_house(folder).await })
             .map_err(Error::new)
     }
@@ -86,13 +96,29 @@ impl Source {
     }
 
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
-        let mut settings = match &self.settings {
-            Some(path) => Settings::from_yaml(&input::text(path)?)
-                .map_err(|error| Error::in_file(path, error))?,
-            None => Settings::default(),
-        };
-        settings.protected_entities.extend(self.protect.iter().cloned());
-        Ok(settings)
+        read_settings(self.settings.as_deref(), &self.protect)
+    }
+
+    /// The settings file, or `usual` if none was given, and how to read it now or later. Only
+    /// `usual` may be absent.
+    pub(crate) fn settings_or(
+        &self,
+        usual: PathBuf,
+    ) -> (PathBuf, impl Fn() -> Result<Settings, String> + use<>) {
+        let (is_given, protect) = (self.settings.is_some(), self.protect.clone());
+        let path = self.settings.clone().unwrap_or(usual);
+        (path.clone(), move || {
+            let is_there = is_given || path.symlink_metadata().is_ok();
+            read_settings(is_there.then_some(&path), &protect).map_err(|error| error.to_string())
+        })
+    }
+
+    pub(crate) fn has_house_path(&self) -> bool {
+        self.house.is_some()
+    }
+
+    pub(crate) fn read_config_dir(&self) -> Result<Option<Inventory>, Error> {
+        self.config_dir.as_ref().map(brain_haconfig::read).transpose().map_err(Error::new)
     }
 
     /// The gate, having told the user what is missing from the house or amiss in the settings.

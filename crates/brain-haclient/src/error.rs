@@ -48,6 +48,9 @@ pub enum ClientError {
         "Home Assistant is {0}, so its entities are not all there. Try again once it is running normally"
     )]
     NotRunning(String),
+    /// A permit for one of the two APIs was given to the other.
+    #[error("the request is not one for this API")]
+    WrongApi,
     /// A command that brAIn can't do without failed.
     #[error("Home Assistant answered `{command}` with an error: {message}")]
     Command {

@@ -5,21 +5,30 @@ use std::time::Duration;
 
 use brain_policy::{Device, Entity, Inventory, Place};
 use hyper::Method;
-use serde_json::{Map, Value, json};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::rest::segment;
+use crate::socket::tree;
 use crate::{Client, ClientError};
 
 /// How long to wait for a Home Assistant that is starting.
 const START_SECONDS: usize = 30;
-const ENTRIES_PER_COMMAND: usize = 2_000;
-/// Integrations whose options are their definition, and whose options flow only shows a form.
+const ENTRIES_PER_COMMAND: usize = 200;
+/// What is read of a device's entry.
 #[rustfmt::skip]
-const HELPERS: &[&str] = &[
-    "template", "group", "switch_as_x", "generic_thermostat", "generic_hygrostat", "threshold",
-    "min_max", "derivative", "integration", "statistics", "history_stats", "trend", "filter",
-    "utility_meter", "mold_indicator",
+const DEVICE_KEYS: &[&str] = &[
+    "id", "name", "name_by_user", "area_id", "parent_device_id", "composite_device_id", "labels",
+    "identifiers", "connections",
 ];
+
+/// The integration that provides an entity.
+#[derive(Deserialize)]
+struct Source {
+    domain: Option<String>,
+}
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
@@ -83,14 +92,19 @@ impl Client {
     }
 
     async fn places(&mut self, command: &str) -> Result<Vec<Place>, ClientError> {
-        let list = self.socket.ask_if_known(command).await?.unwrap_or_default();
+        let list: Value = self.socket.ask_if_known(command).await?.unwrap_or_default();
         Ok(items(&list).iter().filter_map(Place::from_registry).collect())
     }
 
     async fn devices(&mut self) -> Result<Vec<Device>, ClientError> {
-        let mut devices =
-            Device::from_registry(items(&self.socket.ask("config/device_registry/list").await?));
-        let splits =
+        let mut entries = Vec::new();
+        let keep = |entry: Value| {
+            let read = DEVICE_KEYS.iter().filter_map(|key| Some((*key, entry.get(key)?.clone())));
+            entries.push(read.filter(|(_, value)| !value.is_null()).collect());
+        };
+        self.socket.each("config/device_registry/list", keep).await?;
+        let mut devices = Device::from_registry(&entries);
+        let splits: Option<Value> =
             self.socket.ask_if_known("config/device_registry/list_composite_splits").await?;
         let mut composite_of = HashMap::new();
         for (old_id, split) in splits.iter().filter_map(Value::as_object).flatten() {
@@ -104,49 +118,67 @@ impl Client {
         Ok(devices)
     }
 
-    async fn registered(&mut self) -> Result<BTreeMap<String, Entity>, ClientError> {
-        let list = self.socket.ask("config/entity_registry/list").await?;
-        let ids: Vec<_> = items(&list).iter().filter_map(|entry| entry.get("entity_id")).collect();
+    /// In the order of their ids.
+    async fn registered(&mut self) -> Result<Vec<Entity>, ClientError> {
+        let mut entities = Vec::new();
+        let add = |entry| entities.extend(Entity::from_registry(&entry));
+        self.socket.each("config/entity_registry/list", add).await?;
+        entities.sort_by(|a, b| a.entity_id.cmp(&b.entity_id));
         // Only the full entries hold aliases and device classes.
-        let ask = |ids| json!({ "type": "config/entity_registry/get_entries", "entity_ids": ids });
-        let answers =
-            self.socket.ask_all(ids.chunks(ENTRIES_PER_COMMAND).map(ask).collect()).await?;
-        let full = answers.iter().flatten().filter_map(Value::as_object).flat_map(Map::values);
-        let entities = items(&list).iter().chain(full).filter_map(Entity::from_registry);
-        Ok(entities.map(|entity| (entity.entity_id.clone(), entity)).collect())
+        let ask = |some: &[Entity]| {
+            let ids: Vec<_> = some.iter().map(|entity| &entity.entity_id).collect();
+            json!({ "type": "config/entity_registry/get_entries", "entity_ids": ids })
+        };
+        let commands = entities.chunks(ENTRIES_PER_COMMAND).map(ask).collect();
+        let complete = |answer: &str| {
+            for (id, entry) in serde_json::from_str::<HashMap<String, &RawValue>>(answer)? {
+                if let Some((listed, full)) =
+                    find(&mut entities, &id).zip(Entity::from_registry(&tree(entry.get())?))
+                {
+                    *listed = full;
+                }
+            }
+            Ok(())
+        };
+        self.socket.ask_all_with(commands, complete).await?;
+        Ok(entities)
     }
 
     async fn entities(&mut self) -> Result<Vec<Entity>, ClientError> {
-        let mut entities = self.registered().await?;
-        let sources = self.socket.ask_if_known("entity/source").await?.unwrap_or_default();
-        let exposure =
+        let (mut entities, mut unregistered) = (self.registered().await?, Vec::new());
+        let sources: Option<HashMap<String, Source>> =
+            self.socket.ask_if_known("entity/source").await?;
+        let exposure: Value =
             self.socket.ask_if_known("homeassistant/expose_entity/list").await?.unwrap_or_default();
-        for state in items(&self.socket.ask("get_states").await?) {
-            let Some(id) = text(state, "/entity_id") else { continue };
-            let entity = entities.entry(id.into()).or_insert_with(|| Entity::new(id));
-            entity.read_state(state);
-            entity.platform =
-                entity.platform.take().or_else(|| Some(text(sources.get(id)?, "/domain")?.into()));
+        let add = |state: Value| {
+            let Some(id) = text(&state, "/entity_id") else { return };
+            let entity = match find(&mut entities, id) {
+                Some(entity) => entity,
+                None => unregistered.push_mut(Entity::new(id)),
+            };
+            entity.read_state(&state);
+            let source = sources.as_ref().map(|sources| sources.get(id));
+            entity.platform = entity.platform.take().or_else(|| source??.domain.clone());
             entity.exposed = entity.exposed.or_else(|| {
                 exposure.get("exposed_entities")?.get(id)?.get("conversation")?.as_bool()
             });
             // What is left in the registry of a script or helper that was deleted from the YAML.
             let is_leftover = state.pointer("/attributes/restored") == Some(&Value::Bool(true))
-                && sources.is_object()
-                && sources.get(id).is_none();
+                && matches!(source, Some(None));
             entity.disabled |=
                 is_leftover && entity.needs_config() && entity.config_entry_id.is_none();
-        }
-        let services = self.socket.ask("get_services").await?;
-        let notifiers =
-            services.get("notify").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-        for name in notifiers
-            .filter(|name| !matches!(name.as_str(), "send_message" | "persistent_notification"))
-        {
-            let id = format!("notify.{name}");
-            entities.entry(id.clone()).or_insert_with(|| Entity::new(id));
-        }
-        Ok(entities.into_values().collect())
+        };
+        self.socket.each("get_states", add).await?;
+        let services: HashMap<String, BTreeMap<String, IgnoredAny>> =
+            self.socket.ask_if_known("get_services").await?.unwrap_or_default();
+        let notifiers = services.get("notify").into_iter().flat_map(BTreeMap::keys);
+        let notifiers = notifiers
+            .filter(|name| !matches!(name.as_str(), "send_message" | "persistent_notification"));
+        unregistered.extend(notifiers.map(|name| Entity::new(format!("notify.{name}"))));
+        entities.append(&mut unregistered);
+        entities.sort_by(|a, b| a.entity_id.cmp(&b.entity_id));
+        entities.dedup_by(|a, b| a.entity_id == b.entity_id);
+        Ok(entities)
     }
 
     async fn add_routines(&mut self, entities: &mut [Entity]) -> Result<(), ClientError> {
@@ -192,8 +224,7 @@ impl Client {
         for entity in
             entities.iter_mut().filter(|entity| entity.config.is_none() && entity.members.is_none())
         {
-            let is_helper =
-                entity.platform.as_deref().is_some_and(|platform| HELPERS.contains(&platform));
+            let is_helper = entity.is_helper() && entity.needs_config();
             if let Some(entry) =
                 entity.config_entry_id.as_ref().filter(|_| is_helper && !entity.disabled)
             {
@@ -216,6 +247,11 @@ impl Client {
         }
         Ok(form.get("data_schema").filter(|_| text(&form, "/type") == Some("form")).map(suggested))
     }
+}
+
+fn find<'a>(sorted: &'a mut [Entity], id: &str) -> Option<&'a mut Entity> {
+    let at = sorted.binary_search_by(|entity| entity.entity_id.as_str().cmp(id)).ok()?;
+    sorted.get_mut(at)
 }
 
 fn suggested(fields: &Value) -> Value {

@@ -1,4 +1,5 @@
-//! Reads a running Home Assistant into an [`Inventory`](brain_policy::Inventory).
+//! Reads a running Home Assistant into an [`Inventory`](brain_policy::Inventory), and sends it what
+//! the gate has permitted.
 //!
 //! ```no_run
 //! # async fn read() -> Result<(), brain_haclient::ClientError> {
@@ -13,15 +14,17 @@
 
 mod error;
 mod house;
+mod relay;
 mod rest;
 mod server;
 mod socket;
 
 pub use error::ClientError;
+pub use relay::Relay;
 pub use server::Server;
+pub use socket::Socket;
 
 use crate::rest::Rest;
-use crate::socket::Socket;
 
 /// A signed-in connection to Home Assistant.
 pub struct Client {

@@ -1,21 +1,25 @@
-//! The REST API, for the few things that the WebSocket API lacks.
+//! The REST API.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::Bytes;
-use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
-use hyper::{Method, Request};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use hyper::{Method, Request, Response};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::TokioExecutor;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rustls::ClientConfig;
 use serde_json::Value;
 
-use crate::socket::{ANSWER_TIME, MAX_MESSAGE_BYTES};
+use crate::socket::{ANSWER_TIME, CONNECT_TIME, MAX_MESSAGE_BYTES};
 use crate::{ClientError, Server};
+
+/// Shorter than the time after which Home Assistant or a proxy closes an idle connection.
+const IDLE_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) struct Rest {
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
@@ -29,14 +33,50 @@ pub(crate) fn segment(text: &str) -> String {
 
 impl Rest {
     pub(crate) fn new(server: &Server, tls: Arc<ClientConfig>) -> Self {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIME));
         let connector = HttpsConnectorBuilder::new()
             .with_tls_config((*tls).clone())
             .https_or_http()
-            .enable_http1();
-        Self {
-            client: Client::builder(TokioExecutor::new()).build(connector.build()),
-            server: server.clone(),
-        }
+            .enable_http1()
+            .wrap_connector(tcp);
+        let mut builder = Client::builder(TokioExecutor::new());
+        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIME);
+        Self { client: builder.build(connector), server: server.clone() }
+    }
+
+    pub(crate) async fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Response<Incoming>, ClientError> {
+        let server = &self.server;
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", server.base))
+            .header(AUTHORIZATION, format!("Bearer {}", server.token))
+            .header(ACCEPT, "application/json, text/event-stream, */*")
+            .header(CONTENT_TYPE, "application/json")
+            .body(Full::from(body.map(|body| body.to_string()).unwrap_or_default()))
+            .map_err(|error| server.unreachable(&error))?;
+        self.client.request(request).await.map_err(|error| {
+            match std::error::Error::source(&error) {
+                Some(cause) => server.unreachable(&cause),
+                None => server.unreachable(&error),
+            }
+        })
+    }
+
+    pub(crate) async fn json(
+        &self,
+        answer: Response<Incoming>,
+    ) -> Result<Option<Value>, ClientError> {
+        let body = Limited::new(answer.into_body(), MAX_MESSAGE_BYTES).collect().await;
+        let body = body.map_err(|error| self.server.unreachable(&error))?.to_bytes();
+        Ok(serde_json::from_slice(&body).ok())
     }
 
     /// The JSON answer to a request under `/api/`; `None` if Home Assistant turns it down.
@@ -47,20 +87,10 @@ impl Rest {
         body: Option<Value>,
     ) -> Result<Option<Value>, ClientError> {
         let server = &self.server;
-        let request = Request::builder()
-            .method(method)
-            .uri(format!("{}/api/{path}", server.base))
-            .header(AUTHORIZATION, format!("Bearer {}", server.token))
-            .header(CONTENT_TYPE, "application/json")
-            .body(Full::from(body.map(|body| body.to_string()).unwrap_or_default()))
-            .map_err(|error| server.unreachable(&error))?;
         let exchange = async {
-            let response =
-                self.client.request(request).await.map_err(|error| server.unreachable(&error))?;
+            let response = self.request(method, &format!("/api/{path}"), body).await?;
             let accepted = response.status().is_success();
-            let body = Limited::new(response.into_body(), MAX_MESSAGE_BYTES).collect().await;
-            let body = body.map_err(|error| server.unreachable(&error))?.to_bytes();
-            Ok(serde_json::from_slice(&body).ok().filter(|_| accepted))
+            Ok(self.json(response).await?.filter(|_| accepted))
         };
         tokio::time::timeout(ANSWER_TIME, exchange)
             .await

@@ -4,37 +4,54 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use brain_policy::{Permit, Wire};
 use futures_util::{SinkExt, StreamExt};
 use rustls::ClientConfig;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 use tokio_tungstenite::{
     Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config,
 };
 
 use crate::{ClientError, Server};
 
-const CONNECT_TIME: Duration = Duration::from_secs(10);
+pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(60);
 /// The most that the Supervisor passes on in one message.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// Commands in flight. Home Assistant drops a client that lets answers pile up.
 const WINDOW: usize = 64;
+const READ_BUFFER_BYTES: usize = 16 << 10;
 
 /// Home Assistant's error for one command.
-#[derive(Debug)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
 pub(crate) struct Failure {
     pub(crate) code: String,
     pub(crate) message: String,
 }
 
-pub(crate) struct Socket {
+#[derive(Deserialize)]
+struct Reply<'a> {
+    id: Option<u64>,
+    success: Option<bool>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    error: Option<Failure>,
+}
+
+/// A signed-in WebSocket connection.
+pub struct Socket {
     stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
     server: Server,
     last_id: u64,
+    version: String,
 }
 
 impl Socket {
@@ -50,6 +67,7 @@ impl Socket {
 
     async fn sign_in(server: &Server, tls: Arc<ClientConfig>) -> Result<Self, ClientError> {
         let limits = WebSocketConfig::default()
+            .read_buffer_size(READ_BUFFER_BYTES)
             .max_message_size(Some(MAX_MESSAGE_BYTES))
             .max_frame_size(Some(MAX_MESSAGE_BYTES));
         let connecting = connect_async_tls_with_config(
@@ -77,11 +95,14 @@ impl Socket {
             }
             _ => server.strange(&error),
         })?;
-        let mut socket = Self { stream, server: server.clone(), last_id: 0 };
+        let mut socket =
+            Self { stream, server: server.clone(), last_id: 0, version: String::new() };
         // The token goes only to a server that asks for it as Home Assistant does.
-        if socket.receive().await?.get("type") != Some(&json!("auth_required")) {
+        let greeting = socket.receive().await?;
+        if greeting.get("type") != Some(&json!("auth_required")) {
             return Err(server.strange(&"it did not ask for a token"));
         }
+        socket.version = greeting.get("ha_version").and_then(Value::as_str).unwrap_or("").into();
         socket.send(&json!({ "type": "auth", "access_token": server.token })).await?;
         match socket.receive().await?.get("type").and_then(Value::as_str) {
             Some("auth_ok") => Ok(socket),
@@ -96,12 +117,13 @@ impl Socket {
     }
 
     async fn receive(&mut self) -> Result<Value, ClientError> {
+        serde_json::from_str(&self.next_text().await?).map_err(|error| self.server.strange(&error))
+    }
+
+    async fn next_text(&mut self) -> Result<Utf8Bytes, ClientError> {
         loop {
             match self.stream.next().await {
-                Some(Ok(Message::Text(text))) => {
-                    return serde_json::from_str(&text)
-                        .map_err(|error| self.server.strange(&error));
-                }
+                Some(Ok(Message::Text(text))) => return Ok(text),
                 None | Some(Ok(Message::Close(_))) => {
                     return Err(self.server.unreachable(&"it closed the connection"));
                 }
@@ -111,73 +133,139 @@ impl Socket {
         }
     }
 
+    /// Sends a command of brAIn's own, and returns the id that its answers will have.
+    pub async fn begin(&mut self, mut command: Value) -> Result<u64, ClientError> {
+        self.last_id += 1;
+        if let Value::Object(command) = &mut command {
+            command.insert("id".into(), self.last_id.into());
+        }
+        self.send(&command).await.map(|()| self.last_id)
+    }
+
+    /// Home Assistant's version.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The next message, as JSON text. Cancelling the wait loses none.
+    pub async fn message(&mut self) -> Result<impl AsRef<str> + use<>, ClientError> {
+        self.next_text().await
+    }
+
+    /// Sends a permitted command, and returns the id that its answers will have.
+    pub async fn forward(&mut self, permit: Permit) -> Result<u64, ClientError> {
+        match permit.into_wire() {
+            Wire::WebSocket(command) => self.begin(command.into()).await,
+            _ => Err(ClientError::WrongApi),
+        }
+    }
+
+    /// The answer to a command of brAIn's own. Other messages that come meanwhile are dropped.
+    pub async fn command(&mut self, command: Value) -> Result<Value, ClientError> {
+        let name = command.get("type").and_then(Value::as_str).unwrap_or_default().to_owned();
+        self.ask_with(&name, command, tree).await?.ok_or_else(|| no_such_command(&name))
+    }
+
     /// The answer to each command, in order.
     pub(crate) async fn ask_all(
         &mut self,
         commands: Vec<Value>,
     ) -> Result<Vec<Result<Value, Failure>>, ClientError> {
+        self.ask_all_with(commands, tree).await
+    }
+
+    /// What `read` makes of each answer. A large house's lists are too big to hold as trees.
+    pub(crate) async fn ask_all_with<T>(
+        &mut self,
+        commands: Vec<Value>,
+        mut read: impl FnMut(&str) -> serde_json::Result<T>,
+    ) -> Result<Vec<Result<T, Failure>>, ClientError> {
         let mut answers = Vec::with_capacity(commands.len());
         for window in commands.chunks(WINDOW) {
             let late =
                 self.server.unreachable(&format!("no answer in {} seconds", ANSWER_TIME.as_secs()));
-            answers.extend(timeout(ANSWER_TIME, self.exchange(window)).await.map_err(|_| late)??);
+            let exchange = self.exchange(window, &mut read);
+            answers.extend(timeout(ANSWER_TIME, exchange).await.map_err(|_| late)??);
         }
         Ok(answers)
     }
 
-    async fn exchange(
+    async fn exchange<T>(
         &mut self,
         commands: &[Value],
-    ) -> Result<Vec<Result<Value, Failure>>, ClientError> {
+        read: &mut impl FnMut(&str) -> serde_json::Result<T>,
+    ) -> Result<Vec<Result<T, Failure>>, ClientError> {
         let ids = self.last_id + 1..=self.last_id + commands.len() as u64;
-        for mut command in commands.iter().cloned() {
-            self.last_id += 1;
-            if let Value::Object(command) = &mut command {
-                command.insert("id".into(), self.last_id.into());
-            }
-            self.send(&command).await?;
+        for command in commands {
+            self.begin(command.clone()).await?;
         }
         let mut answers = HashMap::new();
         while answers.len() < commands.len() {
-            let mut message = self.receive().await?;
-            let id = message.get("id").and_then(Value::as_u64).filter(|id| ids.contains(id));
-            let Some((id, success)) = id.zip(message.get("success").and_then(Value::as_bool))
+            let text = self.next_text().await?;
+            let strange = |error| self.server.strange(&error);
+            let reply: Reply<'_> = serde_json::from_str(&text).map_err(strange)?;
+            let Some((id, success)) = reply.id.filter(|id| ids.contains(id)).zip(reply.success)
             else {
                 continue;
             };
-            let about =
-                |key| message.pointer(key).and_then(Value::as_str).unwrap_or_default().to_owned();
             let answer = match success {
-                true => Ok(message.get_mut("result").map(Value::take).unwrap_or_default()),
-                false => {
-                    Err(Failure { code: about("/error/code"), message: about("/error/message") })
-                }
+                true => Ok(read(reply.result.map_or("null", RawValue::get)).map_err(strange)?),
+                false => Err(reply.error.unwrap_or_default()),
             };
             answers.insert(id, answer);
         }
         Ok(ids.filter_map(|id| answers.remove(&id)).collect())
     }
 
-    /// The answer to a command with no arguments; `None` from a Core too old to have it.
-    pub(crate) async fn ask_if_known(
+    /// `None` from a Core too old to have the command.
+    async fn ask_with<T>(
         &mut self,
-        command: &str,
-    ) -> Result<Option<Value>, ClientError> {
-        match self.ask_all(vec![json!({ "type": command })]).await?.pop() {
+        name: &str,
+        command: Value,
+        read: impl FnMut(&str) -> serde_json::Result<T>,
+    ) -> Result<Option<T>, ClientError> {
+        match self.ask_all_with(vec![command], read).await?.pop() {
             Some(Ok(result)) => Ok(Some(result)),
             Some(Err(failure)) if failure.code == "unauthorized" => Err(ClientError::NotAdmin),
             Some(Err(Failure { code, message })) if code != "unknown_command" => {
-                Err(ClientError::Command { command: command.into(), message })
+                Err(ClientError::Command { command: name.into(), message })
             }
             _ => Ok(None),
         }
     }
 
-    pub(crate) async fn ask(&mut self, command: &str) -> Result<Value, ClientError> {
-        let unknown = || ClientError::Command {
-            command: command.into(),
-            message: "it has no such command".into(),
-        };
-        self.ask_if_known(command).await?.ok_or_else(unknown)
+    /// The answer to a command with no arguments; `None` from a Core too old to have it.
+    pub(crate) async fn ask_if_known<T: DeserializeOwned>(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<T>, ClientError> {
+        self.ask_with(name, json!({ "type": name }), |text| serde_json::from_str(text)).await
     }
+
+    pub(crate) async fn ask(&mut self, name: &str) -> Result<Value, ClientError> {
+        self.command(json!({ "type": name })).await
+    }
+
+    /// Calls `visit` with each item of a command's list, one at a time.
+    pub(crate) async fn each(
+        &mut self,
+        name: &str,
+        mut visit: impl FnMut(Value),
+    ) -> Result<(), ClientError> {
+        let read = |list: &str| {
+            let items: Vec<&RawValue> = serde_json::from_str(list)?;
+            items.into_iter().try_for_each(|item| tree(item.get()).map(&mut visit))
+        };
+        self.ask_with(name, json!({ "type": name }), read)
+            .await?
+            .ok_or_else(|| no_such_command(name))
+    }
+}
+
+pub(crate) fn tree(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text)
+}
+
+fn no_such_command(name: &str) -> ClientError {
+    ClientError::Command { command: name.into(), message: "it has no such command".into() }
 }

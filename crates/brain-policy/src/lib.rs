@@ -27,6 +27,7 @@
 
 mod action;
 mod audit;
+mod blank;
 mod gate;
 mod house;
 mod ids;
@@ -35,6 +36,7 @@ mod json;
 mod paths;
 mod patterns;
 mod reach;
+pub mod reserved;
 mod rules;
 mod script;
 mod services;
@@ -46,11 +48,12 @@ mod template;
 mod value;
 mod words;
 
-pub use action::{Action, ActionError, DENIED_TOOLS, Edit};
+pub use action::{Action, ActionError, ApiRequest, DENIED_TOOLS, Edit, Wire};
 pub use audit::{Audit, AuditedEntity, WayIn};
+pub use blank::{Blanker, Shown};
 pub use gate::{
-    Channel, Context, Contract, ContractCall, DEFAULT_BLOCKED_SERVICES, Decision, Gate, Question,
-    Step, UnknownChannel, Verdict,
+    Admission, Aftermath, Channel, Context, Contract, ContractCall, DEFAULT_BLOCKED_SERVICES,
+    Decision, Gate, Held, Permit, Pins, Question, Step, UnknownChannel, Verdict,
 };
 pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};

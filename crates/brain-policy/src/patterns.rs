@@ -44,10 +44,6 @@ impl Patterns {
         self.exact.contains(id) || (!self.globs.is_empty() && self.globs.is_match(id))
     }
 
-    pub(crate) fn matches_exactly(&self, id: &str) -> bool {
-        self.exact.contains(id)
-    }
-
     /// Each pattern on its own.
     pub(crate) fn each(&self) -> impl Iterator<Item = (&SmolStr, Self)> {
         self.written

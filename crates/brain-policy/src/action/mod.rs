@@ -1,5 +1,6 @@
 //! One type for everything a caller can ask of Home Assistant.
 
+mod api;
 mod local;
 mod rest;
 mod websocket;
@@ -7,6 +8,7 @@ mod websocket;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+pub use self::api::{ApiRequest, Wire};
 pub(crate) use self::local::SESSION_TOOLS;
 pub use self::local::{DENIED_TOOLS, Edit};
 use crate::ids;
@@ -90,11 +92,28 @@ pub(crate) struct Read {
     pub(crate) entities: Vec<SmolStr>,
     /// Whether its answer is about entities one by one, so that it can be cut to the exposed ones.
     pub(crate) is_by_entity: bool,
+    /// The part whose templates Home Assistant renders.
+    pub(crate) rendered: Value,
 }
 
 impl Read {
     fn of(request: &str, is_by_entity: bool) -> Request {
-        Request::Read(Self { entities: ids::mentioned_in(request).collect(), is_by_entity })
+        let entities = ids::mentioned_in(request).collect();
+        Request::Read(Self { entities, is_by_entity, rendered: Value::Null })
+    }
+
+    fn rendering(rendered: Value) -> Request {
+        let entities = ids::mentioned_in(&rendered.to_string()).collect();
+        Request::Read(Self { entities, is_by_entity: false, rendered })
+    }
+}
+
+impl Request {
+    pub(crate) fn is_api_read(&self) -> bool {
+        match self {
+            Self::Call { domain, service, .. } => classify(domain, service) == Kind::Read,
+            request => matches!(request, Self::Read(_)),
+        }
     }
 }
 
@@ -103,6 +122,8 @@ pub(crate) enum Forbidden {
     Credential,
     Code,
     StopsBrain,
+    /// Passes for brAIn, or for the owner answering it.
+    Imitates,
 }
 
 /// Why a request could not be understood. Such a request is refused.

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use super::{
     Action, ActionError, Forbidden, Read, Request, call, entity_id, invalid, object, shallow,
 };
+use crate::ids::is_entity_domain;
+use crate::inventory::is_helper_platform;
 
 impl Action {
     /// A REST request. `path` may have a query, and `body` may be empty.
@@ -73,7 +75,13 @@ impl Action {
                 );
                 Read::of(&percent_decode_str(path).decode_utf8_lossy(), is_by_entity)
             }
-            ("POST", ["template"] | ["config", "core", "check_config"]) => Read::of("", false),
+            ("POST", ["template"]) => Read::rendering(parse(body)?),
+            ("POST", ["config", "core", "check_config"]) => Read::of("", false),
+            (method, ["config", "config_entries", form @ ..])
+                if only_shows_a_form(method, form, &parse(body).unwrap_or_default()) =>
+            {
+                Read::of("", false)
+            }
             // The path can name an entity, a device or a config entry too.
             _ => Request::Admin { body: json!([route, parse(body).unwrap_or_default()]), name },
         }))
@@ -100,8 +108,25 @@ fn is_read(route: &[&str]) -> bool {
     )
 }
 
+/// No command returns a helper's options or fields, so clients open its form and close it again.
+/// A form's id is random, and only the one who opened it is told.
+fn only_shows_a_form(method: &str, route: &[&str], body: &Value) -> bool {
+    let fields = body.as_object().into_iter().flatten();
+    let mut given = fields.filter(|(key, _)| *key != "show_advanced_options");
+    let only = given.next().filter(|_| given.next().is_none());
+    let only = only.and_then(|(key, value)| Some((key.as_str(), value.as_str()?)));
+    match (method, route, only) {
+        ("DELETE", ["flow", _] | ["options", "flow", _], _)
+        | ("POST", ["options", "flow"], Some(("handler", _))) => true,
+        // Another integration may set itself up with no form at all.
+        ("POST", ["flow"], Some(("handler", integration))) => is_helper_platform(integration),
+        ("POST", ["flow", _], Some(("next_step_id", kind))) => is_entity_domain(kind),
+        _ => false,
+    }
+}
+
 /// The decoded segments of a path. Any that a server might read in two ways is refused.
-fn segments(path: &str) -> Result<Vec<String>, ActionError> {
+pub(super) fn segments(path: &str) -> Result<Vec<String>, ActionError> {
     let route = path.split_once('?').map_or(path, |(route, _)| route);
     let route = route.strip_prefix('/').unwrap_or(route);
     let route = if route == "api/" { "api" } else { route };
@@ -118,7 +143,7 @@ fn segments(path: &str) -> Result<Vec<String>, ActionError> {
     decoded.collect()
 }
 
-fn parse(body: &str) -> Result<Value, ActionError> {
+pub(super) fn parse(body: &str) -> Result<Value, ActionError> {
     if body.trim().is_empty() {
         return Ok(Value::Null);
     }

@@ -13,7 +13,7 @@ const READS: &[&str] = &[
     "ping", "supported_features", "get_config", "get_services", "get_states", "get_panels",
     "subscribe_entities", "subscribe_events", "unsubscribe_events", "extract_from_target",
     "explain_target", "search/related", "get_services_for_target", "get_triggers_for_target",
-    "get_conditions_for_target", "validate_config", "test_condition", "render_template",
+    "get_conditions_for_target", "validate_config",
     "entity/source", "manifest/list", "manifest/get", "auth/current_user",
     "config/area_registry/list", "config/floor_registry/list", "config/label_registry/list",
     "config/category_registry/list", "config/device_registry/list",
@@ -107,6 +107,7 @@ impl Action {
             _ if name.starts_with("shopping_list/items/") => {
                 return Self::call("shopping_list.update", command.clone());
             }
+            "render_template" | "test_condition" => Read::rendering(command.clone()),
             _ if READS.contains(&name) => Read::of(&command.to_string(), BY_ENTITY.contains(&name)),
             _ if listed(CREDENTIALS) => forbidden(Forbidden::Credential),
             _ if listed(CODE) => forbidden(Forbidden::Code),

@@ -20,12 +20,13 @@ pub(crate) enum Objection<'a> {
     Possible(&'a Effect),
     /// An unknown step, with a protected entity it could reach.
     Unknown(&'a Unknown, &'a SmolStr),
+    Peek,
 }
 
 impl Objection<'_> {
     pub(crate) fn verdict(&self) -> Verdict {
         match self {
-            Self::Possible(_) | Self::Unknown(..) => Verdict::Ask,
+            Self::Possible(_) | Self::Unknown(..) | Self::Peek => Verdict::Ask,
             _ => Verdict::Deny,
         }
     }
@@ -73,8 +74,9 @@ impl Gate {
                 return Some(Objection::Forbidden(name, *why));
             }
         }
+        let peek = reach.notices.contains(&Notice::Peek).then_some(Objection::Peek);
         if !self.protection.is_set() {
-            return None;
+            return peek;
         }
         let worst = |effects: &mut dyn Iterator<Item = &'a Effect>| {
             let barred = effects.filter(|effect| self.bars(effect));
@@ -89,6 +91,7 @@ impl Gate {
                 let mut steps = reach.unknown.iter();
                 steps.find_map(|step| Some(Objection::Unknown(step, self.endangered_by(step)?)))
             })
+            .or(peek)
     }
 
     /// Whether an effect lands on a protected entity in a way that counts.

@@ -8,6 +8,7 @@ pub(crate) mod floors;
 mod judge;
 mod local;
 mod obvious;
+mod permit;
 pub(crate) mod protection;
 mod steps;
 mod voice;
@@ -19,6 +20,8 @@ pub use channel::{Channel, Context, UnknownChannel};
 pub use contract::{Contract, ContractCall};
 pub use decision::{Decision, Step, Verdict};
 pub use judge::Question;
+pub use permit::{Admission, Aftermath, Held, Permit};
+pub use protection::Pins;
 pub use voice::DEFAULT_BLOCKED_SERVICES;
 
 use self::protection::{Listed, Protection};
@@ -36,7 +39,7 @@ pub struct Gate {
     pub(crate) house: Arc<House>,
     settings: Settings,
     pub(crate) protection: Protection,
-    tripwire: Listed,
+    pub(crate) tripwire: Listed,
     pub(crate) trusted: Patterns,
     pub(crate) rules: Rules,
     /// Why the stored settings could not be used.
@@ -46,19 +49,39 @@ pub struct Gate {
 impl Gate {
     /// Fails if a pattern in the settings is not well formed, or there are too many house rules.
     pub fn new(house: impl Into<Arc<House>>, settings: Settings) -> Result<Self, SettingsError> {
+        Self::resume(house, settings, &Pins::default())
+    }
+
+    /// As [`Self::new`], and entities that were renamed since [`Self::pins`] stay on their lists.
+    pub fn resume(
+        house: impl Into<Arc<House>>,
+        settings: Settings,
+        pins: &Pins,
+    ) -> Result<Self, SettingsError> {
+        Self::build(house.into(), settings, pins, None)
+    }
+
+    fn build(
+        house: Arc<House>,
+        settings: Settings,
+        pins: &Pins,
+        earlier: Option<(&Rules, &House)>,
+    ) -> Result<Self, SettingsError> {
         if settings.house_rules.len() > MAX_RULES {
             return Err(SettingsError::Value {
                 key: "house_rules".into(),
                 expected: "a list of at most ten rules",
             });
         }
-        let house = house.into();
-        let protected = Listed::new(Patterns::new(&settings.protected_entities)?, &house, None);
+        let listed = |written, pins| Ok(Listed::new(Patterns::new(written)?, &house, pins));
         Ok(Self {
-            rules: Rules::new(&settings.house_rules, &house, None),
+            rules: Rules::new(&settings.house_rules, &house, earlier),
             corrupt: None,
-            protection: Protection::new(protected, &house),
-            tripwire: Listed::new(Patterns::new(&settings.tripwire_entities)?, &house, None),
+            protection: Protection::new(
+                listed(&settings.protected_entities, &pins.protected)?,
+                &house,
+            ),
+            tripwire: listed(&settings.tripwire_entities, &pins.tripwire)?,
             trusted: Patterns::new(
                 settings.trusted_services.iter().chain(&settings.trusted_entities),
             )?,
@@ -71,10 +94,9 @@ impl Gate {
     /// change, naming `cause`.
     pub fn refusing_changes(house: impl Into<Arc<House>>, cause: &dyn std::fmt::Display) -> Self {
         let house = house.into();
-        let nothing = Listed::new(Patterns::default(), &house, None);
         Self {
-            protection: Protection::new(nothing.clone(), &house),
-            tripwire: nothing,
+            protection: Protection::new(Listed::default(), &house),
+            tripwire: Listed::default(),
             trusted: Patterns::default(),
             rules: Rules::default(),
             corrupt: Some(cause.to_string()),
@@ -83,12 +105,23 @@ impl Gate {
         }
     }
 
+    /// The same gate under new settings. What was renamed stays covered by the lines and rules
+    /// that are still there.
+    pub fn with_settings(&self, settings: Settings) -> Result<Self, SettingsError> {
+        Self::build(self.house.clone(), settings, &self.pins(), Some((&self.rules, &self.house)))
+    }
+
+    /// The same gate, for when new settings can't be read: it refuses every change, naming `cause`,
+    /// and still watches the tripwire.
+    pub fn with_corrupt_settings(&self, cause: &dyn std::fmt::Display) -> Self {
+        Self { corrupt: Some(cause.to_string()), ..self.clone() }
+    }
+
     /// The same gate on a newer reading of the house. Protection and rules follow entities that were
     /// renamed in between.
     pub fn with_house(&self, house: impl Into<Arc<House>>) -> Self {
         let house = house.into();
-        let carry =
-            |list: &Listed| Listed::new(list.patterns.clone(), &house, Some((list, &self.house)));
+        let carry = |list: &Listed| Listed::new(list.patterns.clone(), &house, &list.matched);
         Self {
             protection: Protection::new(carry(&self.protection.listed), &house),
             tripwire: carry(&self.tripwire),
@@ -98,6 +131,12 @@ impl Gate {
             settings: self.settings.clone(),
             house,
         }
+    }
+
+    /// Which entities its lists have matched so far.
+    pub fn pins(&self) -> Pins {
+        let protected = self.protection.listed.matched.clone();
+        Pins { protected, tripwire: self.tripwire.matched.clone() }
     }
 
     /// The house it guards.

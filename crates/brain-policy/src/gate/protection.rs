@@ -1,9 +1,12 @@
 //! Which entities the floors cover.
 
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::action::Request;
@@ -13,45 +16,49 @@ use crate::patterns::{Patterns, is_glob};
 use crate::reach::{Bound, Cause, Effect, Walk};
 use crate::services::{is_control, secures, services_of};
 
+/// For each line of a list, the identities of the entities that it has matched.
+type Matched = BTreeMap<String, BTreeSet<String>>;
+
+/// Which entities the owner's lists have matched, by what stays the same through a rename. Keep it
+/// between runs, and give it to [`Gate::resume`](super::Gate::resume).
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pins {
+    pub(super) protected: Matched,
+    pub(super) tripwire: Matched,
+}
+
 /// One of the owner's lists, resolved against a house.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Listed {
     pub(crate) patterns: Patterns,
     by_node: Vec<bool>,
+    pub(super) matched: Matched,
 }
 
 impl Listed {
-    /// `earlier` is the same list in an earlier house, whose entities may have been renamed since.
-    pub(super) fn new(patterns: Patterns, house: &House, earlier: Option<(&Self, &House)>) -> Self {
-        let pinned: FxHashSet<_> = earlier
-            .iter()
-            .flat_map(|(list, house)| list.things(house))
-            .flat_map(identities)
-            .collect();
-        let mut by_node = vec![false; house.size()];
-        let mut mark =
-            |thing: &Thing| by_node.get_mut(thing.node.index()).map(|listed| *listed = true);
-        for thing in house.things().filter(|_| !patterns.is_empty()) {
-            let by_registry_id =
-                thing.entity.registry_id.as_ref().is_some_and(|id| patterns.matches_exactly(id));
-            let is_pinned =
-                !pinned.is_empty() && identities(thing).any(|identity| pinned.contains(&identity));
-            if !(patterns.matches(&thing.id) || by_registry_id || is_pinned) {
-                continue;
-            }
-            mark(thing);
-            // A switch and whatever shows it as something else are one device.
-            let switch = match &thing.behavior {
-                Behavior::Wrapper { switch, .. } => house.thing(switch),
-                _ => Some(thing),
+    /// `earlier` is what each line matched before, which may have been renamed since.
+    pub(super) fn new(patterns: Patterns, house: &House, earlier: &Matched) -> Self {
+        let by_identity = LazyCell::new(|| {
+            let pairs =
+                house.things().flat_map(|thing| identities(thing).map(move |id| (id, thing)));
+            pairs.collect::<FxHashMap<_, _>>()
+        });
+        let (mut by_node, mut matched) = (vec![false; house.size()], Matched::new());
+        for (pattern, alone) in patterns.each() {
+            let mut pinned = earlier.get(pattern.as_str()).cloned().unwrap_or_default();
+            let mut things: Vec<&Thing> = match is_glob(pattern) {
+                true => house.things().filter(|thing| alone.matches(&thing.id)).collect(),
+                false => house.find(pattern).into_iter().filter(|it| house.exists(it)).collect(),
             };
-            for same in
-                switch.into_iter().flat_map(|switch| house.wrappers_of(switch).chain([switch]))
-            {
-                mark(same);
+            things.extend(pinned.iter().filter_map(|identity| by_identity.get(identity)));
+            for same in things.into_iter().flat_map(|thing| same_device(thing, house)) {
+                by_node.get_mut(same.node.index()).into_iter().for_each(|listed| *listed = true);
+                pinned.extend(identities(same));
             }
+            matched.insert(pattern.to_string(), pinned);
         }
-        Self { patterns, by_node }
+        Self { patterns, by_node, matched }
     }
 
     pub(crate) fn has(&self, thing: &Thing) -> bool {
@@ -72,7 +79,11 @@ impl Listed {
     /// A warning for each pattern that matches no entity.
     pub(super) fn unmatched(&self, setting: &str, house: &House) -> Vec<String> {
         let unmatched = self.patterns.each().filter(|(pattern, alone)| {
+            let pinned = self.matched.get(pattern.as_str());
+            let is_renamed =
+                |thing| identities(thing).any(|id| pinned.is_some_and(|all| all.contains(&id)));
             house.find(pattern).is_none_or(|thing| !house.exists(thing))
+                && !self.things(house).any(is_renamed)
                 && !(is_glob(pattern) && house.things().any(|thing| alone.matches(&thing.id)))
         });
         let warn = |pattern: &SmolStr| {
@@ -95,6 +106,15 @@ impl Listed {
         };
         unmatched.map(|(pattern, _)| warn(pattern)).collect()
     }
+}
+
+/// A switch and whatever shows it as something else are one device.
+fn same_device<'h>(thing: &'h Thing, house: &'h House) -> impl Iterator<Item = &'h Thing> {
+    let switch = match &thing.behavior {
+        Behavior::Wrapper { switch, .. } => house.thing(switch),
+        _ => Some(thing),
+    };
+    switch.into_iter().flat_map(|switch| house.wrappers_of(switch).chain([switch])).chain([thing])
 }
 
 /// What stays the same when an entity is renamed, and when it is removed and added again.

@@ -8,7 +8,6 @@ use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, Request, SESSION_TOOLS};
 use crate::patterns::Patterns;
 use crate::reach::{Notice, Reach};
-use crate::services::{Kind, classify};
 
 /// One step's answer.
 #[derive(Debug, Clone)]
@@ -71,15 +70,18 @@ impl Gate {
     fn rule_on(&self, request: &Request, reach: &mut Reach, context: &Context) -> Ruling {
         let channel = context.channel;
         let floors = self.floors(request, reach, channel);
-        if floors.is_none() && only_reads(request, channel) {
-            return ruling(Verdict::Allow, Step::Read, "It only reads.");
+        match floors {
+            None if only_reads(request, channel) => {
+                return ruling(Verdict::Allow, Step::Read, "It only reads.");
+            }
+            Some(floors) if request.is_api_read() && self.corrupt.is_none() => return floors,
+            _ => {}
         }
         if let Some(cause) = &self.corrupt {
-            return Ruling::new(
-                Verdict::Deny,
-                Step::Floor,
-                format!("Every change is refused until the owner mends the settings: {cause}."),
-            );
+            let reason =
+                format!("Every change is refused until the owner mends the settings: {cause}.");
+            let tripped = floors.filter(|floors| floors.tripped);
+            return tripped.unwrap_or(Ruling::new(Verdict::Deny, Step::Floor, reason));
         }
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context)]);
 
@@ -122,6 +124,9 @@ impl Gate {
     /// Why this channel may not make this change at all.
     fn closed_to(&self, request: &Request, reach: &Reach, context: &Context) -> Option<Ruling> {
         let reason = match context.channel {
+            Channel::ClientRead if matches!(request, Request::Look { .. }) => {
+                "A camera's picture is not a free read. Ask the owner for a token that may ask or act."
+            }
             Channel::ClientRead => "This token may only read. Ask the owner for one that may act.",
             Channel::Scheduled => {
                 "Nothing on a schedule can act on the house. Report what should be done instead."
@@ -214,12 +219,11 @@ impl Gate {
 
 fn only_reads(request: &Request, channel: Channel) -> bool {
     match request {
-        Request::Read(_) | Request::ReadFile(_) => true,
-        Request::Call { domain, service, .. } => classify(domain, service) == Kind::Read,
+        Request::ReadFile(_) => true,
         Request::Shell(command) => command.only_reads() && channel != Channel::Discuss,
         Request::Tool(name) => SESSION_TOOLS.contains(&name.as_str()),
         // A camera that the person asks about is the person looking.
         Request::Look { .. } => channel.has_switch() || channel == Channel::Discuss,
-        _ => false,
+        _ => request.is_api_read(),
     }
 }

@@ -80,11 +80,18 @@ impl Gate {
                 step.why,
                 self.trust_hint(step),
             ),
+            Objection::Peek => {
+                "A template in this request could read a camera's token or a code, so \
+                only the owner can approve it. Name each attribute you need, as in \
+                state_attr('media_player.tv', 'media_title'), or read the states instead."
+                    .into()
+            }
             Objection::Forbidden(name, why) => {
                 let does = match why {
                     Forbidden::Credential => "hands out a credential or a way round brAIn",
                     Forbidden::Code => "runs code inside Home Assistant",
                     Forbidden::StopsBrain => "stops brAIn",
+                    Forbidden::Imitates => "could pass for brAIn's own, or for an answer to it",
                 };
                 format!(
                     "{name} {does}, which no agent may do. The owner can do it in Home Assistant."

@@ -119,6 +119,31 @@ impl House {
         &self.inventory.gaps
     }
 
+    /// Every area.
+    pub fn areas(&self) -> &[Place] {
+        &self.inventory.areas
+    }
+
+    /// Every label.
+    pub fn labels(&self) -> &[Place] {
+        &self.inventory.labels
+    }
+
+    /// The area that an entity is in, by itself or through its device.
+    pub fn area_of_entity(&self, entity_id: &str) -> Option<&Place> {
+        self.room_of(self.thing(entity_id)?)
+    }
+
+    pub(crate) fn secrets(&self) -> &[String] {
+        &self.inventory.secrets
+    }
+
+    /// The entities whose state is a password.
+    pub(crate) fn concealed(&self) -> impl Iterator<Item = &Thing> {
+        let texts = self.in_domain("input_text").chain(self.in_domain("text"));
+        texts.filter(|thing| thing.entity.concealed)
+    }
+
     pub(crate) fn time_zone(&self) -> Option<&str> {
         self.inventory.time_zone.as_deref()
     }

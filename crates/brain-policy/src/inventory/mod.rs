@@ -11,6 +11,7 @@ use serde_json::Value;
 
 pub use export::ExportError;
 pub(crate) use redact::webhook_digest;
+pub(crate) use registry::shapes_house;
 
 /// Stands in configuration for a value that could not be read, such as a missing secret.
 ///
@@ -165,6 +166,9 @@ pub struct Entity {
     /// An automation that is not listening for its triggers.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub switched_off: bool,
+    /// A text helper whose state is a password.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub concealed: bool,
     /// The members of a group or scene, as its state lists them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
@@ -172,6 +176,17 @@ pub struct Entity {
     /// blueprints filled in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config: Option<Value>,
+}
+
+/// Integrations that are set up by a form alone, and whose options are their definition.
+pub(crate) fn is_helper_platform(platform: &str) -> bool {
+    #[rustfmt::skip]
+    const HELPERS: &[&str] = &[
+        "template", "group", "switch_as_x", "generic_thermostat", "generic_hygrostat", "threshold",
+        "min_max", "derivative", "integration", "statistics", "history_stats", "trend", "filter",
+        "utility_meter", "mold_indicator", "tod", "random",
+    ];
+    HELPERS.contains(&platform)
 }
 
 impl Entity {
@@ -183,6 +198,11 @@ impl Entity {
     /// The part of its id before the dot.
     pub fn domain(&self) -> &str {
         crate::ids::domain_of(&self.entity_id)
+    }
+
+    /// Whether it is a helper, whose options form shows its definition.
+    pub fn is_helper(&self) -> bool {
+        self.platform.as_deref().is_some_and(is_helper_platform)
     }
 
     /// Whether reach depends on this entity's `config`. Sources keep no other, since an

@@ -97,6 +97,7 @@ impl Entity {
         self.name = owned(attributes, &["friendly_name"]).or(self.name.take());
         self.device_class = self.device_class.take().or(owned(attributes, &["device_class"]));
         self.switched_off = self.domain() == "automation" && text(state, "state") != Some("on");
+        self.concealed = text(attributes, "mode") == Some("password");
         let lists = ["entity_id", "group_entities", "group_members"].map(|key| attributes.get(key));
         if lists.iter().flatten().any(|members| !members.is_null()) {
             let all = lists.into_iter().flat_map(texts).filter(|member| *member != self.entity_id);
@@ -104,4 +105,31 @@ impl Entity {
             self.members = Some(members.into_iter().collect());
         }
     }
+
+    /// Whether a house must be read again after this entity's state object goes from `old` to `new`.
+    /// Null stands for none.
+    pub fn is_reshaped_by(entity_id: &str, old: &Value, new: &Value) -> bool {
+        if old.is_null() || new.is_null() {
+            return shapes_house(entity_id, old) || shapes_house(entity_id, new);
+        }
+        let shape = |state: &Value| {
+            let mut entity = Self::new(entity_id);
+            entity.read_state(state);
+            // A name can follow a song's title. The owner's renames come through the registry.
+            (Self { name: None, ..entity }, state.pointer("/attributes/restored").cloned())
+        };
+        shape(old) != shape(new)
+    }
+}
+
+/// Whether it matters to reach that an entity with this state object exists. Readings come and go
+/// all day, and nothing can be called on them.
+pub(crate) fn shapes_house(entity_id: &str, state: &Value) -> bool {
+    let mut entity = Entity::new(entity_id);
+    entity.read_state(state);
+    entity.members.is_some()
+        || !matches!(
+            entity.domain(),
+            "sensor" | "binary_sensor" | "geo_location" | "device_tracker"
+        )
 }

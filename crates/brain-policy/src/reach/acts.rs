@@ -33,7 +33,10 @@ impl Walk<'_> {
                 let config = self.render(config, frame).fields();
                 let data = config.without(&["device_id", "domain", "type", "alias", "metadata"]);
                 match domain.as_str() {
-                    "mobile_app" => self.call("notify", "*", &Fields::default(), route),
+                    "mobile_app" => {
+                        self.check_notification(&data, route);
+                        self.call("notify", "*", &Fields::default(), route);
+                    }
                     _ if data.listed("entity_id").is_some() => {
                         self.call(domain, &device_action(domain, kind), &data, route);
                     }

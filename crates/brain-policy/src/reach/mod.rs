@@ -5,6 +5,7 @@ mod calls;
 mod changes;
 mod entities;
 mod listeners;
+mod own;
 mod probes;
 mod requests;
 mod route;
@@ -33,6 +34,8 @@ pub struct Reach {
     pub(crate) notices: Vec<Notice>,
     /// Ways in that an edit adds or removes. They have been judged, and are only shown.
     pub(crate) edited: Vec<Effect>,
+    /// Whether it makes or changes a scene or a group.
+    pub(crate) makes: bool,
 }
 
 impl Reach {
@@ -168,4 +171,6 @@ pub(crate) enum Notice {
     /// An action that is called directly and is not an entity's own.
     Call(SmolStr),
     Forbidden(SmolStr, Forbidden),
+    /// A template of the request's own could read a token or a code.
+    Peek,
 }

@@ -21,17 +21,16 @@ impl<'h> Walk<'h> {
     pub(crate) fn request(&mut self, request: &Request) {
         let route = &Route::start();
         match request {
-            Request::Read(_)
-            | Request::Shell(_)
-            | Request::Edit(_)
-            | Request::ReadFile(_)
-            | Request::Tool(_) => {}
+            Request::Read(read) => self.check_templates(&read.rendered),
+            Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_) => {}
             Request::Call { domain, service, data, replaced } => {
                 let command = Command::new(domain, service, Fields::default());
                 replaced.iter().for_each(|value| self.note_names(&Val::from_json(value), &command));
+                data.values().for_each(|value| self.check_templates(value));
                 self.call(domain, service, &Fields::from_json(data), route);
             }
             Request::Script { sequence, variables } => {
+                [sequence, variables].into_iter().for_each(|part| self.check_templates(part));
                 let variables = Val::from_json(variables);
                 self.note_names(&variables, &Command::new("script", "execute", Fields::default()));
                 let mut frame = Frame::new(Scope::new(variables.fields()), route.clone());
@@ -105,6 +104,7 @@ impl<'h> Walk<'h> {
 
     /// An event that the request or a script fires.
     pub(super) fn fire(&mut self, name: &SmolStr, data: &Fields, route: &Route) {
+        self.check_event(name, data, route);
         if route.own {
             self.notice(Notice::Event(name.clone()));
             self.note_names(
@@ -129,6 +129,9 @@ impl<'h> Walk<'h> {
     }
 
     fn write_state(&mut self, entity_id: &SmolStr, body: Option<&Value>, route: &Route) {
+        if entity_id == crate::reserved::CARD_COUNT_SENSOR {
+            self.imitates_brain(&format!("Writing {entity_id}"), route);
+        }
         let subject = self.subject(entity_id);
         let written = body.map_or(Val::Map(Fields::UNKNOWN), Val::from_json);
         let command = Command::new(

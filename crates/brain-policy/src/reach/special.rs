@@ -13,6 +13,9 @@ use crate::value::{Fields, Val};
 
 impl Walk<'_> {
     pub(super) fn special(&mut self, command: &Command, data: &Fields, route: &Route) {
+        if matches!(command.domain.as_str(), "notify" | "persistent_notification") {
+            self.check_notification(data, route);
+        }
         match (command.domain.as_str(), command.service.as_str()) {
             ("scene", "apply") => self.apply_given(data.get("entities"), route),
             ("scene", _) => self.create_scene(data, route),

@@ -105,6 +105,7 @@ impl<'h> Walk<'h> {
     pub(crate) fn finish(mut self) -> Reach {
         self.drain();
         self.add_named();
+        self.reach.makes = !self.made.is_empty();
         self.reach
     }
 

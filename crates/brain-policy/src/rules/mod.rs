@@ -122,8 +122,9 @@ impl Rules {
                 .things()
                 .flat_map(|thing| identities(thing).map(|id| (id, thing.node)))
                 .collect();
-            for ((_, now), (_, before)) in rules.iter_mut().zip(&earlier.rules) {
-                let Ok(before) = before else { continue };
+            for (text, now) in &mut rules {
+                let same = earlier.rules.iter().find(|(before, _)| before == text);
+                let Some((_, Ok(before))) = same else { continue };
                 let mut meaning =
                     now.clone().unwrap_or_else(|_| Meaning { bans: Vec::new(), ..before.clone() });
                 for (thing, deed) in before

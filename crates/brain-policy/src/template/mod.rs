@@ -5,6 +5,7 @@ mod filters;
 mod lookups;
 mod operators;
 mod output;
+mod peeks;
 mod reads;
 mod scope;
 mod shape;
@@ -14,6 +15,7 @@ use std::sync::OnceLock;
 
 pub(crate) use eval::Renderer;
 pub(crate) use lookups::state_object;
+pub(crate) use peeks::could_read_tokens;
 pub(crate) use reads::Reads;
 pub(crate) use scope::{Scope, Sources};
 pub(crate) use shape::Shape;

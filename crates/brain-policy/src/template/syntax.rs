@@ -205,7 +205,10 @@ fn expression(source: &ast::Expr<'_>, depth: usize) -> Option<Expr> {
             optional(&slice.start, Val::Null)?,
             optional(&slice.stop, Val::Null)?,
         ])),
-        ast::Expr::Slice(slice) => Expr::Other(vec![expr(&slice.expr)?]),
+        ast::Expr::Slice(slice) => {
+            let bounds = [&slice.start, &slice.stop, &slice.step].into_iter().flatten();
+            Expr::Other([&slice.expr].into_iter().chain(bounds).map(expr).collect::<Option<_>>()?)
+        }
         ast::Expr::Filter(filter) => {
             Expr::Filter(filter.name.into(), arguments(filter.expr.as_ref(), &filter.args, depth)?)
         }

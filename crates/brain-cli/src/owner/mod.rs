@@ -1,0 +1,101 @@
+//! The owner's commands. They work on the state folder, which only its owner can open.
+
+pub(crate) mod cards;
+pub(crate) mod findings;
+pub(crate) mod log;
+pub(crate) mod tokens;
+pub(crate) mod tripwire;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use brain_daemon::Door;
+use brain_store::Store;
+use clap::Args;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+use serde::Serialize;
+
+use crate::error::Error;
+
+#[derive(Args)]
+pub(crate) struct State {
+    /// Where brAIn keeps its journal and tokens [default: /data in the add-on, otherwise
+    /// ~/.local/share/brain]
+    #[arg(long, global = true, env = "BRAIN_STATE", value_name = "DIR")]
+    state: Option<PathBuf>,
+}
+
+impl State {
+    pub(crate) fn folder(&self) -> Result<PathBuf, Error> {
+        let given = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let usual = || match given("SUPERVISOR_TOKEN") {
+            Some(_) => Some("/data".into()),
+            None => given("XDG_DATA_HOME")
+                .or_else(|| Some(given("HOME")?.join(".local/share")))
+                .map(|data| data.join("brain")),
+        };
+        let folder = self.state.clone().or_else(usual);
+        folder.ok_or_else(|| Error::new("there is no home folder, so name one with --state"))
+    }
+
+    fn store(&self) -> Result<Store, Error> {
+        Store::open_existing(&self.folder()?).map_err(Error::new)
+    }
+
+    fn door(&self) -> Result<Option<Door>, Error> {
+        Door::open(&self.folder()?).map_err(Error::new)
+    }
+
+    fn running(&self) -> Result<Door, Error> {
+        let folder = self.folder()?;
+        let absent =
+            || Error::in_file(&folder, "`brain serve` is not running on this state folder");
+        self.door()?.ok_or_else(absent)
+    }
+}
+
+fn print_json(out: &mut impl Write, items: &[impl Serialize]) -> Result<(), Error> {
+    Ok(writeln!(out, "{}", serde_json::to_string_pretty(items).map_err(Error::new)?)?)
+}
+
+/// In this machine's time zone.
+fn local(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// A length of time from now, forwards or backwards, or a date with or without a time.
+fn moment(text: &str, forwards: bool) -> Result<Timestamp, String> {
+    let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
+    let from_now = |span: Span| now.checked_add(if forwards { span } else { -span });
+    let dated = |time: jiff::civil::DateTime| time.to_zoned_datetime(TimeZone::system());
+    let zoned = text.parse().and_then(from_now).or_else(|_| text.parse().and_then(dated));
+    let moment = text.parse().or_else(|_| zoned.map(|zoned| zoned.timestamp()));
+    moment.map_err(|_| "write it like 90m, 12h, 30d or 2026-12-25T22:30".into())
+}
+
+/// Such as `light.turn_on light.hall`.
+fn aim(asked: &brain_store::Asked) -> String {
+    format!("{} {}", asked.what, asked.targets.join(", ")).trim_end().into()
+}
+
+/// A line for each effect and unknown step, with its path.
+fn reach(asked: &brain_store::Asked) -> Vec<String> {
+    let text = |item: &serde_json::Value, key| {
+        item.get(key).and_then(|it| it.as_str()).unwrap_or("").to_owned()
+    };
+    let path = |item: &serde_json::Value, last| {
+        let via = item.get("via").and_then(|via| via.as_array()).into_iter().flatten();
+        via.filter_map(|hop| hop.as_str()).map(|hop| format!("{hop} → ")).collect::<String>()
+            + &text(item, last)
+    };
+    let effects = asked.reach.iter().map(|effect| {
+        let doubt = if text(effect, "certainty") == "certain" { "" } else { ", possibly" };
+        format!("{} ({}{doubt})", path(effect, "entity_id"), text(effect, "service"))
+    });
+    let unknown = asked
+        .unknown
+        .iter()
+        .map(|step| format!("{} (unknown: {})", path(step, "step"), text(step, "reason")));
+    effects.chain(unknown).collect()
+}

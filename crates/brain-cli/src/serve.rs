@@ -1,0 +1,114 @@
+//! `brain serve` and `brain mcp`.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use brain_daemon::{Daemon, Options, SettingsFile};
+use clap::Args;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::error::Error;
+use crate::owner::State;
+use crate::source::{Source, live_server, runtime};
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    #[command(flatten)]
+    state: State,
+    /// Where agents connect
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8124")]
+    gateway: String,
+    /// A second address that answers GET /health, for a watchdog
+    #[arg(long, value_name = "ADDR")]
+    panel: Option<String>,
+    /// How long a request waits for its card before the agent is told that one is waiting
+    #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = hold)]
+    hold: Duration,
+}
+
+fn hold(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("it must be a number from 0 to 600")
+}
+
+async fn bind(flag: &str, address: &str) -> Result<(TcpListener, SocketAddr), Error> {
+    let bound = TcpListener::bind(address).await.and_then(|it| Ok((it.local_addr()?, it)));
+    let (address, listener) = bound.map_err(|error| {
+        Error::new(format!(
+            "{flag} {address}: {error}. Give a free address, such as 127.0.0.1:8125"
+        ))
+    })?;
+    Ok((listener, address))
+}
+
+/// Ends at Ctrl-C, or when a service manager says stop.
+fn stop_signal() -> Result<impl Future<Output = ()>, Error> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::new)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(Error::new)?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+impl Serve {
+    pub(crate) fn run(&self, source: &Source) -> Result<(), Error> {
+        let server = live_server()?.filter(|_| !source.has_house_path()).ok_or_else(|| {
+            Error::new(
+                "`brain serve` stands in front of a running Home Assistant, not --house. Set \
+                 HASS_SERVER to its address and HASS_TOKEN to an administrator's token",
+            )
+        })?;
+        if std::env::var("HASS_TOKEN").is_ok_and(|token| token.trim().starts_with("brain_")) {
+            return Err(Error::new(
+                "HASS_TOKEN is an agent's token. `brain serve` needs Home Assistant's own",
+            ));
+        }
+        source.read_config_dir()?;
+        let state = self.state.folder()?;
+        let (path, load) = source.settings_or(state.join("settings.yaml"));
+        let mut options = Options::new(server, state, SettingsFile::new(path, load));
+        options.config_dir = source.folder().map(Into::into);
+        options.hold = self.hold;
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+        let own = Targets::new().with_target("brain", Level::INFO);
+        tracing_subscriber::registry().with(log.log_internal_errors(false)).with(own).init();
+        let runtime = runtime()?;
+        let served = runtime.block_on(self.serve(options));
+        runtime.shutdown_background();
+        served
+    }
+
+    async fn serve(&self, options: Options) -> Result<(), Error> {
+        let state = options.state.display().to_string();
+        let daemon = Daemon::new(options).map_err(Error::new)?;
+        let (gateway, address) = bind("--gateway", &self.gateway).await?;
+        if let Some(panel) = &self.panel {
+            tokio::spawn(daemon.serve_health(bind("--panel", panel).await?.0));
+        }
+        tracing::info!("Agents connect to http://{address}, or by MCP to http://{address}/mcp.");
+        tracing::info!("The state folder is {state}.");
+        daemon.run(gateway, stop_signal()?).await.map_err(Error::new)
+    }
+}
+
+pub(crate) fn mcp() -> Result<(), Error> {
+    let gateway = live_server()?.filter(|_| std::env::var_os("HASS_SERVER").is_some());
+    let gateway = gateway.ok_or_else(|| {
+        Error::new(
+            "set HASS_SERVER to the address of `brain serve`, and HASS_TOKEN to a token from \
+             `brain token create`",
+        )
+    })?;
+    let runtime = runtime()?;
+    let served = runtime.block_on(brain_daemon::serve_stdio(&gateway));
+    // A read of standard input can't be cancelled.
+    runtime.shutdown_background();
+    served.map_err(Error::new)
+}

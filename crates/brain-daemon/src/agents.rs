@@ -1,0 +1,123 @@
+//! Who is calling. It comes from the token, and from nothing else.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use brain_policy::Channel;
+use brain_store::{Mode, StoreError, Token};
+use jiff::Timestamp;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+
+use crate::passage::Stop;
+use crate::{Core, limits, lock};
+
+/// The holder of one token.
+pub(crate) struct Agent {
+    pub(crate) token: Token,
+    ended: watch::Sender<bool>,
+    memory: Arc<Semaphore>,
+    pub(crate) sockets: Arc<Semaphore>,
+    pub(crate) large_answers: Arc<Semaphore>,
+    /// When the owner's phone was last told that it tried the tripwire.
+    pub(crate) last_alarm: Mutex<Option<Timestamp>>,
+}
+
+impl Agent {
+    fn new(token: Token) -> Self {
+        Self {
+            token,
+            ended: watch::Sender::new(false),
+            memory: Semaphore::new(limits::MEMORY_PER_TOKEN).into(),
+            sockets: Semaphore::new(limits::SOCKETS_PER_TOKEN).into(),
+            large_answers: Semaphore::new(limits::LARGE_ANSWERS_PER_TOKEN).into(),
+            last_alarm: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn channel(&self) -> Channel {
+        match self.token.mode {
+            Mode::Act => Channel::ClientAct,
+            Mode::Ask => Channel::ClientAsk,
+            _ => Channel::ClientRead,
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Stop> {
+        match !*self.ended.borrow() && self.token.works_at(Timestamp::now()) {
+            true => Ok(()),
+            false => Err(Stop::token_ended()),
+        }
+    }
+
+    /// Waits until its token is revoked or expires.
+    pub(crate) fn ended(&self) -> impl Future<Output = ()> + use<> {
+        let mut ended = self.ended.subscribe();
+        async move { drop(ended.wait_for(|ended| *ended).await) }
+    }
+
+    /// A place among its open requests, for one that takes `bytes` of memory more than a small one.
+    pub(crate) fn slot(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Stop> {
+        self.room(limits::MEMORY_PER_REQUEST + bytes)
+    }
+
+    pub(crate) fn room(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Stop> {
+        let taken =
+            self.memory.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX));
+        taken.map_err(|_| {
+            let why = "This token has too many requests open, or too large ones. Wait for answers.";
+            Stop::TooMany(why.into())
+        })
+    }
+}
+
+/// The tokens that have been used in this run, by id. One that is revoked stays revoked here even
+/// if the disk was too full to record it.
+#[derive(Default)]
+pub(crate) struct Agents {
+    by_id: Mutex<HashMap<i64, Arc<Agent>>>,
+    by_secret: Mutex<HashMap<String, Arc<Agent>>>,
+}
+
+impl Agents {
+    fn of(&self, token: Token) -> Arc<Agent> {
+        lock(&self.by_id).entry(token.id).or_insert_with(|| Agent::new(token).into()).clone()
+    }
+}
+
+impl Core {
+    pub(crate) fn sign_in(&self, secret: &str) -> Result<Arc<Agent>, Stop> {
+        let known = lock(&self.agents.by_secret).get(secret).cloned();
+        let agent = match known {
+            Some(agent) => agent,
+            None => {
+                let stored = self.journal.store().token(secret).map_err(|error| {
+                    Stop::Unavailable(format!("brAIn can't read its tokens: {error}."))
+                })?;
+                let agent = self.agents.of(stored.ok_or_else(Stop::unknown_token)?);
+                lock(&self.agents.by_secret).insert(secret.into(), agent.clone());
+                agent
+            }
+        };
+        agent.check().map(|()| agent)
+    }
+
+    pub(crate) fn revoke(&self, id: i64) -> Result<(), StoreError> {
+        let token = self.journal.store().tokens()?.into_iter().find(|token| token.id == id);
+        token.into_iter().for_each(|token| self.end(&self.agents.of(token)));
+        self.journal.store().revoke_token(id, Timestamp::now())
+    }
+
+    /// Ends those that have expired, or were revoked in the store alone.
+    pub(crate) fn end_lapsed_tokens(&self) {
+        let (tokens, now) = (self.journal.store().tokens().unwrap_or_default(), Timestamp::now());
+        for token in tokens.iter().filter(|token| !token.works_at(now)) {
+            let agent = lock(&self.agents.by_id).get(&token.id).cloned();
+            agent.iter().filter(|agent| !*agent.ended.borrow()).for_each(|agent| self.end(agent));
+        }
+    }
+
+    fn end(&self, agent: &Agent) {
+        agent.ended.send_replace(true);
+        self.withdraw_cards(agent.token.id);
+    }
+}

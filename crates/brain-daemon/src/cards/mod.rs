@@ -1,0 +1,119 @@
+//! Cards: raising them, and the ways they end.
+
+mod desk;
+mod phone;
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use brain_policy::reserved::ONE_TIME_PREFIX;
+use brain_store::{Asked, CardStatus, Store, StoreError, random_id};
+use jiff::Timestamp;
+use tokio::sync::Notify;
+
+pub(crate) use self::desk::{Claim, Waiter};
+use self::desk::{Desk, Face, LIFETIME};
+pub(crate) use self::phone::announce;
+use crate::agents::Agent;
+use crate::passage::Stop;
+use crate::{Core, limits, lock};
+
+pub(crate) struct Cards {
+    desk: Mutex<Desk>,
+    /// What Home Assistant and the phone are yet to be told. Each card is in it twice at most.
+    news: Mutex<VecDeque<(Face, CardStatus)>>,
+    has_news: Notify,
+}
+
+impl Cards {
+    /// Withdraws the cards that an earlier daemon left waiting.
+    pub(crate) fn new(store: &Store) -> Result<Self, StoreError> {
+        let left = store.cards(Some(CardStatus::Waiting))?.into_iter().map(|card| {
+            store.end_card(card.id, CardStatus::Withdrawn, None).ok();
+            (Face { id: card.id, tag: card.tag, ..face_of(card.asked) }, CardStatus::Withdrawn)
+        });
+        Ok(Self {
+            desk: Mutex::default(),
+            news: Mutex::new(left.collect()),
+            has_news: Notify::new(),
+        })
+    }
+
+    pub(crate) fn claim(&self, token: i64, key: [u8; 32]) -> Option<Claim> {
+        lock(&self.desk).claim(token, key, Timestamp::now())
+    }
+
+    /// Whether this card is waiting, or has an answer that is yet to be handed out.
+    pub(crate) fn remembers(&self, id: i64) -> bool {
+        lock(&self.desk).has(id)
+    }
+
+    /// Home Assistant forgets a written state when it restarts.
+    pub(crate) fn announce_count(&self) {
+        self.has_news.notify_one();
+    }
+
+    fn tell(&self, face: Face, status: CardStatus) {
+        lock(&self.news).push_back((face, status));
+        self.has_news.notify_one();
+    }
+}
+
+fn face_of(asked: Asked) -> Face {
+    let Asked { agent, what, targets, reason, .. } = asked;
+    Face { agent, what, targets, reason, ..Face::default() }
+}
+
+impl Core {
+    pub(crate) fn raise_card(
+        &self,
+        agent: &Agent,
+        key: [u8; 32],
+        asked: Asked,
+        guarded: bool,
+    ) -> Result<Waiter, Stop> {
+        let mut desk = lock(&self.cards.desk);
+        let (own, all) = (desk.waiting(Some(agent.token.id)), desk.waiting(None));
+        if own >= limits::CARDS_PER_TOKEN || all >= limits::CARDS {
+            return Err(Stop::TooMany(format!(
+                "This needs the owner's yes, and too many cards are waiting already ({own} of this \
+                 token's, {all} in all). Wait until some are answered."
+            )));
+        }
+        let until = asked.at.saturating_add(LIFETIME).unwrap_or(asked.at);
+        let one_time = || Ok::<_, StoreError>(format!("{ONE_TIME_PREFIX}{}", random_id()?));
+        let record = || {
+            let (tag, allow, deny) = (one_time()?, one_time()?, one_time()?);
+            let id = self.journal.store().raise_card(&asked, guarded, until, &tag)?;
+            Ok(Face { id, tag, allow, deny, ..face_of(asked) })
+        };
+        let face = record().map_err(|error| Stop::unrecorded(&error))?;
+        tracing::info!("Card {} is waiting: {} asks for {:?}.", face.id, face.agent, face.what);
+        self.cards.tell(face.clone(), CardStatus::Waiting);
+        Ok(desk.add(face, agent.token.id, key, until))
+    }
+
+    /// Returns whether such a card was waiting.
+    pub(crate) fn answer_card(&self, id: i64, allows: bool, by: &str) -> bool {
+        let status = if allows { CardStatus::Allowed } else { CardStatus::Denied };
+        let face = lock(&self.cards.desk).answer(id, status, Timestamp::now());
+        face.map(|face| self.record_end(face, status, Some(by))).is_some()
+    }
+
+    pub(crate) fn expire_cards(&self) {
+        let expired = lock(&self.cards.desk).expire(Timestamp::now());
+        expired.into_iter().for_each(|face| self.record_end(face, CardStatus::Expired, None));
+    }
+
+    pub(crate) fn withdraw_cards(&self, token: i64) {
+        let withdrawn = lock(&self.cards.desk).withdraw(token);
+        withdrawn.into_iter().for_each(|face| self.record_end(face, CardStatus::Withdrawn, None));
+    }
+
+    fn record_end(&self, face: Face, status: CardStatus, by: Option<&str>) {
+        if let Err(error) = self.journal.store().end_card(face.id, status, by) {
+            tracing::warn!("The end of card {} could not be recorded: {error}.", face.id);
+        }
+        self.cards.tell(face, status);
+    }
+}

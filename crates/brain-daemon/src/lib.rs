@@ -1,0 +1,184 @@
+//! The running gate. It stands between agents and one Home Assistant, and holds no policy of its
+//! own: every request goes to `brain-policy`, and only a permit from there is sent on.
+
+mod agents;
+mod cards;
+mod door;
+mod gateway;
+mod journal;
+mod limits;
+mod live;
+mod mcp;
+mod passage;
+mod record;
+mod tripwire;
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use brain_haclient::{ClientError, Relay, Server};
+use brain_store::{Store, StoreError};
+use jiff::Timestamp;
+use tokio::net::{TcpListener, UnixListener};
+
+pub use door::Door;
+pub use live::SettingsFile;
+pub use mcp::serve_stdio;
+
+use crate::agents::Agents;
+use crate::cards::Cards;
+use crate::journal::Journal;
+use crate::live::Live;
+
+const LOCK_FILE: &str = "serve.lock";
+const PRUNE_EVERY: Duration = Duration::from_secs(600);
+
+/// Why the daemon could not start or be reached, or what it would not do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DaemonError {
+    /// The state folder can't be used.
+    #[error("{0}")]
+    Store(#[from] StoreError),
+    /// Home Assistant can't be used, for a cause that waiting won't mend.
+    #[error("{0}")]
+    Client(#[from] ClientError),
+    /// Anything else, in words for the owner.
+    #[error("{0}")]
+    Other(String),
+}
+
+fn at_path(path: &Path, cause: impl std::fmt::Display) -> DaemonError {
+    DaemonError::Other(format!("{}: {cause}", path.display()))
+}
+
+/// Nothing here panics while it holds a lock, so a poisoned one is as good as any.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What a daemon is started with.
+#[non_exhaustive]
+pub struct Options {
+    /// Home Assistant, with an administrator's token.
+    pub server: Server,
+    /// The state folder.
+    pub state: PathBuf,
+    /// The owner's settings.
+    pub settings: SettingsFile,
+    /// Home Assistant's config folder, which shows what its API does not.
+    pub config_dir: Option<PathBuf>,
+    /// How long a request waits for its card before the caller is told that one is waiting.
+    pub hold: Duration,
+}
+
+impl Options {
+    /// With no config folder, and a hold of 25 seconds.
+    pub fn new(server: Server, state: PathBuf, settings: SettingsFile) -> Self {
+        Self { server, state, settings, config_dir: None, hold: Duration::from_secs(25) }
+    }
+}
+
+/// What every part of the daemon shares.
+struct Core {
+    relay: Relay,
+    journal: Journal,
+    agents: Agents,
+    live: Live,
+    cards: Cards,
+    hold: Duration,
+}
+
+/// A daemon that has its state folder to itself, and is yet to run.
+pub struct Daemon {
+    core: Arc<Core>,
+    door: UnixListener,
+    _only_one: File,
+}
+
+impl Daemon {
+    /// Opens the state folder and reads the settings. Call it inside a Tokio runtime.
+    pub fn new(options: Options) -> Result<Self, DaemonError> {
+        let Options { server, state, settings, config_dir, hold } = options;
+        let store = Store::open(&state)?;
+        let only_one =
+            File::create(state.join(LOCK_FILE)).map_err(|error| at_path(&state, error))?;
+        only_one.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => {
+                at_path(&state, "another `brain serve` is using this folder")
+            }
+            TryLockError::Error(error) => at_path(&state, error),
+        })?;
+        // On a full disk these fail, and reads must still be served.
+        if let Err(error) = store.give_up_on_answers() {
+            tracing::warn!("The journal can't be written: {error}.");
+        }
+        let core = Core {
+            relay: Relay::new(&server)?,
+            live: Live::new(server, settings, config_dir, &store)?,
+            cards: Cards::new(&store)?,
+            agents: Agents::default(),
+            journal: Journal::new(store, state.clone()),
+            hold,
+        };
+        Ok(Self { core: core.into(), door: door::listen(&state)?, _only_one: only_one })
+    }
+
+    /// Answers `GET /health` on another address too: 200 when ready, and 503 with the cause if not.
+    pub fn serve_health(&self, listener: TcpListener) -> impl Future<Output = ()> + use<> {
+        gateway::listen(listener, gateway::health_routes(self.core.clone()))
+    }
+
+    /// Serves agents on `gateway` until `stop` ends. Fails if Home Assistant turns brAIn away at the
+    /// start; one that is down is waited for.
+    pub async fn run(
+        self,
+        gateway: TcpListener,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), DaemonError> {
+        let core = &self.core;
+        let ended = tokio::select! {
+            error = live::follow(core) => Err(error.into()),
+            () = stop => Ok(()),
+            () = gateway::listen(gateway, gateway::routes(core.clone())) => Ok(()),
+            () = door::serve(&self.door, core) => Ok(()),
+            () = cards::announce(core) => Ok(()),
+            () = core.journal.keep_flushing() => Ok(()),
+            () = keep_time(core) => Ok(()),
+            () = keep_pruning(core) => Ok(()),
+        };
+        core.journal.flush();
+        ended
+    }
+}
+
+async fn keep_time(core: &Arc<Core>) {
+    let settings = async {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            core.follow_settings().await;
+        }
+    };
+    let ends = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            core.end_lapsed_tokens();
+            core.expire_cards();
+        }
+    };
+    tokio::join!(settings, ends);
+}
+
+/// On a connection and a thread of its own, since it reads the whole journal.
+async fn keep_pruning(core: &Core) {
+    loop {
+        let folder = core.journal.folder.clone();
+        let prune = move || Store::open_existing(&folder)?.prune(Timestamp::now());
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(prune).await {
+            tracing::warn!("Old rows of the journal could not be deleted: {error}.");
+        }
+        tokio::time::sleep(PRUNE_EVERY).await;
+    }
+}

@@ -1,0 +1,175 @@
+//! The gate as the house and the settings are now. No change is decided on an old one.
+
+mod reading;
+mod settings;
+mod states;
+mod watching;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use brain_haclient::Server;
+use brain_policy::{Aftermath, Blanker, Gate};
+use brain_store::Store;
+use tokio::sync::{Mutex as Queue, MutexGuard as Turn, Notify, oneshot, watch};
+use tokio::time::timeout;
+
+pub use self::settings::SettingsFile;
+use self::settings::{Applied, Watched};
+use self::states::States;
+pub(crate) use self::watching::follow;
+use crate::passage::Stop;
+use crate::{Core, DaemonError};
+
+/// How long a change waits for the house to be read again. It is under clients' time-outs.
+const FRESH_WITHIN: Duration = Duration::from_secs(20);
+/// How long other changes wait for the answer to one that may reshape the house. A script that
+/// runs for longer is followed by its events, and the house is read again when it ends.
+const RESHAPE_TIME: Duration = Duration::from_secs(5);
+/// How long they wait for an editor's reload. One that changes nothing fires no event.
+const RELOAD_TIME: Duration = Duration::from_secs(3);
+
+/// One reading of the house, under one set of settings.
+pub(crate) struct View {
+    pub(crate) gate: Gate,
+    pub(crate) blanker: Blanker,
+}
+
+#[derive(Default)]
+struct Standing {
+    view: Option<Arc<View>>,
+    /// Why Home Assistant can't be used.
+    down: Option<String>,
+    /// Counts the signs that the house has changed.
+    signs: u64,
+    /// How many of them came before the last reading began.
+    read: u64,
+    /// Requests that were sent and may be reshaping it now.
+    writes: usize,
+    reloads: u64,
+}
+
+impl Standing {
+    fn usable(&self) -> Result<Arc<View>, Stop> {
+        match (&self.down, &self.view) {
+            (None, Some(view)) => Ok(view.clone()),
+            (cause, _) => Err(Stop::Unavailable(format!(
+                "Home Assistant is not available, so nothing was done: {}. brAIn connects again by \
+                 itself, so try again shortly.",
+                cause.as_deref().unwrap_or("brAIn is still reading the house")
+            ))),
+        }
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.read == self.signs && self.writes == 0
+    }
+}
+
+pub(crate) struct Live {
+    server: Server,
+    config_dir: Option<PathBuf>,
+    standing: watch::Sender<Standing>,
+    /// Changes are decided one at a time, so that each knows of the one before.
+    turns: Queue<()>,
+    is_awaited: Notify,
+    watched: Queue<Watched>,
+    applied: Mutex<Applied>,
+    pub(crate) states: States,
+    /// Home Assistant's, which clients are told before they sign in.
+    pub(crate) version: Mutex<String>,
+}
+
+impl Live {
+    pub(crate) fn new(
+        server: Server,
+        file: SettingsFile,
+        config_dir: Option<PathBuf>,
+        store: &Store,
+    ) -> Result<Self, DaemonError> {
+        let (watched, applied) = settings::first_reading(file, store)?;
+        Ok(Self {
+            server,
+            config_dir,
+            standing: watch::Sender::default(),
+            turns: Queue::default(),
+            is_awaited: Notify::new(),
+            watched: watched.into(),
+            applied: applied.into(),
+            states: States::default(),
+            version: Mutex::default(),
+        })
+    }
+
+    /// The newest gate, which is good enough for a read.
+    pub(crate) fn view(&self) -> Result<Arc<View>, Stop> {
+        self.standing.borrow().usable()
+    }
+
+    /// The newest gate, even while Home Assistant is down.
+    pub(crate) fn last_view(&self) -> Option<Arc<View>> {
+        self.standing.borrow().view.clone()
+    }
+
+    pub(crate) async fn until_up(&self) {
+        self.standing.subscribe().wait_for(|now| now.usable().is_ok()).await.ok();
+    }
+
+    pub(crate) fn outdate(&self) {
+        self.standing.send_modify(|now| now.signs += 1);
+    }
+}
+
+impl Core {
+    /// A gate that knows of every change so far. No other change is decided while the turn is held.
+    pub(crate) async fn turn(&self) -> Result<(Arc<View>, Turn<'_, ()>), Stop> {
+        let live = &self.live;
+        let waiting = async {
+            let turn = live.turns.lock().await;
+            let mut standing = live.standing.subscribe();
+            loop {
+                self.follow_settings().await;
+                {
+                    let now = standing.borrow_and_update();
+                    let view = now.usable()?;
+                    if now.is_fresh() {
+                        return Ok((view, turn));
+                    }
+                }
+                live.is_awaited.notify_one();
+                standing.changed().await.ok();
+            }
+        };
+        timeout(FRESH_WITHIN, waiting).await.unwrap_or_else(|_| {
+            let why =
+                "The house keeps changing, so nothing was decided or done. Try again shortly.";
+            Err(Stop::Unavailable(why.into()))
+        })
+    }
+
+    /// Holds back other changes until a request that is about to be sent has had its effect. The
+    /// caller says whether it succeeded.
+    pub(crate) fn expect(self: &Arc<Self>, aftermath: Aftermath) -> Option<oneshot::Sender<bool>> {
+        if aftermath == Aftermath::Unchanged {
+            return None;
+        }
+        let (core, (answered, mut answer)) = (self.clone(), oneshot::channel());
+        self.live.standing.send_modify(|now| now.writes += 1);
+        let reloads = self.live.standing.borrow().reloads;
+        tokio::spawn(async move {
+            let standing = &core.live.standing;
+            let in_time = timeout(RESHAPE_TIME, &mut answer).await;
+            if aftermath == Aftermath::Reloading && in_time == Ok(Ok(true)) {
+                let mut standing = standing.subscribe();
+                timeout(RELOAD_TIME, standing.wait_for(|now| now.reloads > reloads)).await.ok();
+            }
+            standing.send_modify(|now| (now.writes, now.signs) = (now.writes - 1, now.signs + 1));
+            if in_time.is_err() {
+                answer.await.ok();
+                core.live.outdate();
+            }
+        });
+        Some(answered)
+    }
+}

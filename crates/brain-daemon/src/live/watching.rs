@@ -1,0 +1,185 @@
+//! Staying connected to Home Assistant, and listening for signs that the house has changed.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use brain_haclient::{ClientError, Socket};
+use brain_policy::Entity;
+use brain_policy::reserved::PHONE_REPLY_EVENT;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use super::reading::Reader;
+use crate::Core;
+
+#[rustfmt::skip]
+const RESHAPING: &[&str] = &[
+    "entity_registry_updated", "device_registry_updated", "area_registry_updated",
+    "floor_registry_updated", "label_registry_updated", "core_config_updated", "component_loaded",
+    "service_removed", "event_template_reloaded", "event_group_reloaded", "event_mqtt_reloaded",
+    "event_universal_reloaded", "event_generic_thermostat_reloaded",
+];
+/// A reload has ended. Scripts fire no event of their own, but each is registered as an action.
+const RELOADED: &[&str] = &["automation_reloaded", "scene_reloaded", "service_registered"];
+const OTHERS: &[&str] = &["state_changed", "homeassistant_stop", PHONE_REPLY_EVENT];
+/// After this much silence brAIn pings, and after as much again it takes the connection for dead.
+const SILENCE: Duration = Duration::from_secs(10);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// Failed sign-ins count towards Home Assistant's ban on an address.
+const RETRY_TOKEN_AFTER: Duration = Duration::from_secs(300);
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    id: Option<u64>,
+    success: Option<bool>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    event: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    event_type: String,
+    #[serde(borrow)]
+    data: &'a RawValue,
+    #[serde(borrow)]
+    context: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Change<'a> {
+    entity_id: String,
+    #[serde(borrow)]
+    old_state: Option<&'a RawValue>,
+    #[serde(borrow)]
+    new_state: Option<&'a RawValue>,
+}
+
+fn tree(raw: Option<&RawValue>) -> Value {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
+/// Ends only if Home Assistant turns brAIn away before it has ever read the house.
+pub(crate) async fn follow(core: &Arc<Core>) -> ClientError {
+    let mut reader = Reader::default();
+    loop {
+        let Err(error) = stay_connected(core, &mut reader).await;
+        let is_lasting = matches!(error, ClientError::WrongToken | ClientError::NotAdmin);
+        let is_untrusted = matches!(error, ClientError::Certificate { .. });
+        if (is_lasting || is_untrusted) && core.live.last_view().is_none() {
+            return error;
+        }
+        let cause = error.to_string();
+        core.live.standing.send_modify(|now| {
+            if now.down.as_ref() != Some(&cause) {
+                tracing::warn!("Every request is refused for now: {cause}.");
+            }
+            now.down = Some(cause);
+        });
+        sleep(if is_lasting { RETRY_TOKEN_AFTER } else { RETRY_AFTER }).await;
+    }
+}
+
+async fn stay_connected(core: &Arc<Core>, reader: &mut Reader) -> Result<Infallible, ClientError> {
+    let mut socket = core.relay.socket().await?;
+    *crate::lock(&core.live.version) = socket.version().into();
+    // Subscribed first and read after, so that no change falls between.
+    for name in RESHAPING.iter().chain(RELOADED).chain(OTHERS) {
+        socket.command(json!({ "type": "subscribe_events", "event_type": name })).await?;
+    }
+    let entries = socket.begin(json!({ "type": "config_entries/subscribe" })).await?;
+    let states = socket.begin(json!({ "type": "get_states" })).await?;
+    core.live.outdate();
+    let has_states = tokio::sync::Notify::new();
+    let reading = async {
+        has_states.notified().await;
+        reader.keep_reading(core).await
+    };
+    let mut watcher = Watcher { core, entries, states, has_states: &has_states };
+    tokio::select! {
+        biased;
+        ended = watcher.listen(&mut socket) => ended,
+        ended = reading => ended,
+    }
+}
+
+struct Watcher<'a> {
+    core: &'a Arc<Core>,
+    /// The ids of two commands.
+    entries: u64,
+    states: u64,
+    has_states: &'a tokio::sync::Notify,
+}
+
+impl Watcher<'_> {
+    async fn listen(&mut self, socket: &mut Socket) -> Result<Infallible, ClientError> {
+        let mut has_pinged = false;
+        loop {
+            match timeout(SILENCE, socket.message()).await {
+                Ok(message) => self.hear(message?.as_ref()).map(|()| has_pinged = false)?,
+                Err(_) if has_pinged => {
+                    return Err(ClientError::NotRunning("not answering".into()));
+                }
+                Err(_) => {
+                    socket.begin(json!({ "type": "ping" })).await.map(|_| has_pinged = true)?
+                }
+            }
+        }
+    }
+
+    fn hear(&self, text: &str) -> Result<(), ClientError> {
+        let live = &self.core.live;
+        let Ok(message) = serde_json::from_str::<Message<'_>>(text) else {
+            live.outdate();
+            return Ok(());
+        };
+        if message.id == Some(self.states) && message.success.is_some() {
+            message.result.into_iter().for_each(|all| live.states.set_all(all));
+            self.has_states.notify_one();
+        }
+        let Some(event) = message.event else { return Ok(()) };
+        if message.id == Some(self.entries) {
+            // An integration that is offline is tried again and again, and that changes nothing.
+            let is_retry = |change: &Value| {
+                let state = change.pointer("/entry/state").and_then(Value::as_str);
+                matches!(state, Some("setup_retry" | "setup_in_progress"))
+            };
+            if !tree(Some(event)).as_array().is_some_and(|changes| changes.iter().all(is_retry)) {
+                live.outdate();
+            }
+            return Ok(());
+        }
+        match serde_json::from_str::<Event<'_>>(event.get()) {
+            Ok(event) if event.event_type == "state_changed" => self.state_changed(event.data),
+            Ok(event) if event.event_type == PHONE_REPLY_EVENT => {
+                self.core.phone_replied(&tree(Some(event.data)), &tree(event.context));
+            }
+            Ok(event) if event.event_type == "homeassistant_stop" => {
+                return Err(ClientError::NotRunning("stopping".into()));
+            }
+            Ok(event) if RELOADED.contains(&event.event_type.as_str()) => {
+                live.standing
+                    .send_modify(|now| (now.reloads, now.signs) = (now.reloads + 1, now.signs + 1));
+            }
+            _ => live.outdate(),
+        }
+        Ok(())
+    }
+
+    fn state_changed(&self, data: &RawValue) {
+        let live = &self.core.live;
+        let Ok(change) = serde_json::from_str::<Change<'_>>(data.get()) else { return };
+        match change.new_state {
+            Some(state) => live.states.set(state),
+            None => live.states.remove(&change.entity_id),
+        }
+        let (old, new) = (tree(change.old_state), tree(change.new_state));
+        if Entity::is_reshaped_by(&change.entity_id, &old, &new) {
+            live.outdate();
+        }
+    }
+}

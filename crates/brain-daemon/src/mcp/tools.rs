@@ -1,0 +1,378 @@
+//! The tools. Their doc comments are what the model reads.
+
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::schemars::{self, JsonSchema};
+use rmcp::{tool, tool_router};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::calls::{Answer, tree};
+use super::data::{failure, marked};
+use super::{Tools, find};
+
+const MOST_FOUND: usize = 50;
+const MOST_STATES: usize = 50;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    /// Words that must all be in the id, name, alias, room or device class, such as "kitchen light".
+    query: Option<String>,
+    /// Such as "light".
+    domain: Option<String>,
+    /// A room's name, alias or id.
+    room: Option<String>,
+    /// How many to return at most. The default is 50.
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Entities {
+    /// Up to 50 ids, such as "light.hall".
+    entity_ids: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct One {
+    entity_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct History {
+    entity_id: String,
+    /// How far back. The default is 24.
+    hours: Option<u16>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Logbook {
+    /// Leave it out for the whole house.
+    entity_id: Option<String>,
+    /// How far back. The default is 24.
+    hours: Option<u16>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Logs {
+    /// Only entries that hold this text.
+    containing: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Traces {
+    /// An automation or a script.
+    entity_id: String,
+    /// One run from the list, to see each of its steps.
+    run_id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Services {
+    /// Such as "climate". Leave it out for the names of all services.
+    domain: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Call {
+    /// Such as "light.turn_on".
+    service: String,
+    /// The entities to act on.
+    #[serde(default)]
+    entity_ids: Vec<String>,
+    /// Other fields, such as {"brightness_pct": 40}.
+    #[serde(default)]
+    data: Map<String, Value>,
+    /// True for a service that returns data, such as calendar.get_events.
+    #[serde(default)]
+    return_response: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Rename {
+    entity_id: String,
+    /// The name that people see.
+    name: Option<String>,
+    /// A new id in the same domain. Automations that use the old one are not updated.
+    new_entity_id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Move {
+    entity_id: String,
+    /// An existing room's name, alias or id.
+    room: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Label {
+    entity_id: String,
+    /// Names or ids of existing labels to put on.
+    #[serde(default)]
+    add: Vec<String>,
+    /// Names or ids of labels to take off.
+    #[serde(default)]
+    remove: Vec<String>,
+}
+
+fn segment(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+fn since(hours: Option<u16>) -> String {
+    let back = SignedDuration::from_hours(hours.unwrap_or(24).into());
+    Timestamp::now().saturating_sub(back).unwrap_or_default().to_string()
+}
+
+fn only(mut object: Value, keys: &[&str]) -> Value {
+    object.as_object_mut().into_iter().for_each(|map| map.retain(|key, _| keys.contains(&&**key)));
+    object
+}
+
+#[tool_router(vis = "pub(super)")]
+impl Tools {
+    /// Find entities by words, domain or room. Returns each one's id, name, state and room.
+    #[tool(annotations(read_only_hint = true))]
+    async fn find_entities(&self, Parameters(search): Parameters<Search>) -> Answer<String> {
+        let (states, view) = (self.get("/api/states").await?, self.core.live.view()?);
+        let (words, domain) = (search.query.unwrap_or_default(), search.domain.as_deref());
+        let mut found =
+            find::entities(view.gate.house(), &states, &words, domain, search.room.as_deref())?;
+        let (all, limit) = (found.len(), search.limit.unwrap_or(MOST_FOUND));
+        found.truncate(limit);
+        Ok(format!("{} of {all} matches. {}", found.len(), marked(found.into())))
+    }
+
+    /// The current state and attributes of some entities.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_states(
+        &self,
+        Parameters(Entities { entity_ids }): Parameters<Entities>,
+    ) -> Answer<String> {
+        if entity_ids.len() > MOST_STATES {
+            return Err(format!("Ask for at most {MOST_STATES} entities at a time."));
+        }
+        let mut states = Vec::new();
+        for id in entity_ids {
+            states.push(
+                match self.get_if_there(&format!("/api/states/{}", segment(&id))).await? {
+                    Some(state) => {
+                        only(tree(&state)?, &["entity_id", "state", "attributes", "last_changed"])
+                    }
+                    None => json!({ "entity_id": id, "error": "There is no such entity." }),
+                },
+            );
+        }
+        Ok(marked(states.into()))
+    }
+
+    /// Each state that an entity has had, with its time, oldest first.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_history(
+        &self,
+        Parameters(History { entity_id, hours }): Parameters<History>,
+    ) -> Answer<String> {
+        let (start, end, id) = (since(hours), Timestamp::now(), segment(&entity_id));
+        let query = format!("filter_entity_id={id}&end_time={end}&minimal_response&no_attributes");
+        let mut history = tree(&self.get(&format!("/api/history/period/{start}?{query}")).await?)?;
+        let states = history.get_mut(0).and_then(Value::as_array_mut).map(std::mem::take);
+        Ok(marked(
+            states
+                .into_iter()
+                .flatten()
+                .map(|state| only(state, &["state", "last_changed"]))
+                .collect(),
+        ))
+    }
+
+    /// What happened and what caused it, oldest first.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_logbook(
+        &self,
+        Parameters(Logbook { entity_id, hours }): Parameters<Logbook>,
+    ) -> Answer<String> {
+        let entity = entity_id.map(|id| format!("&entity={}", segment(&id))).unwrap_or_default();
+        let path = format!("/api/logbook/{}?end_time={}{entity}", since(hours), Timestamp::now());
+        Ok(marked(tree(&self.get(&path).await?)?))
+    }
+
+    /// Home Assistant's recent warnings and errors, oldest first.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_logs(&self, Parameters(Logs { containing }): Parameters<Logs>) -> Answer<String> {
+        let wanted = containing.unwrap_or_default().to_lowercase();
+        let logs = self.command(json!({ "type": "system_log/list" })).await?;
+        let entries = logs.as_array().into_iter().flatten().rev();
+        Ok(marked(
+            entries
+                .filter(|entry| entry.to_string().to_lowercase().contains(&wanted))
+                .cloned()
+                .collect(),
+        ))
+    }
+
+    /// The last few runs of an automation or a script, or each step of one run.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_traces(
+        &self,
+        Parameters(Traces { entity_id, run_id }): Parameters<Traces>,
+    ) -> Answer<String> {
+        let (domain, item_id) = self.routine(&entity_id, &["automation", "script"])?;
+        let command = match run_id {
+            Some(run_id) => {
+                json!({ "type": "trace/get", "domain": domain, "item_id": item_id, "run_id": run_id })
+            }
+            None => json!({ "type": "trace/list", "domain": domain, "item_id": item_id }),
+        };
+        self.command(command).await.map(marked)
+    }
+
+    /// The configuration of an automation, a script or a scene. Codes and webhook ids are blanked.
+    #[tool(annotations(read_only_hint = true))]
+    async fn get_config(&self, Parameters(One { entity_id }): Parameters<One>) -> Answer<String> {
+        let config = match entity_id.split_once('.') {
+            Some((domain @ ("automation" | "script"), _)) => {
+                self.command(json!({ "type": format!("{domain}/config"), "entity_id": entity_id }))
+                    .await?
+            }
+            _ => {
+                let (_, key) = self.routine(&entity_id, &["automation", "script", "scene"])?;
+                json!({ "config": tree(&self.get(&format!("/api/config/scene/config/{}", segment(&key))).await?)? })
+            }
+        };
+        Ok(marked(config))
+    }
+
+    /// The services of one domain with their fields, or the names of all services.
+    #[tool(annotations(read_only_hint = true))]
+    async fn list_services(
+        &self,
+        Parameters(Services { domain }): Parameters<Services>,
+    ) -> Answer<String> {
+        #[derive(Deserialize)]
+        struct Domain<'a> {
+            domain: String,
+            #[serde(borrow)]
+            services: HashMap<String, &'a RawValue>,
+        }
+        let text = self.get("/api/services").await?;
+        let all: Vec<Domain<'_>> = serde_json::from_str(&text).unwrap_or_default();
+        let mut listed: Value = match domain {
+            Some(wanted) => match all.iter().find(|each| each.domain == wanted) {
+                Some(found) => json!(found.services),
+                None => {
+                    return Err("There is no such domain. Leave it out to list them all.".into());
+                }
+            },
+            None => all
+                .iter()
+                .map(|each| (&each.domain, each.services.keys().cloned().collect::<Value>()))
+                .collect(),
+        };
+        listed.sort_all_objects();
+        Ok(marked(listed))
+    }
+
+    /// Call a Home Assistant service. Name entities by id: a room, floor or label as the target may
+    /// be refused. The gate allows the call, refuses it, or holds it on a card for the owner.
+    #[tool]
+    async fn call_service(&self, Parameters(call): Parameters<Call>) -> Answer<String> {
+        self.call(self.request_for(call)?).await.map(marked)
+    }
+
+    /// What the gate would answer to call_service (allow, ask or deny), why, and everything the call
+    /// would reach through scripts, scenes and automations. Acts on nothing and asks nobody.
+    #[tool(annotations(read_only_hint = true))]
+    async fn dry_run(&self, Parameters(call): Parameters<Call>) -> Answer<String> {
+        self.decision(&self.request_for(call)?).await.map(marked)
+    }
+
+    /// Change an entity's name, its id, or both. It needs the owner's yes.
+    #[tool]
+    async fn rename_entity(&self, Parameters(rename): Parameters<Rename>) -> Answer<String> {
+        let given = [("name", rename.name), ("new_entity_id", rename.new_entity_id)];
+        let changes: Vec<_> =
+            given.into_iter().filter_map(|(key, value)| Some((key, value?.into()))).collect();
+        if changes.is_empty() {
+            return Err("Give a name, a new_entity_id, or both.".into());
+        }
+        self.update(&rename.entity_id, changes).await
+    }
+
+    /// Put an entity in a room. It needs the owner's yes.
+    #[tool]
+    async fn move_to_room(
+        &self,
+        Parameters(Move { entity_id, room }): Parameters<Move>,
+    ) -> Answer<String> {
+        let view = self.core.turn().await?.0;
+        let area = find::place("room", view.gate.house().areas(), &room)?;
+        self.update(&entity_id, vec![("area_id", area.into())]).await
+    }
+
+    /// Put labels on an entity or take them off, keeping its others. It needs the owner's yes.
+    #[tool]
+    async fn label_entity(
+        &self,
+        Parameters(Label { entity_id, add, remove }): Parameters<Label>,
+    ) -> Answer<String> {
+        let view = self.core.turn().await?.0;
+        let house = view.gate.house();
+        let ids = |names: &[String]| -> Answer<Vec<&str>> {
+            names.iter().map(|name| find::place("label", house.labels(), name)).collect()
+        };
+        let (mut labels, removed) = (ids(&add)?, ids(&remove)?);
+        labels
+            .extend(house.entity(&entity_id).iter().flat_map(|it| &it.labels).map(String::as_str));
+        labels.retain(|label| !removed.contains(label));
+        labels.sort_unstable();
+        labels.dedup();
+        self.update(&entity_id, vec![("labels", labels.into())]).await
+    }
+}
+
+impl Tools {
+    fn request_for(&self, mut call: Call) -> Answer<brain_policy::ApiRequest> {
+        if !call.entity_ids.is_empty()
+            && call.data.insert("entity_id".into(), call.entity_ids.into()).is_some()
+        {
+            return Err("Give the entities in entity_ids or in data, not in both.".into());
+        }
+        self.service_call(&call.service, &call.data.into(), call.return_response)
+    }
+
+    /// Its domain, and the key that traces and editors know it by.
+    fn routine(&self, entity_id: &str, domains: &[&str]) -> Answer<(String, String)> {
+        let view = self.core.live.view()?;
+        let entity =
+            view.gate.house().entity(entity_id).filter(|it| domains.contains(&it.domain()));
+        entity.and_then(|it| Some((it.domain().into(), it.unique_id.clone()?))).ok_or_else(|| {
+            failure(
+                &format!("This needs an existing {} that has an id.", domains.join(" or ")),
+                entity_id,
+            )
+        })
+    }
+
+    async fn update(&self, entity_id: &str, changes: Vec<(&str, Value)>) -> Answer<String> {
+        let start =
+            [("type", "config/entity_registry/update".into()), ("entity_id", entity_id.into())];
+        let mut updated = self.command(start.into_iter().chain(changes).collect()).await?;
+        let entry = updated.get_mut("entity_entry").map(Value::take).unwrap_or_default();
+        Ok(marked(only(entry, &["entity_id", "name", "area_id", "labels"])))
+    }
+}

@@ -1,0 +1,290 @@
+//! The one way from an agent's request to Home Assistant: the gate, a card if it asks, the journal.
+
+use std::sync::Arc;
+
+use brain_policy::{Admission, ApiRequest, Context, Decision, Held, Permit, Step};
+use brain_store::{CardStatus, Entry, Note, Outcome, StoreError};
+use jiff::Timestamp;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
+
+use crate::agents::Agent;
+use crate::cards::{Claim, Waiter};
+use crate::live::View;
+use crate::record::{self, ROW_BYTES, clipped};
+use crate::{Core, limits};
+
+/// Why a request is not sent, in words for its caller.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Refused(String),
+    /// A card is waiting.
+    Waiting(String),
+    Unavailable(String),
+    TooMany(String),
+    TooLarge(String),
+    TooSlow(String),
+    BadToken(String),
+}
+
+impl Stop {
+    pub(crate) fn unknown_token() -> Self {
+        let why = "This is brAIn's gateway, and it takes only a token from `brain token create`.";
+        Self::BadToken(why.into())
+    }
+
+    pub(crate) fn token_ended() -> Self {
+        Self::BadToken("This token was revoked or has expired. Ask the owner for a new one.".into())
+    }
+
+    pub(crate) fn unrecorded(error: &StoreError) -> Self {
+        Self::Unavailable(format!(
+            "brAIn can't write its journal ({error}), so every change is refused. Reads still work. \
+             The owner should check that the disk has room."
+        ))
+    }
+
+    fn denied(card: i64) -> Self {
+        Self::Refused(format!(
+            "Not permitted: the owner said no to card {card}. Do not try it again, or another way."
+        ))
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        let (Self::Refused(message)
+        | Self::Waiting(message)
+        | Self::Unavailable(message)
+        | Self::TooMany(message)
+        | Self::TooLarge(message)
+        | Self::TooSlow(message)
+        | Self::BadToken(message)) = self;
+        message
+    }
+}
+
+/// A request that is in the journal, and is to be sent at once.
+pub(crate) struct Passed {
+    pub(crate) permit: Permit,
+    pub(crate) flight: Flight,
+}
+
+/// Records what came of a request. If it is dropped first, no answer was seen.
+pub(crate) struct Flight {
+    core: Arc<Core>,
+    /// A read has none.
+    row: Option<i64>,
+    pub(crate) nothing_there: Option<String>,
+    /// Tells the house whether a request that may reshape it succeeded.
+    answered: Option<oneshot::Sender<bool>>,
+}
+
+impl Flight {
+    pub(crate) fn succeeded(&mut self) {
+        self.answered.take().map(|answered| answered.send(true));
+        match self.nothing_there.take() {
+            Some(detail) => self.end(Outcome::Nothing, Some(detail)),
+            None => self.end(Outcome::Done, None),
+        }
+    }
+
+    pub(crate) fn failed(&mut self, error: &str) {
+        self.end(Outcome::Failed, Some(clipped(error.into(), ROW_BYTES)));
+    }
+
+    fn end(&mut self, outcome: Outcome, detail: Option<String>) {
+        self.answered = None;
+        if let Some(row) = self.row.take() {
+            self.core.journal.later(Note::Ended(row, outcome, detail));
+        }
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        if self.row.is_some() {
+            self.end(Outcome::Unknown, Some("The connection ended before an answer came.".into()));
+        }
+    }
+}
+
+pub(crate) enum Attempt {
+    Passed(Passed),
+    Waiting(Waiter),
+}
+
+/// One request before the gate.
+struct Case<'a> {
+    agent: &'a Agent,
+    request: &'a ApiRequest,
+    view: &'a View,
+    decision: Decision,
+}
+
+impl Case<'_> {
+    fn row(&self, outcome: Outcome, card: Option<i64>) -> Entry {
+        let request = Some((self.request, self.view));
+        let mut row =
+            Entry::new(record::asked(self.agent, request, &self.decision, ROW_BYTES), outcome);
+        row.card = card;
+        row
+    }
+}
+
+pub(crate) fn context(agent: &Agent, view: &View) -> Context {
+    let mut context = Context::new(agent.channel());
+    if !view.gate.settings().house_rules.is_empty() {
+        context.at = view.gate.house().time_at(Timestamp::now().as_second());
+    }
+    context
+}
+
+impl Core {
+    /// Decides, and waits for the owner's answer if it must.
+    pub(crate) async fn pass(
+        self: &Arc<Self>,
+        agent: &Agent,
+        request: &ApiRequest,
+    ) -> Result<Passed, Stop> {
+        match self.attempt(agent, request).await? {
+            Attempt::Passed(passed) => Ok(passed),
+            Attempt::Waiting(waiter) => self.hold(agent, request, waiter).await,
+        }
+    }
+
+    /// Decides, and waits for no person.
+    pub(crate) async fn attempt(
+        self: &Arc<Self>,
+        agent: &Agent,
+        request: &ApiRequest,
+    ) -> Result<Attempt, Stop> {
+        let current = match request.is_read() {
+            true => self.live.view().map(|view| (view, None)),
+            false => self.turn().await.map(|(view, turn)| (view, Some(turn))),
+        };
+        let (view, _turn) = current.inspect_err(|stop| self.turn_away(agent, request, stop))?;
+        agent.check()?;
+        let (decision, admission) = view.gate.admit(request, &context(agent, &view));
+        let case = Case { agent, request, view: &view, decision };
+        match admission {
+            Admission::Permitted(permit) => self.release(&case, permit, None),
+            Admission::Held(held) => self.consult_cards(&case, held),
+            Admission::Refused => {
+                if case.decision.tripped {
+                    self.raise_alarm(agent, request, &case.decision);
+                }
+                Err(self.refuse(&case, None, Stop::Refused(case.decision.reason.clone())))
+            }
+        }
+    }
+
+    /// Waits for a card's answer. After a yes, the gate runs again.
+    pub(crate) async fn hold(
+        self: &Arc<Self>,
+        agent: &Agent,
+        request: &ApiRequest,
+        mut waiter: Waiter,
+    ) -> Result<Passed, Stop> {
+        let deadline = Instant::now() + self.hold;
+        loop {
+            let card = waiter.card;
+            match timeout_at(deadline, waiter.answer()).await {
+                Ok(CardStatus::Allowed | CardStatus::Denied) => {}
+                Ok(CardStatus::Expired) => {
+                    return Err(Stop::Refused(format!(
+                        "Not permitted: nobody answered card {card} in ten minutes."
+                    )));
+                }
+                Ok(_) => return Err(Stop::token_ended()),
+                Err(_) => {
+                    return Err(Stop::Waiting(format!(
+                        "Not done yet: card {card} is waiting for the owner. {} Once it is allowed, \
+                         send exactly the same request again.",
+                        waiter.reason
+                    )));
+                }
+            }
+            // Of two callers held by one card, the second must not ask again after a no.
+            if waiter.was_denied() && !self.cards.remembers(card) {
+                return Err(Stop::denied(card));
+            }
+            match self.attempt(agent, request).await? {
+                Attempt::Passed(passed) => return Ok(passed),
+                Attempt::Waiting(next) => waiter = next,
+            }
+        }
+    }
+
+    fn consult_cards(self: &Arc<Self>, case: &Case<'_>, held: Held) -> Result<Attempt, Stop> {
+        let key = held.key();
+        match self.cards.claim(case.agent.token.id, key) {
+            Some(Claim::Allowed(card)) => return self.release(case, held.approved(), Some(card)),
+            Some(Claim::Denied(card)) => {
+                return Err(self.refuse(case, Some(card), Stop::denied(card)));
+            }
+            Some(Claim::Waiting(waiter)) => return Ok(Attempt::Waiting(waiter)),
+            None => {}
+        }
+        let whole = Some((case.request, case.view));
+        let asked = record::asked(case.agent, whole, &case.decision, limits::CARD_BYTES);
+        let raised = match asked.request.is_object() {
+            true => self.raise_card(case.agent, key, asked, case.decision.guarded),
+            false => Err(Stop::Refused(format!(
+                "This needs the owner's yes, and at over {} KiB it is too large to show on a card. \
+                 Make the change in smaller parts.",
+                limits::CARD_BYTES >> 10
+            ))),
+        };
+        let waiter = raised.map_err(|stop| self.refuse(case, None, stop))?;
+        self.journal.later(Note::Row(case.row(Outcome::Held, Some(waiter.card)).into()));
+        Ok(Attempt::Waiting(waiter))
+    }
+
+    fn release(
+        self: &Arc<Self>,
+        case: &Case<'_>,
+        permit: Permit,
+        card: Option<i64>,
+    ) -> Result<Attempt, Stop> {
+        let mut flight =
+            Flight { core: self.clone(), row: None, nothing_there: None, answered: None };
+        let mut row = case.row(Outcome::Sent, card);
+        if case.decision.step != Step::Read {
+            row.before = record::states_before(self, case.view, &case.decision);
+            flight.row = Some(self.journal.write(row).map_err(|error| Stop::unrecorded(&error))?);
+            flight.nothing_there =
+                record::aimed_at_nothing(case.request, case.view, &case.decision);
+            flight.answered = self.expect(permit.aftermath());
+        } else if !matches!(row.asked.what.as_str(), "ping" | "unsubscribe_events") {
+            self.journal.later(Note::Row(row.into()));
+        }
+        Ok(Attempt::Passed(Passed { permit, flight }))
+    }
+
+    fn refuse(&self, case: &Case<'_>, card: Option<i64>, stop: Stop) -> Stop {
+        let mut row = case.row(Outcome::Refused, card);
+        row.detail = (stop.message() != case.decision.reason).then(|| stop.message().into());
+        self.journal.later(Note::Row(row.into()));
+        stop
+    }
+
+    /// Nothing is decided without a fresh house, but the last one still shows a try at the tripwire.
+    fn turn_away(self: &Arc<Self>, agent: &Agent, request: &ApiRequest, stop: &Stop) {
+        let Some(view) = self.live.last_view().filter(|_| !request.is_read()) else { return };
+        let decision = view.gate.decide(request.action(), &context(agent, &view));
+        if decision.tripped {
+            self.raise_alarm(agent, request, &decision);
+        }
+        let mut row = Case { agent, request, view: &view, decision }.row(Outcome::Refused, None);
+        (row.asked.verdict, row.asked.step) = ("deny".into(), "floor".into());
+        row.asked.reason = stop.message().into();
+        self.journal.later(Note::Row(row.into()));
+    }
+
+    /// Refuses a request that could not be read.
+    pub(crate) fn unreadable(&self, agent: &Agent, cause: &dyn std::fmt::Display) -> Stop {
+        let asked = record::asked(agent, None, &Decision::unreadable(cause), 0);
+        let stop = Stop::Refused(asked.reason.clone());
+        self.journal.later(Note::Row(Entry::new(asked, Outcome::Refused).into()));
+        stop
+    }
+}

@@ -1,0 +1,233 @@
+//! What an agent is not shown: tokens, codes, webhook ids, brAIn's notifications and the tripwire.
+//!
+//! An answer can be megabytes long, so it is never built as a tree. It is split one level at a
+//! time, and only where it has something that may need to go.
+
+mod secrets;
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use regex::{Regex, RegexBuilder};
+use rustc_hash::FxHashSet;
+use serde_json::value::RawValue;
+use smol_str::SmolStr;
+
+use self::secrets::{Known, TELLTALES, holds_no_secret, is_secret_key, without_shapes};
+use crate::action::{ApiRequest, Request, Wire};
+use crate::gate::Gate;
+use crate::json::{MAX_DEPTH, texts};
+use crate::reserved::ONE_TIME_PREFIX;
+
+/// Stands in an answer for a secret.
+pub(crate) const BLANK: &str = "**BLANKED**";
+/// Requests whose answers quote configuration, where a known secret may stand under any key.
+#[rustfmt::skip]
+const QUOTE_CONFIG: &[&str] = &[
+    "automation/config", "script/config", "trace/", "system_log/", "blueprint/", "lovelace/",
+    "repairs/", "/api/config/", "/api/error_log",
+];
+/// Where the text of a password helper stands in a state, a change of state or its settings.
+const STATE_KEYS: &[&str] = &["state", "s", "value", "initial"];
+
+/// What kind of answer a request gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shown {
+    /// States, lists and events. The tripwire is left out of these.
+    States,
+    /// Configuration, traces and logs. Nothing is left out, since it may be saved again.
+    Config,
+}
+
+impl ApiRequest {
+    /// How its answers are to be blanked.
+    pub fn shown(&self) -> Shown {
+        let name = match &self.wire {
+            Wire::Rest { path, .. } => Some(path.as_str()),
+            Wire::WebSocket(command) => texts(command.get("type")).next(),
+        };
+        let quotes = |name: &str| QUOTE_CONFIG.iter().any(|start| name.starts_with(start));
+        match name.is_some_and(quotes) || matches!(self.action().0, Request::Script { .. }) {
+            true => Shown::Config,
+            false => Shown::States,
+        }
+    }
+}
+
+/// Takes out of Home Assistant's answers what an agent must not see.
+#[derive(Debug, Clone)]
+pub struct Blanker {
+    tripwires: FxHashSet<SmolStr>,
+    /// The ids under which the helpers' own lists show them.
+    tripwire_keys: FxHashSet<SmolStr>,
+    /// Helpers whose state is a password, by entity id and by that same key.
+    concealed: FxHashSet<SmolStr>,
+    known: Known,
+    telltales: Option<Regex>,
+}
+
+impl Gate {
+    /// The blanker for this house. Making one reads every configuration, so keep it.
+    pub fn blanker(&self) -> Blanker {
+        let ids = |things: &mut dyn Iterator<Item = &crate::house::Thing>| {
+            let pairs = things.map(|thing| {
+                let key = thing
+                    .entity
+                    .unique_id
+                    .as_deref()
+                    .filter(|_| thing.domain.starts_with("input_"));
+                (thing.id.clone(), key.unwrap_or(&thing.id).into())
+            });
+            pairs.collect::<(FxHashSet<_>, FxHashSet<_>)>()
+        };
+        let (tripwires, tripwire_keys) = ids(&mut self.tripwire.things(&self.house));
+        let (mut concealed, keys) = ids(&mut self.house.concealed());
+        concealed.extend(keys);
+        let named = tripwires.iter().chain(&tripwire_keys).chain(&concealed);
+        let pattern = named.fold(TELLTALES.to_owned(), |all, id| all + "|" + &regex::escape(id));
+        let telltales = RegexBuilder::new(&pattern).case_insensitive(true).unicode(false).build();
+        let known = Known::of(&self.house);
+        Blanker { tripwires, tripwire_keys, concealed, known, telltales: telltales.ok() }
+    }
+}
+
+/// Where in an answer a value stands.
+#[derive(Clone, Copy)]
+struct Place {
+    shown: Shown,
+    depth: usize,
+    is_secret: bool,
+    /// Inside what is about a password helper.
+    is_concealed: bool,
+    /// Inside a form's field for a secret.
+    is_secret_field: bool,
+}
+
+type Entries<'a> = IndexMap<String, &'a RawValue>;
+
+fn text_of(raw: &RawValue) -> Option<String> {
+    raw.get().starts_with('"').then(|| serde_json::from_str(raw.get()).ok())?
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+impl Blanker {
+    /// A JSON answer or event, blanked. `None` if all of it is about the tripwire or one of brAIn's
+    /// notifications. What is not JSON is blanked as text.
+    pub fn json<'a>(&self, answer: &'a str, shown: Shown) -> Option<Cow<'a, str>> {
+        let top = Place {
+            shown,
+            depth: 0,
+            is_secret: false,
+            is_concealed: false,
+            is_secret_field: false,
+        };
+        self.value(answer.trim(), top)
+    }
+
+    /// Plain text, such as a log, blanked.
+    pub fn text<'a>(&self, answer: &'a str, shown: Shown) -> Cow<'a, str> {
+        match shown {
+            Shown::States => without_shapes(answer),
+            Shown::Config => self.known.taken_from(without_shapes(answer)),
+        }
+    }
+
+    fn value<'a>(&self, json: &'a str, place: Place) -> Option<Cow<'a, str>> {
+        let must_read = place.shown == Shown::Config
+            || place.is_secret
+            || place.is_concealed
+            || place.is_secret_field;
+        if !must_read && self.telltales.as_ref().is_some_and(|signs| !signs.is_match(json)) {
+            return Some(json.into());
+        }
+        let inner = Place { depth: place.depth + 1, ..place };
+        let blank = || Some(quoted(BLANK).into());
+        if place.depth > MAX_DEPTH {
+            return blank();
+        }
+        let read = match json.as_bytes().first() {
+            Some(b'{') => serde_json::from_str(json).map(|entries| self.object(&entries, inner)),
+            Some(b'[') => {
+                serde_json::from_str(json).map(|items: Vec<_>| Some(self.array(&items, inner)))
+            }
+            Some(b'"') => serde_json::from_str(json).map(|text: String| self.string(&text, place)),
+            Some(b'-' | b'0'..=b'9')
+                if place.is_secret || (place.shown == Shown::Config && self.known.has(json)) =>
+            {
+                return blank();
+            }
+            _ => return Some(self.text(json, place.shown)),
+        };
+        read.map_or_else(|_| Some(self.text(json, place.shown)), |kept| kept.map(Cow::Owned))
+    }
+
+    fn string(&self, text: &str, place: Place) -> Option<String> {
+        match place.shown {
+            Shown::States if text.starts_with(ONE_TIME_PREFIX) => None,
+            Shown::States if self.tripwires.contains(text) => None,
+            _ if place.is_secret && !holds_no_secret(text) => Some(quoted(BLANK)),
+            shown => Some(quoted(&self.text(text, shown))),
+        }
+    }
+
+    fn array(&self, items: &[&RawValue], mut place: Place) -> String {
+        // In a short history, only the first item says which entity it is.
+        if let Some(first) = items.first().filter(|_| !self.concealed.is_empty()) {
+            let about = |item: &RawValue| {
+                text_of(serde_json::from_str::<Entries<'_>>(item.get()).ok()?.get("entity_id")?)
+            };
+            place.is_concealed |= about(first).is_some_and(|id| self.concealed.contains(&*id))
+                && items.get(1).is_some_and(|second| about(second).is_none());
+        }
+        let mut kept = String::from("[");
+        for item in items.iter().filter_map(|item| self.value(item.get(), place)) {
+            kept.extend([if kept.len() > 1 { "," } else { "" }, &item]);
+        }
+        kept + "]"
+    }
+
+    /// `None` if a part of it is hidden, since the rest is then about the same thing.
+    fn object(&self, entries: &Entries<'_>, place: Place) -> Option<String> {
+        let field = |key: &str| text_of(entries.get(key)?);
+        let hides = place.shown == Shown::States;
+        if hides && field("id").is_some_and(|key| self.tripwire_keys.contains(&*key)) {
+            return None;
+        }
+        let names = ["entity_id", "id"].into_iter().filter_map(field);
+        let is_concealed = place.is_concealed
+            || names.into_iter().any(|id| self.concealed.contains(&*id))
+            || ["service_data", "target"]
+                .iter()
+                .filter_map(|key| entries.get(*key))
+                .any(|part| self.concealed.iter().any(|id| part.get().contains(&quoted(id))));
+        let is_secret_field = place.is_secret_field
+            || field("name").is_some_and(|name| is_secret_key(&name))
+            || entries.get("selector").is_some_and(|kind| kind.get().contains("\"password\""));
+        let mut kept = String::from("{");
+        for (key, value) in entries {
+            if hides && self.tripwires.contains(key.as_str()) {
+                continue;
+            }
+            let is_error_code = key == "code"
+                && entries.contains_key("message")
+                && !value.get().contains(|c: char| c.is_ascii_digit());
+            let is_secret = (is_secret_key(key) && !is_error_code)
+                || (is_concealed && STATE_KEYS.contains(&key.as_str()))
+                || (is_secret_field && matches!(key.as_str(), "suggested_value" | "default"));
+            let is_concealed = is_concealed || self.concealed.contains(key.as_str());
+            let inner = Place { is_secret, is_concealed, is_secret_field, ..place };
+            let value = match self.value(value.get(), inner) {
+                Some(value) => value,
+                // One attribute or one entity's entry that names it does not hide its neighbours.
+                None if key == "attributes" || key.contains('.') => "{}".into(),
+                None => return None,
+            };
+            kept.extend([if kept.len() > 1 { "," } else { "" }, &quoted(key), ":", &value]);
+        }
+        Some(kept + "}")
+    }
+}

@@ -1,0 +1,121 @@
+//! The only way from a request to something that may be sent.
+
+use sha2::{Digest, Sha256};
+
+use super::{Context, Decision, Gate, Verdict};
+use crate::action::{ApiRequest, Request, Wire};
+use crate::reach::{Notice, Reach};
+
+/// Leave to send one request, once. Only the gate makes one.
+#[derive(Debug)]
+pub struct Permit {
+    wire: Wire,
+    aftermath: Aftermath,
+}
+
+/// What a request may do to the house that the gate decides on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Aftermath {
+    /// It changes states at most.
+    Unchanged,
+    /// It may change what leads to what, by the time it is answered.
+    Reshaped,
+    /// It starts a reload that its answer does not wait for.
+    Reloading,
+}
+
+impl Permit {
+    /// Whether the house must be read again before the next change is decided.
+    pub fn aftermath(&self) -> Aftermath {
+        self.aftermath
+    }
+
+    /// What to send.
+    pub fn into_wire(self) -> Wire {
+        self.wire
+    }
+}
+
+/// A permit that waits on a card.
+#[derive(Debug)]
+pub struct Held {
+    permit: Permit,
+    key: [u8; 32],
+}
+
+impl Held {
+    /// What a yes is for: this exact request, with this reach. If the house changes so that it
+    /// would reach something else, the key changes too.
+    pub fn key(&self) -> [u8; 32] {
+        self.key
+    }
+
+    /// The permit, for a caller that has just used up a person's yes to [`Self::key`].
+    pub fn approved(self) -> Permit {
+        self.permit
+    }
+}
+
+/// What may become of a request.
+#[derive(Debug)]
+pub enum Admission {
+    /// It may be sent.
+    Permitted(Permit),
+    /// A person must say yes first.
+    Held(Held),
+    /// It may not be sent.
+    Refused,
+}
+
+impl Gate {
+    /// Decides on `request`, as [`Self::decide`] does, and makes the permit that sending it takes.
+    pub fn admit(&self, request: &ApiRequest, context: &Context) -> (Decision, Admission) {
+        let decision = self.decide(request.action(), context);
+        let permit = || Permit {
+            wire: request.wire.clone(),
+            aftermath: aftermath(&request.action().0, &decision.reach),
+        };
+        let admission = match decision.verdict {
+            Verdict::Deny => Admission::Refused,
+            Verdict::Allow if !decision.card => Admission::Permitted(permit()),
+            _ => Admission::Held(Held { permit: permit(), key: key(request, &decision) }),
+        };
+        (decision, admission)
+    }
+}
+
+fn key(request: &ApiRequest, decision: &Decision) -> [u8; 32] {
+    let reach = &decision.reach;
+    let effects = reach.effects.iter().map(|effect| {
+        format!("{:?} {:?} {:?}", effect.entity_id, effect.command, effect.certainty())
+    });
+    let unknown = reach.unknown.iter().map(|step| format!("{:?} {:?}", step.step, step.bound));
+    let mut lines: Vec<_> = effects.chain(unknown).collect();
+    lines.sort();
+    lines.dedup();
+    lines.extend([format!("{:?}", decision.step), request.identity()]);
+    Sha256::digest(lines.join("\n")).into()
+}
+
+fn aftermath(request: &Request, reach: &Reach) -> Aftermath {
+    let switches_automation = reach.effects.iter().any(|effect| {
+        match (effect.command.domain.as_str(), effect.command.service.as_str()) {
+            ("automation", service) => service != "trigger",
+            ("media_player", "join" | "unjoin") | ("scene", "delete") => true,
+            _ => false,
+        }
+    });
+    let administers = reach.notices.iter().any(|notice| matches!(notice, Notice::Admin(_)));
+    let is_unseen = reach.unknown.iter().any(|step| !step.trusted && !step.is_behind_trigger());
+    match request {
+        Request::Save { config: Some(_), .. } => Aftermath::Reloading,
+        Request::State { entity_id, body }
+            if body.as_ref().is_none_or(|body| crate::inventory::shapes_house(entity_id, body)) =>
+        {
+            Aftermath::Reshaped
+        }
+        _ if switches_automation || administers || is_unseen || reach.makes => Aftermath::Reshaped,
+        _ => Aftermath::Unchanged,
+    }
+}

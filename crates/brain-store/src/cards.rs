@@ -1,0 +1,105 @@
+//! The record of cards. Whether one lets a request through is known only to the running daemon, so
+//! that no card outlives it.
+
+use jiff::Timestamp;
+use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
+
+use crate::columns::{Time, Word};
+use crate::journal::ASKED;
+use crate::{Asked, Store, Stored};
+
+const MOST_KEPT: u32 = 1_000;
+
+/// Where a card stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CardStatus {
+    /// Nobody has answered yet.
+    Waiting,
+    /// The owner said yes.
+    Allowed,
+    /// The owner said no.
+    Denied,
+    /// Nobody answered in time, which is a no.
+    Expired,
+    /// Its token ended, or the daemon stopped.
+    Withdrawn,
+}
+
+/// A request that needs, or needed, a yes.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Card {
+    /// Never used again.
+    pub id: i64,
+    /// The request, and why it asks.
+    #[serde(flatten)]
+    pub asked: Asked,
+    /// Whether a protected entity or a house rule is at stake.
+    pub guarded: bool,
+    /// When it declines itself.
+    pub expires: Timestamp,
+    /// The tag of its notification.
+    #[serde(skip)]
+    pub tag: String,
+    /// Where it stands.
+    pub status: CardStatus,
+    /// Who answered it.
+    pub answered_by: Option<String>,
+}
+
+impl Card {
+    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            asked: Asked::of(row)?,
+            guarded: row.get("guarded")?,
+            expires: row.get::<_, Time>("expires")?.0,
+            tag: row.get("tag")?,
+            status: row.get::<_, Word<_>>("status")?.0,
+            answered_by: row.get("answered_by")?,
+        })
+    }
+}
+
+impl Store {
+    /// Records a waiting card, and returns its id.
+    pub fn raise_card(
+        &self,
+        asked: &Asked,
+        guarded: bool,
+        expires: Timestamp,
+        tag: &str,
+    ) -> Stored<i64> {
+        let sql = format!(
+            "INSERT INTO cards ({ASKED}, guarded, expires, tag, status)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'waiting')"
+        );
+        Ok(asked.insert(&self.database, &sql, params![guarded, Time(expires), tag])?)
+    }
+
+    /// Records how a card ended.
+    pub fn end_card(&self, id: i64, status: CardStatus, by: Option<&str>) -> Stored<()> {
+        let sql = "UPDATE cards SET status = ?, answered_by = ? WHERE id = ?";
+        self.database.execute(sql, (Word(status), by, id))?;
+        Ok(())
+    }
+
+    /// The cards with this status, or all of them, oldest first.
+    pub fn cards(&self, status: Option<CardStatus>) -> Stored<Vec<Card>> {
+        let sql = "SELECT * FROM cards WHERE ?1 IS NULL OR status = ?1 ORDER BY id";
+        let mut select = self.database.prepare(sql)?;
+        Ok(select.query_map([status.map(Word)], Card::of)?.collect::<Result<_, _>>()?)
+    }
+
+    pub(crate) fn prune_cards(&self, before: Time) -> Stored<()> {
+        self.database.execute(
+            "DELETE FROM cards WHERE status != 'waiting'
+             AND (at < ? OR id <= (SELECT max(id) FROM cards) - ?)",
+            (before, MOST_KEPT),
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,267 @@
+//! Every decision, and what came of it.
+
+use jiff::{SignedDuration, Timestamp};
+use rusqlite::{Connection, Row, TransactionBehavior, named_params, params};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::columns::{Json, Time, Word};
+use crate::{Store, Stored};
+
+pub(crate) const ASKED: &str =
+    "at, agent, channel, what, targets, request, verdict, step, reason, reach, unknown";
+pub(crate) const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// Which rows, for how many days, and how many at most. Each kind has a limit of its own, so that a
+/// flood of reads or refusals can't push out what was done.
+const RETENTION: [(&str, i32, u32); 3] = [
+    ("step = 'read'", 7, 100_000),
+    ("step != 'read' AND outcome IN ('refused', 'held')", 90, 50_000),
+    ("step != 'read' AND outcome NOT IN ('refused', 'held')", 90, 250_000),
+];
+
+/// A request, who made it, and what the gate said. Secrets in it are blanked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Asked {
+    /// When.
+    pub at: Timestamp,
+    /// The name of its token.
+    pub agent: String,
+    /// Such as `client:act`.
+    pub channel: String,
+    /// Such as `light.turn_on`.
+    pub what: String,
+    /// What it was aimed at.
+    pub targets: Vec<String>,
+    /// The whole request.
+    pub request: Value,
+    /// `allow`, `ask` or `deny`.
+    pub verdict: String,
+    /// The step of the gate that settled it.
+    pub step: String,
+    /// Why.
+    pub reason: String,
+    /// Each effect, with its path.
+    pub reach: Vec<Value>,
+    /// Each step that can't be seen into.
+    pub unknown: Vec<Value>,
+}
+
+impl Asked {
+    pub(crate) fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            at: row.get::<_, Time>("at")?.0,
+            agent: row.get("agent")?,
+            channel: row.get("channel")?,
+            what: row.get("what")?,
+            targets: row.get::<_, Json<_>>("targets")?.0,
+            request: row.get::<_, Json<_>>("request")?.0,
+            verdict: row.get("verdict")?,
+            step: row.get("step")?,
+            reason: row.get("reason")?,
+            reach: row.get::<_, Json<_>>("reach")?.0,
+            unknown: row.get::<_, Json<_>>("unknown")?.0,
+        })
+    }
+
+    /// Runs an insert whose first columns are [`ASKED`], and returns the row's id.
+    pub(crate) fn insert(
+        &self,
+        database: &Connection,
+        sql: &str,
+        more: &[&dyn rusqlite::ToSql],
+    ) -> rusqlite::Result<i64> {
+        let own = params![
+            Time(self.at),
+            self.agent,
+            self.channel,
+            self.what,
+            Json(&self.targets),
+            Json(&self.request),
+            self.verdict,
+            self.step,
+            self.reason,
+            Json(&self.reach),
+            Json(&self.unknown),
+        ];
+        database.prepare_cached(sql)?.insert(rusqlite::params_from_iter(own.iter().chain(more)))
+    }
+}
+
+/// What came of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was not sent.
+    Refused,
+    /// It was not sent, and a card was raised. If it is sent after a yes, that is another row.
+    Held,
+    /// It was sent. For a change, the answer has not come yet.
+    Sent,
+    /// Home Assistant answered that it succeeded.
+    Done,
+    /// Home Assistant answered that it succeeded, but nothing that it was aimed at exists.
+    Nothing,
+    /// Home Assistant answered with an error. Part of it may still have happened.
+    Failed,
+    /// It was sent and no answer was seen. It may have happened.
+    Unknown,
+}
+
+/// One row of the journal.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Rises with each row. It is 0 until the row is written.
+    pub id: i64,
+    /// The request and the decision.
+    #[serde(flatten)]
+    pub asked: Asked,
+    /// For a change that was sent, the state of each entity it was to reach, by id.
+    pub before: serde_json::Map<String, Value>,
+    /// The card that it raised or was let through by.
+    pub card: Option<i64>,
+    /// What came of it.
+    pub outcome: Outcome,
+    /// More about the outcome, such as Home Assistant's error.
+    pub detail: Option<String>,
+}
+
+impl Entry {
+    /// A row that is yet to be written.
+    pub fn new(asked: Asked, outcome: Outcome) -> Self {
+        Self { id: 0, asked, before: serde_json::Map::new(), card: None, outcome, detail: None }
+    }
+
+    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            asked: Asked::of(row)?,
+            before: row.get::<_, Json<_>>("before")?.0,
+            card: row.get("card")?,
+            outcome: row.get::<_, Word<_>>("outcome")?.0,
+            detail: row.get("detail")?,
+        })
+    }
+}
+
+/// Something to write to the journal.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Note {
+    /// A new row.
+    Row(Box<Entry>),
+    /// The outcome of the row with this id, and more about it.
+    Ended(i64, Outcome, Option<String>),
+}
+
+/// Which rows to list. What is not set does not narrow them.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// A token's name.
+    pub agent: Option<String>,
+    /// `allow`, `ask` or `deny`.
+    pub verdict: Option<String>,
+    /// An id or a glob, among the targets or the reach.
+    pub entity: Option<String>,
+    /// From this time on.
+    pub since: Option<Timestamp>,
+    /// After the row with this id.
+    pub after: i64,
+    /// Whether reads are listed too.
+    pub reads: bool,
+    /// Only the newest so many.
+    pub limit: Option<u32>,
+}
+
+impl Store {
+    /// Writes all of `notes` or none, and returns the id of the last new row.
+    pub fn write(&mut self, notes: &[Note]) -> Stored<i64> {
+        let insert = format!(
+            "INSERT INTO journal ({ASKED}, before, card, outcome, detail)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        );
+        let writing = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut last = 0;
+        for note in notes {
+            match note {
+                Note::Row(row) => {
+                    let more = params![Json(&row.before), row.card, Word(row.outcome), row.detail];
+                    last = row.asked.insert(&writing, &insert, more)?;
+                }
+                Note::Ended(id, outcome, detail) => {
+                    let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
+                    writing.prepare_cached(sql)?.execute((Word(outcome), detail, id))?;
+                }
+            }
+        }
+        writing.commit()?;
+        Ok(last)
+    }
+
+    /// The rows that pass `filter`, oldest first.
+    pub fn journal(&self, filter: &Filter) -> Stored<Vec<Entry>> {
+        let mut select = self.database.prepare_cached(
+            "SELECT * FROM journal
+             WHERE id > :after AND (:reads OR step != 'read') AND (:since IS NULL OR at >= :since)
+               AND (:agent IS NULL OR agent = :agent COLLATE NOCASE)
+               AND (:verdict IS NULL OR verdict = :verdict)
+               AND (:entity IS NULL
+                    OR EXISTS (SELECT 1 FROM json_each(targets) WHERE lower(value) GLOB :entity)
+                    OR EXISTS (SELECT 1 FROM json_each(reach) WHERE value ->> 'entity_id' GLOB :entity))
+             ORDER BY id DESC LIMIT :limit",
+        )?;
+        let given = named_params! {
+            ":after": filter.after,
+            ":reads": filter.reads,
+            ":since": filter.since.map(Time),
+            ":agent": filter.agent,
+            ":verdict": filter.verdict,
+            ":entity": filter.entity.as_deref().map(str::to_lowercase),
+            ":limit": filter.limit.map_or(-1, i64::from),
+        };
+        let mut rows = select.query_map(given, Entry::of)?.collect::<Result<Vec<_>, _>>()?;
+        rows.reverse();
+        Ok(rows)
+    }
+
+    /// The id of the newest row, or 0.
+    pub fn newest_row(&self) -> Stored<i64> {
+        Ok(self
+            .database
+            .query_row("SELECT ifnull(max(id), 0) FROM journal", [], |row| row.get(0))?)
+    }
+
+    /// For a daemon that is starting: no answer will come now to what an earlier one sent.
+    pub fn give_up_on_answers(&self) -> Stored<()> {
+        self.database.execute(
+            "UPDATE journal SET outcome = 'unknown', detail = 'brAIn stopped before it saw an answer.'
+             WHERE outcome = 'sent' AND step != 'read'",
+            [],
+        )?;
+        Ok(())
+    }
+
+    /// Deletes the journal's rows and the cards that are past their time or their number.
+    pub fn prune(&self, now: Timestamp) -> Stored<()> {
+        let days_ago = |days| Time(now.saturating_sub(DAY * days).unwrap_or(Timestamp::MIN));
+        for (kind, days, most) in RETENTION {
+            // The newest row stays, so that no id is used twice.
+            let stale = format!(
+                "SELECT id FROM journal WHERE {kind} AND id < (SELECT max(id) FROM journal)
+                 AND (at < ?1 OR id <= (SELECT id FROM journal WHERE {kind} ORDER BY id DESC LIMIT 1 OFFSET ?2))"
+            );
+            let ids: Vec<i64> = (self.database.prepare(&stale)?)
+                .query_map((days_ago(days), most), |row| row.get(0))?
+                .collect::<Result<_, _>>()?;
+            // A few at a time, since a call waits while they are deleted.
+            for some in ids.chunks(500) {
+                let sql = "DELETE FROM journal WHERE id IN (SELECT value FROM json_each(?))";
+                self.database.execute(sql, [Json(some)])?;
+            }
+        }
+        self.prune_cards(days_ago(90))
+    }
+}

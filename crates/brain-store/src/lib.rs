@@ -1,0 +1,124 @@
+//! What brAIn keeps between runs: the journal, tokens, cards and findings, in one SQLite file in
+//! the state folder.
+
+mod cards;
+mod columns;
+mod findings;
+mod folder;
+mod journal;
+mod tokens;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension};
+use rusqlite_migration::{M, Migrations};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use cards::{Card, CardStatus};
+pub use findings::Finding;
+pub use journal::{Asked, Entry, Filter, Note, Outcome};
+pub use tokens::{Mode, Token, random_id};
+
+use crate::columns::Json;
+
+const FILE: &str = "brain.db";
+/// In order. A released one is never edited; a change is a new one.
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
+const BUSY_TIME: Duration = Duration::from_secs(5);
+
+/// Why the store could not be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The state folder or its database can't be opened.
+    #[error("{}: {cause}", path.display())]
+    Open {
+        /// The folder or the file.
+        path: PathBuf,
+        /// What is wrong, and the way forward.
+        cause: String,
+    },
+    /// A read or a write failed, as it does on a full disk.
+    #[error("{0}")]
+    Database(#[from] rusqlite::Error),
+    /// What was asked for makes no sense, such as a second token of one name.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+type Stored<T> = Result<T, StoreError>;
+
+/// An open state folder. Several processes may have it open at once.
+#[derive(Debug)]
+pub struct Store {
+    database: Connection,
+}
+
+impl Store {
+    /// Opens the state folder, making it if need be, and brings its database up to date.
+    pub fn open(folder: &Path) -> Stored<Self> {
+        let path = folder.join(FILE);
+        folder::prepare(folder, &path)?;
+        let failed = |cause: String| StoreError::Open { path: path.clone(), cause };
+        let damaged = |error: &dyn std::fmt::Display| {
+            failed(format!(
+                "{error}. If the disk has room and the file is damaged, restore it from a backup, \
+                 or move it away to start with no tokens and no journal"
+            ))
+        };
+        // Two processes that both find the file new must not both set it up.
+        let setting_up = std::fs::File::open(folder).map_err(|error| failed(error.to_string()))?;
+        setting_up.lock().ok();
+        let (mut database, version) = connect(&path).map_err(|error| damaged(&error))?;
+        if version as usize > MIGRATIONS.len() {
+            return Err(failed(format!(
+                "it has format version {version}, and this brAIn reads up to {}; update brAIn",
+                MIGRATIONS.len()
+            )));
+        }
+        if (version as usize) < MIGRATIONS.len() {
+            let migrations = Migrations::from_slice(MIGRATIONS);
+            migrations.to_latest(&mut database).map_err(|error| damaged(&error))?;
+        }
+        Ok(Self { database })
+    }
+
+    /// As [`Self::open`], but a folder that brAIn has never used is an error.
+    pub fn open_existing(folder: &Path) -> Stored<Self> {
+        match folder.join(FILE).try_exists() {
+            Ok(false) => Err(StoreError::Open {
+                path: folder.into(),
+                cause: "brAIn has no state here. Give --state the folder that `brain serve` uses"
+                    .into(),
+            }),
+            _ => Self::open(folder),
+        }
+    }
+
+    /// The value last kept under `key`.
+    pub fn kept<T: DeserializeOwned>(&self, key: &str) -> Stored<Option<T>> {
+        let sql = "SELECT value FROM kept WHERE key = ?";
+        let value = self.database.query_row(sql, [key], |row| row.get::<_, Json<T>>(0));
+        Ok(value.optional()?.map(|value| value.0))
+    }
+
+    /// Keeps a value between runs.
+    pub fn keep(&self, key: &str, value: &impl Serialize) -> Stored<()> {
+        self.database.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", (key, Json(value)))?;
+        Ok(())
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
+    let database = Connection::open(path)?;
+    database.busy_timeout(BUSY_TIME)?;
+    // Each commit reaches the kernel, so it survives a kill; a power cut may lose the last few.
+    database.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512;
+         PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY;",
+    )?;
+    let version = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((database, version))
+}

@@ -1,0 +1,66 @@
+-- Times are milliseconds since 1970.
+CREATE TABLE tokens (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    mode TEXT NOT NULL,
+    digest BLOB NOT NULL UNIQUE,
+    created INTEGER NOT NULL,
+    expires INTEGER,
+    revoked INTEGER
+) STRICT;
+
+-- No index, so that a row costs one page of the write-ahead log.
+CREATE TABLE journal (
+    id INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    what TEXT NOT NULL,
+    targets TEXT NOT NULL,
+    request TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    step TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    reach TEXT NOT NULL,
+    unknown TEXT NOT NULL,
+    before TEXT NOT NULL,
+    card INTEGER,
+    outcome TEXT NOT NULL,
+    detail TEXT
+) STRICT;
+
+CREATE TABLE cards (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    what TEXT NOT NULL,
+    targets TEXT NOT NULL,
+    request TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    step TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    reach TEXT NOT NULL,
+    unknown TEXT NOT NULL,
+    guarded INTEGER NOT NULL,
+    expires INTEGER NOT NULL,
+    tag TEXT NOT NULL,
+    status TEXT NOT NULL,
+    answered_by TEXT
+) STRICT;
+
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    title TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    first_seen INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL,
+    count INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE kept (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,136 @@
+//! Agents' tokens. Only a digest of each is kept.
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::columns::{Time, Word};
+use crate::{Store, StoreError, Stored};
+
+const PREFIX: &str = "brain_";
+const MAX_NAME: usize = 40;
+const SELECT: &str = "SELECT id, name, mode, created, expires, revoked FROM tokens";
+
+/// What a token may do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// Only read.
+    Read,
+    /// Every change shows a card.
+    Ask,
+    /// Act within the floors and the house rules.
+    Act,
+}
+
+/// What is known of a token, which is not the token itself.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Token {
+    /// Never used again.
+    pub id: i64,
+    /// The agent's name, which cards and the journal show.
+    pub name: String,
+    /// What it may do.
+    pub mode: Mode,
+    /// When it was made.
+    pub created: Timestamp,
+    /// When it stops working.
+    pub expires: Option<Timestamp>,
+    /// When it was revoked.
+    pub revoked: Option<Timestamp>,
+}
+
+impl Token {
+    /// Whether it has been neither revoked nor outlived.
+    pub fn works_at(&self, now: Timestamp) -> bool {
+        self.revoked.is_none() && self.expires.is_none_or(|end| now < end)
+    }
+
+    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let time =
+            |column| Ok::<_, rusqlite::Error>(row.get::<_, Option<Time>>(column)?.map(|at| at.0));
+        Ok(Self {
+            id: row.get(0)?,
+            name: row.get(1)?,
+            mode: row.get::<_, Word<_>>(2)?.0,
+            created: row.get::<_, Time>(3)?.0,
+            expires: time(4)?,
+            revoked: time(5)?,
+        })
+    }
+}
+
+/// 160 random bits, in hexadecimal.
+pub fn random_id() -> Stored<String> {
+    let mut bytes = [0; 20];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        StoreError::Invalid(format!("the system gave no random bytes: {error}"))
+    })?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// A token is too random to be guessed from its digest, so it needs no salt and no slow hash.
+fn digest(secret: &str) -> [u8; 32] {
+    Sha256::digest(secret).into()
+}
+
+fn check_name(name: &str) -> Stored<()> {
+    let fits = |letter: char| letter.is_alphanumeric() || " -_.".contains(letter);
+    let is_name =
+        name.chars().all(fits) && name.contains(char::is_alphabetic) && name.trim() == name;
+    match is_name && name.chars().count() <= MAX_NAME {
+        true => Ok(()),
+        false => Err(StoreError::Invalid(format!(
+            "a token's name has a letter in it, and up to {MAX_NAME} letters, digits, spaces, dots, \
+             dashes and underscores, such as `ha-mcp`"
+        ))),
+    }
+}
+
+impl Store {
+    /// Makes a token, and returns it. It can't be shown again.
+    pub fn create_token(
+        &mut self,
+        name: &str,
+        mode: Mode,
+        now: Timestamp,
+        expires: Option<Timestamp>,
+    ) -> Stored<String> {
+        check_name(name)?;
+        let secret = format!("{PREFIX}{}", random_id()?);
+        let made = self.database.execute(
+            "INSERT INTO tokens (name, mode, digest, created, expires) SELECT ?1, ?2, ?3, ?4, ?5
+             WHERE NOT EXISTS (SELECT 1 FROM tokens WHERE name = ?1 COLLATE NOCASE
+                               AND revoked IS NULL AND (expires IS NULL OR expires > ?4))",
+            (name, Word(mode), digest(&secret), Time(now), expires.map(Time)),
+        )?;
+        match made {
+            0 => Err(StoreError::Invalid(format!(
+                "there is already a token named `{name}`. Choose another name, or revoke that one first"
+            ))),
+            _ => Ok(secret),
+        }
+    }
+
+    /// Every token there has been, oldest first.
+    pub fn tokens(&self) -> Stored<Vec<Token>> {
+        let mut select = self.database.prepare_cached(&format!("{SELECT} ORDER BY id"))?;
+        Ok(select.query_map([], Token::of)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The token that `secret` is, whether or not it still works.
+    pub fn token(&self, secret: &str) -> Stored<Option<Token>> {
+        let mut select = self.database.prepare_cached(&format!("{SELECT} WHERE digest = ?"))?;
+        Ok(select.query_row([digest(secret)], Token::of).optional()?)
+    }
+
+    /// Ends a token for good.
+    pub fn revoke_token(&self, id: i64, now: Timestamp) -> Stored<()> {
+        let sql = "UPDATE tokens SET revoked = ? WHERE id = ? AND revoked IS NULL";
+        self.database.execute(sql, (Time(now), id))?;
+        Ok(())
+    }
+}
