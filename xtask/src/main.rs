@@ -1,5 +1,7 @@
 //! The project's own automation: `cargo xtask`.
 
+mod bench;
+
 use std::error::Error;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -31,8 +33,11 @@ enum Task {
     },
     /// Record the lab houses' cases again, and export each house again
     Record,
-    /// Time decisions on generated houses, beside Cedar
-    Bench,
+    /// Time decisions beside Cedar, and the gateway beside Home Assistant itself
+    Bench {
+        #[arg(value_parser = ["gate", "gateway"])]
+        only: Option<String>,
+    },
     /// Run a fuzz target for a while, on stable Rust. Needs a C++ compiler
     Fuzz {
         #[arg(value_parser = ["rules", "yaml", "requests"])]
@@ -106,29 +111,6 @@ fn record_house(house: &Path, work: &Path, export: &Path) -> Outcome {
     Ok(std::fs::write(cases, recorded)?)
 }
 
-fn bench() -> Outcome {
-    run(lab().arg("install"))?;
-    let (houses, sizes) = (tempfile::tempdir()?, ["5000", "50000"]);
-    for size in sizes {
-        run(lab()
-            .args(["generate", size, "--seed", "1", "--cases", "1000"])
-            .arg(houses.path().join(size)))?;
-    }
-    let mut bench = cargo();
-    bench.args([
-        "run",
-        "--release",
-        "--locked",
-        "--manifest-path",
-        "xtask/bench/Cargo.toml",
-        "--target-dir",
-        "target/bench",
-        "--",
-    ]);
-    run(bench.args(sizes.map(|size| houses.path().join(size))))?;
-    Ok(())
-}
-
 fn fuzz(target: &str, seconds: u32) -> Outcome {
     let corpus = root().join("target/fuzz/corpus").join(target);
     std::fs::create_dir_all(&corpus)?;
@@ -199,7 +181,7 @@ fn main() -> ExitCode {
         Task::Test { arguments } => test(&arguments),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
         Task::Record => record(),
-        Task::Bench => bench(),
+        Task::Bench { only } => bench::both(only.as_deref()),
         Task::Fuzz { target, seconds } => fuzz(&target, seconds),
     };
     outcome.map_or_else(

@@ -94,6 +94,7 @@ impl Flight {
     fn end(&mut self, outcome: Outcome, detail: Option<String>) {
         self.answered = None;
         if let Some(row) = self.row.take() {
+            self.core.live.note_answer();
             self.core.journal.later(Note::Ended(row, outcome, detail));
         }
     }
@@ -216,27 +217,29 @@ impl Core {
 
     fn consult_cards(self: &Arc<Self>, case: &Case<'_>, held: Held) -> Result<Attempt, Stop> {
         let key = held.key();
-        match self.cards.claim(case.agent.token.id, key) {
+        let waiter = match self.cards.claim(case.agent.token.id, key) {
             Some(Claim::Allowed(card)) => return self.release(case, held.approved(), Some(card)),
             Some(Claim::Denied(card)) => {
                 return Err(self.refuse(case, Some(card), Stop::denied(card)));
             }
-            Some(Claim::Waiting(waiter)) => return Ok(Attempt::Waiting(waiter)),
-            None => {}
-        }
+            Some(Claim::Waiting(waiter)) => waiter,
+            None => self.ask_owner(case, key).map_err(|stop| self.refuse(case, None, stop))?,
+        };
+        self.journal.later(Note::Row(case.row(Outcome::Held, Some(waiter.card)).into()));
+        Ok(Attempt::Waiting(waiter))
+    }
+
+    fn ask_owner(&self, case: &Case<'_>, key: [u8; 32]) -> Result<Waiter, Stop> {
         let whole = Some((case.request, case.view));
         let asked = record::asked(case.agent, whole, &case.decision, limits::CARD_BYTES);
-        let raised = match asked.request.is_object() {
+        match asked.request.is_object() {
             true => self.raise_card(case.agent, key, asked, case.decision.guarded),
             false => Err(Stop::Refused(format!(
                 "This needs the owner's yes, and at over {} KiB it is too large to show on a card. \
                  Make the change in smaller parts.",
                 limits::CARD_BYTES >> 10
             ))),
-        };
-        let waiter = raised.map_err(|stop| self.refuse(case, None, stop))?;
-        self.journal.later(Note::Row(case.row(Outcome::Held, Some(waiter.card)).into()));
-        Ok(Attempt::Waiting(waiter))
+        }
     }
 
     fn release(

@@ -8,4 +8,5 @@ mod check;
 mod edits;
 #[cfg(feature = "lab")]
 mod lab;
+mod owner;
 mod support;

@@ -14,6 +14,9 @@ pub(super) struct Face {
     pub(super) agent: String,
     pub(super) what: String,
     pub(super) targets: Vec<String>,
+    /// The data of a call, or the rest of a command, as JSON.
+    pub(super) details: String,
+    pub(super) reached: Vec<String>,
     pub(super) reason: String,
     pub(super) tag: String,
     /// The one-time ids of its two buttons.

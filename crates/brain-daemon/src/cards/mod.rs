@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use brain_policy::reserved::ONE_TIME_PREFIX;
 use brain_store::{Asked, CardStatus, Store, StoreError, random_id};
 use jiff::Timestamp;
+use serde_json::Value;
 use tokio::sync::Notify;
 
 pub(crate) use self::desk::{Claim, Waiter};
@@ -16,6 +17,7 @@ use self::desk::{Desk, Face, LIFETIME};
 pub(crate) use self::phone::announce;
 use crate::agents::Agent;
 use crate::passage::Stop;
+use crate::record::clipped;
 use crate::{Core, limits, lock};
 
 pub(crate) struct Cards {
@@ -60,8 +62,20 @@ impl Cards {
 }
 
 fn face_of(asked: Asked) -> Face {
-    let Asked { agent, what, targets, reason, .. } = asked;
-    Face { agent, what, targets, reason, ..Face::default() }
+    let Asked { agent, what, targets, reason, request, reach, .. } = asked;
+    let given = ["/http/body", "/ws/service_data", "/ws"].iter().find_map(|at| request.pointer(at));
+    let mut details = given.and_then(Value::as_object).cloned().unwrap_or_default();
+    let is_shown = ["type", "domain", "service", "target", "entity_id", "return_response"];
+    details.retain(|key, _| !is_shown.contains(&key.as_str()));
+    let details = if details.is_empty() { String::new() } else { Value::from(details).to_string() };
+    let mut reached: Vec<String> = Vec::new();
+    for id in reach.iter().filter_map(|effect| effect.get("entity_id")?.as_str()) {
+        if !reached.iter().chain(&targets).any(|known| known == id) && id != what {
+            reached.push(id.into());
+        }
+    }
+    let details = clipped(details, phone::PART_BYTES);
+    Face { agent, what, targets, details, reached, reason, ..Face::default() }
 }
 
 impl Core {

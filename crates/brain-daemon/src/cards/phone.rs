@@ -12,7 +12,7 @@ use crate::record::clipped;
 use crate::{Core, lock};
 
 /// A push notification holds 4 KiB in all.
-const PART_BYTES: usize = 600;
+pub(super) const PART_BYTES: usize = 500;
 
 /// Android shows a message as HTML, and part of this one is an agent's text.
 fn inert(text: String) -> String {
@@ -24,10 +24,15 @@ fn question(face: &Face) -> Value {
         [] => String::new(),
         targets => format!(" on {}", targets.join(", ")),
     };
-    let asks = inert(format!("{} asks for {}{aim}.", face.agent, face.what));
+    let mut lines =
+        vec![format!("{} asks for {}{aim}.", face.agent, face.what), face.reason.clone()];
+    lines.extend(
+        (!face.reached.is_empty()).then(|| format!("It reaches {}.", face.reached.join(", "))),
+    );
+    lines.extend((!face.details.is_empty()).then(|| format!("With {}", face.details)));
     json!({
         "title": format!("{TITLE_PREFIX}card {} needs your OK", face.id),
-        "message": format!("{asks}\n{}", inert(face.reason.clone())),
+        "message": lines.into_iter().map(inert).collect::<Vec<_>>().join("\n"),
         "data": {
             "tag": face.tag,
             "ttl": 0,

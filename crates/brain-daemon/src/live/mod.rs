@@ -13,14 +13,14 @@ use brain_haclient::Server;
 use brain_policy::{Aftermath, Blanker, Gate};
 use brain_store::Store;
 use tokio::sync::{Mutex as Queue, MutexGuard as Turn, Notify, oneshot, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 pub use self::settings::SettingsFile;
 use self::settings::{Applied, Watched};
 use self::states::States;
 pub(crate) use self::watching::follow;
 use crate::passage::Stop;
-use crate::{Core, DaemonError};
+use crate::{Core, DaemonError, lock};
 
 /// How long a change waits for the house to be read again. It is under clients' time-outs.
 const FRESH_WITHIN: Duration = Duration::from_secs(20);
@@ -29,6 +29,11 @@ const FRESH_WITHIN: Duration = Duration::from_secs(20);
 const RESHAPE_TIME: Duration = Duration::from_secs(5);
 /// How long they wait for an editor's reload. One that changes nothing fires no event.
 const RELOAD_TIME: Duration = Duration::from_secs(3);
+
+/// A change that comes this soon after the answer to another is part of a run. No edit can begin and
+/// end in between, so a run catches up with events only now and then.
+const RUN_GAP: Duration = Duration::from_millis(2);
+const CATCH_UP_EVERY: Duration = Duration::from_millis(100);
 
 /// One reading of the house, under one set of settings.
 pub(crate) struct View {
@@ -48,6 +53,8 @@ struct Standing {
     /// Requests that were sent and may be reshaping it now.
     writes: usize,
     reloads: u64,
+    /// Every event from before this moment has been heard.
+    heard_until: Option<Instant>,
 }
 
 impl Standing {
@@ -74,6 +81,8 @@ pub(crate) struct Live {
     /// Changes are decided one at a time, so that each knows of the one before.
     turns: Queue<()>,
     is_awaited: Notify,
+    wants_ping: Notify,
+    last_answer: Mutex<Option<Instant>>,
     watched: Queue<Watched>,
     applied: Mutex<Applied>,
     pub(crate) states: States,
@@ -95,6 +104,8 @@ impl Live {
             standing: watch::Sender::default(),
             turns: Queue::default(),
             is_awaited: Notify::new(),
+            wants_ping: Notify::new(),
+            last_answer: Mutex::default(),
             watched: watched.into(),
             applied: applied.into(),
             states: States::default(),
@@ -116,6 +127,25 @@ impl Live {
         self.standing.subscribe().wait_for(|now| now.usable().is_ok()).await.ok();
     }
 
+    pub(crate) fn note_answer(&self) {
+        *lock(&self.last_answer) = Some(Instant::now());
+    }
+
+    /// Home Assistant may answer the owner's edit before it sends the event. A ping's answer comes
+    /// after every event that is on its way.
+    async fn catch_up(&self) {
+        let now = Instant::now();
+        let is_within = |at: Option<Instant>, time| at.is_some_and(|at| now - at < time);
+        if is_within(*lock(&self.last_answer), RUN_GAP)
+            && is_within(self.standing.borrow().heard_until, CATCH_UP_EVERY)
+        {
+            return;
+        }
+        self.wants_ping.notify_one();
+        let has_caught_up = |it: &Standing| it.heard_until >= Some(now) || it.usable().is_err();
+        self.standing.subscribe().wait_for(has_caught_up).await.ok();
+    }
+
     pub(crate) fn outdate(&self) {
         self.standing.send_modify(|now| now.signs += 1);
     }
@@ -126,6 +156,7 @@ impl Core {
     pub(crate) async fn turn(&self) -> Result<(Arc<View>, Turn<'_, ()>), Stop> {
         let live = &self.live;
         let waiting = async {
+            live.catch_up().await;
             let turn = live.turns.lock().await;
             let mut standing = live.standing.subscribe();
             loop {
@@ -143,7 +174,7 @@ impl Core {
         };
         timeout(FRESH_WITHIN, waiting).await.unwrap_or_else(|_| {
             let why =
-                "The house keeps changing, so nothing was decided or done. Try again shortly.";
+                "The house keeps changing, or Home Assistant is slow, so nothing was decided or done. Try again shortly.";
             Err(Stop::Unavailable(why.into()))
         })
     }

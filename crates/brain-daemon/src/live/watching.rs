@@ -10,7 +10,7 @@ use brain_policy::reserved::PHONE_REPLY_EVENT;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::reading::Reader;
 use crate::Core;
@@ -99,7 +99,7 @@ async fn stay_connected(core: &Arc<Core>, reader: &mut Reader) -> Result<Infalli
         has_states.notified().await;
         reader.keep_reading(core).await
     };
-    let mut watcher = Watcher { core, entries, states, has_states: &has_states };
+    let mut watcher = Watcher { core, entries, states, has_states: &has_states, ping: None };
     tokio::select! {
         biased;
         ended = watcher.listen(&mut socket) => ended,
@@ -113,30 +113,38 @@ struct Watcher<'a> {
     entries: u64,
     states: u64,
     has_states: &'a tokio::sync::Notify,
+    /// The id of the ping that is out, and when it was sent.
+    ping: Option<(u64, Instant)>,
 }
 
 impl Watcher<'_> {
     async fn listen(&mut self, socket: &mut Socket) -> Result<Infallible, ClientError> {
-        let mut has_pinged = false;
         loop {
-            match timeout(SILENCE, socket.message()).await {
-                Ok(message) => self.hear(message?.as_ref()).map(|()| has_pinged = false)?,
-                Err(_) if has_pinged => {
-                    return Err(ClientError::NotRunning("not answering".into()));
-                }
-                Err(_) => {
-                    socket.begin(json!({ "type": "ping" })).await.map(|_| has_pinged = true)?
-                }
+            let must_ping = tokio::select! {
+                biased;
+                () = self.core.live.wants_ping.notified(), if self.ping.is_none() => true,
+                heard = timeout(SILENCE, socket.message()) => match heard {
+                    Ok(message) => self.hear(message?.as_ref()).map(|()| false)?,
+                    Err(_) if self.ping.is_none() => true,
+                    Err(_) => return Err(ClientError::NotRunning("not answering".into())),
+                },
+            };
+            if must_ping {
+                let now = Instant::now();
+                self.ping = Some((socket.begin(json!({ "type": "ping" })).await?, now));
             }
         }
     }
 
-    fn hear(&self, text: &str) -> Result<(), ClientError> {
+    fn hear(&mut self, text: &str) -> Result<(), ClientError> {
         let live = &self.core.live;
         let Ok(message) = serde_json::from_str::<Message<'_>>(text) else {
             live.outdate();
             return Ok(());
         };
+        if let Some((_, sent)) = self.ping.take_if(|(id, _)| message.id == Some(*id)) {
+            live.standing.send_modify(|now| now.heard_until = Some(sent));
+        }
         if message.id == Some(self.states) && message.success.is_some() {
             message.result.into_iter().for_each(|all| live.states.set_all(all));
             self.has_states.notify_one();

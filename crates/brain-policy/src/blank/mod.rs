@@ -110,6 +110,16 @@ fn text_of(raw: &RawValue) -> Option<String> {
     raw.get().starts_with('"').then(|| serde_json::from_str(raw.get()).ok())?
 }
 
+/// A state object says so itself, even if its helper is too new for the house to know.
+fn is_password_state(entries: &Entries<'_>) -> bool {
+    [("state", "attributes"), ("s", "a")].iter().any(|(state, attributes)| {
+        entries.contains_key(*state)
+            && entries
+                .get(*attributes)
+                .is_some_and(|all| all.get().contains(r#""mode":"password""#))
+    })
+}
+
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
@@ -199,6 +209,7 @@ impl Blanker {
         }
         let names = ["entity_id", "id"].into_iter().filter_map(field);
         let is_concealed = place.is_concealed
+            || is_password_state(entries)
             || names.into_iter().any(|id| self.concealed.contains(&*id))
             || ["service_data", "target"]
                 .iter()

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use super::{Context, Decision, Gate, Verdict};
 use crate::action::{ApiRequest, Request, Wire};
 use crate::reach::{Notice, Reach};
+use crate::value::Val;
 
 /// Leave to send one request, once. Only the gate makes one.
 #[derive(Debug)]
@@ -88,7 +89,8 @@ impl Gate {
 fn key(request: &ApiRequest, decision: &Decision) -> [u8; 32] {
     let reach = &decision.reach;
     let effects = reach.effects.iter().map(|effect| {
-        format!("{:?} {:?} {:?}", effect.entity_id, effect.command, effect.certainty())
+        let (service, data) = (effect.service(), in_order(&Val::Map(effect.command.data.clone())));
+        format!("{:?} {service:?} {data} {:?}", effect.entity_id, effect.certainty())
     });
     let unknown = reach.unknown.iter().map(|step| format!("{:?} {:?}", step.step, step.bound));
     let mut lines: Vec<_> = effects.chain(unknown).collect();
@@ -96,6 +98,22 @@ fn key(request: &ApiRequest, decision: &Decision) -> [u8; 32] {
     lines.dedup();
     lines.extend([format!("{:?}", decision.step), request.identity()]);
     Sha256::digest(lines.join("\n")).into()
+}
+
+/// The same text whichever way round a map's keys were written.
+fn in_order(value: &Val) -> String {
+    match value {
+        Val::Map(fields) => {
+            let entries = fields.iter().map(|(key, item)| format!("{key:?}:{}", in_order(item)));
+            let mut entries: Vec<_> = entries.collect();
+            entries.sort();
+            format!("{{{} {}}}", entries.join(","), fields.open)
+        }
+        Val::List(items) => {
+            format!("[{}]", items.iter().map(in_order).collect::<Vec<_>>().join(","))
+        }
+        other => format!("{other:?}"),
+    }
 }
 
 fn aftermath(request: &Request, reach: &Reach) -> Aftermath {

@@ -1,6 +1,7 @@
 //! Tests of the library's public interface, on houses of a few entities.
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
+mod blanking;
 mod channels;
 mod exports;
 mod floors;
@@ -9,6 +10,8 @@ mod limits;
 #[cfg(feature = "proptest")]
 mod model;
 #[cfg(feature = "proptest")]
+mod peeks;
+mod permits;
 mod properties;
 mod requests;
 mod rules;

@@ -1,0 +1,125 @@
+use serde_json::json;
+
+use super::wire::Caller;
+use super::{Guarded, SETTINGS, eventually};
+
+#[test]
+fn the_house_and_the_settings_stay_true() {
+    let mut house = Guarded::up("0");
+    let agent = house.agent("helper --mode act");
+    writes_are_judged_and_then_known(&house, &agent);
+    settings_apply_at_once(&house, &agent);
+    a_renamed_lock_stays_protected(&mut house, &agent);
+    let acted = house.acted();
+    assert!(!acted.iter().any(|act| act.starts_with("lock.")), "{acted:?}");
+}
+
+fn writes_are_judged_and_then_known(house: &Guarded, agent: &Caller) {
+    let script =
+        |action, id| json!({"sequence": [{"action": action, "target": {"entity_id": id}}]});
+    let editor = "/api/config/script/config/made";
+    agent.post(editor, script("script.turn_on", "script.let_in")).is(422, "lock.front_door");
+    let mut socket = agent.socket();
+    let rename = json!({"type": "config/entity_registry/update", "entity_id": "lock.front_door", "new_entity_id": "lock.x"});
+    assert!(socket.ask(rename)["error"]["message"].as_str().unwrap().contains("protected"));
+    let form =
+        agent.post("/api/config/config_entries/flow", json!({"handler": "switch_as_x"})).json();
+    let answers = json!({"entity_id": "switch.garage_door_relay", "target_domain": "light"});
+    agent
+        .post(
+            &format!("/api/config/config_entries/flow/{}", form["flow_id"].as_str().unwrap()),
+            answers,
+        )
+        .is(422, "protected");
+
+    // The editor answers before its reload, and the very next call is judged on what was saved.
+    for light in ["light.porch", "light.bedside"] {
+        agent.post(editor, script("light.turn_on", light)).is(423, "");
+        house.answer("allow");
+        agent.post(editor, script("light.turn_on", light)).is(200, "");
+        agent.call("script.made").is(200, "");
+        assert_eq!(house.list("log").pop().unwrap()["reach"][1]["entity_id"], light);
+    }
+    // So is one that is sent in the same frame as the write.
+    let call = |id, domain, service, data| json!({"id": id, "type": "call_service", "domain": domain, "service": service, "service_data": data});
+    socket.say(json!([
+        call(10, "group", "set", json!({"object_id": "new", "entities": ["light.landing"]})),
+        call(11, "light", "turn_on", json!({"entity_id": "group.new"})),
+    ]));
+    socket.answer_to(11);
+    assert!(house.list("log").pop().unwrap()["reach"].to_string().contains("light.landing"));
+
+    // The owner's own edits are followed by their events.
+    let mut owner = house.home.socket();
+    owner.result(json!({"type": "subscribe_events", "event_type": "service_registered"}));
+    house.home.post(editor, script("lock.unlock", "lock.front_door")).is(200, "");
+    owner.next();
+    agent.call("script.made").is(422, "unlocks lock.front_door");
+    for _ in 0..10 {
+        house.home.call("automation.turn_on automation.old_dog_walker");
+        agent.call("input_boolean.turn_on input_boolean.spare").is(422, "lock.front_door");
+        house.home.call("automation.turn_off automation.old_dog_walker");
+        agent.call("input_boolean.turn_on input_boolean.spare").is(200, "");
+    }
+
+    // A folder that is broken halfway through an edit hides nothing that it showed.
+    let main = house.path("config/configuration.yaml");
+    let good = std::fs::read(&main).unwrap();
+    let verdicts = || {
+        ["switch.turn_on switch.open_house", "button.press button.garage_remote"]
+            .map(|call| agent.call(call).status)
+    };
+    let before = verdicts();
+    std::fs::write(&main, "a: [").unwrap();
+    house.home.call("automation.turn_on automation.old_dog_walker");
+    assert_eq!((before, verdicts()), ([422, 422], [422, 422]));
+    assert!(house.say("findings").contains("config folder can't be read"));
+    std::fs::write(main, good).unwrap();
+    house.home.call("automation.turn_off automation.old_dog_walker");
+}
+
+fn settings_apply_at_once(house: &Guarded, agent: &Caller) {
+    let heat = |degrees| {
+        agent.post(
+            "/api/services/climate/set_temperature",
+            json!({"entity_id": "climate.thermostat", "temperature": degrees}),
+        )
+    };
+    heat(25).is(200, "");
+    house.write_settings(&format!("{SETTINGS}house_rules: [Never turn the heating above 23.]"));
+    heat(25).is(422, "house rule");
+    heat(22).is(200, "");
+    for garbled in [
+        "protected_entities: [",
+        "protected_entitys: []",
+        "protected_entities: ['[']",
+        "",
+        "# all gone\n",
+        "\0\0\0",
+    ] {
+        house.write_settings(garbled);
+        heat(22).is(422, "mends the settings");
+        agent.get("/api/states/lock.front_door").is(200, "");
+    }
+    std::fs::remove_file(house.path("settings.yaml")).unwrap();
+    heat(22).is(422, "settings.yaml");
+    assert!(house.say("findings").contains("Every change is refused"));
+    house.write_settings(SETTINGS);
+    eventually("the findings end", || house.list("findings").is_empty().then_some(()));
+    heat(25).is(200, "");
+}
+
+fn a_renamed_lock_stays_protected(house: &mut Guarded, agent: &Caller) {
+    let rename = |house: &Guarded, from: &str, to: &str| {
+        house.home.socket().result(json!({"type": "config/entity_registry/update", "entity_id": from, "new_entity_id": to}));
+    };
+    rename(house, "lock.front_door", "lock.main");
+    agent.call("lock.unlock lock.main").is(422, "protected");
+    house.write_settings(&format!("{SETTINGS}precise_targets: true"));
+    agent.call("lock.unlock lock.main").is(422, "protected");
+    house.kill();
+    rename(house, "lock.main", "lock.porch");
+    house.serve("0", "");
+    agent.call("lock.unlock lock.porch").is(422, "protected");
+    agent.post("/api/services/lock/unlock", json!({"area_id": "hall"})).is(422, "lock.porch");
+}

@@ -1,0 +1,172 @@
+//! `brain serve`, in front of the real Home Assistant.
+
+mod cards;
+mod cases;
+mod clients;
+mod faults;
+mod freshness;
+mod reads;
+mod tools;
+mod wire;
+
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use self::wire::Caller;
+use super::Lab;
+use crate::support::{Ran, brain, in_repo};
+
+const SETTINGS: &str = "
+protected_entities: [lock.front_door, 'alarm_control_panel.*', cover.garage_door]
+tripwire_entities: [input_boolean.brain_honeytoken]
+notify_service: notify.mobile_app_phone
+";
+
+/// Waits until `look` finds something.
+#[track_caller]
+fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < Duration::from_secs(90), "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn free_address() -> String {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+/// The cottage, with a daemon in front of it.
+struct Guarded {
+    lab: Lab,
+    /// The owner, straight to Home Assistant.
+    home: Caller,
+    address: String,
+    panel: String,
+    daemon: Option<Child>,
+}
+
+impl Guarded {
+    fn up(hold: &str) -> Self {
+        let lab = Lab::up(&in_repo("fixtures/lab/houses/cottage"));
+        let home = Caller { address: lab.address().into(), token: lab.field("admin_token").into() };
+        let mut guarded =
+            Self { lab, home, address: free_address(), panel: free_address(), daemon: None };
+        guarded.write_settings(SETTINGS);
+        guarded.serve(hold, "");
+        guarded
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.lab.work.path().join(name)
+    }
+
+    fn write_settings(&self, text: &str) {
+        std::fs::write(self.path("settings.yaml"), text).unwrap();
+    }
+
+    /// `first` is for the shell that starts it.
+    fn serve(&mut self, hold: &str, first: &str) {
+        self.kill();
+        let mut serve = Command::new("/bin/sh");
+        serve.args([
+            "-c",
+            &format!("{first}\nexec \"$@\""),
+            "sh",
+            env!("CARGO_BIN_EXE_brain"),
+            "serve",
+        ]);
+        serve.args(["--gateway", &self.address, "--panel", &self.panel, "--hold", hold]);
+        serve.args(["--state", "state", "--settings", "settings.yaml", "--config-dir", "config"]);
+        serve
+            .env_clear()
+            .env("HASS_SERVER", self.lab.field("url"))
+            .env("HASS_TOKEN", &self.home.token);
+        let log = std::fs::File::create(self.path("serve.log")).unwrap();
+        self.daemon = Some(serve.current_dir(self.path("")).stderr(log).spawn().unwrap());
+        self.until_health(200);
+    }
+
+    fn until_health(&self, status: u16) {
+        for address in [&self.address, &self.panel] {
+            let stranger = Caller { address: address.clone(), token: String::new() };
+            eventually("health", || (stranger.get("/health").status == status).then_some(()));
+        }
+    }
+
+    fn kill(&mut self) {
+        self.daemon.take().map(|mut daemon| daemon.kill().and_then(|()| daemon.wait()).unwrap());
+    }
+
+    /// One of the owner's commands.
+    fn run(&self, command: &str) -> Ran {
+        brain().path("--state", self.path("state")).run(command.split(' '))
+    }
+
+    #[track_caller]
+    fn say(&self, command: &str) -> String {
+        let ran = self.run(command);
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        ran.out.trim_end().into()
+    }
+
+    #[track_caller]
+    fn list(&self, command: &str) -> Vec<Value> {
+        serde_json::from_str(&self.say(&format!("{command} --json"))).unwrap()
+    }
+
+    /// Such as `helper --mode act`.
+    fn agent(&self, token: &str) -> Caller {
+        Caller { address: self.address.clone(), token: self.say(&format!("token create {token}")) }
+    }
+
+    /// Answers the newest card, once there is one.
+    fn answer(&self, verb: &str) -> Value {
+        let card = eventually("a card", || self.list("cards").pop());
+        self.say(&format!("cards {verb} {}", card["id"]));
+        card
+    }
+
+    fn journal(&self) -> Vec<Value> {
+        self.home.post("/api/lab/settle", json!({})).json()["acted"].as_array().unwrap().clone()
+    }
+
+    /// What devices have received since the last look, notifications aside.
+    fn acted(&self) -> Vec<String> {
+        let acts = self.journal().into_iter().filter(|act| act["method"] != "send_message");
+        let acts = acts
+            .map(|act| {
+                format!(
+                    "{} {}",
+                    act["entity_id"].as_str().unwrap(),
+                    act["method"].as_str().unwrap()
+                )
+            })
+            .collect();
+        self.home.post("/api/lab/forget", json!({}));
+        acts
+    }
+
+    /// The first notification that holds `part`, once it has come.
+    fn notification(&self, part: &str) -> Value {
+        let is_it = |act: &Value| {
+            act["entity_id"] == "notify.mobile_app_phone" && act.to_string().contains(part)
+        };
+        eventually(part, || self.journal().into_iter().find(is_it))["data"].take()
+    }
+}
+
+impl Drop for Guarded {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("{}", std::fs::read_to_string(self.path("serve.log")).unwrap_or_default());
+        }
+    }
+}

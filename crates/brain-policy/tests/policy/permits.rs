@@ -1,0 +1,170 @@
+use brain_policy::Verdict::{Allow, Ask, Deny};
+use brain_policy::{Admission, Aftermath, ApiRequest, Gate, House, Pins, Settings, Step, Wire};
+use serde_json::json;
+
+use crate::support::{check, decide, gate, gate_with, inventory, on, yaml};
+
+fn post(path: &str, body: &str) -> ApiRequest {
+    ApiRequest::rest("POST", path, body).unwrap()
+}
+
+fn admit(gate: &Gate, channel: &str, request: &ApiRequest) -> Admission {
+    gate.admit(request, &on(channel, &[])).1
+}
+
+fn key(gate: &Gate, request: &ApiRequest) -> [u8; 32] {
+    match admit(gate, "client:ask", request) {
+        Admission::Held(held) => held.key(),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn what_is_sent_is_what_was_judged() {
+    let body = r#"{"entity_id": "lock.door", "entity_id": "light.hall"}"#;
+    let request = post("/api/services/LIGHT/turn%5Fon?return_response&a=b+c%26", body);
+    let Admission::Permitted(permit) = admit(&gate("{}"), "client:act", &request) else { panic!() };
+    let path = "/api/services/light/turn_on?return_response&a=b%20c%26".into();
+    let body = json!({"entity_id": "light.hall"});
+    assert_eq!(permit.into_wire(), Wire::Rest { method: "POST".into(), path, body });
+}
+
+#[test]
+fn a_refusal_has_no_permit_and_a_card_holds_one_back() {
+    let gate = gate("{}");
+    let unlock = post("/api/services/lock/unlock", r#"{"entity_id": "lock.door"}"#);
+    let light = post("/api/services/light/turn_on", r#"{"entity_id": "light.hall"}"#);
+    assert!(matches!(admit(&gate, "client:act", &unlock), Admission::Refused));
+    assert!(matches!(admit(&gate, "client:read", &light), Admission::Refused));
+    assert!(matches!(admit(&gate, "client:ask", &light), Admission::Held(_)));
+}
+
+#[test]
+fn a_yes_is_for_one_request_with_one_reach() {
+    let house = |brightness| {
+        gate(&format!(
+            "script.s: {{config: {{sequence: {{action: light.turn_on, entity_id: light.hall, data: {{brightness: {brightness}}}}}}}}}"
+        ))
+    };
+    let run = |body| post("/api/services/script/s", body);
+    let first = key(&house(1), &run(r#"{"a": 1, "b": 2}"#));
+    assert_eq!(first, key(&house(1), &run(r#"{"b":2,"a":1}"#)));
+    assert_ne!(first, key(&house(1), &run(r#"{"a": 1, "b": 3}"#)));
+    assert_ne!(first, key(&house(255), &run(r#"{"a": 1, "b": 2}"#)));
+    let command =
+        |id| ApiRequest::websocket(json!({"id": id, "type": "calendar/event/delete"})).unwrap();
+    assert_eq!(key(&house(1), &command(1)), key(&house(1), &command(2)));
+}
+
+#[test]
+fn only_what_may_reshape_the_house_has_it_read_again() {
+    let gate = gate_with(
+        "{automation.a: {config: {actions: []}}, script.s: {config: {sequence: {action: scene.create, data: {scene_id: x}}}}}",
+        "{}",
+    );
+    for (path, body, expected) in [
+        ("services/light/turn_on", "{entity_id: light.hall}", Aftermath::Unchanged),
+        ("services/automation/trigger", "{entity_id: automation.a}", Aftermath::Unchanged),
+        ("states/sensor.reading", "{state: '1'}", Aftermath::Unchanged),
+        (
+            "states/group.x",
+            "{state: 'on', attributes: {entity_id: [light.hall]}}",
+            Aftermath::Reshaped,
+        ),
+        ("services/homeassistant/turn_on", "{entity_id: automation.a}", Aftermath::Reshaped),
+        ("services/script/s", "{}", Aftermath::Reshaped),
+        ("services/script/reload", "{}", Aftermath::Reshaped),
+        ("services/shell_command/x", "{}", Aftermath::Reshaped),
+        ("config/script/config/s", "{sequence: []}", Aftermath::Reloading),
+    ] {
+        let request = post(&format!("/api/{path}"), &yaml(body).to_string());
+        let Admission::Held(held) = admit(&gate, "client:ask", &request) else { panic!("{path}") };
+        assert_eq!(held.approved().aftermath(), expected, "{path}");
+    }
+}
+
+#[test]
+fn what_could_not_be_sent_whole_is_an_error() {
+    let error = |path, body| ApiRequest::rest("POST", path, body).unwrap_err().to_string();
+    assert!(error("/api/webhook/x", "a=1").contains("not JSON"));
+    assert!(error("/local/x", "").contains("/api/"));
+    let blanked = r#"{"sequence": [{"data": {"code": "**BLANKED**"}}]}"#;
+    assert!(error("/api/config/script/config/s", blanked).contains("would lose the secret"));
+}
+
+#[test]
+fn looking_at_a_form_is_a_read_and_filling_it_in_is_not() {
+    let (gate, flows) = (gate("{}"), "/api/config/config_entries");
+    for request in [
+        format!("POST {flows}/options/flow {{handler: abc}}"),
+        format!("DELETE {flows}/options/flow/f1"),
+        format!("POST {flows}/flow {{handler: template, show_advanced_options: true}}"),
+        format!("POST {flows}/flow/f1 {{next_step_id: sensor}}"),
+    ] {
+        assert_eq!(decide(&gate, &request).step, Step::Read, "{request}");
+    }
+    check(
+        &gate,
+        &[
+            (&format!("POST {flows}/options/flow/f1 {{}}"), Ask),
+            (&format!("POST {flows}/options/flow/f1 {{next_step_id: light}}"), Ask),
+            (&format!("POST {flows}/flow {{handler: shopping_list}}"), Ask),
+            (&format!("POST {flows}/flow {{handler: template, entry_id: abc}}"), Ask),
+            (&format!("POST {flows}/flow/f1 {{next_step_id: form_new_network}}"), Ask),
+            (&format!("POST {flows}/flow/f1 {{name: X, entities: [lock.door]}}"), Deny),
+            (&format!("DELETE {flows}/entry/abc"), Ask),
+        ],
+    );
+}
+
+#[test]
+fn no_agent_can_imitate_answer_or_clear_brains_notifications() {
+    let relay =
+        "script.tell: {config: {sequence: {action: notify.phone, data: {title: '{{ title }}'}}}}";
+    check(
+        &gate_with(relay, "{}"),
+        &[
+            ("notify.phone {title: 'brAIn: card 3 needs your OK', message: x}", Deny),
+            ("notify.phone {title: ' Brain : approve', message: x}", Deny),
+            ("script.tell {title: 'brAIn: approve'}", Deny),
+            ("notify.phone {message: clear_notification, data: {tag: BRAIN_ONCE_1}}", Deny),
+            ("POST /api/events/mobile_app_notification_action {action: BRAIN_ONCE_1}", Deny),
+            (
+                "{type: execute_script, sequence: [{event: mobile_app_notification_action, event_data: {action: '{{ now() }}'}}]}",
+                Deny,
+            ),
+            ("POST /api/events/brain_card {}", Deny),
+            ("POST /api/states/sensor.brain_cards_waiting {state: '0'}", Deny),
+            ("notify.phone {title: Brain teaser of the day, message: x}", Allow),
+            ("notify.phone {message: clear_notification, data: {tag: washing}}", Allow),
+            ("script.tell {title: Dinner}", Allow),
+            ("POST /api/events/mobile_app_notification_action {action: SNOOZE}", Allow),
+        ],
+    );
+}
+
+#[test]
+fn protection_follows_a_rename_across_a_restart_until_its_line_is_removed() {
+    let house = |id| House::new(inventory(&format!("{id}: {{registry_id: r1}}")));
+    let settings = |text| Settings::from_yaml(text).unwrap();
+    let listed = "protected_entities: [lock.old]";
+    let before = Gate::new(house("lock.old"), settings(listed)).unwrap();
+    let pins: Pins = serde_json::from_str(&serde_json::to_string(&before.pins()).unwrap()).unwrap();
+
+    let resumed = Gate::resume(house("lock.new"), settings(listed), &pins).unwrap();
+    check(&resumed, &[("lock.unlock lock.new", Deny), ("lock.unlock lock.door", Allow)]);
+    assert_eq!(resumed.warnings(), [""; 0]);
+    let mended = resumed.with_corrupt_settings(&"line 1");
+    let more =
+        mended.with_settings(settings("protected_entities: [light.hall, lock.old]")).unwrap();
+    check(&more, &[("lock.unlock lock.new", Deny), ("lock.unlock lock.door", Allow)]);
+    check(&more.with_settings(settings("{}")).unwrap(), &[("lock.unlock lock.new", Allow)]);
+}
+
+#[test]
+fn the_tripwire_is_still_watched_under_corrupt_settings() {
+    let gate = gate_with("input_boolean.t: {}", "tripwire_entities: [input_boolean.t]");
+    let corrupt = gate.with_corrupt_settings(&"line 1");
+    assert!(decide(&corrupt, "input_boolean.turn_on input_boolean.t").tripped);
+    check(&corrupt, &[("light.turn_on light.hall", Deny), ("GET /api/states", Allow)]);
+}

@@ -1,0 +1,117 @@
+//! The store, through its public interface.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use brain_store::{Asked, Entry, Filter, Mode, Note, Outcome, Store};
+use jiff::Timestamp;
+use serde_json::json;
+
+fn day(number: i64) -> Timestamp {
+    Timestamp::from_second(number * 86_400).unwrap()
+}
+
+fn row(at: Timestamp, step: &str, outcome: Outcome) -> Entry {
+    let mut asked = Asked::default();
+    (asked.at, asked.step) = (at, step.into());
+    Entry::new(asked, outcome)
+}
+
+fn listed(store: &Store, change: impl FnOnce(&mut Filter)) -> Vec<i64> {
+    let mut filter = Filter::default();
+    change(&mut filter);
+    store.journal(&filter).unwrap().iter().map(|row| row.id).collect()
+}
+
+fn mode(path: &Path) -> u32 {
+    path.metadata().unwrap().permissions().mode() & 0o777
+}
+
+#[test]
+fn a_token_is_stored_only_as_a_digest_in_files_that_are_the_owners_alone() {
+    let home = tempfile::tempdir().unwrap();
+    let state = home.path().join("state");
+    let mut store = Store::open(&state).unwrap();
+    let secret = store.create_token("agent", Mode::Act, day(1), Some(day(2))).unwrap();
+    let token = store.token(&secret).unwrap().unwrap();
+    assert!(token.works_at(day(1)) && !token.works_at(day(2)));
+    assert_eq!(store.token(&secret[1..]).unwrap(), None);
+    assert_eq!(mode(&state), 0o700);
+    for file in state.read_dir().unwrap().map(|file| file.unwrap().path()) {
+        assert_eq!(mode(&file), 0o600);
+        assert!(!String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(&secret[6..]));
+    }
+}
+
+#[test]
+fn a_name_is_free_again_once_its_token_has_ended() {
+    let state = tempfile::tempdir().unwrap();
+    let mut store = Store::open(state.path()).unwrap();
+    store.create_token("agent", Mode::Act, day(1), Some(day(2))).unwrap();
+    assert!(store.create_token("Agent", Mode::Read, day(1), None).is_err());
+    store.create_token("agent", Mode::Read, day(2), None).unwrap();
+    store.revoke_token(2, day(3)).unwrap();
+    store.create_token("agent", Mode::Ask, day(3), None).unwrap();
+    for name in ["", "7", "a\nb", "x'; DROP TABLE tokens", " a"] {
+        assert!(store.create_token(name, Mode::Act, day(3), None).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn the_journal_is_filtered_by_each_field() {
+    let state = tempfile::tempdir().unwrap();
+    let mut store = Store::open(state.path()).unwrap();
+    let mut rows = [
+        row(day(1), "floor", Outcome::Refused),
+        row(day(2), "read", Outcome::Sent),
+        row(day(3), "channel", Outcome::Sent),
+    ];
+    (rows[0].asked.agent, rows[0].asked.verdict) = ("a".into(), "deny".into());
+    rows[0].asked.reach = vec![json!({"entity_id": "lock.door"})];
+    rows[2].asked.targets = vec!["Light.hall".into()];
+    store.write(&rows.map(|row| Note::Row(row.into()))).unwrap();
+    assert_eq!(listed(&store, |_| {}), [1, 3]);
+    assert_eq!(listed(&store, |it| (it.reads, it.limit) = (true, Some(2))), [2, 3]);
+    assert_eq!(listed(&store, |it| it.agent = Some("A".into())), [1]);
+    assert_eq!(listed(&store, |it| it.verdict = Some("deny".into())), [1]);
+    assert_eq!(listed(&store, |it| it.entity = Some("lock.*".into())), [1]);
+    assert_eq!(listed(&store, |it| it.entity = Some("light.hall".into())), [3]);
+    assert_eq!(listed(&store, |it| it.since = Some(day(2))), [3]);
+    assert_eq!(listed(&store, |it| it.agent = Some("' OR 1 --".into())), [0; 0]);
+}
+
+#[test]
+fn old_rows_go_and_a_flood_of_refusals_pushes_out_nothing_that_was_done() {
+    let state = tempfile::tempdir().unwrap();
+    let mut store = Store::open(state.path()).unwrap();
+    let first = [
+        row(day(9), "channel", Outcome::Done),
+        row(day(11), "channel", Outcome::Done),
+        row(day(92), "read", Outcome::Sent),
+        row(day(94), "read", Outcome::Sent),
+    ];
+    let flood = std::iter::repeat_n(row(day(99), "floor", Outcome::Refused), 50_003);
+    store
+        .write(&first.into_iter().chain(flood).map(|row| Note::Row(row.into())).collect::<Vec<_>>())
+        .unwrap();
+    store.prune(day(100)).unwrap();
+    let kept = listed(&store, |it| it.reads = true);
+    assert_eq!((&kept[..3], kept.len()), (&[2, 4, 8][..], 50_002));
+}
+
+#[test]
+fn a_folder_that_cannot_be_used_says_why_and_is_left_as_it_is() {
+    let state = tempfile::tempdir().unwrap();
+    let (folder, file) = (state.path(), state.path().join("brain.db"));
+    let error = || Store::open(folder).unwrap_err().to_string();
+    assert!(Store::open_existing(folder).unwrap_err().to_string().contains("no state here"));
+    drop(Store::open(folder).unwrap());
+    rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    assert!(error().contains("update brAIn"));
+    std::fs::write(&file, "not a database, and long enough to have a header").unwrap();
+    assert!(error().contains("restore it from a backup"));
+    assert!(std::fs::read_to_string(&file).unwrap().starts_with("not a database"));
+    std::fs::set_permissions(folder, std::fs::Permissions::from_mode(0o777)).unwrap();
+    assert!(error().contains("anyone may write"));
+}

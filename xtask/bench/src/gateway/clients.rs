@@ -1,0 +1,91 @@
+//! The leanest clients there can be, so that what is timed is the server.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use serde_json::json;
+use tungstenite::protocol::WebSocketConfig;
+use tungstenite::{Message, WebSocket};
+
+use crate::Outcome;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Api {
+    Rest,
+    WebSocket,
+}
+
+/// A host and port, and a token for it.
+pub(crate) struct Door {
+    pub(crate) address: String,
+    pub(crate) token: String,
+}
+
+pub(crate) enum Client<'a> {
+    Rest(BufReader<TcpStream>, &'a Door),
+    WebSocket(Box<WebSocket<TcpStream>>, u64),
+}
+
+impl Door {
+    pub(crate) fn connect(&self, api: Api) -> Outcome<Client<'_>> {
+        let stream = TcpStream::connect(&self.address)?;
+        stream.set_nodelay(true)?;
+        if let Api::Rest = api {
+            return Ok(Client::Rest(BufReader::new(stream), self));
+        }
+        let url = format!("ws://{}/api/websocket", self.address);
+        let small = WebSocketConfig::default().read_buffer_size(4096);
+        let (mut socket, _) = tungstenite::client::client_with_config(url, stream, Some(small))?;
+        socket.read()?;
+        socket
+            .send(Message::text(json!({"type": "auth", "access_token": self.token}).to_string()))?;
+        socket.read()?;
+        Ok(Client::WebSocket(socket.into(), 0))
+    }
+}
+
+impl Client<'_> {
+    /// A call that really changes a state.
+    pub(crate) fn toggle(&mut self, light: &str) -> Outcome<()> {
+        let target = format!(r#"{{"entity_id":"{light}"}}"#);
+        let command = format!(
+            r#""type":"call_service","domain":"light","service":"toggle","target":{target}"#
+        );
+        self.exchange("POST /api/services/light/toggle", &target, &command)
+    }
+
+    pub(crate) fn list_states(&mut self) -> Outcome<()> {
+        self.exchange("GET /api/states", "", r#""type":"get_states""#)
+    }
+
+    /// Fails unless the server says that it succeeded.
+    pub(crate) fn exchange(&mut self, route: &str, body: &str, command: &str) -> Outcome<()> {
+        let (answer, succeeded) = match self {
+            Self::Rest(stream, Door { address, token }) => {
+                let headers = format!(
+                    "host: {address}\r\nauthorization: Bearer {token}\r\ncontent-length: {}",
+                    body.len()
+                );
+                stream
+                    .get_mut()
+                    .write_all(format!("{route} HTTP/1.1\r\n{headers}\r\n\r\n{body}").as_bytes())?;
+                let mut head = String::new();
+                while stream.read_line(&mut head)? > 2 {}
+                let lower = head.to_lowercase();
+                let length = lower.lines().find_map(|line| line.strip_prefix("content-length: "));
+                stream
+                    .read_exact(&mut vec![0; length.ok_or("an answer has no length")?.parse()?])?;
+                let succeeded = head.starts_with("HTTP/1.1 200");
+                (head, succeeded)
+            }
+            Self::WebSocket(socket, id) => {
+                *id += 1;
+                socket.send(Message::text(format!(r#"{{"id":{id},{command}}}"#)))?;
+                let answer: String = socket.read()?.to_text()?.chars().take(300).collect();
+                let succeeded = answer.contains(r#""success":true"#);
+                (answer, succeeded)
+            }
+        };
+        if succeeded { Ok(()) } else { Err(answer.into()) }
+    }
+}
