@@ -37,6 +37,8 @@ impl Core {
                 self.find_entity(is_made).await?
             {
                 self.arm_tripwire(id)?;
+                // It is hidden from reads only once the gate has it.
+                self.find_entity(is_made).await?;
                 return Ok(entity_id);
             }
             tokio::time::sleep(Duration::from_millis(250)).await;

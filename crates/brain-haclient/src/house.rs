@@ -17,17 +17,11 @@ use crate::{Client, ClientError};
 /// How long to wait for a Home Assistant that is starting.
 const START_SECONDS: usize = 30;
 const ENTRIES_PER_COMMAND: usize = 200;
-/// What is read of a device's entry.
-#[rustfmt::skip]
-const DEVICE_KEYS: &[&str] = &[
-    "id", "name", "name_by_user", "area_id", "parent_device_id", "composite_device_id", "labels",
-    "identifiers", "connections",
-];
 
 /// The integration that provides an entity.
 #[derive(Deserialize)]
 struct Source {
-    domain: Option<String>,
+    domain: Option<Box<str>>,
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -98,12 +92,10 @@ impl Client {
 
     async fn devices(&mut self) -> Result<Vec<Device>, ClientError> {
         let mut entries = Vec::new();
-        let keep = |entry: Value| {
-            let read = DEVICE_KEYS.iter().filter_map(|key| Some((*key, entry.get(key)?.clone())));
-            entries.push(read.filter(|(_, value)| !value.is_null()).collect());
-        };
+        let keep = |entry| entries.push(Device::trimmed_entry(&entry));
         self.socket.each("config/device_registry/list", keep).await?;
         let mut devices = Device::from_registry(&entries);
+        drop(entries);
         let splits: Option<Value> =
             self.socket.ask_if_known("config/device_registry/list_composite_splits").await?;
         let mut composite_of = HashMap::new();
@@ -123,7 +115,7 @@ impl Client {
         let mut entities = Vec::new();
         let add = |entry| entities.extend(Entity::from_registry(&entry));
         self.socket.each("config/entity_registry/list", add).await?;
-        entities.sort_by(|a, b| a.entity_id.cmp(&b.entity_id));
+        entities.sort_unstable_by(|a, b| a.entity_id.cmp(&b.entity_id));
         // Only the full entries hold aliases and device classes.
         let ask = |some: &[Entity]| {
             let ids: Vec<_> = some.iter().map(|entity| &entity.entity_id).collect();
@@ -146,7 +138,7 @@ impl Client {
 
     async fn entities(&mut self) -> Result<Vec<Entity>, ClientError> {
         let (mut entities, mut unregistered) = (self.registered().await?, Vec::new());
-        let sources: Option<HashMap<String, Source>> =
+        let sources: Option<HashMap<Box<str>, Source>> =
             self.socket.ask_if_known("entity/source").await?;
         let exposure: Value =
             self.socket.ask_if_known("homeassistant/expose_entity/list").await?.unwrap_or_default();
@@ -158,7 +150,8 @@ impl Client {
             };
             entity.read_state(&state);
             let source = sources.as_ref().map(|sources| sources.get(id));
-            entity.platform = entity.platform.take().or_else(|| source??.domain.clone());
+            entity.platform =
+                entity.platform.take().or_else(|| source??.domain.as_deref().map(Into::into));
             entity.exposed = entity.exposed.or_else(|| {
                 exposure.get("exposed_entities")?.get(id)?.get("conversation")?.as_bool()
             });
@@ -174,10 +167,15 @@ impl Client {
         let notifiers = services.get("notify").into_iter().flat_map(BTreeMap::keys);
         let notifiers = notifiers
             .filter(|name| !matches!(name.as_str(), "send_message" | "persistent_notification"));
-        unregistered.extend(notifiers.map(|name| Entity::new(format!("notify.{name}"))));
+        for id in notifiers.map(|name| format!("notify.{name}")) {
+            if find(&mut entities, &id).is_none()
+                && unregistered.iter().all(|it| it.entity_id != id)
+            {
+                unregistered.push(Entity::new(id));
+            }
+        }
         entities.append(&mut unregistered);
-        entities.sort_by(|a, b| a.entity_id.cmp(&b.entity_id));
-        entities.dedup_by(|a, b| a.entity_id == b.entity_id);
+        entities.sort_unstable_by(|a, b| a.entity_id.cmp(&b.entity_id));
         Ok(entities)
     }
 

@@ -13,6 +13,7 @@
 //! ```
 
 mod error;
+mod frames;
 mod house;
 mod relay;
 mod rest;

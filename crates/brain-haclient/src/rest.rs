@@ -15,7 +15,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rustls::ClientConfig;
 use serde_json::Value;
 
-use crate::socket::{ANSWER_TIME, CONNECT_TIME, MAX_MESSAGE_BYTES};
+use crate::frames::MAX_MESSAGE_BYTES;
+use crate::socket::{ANSWER_TIME, CONNECT_TIME};
 use crate::{ClientError, Server};
 
 /// Shorter than the time after which Home Assistant or a proxy closes an idle connection.

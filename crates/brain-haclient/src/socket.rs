@@ -13,21 +13,18 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 use tokio_tungstenite::{
     Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config,
 };
 
+use crate::frames::{self, Frames};
 use crate::{ClientError, Server};
 
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(60);
-/// The most that the Supervisor passes on in one message.
-pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// Commands in flight. Home Assistant drops a client that lets answers pile up.
 const WINDOW: usize = 64;
-const READ_BUFFER_BYTES: usize = 16 << 10;
 
 /// Home Assistant's error for one command.
 #[derive(Debug, Default, Deserialize)]
@@ -48,7 +45,7 @@ struct Reply<'a> {
 
 /// A signed-in WebSocket connection.
 pub struct Socket {
-    stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    frames: Frames,
     server: Server,
     last_id: u64,
     version: String,
@@ -66,17 +63,13 @@ impl Socket {
     }
 
     async fn sign_in(server: &Server, tls: Arc<ClientConfig>) -> Result<Self, ClientError> {
-        let limits = WebSocketConfig::default()
-            .read_buffer_size(READ_BUFFER_BYTES)
-            .max_message_size(Some(MAX_MESSAGE_BYTES))
-            .max_frame_size(Some(MAX_MESSAGE_BYTES));
         let connecting = connect_async_tls_with_config(
             &server.websocket,
-            Some(limits),
+            Some(frames::config()),
             true,
             Some(Connector::Rustls(tls)),
         );
-        let (stream, _) = connecting.await.map_err(|error| match &error {
+        let (mut stream, _) = connecting.await.map_err(|error| match &error {
             Error::Io(io)
                 if matches!(
                     io.get_ref().and_then(|inner| inner.downcast_ref()),
@@ -95,42 +88,31 @@ impl Socket {
             }
             _ => server.strange(&error),
         })?;
-        let mut socket =
-            Self { stream, server: server.clone(), last_id: 0, version: String::new() };
         // The token goes only to a server that asks for it as Home Assistant does.
-        let greeting = socket.receive().await?;
+        let greeting = receive(&mut stream, server).await?;
         if greeting.get("type") != Some(&json!("auth_required")) {
             return Err(server.strange(&"it did not ask for a token"));
         }
-        socket.version = greeting.get("ha_version").and_then(Value::as_str).unwrap_or("").into();
-        socket.send(&json!({ "type": "auth", "access_token": server.token })).await?;
-        match socket.receive().await?.get("type").and_then(Value::as_str) {
-            Some("auth_ok") => Ok(socket),
+        let version = greeting.get("ha_version").and_then(Value::as_str).unwrap_or("").into();
+        let token = json!({ "type": "auth", "access_token": server.token });
+        stream
+            .send(Message::text(token.to_string()))
+            .await
+            .map_err(|error| server.unreachable(&error))?;
+        match receive(&mut stream, server).await?.get("type").and_then(Value::as_str) {
+            Some("auth_ok") => Ok(Self {
+                frames: Frames::new(stream),
+                server: server.clone(),
+                last_id: 0,
+                version,
+            }),
             Some("auth_invalid") => Err(ClientError::WrongToken),
             _ => Err(server.strange(&"it neither took the token nor refused it")),
         }
     }
 
-    async fn send(&mut self, message: &Value) -> Result<(), ClientError> {
-        let sent = self.stream.send(Message::text(message.to_string())).await;
-        sent.map_err(|error| self.server.unreachable(&error))
-    }
-
-    async fn receive(&mut self) -> Result<Value, ClientError> {
-        serde_json::from_str(&self.next_text().await?).map_err(|error| self.server.strange(&error))
-    }
-
     async fn next_text(&mut self) -> Result<Utf8Bytes, ClientError> {
-        loop {
-            match self.stream.next().await {
-                Some(Ok(Message::Text(text))) => return Ok(text),
-                None | Some(Ok(Message::Close(_))) => {
-                    return Err(self.server.unreachable(&"it closed the connection"));
-                }
-                Some(Err(error)) => return Err(self.server.unreachable(&error)),
-                Some(Ok(_)) => {}
-            }
-        }
+        self.frames.next_text().await.map_err(|error| broken(&self.server, &error))
     }
 
     /// Sends a command of brAIn's own, and returns the id that its answers will have.
@@ -139,7 +121,8 @@ impl Socket {
         if let Value::Object(command) = &mut command {
             command.insert("id".into(), self.last_id.into());
         }
-        self.send(&command).await.map(|()| self.last_id)
+        let sent = self.frames.send(command.to_string()).await;
+        sent.map(|()| self.last_id).map_err(|error| broken(&self.server, &error))
     }
 
     /// Home Assistant's version.
@@ -259,6 +242,27 @@ impl Socket {
         self.ask_with(name, json!({ "type": name }), read)
             .await?
             .ok_or_else(|| no_such_command(name))
+    }
+}
+
+fn broken(server: &Server, error: &Error) -> ClientError {
+    match error {
+        Error::ConnectionClosed => server.unreachable(&"it closed the connection"),
+        error => server.unreachable(error),
+    }
+}
+
+/// A message of the sign-in.
+async fn receive(
+    stream: &mut WebSocketStream<MaybeTlsStream<TcpStream>>,
+    server: &Server,
+) -> Result<Value, ClientError> {
+    loop {
+        match stream.next().await.unwrap_or(Err(Error::ConnectionClosed)) {
+            Ok(Message::Text(text)) => return tree(&text).map_err(|error| server.strange(&error)),
+            Ok(_) => {}
+            Err(error) => return Err(broken(server, &error)),
+        }
     }
 }
 

@@ -4,26 +4,68 @@ use std::collections::{HashMap, HashSet};
 
 use brain_policy::{Device, Entity, Inventory, Place, Registry};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::ConfigError;
 use crate::catalog::{Catalog, Definition};
 use crate::files::Files;
 use crate::sections::{list, word};
 
-/// The `data` of one store; `None` if it is not there.
-fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigError> {
+/// What `read` makes of the `data` of one store; `None` if it is not there.
+fn read_store<T>(
+    files: &Files,
+    key: &str,
+    read: impl FnOnce(&str) -> serde_json::Result<T>,
+) -> Result<Option<T>, ConfigError> {
     let path = files.root().join(".storage").join(key);
     let Some(text) = files.text(&path)? else { return Ok(None) };
-    match serde_json::from_str::<Value>(&text) {
-        Ok(mut stored) => match stored.get_mut("data") {
-            Some(data) => Ok(Some(data.take())),
-            None => Err(ConfigError::new(
-                path,
-                "it has no `data`, so it is not one of Home Assistant's stores",
-            )),
-        },
-        Err(error) => Err(ConfigError::at(&path, error.line(), format!("it is not JSON: {error}"))),
+    let not_json = |error: serde_json::Error| {
+        ConfigError::at(&path, error.line(), format!("it is not JSON: {error}"))
+    };
+    let stored: &RawValue = serde_json::from_str(&text).map_err(not_json)?;
+    match parts(stored.get()).get("data") {
+        Some(data) => read(data.get()).map(Some).map_err(not_json),
+        None => Err(ConfigError::new(
+            &path,
+            "it has no `data`, so it is not one of Home Assistant's stores",
+        )),
     }
+}
+
+fn parts(object: &str) -> HashMap<String, &RawValue> {
+    serde_json::from_str(object).unwrap_or_default()
+}
+
+fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigError> {
+    read_store(files, key, |data| serde_json::from_str(data))
+}
+
+/// What `read` makes of each item of a list. A large house's are too big to hold as one tree.
+fn each_item<T>(list: &str, read: impl Fn(Value) -> Option<T>) -> serde_json::Result<Vec<T>> {
+    let items: Vec<&RawValue> = serde_json::from_str(list).unwrap_or_default();
+    let mut kept = Vec::with_capacity(items.len());
+    for item in items {
+        kept.extend(read(serde_json::from_str(item.get())?));
+    }
+    Ok(kept)
+}
+
+/// The same, for some lists of a store.
+fn each_entry<T>(
+    files: &Files,
+    key: &str,
+    lists: &[&str],
+    read: impl Fn(Value) -> Option<T>,
+) -> Result<Option<Vec<T>>, ConfigError> {
+    read_store(files, key, |data| {
+        let data = parts(data);
+        let mut lists = lists.iter().filter_map(|name| data.get(*name));
+        let mut kept = lists.next().map_or(Ok(Vec::new()), |list| each_item(list.get(), &read))?;
+        for list in lists {
+            kept.extend(each_item(list.get(), &read)?);
+        }
+        Ok(kept)
+    })
 }
 
 fn entries<'a>(data: &'a Option<Value>, key: &str) -> &'a [Value] {
@@ -31,18 +73,24 @@ fn entries<'a>(data: &'a Option<Value>, key: &str) -> &'a [Value] {
 }
 
 pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
-    let [entities, devices, areas, floors, labels] = ["entity", "device", "area", "floor", "label"]
-        .map(|kind| store(files, &format!("core.{kind}_registry")));
-    let (entities, devices, areas) = (entities?, devices?, areas?);
+    let devices =
+        each_entry(files, "core.device_registry", &["devices", "child_devices"], |entry| {
+            Some(Device::trimmed_entry(&entry))
+        })?;
+    let devices = devices.map(|entries| Device::from_registry(&entries));
+    let entities = each_entry(files, "core.entity_registry", &["entities"], |entry| {
+        Entity::from_registry(&entry)
+    })?;
+    let (has_entities, has_devices) = (entities.is_some(), devices.is_some());
+    let [areas, floors, labels] =
+        ["area", "floor", "label"].map(|kind| store(files, &format!("core.{kind}_registry")));
+    let areas = areas?;
     let places = |data: &Option<Value>, key| {
         entries(data, key).iter().filter_map(Place::from_registry).collect()
     };
     let mut inventory = Inventory::default();
-    inventory.entities =
-        entries(&entities, "entities").iter().filter_map(Entity::from_registry).collect();
-    inventory.devices = Device::from_registry(
-        &[entries(&devices, "devices"), entries(&devices, "child_devices")].concat(),
-    );
+    inventory.entities = entities.unwrap_or_default();
+    inventory.devices = devices.unwrap_or_default();
     inventory.areas = places(&areas, "areas");
     inventory.floors = places(&floors?, "floors");
     inventory.labels = places(&labels?, "labels");
@@ -53,13 +101,13 @@ pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
         || inventory.devices.iter().any(|device| device.area_id.is_some());
     let absent = [
         (
-            entities.is_none(),
+            !has_entities,
             Registry::Entities,
             "entity",
             "entities are known only as far as the YAML names them, and what an area, device, floor or label holds is unknown",
         ),
         (
-            devices.is_none() && uses_devices,
+            !has_devices && uses_devices,
             Registry::Devices,
             "device",
             "what an area or a device holds is unknown",
@@ -144,10 +192,14 @@ pub(crate) fn add_settings(files: &Files, inventory: &mut Inventory) -> Result<(
     let exposure = store(files, "homeassistant.exposed_entities")?.unwrap_or_default();
     inventory.hides_new_entities =
         exposure.pointer("/assistants/conversation/expose_new") == Some(&Value::Bool(false));
-    let restored = store(files, "core.restore_state")?;
-    let states = list(restored.as_ref()).iter().filter_map(|entry| entry.get("state"));
-    let last: HashMap<_, _> =
-        states.filter_map(|state| word(state, "entity_id").zip(word(state, "state"))).collect();
+    let last_state = |entry: Value| {
+        let state = entry.get("state")?;
+        word(state, "entity_id")
+            .filter(|id| id.starts_with("automation."))
+            .zip(word(state, "state"))
+    };
+    let last = read_store(files, "core.restore_state", |data| each_item(data, last_state))?;
+    let last: HashMap<_, _> = last.into_iter().flatten().collect();
     for entity in &mut inventory.entities {
         let exposed =
             format!("/exposed_entities/{}/assistants/conversation/should_expose", entity.entity_id);

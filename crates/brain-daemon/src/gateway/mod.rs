@@ -1,5 +1,6 @@
 //! Home Assistant's REST and WebSocket API, as agents get it.
 
+mod client;
 mod listening;
 pub(crate) mod rest;
 mod socket;

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::extract::{Request, State};
 use axum::response::Response;
 use brain_haclient::ClientError;
 use brain_policy::ApiRequest;
@@ -12,106 +11,74 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
+use super::client::{self, Client, Closed};
 use super::upstream::{Upstream, failure};
 use crate::agents::Agent;
 use crate::cards::Waiter;
 use crate::passage::{Attempt, Stop};
 use crate::{Core, limits};
 
-const BUFFER_BYTES: usize = 8 << 10;
 /// Sockets that are yet to sign in.
 static STRANGERS: Semaphore = Semaphore::const_new(64);
 
-/// Why a connection ends. A close frame holds 123 bytes.
-struct Closed(u16, &'static str);
-
 impl From<ClientError> for Closed {
     fn from(_: ClientError) -> Self {
-        Self(close_code::AGAIN, "Home Assistant is not available. Connect again shortly.")
-    }
-}
-
-impl From<axum::Error> for Closed {
-    fn from(_: axum::Error) -> Self {
-        Self(close_code::SIZE, "A message was over 1 MiB, or broken.")
+        Self(CloseCode::Again, "Home Assistant is not available. Connect again shortly.")
     }
 }
 
 pub(super) async fn upgrade(
     State(core): State<Arc<Core>>,
-    upgrade: WebSocketUpgrade,
+    request: Request,
 ) -> Result<Response, Stop> {
     // Clients give up for good on a refused sign-in, and try again after a refused upgrade.
     let absent = "Home Assistant is not available. Connect again shortly.";
     core.live.view().map_err(|_| Stop::Unavailable(absent.into()))?;
     let place =
         STRANGERS.try_acquire().map_err(|_| Stop::TooMany("Too many are signing in.".into()))?;
-    let upgrade = upgrade
-        .read_buffer_size(BUFFER_BYTES)
-        .max_frame_size(limits::REQUEST_BYTES)
-        .max_message_size(limits::REQUEST_BYTES);
-    Ok(upgrade.on_upgrade(move |mut client| async move {
-        let late = Closed(close_code::POLICY, "Sign in within ten seconds.");
-        let agent = timeout(limits::PATIENCE, sign_in(&core, &mut client)).await.unwrap_or(Err(late));
+    let (answer, upgrade) = client::accept(request)?;
+    tokio::spawn(async move {
+        let Ok(upgraded) = upgrade.await else { return };
+        let mut client = Client::new(upgraded).await;
+        let late = Closed(CloseCode::Policy, "Sign in within ten seconds.");
+        let agent =
+            timeout(limits::PATIENCE, sign_in(&core, &mut client)).await.unwrap_or(Err(late));
         drop(place);
-        let Closed(code, reason) = match agent {
+        let closed = match agent {
             Ok(agent) => tokio::select! {
                 biased;
-                () = agent.ended() => Closed(close_code::POLICY, "The token was revoked or has expired."),
+                () = agent.ended() => Closed(CloseCode::Policy, "The token was revoked or has expired."),
                 Err(closed) = serve(&core, &agent, &mut client) => closed,
             },
             Err(closed) => closed,
         };
-        client.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await.ok();
-    }))
+        client.close(closed).await;
+    });
+    Ok(answer)
 }
 
-/// Cancelling the wait loses no message.
-async fn receive(client: &mut WebSocket) -> Result<Value, Closed> {
-    loop {
-        match client.recv().await.transpose()? {
-            Some(Message::Text(text)) => {
-                let too_many = |_| Closed(close_code::SIZE, "A message held over 50,000 values.");
-                limits::weigh_values(&text).map_err(too_many)?;
-                let garbled =
-                    |_| Closed(close_code::INVALID, "A message was not JSON, or too deep.");
-                return serde_json::from_str(&text).map_err(garbled);
-            }
-            Some(Message::Binary(_)) => {
-                return Err(Closed(close_code::UNSUPPORTED, "brAIn passes on no binary messages."));
-            }
-            Some(Message::Close(_)) | None => return Err(Closed(close_code::NORMAL, "")),
-            Some(_) => {}
-        }
-    }
-}
-
-async fn say(client: &mut WebSocket, text: String) -> Result<(), Closed> {
-    let slow = |_| Closed(close_code::POLICY, "A message was not taken in ten seconds.");
-    Ok(timeout(limits::PATIENCE, client.send(Message::text(text))).await.map_err(slow)??)
-}
-
-async fn sign_in(core: &Core, client: &mut WebSocket) -> Result<Arc<Agent>, Closed> {
+async fn sign_in(core: &Core, client: &mut Client) -> Result<Arc<Agent>, Closed> {
     let version = crate::lock(&core.live.version).clone();
-    say(client, json!({ "type": "auth_required", "ha_version": version }).to_string()).await?;
-    let first = receive(client).await?;
+    client.say(json!({ "type": "auth_required", "ha_version": version }).to_string()).await?;
+    let first = client.receive().await?;
     let secret = first.get("access_token").filter(|_| first.get("type") == Some(&json!("auth")));
     match core.sign_in(secret.and_then(Value::as_str).unwrap_or_default()) {
         Ok(agent) => Ok(agent),
         Err(Stop::BadToken(message)) => {
-            say(client, json!({ "type": "auth_invalid", "message": message }).to_string()).await?;
-            Err(Closed(close_code::POLICY, "The token was not accepted."))
+            client.say(json!({ "type": "auth_invalid", "message": message }).to_string()).await?;
+            Err(Closed(CloseCode::Policy, "The token was not accepted."))
         }
-        Err(_) => Err(Closed(close_code::AGAIN, "brAIn can't read its tokens.")),
+        Err(_) => Err(Closed(CloseCode::Again, "brAIn can't read its tokens.")),
     }
 }
 
-async fn serve(core: &Arc<Core>, agent: &Arc<Agent>, client: &mut WebSocket) -> Result<(), Closed> {
+async fn serve(core: &Arc<Core>, agent: &Arc<Agent>, client: &mut Client) -> Result<(), Closed> {
     let _place = (agent.sockets.try_acquire())
-        .map_err(|_| Closed(close_code::AGAIN, "This token has too many sockets open."))?;
+        .map_err(|_| Closed(CloseCode::Again, "This token has too many sockets open."))?;
     let upstream = Upstream::connect(core).await?;
-    say(client, json!({ "type": "auth_ok", "ha_version": upstream.version() }).to_string()).await?;
+    client.say(json!({ "type": "auth_ok", "ha_version": upstream.version() }).to_string()).await?;
     let (judging, held) = (JoinSet::new(), JoinSet::new());
     Session { core, agent, client, upstream, last_id: 0, judging, held }.run().await
 }
@@ -126,7 +93,7 @@ struct Judged {
 struct Session<'a> {
     core: &'a Arc<Core>,
     agent: &'a Arc<Agent>,
-    client: &'a mut WebSocket,
+    client: &'a mut Client,
     upstream: Upstream,
     last_id: u64,
     /// The one command that is before the gate, and those that wait for a card. They are tasks of
@@ -147,8 +114,8 @@ impl Session<'_> {
                 biased;
                 Some(judged) = self.judging.join_next() => self.settle(judged).await?,
                 Some(judged) = self.held.join_next() => self.settle(judged).await?,
-                message = self.upstream.next() => say(self.client, message?).await?,
-                message = receive(self.client), if self.judging.is_empty() => match message? {
+                message = self.upstream.next() => self.client.say(message?).await?,
+                message = self.client.receive(), if self.judging.is_empty() => match message? {
                     Value::Array(commands) => unread.extend(commands),
                     command => unread.push_back(command),
                 },
@@ -159,7 +126,7 @@ impl Session<'_> {
     async fn begin(&mut self, command: Value) -> Result<(), Closed> {
         let (id, request) = match self.read(command) {
             Ok(read) => read,
-            Err(answer) => return say(self.client, answer).await,
+            Err(answer) => return self.client.say(answer).await,
         };
         let (core, agent) = (self.core.clone(), self.agent.clone());
         self.judging.spawn(async move {
@@ -211,7 +178,7 @@ impl Session<'_> {
 
     /// Sends a command, refuses it, or sets it aside until its card is answered.
     async fn settle(&mut self, judged: Result<Judged, JoinError>) -> Result<(), Closed> {
-        let failed = |_| Closed(close_code::ERROR, "brAIn failed to judge a command.");
+        let failed = |_| Closed(CloseCode::Error, "brAIn failed to judge a command.");
         let Judged { id, request, attempt } = judged.map_err(failed)?;
         let stop = match attempt {
             Ok(Attempt::Passed(passed)) => {
@@ -223,7 +190,7 @@ impl Session<'_> {
             },
             Err(stop) => stop,
         };
-        say(self.client, failure(id, "not_allowed", stop.message())).await
+        self.client.say(failure(id, "not_allowed", stop.message())).await
     }
 
     fn hold(&mut self, id: u64, request: ApiRequest, waiter: Waiter) -> Result<(), Stop> {

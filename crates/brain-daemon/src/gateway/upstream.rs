@@ -99,14 +99,18 @@ impl Upstream {
         if reply.kind == "pong" || reply.error.is_some() || reply.result.is_some() {
             self.open.remove(&id);
         }
-        let start = reply.id.get().as_ptr().addr().checked_sub(text.as_ptr().addr())?;
-        let (before, after) = (text.get(..start)?, text.get(start + reply.id.get().len()..)?);
-        let renumbered = [before, &own_id.to_string(), after].concat();
-        match view.blanker.json(&renumbered, shown) {
-            Some(std::borrow::Cow::Owned(blanked)) => Some(blanked),
-            Some(_) => Some(renumbered),
+        match view.blanker.json(text, shown) {
+            Some(blanked) => renumbered(blanked.into_owned(), own_id),
             None if is_event => None,
             None => Some(failure(own_id, "not_found", "Entity not found")),
         }
     }
+}
+
+/// In place, since a message can be megabytes long.
+fn renumbered(mut message: String, id: u64) -> Option<String> {
+    let old = serde_json::from_str::<Reply<'_>>(&message).ok()?.id.get();
+    let start = old.as_ptr().addr().checked_sub(message.as_ptr().addr())?;
+    message.replace_range(start..start + old.len(), &id.to_string());
+    Some(message)
 }

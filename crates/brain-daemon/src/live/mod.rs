@@ -113,7 +113,7 @@ impl Live {
         })
     }
 
-    /// The newest gate, which is good enough for a read.
+    /// The newest gate, which is good enough for a read. It may have only a part of the house.
     pub(crate) fn view(&self) -> Result<Arc<View>, Stop> {
         self.standing.borrow().usable()
     }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use brain_haclient::{Client, ClientError};
-use brain_policy::{House, Inventory};
+use brain_policy::{Entity, House, Inventory};
 use tokio::time::{Instant, timeout};
 
 use crate::Core;
@@ -29,8 +29,9 @@ impl Reader {
             timeout(rest, live.is_awaited.notified()).await.ok();
             let signs = standing.wait_for(|now| now.writes == 0).await.map_or(0, |now| now.signs);
             let began = Instant::now();
-            let trouble = self.read_folder(core).await;
             let mut client = Client::connect(&live.server).await?;
+            core.let_go_of_house();
+            let trouble = self.read_folder(core);
             let mut inventory = client.read_house(self.folder.clone()).await?;
             drop(client);
             inventory.gaps.extend(trouble);
@@ -48,20 +49,22 @@ impl Reader {
     }
 
     /// Says what is wrong, if it can't be read.
-    async fn read_folder(&mut self, core: &Core) -> Option<String> {
-        let path = core.live.config_dir.clone()?;
-        match tokio::task::spawn_blocking(|| brain_haconfig::read(path).map(beyond_the_api)).await {
-            Ok(Ok(folder)) => self.folder.replace(folder).and(None),
-            Ok(Err(error)) => Some(format!("The config folder can't be read: {error}.")),
-            Err(error) => Some(format!("The config folder was not read: {error}.")),
+    fn read_folder(&mut self, core: &Core) -> Option<String> {
+        match brain_haconfig::read(core.live.config_dir.as_ref()?) {
+            Ok(folder) => self.folder.replace(beyond_the_api(folder)).and(None),
+            Err(error) => Some(format!("The config folder can't be read: {error}.")),
         }
     }
 }
 
-/// Leaves out the registries, which the API shows.
-fn beyond_the_api(mut folder: Inventory) -> Inventory {
-    folder.entities.retain(|entity| entity.config.is_some() || entity.registry_id.is_none());
-    folder.entities.shrink_to_fit();
-    folder.devices = Vec::new();
-    folder
+/// Leaves out the registries, scripts and automations, which the API shows.
+fn beyond_the_api(folder: Inventory) -> Inventory {
+    let adds = |entity: &&Entity| {
+        !matches!(entity.domain(), "script" | "automation")
+            && (entity.config.is_some() || entity.registry_id.is_none())
+    };
+    let mut kept = Inventory::default();
+    kept.entities = folder.entities.iter().filter(adds).cloned().collect();
+    kept.secrets = folder.secrets;
+    kept
 }

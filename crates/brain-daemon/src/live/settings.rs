@@ -63,15 +63,24 @@ pub(super) struct Applied {
     corrupt: Option<String>,
     /// The registry id of the tripwire that brAIn made.
     tripwire: Option<String>,
+    /// While the gate is a stand-in, new settings wait for the whole house.
+    is_between_houses: bool,
+    is_pending: bool,
     /// As they are in the store.
     pins: Pins,
     warnings: Option<Vec<String>>,
 }
 
 impl Applied {
-    fn with_tripwire(&self, mut settings: Settings) -> Settings {
+    fn whole(&self) -> Settings {
+        let mut settings = self.settings.clone();
         settings.tripwire_entities.extend(self.tripwire.clone());
         settings
+    }
+
+    fn apply_to(&mut self, gate: &Gate) -> Gate {
+        self.is_pending = false;
+        gate.with_settings(self.whole()).unwrap_or_else(|error| gate.with_corrupt_settings(&error))
     }
 }
 
@@ -92,6 +101,8 @@ pub(super) fn first_reading(
         tripwire: store.kept(TRIPWIRE)?,
         pins: store.kept(PINS)?.unwrap_or_default(),
         warnings: None,
+        is_between_houses: false,
+        is_pending: false,
     };
     Ok((Watched { file, seen, has_had_content }, applied))
 }
@@ -147,23 +158,32 @@ impl Core {
     }
 
     fn rebuild(&self, applied: &mut Applied) {
-        let Some(old) = self.live.last_view() else { return };
-        let gate = old.gate.with_settings(applied.with_tripwire(applied.settings.clone()));
-        let gate = gate.unwrap_or_else(|error| old.gate.with_corrupt_settings(&error));
-        let view = self.view_of(gate, applied);
-        self.live.standing.send_modify(|now| now.view = Some(view));
+        applied.is_pending = true;
+        if let Some(old) = self.live.last_view().filter(|_| !applied.is_between_houses) {
+            let view = self.view_of(applied.apply_to(&old.gate), applied);
+            self.live.standing.send_modify(|now| now.view = Some(view));
+        }
+    }
+
+    /// Frees the house, which is out of date, to make room for the next.
+    pub(super) fn let_go_of_house(&self) {
+        lock(&self.live.applied).is_between_houses = true;
+        self.live.standing.send_modify(|now| {
+            let small =
+                |old: &View| View { gate: old.gate.stand_in(), blanker: old.blanker.clone() };
+            now.view = now.view.as_deref().map(small).map(Arc::new);
+        });
     }
 
     /// The gate for a new reading of the house.
     pub(super) fn install(&self, house: House) -> Arc<View> {
         let (applied, house) = (&mut *lock(&self.live.applied), Arc::new(house));
+        applied.is_between_houses = false;
         let gate = match self.live.last_view() {
+            Some(old) if applied.is_pending => applied.apply_to(&old.gate.with_house(house)),
             Some(old) => old.gate.with_house(house),
-            None => {
-                let settings = applied.with_tripwire(applied.settings.clone());
-                Gate::resume(house.clone(), settings, &applied.pins)
-                    .unwrap_or_else(|error| Gate::refusing_changes(house, &error))
-            }
+            None => Gate::resume(house.clone(), applied.whole(), &applied.pins)
+                .unwrap_or_else(|error| Gate::refusing_changes(house, &error)),
         };
         self.view_of(gate, applied)
     }

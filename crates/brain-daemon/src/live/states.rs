@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use brain_haclient::{ClientError, Relay};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::lock;
@@ -20,6 +22,12 @@ struct State<'a> {
     attributes: Option<&'a RawValue>,
 }
 
+#[derive(Default, Deserialize)]
+struct Answer<'a> {
+    #[serde(borrow)]
+    result: Vec<&'a RawValue>,
+}
+
 /// Kept as JSON text, which takes a tenth of the room of a tree.
 #[derive(Default)]
 pub(crate) struct States(Mutex<HashMap<Box<str>, Box<str>>>);
@@ -30,22 +38,36 @@ impl States {
     }
 
     pub(super) fn set(&self, state: &RawValue) {
-        let Ok(mut state) = serde_json::from_str::<State<'_>>(state.get()) else { return };
+        lock(&self.0).extend(Self::entry(state));
+    }
+
+    fn entry(state: &RawValue) -> Option<(Box<str>, Box<str>)> {
+        let mut state: State<'_> = serde_json::from_str(state.get()).ok()?;
         let is_reading =
             ["sensor.", "binary_sensor."].iter().any(|it| state.entity_id.starts_with(it));
         state.attributes.take_if(|all| is_reading || all.get().len() > ATTRIBUTE_BYTES);
-        if let Ok(text) = serde_json::to_string(&state) {
-            lock(&self.0).insert(state.entity_id.into(), text.as_str().into());
-        }
+        let text = serde_json::to_string(&state).ok()?;
+        Some((state.entity_id.as_str().into(), text.as_str().into()))
     }
 
     pub(super) fn remove(&self, entity_id: &str) {
         lock(&self.0).remove(entity_id);
     }
 
-    pub(super) fn set_all(&self, states: &RawValue) {
+    pub(super) fn clear(&self) {
         lock(&self.0).clear();
-        let states: Vec<&RawValue> = serde_json::from_str(states.get()).unwrap_or_default();
-        states.into_iter().for_each(|state| self.set(state));
+    }
+
+    /// Adds the states that no event has told of since [`Self::clear`].
+    pub(super) async fn fill(&self, relay: &Relay) -> Result<(), ClientError> {
+        let mut socket = relay.socket().await?;
+        socket.begin(json!({ "type": "get_states" })).await?;
+        let answer = socket.message().await?;
+        let all = serde_json::from_str::<Answer<'_>>(answer.as_ref()).unwrap_or_default().result;
+        let mut states = lock(&self.0);
+        for (id, state) in all.into_iter().filter_map(Self::entry) {
+            states.entry(id).or_insert(state);
+        }
+        Ok(())
     }
 }

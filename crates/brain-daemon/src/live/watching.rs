@@ -34,9 +34,6 @@ const RETRY_TOKEN_AFTER: Duration = Duration::from_secs(300);
 #[derive(Deserialize)]
 struct Message<'a> {
     id: Option<u64>,
-    success: Option<bool>,
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
     #[serde(borrow)]
     event: Option<&'a RawValue>,
 }
@@ -92,14 +89,13 @@ async fn stay_connected(core: &Arc<Core>, reader: &mut Reader) -> Result<Infalli
         socket.command(json!({ "type": "subscribe_events", "event_type": name })).await?;
     }
     let entries = socket.begin(json!({ "type": "config_entries/subscribe" })).await?;
-    let states = socket.begin(json!({ "type": "get_states" })).await?;
     core.live.outdate();
-    let has_states = tokio::sync::Notify::new();
+    core.live.states.clear();
     let reading = async {
-        has_states.notified().await;
+        core.live.states.fill(&core.relay).await?;
         reader.keep_reading(core).await
     };
-    let mut watcher = Watcher { core, entries, states, has_states: &has_states, ping: None };
+    let mut watcher = Watcher { core, entries, ping: None };
     tokio::select! {
         biased;
         ended = watcher.listen(&mut socket) => ended,
@@ -109,10 +105,8 @@ async fn stay_connected(core: &Arc<Core>, reader: &mut Reader) -> Result<Infalli
 
 struct Watcher<'a> {
     core: &'a Arc<Core>,
-    /// The ids of two commands.
+    /// The id of the subscription to config entries.
     entries: u64,
-    states: u64,
-    has_states: &'a tokio::sync::Notify,
     /// The id of the ping that is out, and when it was sent.
     ping: Option<(u64, Instant)>,
 }
@@ -144,10 +138,6 @@ impl Watcher<'_> {
         };
         if let Some((_, sent)) = self.ping.take_if(|(id, _)| message.id == Some(*id)) {
             live.standing.send_modify(|now| now.heard_until = Some(sent));
-        }
-        if message.id == Some(self.states) && message.success.is_some() {
-            message.result.into_iter().for_each(|all| live.states.set_all(all));
-            self.has_states.notify_one();
         }
         let Some(event) = message.event else { return Ok(()) };
         if message.id == Some(self.entries) {

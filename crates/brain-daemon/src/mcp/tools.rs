@@ -149,7 +149,7 @@ impl Tools {
     /// Find entities by words, domain or room. Returns each one's id, name, state and room.
     #[tool(annotations(read_only_hint = true))]
     async fn find_entities(&self, Parameters(search): Parameters<Search>) -> Answer<String> {
-        let (states, view) = (self.get("/api/states").await?, self.core.live.view()?);
+        let (states, view) = (self.get("/api/states").await?, self.core.turn().await?.0);
         let (words, domain) = (search.query.unwrap_or_default(), search.domain.as_deref());
         let mut found =
             find::entities(view.gate.house(), &states, &words, domain, search.room.as_deref())?;
@@ -231,7 +231,7 @@ impl Tools {
         &self,
         Parameters(Traces { entity_id, run_id }): Parameters<Traces>,
     ) -> Answer<String> {
-        let (domain, item_id) = self.routine(&entity_id, &["automation", "script"])?;
+        let (domain, item_id) = self.routine(&entity_id, &["automation", "script"]).await?;
         let command = match run_id {
             Some(run_id) => {
                 json!({ "type": "trace/get", "domain": domain, "item_id": item_id, "run_id": run_id })
@@ -250,7 +250,7 @@ impl Tools {
                     .await?
             }
             _ => {
-                let (_, key) = self.routine(&entity_id, &["automation", "script", "scene"])?;
+                let (_, key) = self.routine(&entity_id, &["automation", "script", "scene"]).await?;
                 json!({ "config": tree(&self.get(&format!("/api/config/scene/config/{}", segment(&key))).await?)? })
             }
         };
@@ -356,8 +356,8 @@ impl Tools {
     }
 
     /// Its domain, and the key that traces and editors know it by.
-    fn routine(&self, entity_id: &str, domains: &[&str]) -> Answer<(String, String)> {
-        let view = self.core.live.view()?;
+    async fn routine(&self, entity_id: &str, domains: &[&str]) -> Answer<(String, String)> {
+        let view = self.core.turn().await?.0;
         let entity =
             view.gate.house().entity(entity_id).filter(|it| domains.contains(&it.domain()));
         entity.and_then(|it| Some((it.domain().into(), it.unique_id.clone()?))).ok_or_else(|| {

@@ -135,7 +135,12 @@ impl Blanker {
             is_concealed: false,
             is_secret_field: false,
         };
-        self.value(answer.trim(), top)
+        if self.is_plain(answer, top) {
+            return Some(answer.into());
+        }
+        // A blank may be longer than its secret, and growing would double the room that this takes.
+        let mut out = String::with_capacity(answer.len() + answer.len() / 16);
+        self.value(answer.trim(), top, &mut out).map(|()| out.into())
     }
 
     /// Plain text, such as a log, blanked.
@@ -146,33 +151,35 @@ impl Blanker {
         }
     }
 
-    fn value<'a>(&self, json: &'a str, place: Place) -> Option<Cow<'a, str>> {
+    fn is_plain(&self, json: &str, place: Place) -> bool {
         let must_read = place.shown == Shown::Config
             || place.is_secret
             || place.is_concealed
             || place.is_secret_field;
-        if !must_read && self.telltales.as_ref().is_some_and(|signs| !signs.is_match(json)) {
-            return Some(json.into());
-        }
+        !must_read && self.telltales.as_ref().is_some_and(|signs| !signs.is_match(json))
+    }
+
+    /// Adds a value to `out`. `None` if it is to be left out, and then the caller takes it back.
+    fn value(&self, json: &str, place: Place, out: &mut String) -> Option<()> {
         let inner = Place { depth: place.depth + 1, ..place };
-        let blank = || Some(quoted(BLANK).into());
-        if place.depth > MAX_DEPTH {
-            return blank();
+        let is_known = || place.shown == Shown::Config && self.known.has(json);
+        match json.as_bytes().first() {
+            _ if self.is_plain(json, place) => *out += json,
+            _ if place.depth > MAX_DEPTH => *out += &quoted(BLANK),
+            Some(b'{') if let Ok(entries) = serde_json::from_str(json) => {
+                self.object(&entries, inner, out)?
+            }
+            Some(b'[') if let Ok(items) = serde_json::from_str::<Vec<_>>(json) => {
+                self.array(&items, inner, out)
+            }
+            Some(b'"') if let Ok(text) = serde_json::from_str::<String>(json) => {
+                *out += &self.string(&text, place)?
+            }
+            Some(b'-' | b'0'..=b'9') if place.is_secret || is_known() => *out += &quoted(BLANK),
+            Some(b'-' | b'0'..=b'9') if json.parse::<f64>().is_ok() => *out += json,
+            _ => *out += &self.text(json, place.shown),
         }
-        let read = match json.as_bytes().first() {
-            Some(b'{') => serde_json::from_str(json).map(|entries| self.object(&entries, inner)),
-            Some(b'[') => {
-                serde_json::from_str(json).map(|items: Vec<_>| Some(self.array(&items, inner)))
-            }
-            Some(b'"') => serde_json::from_str(json).map(|text: String| self.string(&text, place)),
-            Some(b'-' | b'0'..=b'9')
-                if place.is_secret || (place.shown == Shown::Config && self.known.has(json)) =>
-            {
-                return blank();
-            }
-            _ => return Some(self.text(json, place.shown)),
-        };
-        read.map_or_else(|_| Some(self.text(json, place.shown)), |kept| kept.map(Cow::Owned))
+        Some(())
     }
 
     fn string(&self, text: &str, place: Place) -> Option<String> {
@@ -184,7 +191,7 @@ impl Blanker {
         }
     }
 
-    fn array(&self, items: &[&RawValue], mut place: Place) -> String {
+    fn array(&self, items: &[&RawValue], mut place: Place, out: &mut String) {
         // In a short history, only the first item says which entity it is.
         if let Some(first) = items.first().filter(|_| !self.concealed.is_empty()) {
             let about = |item: &RawValue| {
@@ -193,15 +200,19 @@ impl Blanker {
             place.is_concealed |= about(first).is_some_and(|id| self.concealed.contains(&*id))
                 && items.get(1).is_some_and(|second| about(second).is_none());
         }
-        let mut kept = String::from("[");
-        for item in items.iter().filter_map(|item| self.value(item.get(), place)) {
-            kept.extend([if kept.len() > 1 { "," } else { "" }, &item]);
+        out.push('[');
+        for item in items {
+            let start = out.len();
+            match self.value(item.get(), place, out) {
+                Some(()) => out.push(','),
+                None => out.truncate(start),
+            }
         }
-        kept + "]"
+        close(out, ']');
     }
 
     /// `None` if a part of it is hidden, since the rest is then about the same thing.
-    fn object(&self, entries: &Entries<'_>, place: Place) -> Option<String> {
+    fn object(&self, entries: &Entries<'_>, place: Place, out: &mut String) -> Option<()> {
         let field = |key: &str| text_of(entries.get(key)?);
         let hides = place.shown == Shown::States;
         if hides && field("id").is_some_and(|key| self.tripwire_keys.contains(&*key)) {
@@ -218,7 +229,7 @@ impl Blanker {
         let is_secret_field = place.is_secret_field
             || field("name").is_some_and(|name| is_secret_key(&name))
             || entries.get("selector").is_some_and(|kind| kind.get().contains("\"password\""));
-        let mut kept = String::from("{");
+        out.push('{');
         for (key, value) in entries {
             if hides && self.tripwires.contains(key.as_str()) {
                 continue;
@@ -231,14 +242,23 @@ impl Blanker {
                 || (is_secret_field && matches!(key.as_str(), "suggested_value" | "default"));
             let is_concealed = is_concealed || self.concealed.contains(key.as_str());
             let inner = Place { is_secret, is_concealed, is_secret_field, ..place };
-            let value = match self.value(value.get(), inner) {
-                Some(value) => value,
+            out.extend([&quoted(key), ":"]);
+            let start = out.len();
+            if self.value(value.get(), inner, out).is_none() {
                 // One attribute or one entity's entry that names it does not hide its neighbours.
-                None if key == "attributes" || key.contains('.') => "{}".into(),
-                None => return None,
-            };
-            kept.extend([if kept.len() > 1 { "," } else { "" }, &quoted(key), ":", &value]);
+                (key == "attributes" || key.contains('.')).then_some(())?;
+                out.replace_range(start.., "{}");
+            }
+            out.push(',');
         }
-        Some(kept + "}")
+        close(out, '}');
+        Some(())
     }
+}
+
+fn close(out: &mut String, bracket: char) {
+    if out.ends_with(',') {
+        out.pop();
+    }
+    out.push(bracket);
 }

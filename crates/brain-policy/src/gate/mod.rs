@@ -28,6 +28,7 @@ use self::protection::{Listed, Protection};
 use self::steps::Ruling;
 use crate::action::Action;
 use crate::house::House;
+use crate::inventory::{Entity, Inventory};
 use crate::patterns::Patterns;
 use crate::reach::{Reach, Walk};
 use crate::rules::{MAX_RULES, RuleReading, Rules};
@@ -44,6 +45,8 @@ pub struct Gate {
     pub(crate) rules: Rules,
     /// Why the stored settings could not be used.
     corrupt: Option<String>,
+    /// Whether it has only a part of the house.
+    is_stand_in: bool,
 }
 
 impl Gate {
@@ -77,6 +80,7 @@ impl Gate {
         Ok(Self {
             rules: Rules::new(&settings.house_rules, &house, earlier),
             corrupt: None,
+            is_stand_in: false,
             protection: Protection::new(
                 listed(&settings.protected_entities, &pins.protected)?,
                 &house,
@@ -100,6 +104,7 @@ impl Gate {
             trusted: Patterns::default(),
             rules: Rules::default(),
             corrupt: Some(cause.to_string()),
+            is_stand_in: false,
             settings: Settings::default(),
             house,
         }
@@ -108,7 +113,9 @@ impl Gate {
     /// The same gate under new settings. What was renamed stays covered by the lines and rules
     /// that are still there.
     pub fn with_settings(&self, settings: Settings) -> Result<Self, SettingsError> {
-        Self::build(self.house.clone(), settings, &self.pins(), Some((&self.rules, &self.house)))
+        let earlier = Some((&self.rules, &*self.house));
+        let gate = Self::build(self.house.clone(), settings, &self.pins(), earlier)?;
+        Ok(Self { is_stand_in: self.is_stand_in, ..gate })
     }
 
     /// The same gate, for when new settings can't be read: it refuses every change, naming `cause`,
@@ -121,13 +128,40 @@ impl Gate {
     /// renamed in between.
     pub fn with_house(&self, house: impl Into<Arc<House>>) -> Self {
         let house = house.into();
+        let earlier = Some((&self.rules, &*self.house));
+        self.moved(Rules::new(&self.settings.house_rules, &house, earlier), house)
+    }
+
+    /// A small gate to keep while the house is read again, so that two houses are not in memory at
+    /// once. It has only what the lists and rules cover, which is all that [`Self::with_house`] and
+    /// an outside agent's reads need. It refuses every change.
+    pub fn stand_in(&self) -> Self {
+        let kept = self.house.things().filter(|thing| {
+            let is_listed = self.protection.listed.has(thing) || self.tripwire.has(thing);
+            is_listed || self.rules.covers(thing) || thing.entity.concealed
+        });
+        let entities =
+            kept.map(|thing| Entity { config: None, members: None, ..thing.entity.clone() });
+        let house = House::new(Inventory {
+            live: true,
+            entities: entities.collect(),
+            ..Inventory::default()
+        });
+        Self {
+            is_stand_in: true,
+            ..self.moved(self.rules.moved(&self.house, &house), house.into())
+        }
+    }
+
+    fn moved(&self, rules: Rules, house: Arc<House>) -> Self {
         let carry = |list: &Listed| Listed::new(list.patterns.clone(), &house, &list.matched);
         Self {
             protection: Protection::new(carry(&self.protection.listed), &house),
             tripwire: carry(&self.tripwire),
             trusted: self.trusted.clone(),
-            rules: Rules::new(&self.settings.house_rules, &house, Some((&self.rules, &self.house))),
+            rules,
             corrupt: self.corrupt.clone(),
+            is_stand_in: false,
             settings: self.settings.clone(),
             house,
         }

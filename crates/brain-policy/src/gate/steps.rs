@@ -77,9 +77,15 @@ impl Gate {
             Some(floors) if request.is_api_read() && self.corrupt.is_none() => return floors,
             _ => {}
         }
-        if let Some(cause) = &self.corrupt {
-            let reason =
-                format!("Every change is refused until the owner mends the settings: {cause}.");
+        let standstill = match &self.corrupt {
+            Some(cause) => Some(format!(
+                "Every change is refused until the owner mends the settings: {cause}."
+            )),
+            None => {
+                self.is_stand_in.then(|| "The house is being read again. Try again shortly.".into())
+            }
+        };
+        if let Some(reason) = standstill {
             let tripped = floors.filter(|floors| floors.tripped);
             return tripped.unwrap_or(Ruling::new(Verdict::Deny, Step::Floor, reason));
         }

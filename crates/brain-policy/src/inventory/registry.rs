@@ -34,6 +34,18 @@ impl Place {
 }
 
 impl Device {
+    /// Only what [`Self::from_registry`] reads of an entry, so that a long list takes less memory.
+    pub fn trimmed_entry(entry: &Value) -> Value {
+        #[rustfmt::skip]
+        const READ: &[&str] = &[
+            "id", "name", "name_by_user", "area_id", "parent_device_id", "composite_device_id",
+            "labels", "identifiers", "connections",
+        ];
+        let read = READ.iter().filter_map(|key| Some((*key, entry.get(key)?)));
+        let set = read.filter(|(_, value)| !list(Some(value)).is_empty());
+        set.map(|(key, value)| (key, value.clone())).collect()
+    }
+
     /// From all the entries of the device registry, since devices are linked by what they share.
     pub fn from_registry(entries: &[Value]) -> Vec<Self> {
         let mut sharing: BTreeMap<String, Vec<&str>> = BTreeMap::new();

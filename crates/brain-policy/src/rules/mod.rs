@@ -116,7 +116,30 @@ impl Rules {
             Value::String(sentence) => grammar::compile(sentence, &lexicon),
             structured => structured::compile(structured, house),
         };
-        let mut rules: Vec<_> = written.iter().map(|rule| (rule.text(), compile(rule))).collect();
+        Self::indexed(
+            written.iter().map(|rule| (rule.text(), compile(rule))).collect(),
+            house,
+            earlier,
+        )
+    }
+
+    /// The same rules on a part of their house, in which they might be understood otherwise.
+    pub(crate) fn moved(&self, from: &House, to: &House) -> Self {
+        let emptied = |meaning: Meaning| Meaning { bans: Vec::new(), ..meaning };
+        let rules =
+            self.rules.iter().map(|(text, meaning)| (text.clone(), meaning.clone().map(emptied)));
+        Self::indexed(rules.collect(), to, Some((self, from)))
+    }
+
+    pub(crate) fn covers(&self, thing: &Thing) -> bool {
+        self.by_node.contains_key(&thing.node)
+    }
+
+    fn indexed(
+        mut rules: Vec<(String, Result<Meaning, NotUnderstood>)>,
+        house: &House,
+        earlier: Option<(&Self, &House)>,
+    ) -> Self {
         if let Some((earlier, earlier_house)) = earlier.filter(|_| !rules.is_empty()) {
             let renamed: FxHashMap<_, _> = house
                 .things()

@@ -168,3 +168,33 @@ fn the_tripwire_is_still_watched_under_corrupt_settings() {
     assert!(decide(&corrupt, "input_boolean.turn_on input_boolean.t").tripped);
     check(&corrupt, &[("light.turn_on light.hall", Deny), ("GET /api/states", Allow)]);
 }
+
+#[test]
+fn a_stand_in_serves_reads_refuses_changes_and_hands_everything_on() {
+    let house = |lock, fan| {
+        let others = "input_boolean.t: {}, input_text.safe: {concealed: true}";
+        House::new(inventory(&format!(
+            "{{{lock}: {{registry_id: r1}}, {fan}: {{registry_id: r2}}, {others}}}"
+        )))
+    };
+    let settings = "{protected_entities: [lock.old], tripwire_entities: [input_boolean.t], house_rules: [Never turn on the attic fan.]}";
+    let small = Gate::new(house("lock.old", "fan.attic"), Settings::from_yaml(settings).unwrap())
+        .unwrap()
+        .stand_in();
+    assert!(small.house().entity("light.hall").is_none());
+    assert!(decide(&small, "input_boolean.turn_on input_boolean.t").tripped);
+    let password = "POST /api/template {template: \"{{ states('input_text.safe') }}\"}";
+    check(
+        &small,
+        &[("light.turn_on light.hall", Deny), ("GET /api/states", Allow), (password, Ask)],
+    );
+    check(
+        &small.with_house(house("lock.new", "fan.roof")),
+        &[
+            ("lock.unlock lock.new", Deny),
+            ("fan.turn_on fan.roof", Deny),
+            ("fan.turn_off fan.roof", Allow),
+            ("light.turn_on light.hall", Allow),
+        ],
+    );
+}

@@ -13,7 +13,7 @@ use crate::clients::{Api, Door};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const CALLS: usize = 1000;
 const CLIENTS: usize = 20;
 const BURST: Duration = Duration::from_secs(2);
@@ -29,7 +29,7 @@ struct Setup {
 impl Setup {
     fn brain(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(arguments).arg("--settings").arg(self.work.join("settings.yaml"));
+        command.arg("--settings").arg(self.work.join("settings.yaml")).args(arguments);
         command.env("BRAIN_STATE", self.work.join("state"));
         command.env("HASS_SERVER", &self.home.address).env("HASS_TOKEN", &self.home.token);
         command.stderr(Stdio::null());
@@ -132,8 +132,11 @@ fn measure(door: &Door, api: Api, lights: &[String]) -> Outcome<[f64; 3]> {
     Ok([in_a_run, alone, rate])
 }
 
-/// What takes memory: whole lists, and reading the house again beside the old one.
+/// What takes memory: many open sockets that have each had a whole list, and reading the house again.
 fn strain(gateway: &Door, light: &str) -> Outcome<()> {
+    let mut open: Vec<_> =
+        (0..CLIENTS).map(|_| gateway.connect(Api::WebSocket)).collect::<Outcome<_>>()?;
+    open.iter_mut().try_for_each(|client| client.list_states())?;
     for api in APIS {
         let mut client = gateway.connect(api)?;
         client.list_states()?;
