@@ -40,30 +40,35 @@ impl Journal {
 
     /// Writes a row now, and returns its id.
     pub(crate) fn write(&self, row: Entry) -> Result<i64, StoreError> {
-        self.write_pending(Some(Note::Row(row.into())))
+        // Earlier rows go first, to keep the order. Outcomes can wait.
+        if lock(&self.pending).iter().any(|note| matches!(note, Note::Row(_))) {
+            self.flush();
+        }
+        self.write_notes(&[Note::Row(row.into())])
     }
 
     pub(crate) fn later(&self, note: Note) {
         let mut pending = lock(&self.pending);
         pending.push(note);
-        let is_full = pending.len() >= MOST_PENDING;
+        let count = pending.len();
         drop(pending);
-        if is_full { self.flush() } else { self.has_pending.notify_one() }
+        match count {
+            1 => self.has_pending.notify_one(),
+            MOST_PENDING.. => self.flush(),
+            _ => {}
+        }
     }
 
     /// What can't be written is dropped. It is never the only record of a change.
     pub(crate) fn flush(&self) {
-        self.write_pending(None).ok();
+        let notes = std::mem::take(&mut *lock(&self.pending));
+        if !notes.is_empty() {
+            self.write_notes(&notes).ok();
+        }
     }
 
-    fn write_pending(&self, last: Option<Note>) -> Result<i64, StoreError> {
-        let mut store = self.store();
-        let mut notes = std::mem::take(&mut *lock(&self.pending));
-        notes.extend(last);
-        if notes.is_empty() {
-            return Ok(0);
-        }
-        let written = store.write(&notes);
+    fn write_notes(&self, notes: &[Note]) -> Result<i64, StoreError> {
+        let written = self.store().write(notes);
         match (self.is_failing.swap(written.is_err(), Ordering::Relaxed), &written) {
             (false, Err(error)) => {
                 tracing::error!("The journal can't be written, so changes are refused: {error}.");

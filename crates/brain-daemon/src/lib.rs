@@ -139,8 +139,13 @@ impl Daemon {
         stop: impl Future<Output = ()>,
     ) -> Result<(), DaemonError> {
         let core = &self.core;
+        // A task of its own, so that an event wakes nothing else.
+        let mut following = tokio::task::JoinSet::new();
+        following.spawn(live::follow(core.clone()));
         let ended = tokio::select! {
-            error = live::follow(core) => Err(error.into()),
+            Some(ended) = following.join_next() => {
+                Err(ended.map_or_else(|error| DaemonError::Other(error.to_string()), Into::into))
+            }
             () = stop => Ok(()),
             () = gateway::listen(gateway, gateway::routes(core.clone())) => Ok(()),
             () = door::serve(&self.door, core) => Ok(()),

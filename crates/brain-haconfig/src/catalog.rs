@@ -72,6 +72,10 @@ impl Catalog {
             }
             let mut entity = Entity::new(self.free_id(wanted));
             (entity.platform, entity.unique_id) = (Some(platform.into()), unique_id);
+            // Doubling would take megabytes for the few that a large registry lacks.
+            if self.entities.len() == self.entities.capacity() {
+                self.entities.reserve_exact(self.entities.len() / 16 + 16);
+            }
             self.entities.push(entity);
             self.entities.len() - 1
         });

@@ -58,6 +58,8 @@ pub fn edit(folder: impl AsRef<Path>, path: &str, content: &str) -> Result<Edit,
 }
 
 fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
+    // First, so that their text is freed before the YAML takes its room.
+    let registries = storage::registries(files);
     let mut loader = Loader::new(files);
     let main = files.root().join("configuration.yaml");
     let sections = match loader.load(&main)? {
@@ -69,7 +71,7 @@ fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
             return Err(ConfigError::new(files.root(), cause));
         }
     };
-    let mut inventory = storage::registries(files)?;
+    let mut inventory = registries?;
     let mut catalog = Catalog::new(std::mem::take(&mut inventory.entities));
     storage::add_helpers(files, &mut catalog)?;
     definitions::add(&sections, &mut loader, &mut catalog)?;

@@ -43,7 +43,7 @@ fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigError> {
 /// What `read` makes of each item of a list. A large house's are too big to hold as one tree.
 fn each_item<T>(list: &str, read: impl Fn(Value) -> Option<T>) -> serde_json::Result<Vec<T>> {
     let items: Vec<&RawValue> = serde_json::from_str(list).unwrap_or_default();
-    let mut kept = Vec::with_capacity(items.len());
+    let mut kept = Vec::with_capacity(items.len() + items.len() / 16);
     for item in items {
         kept.extend(read(serde_json::from_str(item.get())?));
     }

@@ -156,6 +156,26 @@ pub enum Note {
     Ended(i64, Outcome, Option<String>),
 }
 
+impl Note {
+    /// Returns the id of a new row.
+    fn write(&self, database: &Connection) -> rusqlite::Result<Option<i64>> {
+        match self {
+            Self::Row(row) => {
+                let sql = format!(
+                    "INSERT INTO journal ({ASKED}, before, card, outcome, detail)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                );
+                let more = params![Json(&row.before), row.card, Word(row.outcome), row.detail];
+                row.asked.insert(database, &sql, more).map(Some)
+            }
+            Self::Ended(id, outcome, detail) => {
+                let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
+                database.prepare_cached(sql)?.execute((Word(outcome), detail, id)).map(|_| None)
+            }
+        }
+    }
+}
+
 /// Which rows to list. What is not set does not narrow them.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -179,24 +199,13 @@ pub struct Filter {
 impl Store {
     /// Writes all of `notes` or none, and returns the id of the last new row.
     pub fn write(&mut self, notes: &[Note]) -> Stored<i64> {
-        let insert = format!(
-            "INSERT INTO journal ({ASKED}, before, card, outcome, detail)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        );
-        let writing = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut last = 0;
-        for note in notes {
-            match note {
-                Note::Row(row) => {
-                    let more = params![Json(&row.before), row.card, Word(row.outcome), row.detail];
-                    last = row.asked.insert(&writing, &insert, more)?;
-                }
-                Note::Ended(id, outcome, detail) => {
-                    let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
-                    writing.prepare_cached(sql)?.execute((Word(outcome), detail, id))?;
-                }
-            }
+        if let [only] = notes {
+            return Ok(only.write(&self.database)?.unwrap_or_default());
         }
+        let writing = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let last = notes
+            .iter()
+            .try_fold(0, |last, note| note.write(&writing).map(|id| id.unwrap_or(last)))?;
         writing.commit()?;
         Ok(last)
     }

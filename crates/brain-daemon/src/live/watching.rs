@@ -24,7 +24,7 @@ const RESHAPING: &[&str] = &[
 ];
 /// A reload has ended. Scripts fire no event of their own, but each is registered as an action.
 const RELOADED: &[&str] = &["automation_reloaded", "scene_reloaded", "service_registered"];
-const OTHERS: &[&str] = &["state_changed", "homeassistant_stop", PHONE_REPLY_EVENT];
+const OTHERS: &[&str] = &["homeassistant_stop", PHONE_REPLY_EVENT];
 /// After this much silence brAIn pings, and after as much again it takes the connection for dead.
 const SILENCE: Duration = Duration::from_secs(10);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -48,6 +48,19 @@ struct Event<'a> {
 }
 
 #[derive(Deserialize)]
+struct Changed<'a> {
+    id: u64,
+    #[serde(borrow)]
+    event: ChangeEvent<'a>,
+}
+
+#[derive(Deserialize)]
+struct ChangeEvent<'a> {
+    #[serde(borrow)]
+    data: Change<'a>,
+}
+
+#[derive(Deserialize)]
 struct Change<'a> {
     entity_id: String,
     #[serde(borrow)]
@@ -61,10 +74,10 @@ fn tree(raw: Option<&RawValue>) -> Value {
 }
 
 /// Ends only if Home Assistant turns brAIn away before it has ever read the house.
-pub(crate) async fn follow(core: &Arc<Core>) -> ClientError {
+pub(crate) async fn follow(core: Arc<Core>) -> ClientError {
     let mut reader = Reader::default();
     loop {
-        let Err(error) = stay_connected(core, &mut reader).await;
+        let Err(error) = stay_connected(&core, &mut reader).await;
         let is_lasting = matches!(error, ClientError::WrongToken | ClientError::NotAdmin);
         let is_untrusted = matches!(error, ClientError::Certificate { .. });
         if (is_lasting || is_untrusted) && core.live.last_view().is_none() {
@@ -89,13 +102,15 @@ async fn stay_connected(core: &Arc<Core>, reader: &mut Reader) -> Result<Infalli
         socket.command(json!({ "type": "subscribe_events", "event_type": name })).await?;
     }
     let entries = socket.begin(json!({ "type": "config_entries/subscribe" })).await?;
+    let changes =
+        socket.begin(json!({ "type": "subscribe_events", "event_type": "state_changed" })).await?;
     core.live.outdate();
     core.live.states.clear();
     let reading = async {
         core.live.states.fill(&core.relay).await?;
         reader.keep_reading(core).await
     };
-    let mut watcher = Watcher { core, entries, ping: None };
+    let mut watcher = Watcher { core, entries, changes, ping: None };
     tokio::select! {
         biased;
         ended = watcher.listen(&mut socket) => ended,
@@ -105,8 +120,9 @@ async fn stay_connected(core: &Arc<Core>, reader: &mut Reader) -> Result<Infalli
 
 struct Watcher<'a> {
     core: &'a Arc<Core>,
-    /// The id of the subscription to config entries.
+    /// The ids of the subscriptions to config entries and to states.
     entries: u64,
+    changes: u64,
     /// The id of the ping that is out, and when it was sent.
     ping: Option<(u64, Instant)>,
 }
@@ -131,6 +147,13 @@ impl Watcher<'_> {
     }
 
     fn hear(&mut self, text: &str) -> Result<(), ClientError> {
+        // Nearly every message is one of these, and a call's answer waits behind it.
+        if let Ok(Changed { id, event }) = serde_json::from_str(text)
+            && id == self.changes
+        {
+            self.state_changed(&event.data);
+            return Ok(());
+        }
         let live = &self.core.live;
         let Ok(message) = serde_json::from_str::<Message<'_>>(text) else {
             live.outdate();
@@ -152,7 +175,6 @@ impl Watcher<'_> {
             return Ok(());
         }
         match serde_json::from_str::<Event<'_>>(event.get()) {
-            Ok(event) if event.event_type == "state_changed" => self.state_changed(event.data),
             Ok(event) if event.event_type == PHONE_REPLY_EVENT => {
                 self.core.phone_replied(&tree(Some(event.data)), &tree(event.context));
             }
@@ -168,15 +190,14 @@ impl Watcher<'_> {
         Ok(())
     }
 
-    fn state_changed(&self, data: &RawValue) {
+    fn state_changed(&self, change: &Change<'_>) {
         let live = &self.core.live;
-        let Ok(change) = serde_json::from_str::<Change<'_>>(data.get()) else { return };
         match change.new_state {
             Some(state) => live.states.set(state),
             None => live.states.remove(&change.entity_id),
         }
-        let (old, new) = (tree(change.old_state), tree(change.new_state));
-        if Entity::is_reshaped_by(&change.entity_id, &old, &new) {
+        let [old, new] = [change.old_state, change.new_state].map(|state| state.map(RawValue::get));
+        if Entity::is_reshaped_by(&change.entity_id, old, new) {
             live.outdate();
         }
     }

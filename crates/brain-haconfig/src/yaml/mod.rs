@@ -40,6 +40,8 @@ pub(crate) struct Loader<'f> {
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
     loaded: HashMap<PathBuf, Option<Sized>>,
+    /// Most files are included once, so one is kept only when it is included again.
+    included: BTreeSet<PathBuf>,
     values: usize,
     missing_files: BTreeSet<String>,
     missing_secrets: BTreeSet<String>,
@@ -53,6 +55,7 @@ impl<'f> Loader<'f> {
             files,
             open: Vec::new(),
             loaded: HashMap::new(),
+            included: BTreeSet::new(),
             values: 0,
             missing_files: BTreeSet::new(),
             missing_secrets: BTreeSet::new(),
@@ -158,7 +161,10 @@ impl<'f> Loader<'f> {
             Some(_) => {}
             None => self.missing_files.extend([self.files.name(path)]),
         }
-        Ok(self.loaded.get(path).cloned().flatten())
+        Ok(match self.included.insert(path.to_owned()) {
+            true => self.loaded.remove(path).flatten(),
+            false => self.loaded.get(path).cloned().flatten(),
+        })
     }
 
     fn tagged(

@@ -152,7 +152,7 @@ impl Blanker {
     }
 
     fn is_plain(&self, json: &str, place: Place) -> bool {
-        let must_read = place.shown == Shown::Config
+        let must_read = (place.shown == Shown::Config && self.known.may_be_in(json))
             || place.is_secret
             || place.is_concealed
             || place.is_secret_field;

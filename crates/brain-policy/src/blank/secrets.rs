@@ -95,6 +95,12 @@ impl Known {
         }
     }
 
+    /// One with a letter that JSON escapes can't be looked for in JSON text.
+    pub(super) fn may_be_in(&self, json: &str) -> bool {
+        !self.0.is_empty()
+            && (json.contains('\\') || self.0.iter().any(|secret| json.contains(secret)))
+    }
+
     pub(super) fn has(&self, text: &str) -> bool {
         self.0.contains(text)
     }

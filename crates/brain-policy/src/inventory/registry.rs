@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Device, Entity, Place};
 use crate::json::{list, text, texts};
@@ -118,19 +120,57 @@ impl Entity {
         }
     }
 
-    /// Whether a house must be read again after this entity's state object goes from `old` to `new`.
-    /// Null stands for none.
-    pub fn is_reshaped_by(entity_id: &str, old: &Value, new: &Value) -> bool {
-        if old.is_null() || new.is_null() {
-            return shapes_house(entity_id, old) || shapes_house(entity_id, new);
-        }
-        let shape = |state: &Value| {
-            let mut entity = Self::new(entity_id);
-            entity.read_state(state);
-            // A name can follow a song's title. The owner's renames come through the registry.
-            (Self { name: None, ..entity }, state.pointer("/attributes/restored").cloned())
+    /// Whether a house must be read again after this entity's state object, as JSON text, goes from
+    /// `old` to `new`.
+    pub fn is_reshaped_by(entity_id: &str, old: Option<&str>, new: Option<&str>) -> bool {
+        let (Some(old), Some(new)) = (old, new) else {
+            let state = old.or(new).and_then(|state| serde_json::from_str(state).ok());
+            return shapes_house(entity_id, &state.unwrap_or_default());
         };
-        shape(old) != shape(new)
+        let (Ok(old), Ok(new)) =
+            (serde_json::from_str::<Shape<'_>>(old), serde_json::from_str::<Shape<'_>>(new))
+        else {
+            return true;
+        };
+        let is_switched =
+            entity_id.starts_with("automation.") && old.state.get() != new.state.get();
+        is_switched || old.attributes.texts() != new.attributes.texts()
+    }
+}
+
+/// What [`Entity::read_state`] reads, but for the name, which can follow a song's title. The owner's
+/// renames come through the registry.
+#[derive(Deserialize)]
+struct Shape<'a> {
+    #[serde(borrow)]
+    state: &'a RawValue,
+    #[serde(borrow)]
+    attributes: Shaping<'a>,
+}
+
+#[derive(Deserialize)]
+struct Shaping<'a> {
+    #[serde(borrow)]
+    entity_id: Option<&'a RawValue>,
+    group_entities: Option<&'a RawValue>,
+    group_members: Option<&'a RawValue>,
+    device_class: Option<&'a RawValue>,
+    restored: Option<&'a RawValue>,
+    mode: Option<&'a RawValue>,
+}
+
+impl Shaping<'_> {
+    fn texts(&self) -> [Option<&str>; 6] {
+        let concealing = self.mode.filter(|mode| mode.get() == r#""password""#);
+        [
+            self.entity_id,
+            self.group_entities,
+            self.group_members,
+            self.device_class,
+            self.restored,
+            concealing,
+        ]
+        .map(|attribute| attribute.map(RawValue::get))
     }
 }
 

@@ -14,9 +14,9 @@ use crate::clients::{Api, Door};
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const ROUNDS: usize = 5;
-const CALLS: usize = 1000;
+const CALLS: usize = 600;
 const CLIENTS: usize = 20;
-const BURST: Duration = Duration::from_secs(2);
+const BURST: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(10);
 const APIS: [Api; 2] = [Api::Rest, Api::WebSocket];
 
