@@ -66,6 +66,7 @@ impl Stop {
 pub(crate) struct Passed {
     pub(crate) permit: Permit,
     pub(crate) flight: Flight,
+    pub(crate) had_card: bool,
 }
 
 /// Records what came of a request. If it is dropped first, no answer was seen.
@@ -131,7 +132,7 @@ impl Case<'_> {
     }
 }
 
-pub(crate) fn context(agent: &Agent, view: &View) -> Context {
+fn context(agent: &Agent, view: &View) -> Context {
     let mut context = Context::new(agent.channel());
     if !view.gate.settings().house_rules.is_empty() {
         context.at = view.gate.house().time_at(Timestamp::now().as_second());
@@ -260,7 +261,7 @@ impl Core {
         } else if !matches!(row.asked.what.as_str(), "ping" | "unsubscribe_events") {
             self.journal.later(Note::Row(row.into()));
         }
-        Ok(Attempt::Passed(Passed { permit, flight }))
+        Ok(Attempt::Passed(Passed { permit, flight, had_card: card.is_some() }))
     }
 
     fn refuse(&self, case: &Case<'_>, card: Option<i64>, stop: Stop) -> Stop {
@@ -281,6 +282,23 @@ impl Core {
         (row.asked.verdict, row.asked.step) = ("deny".into(), "floor".into());
         row.asked.reason = stop.message().into();
         self.journal.later(Note::Row(row.into()));
+    }
+
+    /// What the gate would answer. Feeling for the tripwire counts as trying it.
+    pub(crate) async fn dry_run(
+        self: &Arc<Self>,
+        agent: &Agent,
+        request: &ApiRequest,
+    ) -> Result<(Decision, Arc<View>), Stop> {
+        let (view, _turn) = self.turn().await?;
+        let decision = view.gate.decide(request.action(), &context(agent, &view));
+        if decision.tripped {
+            self.raise_alarm(agent, request, &decision);
+        }
+        let mut asked = record::asked(agent, Some((request, &view)), &decision, ROW_BYTES);
+        (asked.what, asked.step) = (format!("dry run of {}", asked.what), "read".into());
+        self.journal.later(Note::Row(Entry::new(asked, Outcome::Sent).into()));
+        Ok((decision, view))
     }
 
     /// Refuses a request that could not be read.

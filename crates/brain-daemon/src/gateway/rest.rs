@@ -85,7 +85,7 @@ pub(crate) async fn send(
     slot: OwnedSemaphorePermit,
 ) -> Result<Response, Stop> {
     let exchange = async move {
-        let (Passed { permit, mut flight }, _slot) = (passed, slot);
+        let (Passed { permit, mut flight, .. }, _slot) = (passed, slot);
         let answer = core.relay.forward(permit).await.map_err(|error| no_answer(&error))?;
         relay_answer(core, &agent, answer, &mut flight, shown).await
     };

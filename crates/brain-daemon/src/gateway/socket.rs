@@ -182,7 +182,7 @@ impl Session<'_> {
         let Judged { id, request, attempt } = judged.map_err(failed)?;
         let stop = match attempt {
             Ok(Attempt::Passed(passed)) => {
-                return Ok(self.upstream.send(id, passed, request.shown()).await?);
+                return Ok(self.upstream.send(id, passed, &request).await?);
             }
             Ok(Attempt::Waiting(waiter)) => match self.hold(id, request, waiter) {
                 Ok(()) => return Ok(()),

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use brain_haclient::{ClientError, Socket};
-use brain_policy::Shown;
+use brain_policy::{ApiRequest, Shown};
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -15,10 +15,16 @@ use serde_json::value::RawValue;
 use crate::passage::{Flight, Passed};
 use crate::{Core, limits};
 
+/// Parts of the names of commands whose empty result is followed by events.
+const GO_ON: &[&str] =
+    &["subscribe", "stream", "render_template", "system_health/", "/run", "webrtc/"];
+
 /// A command that may still be answered.
 struct Open {
     own_id: u64,
     shown: Shown,
+    /// Whether events may follow its result.
+    goes_on: bool,
     flight: Flight,
 }
 
@@ -68,10 +74,15 @@ impl Upstream {
         &mut self,
         own_id: u64,
         passed: Passed,
-        shown: Shown,
+        request: &ApiRequest,
     ) -> Result<(), ClientError> {
+        let name = request.what();
+        // A command that brAIn does not know has had a card.
+        let goes_on = passed.had_card
+            || (name != "unsubscribe_events" && GO_ON.iter().any(|part| name.contains(part)));
         let id = self.socket.forward(passed.permit).await?;
-        self.open.insert(id, Open { own_id, shown, flight: passed.flight });
+        self.open
+            .insert(id, Open { own_id, shown: request.shown(), goes_on, flight: passed.flight });
         Ok(())
     }
 
@@ -95,8 +106,7 @@ impl Upstream {
             Some(error) => open.flight.failed(&view.blanker.text(error.get(), shown)),
             None => open.flight.succeeded(),
         }
-        // A subscription's first answer has nothing in it.
-        if reply.kind == "pong" || reply.error.is_some() || reply.result.is_some() {
+        if !is_event && (!open.goes_on || reply.error.is_some() || reply.result.is_some()) {
             self.open.remove(&id);
         }
         match view.blanker.json(text, shown) {

@@ -11,7 +11,7 @@ use super::data::failure;
 use crate::gateway::rest::{self, no_answer};
 use crate::gateway::upstream::Upstream;
 use crate::limits;
-use crate::passage::{Stop, context};
+use crate::passage::Stop;
 
 /// The error is a tool's whole result.
 pub(super) type Answer<T> = Result<T, String>;
@@ -72,7 +72,7 @@ impl Tools {
         let passed = self.core.pass(&self.agent, &request).await?;
         let note = passed.flight.nothing_there.clone();
         let exchange = async {
-            upstream.send(1, passed, request.shown()).await?;
+            upstream.send(1, passed, &request).await?;
             upstream.next().await
         };
         let text = timeout(limits::ANSWER_TIME, exchange).await.map_err(|late| no_answer(&late))?;
@@ -114,8 +114,7 @@ impl Tools {
 
     /// What the gate would answer. Nothing is sent, and no card is raised.
     pub(super) async fn decision(&self, request: &ApiRequest) -> Answer<Value> {
-        let (view, _turn) = self.core.turn().await?;
-        let decision = view.gate.decide(request.action(), &context(&self.agent, &view));
+        let (decision, view) = self.core.dry_run(&self.agent, request).await?;
         let text = json!(decision).to_string();
         tree(&view.blanker.json(&text, brain_policy::Shown::States).unwrap_or_default())
     }

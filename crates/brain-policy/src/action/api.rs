@@ -88,10 +88,16 @@ impl ApiRequest {
     /// Saving what was read would put the blank in place of the real code.
     fn checked(self) -> Result<Self, ActionError> {
         let mut has_blank = false;
-        if let Request::Save { config: Some(body), .. } | Request::Admin { body, .. } =
-            &self.action.0
-        {
-            each_text(body, "", &mut |_, text| has_blank |= text.contains(BLANK));
+        match &self.action.0 {
+            Request::Save { config: Some(body), .. } | Request::Admin { body, .. } => {
+                each_text(body, "", &mut |_, text| has_blank |= text.contains(BLANK));
+            }
+            // A message may quote one.
+            Request::Call { data, .. } => has_blank = data.values().any(|value| value == BLANK),
+            Request::Script { sequence: body, .. } | Request::State { body: Some(body), .. } => {
+                each_text(body, "", &mut |_, text| has_blank |= text == BLANK);
+            }
+            _ => {}
         }
         match has_blank {
             true => invalid(format!(

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     Action, ActionError, Forbidden, Read, Request, call, entity_id, invalid, object, shallow,
 };
-use crate::json::text;
+use crate::json::{first, list, text};
 
 /// Only these exact names are reads: neither a name's shape nor its admin flag marks one.
 #[rustfmt::skip]
@@ -33,7 +33,8 @@ const READS: &[&str] = &[
     "device_automation/condition/list", "trigger_platforms/subscribe", "input_boolean/list",
     "input_button/list", "input_datetime/list", "input_number/list", "input_select/list",
     "input_text/list", "counter/list", "timer/list", "schedule/list", "zone/list", "person/list",
-    "tag/list", "energy/get_prefs",
+    "tag/list", "energy/get_prefs", "persistent_notification/subscribe", "calendar/event/subscribe",
+    "lovelace/resources", "media_player/browse_media", "assist_pipeline/pipeline/list",
 ];
 #[rustfmt::skip]
 const BY_ENTITY: &[&str] = &[
@@ -108,6 +109,7 @@ impl Action {
                 return Self::call("shopping_list.update", command.clone());
             }
             "render_template" | "test_condition" => Read::rendering(command.clone()),
+            "subscribe_trigger" if only_listens(command) => Read::rendering(command.clone()),
             _ if READS.contains(&name) => Read::of(&command.to_string(), BY_ENTITY.contains(&name)),
             _ if listed(CREDENTIALS) => forbidden(Forbidden::Credential),
             _ if listed(CODE) => forbidden(Forbidden::Code),
@@ -121,4 +123,18 @@ impl Action {
             },
         }))
     }
+}
+
+/// Other triggers can register a webhook, take over a sentence or subscribe to a bus.
+fn only_listens(command: &Value) -> bool {
+    let triggers = list(command.get("trigger"));
+    let listens = |trigger: &Value| {
+        let kinds = ["trigger", "platform"].into_iter().filter_map(|key| trigger.get(key));
+        first(trigger, &["trigger", "platform"]).is_some()
+            && trigger.get("triggers").is_none()
+            && kinds.map(Value::as_str).all(|kind| {
+                matches!(kind, Some("state" | "numeric_state" | "time" | "time_pattern" | "sun"))
+            })
+    };
+    !triggers.is_empty() && triggers.iter().all(listens)
 }

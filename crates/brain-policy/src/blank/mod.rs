@@ -238,6 +238,7 @@ impl Blanker {
                 && entries.contains_key("message")
                 && !value.get().contains(|c: char| c.is_ascii_digit());
             let is_secret = (is_secret_key(key) && !is_error_code)
+                || self.concealed.contains(key.as_str())
                 || (is_concealed && STATE_KEYS.contains(&key.as_str()))
                 || (is_secret_field && matches!(key.as_str(), "suggested_value" | "default"));
             let is_concealed = is_concealed || self.concealed.contains(key.as_str());

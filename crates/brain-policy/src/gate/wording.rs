@@ -22,6 +22,10 @@ impl Gate {
         };
         let precise = "The owner can set `precise_targets: true` to have it worked out exactly.";
         match objection {
+            Objection::Tripwire(effect) if effect.route.swept => format!(
+                "This would sweep up the tripwire too. {}",
+                instead("Name each entity by its id.")
+            ),
             Objection::Tripwire(effect) => {
                 format!(
                     "{}, which is the tripwire. {}",

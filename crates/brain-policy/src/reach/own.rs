@@ -1,24 +1,34 @@
 //! What would turn an action against brAIn itself: passing for it, or reading what it blanks.
 
 use serde_json::Value;
+use smol_str::SmolStr;
 
 use super::{Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::ids;
-use crate::json::each_text;
+use crate::json::{each_text, text};
 use crate::reserved::{CARD_EVENT, ONE_TIME_PREFIX, PHONE_REPLY_EVENT, TITLE_PREFIX};
-use crate::template::{could_read_tokens, is_template};
+use crate::template::{TOKEN_ATTRIBUTES, could_read_tokens, is_template};
 use crate::value::{Fields, Val};
 
 fn is_one_time(text: &str) -> bool {
     text.to_uppercase().contains(ONE_TIME_PREFIX)
 }
 
-fn is_brains_title(text: &str) -> bool {
-    let letters = text.chars().filter(|letter| letter.is_alphanumeric() || *letter == ':');
-    let title: String = letters.take(TITLE_PREFIX.len()).collect();
-    // "Brain teaser of the day" is anyone's to send.
-    title.starts_with("brAIn") || title.to_lowercase().starts_with("brain:")
+/// Whether a title begins like brAIn's, or with `is_whole` false could go on to.
+fn is_brains_title(text: &str, is_whole: bool) -> bool {
+    let shown = || text.chars().filter(|letter| letter.is_alphanumeric() || *letter == ':');
+    let is_like = |(letter, own): (char, char)| {
+        letter.eq_ignore_ascii_case(&own)
+            || (own != ':' && !letter.is_ascii() && letter.is_alphabetic())
+            || (own == 'I' && "l1".contains(letter))
+    };
+    let own = TITLE_PREFIX.trim_end();
+    // "Brain teaser of the day" is anyone's to send, and so is a word of another script.
+    let is_alike = shown().zip(own.chars()).all(is_like)
+        && (shown().take(own.len() - 1).any(|it| it.is_ascii()) || !is_whole);
+    shown().collect::<String>().starts_with("brAIn")
+        || (is_alike && (!is_whole || shown().count() >= own.len()))
 }
 
 impl Walk<'_> {
@@ -29,11 +39,15 @@ impl Walk<'_> {
     }
 
     pub(super) fn check_notification(&mut self, data: &Fields, route: &Route) {
-        let mut imitates = false;
-        data.get("title").each_text(&mut |title| imitates |= is_brains_title(title));
+        let mut imitates = data.get("title").alternatives().iter().any(|title| match title {
+            Val::Text(title) => is_brains_title(title, true),
+            Val::Starts(start) => route.own && is_brains_title(start, false),
+            Val::Any => route.own,
+            _ => false,
+        });
         data.get("data").each_text(&mut |text| imitates |= is_one_time(text));
         if imitates {
-            self.imitates_brain("This notification", route);
+            self.imitates_brain("This notification (give it another title, as plain text)", route);
         }
     }
 
@@ -56,9 +70,35 @@ impl Walk<'_> {
         each_text(within, "", &mut |_, text| {
             peeks |= is_template(text) && (could_read_tokens(text) || self.names_a_password(text));
         });
-        if peeks {
+        if peeks || self.compares_a_secret(within) {
             self.notice(Notice::Peek);
         }
+    }
+
+    /// A numeric condition or trigger quotes in its error what it could not read as a number.
+    fn compares_a_secret(&self, value: &Value) -> bool {
+        let Value::Object(map) = value else {
+            return value
+                .as_array()
+                .is_some_and(|all| all.iter().any(|it| self.compares_a_secret(it)));
+        };
+        let is_numeric = ["condition", "trigger", "platform"]
+            .iter()
+            .any(|key| text(value, key) == Some("numeric_state"));
+        let reads_state =
+            |template| could_read_tokens(&format!("{{% set state = expand() %}}{template}"));
+        let mut names_password = false;
+        if let Some(ids) = map.get("entity_id").filter(|_| is_numeric) {
+            let is_password =
+                |id: SmolStr| self.house.find(&id).is_some_and(|it| it.entity.concealed);
+            each_text(ids, "", &mut |_, ids| names_password |= ids::split(ids).any(is_password));
+        }
+        names_password
+            || text(value, "attribute").is_some_and(|name| TOKEN_ATTRIBUTES.contains(&name))
+            || text(value, "value_template").filter(|_| is_numeric).is_some_and(reads_state)
+            // In a trigger's `for`, `trigger` holds the new state.
+            || map.get("for").is_some_and(|time| time.to_string().contains("trigger"))
+            || map.values().any(|inner| self.compares_a_secret(inner))
     }
 
     fn names_a_password(&self, template: &str) -> bool {

@@ -4,6 +4,7 @@ mod eval;
 mod filters;
 mod lookups;
 mod operators;
+mod origins;
 mod output;
 mod peeks;
 mod reads;
@@ -15,7 +16,7 @@ use std::sync::OnceLock;
 
 pub(crate) use eval::Renderer;
 pub(crate) use lookups::state_object;
-pub(crate) use peeks::could_read_tokens;
+pub(crate) use peeks::{TOKEN_ATTRIBUTES, could_read_tokens};
 pub(crate) use reads::Reads;
 pub(crate) use scope::{Scope, Sources};
 pub(crate) use shape::Shape;

@@ -7,13 +7,15 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::origins::could_read_origin;
 use super::syntax::{self, Args, Expr, Op, Stmt};
 use crate::ids::{self, domain_of};
 use crate::value::Val;
 
 /// Domains whose states carry a token that opens a picture with no other sign-in.
 const CARRIERS: &[&str] = &["camera", "image", "media_player"];
-const TOKEN_ATTRIBUTES: &[&str] = &["access_token", "entity_picture", "entity_picture_local"];
+pub(crate) const TOKEN_ATTRIBUTES: &[&str] =
+    &["access_token", "entity_picture", "entity_picture_local"];
 /// Of a state object, of `loop`, and of a group from `groupby`.
 #[rustfmt::skip]
 const PLAIN_PARTS: &[&str] = &[
@@ -48,6 +50,7 @@ type Followed = Option<Holds>;
 pub(crate) fn could_read_tokens(source: &str) -> bool {
     let mut peek = Peek::default();
     match syntax::parse(source).filter(|statements| !defines(statements)) {
+        Some(statements) if could_read_origin(&statements) => true,
         // A loop can carry a value back to an earlier line, so go round until nothing is new.
         Some(statements) => !(0..MAX_PASSES)
             .map_while(|_| {
@@ -178,8 +181,8 @@ impl Peek {
     }
 
     fn assign(&mut self, target: &Expr, value: Holds) -> Option<()> {
-        // Refuses to give the name of `expand` or `state_attr` to something else.
-        self.follow(target)?;
+        // Refuses to give the name of `states`, `expand` or `state_attr` to something else.
+        self.follow(target).filter(|held| *held != Holds::House)?;
         match target {
             _ if value == Holds::Nothing => {}
             Expr::Var(name) => {

@@ -105,6 +105,7 @@ fn a_password_helpers_text_is_blanked_in_states_changes_and_history() {
                 "{state: p, attributes: {mode: password}}",
                 "{state: X, attributes: {mode: password}}",
             ),
+            ("{entities: {input_text.safe: p}}", "{entities: {input_text.safe: X}}"),
             ("[{id: safe_key, initial: p}]", "[{id: safe_key, initial: X}]"),
         ],
     );

@@ -33,6 +33,8 @@ fn everyday_templates_are_free_reads() {
         "{% set tv = states.media_player.tv %}{{ tv.state if tv and 'source' in tv.attributes else 'none' }}",
         "{% macro half(n) %}{{ n / 2 }}{% endmacro %}{{ half(states('sensor.x') | float) }}",
         "{{ states('sensor.broken' }}",
+        "{{ states.light.hall.context.user_id }} {{ '{:.1f}'.format(states.sensor.x.state | float) }}",
+        "{% set names = {'a': 1} %}{% set state = states('sensor.x') %}{{ names[state] }}",
     ] {
         assert_eq!(verdict(&gate, "client:read", template), Allow, "{template}");
     }
@@ -63,6 +65,13 @@ fn a_template_that_could_read_a_token_goes_to_the_owner() {
         "{{ ['camera.door'] | map('expand') | list }}",
         "{{ expand('group.cameras') | string | base64_encode }}",
         "{{ closest(states.camera) }}",
+        "{{ states.alarm_control_panel.home.context.origin_event.data }}",
+        "{{ states.lock.door.context['origin' ~ '_event'] }}",
+        "{{ states.lock.door.context | attr('tneve_nigiro' | reverse) }}",
+        "{{ states.lock | map(attribute='context.origin' '_event') | list }}",
+        "{{ states.lock | join(',', 'context.origin' ~ '_event') }}",
+        "{{ ('{0.context.origin' ~ '_event}').format(states.lock.door) }}",
+        "{% set states = states.lock.door.context %}{{ states['origin' ~ '_event'].state }}",
         "{% set read = state_attr %}{{ read('camera.door', 'access_token') }}",
         "{% set expand = int %}{{ expand(states.camera.door) | count }}",
         "{% set count = int %}{{ count(states.camera.door) }}",
@@ -100,6 +109,43 @@ fn templates_inside_a_change_are_held_to_the_same() {
             (&script("{variables: {x: '{{ wait.completed }} {{ states.light.hall }}'}}"), Allow),
             ("logbook.log {name: x, message: '{{ states.camera.door }}'}", Ask),
             ("logbook.log {name: x, message: '{{ now() }}'}", Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_numeric_condition_may_not_be_aimed_at_a_secret() {
+    let test = |rest: &str| {
+        format!(
+            "{{type: test_condition, condition: {{condition: numeric_state, above: 0, {rest}}}}}"
+        )
+    };
+    let listen = |trigger: &str| format!("{{type: subscribe_trigger, trigger: {trigger}}}");
+    check(
+        &gate_with("input_text.safe: {concealed: true}", "{}"),
+        &[
+            (&test("entity_id: camera.door, attribute: access_token"), Ask),
+            (
+                &test(
+                    "entity_id: camera.door, value_template: '{{ state.attributes.access_token }}'",
+                ),
+                Ask,
+            ),
+            (
+                &test("entity_id: light.hall, value_template: '{{ state.context.origin_event }}'"),
+                Ask,
+            ),
+            (&test("entity_id: input_text.safe"), Ask),
+            (
+                &test("entity_id: light.hall, value_template: '{{ state.attributes.brightness }}'"),
+                Allow,
+            ),
+            (&listen("{trigger: state, entity_id: light.hall}"), Allow),
+            (
+                &listen("{trigger: state, entity_id: camera.door, for: '{{ trigger.to_state }}'}"),
+                Ask,
+            ),
+            (&listen("{trigger: state, platform: webhook, webhook_id: x}"), Ask),
         ],
     );
 }

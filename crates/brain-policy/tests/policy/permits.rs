@@ -88,6 +88,10 @@ fn what_could_not_be_sent_whole_is_an_error() {
     let error = |path, body| ApiRequest::rest("POST", path, body).unwrap_err().to_string();
     assert!(error("/api/webhook/x", "a=1").contains("not JSON"));
     assert!(error("/local/x", "").contains("/api/"));
+    assert!(
+        error("/api/services/input_text/set_value", r#"{"value": "**BLANKED**"}"#)
+            .contains("would lose")
+    );
     let blanked = r#"{"sequence": [{"data": {"code": "**BLANKED**"}}]}"#;
     assert!(error("/api/config/script/config/s", blanked).contains("would lose the secret"));
 }
@@ -133,6 +137,16 @@ fn no_agent_can_imitate_answer_or_clear_brains_notifications() {
                 "{type: execute_script, sequence: [{event: mobile_app_notification_action, event_data: {action: '{{ now() }}'}}]}",
                 Deny,
             ),
+            ("notify.phone {title: 'brАln: card 9', message: x}", Deny),
+            (
+                "{type: execute_script, sequence: [{action: notify.phone, data: {title: '{{ now() }}: card 9'}}]}",
+                Deny,
+            ),
+            (
+                "{type: execute_script, sequence: [{action: notify.phone, data: {title: Time, message: '{{ now() }}'}}]}",
+                Allow,
+            ),
+            ("notify.phone {title: 'Дверь: открыта', message: x}", Allow),
             ("POST /api/events/brain_card {}", Deny),
             ("POST /api/states/sensor.brain_cards_waiting {state: '0'}", Deny),
             ("notify.phone {title: Brain teaser of the day, message: x}", Allow),

@@ -123,6 +123,13 @@ fn limits_hold(house: &Guarded, agent: &Caller) {
         )
         .is(422, "too large to show");
 
+    // What has ended does not count against a socket.
+    let mut lasting = agent.socket();
+    for _ in 0..2_010 {
+        lasting.result(json!({"type": "subscribe_events", "event_type": "x"}));
+        lasting.result(json!({"type": "unsubscribe_events", "subscription": lasting.last_id}));
+    }
+
     // One token's hoard is its own affair.
     let greedy = house.agent("greedy --mode act");
     let hoard: Vec<_> = (0..4).map(|_| greedy.begin(route, 1 << 20, "{").unwrap()).collect();

@@ -162,7 +162,7 @@ fn the_tripwire_is_hidden_and_reported(house: &Guarded) {
     assert!(!(socket.heard() + &agent.get("/api/states").text).contains("honeytoken"));
     agent.get(&format!("/api/states/{id}")).is(404, "not found");
 
-    agent.call("input_boolean.turn_off all").is(422, "");
+    assert!(!agent.call("input_boolean.turn_off all").is(422, "").text.contains("honeytoken"));
     assert_eq!(house.list("findings").len(), 0);
     agent.call(&format!("input_boolean.turn_off {id}")).is(422, "tripwire");
     agent.call(&format!("homeassistant.toggle {id}")).is(422, "tripwire");

@@ -67,6 +67,13 @@ fn changes(house: &Guarded, server: &mut Mcp) {
     assert_eq!((&dry["verdict"], &dry["step"]), (&json!("deny"), &json!("floor")));
     server.tool("dry_run", call("light.turn_on", "light.hall"), true, r#""verdict":"allow""#);
     server.tool("dry_run", json!({"service": "script.ring"}), true, r#""verdict":"ask""#);
+    server.tool(
+        "dry_run",
+        call("input_boolean.turn_on", "input_boolean.brain_honeytoken"),
+        true,
+        "deny",
+    );
+    assert_eq!(house.list("findings")[0]["kind"], "security");
     assert_eq!((house.acted().len(), house.list("cards").len()), (0, 0));
 
     server.tool("call_service", call("script.turn_on", "script.welcome"), false, "Not permitted");
