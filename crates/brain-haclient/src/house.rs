@@ -91,9 +91,8 @@ impl Client {
     }
 
     async fn devices(&mut self) -> Result<Vec<Device>, ClientError> {
-        let mut entries = Vec::new();
-        let keep = |entry| entries.push(Device::trimmed_entry(&entry));
-        self.socket.each("config/device_registry/list", keep).await?;
+        let keep = |entry| Some(Device::trimmed_entry(&entry));
+        let entries = self.socket.list("config/device_registry/list", keep).await?;
         let mut devices = Device::from_registry(&entries);
         drop(entries);
         let splits: Option<Value> =
@@ -112,9 +111,8 @@ impl Client {
 
     /// In the order of their ids.
     async fn registered(&mut self) -> Result<Vec<Entity>, ClientError> {
-        let mut entities = Vec::new();
-        let add = |entry| entities.extend(Entity::from_registry(&entry));
-        self.socket.each("config/entity_registry/list", add).await?;
+        let keep = |entry| Entity::from_registry(&entry);
+        let mut entities = self.socket.list("config/entity_registry/list", keep).await?;
         entities.sort_unstable_by(|a, b| a.entity_id.cmp(&b.entity_id));
         // Only the full entries hold aliases and device classes.
         let ask = |some: &[Entity]| {

@@ -229,6 +229,25 @@ impl Socket {
         self.command(json!({ "type": name })).await
     }
 
+    /// What `keep` makes of each item of a command's list, with room for a few more.
+    pub(crate) async fn list<T>(
+        &mut self,
+        name: &str,
+        keep: impl Fn(Value) -> Option<T>,
+    ) -> Result<Vec<T>, ClientError> {
+        let read = |list: &str| {
+            let items: Vec<&RawValue> = serde_json::from_str(list)?;
+            let mut kept = Vec::with_capacity(items.len() + items.len() / 16);
+            for item in items {
+                kept.extend(keep(tree(item.get())?));
+            }
+            Ok(kept)
+        };
+        self.ask_with(name, json!({ "type": name }), read)
+            .await?
+            .ok_or_else(|| no_such_command(name))
+    }
+
     /// Calls `visit` with each item of a command's list, one at a time.
     pub(crate) async fn each(
         &mut self,

@@ -34,7 +34,8 @@ impl House {
         let entities = std::mem::take(&mut inventory.entities);
         let mut house = Self {
             graph: DiGraph::default(),
-            things: Vec::with_capacity(entities.len()),
+            // With room for the few that are only mentioned, since growing would double it.
+            things: Vec::with_capacity(entities.len() + entities.len() / 16),
             by_id: FxHashMap::default(),
             by_registry_id: FxHashMap::default(),
             by_domain: FxHashMap::default(),

@@ -1,7 +1,7 @@
 //! The leanest clients there can be, so that what is timed is the server.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpListener, TcpStream};
 
 use serde_json::json;
 use tungstenite::protocol::WebSocketConfig;
@@ -27,6 +27,30 @@ pub(crate) enum Client<'a> {
 }
 
 impl Door {
+    /// The same door, behind a relay that only copies bytes: the least that any proxy can cost.
+    pub(crate) fn relayed(&self) -> Outcome<Self> {
+        let (listener, behind) = (TcpListener::bind("127.0.0.1:0")?, self.address.clone());
+        let relayed =
+            Self { address: listener.local_addr()?.to_string(), token: self.token.clone() };
+        std::thread::spawn(move || {
+            listener.incoming().try_for_each(|near| {
+                let (near, far) = (near?, TcpStream::connect(&behind)?);
+                for (mut from, mut to) in [(near.try_clone()?, far.try_clone()?), (far, near)] {
+                    to.set_nodelay(true)?;
+                    std::thread::spawn(move || {
+                        let mut buffer = [0; 16 << 10];
+                        while let Ok(count @ 1..) = from.read(&mut buffer) {
+                            to.write_all(&buffer[..count])?;
+                        }
+                        to.shutdown(Shutdown::Both)
+                    });
+                }
+                std::io::Result::Ok(())
+            })
+        });
+        Ok(relayed)
+    }
+
     pub(crate) fn connect(&self, api: Api) -> Outcome<Client<'_>> {
         let stream = TcpStream::connect(&self.address)?;
         stream.set_nodelay(true)?;

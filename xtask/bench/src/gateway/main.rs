@@ -172,12 +172,14 @@ fn main() -> Outcome<()> {
 
     // The daemon is stopped for the direct calls, so that what it costs Home Assistant counts too.
     let (mut rounds, mut ready, mut peak) = (Vec::new(), 0.0_f64, 0.0_f64);
+    let relay = setup.home.relayed()?;
     for _ in 0..ROUNDS {
         for api in APIS {
             let direct = measure(&setup.home, api, &lights)?;
+            let relayed = measure(&relay, api, &lights)?;
             let daemon = setup.serve(&gateway)?;
             ready = ready.max(daemon.megabytes("VmRSS:")?);
-            rounds.push((direct, measure(&gateway, api, &lights)?));
+            rounds.push([direct, relayed, measure(&gateway, api, &lights)?]);
             strain(&gateway, &lights[0])?;
             peak = peak.max(daemon.megabytes("VmHWM:").or_else(|_| daemon.megabytes("VmRSS:"))?);
         }
@@ -187,22 +189,20 @@ fn main() -> Outcome<()> {
         for (column, label) in
             ["call in a run, ms", "call alone, ms", "20 clients, calls/s"].iter().enumerate()
         {
-            let pairs = || {
-                rounds
-                    .iter()
-                    .skip(number)
-                    .step_by(APIS.len())
-                    .map(|(direct, gated)| (direct[column], gated[column]))
+            let own = || rounds.iter().skip(number).step_by(APIS.len());
+            let way = |way: usize| median(own().map(|round| round[way][column]).collect());
+            let ratio = |way: usize| {
+                let ratios = || own().map(|round| round[way][column] / round[0][column]);
+                let (least, most) =
+                    (ratios().fold(f64::INFINITY, f64::min), ratios().fold(0.0, f64::max));
+                format!("{:.2} ({least:.2} to {most:.2})", median(ratios().collect()))
             };
-            let (direct, gated): (Vec<_>, Vec<_>) = pairs().unzip();
-            let ratios = || pairs().map(|(direct, gated)| gated / direct);
             println!(
-                "  {label:20} direct {:8.3}   gateway {:8.3}   ratio {:.2} ({:.2} to {:.2})",
-                median(direct),
-                median(gated),
-                median(ratios().collect()),
-                ratios().fold(f64::INFINITY, f64::min),
-                ratios().fold(0.0, f64::max),
+                "  {label:20} direct {:8.2}   gateway {:8.2}   ratio {}   bare relay's {}",
+                way(0),
+                way(2),
+                ratio(2),
+                ratio(1)
             );
         }
     }
