@@ -36,11 +36,14 @@ fn a_token_is_stored_only_as_a_digest_in_files_that_are_the_owners_alone() {
     let secret = store.create_token("agent", Mode::Act, day(1), Some(day(2))).unwrap();
     let token = store.token(&secret).unwrap().unwrap();
     assert!(token.works_at(day(1)) && !token.works_at(day(2)));
-    assert_eq!(store.token(&secret[1..]).unwrap(), None);
+    assert_eq!(store.token(&format!("{secret}0")).unwrap(), None);
     assert_eq!(mode(&state), 0o700);
     for file in state.read_dir().unwrap().map(|file| file.unwrap().path()) {
         assert_eq!(mode(&file), 0o600);
-        assert!(!String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(&secret[6..]));
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(file).unwrap())
+                .contains(secret.trim_start_matches("brain_"))
+        );
     }
 }
 
