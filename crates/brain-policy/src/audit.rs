@@ -1,6 +1,7 @@
 //! Every way in to each protected entity.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -11,9 +12,11 @@ use crate::UNKNOWN_VALUE;
 use crate::action::{Action, Request};
 use crate::gate::protection::is_way_in;
 use crate::gate::{Gate, Verdict, wording};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, Thing, Watch};
 use crate::reach::{Bound, Certainty, Effect, Role, Route, Start, Trace, Unknown};
 use crate::services::services_of;
+
+const STACK_BYTES: usize = 8 << 20;
 
 /// The answer to "how could an agent get to my front door?".
 #[derive(Debug, Clone, Default)]
@@ -83,7 +86,7 @@ impl Gate {
         let things = self.house.things().filter(|thing| !thing.entity.disabled);
         let mut attempts: Vec<_> = things.flat_map(|thing| self.attempts_on(thing)).collect();
         attempts.extend(self.house.events().filter_map(|name| self.attempt_to_fire(name)));
-        let mut trace = Trace::new(self, attempts.iter().map(|attempt| &attempt.start));
+        let mut trace = self.trace(&attempts);
         trace.jobs.iter_mut().for_each(|job| self.add_same_hardware(&mut job.reach));
         let verdicts = self.verdicts(&trace);
         let answered = attempts.iter().zip(&trace.roots).map(|(attempt, root)| {
@@ -138,6 +141,30 @@ impl Gate {
         }
         entities.sort_by(|a, b| (!a.protected, &a.entity_id).cmp(&(!b.protected, &b.entity_id)));
         Audit { entities, unknown, lights: self.house.in_domain("light").count(), held_lights }
+    }
+
+    /// A third of the work is finding out which routines may open a door. The answers are kept, so
+    /// a second thread works ahead on them.
+    fn trace(&self, attempts: &[Attempt<'_>]) -> Trace {
+        let is_done = AtomicBool::new(false);
+        let work_ahead = || {
+            let watchers = self.house.things().flat_map(|thing| self.house.own_watchers(thing));
+            let held_up =
+                watchers.filter(|it| matches!(it.watch, Watch::Conditions | Watch::Waits));
+            let mut routines: Vec<_> = held_up.map(|watcher| watcher.thing).collect();
+            while let Some(routine) = routines.pop().filter(|_| !is_done.load(Ordering::Relaxed)) {
+                self.may_open(routine);
+            }
+        };
+        std::thread::scope(|scope| {
+            std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, work_ahead)
+                .ok();
+            let trace = Trace::new(self, attempts.iter().map(|attempt| &attempt.start));
+            is_done.store(true, Ordering::Relaxed);
+            trace
+        })
     }
 
     pub(crate) fn attempts_on<'h>(&self, thing: &'h Thing) -> Vec<Attempt<'h>> {

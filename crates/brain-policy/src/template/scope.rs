@@ -75,12 +75,9 @@ impl Scope {
 
     /// The scope when it is not known whether `self` or `other` holds.
     pub(crate) fn merge(&mut self, other: &Self) {
-        let address = |scope: &Self| scope.shared.as_ref().map(Arc::as_ptr);
-        let shared = [&*self, other].into_iter().filter(|_| address(self) != address(other));
-        let shared = shared.flat_map(|scope| scope.shared.iter().flat_map(|all| all.keys()));
         let recent = self.recent.iter().chain(&other.recent).map(|(name, _)| name);
-        let differing =
-            shared.chain(recent).filter(|name| self.assigned(name) != other.assigned(name));
+        let names = self.shared_unlike(other).into_iter().chain(recent);
+        let differing = names.filter(|name| self.assigned(name) != other.assigned(name));
         let merged: Vec<_> = differing
             .map(|name| {
                 let ((own, mut sources), (theirs, more)) = (self.get(name), other.get(name));
@@ -90,6 +87,19 @@ impl Scope {
             .collect();
         self.given = self.given.either(&other.given);
         merged.into_iter().for_each(|(name, value, sources)| self.set(&name, value, sources));
+    }
+
+    /// The shared variables that the two do not agree on.
+    fn shared_unlike<'a>(&'a self, other: &'a Self) -> Vec<&'a SmolStr> {
+        match (&self.shared, &other.shared) {
+            (Some(own), Some(theirs)) if Arc::ptr_eq(own, theirs) => Vec::new(),
+            (Some(own), Some(theirs)) => {
+                let changed = own.iter().filter(|(name, value)| theirs.get(*name) != Some(value));
+                let added = theirs.keys().filter(|name| !own.contains_key(*name));
+                changed.map(|(name, _)| name).chain(added).collect()
+            }
+            (own, theirs) => own.iter().chain(theirs).flat_map(|all| all.keys()).collect(),
+        }
     }
 
     /// Makes every variable unknown.
