@@ -4,8 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use brain_daemon::Inside;
 use brain_policy::{Action, Certainty, Decision, Verdict};
 use clap::Args;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::batch::Judging;
@@ -47,6 +49,9 @@ fn json_object(text: &str) -> Result<Map<String, Value>, String> {
 
 impl Check {
     pub(crate) fn run(&self, source: &Source, out: &mut impl Write) -> Result<ExitCode, Error> {
+        if let Some(session) = crate::claude::inside()?.filter(|_| !source.has_house_path()) {
+            return self.run_inside(&session, out);
+        }
         let gate = source.gate()?;
         let context = self.situation.context(&gate)?;
         if gate.settings().protected_entities.is_empty() && gate.settings().house_rules.is_empty() {
@@ -72,11 +77,22 @@ impl Check {
         } else {
             show(&decision, out)?;
         }
-        Ok(ExitCode::from(match decision.verdict {
-            Verdict::Allow => 0,
-            Verdict::Ask => 3,
-            Verdict::Deny => 4,
-        }))
+        Ok(exit_code(decision.verdict))
+    }
+
+    /// The daemon answers, for this session's channel and words.
+    fn run_inside(&self, session: &Inside, out: &mut impl Write) -> Result<ExitCode, Error> {
+        let action = self.action.as_deref();
+        let action = action.ok_or_else(|| Error::new("in a session, --batch needs --house"))?;
+        let decision = session.check(action, self.all_data()).map_err(Error::new)?;
+        let verdict = decision.get("verdict").and_then(|it| Verdict::deserialize(it).ok());
+        let verdict = verdict.unwrap_or(Verdict::Deny);
+        let reason = decision.get("reason").and_then(Value::as_str).unwrap_or_default();
+        match self.json {
+            true => writeln!(out, "{decision}")?,
+            false => writeln!(out, "{}  {}", style::badge(verdict), style::wrap(reason, 7))?,
+        }
+        Ok(exit_code(verdict))
     }
 
     fn all_data(&self) -> Value {
@@ -92,6 +108,14 @@ impl Check {
         }
         data.into()
     }
+}
+
+fn exit_code(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Allow => 0,
+        Verdict::Ask => 3,
+        Verdict::Deny => 4,
+    })
 }
 
 fn via(path: &[&str]) -> String {

@@ -3,6 +3,7 @@
 mod audit;
 mod batch;
 mod check;
+mod claude;
 mod demo;
 mod error;
 mod input;
@@ -15,6 +16,7 @@ mod style;
 mod test;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -54,6 +56,30 @@ enum Command {
     #[command(after_help = "HASS_SERVER and HASS_TOKEN name Home Assistant. Without --settings, \
         settings.yaml in the state folder is used. Changes to the file apply at once.")]
     Serve(serve::Serve),
+    /// Open Claude Code, under the gate
+    Terminal(claude::terminal::TerminalCommand),
+    /// Send Claude one message, and print its answer
+    #[command(after_help = "Ctrl-C interrupts the answer. The conversation can still be resumed.")]
+    Ask(claude::ask::AskCommand),
+    /// List Claude's edits to the config folder, or take them back
+    Undo(claude::undo::UndoCommand),
+    /// Hand files to Claude's user, so that it can write them
+    Own(claude::own::OwnCommand),
+    /// Try each of brAIn's guarantees on this machine
+    #[command(
+        after_help = "Exits 1 if a check fails. A warning is a guarantee that does not hold here."
+    )]
+    Doctor(claude::doctor::DoctorCommand),
+    /// Answer one of Claude Code's hooks. brAIn sets this up for each session
+    Hook {
+        /// The session's folder
+        #[arg(long, value_name = "DIR")]
+        session: Option<PathBuf>,
+    },
+    #[command(hide = true)]
+    Confine,
+    #[command(hide = true)]
+    Probe { what: String },
     /// Make, list and revoke agents' tokens
     Token(owner::tokens::TokenCommand),
     /// List the requests that wait for your yes, or answer one
@@ -87,6 +113,14 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Rules(rules) => rules.run(&cli.source, out)?,
         Command::Test(test) => return test.run(&cli.source, out),
         Command::Serve(serve) => serve.run(&cli.source)?,
+        Command::Terminal(terminal) => terminal.run()?,
+        Command::Ask(ask) => return ask.run(out),
+        Command::Undo(undo) => undo.run(out)?,
+        Command::Own(own) => own.run(out)?,
+        Command::Doctor(doctor) => return doctor.run(out),
+        Command::Hook { session } => claude::hook(session.as_deref())?,
+        Command::Confine => return brain_agent::confine().map(Into::into).map_err(Error::new),
+        Command::Probe { what } => claude::probe(what, out)?,
         Command::Token(token) => token.run(out)?,
         Command::Cards(cards) => cards.run(out)?,
         Command::Log(log) => log.run(out)?,

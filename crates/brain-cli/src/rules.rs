@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
-use brain_policy::{Gate, House};
+use brain_policy::{Gate, House, RuleReading};
 use clap::Args;
 
 use crate::error::Error;
+use crate::owner::State;
 use crate::source::Source;
 use crate::style::{self, BOLD, DIM, GREEN, RED, paint};
 
@@ -16,6 +17,11 @@ pub(crate) struct RulesCommand {
     /// Print a JSON array, with one object for each rule
     #[arg(long)]
     json: bool,
+    /// Have the running daemon's judge offer a structured form for each rule that was not understood
+    #[arg(long, conflicts_with = "json")]
+    suggest: bool,
+    #[command(flatten)]
+    state: State,
 }
 
 impl RulesCommand {
@@ -57,16 +63,43 @@ impl RulesCommand {
                     style::plain(problem)
                 )?;
             }
-            if let Some(meaning) = &rule.meaning {
-                writeln!(out, "   {} {}", paint(GREEN, "Means:"), style::wrap(meaning, 10))?;
-                writeln!(
-                    out,
-                    "   {} {}",
-                    paint(DIM, "Covers:"),
-                    style::wrap(&rule.entities.join(", "), 11)
-                )?;
+            read_back(rule, out)?;
+            if self.suggest && rule.problem.is_some() {
+                self.offer(&gate, &rule.text, out)?;
             }
         }
         Ok(())
     }
+
+    /// Nothing is saved: the rule counts once the owner has read it and put it in the settings.
+    fn offer(&self, gate: &Gate, sentence: &str, out: &mut impl Write) -> Result<(), Error> {
+        let (prompt, schema) = gate.rule_question(sentence);
+        let answer = self.state.running()?.ask_model(prompt, schema).map_err(|it| it.to_string());
+        match answer.and_then(|answer| gate.read_suggestion(&answer)) {
+            Ok(rule) => {
+                writeln!(
+                    out,
+                    "   {} {}",
+                    paint(BOLD, "The model offers:"),
+                    style::plain(&rule.text)
+                )?;
+                read_back(&rule, out)?;
+                writeln!(
+                    out,
+                    "   If that is what you meant, put it under house_rules in place of the sentence."
+                )?;
+            }
+            Err(cause) => writeln!(out, "   The model has no offer: {}.", style::plain(cause))?,
+        }
+        Ok(())
+    }
+}
+
+fn read_back(rule: &RuleReading, out: &mut impl Write) -> Result<(), Error> {
+    if let Some(meaning) = &rule.meaning {
+        writeln!(out, "   {} {}", paint(GREEN, "Means:"), style::wrap(meaning, 10))?;
+        let entities = style::wrap(&rule.entities.join(", "), 11);
+        writeln!(out, "   {} {entities}", paint(DIM, "Covers:"))?;
+    }
+    Ok(())
 }

@@ -17,6 +17,20 @@ pub(crate) fn plain(text: impl Display) -> String {
     text.to_string().replace(char::is_control, "\u{fffd}")
 }
 
+/// As [`plain`], but for a line of code, which may be indented with tabs.
+pub(crate) fn code(line: &str) -> String {
+    plain(line.replace('\t', "    "))
+}
+
+pub(crate) fn diff_line(line: &str) -> String {
+    let style = match line.chars().next() {
+        Some('+') => AnsiColor::Green.on_default(),
+        Some('-') => AnsiColor::Red.on_default(),
+        _ => DIM,
+    };
+    paint(style, code(line))
+}
+
 pub(crate) fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", plain(text))
 }

@@ -9,11 +9,17 @@ use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::passage::Stop;
+use crate::sessions::Session;
 use crate::{Core, limits, lock};
 
-/// The holder of one token.
+/// The holder of one token: an outside agent, or one of brAIn's own sessions.
 pub(crate) struct Agent {
-    pub(crate) token: Token,
+    /// Its stored token's, or below zero for a session.
+    pub(crate) id: i64,
+    pub(crate) name: String,
+    pub(crate) channel: Channel,
+    expires: Option<Timestamp>,
+    pub(crate) session: Option<Arc<Session>>,
     ended: watch::Sender<bool>,
     memory: Arc<Semaphore>,
     pub(crate) sockets: Arc<Semaphore>,
@@ -23,9 +29,18 @@ pub(crate) struct Agent {
 }
 
 impl Agent {
-    fn new(token: Token) -> Self {
+    pub(crate) fn new(
+        id: i64,
+        name: String,
+        channel: Channel,
+        session: Option<Arc<Session>>,
+    ) -> Self {
         Self {
-            token,
+            id,
+            name,
+            channel,
+            expires: None,
+            session,
             ended: watch::Sender::new(false),
             memory: Semaphore::new(limits::MEMORY_PER_TOKEN).into(),
             sockets: Semaphore::new(limits::SOCKETS_PER_TOKEN).into(),
@@ -34,16 +49,19 @@ impl Agent {
         }
     }
 
-    pub(crate) fn channel(&self) -> Channel {
-        match self.token.mode {
+    fn holding(token: Token) -> Self {
+        let channel = match token.mode {
             Mode::Act => Channel::ClientAct,
             Mode::Ask => Channel::ClientAsk,
             _ => Channel::ClientRead,
-        }
+        };
+        let agent = Self::new(token.id, token.name, channel, None);
+        agent.ended.send_replace(token.revoked.is_some());
+        Self { expires: token.expires, ..agent }
     }
 
     pub(crate) fn check(&self) -> Result<(), Stop> {
-        match !*self.ended.borrow() && self.token.works_at(Timestamp::now()) {
+        match !*self.ended.borrow() && self.expires.is_none_or(|end| Timestamp::now() < end) {
             true => Ok(()),
             false => Err(Stop::token_ended()),
         }
@@ -80,7 +98,15 @@ pub(crate) struct Agents {
 
 impl Agents {
     fn of(&self, token: Token) -> Arc<Agent> {
-        lock(&self.by_id).entry(token.id).or_insert_with(|| Agent::new(token).into()).clone()
+        lock(&self.by_id).entry(token.id).or_insert_with(|| Agent::holding(token).into()).clone()
+    }
+
+    pub(crate) fn add_session(&self, secret: String, agent: Arc<Agent>) {
+        lock(&self.by_secret).insert(secret, agent);
+    }
+
+    pub(crate) fn remove_session(&self, id: i64) {
+        lock(&self.by_secret).retain(|_, agent| agent.id != id);
     }
 }
 
@@ -116,8 +142,8 @@ impl Core {
         }
     }
 
-    fn end(&self, agent: &Agent) {
+    pub(crate) fn end(&self, agent: &Agent) {
         agent.ended.send_replace(true);
-        self.withdraw_cards(agent.token.id);
+        self.withdraw_cards(agent.id);
     }
 }

@@ -1,48 +1,60 @@
 //! The owner's door: a socket in the state folder. It takes no token, and opens only for the user
-//! that the daemon runs as, and for root.
+//! that the daemon runs as, and for root, and for no process of a session.
 
-use std::fs::{File, Permissions};
+use std::fs::Permissions;
 use std::io::{self, BufRead, ErrorKind, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use brain_agent::{Plan, at_socket};
+use brain_snapshots::Handed;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::mpsc;
 
-use crate::{Core, DaemonError, at_path};
+use crate::{ChatEvent, Check, Core, DaemonError, Message, Reply, at_path};
 
 const SOCKET: &str = "owner.sock";
-/// A socket's address holds about a hundred bytes.
-const LONGEST_PATH: usize = 100;
-const ORDER_BYTES: u64 = 4 << 10;
-const ANSWER_TIME: Duration = Duration::from_secs(90);
+const ORDER_BYTES: u64 = 2 << 20;
+const ANSWER_TIME: Duration = Duration::from_secs(300);
+const EVENTS: usize = 1_024;
 
 #[derive(Serialize, Deserialize)]
 enum Order {
     Flush,
-    Revoke { token: i64 },
-    Answer { card: i64, allows: bool },
+    Revoke {
+        token: i64,
+    },
+    Answer {
+        card: i64,
+        reply: Reply,
+    },
     MakeTripwire,
-}
-
-/// Calls `open` with a path to the socket that is short enough.
-fn at_socket<T>(state: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    if state.join(SOCKET).as_os_str().len() <= LONGEST_PATH {
-        return open(state.join(SOCKET));
-    }
-    let folder = File::open(state)?;
-    open(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into())
+    Terminal,
+    /// Its answer is a line for each event.
+    Ask(Message),
+    Own {
+        paths: Vec<PathBuf>,
+        recursive: bool,
+    },
+    CheckFiles,
+    Doctor,
+    AskModel {
+        prompt: String,
+        schema: Value,
+    },
 }
 
 /// The caller holds the folder's lock, so a socket that is there is a dead daemon's.
 pub(crate) fn listen(state: &Path) -> Result<UnixListener, DaemonError> {
     let path = state.join(SOCKET);
     std::fs::remove_file(&path).ok();
-    let listener = at_socket(state, UnixListener::bind).and_then(|listener| {
+    let listener = at_socket(&path, UnixListener::bind).and_then(|listener| {
         std::fs::set_permissions(&path, Permissions::from_mode(0o600)).map(|()| listener)
     });
     listener.map_err(|error| at_path(&path, error))
@@ -63,45 +75,71 @@ pub(crate) async fn serve(listener: &UnixListener, core: &Arc<Core>) {
     }
 }
 
-async fn obey(mut caller: UnixStream, core: Arc<Core>) -> io::Result<()> {
-    let mut line = String::new();
-    BufReader::new((&mut caller).take(ORDER_BYTES)).read_line(&mut line).await?;
-    let answer = match serde_json::from_str(&line) {
-        Ok(order) => carry_out(order, &core).await,
-        Err(_) => Err("the running daemon is another version of brAIn; restart it".into()),
-    };
-    caller.write_all(format!("{}\n", serde_json::json!(answer)).as_bytes()).await
+async fn say(
+    caller: &mut (impl AsyncWriteExt + Unpin),
+    answer: Result<Value, String>,
+) -> io::Result<()> {
+    caller.write_all(format!("{}\n", json!(answer)).as_bytes()).await
 }
 
-async fn carry_out(order: Order, core: &Core) -> Result<String, String> {
-    match order {
-        Order::Flush => core.journal.flush(),
-        Order::Revoke { token } => core.revoke(token).map_err(|error| {
+async fn obey(mut caller: UnixStream, core: Arc<Core>) -> io::Result<()> {
+    let (mut line, process) = (String::new(), caller.peer_cred()?.pid());
+    BufReader::new((&mut caller).take(ORDER_BYTES)).read_line(&mut line).await?;
+    let answer = match serde_json::from_str(&line) {
+        _ if core.sessions.may_hold(process) => {
+            Err("this is for the owner, not for a session".into())
+        }
+        Ok(Order::Ask(message)) => return relay_chat(caller, core, message).await,
+        Ok(order) => carry_out(order, &core, process).await,
+        Err(_) if !line.ends_with('\n') => Err("that is too long to send".into()),
+        Err(_) => Err("the running daemon is another version of brAIn; restart it".into()),
+    };
+    say(&mut caller, answer).await
+}
+
+/// A caller that hangs up has interrupted the answer.
+async fn relay_chat(mut caller: UnixStream, core: Arc<Core>, message: Message) -> io::Result<()> {
+    let (audience, mut events) = mpsc::channel(EVENTS);
+    tokio::spawn(async move { core.converse(message, audience).await });
+    let (mut reader, mut writer) = caller.split();
+    loop {
+        tokio::select! {
+            event = events.recv() => match event {
+                Some(event) => say(&mut writer, Ok(json!(event))).await?,
+                None => return Ok(()),
+            },
+            _ = reader.read_u8() => return Ok(()),
+        }
+    }
+}
+
+async fn carry_out(order: Order, core: &Arc<Core>, caller: Option<i32>) -> Result<Value, String> {
+    Ok(match order {
+        Order::Flush => json!(core.journal.flush()),
+        Order::Revoke { token } => json!(core.revoke(token).map_err(|error| {
             format!(
                 "the token is refused until brAIn restarts, but that could not be stored: {error}"
             )
-        })?,
-        Order::Answer { card, allows } if !core.answer_card(card, allows, "brain cards") => {
-            return Err(format!(
-                "card {card} is not waiting. `brain cards --all` shows how it ended"
-            ));
-        }
-        Order::Answer { .. } => {}
-        Order::MakeTripwire => {
-            return core.make_tripwire().await.map_err(|error| error.to_string());
-        }
-    }
-    Ok(String::new())
+        })?),
+        Order::Answer { card, reply } => json!(core.reply(card, reply, "brain cards")?),
+        Order::MakeTripwire => json!(core.make_tripwire().await.map_err(|it| it.to_string())?),
+        Order::Terminal => json!(core.open_terminal(caller).await?),
+        Order::Own { paths, recursive } => json!(core.own(paths, recursive).await?),
+        Order::CheckFiles if core.sessions.any() => json!(core.check_files(None).await?),
+        Order::Doctor => json!(core.examine().await),
+        Order::AskModel { prompt, schema } => json!(core.ask_model(&prompt, &schema).await?),
+        Order::CheckFiles | Order::Ask(_) => Value::Null,
+    })
 }
 
 /// The owner's way to a running daemon, for one order.
-pub struct Door(std::os::unix::net::UnixStream);
+pub struct Door(io::BufReader<std::os::unix::net::UnixStream>);
 
 impl Door {
     /// `None` if no daemon is running on this state folder.
     pub fn open(state: &Path) -> Result<Option<Self>, DaemonError> {
-        match at_socket(state, std::os::unix::net::UnixStream::connect) {
-            Ok(stream) => Ok(Some(Self(stream))),
+        match at_socket(&state.join(SOCKET), std::os::unix::net::UnixStream::connect) {
+            Ok(stream) => Ok(Some(Self(io::BufReader::new(stream)))),
             Err(error) => match error.kind() {
                 ErrorKind::NotFound | ErrorKind::ConnectionRefused => Ok(None),
                 ErrorKind::PermissionDenied => {
@@ -114,17 +152,17 @@ impl Door {
 
     /// Has the daemon write what it has yet to write to the journal.
     pub fn flush(self) -> Result<(), DaemonError> {
-        self.order(&Order::Flush).map(drop)
+        self.order(&Order::Flush)
     }
 
     /// Ends a token, its connections and its cards.
     pub fn revoke(self, token: i64) -> Result<(), DaemonError> {
-        self.order(&Order::Revoke { token }).map(drop)
+        self.order(&Order::Revoke { token })
     }
 
-    /// Answers a waiting card.
-    pub fn answer(self, card: i64, allows: bool) -> Result<(), DaemonError> {
-        self.order(&Order::Answer { card, allows }).map(drop)
+    /// Answers a waiting card, and returns what was done, in words.
+    pub fn answer(self, card: i64, reply: Reply) -> Result<String, DaemonError> {
+        self.order(&Order::Answer { card, reply })
     }
 
     /// Makes the tripwire unless brAIn has made one already, and returns its entity id.
@@ -132,16 +170,67 @@ impl Door {
         self.order(&Order::MakeTripwire)
     }
 
-    fn order(mut self, order: &Order) -> Result<String, DaemonError> {
-        let mut exchange = || {
-            self.0.set_read_timeout(Some(ANSWER_TIME))?;
-            self.0.write_all(format!("{}\n", serde_json::to_string(order)?).as_bytes())?;
-            let mut line = String::new();
-            io::BufReader::new(&self.0).read_line(&mut line)?;
-            Ok::<Result<String, String>, io::Error>(serde_json::from_str(&line)?)
-        };
-        let answer =
-            exchange().unwrap_or_else(|error| Err(format!("the daemon did not answer: {error}")));
-        answer.map_err(DaemonError::Other)
+    /// Opens a terminal session, which this process must then become, and says whether the switch
+    /// is on for it.
+    pub fn terminal(self) -> Result<(Plan, bool), DaemonError> {
+        self.order(&Order::Terminal)
     }
+
+    /// Sends Claude a message. The events go on until [`ChatEvent::Ended`], and dropping them
+    /// interrupts the answer.
+    pub fn ask(
+        mut self,
+        message: Message,
+    ) -> Result<impl Iterator<Item = Result<ChatEvent, DaemonError>>, DaemonError> {
+        self.send(&Order::Ask(message), None)?;
+        Ok(std::iter::repeat_with(move || self.receive()))
+    }
+
+    /// Hands the files at these absolute paths to Claude's user.
+    pub fn own(self, paths: Vec<PathBuf>, recursive: bool) -> Result<Handed, DaemonError> {
+        self.order(&Order::Own { paths, recursive })
+    }
+
+    /// Has the daemon record or put back whatever sessions have written.
+    pub fn check_files(self) -> Result<(), DaemonError> {
+        self.order(&Order::CheckFiles)
+    }
+
+    /// Runs the doctor's checks.
+    pub fn examine(self) -> Result<Vec<Check>, DaemonError> {
+        self.order(&Order::Doctor)
+    }
+
+    /// The judge's model's answer to a prompt.
+    pub fn ask_model(self, prompt: String, schema: Value) -> Result<String, DaemonError> {
+        self.order(&Order::AskModel { prompt, schema })
+    }
+
+    fn order<T: DeserializeOwned>(mut self, order: &Order) -> Result<T, DaemonError> {
+        self.send(order, Some(ANSWER_TIME)).and_then(|()| self.receive())
+    }
+
+    fn send(&mut self, order: &Order, patience: Option<Duration>) -> Result<(), DaemonError> {
+        let line =
+            serde_json::to_string(order).map_err(|it| DaemonError::Other(it.to_string()))? + "\n";
+        let stream = self.0.get_mut();
+        stream
+            .set_read_timeout(patience)
+            .and_then(|()| stream.write_all(line.as_bytes()))
+            .map_err(silent)
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<T, DaemonError> {
+        let mut line = String::new();
+        if self.0.read_line(&mut line).map_err(silent)? == 0 {
+            return Err(silent("it has stopped"));
+        }
+        serde_json::from_str::<Result<T, String>>(&line)
+            .map_err(silent)?
+            .map_err(DaemonError::Other)
+    }
+}
+
+fn silent(cause: impl std::fmt::Display) -> DaemonError {
+    DaemonError::Other(format!("the daemon did not answer: {cause}"))
 }

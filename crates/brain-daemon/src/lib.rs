@@ -3,14 +3,17 @@
 
 mod agents;
 mod cards;
+mod doctor;
 mod door;
 mod gateway;
 mod journal;
+mod judge;
 mod limits;
 mod live;
 mod mcp;
 mod passage;
 mod record;
+mod sessions;
 mod tripwire;
 
 use std::fs::{File, TryLockError};
@@ -23,14 +26,18 @@ use brain_store::{Store, StoreError};
 use jiff::Timestamp;
 use tokio::net::{TcpListener, UnixListener};
 
+pub use cards::Reply;
+pub use doctor::{Check, Health};
 pub use door::Door;
 pub use live::SettingsFile;
 pub use mcp::serve_stdio;
+pub use sessions::{ChatEvent, Inside, Message, Undone};
 
 use crate::agents::Agents;
 use crate::cards::Cards;
 use crate::journal::Journal;
 use crate::live::Live;
+use crate::sessions::Sessions;
 
 const LOCK_FILE: &str = "serve.lock";
 const PRUNE_EVERY: Duration = Duration::from_secs(600);
@@ -88,6 +95,7 @@ struct Core {
     agents: Agents,
     live: Live,
     cards: Cards,
+    sessions: Sessions,
     hold: Duration,
 }
 
@@ -95,6 +103,7 @@ struct Core {
 pub struct Daemon {
     core: Arc<Core>,
     door: UnixListener,
+    hooks: UnixListener,
     _only_one: File,
 }
 
@@ -102,7 +111,11 @@ impl Daemon {
     /// Opens the state folder and reads the settings. Call it inside a Tokio runtime.
     pub fn new(options: Options) -> Result<Self, DaemonError> {
         let Options { server, state, settings, config_dir, hold } = options;
+        brain_agent::guard_own_memory();
         let store = Store::open(&state)?;
+        let state = state.canonicalize().map_err(|error| at_path(&state, error))?;
+        let real = |folder: PathBuf| folder.canonicalize().map_err(|error| at_path(&folder, error));
+        let config_dir = config_dir.map(real).transpose()?;
         let only_one =
             File::create(state.join(LOCK_FILE)).map_err(|error| at_path(&state, error))?;
         only_one.try_lock().map_err(|error| match error {
@@ -120,10 +133,12 @@ impl Daemon {
             live: Live::new(server, settings, config_dir, &store)?,
             cards: Cards::new(&store)?,
             agents: Agents::default(),
+            sessions: Sessions::default(),
             journal: Journal::new(store, state.clone()),
             hold,
         };
-        Ok(Self { core: core.into(), door: door::listen(&state)?, _only_one: only_one })
+        let (door, hooks) = (door::listen(&state)?, sessions::listen(&state)?);
+        Ok(Self { core: core.into(), door, hooks, _only_one: only_one })
     }
 
     /// Answers `GET /health` on another address too: 200 when ready, and 503 with the cause if not.
@@ -139,6 +154,9 @@ impl Daemon {
         stop: impl Future<Output = ()>,
     ) -> Result<(), DaemonError> {
         let core = &self.core;
+        let address =
+            gateway.local_addr().map_err(|error| DaemonError::Other(error.to_string()))?;
+        core.take_up_sessions(address).await;
         // A task of its own, so that an event wakes nothing else.
         let mut following = tokio::task::JoinSet::new();
         following.spawn(live::follow(core.clone()));
@@ -149,11 +167,14 @@ impl Daemon {
             () = stop => Ok(()),
             () = gateway::listen(gateway, gateway::routes(core.clone())) => Ok(()),
             () = door::serve(&self.door, core) => Ok(()),
+            () = sessions::serve(&self.hooks, core) => Ok(()),
+            () = sessions::keep_watch(core) => Ok(()),
             () = cards::announce(core) => Ok(()),
             () = core.journal.keep_flushing() => Ok(()),
             () = keep_time(core) => Ok(()),
             () = keep_pruning(core) => Ok(()),
         };
+        core.end_chats().await;
         core.journal.flush();
         ended
     }

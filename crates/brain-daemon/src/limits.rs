@@ -24,6 +24,11 @@ const MEMORY_PER_VALUE: usize = 160;
 pub(crate) const OPEN_PER_SOCKET: usize = 2_000;
 pub(crate) const CARDS_PER_TOKEN: usize = 10;
 pub(crate) const CARDS: usize = 40;
+/// Runs of Claude Code, each of which takes hundreds of megabytes.
+pub(crate) const SESSIONS: usize = 8;
+/// A hook's input holds all of a file that is to be written.
+pub(crate) const HOOK_BYTES: u64 = 16 << 20;
+pub(crate) const HOOK_CONNECTIONS: usize = 64;
 /// To send a body, to sign in, or to take the next bytes of an answer.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 /// To send a request's head, which also ends an idle connection.

@@ -1,15 +1,17 @@
 //! The one way from an agent's request to Home Assistant: the gate, a card if it asks, the journal.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use brain_policy::{Admission, ApiRequest, Context, Decision, Held, Permit, Step};
+use brain_agent::Frozen;
+use brain_policy::{Admission, Aftermath, ApiRequest, Decision, Held, Permit, Step};
 use brain_store::{CardStatus, Entry, Note, Outcome, StoreError};
-use jiff::Timestamp;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use crate::agents::Agent;
 use crate::cards::{Claim, Waiter};
+use crate::judge::Judged;
 use crate::live::View;
 use crate::record::{self, ROW_BYTES, clipped};
 use crate::{Core, limits};
@@ -44,9 +46,17 @@ impl Stop {
         ))
     }
 
-    fn denied(card: i64) -> Self {
+    pub(crate) fn denied(card: i64) -> Self {
         Self::Refused(format!(
             "Not permitted: the owner said no to card {card}. Do not try it again, or another way."
+        ))
+    }
+
+    pub(crate) fn too_large_to_show() -> Self {
+        Self::Refused(format!(
+            "This needs the owner's yes, and at over {} KiB it is too large to show on a card. \
+             Make the change in smaller parts.",
+            limits::CARD_BYTES >> 10
         ))
     }
 
@@ -124,7 +134,7 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn row(&self, outcome: Outcome, card: Option<i64>) -> Entry {
-        let request = Some((self.request, self.view));
+        let request = Some((self.request.into(), self.view));
         let mut row =
             Entry::new(record::asked(self.agent, request, &self.decision, ROW_BYTES), outcome);
         row.card = card;
@@ -132,12 +142,13 @@ impl Case<'_> {
     }
 }
 
-fn context(agent: &Agent, view: &View) -> Context {
-    let mut context = Context::new(agent.channel());
-    if !view.gate.settings().house_rules.is_empty() {
-        context.at = view.gate.house().time_at(Timestamp::now().as_second());
+/// Whether it may have Home Assistant read its config folder again.
+fn may_read_files(admission: &Admission) -> bool {
+    match admission {
+        Admission::Permitted(permit) => permit.aftermath() != Aftermath::Unchanged,
+        Admission::Held(held) => held.aftermath() != Aftermath::Unchanged,
+        Admission::Refused => false,
     }
-    context
 }
 
 impl Core {
@@ -147,9 +158,18 @@ impl Core {
         agent: &Agent,
         request: &ApiRequest,
     ) -> Result<Passed, Stop> {
+        self.pass_within(agent, request, self.hold).await
+    }
+
+    pub(crate) async fn pass_within(
+        self: &Arc<Self>,
+        agent: &Agent,
+        request: &ApiRequest,
+        time: Duration,
+    ) -> Result<Passed, Stop> {
         match self.attempt(agent, request).await? {
             Attempt::Passed(passed) => Ok(passed),
-            Attempt::Waiting(waiter) => self.hold(agent, request, waiter).await,
+            Attempt::Waiting(waiter) => self.hold(agent, request, waiter, time).await,
         }
     }
 
@@ -159,23 +179,45 @@ impl Core {
         agent: &Agent,
         request: &ApiRequest,
     ) -> Result<Attempt, Stop> {
-        let current = match request.is_read() {
-            true => self.live.view().map(|view| (view, None)),
-            false => self.turn().await.map(|(view, turn)| (view, Some(turn))),
-        };
-        let (view, _turn) = current.inspect_err(|stop| self.turn_away(agent, request, stop))?;
-        agent.check()?;
-        let (decision, admission) = view.gate.admit(request, &context(agent, &view));
-        let case = Case { agent, request, view: &view, decision };
-        match admission {
-            Admission::Permitted(permit) => self.release(&case, permit, None),
-            Admission::Held(held) => self.consult_cards(&case, held),
-            Admission::Refused => {
-                if case.decision.tripped {
-                    self.raise_alarm(agent, request, &case.decision);
-                }
-                Err(self.refuse(&case, None, Stop::Refused(case.decision.reason.clone())))
+        let (mut verdict, mut frozen) = (None, None);
+        loop {
+            let current = match request.is_read() {
+                true => self.live.view().map(|view| (view, None)),
+                false => self.turn().await.map(|(view, turn)| (view, Some(turn))),
+            };
+            let (view, turn) = current.inspect_err(|stop| self.turn_away(agent, request, stop))?;
+            agent.check()?;
+            let mut context = self.context(agent, &view, Some(request.action()));
+            let (mut decision, mut admission) = view.gate.admit(request, &context);
+            if let Some(question) = decision.question.take() {
+                // Others go on while the judge thinks, so the house may differ afterwards.
+                let Some(judged) = Judged::on(&question, &verdict) else {
+                    drop((view, turn));
+                    verdict = Some(self.consult_judge(agent, question).await);
+                    continue;
+                };
+                context.judge = Some(judged.verdict);
+                (decision, admission) = view.gate.admit(request, &context);
+                judged.explain(&mut decision);
             }
+            if frozen.is_none() && may_read_files(&admission) && self.sessions.any() {
+                drop((view, turn));
+                let checked = self.check_before_reload().await;
+                frozen = Some(checked.inspect_err(|stop| self.turn_away(agent, request, stop))?);
+                continue;
+            }
+            let case = Case { agent, request, view: &view, decision };
+            let frozen = frozen.unwrap_or_default();
+            return match admission {
+                Admission::Permitted(permit) => self.release(&case, permit, None, frozen),
+                Admission::Held(held) => self.consult_cards(&case, held, frozen),
+                Admission::Refused => {
+                    if case.decision.tripped {
+                        self.raise_alarm(agent, &request.what(), &case.decision);
+                    }
+                    Err(self.refuse(&case, None, Stop::Refused(case.decision.reason.clone())))
+                }
+            };
         }
     }
 
@@ -185,30 +227,11 @@ impl Core {
         agent: &Agent,
         request: &ApiRequest,
         mut waiter: Waiter,
+        time: Duration,
     ) -> Result<Passed, Stop> {
-        let deadline = Instant::now() + self.hold;
+        let deadline = Instant::now() + time;
         loop {
-            let card = waiter.card;
-            match timeout_at(deadline, waiter.answer()).await {
-                Ok(CardStatus::Allowed | CardStatus::Denied) => {}
-                Ok(CardStatus::Expired) => {
-                    return Err(Stop::Refused(format!(
-                        "Not permitted: nobody answered card {card} in ten minutes."
-                    )));
-                }
-                Ok(_) => return Err(Stop::token_ended()),
-                Err(_) => {
-                    return Err(Stop::Waiting(format!(
-                        "Not done yet: card {card} is waiting for the owner. {} Once it is allowed, \
-                         send exactly the same request again.",
-                        waiter.reason
-                    )));
-                }
-            }
-            // Of two callers held by one card, the second must not ask again after a no.
-            if waiter.was_denied() && !self.cards.remembers(card) {
-                return Err(Stop::denied(card));
-            }
+            self.await_answer(&mut waiter, deadline).await?;
             match self.attempt(agent, request).await? {
                 Attempt::Passed(passed) => return Ok(passed),
                 Attempt::Waiting(next) => waiter = next,
@@ -216,10 +239,43 @@ impl Core {
         }
     }
 
-    fn consult_cards(self: &Arc<Self>, case: &Case<'_>, held: Held) -> Result<Attempt, Stop> {
-        let key = held.key();
-        let waiter = match self.cards.claim(case.agent.token.id, key) {
-            Some(Claim::Allowed(card)) => return self.release(case, held.approved(), Some(card)),
+    /// Succeeds once there is an answer to claim.
+    pub(crate) async fn await_answer(
+        &self,
+        waiter: &mut Waiter,
+        until: Instant,
+    ) -> Result<(), Stop> {
+        let card = waiter.card;
+        match timeout_at(until, waiter.answer()).await {
+            // Of two callers held by one card, the second must not ask again after a no.
+            Ok(CardStatus::Denied) if !self.cards.remembers(card) => Err(Stop::denied(card)),
+            Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),
+            Ok(CardStatus::Expired) => Err(Stop::Refused(format!(
+                "Not permitted: nobody answered card {card} in ten minutes."
+            ))),
+            Ok(_) => Err(Stop::token_ended()),
+            Err(_) => Err(Stop::Waiting(format!(
+                "Not done yet: card {card} is waiting for the owner. {} Once it is allowed, send \
+                 exactly the same request again.",
+                waiter.reason
+            ))),
+        }
+    }
+
+    fn consult_cards(
+        self: &Arc<Self>,
+        case: &Case<'_>,
+        held: Held,
+        frozen: Vec<Frozen>,
+    ) -> Result<Attempt, Stop> {
+        let (key, session) = (held.key(), case.agent.session.as_ref());
+        if !case.decision.guarded && session.is_some_and(|session| session.use_yes(key)) {
+            return self.release(case, held.approved(), None, frozen);
+        }
+        let waiter = match self.cards.claim(case.agent.id, key) {
+            Some(Claim::Allowed(card)) => {
+                return self.release(case, held.approved(), Some(card), frozen);
+            }
             Some(Claim::Denied(card)) => {
                 return Err(self.refuse(case, Some(card), Stop::denied(card)));
             }
@@ -231,15 +287,13 @@ impl Core {
     }
 
     fn ask_owner(&self, case: &Case<'_>, key: [u8; 32]) -> Result<Waiter, Stop> {
-        let whole = Some((case.request, case.view));
+        let whole = Some((case.request.into(), case.view));
         let asked = record::asked(case.agent, whole, &case.decision, limits::CARD_BYTES);
         match asked.request.is_object() {
-            true => self.raise_card(case.agent, key, asked, case.decision.guarded),
-            false => Err(Stop::Refused(format!(
-                "This needs the owner's yes, and at over {} KiB it is too large to show on a card. \
-                 Make the change in smaller parts.",
-                limits::CARD_BYTES >> 10
-            ))),
+            true => {
+                self.raise_card(case.agent, key, asked, &case.decision, Some(case.request.action()))
+            }
+            false => Err(Stop::too_large_to_show()),
         }
     }
 
@@ -248,16 +302,19 @@ impl Core {
         case: &Case<'_>,
         permit: Permit,
         card: Option<i64>,
+        frozen: Vec<Frozen>,
     ) -> Result<Attempt, Stop> {
         let mut flight =
             Flight { core: self.clone(), row: None, nothing_there: None, answered: None };
         let mut row = case.row(Outcome::Sent, card);
         if case.decision.step != Step::Read {
             row.before = record::states_before(self, case.view, &case.decision);
+            case.agent.show(&row);
+            let restarts = row.asked.what == "homeassistant.restart";
             flight.row = Some(self.journal.write(row).map_err(|error| Stop::unrecorded(&error))?);
             flight.nothing_there =
                 record::aimed_at_nothing(case.request, case.view, &case.decision);
-            flight.answered = self.expect(permit.aftermath());
+            flight.answered = self.expect(permit.aftermath(), frozen, restarts);
         } else if !matches!(row.asked.what.as_str(), "ping" | "unsubscribe_events") {
             self.journal.later(Note::Row(row.into()));
         }
@@ -267,6 +324,7 @@ impl Core {
     fn refuse(&self, case: &Case<'_>, card: Option<i64>, stop: Stop) -> Stop {
         let mut row = case.row(Outcome::Refused, card);
         row.detail = (stop.message() != case.decision.reason).then(|| stop.message().into());
+        case.agent.show(&row);
         self.journal.later(Note::Row(row.into()));
         stop
     }
@@ -274,9 +332,10 @@ impl Core {
     /// Nothing is decided without a fresh house, but the last one still shows a try at the tripwire.
     fn turn_away(self: &Arc<Self>, agent: &Agent, request: &ApiRequest, stop: &Stop) {
         let Some(view) = self.live.last_view().filter(|_| !request.is_read()) else { return };
-        let decision = view.gate.decide(request.action(), &context(agent, &view));
+        let decision =
+            view.gate.decide(request.action(), &self.context(agent, &view, Some(request.action())));
         if decision.tripped {
-            self.raise_alarm(agent, request, &decision);
+            self.raise_alarm(agent, &request.what(), &decision);
         }
         let mut row = Case { agent, request, view: &view, decision }.row(Outcome::Refused, None);
         (row.asked.verdict, row.asked.step) = ("deny".into(), "floor".into());
@@ -291,11 +350,12 @@ impl Core {
         request: &ApiRequest,
     ) -> Result<(Decision, Arc<View>), Stop> {
         let (view, _turn) = self.turn().await?;
-        let decision = view.gate.decide(request.action(), &context(agent, &view));
+        let decision =
+            view.gate.decide(request.action(), &self.context(agent, &view, Some(request.action())));
         if decision.tripped {
-            self.raise_alarm(agent, request, &decision);
+            self.raise_alarm(agent, &request.what(), &decision);
         }
-        let mut asked = record::asked(agent, Some((request, &view)), &decision, ROW_BYTES);
+        let mut asked = record::asked(agent, Some((request.into(), &*view)), &decision, ROW_BYTES);
         (asked.what, asked.step) = (format!("dry run of {}", asked.what), "read".into());
         self.journal.later(Note::Row(Entry::new(asked, Outcome::Sent).into()));
         Ok((decision, view))

@@ -33,28 +33,42 @@ fn first_few(items: &[impl Serialize]) -> Vec<Value> {
     items.iter().take(MOST_EFFECTS).filter_map(|item| serde_json::to_value(item).ok()).collect()
 }
 
-/// For a request that could not be read, `request` is `None`.
+/// What was asked for, in the words of the journal.
+#[derive(Clone)]
+pub(crate) struct About {
+    pub(crate) what: String,
+    pub(crate) targets: Vec<String>,
+    pub(crate) request: Value,
+}
+
+impl From<&ApiRequest> for About {
+    fn from(request: &ApiRequest) -> Self {
+        Self { what: request.what(), targets: request.targets(), request: request.to_json() }
+    }
+}
+
+/// For a request that could not be read, `about` is `None`.
 pub(crate) fn asked(
     agent: &Agent,
-    request: Option<(&ApiRequest, &View)>,
+    about: Option<(About, &View)>,
     decision: &Decision,
     request_bytes: usize,
 ) -> Asked {
     let mut asked = Asked::default();
     asked.at = Timestamp::now();
-    asked.agent.clone_from(&agent.token.name);
-    asked.channel = agent.channel().to_string();
+    asked.agent.clone_from(&agent.name);
+    asked.channel = agent.channel.to_string();
     asked.what = "a request that can't be read".into();
     asked.verdict = word(decision.verdict);
     asked.step = word(decision.step);
     asked.reason = clipped(decision.reason.clone(), ROW_BYTES);
     asked.reach = first_few(&decision.reach.distinct_effects());
     asked.unknown = first_few(&decision.reach.distinct_unknown());
-    if let Some((request, view)) = request {
-        asked.what = clipped(request.what(), NAME_BYTES);
-        let targets = request.targets().into_iter().take(MOST_TARGETS);
+    if let Some((About { what, targets, request }, view)) = about {
+        asked.what = clipped(what, NAME_BYTES);
+        let targets = targets.into_iter().take(MOST_TARGETS);
         asked.targets = targets.map(|target| clipped(target, NAME_BYTES)).collect();
-        let whole = request.to_json().to_string();
+        let whole = request.to_string();
         let blanked = view.blanker.json(&whole, Shown::Config).unwrap_or_default();
         let fitting =
             serde_json::from_str(&blanked).ok().filter(|_| blanked.len() <= request_bytes);

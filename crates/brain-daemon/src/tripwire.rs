@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brain_policy::{ApiRequest, Decision, Entity};
+use brain_policy::{Decision, Entity};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -57,21 +57,21 @@ impl Core {
         Ok(view.gate.house().entities().find(|entity| is_it(entity)).cloned())
     }
 
-    pub(crate) fn raise_alarm(
-        self: &Arc<Self>,
-        agent: &Agent,
-        request: &ApiRequest,
-        decision: &Decision,
-    ) {
-        let (name, now) = (&agent.token.name, Timestamp::now());
+    pub(crate) fn raise_alarm(self: &Arc<Self>, agent: &Agent, what: &str, decision: &Decision) {
+        let (name, now) = (&agent.name, Timestamp::now());
         let title = format!("The agent “{name}” tried the tripwire.");
+        let remedy = match agent.session {
+            Some(_) => "do not go on with that conversation".into(),
+            None => format!("`brain token revoke '{name}'` to cut it off"),
+        };
         let detail = format!(
             "It asked for {}, and was refused. Something may have talked it into this: see `brain \
-             log --agent '{name}' --reads`, and `brain token revoke '{name}'` to cut it off. {}",
-            clipped(request.what().replace(char::is_control, " "), 100),
+             log --agent '{name}' --reads`, and {remedy}. {}",
+            clipped(what.replace(char::is_control, " "), 100),
             clipped(decision.reason.replace(char::is_control, " "), ROW_BYTES),
         );
-        self.journal.file(&format!("tripwire {}", agent.token.id), "security", &title, &detail);
+        let key = if agent.session.is_some() { name.clone() } else { agent.id.to_string() };
+        self.journal.file(&format!("tripwire {key}"), "security", &title, &detail);
         let mut last = lock(&agent.last_alarm);
         if last.is_none_or(|last| now.duration_since(last).abs() >= ALARM_EVERY) {
             *last = Some(now);

@@ -63,6 +63,18 @@ impl Server {
         }
     }
 
+    /// The TCP port that Home Assistant is reached on.
+    pub fn port(&self) -> u16 {
+        let given = self.base.parse::<Uri>().ok().and_then(|uri| uri.port_u16());
+        given.unwrap_or(if self.base.starts_with("https") { 443 } else { 80 })
+    }
+
+    /// Its host and port.
+    pub fn address(&self) -> String {
+        let uri = self.base.parse::<Uri>().unwrap_or_default();
+        format!("{}:{}", uri.host().unwrap_or_default(), self.port())
+    }
+
     pub(crate) fn tls(&self) -> Result<Arc<ClientConfig>, ClientError> {
         let mut roots = RootCertStore::empty();
         if self.base.starts_with("https") {

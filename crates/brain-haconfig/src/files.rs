@@ -1,5 +1,7 @@
 //! The folder's files.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
@@ -11,24 +13,46 @@ const MAX_FOLDER_DEPTH: usize = 32;
 
 pub(crate) struct Files {
     root: PathBuf,
-    /// One file as it would be after an edit.
-    edited: Option<(PathBuf, String)>,
+    /// Files as they would be, or were, by real path. `None` for one that is not there.
+    edited: BTreeMap<PathBuf, Option<String>>,
+    /// The real paths of the files and folders that were looked for, if anyone wants them.
+    consulted: Option<RefCell<BTreeSet<PathBuf>>>,
 }
 
 impl Files {
     pub(crate) fn new(root: &Path) -> Result<Self, ConfigError> {
         match root.canonicalize() {
-            Ok(root) if root.is_dir() => Ok(Self { root, edited: None }),
+            Ok(root) if root.is_dir() => {
+                Ok(Self { root, edited: BTreeMap::new(), consulted: None })
+            }
             Ok(_) => Err(ConfigError::new(root, "it is not a folder")),
             Err(error) => Err(ConfigError::new(root, error)),
         }
     }
 
-    pub(crate) fn after_writing(&self, path: PathBuf, content: &str) -> Self {
+    /// The same folder, with these files in place of what is on disk.
+    pub(crate) fn with<'a>(&self, files: impl Iterator<Item = (PathBuf, Option<&'a str>)>) -> Self {
+        let plain = |text: &str| text.trim_start_matches('\u{feff}').to_owned();
         Self {
             root: self.root.clone(),
-            edited: Some((path, content.trim_start_matches('\u{feff}').into())),
+            edited: files.map(|(path, text)| (path, text.map(plain))).collect(),
+            consulted: Some(RefCell::default()),
         }
+    }
+
+    pub(crate) fn into_consulted(self) -> BTreeSet<PathBuf> {
+        self.consulted.unwrap_or_default().into_inner()
+    }
+
+    /// What stands in for the file at `path`, if anything does.
+    fn consult(&self, path: &Path) -> Option<&Option<String>> {
+        let (mut consulted, real) = (self.consulted.as_ref()?.borrow_mut(), real_path(path));
+        // A link that is new stands for nothing in the folder as it was.
+        let found = self.edited.get(path).or_else(|| self.edited.get(&real));
+        if found.is_none() {
+            consulted.insert(real);
+        }
+        found
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -60,10 +84,8 @@ impl Files {
 
     /// `None` if there is no such file.
     pub(crate) fn text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
-        if let Some((_, content)) =
-            self.edited.as_ref().filter(|(edited, _)| *edited == real_path(path))
-        {
-            return Ok(Some(content.clone()));
+        if let Some(content) = self.consult(path) {
+            return Ok(content.clone());
         }
         let failed = |cause: &dyn std::fmt::Display| ConfigError::new(path, cause);
         match path.metadata() {
@@ -99,16 +121,22 @@ impl Files {
         let mut found = Vec::new();
         let is_visible =
             |inside: &&Path| !inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
-        let new = self.edited.as_ref().filter(|(path, _)| is_included(path) && !path.exists());
-        let new =
-            new.and_then(|(path, _)| path.strip_prefix(real_path(folder)).ok()).filter(is_visible);
+        self.consult(folder);
+        let real = real_path(folder);
+        let new = self
+            .edited
+            .iter()
+            .filter(|(path, text)| text.is_some() && is_included(path) && !path.exists());
+        let new = new.filter_map(|(path, _)| path.strip_prefix(&real).ok()).filter(is_visible);
+        let new: Vec<_> = new.map(|inside| folder.join(inside)).collect();
         if folder.is_dir() {
             list_yaml(folder, 0, &mut found)?;
-        } else if new.is_none() {
+        } else if new.is_empty() {
             return Ok(None);
         }
-        if let Some(inside) = new {
-            found.push(folder.join(inside));
+        found.retain(|path| self.edited.is_empty() || self.consult(path) != Some(&None));
+        if !new.is_empty() {
+            found.extend(new);
             found.sort_by(|a, b| (a.parent(), a.file_name()).cmp(&(b.parent(), b.file_name())));
         }
         Ok(Some(found))
@@ -116,7 +144,7 @@ impl Files {
 }
 
 /// `path` with its links followed, even if it, or the end of a link, does not exist yet.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     let (mut path, mut rest) = (path.to_owned(), Vec::new());
     for _ in 0..4096 {
         if let Ok(real) = path.canonicalize() {

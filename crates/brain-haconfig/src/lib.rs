@@ -17,6 +17,7 @@ mod catalog;
 mod definitions;
 mod error;
 mod files;
+mod revision;
 mod sections;
 mod storage;
 mod yaml;
@@ -27,6 +28,8 @@ use brain_policy::{Edit, House, Inventory};
 use serde_json::Value;
 
 pub use error::ConfigError;
+pub use files::real_path;
+pub use revision::{Revised, included_folders, revision};
 
 use crate::catalog::Catalog;
 use crate::files::Files;
@@ -49,9 +52,8 @@ pub fn edit(folder: impl AsRef<Path>, path: &str, content: &str) -> Result<Edit,
     let target = files::real_path(&files.root().join(inside.unwrap_or(path)));
     let before = files.text(&target).ok().flatten().unwrap_or_default();
     let edit = Edit::new(&files.name(&target), &before, content);
-    let houses = read_files(&files)
-        .and_then(|before| Ok((before, read_files(&files.after_writing(target, content))?)));
-    Ok(match houses {
+    let after = files.with([(target, Some(content))].into_iter());
+    Ok(match read_files(&files).and_then(|before| Ok((before, read_files(&after)?))) {
         Ok((before, after)) => edit.between(House::new(before), House::new(after)),
         Err(error) => edit.unreadable(&error),
     })

@@ -59,5 +59,5 @@ pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};
 pub use reach::{Certainty, Effect, Reach, Unknown};
 pub use rules::{HouseRule, HouseTime, RuleReading, TimeError};
-pub use settings::{AgentSettings, Settings, SettingsError};
+pub use settings::{Access, AgentSettings, JudgeBackend, JudgeSettings, Settings, SettingsError};
 pub use shell::ShellCommand;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::rules::HouseRule;
@@ -32,6 +33,58 @@ pub struct Settings {
     pub cameras: Vec<String>,
     /// How Claude Code is started.
     pub agent: AgentSettings,
+    /// Which model is the judge.
+    pub judge: JudgeSettings,
+    /// The add-on's other folders that Claude may write.
+    pub access: Access,
+}
+
+/// Which model is the judge.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct JudgeSettings {
+    /// How it is reached.
+    pub backend: JudgeBackend,
+    /// The server's address.
+    pub url: Option<String>,
+    /// The model's name.
+    pub model: Option<String>,
+    /// The server's API key.
+    pub key: Option<String>,
+    /// How many seconds it has to answer.
+    pub deadline: Option<f64>,
+}
+
+/// How the judge is reached.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum JudgeBackend {
+    /// Through Claude Code, with its sign-in.
+    #[default]
+    Claude,
+    /// The Anthropic API.
+    Anthropic,
+    /// Any server that speaks OpenAI's chat API, such as Ollama or llama.cpp.
+    OpenAi,
+    /// There is no judge, so whatever needs one asks.
+    None,
+}
+
+/// The add-on's other folders that Claude may write. Each is off until it is turned on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Access {
+    /// Other add-ons' configuration.
+    pub addon_configs: bool,
+    /// `/share`.
+    pub share: bool,
+    /// `/media`.
+    pub media: bool,
+    /// Local add-ons.
+    pub addons: bool,
 }
 
 /// How Claude Code is started.
@@ -44,7 +97,10 @@ pub struct AgentSettings {
     /// The user it runs as.
     pub user: Option<String>,
     /// Its extra environment.
+    #[serde(deserialize_with = "variables")]
     pub env: BTreeMap<String, String>,
+    /// More TCP ports that it may connect to.
+    pub ports: Vec<u16>,
 }
 
 /// Why settings could not be used.
@@ -84,6 +140,7 @@ pub enum SettingsError {
 const KEYS: &[&str] = &[
     "protected_entities", "tripwire_entities", "house_rules", "dangerously_skip_permissions",
     "precise_targets", "trusted_services", "trusted_entities", "notify_service", "cameras", "agent",
+    "judge", "access",
 ];
 
 impl Settings {
@@ -138,7 +195,17 @@ impl Settings {
                     settings.notify_service =
                         Some(name.trim().to_lowercase()).filter(|name| !name.is_empty());
                 }
-                "agent" => settings.agent = agent(value)?,
+                "agent" => {
+                    let expected = "a map of `command` and `user` as text, `env` as a map, and `ports` as a list of numbers";
+                    settings.agent =
+                        section(key, value, &["command", "user", "env", "ports"], expected)?;
+                }
+                "judge" => settings.judge = judge(value)?,
+                "access" => {
+                    let folders = ["addon_configs", "share", "media", "addons"];
+                    settings.access =
+                        section(key, value, &folders, "a map such as `{share: true}`")?;
+                }
                 _ => return Err(unknown_key(key, KEYS)),
             }
         }
@@ -195,12 +262,48 @@ fn house_rules(value: &Value) -> Result<Vec<HouseRule>, SettingsError> {
     json::list(Some(value)).iter().filter(|rule| !rule.is_null() && *rule != "").map(rule).collect()
 }
 
-fn agent(value: &Value) -> Result<AgentSettings, SettingsError> {
-    let known = ["command", "user", "env"];
-    let mut keys = value.as_object().into_iter().flat_map(|map| map.keys());
-    if let Some(key) = keys.find(|key| !known.contains(&key.as_str())) {
-        return Err(unknown_key(key, &known));
+fn section<T: DeserializeOwned>(
+    name: &str,
+    value: &Value,
+    known: &[&str],
+    expected: &'static str,
+) -> Result<T, SettingsError> {
+    let mut entries = value.as_object().ok_or_else(|| wrong(name, expected))?.clone();
+    if let Some(key) = entries.keys().find(|key| !known.contains(&key.as_str())) {
+        return Err(unknown_key(key, known));
     }
-    AgentSettings::deserialize(value)
-        .map_err(|_| wrong("agent", "a map of `command`, `user` and `env`, all text"))
+    entries.retain(|_, value| !value.is_null() && value != "");
+    serde_json::from_value(entries.into()).map_err(|_| wrong(name, expected))
+}
+
+/// People write `DISABLE_TELEMETRY: 1` without quotes.
+fn variables<'de, D: Deserializer<'de>>(given: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let as_text = |(name, value)| match value {
+        Value::String(text) => Ok((name, text)),
+        Value::Number(_) | Value::Bool(_) => Ok((name, value.to_string())),
+        _ => Err(serde::de::Error::custom("not text")),
+    };
+    BTreeMap::<String, Value>::deserialize(given)?.into_iter().map(as_text).collect()
+}
+
+fn judge(value: &Value) -> Result<JudgeSettings, SettingsError> {
+    let expected = "a map of `backend` (claude, anthropic, openai or none), `url`, `model`, `key`, and `deadline` in seconds";
+    let keys = ["backend", "url", "model", "key", "deadline"];
+    let mut value = value.clone();
+    if let Some(Value::String(backend)) = value.get_mut("backend") {
+        *backend = backend.trim().to_lowercase();
+    }
+    let judge: JudgeSettings = section("judge", &value, &keys, expected)?;
+    if judge.deadline.is_some_and(|seconds| !(0.1..=120.0).contains(&seconds)) {
+        return Err(wrong("judge.deadline", "from 0.1 to 120 seconds"));
+    }
+    match (judge.backend, &judge.url) {
+        (JudgeBackend::OpenAi, None) => {
+            Err(wrong("judge.url", "given, such as http://localhost:11434/v1"))
+        }
+        (JudgeBackend::Claude, Some(_)) => {
+            Err(wrong("judge.backend", "anthropic or openai when there is a `url`"))
+        }
+        _ => Ok(judge),
+    }
 }

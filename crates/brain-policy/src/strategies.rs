@@ -249,6 +249,7 @@ pub fn contexts() -> impl Strategy<Value = Context> {
             judge,
             healing,
             always_allowed,
+            switch: None,
             ..Context::new(channel)
         })
 }

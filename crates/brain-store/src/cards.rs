@@ -2,7 +2,7 @@
 //! that no card outlives it.
 
 use jiff::Timestamp;
-use rusqlite::{Row, params};
+use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{Time, Word};
@@ -39,6 +39,8 @@ pub struct Card {
     pub asked: Asked,
     /// Whether a protected entity or a house rule is at stake.
     pub guarded: bool,
+    /// The rule that Always allow would add, where it is offered.
+    pub always_allow: Option<String>,
     /// When it declines itself.
     pub expires: Timestamp,
     /// The tag of its notification.
@@ -56,6 +58,7 @@ impl Card {
             id: row.get("id")?,
             asked: Asked::of(row)?,
             guarded: row.get("guarded")?,
+            always_allow: row.get("always_allow")?,
             expires: row.get::<_, Time>("expires")?.0,
             tag: row.get("tag")?,
             status: row.get::<_, Word<_>>("status")?.0,
@@ -70,14 +73,19 @@ impl Store {
         &self,
         asked: &Asked,
         guarded: bool,
+        always_allow: Option<&str>,
         expires: Timestamp,
         tag: &str,
     ) -> Stored<i64> {
         let sql = format!(
-            "INSERT INTO cards ({ASKED}, guarded, expires, tag, status)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'waiting')"
+            "INSERT INTO cards ({ASKED}, guarded, always_allow, expires, tag, status)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'waiting')"
         );
-        Ok(asked.insert(&self.database, &sql, params![guarded, Time(expires), tag])?)
+        Ok(asked.insert(
+            &self.database,
+            &sql,
+            params![guarded, always_allow, Time(expires), tag],
+        )?)
     }
 
     /// Records how a card ended.
@@ -92,6 +100,14 @@ impl Store {
         let sql = "SELECT * FROM cards WHERE ?1 IS NULL OR status = ?1 ORDER BY id";
         let mut select = self.database.prepare(sql)?;
         Ok(select.query_map([status.map(Word)], Card::of)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The one with this id.
+    pub fn card(&self, id: i64) -> Stored<Option<Card>> {
+        Ok(self
+            .database
+            .query_row("SELECT * FROM cards WHERE id = ?", [id], Card::of)
+            .optional()?)
     }
 
     pub(crate) fn prune_cards(&self, before: Time) -> Stored<()> {

@@ -271,6 +271,7 @@ impl Store {
                 self.database.execute(sql, [Json(some)])?;
             }
         }
+        self.prune_conversations(days_ago(90))?;
         self.prune_cards(days_ago(90))
     }
 }

@@ -1,8 +1,9 @@
-//! What brAIn keeps between runs: the journal, tokens, cards and findings, in one SQLite file in
-//! the state folder.
+//! What brAIn keeps between runs: the journal, tokens, cards, conversations and findings, in one
+//! SQLite file in the state folder.
 
 mod cards;
 mod columns;
+mod conversations;
 mod findings;
 mod folder;
 mod journal;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use cards::{Card, CardStatus};
+pub use conversations::Conversation;
 pub use findings::Finding;
 pub use journal::{Asked, Entry, Filter, Note, Outcome};
 pub use tokens::{Mode, Token, random_id};

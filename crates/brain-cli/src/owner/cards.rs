@@ -2,13 +2,14 @@
 
 use std::io::Write;
 
+use brain_daemon::Reply;
 use brain_store::{Card, CardStatus};
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
 use super::{State, aim, local, print_json, reach};
 use crate::error::Error;
-use crate::style::{AMBER, BOLD, DIM, paint, plain, wrap};
+use crate::style::{self, AMBER, BOLD, DIM, paint, plain, wrap};
 
 #[derive(Args)]
 pub(crate) struct CardsCommand {
@@ -27,20 +28,37 @@ pub(crate) struct CardsCommand {
 #[derive(Subcommand)]
 enum Answer {
     /// Let exactly this request through, once
-    Allow { id: i64 },
+    Allow {
+        id: i64,
+        /// Also add the rule that the card offers, for this long
+        #[arg(long, value_name = "HOW_LONG", num_args = 0..=1, default_missing_value = "conversation")]
+        always: Option<Lasting>,
+    },
     /// Refuse it
     Deny { id: i64 },
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Lasting {
+    /// The rest of this conversation
+    Conversation,
+    /// The terminal and every chat, until brAIn restarts
+    Restart,
+}
+
 impl CardsCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
-        let (id, allows, done) = match self.answer {
-            Some(Answer::Allow { id }) => (id, true, "allowed once"),
-            Some(Answer::Deny { id }) => (id, false, "refused"),
+        let (id, reply) = match self.answer {
+            Some(Answer::Allow { id, always: None }) => (id, Reply::Once),
+            Some(Answer::Allow { id, always: Some(Lasting::Conversation) }) => {
+                (id, Reply::ForConversation)
+            }
+            Some(Answer::Allow { id, always: Some(Lasting::Restart) }) => (id, Reply::UntilRestart),
+            Some(Answer::Deny { id }) => (id, Reply::Deny),
             None => return self.list(out),
         };
-        self.state.running()?.answer(id, allows).map_err(Error::new)?;
-        Ok(writeln!(out, "Card {id} is {done}.")?)
+        let done = self.state.running()?.answer(id, reply).map_err(Error::new)?;
+        Ok(writeln!(out, "{}", plain(done))?)
     }
 
     fn list(&self, out: &mut impl Write) -> Result<(), Error> {
@@ -61,23 +79,50 @@ impl CardsCommand {
     }
 }
 
-fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
-    let (id, asked) = (card.id, &card.asked);
-    let heading = format!("{} asks for {}", asked.agent, aim(asked));
-    writeln!(out, "{} {}", paint(AMBER, format!("Card {id}")), paint(BOLD, heading))?;
-    let mut line =
-        |label: &str, text: &str| writeln!(out, "  {} {text}", paint(DIM, format!("{label:8}")));
-    line("Why", &wrap(&asked.reason, 11))?;
-    for (number, path) in reach(asked).iter().enumerate() {
-        line(if number == 0 { "Reaches" } else { "" }, &plain(path))?;
+fn line(out: &mut impl Write, label: &str, text: &str) -> std::io::Result<()> {
+    writeln!(out, "  {} {text}", paint(DIM, format!("{label:8}")))
+}
+
+/// What a card asks for, and why.
+pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Error> {
+    let asked = &card.asked;
+    let part = |key| asked.request.get(key).and_then(|it| it.as_str());
+    let aim = if part("shell").is_some() { "a command".into() } else { aim(asked) };
+    let heading = paint(BOLD, format!("{} asks for {aim}", asked.agent));
+    writeln!(out, "{} {heading}", paint(AMBER, format!("Card {}", card.id)))?;
+    line(out, "Why", &wrap(&asked.reason, 11))?;
+    let mut lines = |label, texts: Vec<String>| {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        labels.zip(texts).try_for_each(|(label, text)| line(out, label, &text))
+    };
+    lines("Reaches", reach(asked).iter().map(plain).collect())?;
+    lines("In", part("in").map(plain).into_iter().collect())?;
+    match (part("shell"), part("diff")) {
+        (Some(command), _) => lines("Command", command.split('\n').map(style::code).collect())?,
+        (_, Some(diff)) => lines("Change", diff.lines().map(style::diff_line).collect())?,
+        _ => lines("Request", vec![plain(&asked.request)])?,
     }
-    line("Request", &plain(&asked.request))?;
+    let rule = card.always_allow.iter().map(|rule| plain(format!("Claude may {rule}")));
+    Ok(lines("Always", rule.collect())?)
+}
+
+fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
+    show_question(card, out)?;
+    let (id, asked) = (card.id, &card.asked);
+    let mut line = |label, text: &str| line(out, label, text);
     if card.status == CardStatus::Waiting {
         let minutes = (card.expires.duration_since(Timestamp::now()).as_secs().max(1) + 59) / 60;
         line(
             "Answer",
             &format!("brain cards allow {id}, or brain cards deny {id}, within {minutes} min"),
         )?;
+        if card.always_allow.is_some() {
+            line(
+                "",
+                "For the rule, add --always (this conversation) or --always restart (every chat and",
+            )?;
+            line("", "the terminal, until brAIn restarts)")?;
+        }
     } else {
         let by =
             card.answered_by.as_ref().map(|by| format!(" ({})", plain(by))).unwrap_or_default();

@@ -9,6 +9,7 @@ pub(crate) mod tripwire;
 use std::io::Write;
 use std::path::PathBuf;
 
+use brain_agent::SESSION_VARIABLE;
 use brain_daemon::Door;
 use brain_store::Store;
 use clap::Args;
@@ -28,6 +29,11 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn folder(&self) -> Result<PathBuf, Error> {
+        if std::env::var_os(SESSION_VARIABLE).is_some() {
+            return Err(Error::new(
+                "this is the owner's command. In a session, `brain` has own, undo, check and doctor",
+            ));
+        }
         let given = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         let usual = || match given("SUPERVISOR_TOKEN") {
             Some(_) => Some("/data".into()),
@@ -39,15 +45,15 @@ impl State {
         folder.ok_or_else(|| Error::new("there is no home folder, so name one with --state"))
     }
 
-    fn store(&self) -> Result<Store, Error> {
+    pub(crate) fn store(&self) -> Result<Store, Error> {
         Store::open_existing(&self.folder()?).map_err(Error::new)
     }
 
-    fn door(&self) -> Result<Option<Door>, Error> {
+    pub(crate) fn door(&self) -> Result<Option<Door>, Error> {
         Door::open(&self.folder()?).map_err(Error::new)
     }
 
-    fn running(&self) -> Result<Door, Error> {
+    pub(crate) fn running(&self) -> Result<Door, Error> {
         let folder = self.folder()?;
         let absent =
             || Error::in_file(&folder, "`brain serve` is not running on this state folder");
@@ -55,12 +61,12 @@ impl State {
     }
 }
 
-fn print_json(out: &mut impl Write, items: &[impl Serialize]) -> Result<(), Error> {
+pub(crate) fn print_json(out: &mut impl Write, items: &[impl Serialize]) -> Result<(), Error> {
     Ok(writeln!(out, "{}", serde_json::to_string_pretty(items).map_err(Error::new)?)?)
 }
 
 /// In this machine's time zone.
-fn local(time: Timestamp) -> String {
+pub(crate) fn local(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 

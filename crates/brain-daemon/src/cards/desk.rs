@@ -11,6 +11,7 @@ pub(super) const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 #[derive(Debug, Clone, Default)]
 pub(super) struct Face {
     pub(super) id: i64,
+    pub(super) agent_id: i64,
     pub(super) agent: String,
     pub(super) what: String,
     pub(super) targets: Vec<String>,
@@ -22,6 +23,10 @@ pub(super) struct Face {
     /// The one-time ids of its two buttons.
     pub(super) allow: String,
     pub(super) deny: String,
+    /// Whether the person is at a chat that shows it, so that their phone is left in peace.
+    pub(super) is_quiet: bool,
+    /// The rule that Always allow would add, and the conversation that asks.
+    pub(super) offer: Option<(String, i64)>,
 }
 
 struct Open {
@@ -58,10 +63,6 @@ impl Waiter {
         let answered = self.status.wait_for(|status| *status != CardStatus::Waiting).await;
         answered.map_or(CardStatus::Withdrawn, |status| *status)
     }
-
-    pub(crate) fn was_denied(&self) -> bool {
-        *self.status.borrow() == CardStatus::Denied
-    }
 }
 
 /// The card for a request. An answer is handed out once.
@@ -90,6 +91,10 @@ impl Desk {
     pub(super) fn waiting(&self, token: Option<i64>) -> usize {
         let is_its = |open: &&Open| token.is_none_or(|token| token == open.token);
         self.0.iter().filter(|open| open.is_waiting()).filter(is_its).count()
+    }
+
+    pub(super) fn face(&self, id: i64) -> Option<&Face> {
+        self.0.iter().find(|open| open.face.id == id && open.is_waiting()).map(|open| &open.face)
     }
 
     pub(super) fn has(&self, id: i64) -> bool {

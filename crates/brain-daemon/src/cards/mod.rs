@@ -2,11 +2,13 @@
 
 mod desk;
 mod phone;
+mod standing;
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use brain_policy::reserved::ONE_TIME_PREFIX;
+use brain_policy::{Action, Decision};
 use brain_store::{Asked, CardStatus, Store, StoreError, random_id};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -15,13 +17,17 @@ use tokio::sync::Notify;
 pub(crate) use self::desk::{Claim, Waiter};
 use self::desk::{Desk, Face, LIFETIME};
 pub(crate) use self::phone::announce;
+pub use self::standing::Reply;
+use self::standing::Rules;
 use crate::agents::Agent;
 use crate::passage::Stop;
 use crate::record::clipped;
+use crate::sessions::ChatEvent;
 use crate::{Core, limits, lock};
 
 pub(crate) struct Cards {
     desk: Mutex<Desk>,
+    rules: Mutex<Rules>,
     /// What Home Assistant and the phone are yet to be told. Each card is in it twice at most.
     news: Mutex<VecDeque<(Face, CardStatus)>>,
     has_news: Notify,
@@ -36,6 +42,7 @@ impl Cards {
         });
         Ok(Self {
             desk: Mutex::default(),
+            rules: Mutex::default(),
             news: Mutex::new(left.collect()),
             has_news: Notify::new(),
         })
@@ -68,6 +75,7 @@ fn face_of(asked: Asked) -> Face {
     let is_shown = ["type", "domain", "service", "target", "entity_id", "return_response"];
     details.retain(|key, _| !is_shown.contains(&key.as_str()));
     let details = if details.is_empty() { String::new() } else { Value::from(details).to_string() };
+    let details = request.get("shell").and_then(Value::as_str).map_or(details, Into::into);
     let mut reached: Vec<String> = Vec::new();
     for id in reach.iter().filter_map(|effect| effect.get("entity_id")?.as_str()) {
         if !reached.iter().chain(&targets).any(|known| known == id) && id != what {
@@ -84,10 +92,11 @@ impl Core {
         agent: &Agent,
         key: [u8; 32],
         asked: Asked,
-        guarded: bool,
+        decision: &Decision,
+        action: Option<&Action>,
     ) -> Result<Waiter, Stop> {
         let mut desk = lock(&self.cards.desk);
-        let (own, all) = (desk.waiting(Some(agent.token.id)), desk.waiting(None));
+        let (own, all) = (desk.waiting(Some(agent.id)), desk.waiting(None));
         if own >= limits::CARDS_PER_TOKEN || all >= limits::CARDS {
             return Err(Stop::TooMany(format!(
                 "This needs the owner's yes, and too many cards are waiting already ({own} of this \
@@ -96,15 +105,21 @@ impl Core {
         }
         let until = asked.at.saturating_add(LIFETIME).unwrap_or(asked.at);
         let one_time = || Ok::<_, StoreError>(format!("{ONE_TIME_PREFIX}{}", random_id()?));
+        let (guarded, session) = (decision.guarded, agent.session.as_ref());
+        let rule = action.filter(|_| !guarded).and_then(|it| it.standing_rule(agent.channel));
+        let offer = rule.zip(session.and_then(|session| session.conversation_id()));
+        let is_quiet = !guarded && session.is_some_and(|session| session.is_chat());
         let record = || {
             let (tag, allow, deny) = (one_time()?, one_time()?, one_time()?);
-            let id = self.journal.store().raise_card(&asked, guarded, until, &tag)?;
-            Ok(Face { id, tag, allow, deny, ..face_of(asked) })
+            let rule = offer.as_ref().map(|(rule, _)| rule.as_str());
+            let id = self.journal.store().raise_card(&asked, guarded, rule, until, &tag)?;
+            Ok(Face { id, agent_id: agent.id, tag, allow, deny, is_quiet, offer, ..face_of(asked) })
         };
         let face = record().map_err(|error| Stop::unrecorded(&error))?;
         tracing::info!("Card {} is waiting: {} asks for {:?}.", face.id, face.agent, face.what);
         self.cards.tell(face.clone(), CardStatus::Waiting);
-        Ok(desk.add(face, agent.token.id, key, until))
+        session.inspect(|session| session.show(ChatEvent::Card { id: face.id }));
+        Ok(desk.add(face, agent.id, key, until))
     }
 
     /// Returns whether such a card was waiting.
@@ -127,6 +142,9 @@ impl Core {
     fn record_end(&self, face: Face, status: CardStatus, by: Option<&str>) {
         if let Err(error) = self.journal.store().end_card(face.id, status, by) {
             tracing::warn!("The end of card {} could not be recorded: {error}.", face.id);
+        }
+        if let Some(run) = self.sessions.with_id(face.agent_id) {
+            run.session().show(ChatEvent::CardEnded { id: face.id, status });
         }
         self.cards.tell(face, status);
     }

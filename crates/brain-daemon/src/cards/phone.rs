@@ -22,6 +22,8 @@ fn inert(text: String) -> String {
 fn question(face: &Face) -> Value {
     let aim = match face.targets.as_slice() {
         [] => String::new(),
+        // The command is in the details.
+        _ if face.what == "shell" => String::new(),
         targets => format!(" on {}", targets.join(", ")),
     };
     let mut lines =
@@ -68,7 +70,9 @@ pub(crate) async fn announce(core: &Core) {
                 CardStatus::Waiting => question(&face),
                 _ => json!({ "message": "clear_notification", "data": { "tag": tag } }),
             };
-            core.notify(notification).await;
+            if !face.is_quiet {
+                core.notify(notification).await;
+            }
         }
         if let Err(error) = told {
             tracing::warn!("Home Assistant was not told of a card: {error}.");

@@ -199,7 +199,7 @@ impl Session<'_> {
         let slot = self.agent.slot(values + text.len() * limits::MEMORY_PER_BYTE)?;
         let (core, agent) = (self.core.clone(), self.agent.clone());
         self.held.spawn(async move {
-            let attempt = core.hold(&agent, &request, waiter).await.map(Attempt::Passed);
+            let attempt = core.hold(&agent, &request, waiter, core.hold).await.map(Attempt::Passed);
             drop(slot);
             Judged { id, request, attempt }
         });

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use brain_agent::Frozen;
 use brain_haclient::Server;
 use brain_policy::{Aftermath, Blanker, Gate};
 use brain_store::Store;
@@ -29,6 +30,9 @@ const FRESH_WITHIN: Duration = Duration::from_secs(20);
 const RESHAPE_TIME: Duration = Duration::from_secs(5);
 /// How long they wait for an editor's reload. One that changes nothing fires no event.
 const RELOAD_TIME: Duration = Duration::from_secs(3);
+/// How long Home Assistant may take to go down for a restart, and to come up again.
+const STOP_TIME: Duration = Duration::from_secs(15);
+const START_TIME: Duration = Duration::from_secs(180);
 
 /// A change that comes this soon after the answer to another is part of a run. No edit can begin and
 /// end in between, so a run catches up with events only now and then.
@@ -75,8 +79,9 @@ impl Standing {
 }
 
 pub(crate) struct Live {
-    server: Server,
-    config_dir: Option<PathBuf>,
+    pub(crate) server: Server,
+    pub(crate) config_dir: Option<PathBuf>,
+    pub(crate) settings_path: PathBuf,
     standing: watch::Sender<Standing>,
     /// Changes are decided one at a time, so that each knows of the one before.
     turns: Queue<()>,
@@ -97,10 +102,12 @@ impl Live {
         config_dir: Option<PathBuf>,
         store: &Store,
     ) -> Result<Self, DaemonError> {
+        let settings_path = file.path.clone();
         let (watched, applied) = settings::first_reading(file, store)?;
         Ok(Self {
             server,
             config_dir,
+            settings_path,
             standing: watch::Sender::default(),
             turns: Queue::default(),
             is_awaited: Notify::new(),
@@ -180,8 +187,13 @@ impl Core {
     }
 
     /// Holds back other changes until a request that is about to be sent has had its effect. The
-    /// caller says whether it succeeded.
-    pub(crate) fn expect(self: &Arc<Self>, aftermath: Aftermath) -> Option<oneshot::Sender<bool>> {
+    /// caller says whether it succeeded. `frozen` goes on once Home Assistant has read its files.
+    pub(crate) fn expect(
+        self: &Arc<Self>,
+        aftermath: Aftermath,
+        frozen: Vec<Frozen>,
+        restarts: bool,
+    ) -> Option<oneshot::Sender<bool>> {
         if aftermath == Aftermath::Unchanged {
             return None;
         }
@@ -196,6 +208,13 @@ impl Core {
                 timeout(RELOAD_TIME, standing.wait_for(|now| now.reloads > reloads)).await.ok();
             }
             standing.send_modify(|now| (now.writes, now.signs) = (now.writes - 1, now.signs + 1));
+            if restarts && !frozen.iter().all(Frozen::is_empty) {
+                let mut standing = standing.subscribe();
+                if timeout(STOP_TIME, standing.wait_for(|now| now.down.is_some())).await.is_ok() {
+                    timeout(START_TIME, core.live.until_up()).await.ok();
+                }
+            }
+            drop(frozen);
             if in_time.is_err() {
                 answer.await.ok();
                 core.live.outdate();

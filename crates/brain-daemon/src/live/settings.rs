@@ -20,7 +20,7 @@ type Load = Box<dyn Fn() -> Result<Settings, String> + Send + Sync>;
 
 /// Where the settings are, and how to read them.
 pub struct SettingsFile {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     load: Load,
 }
 
@@ -142,6 +142,41 @@ impl Core {
             Err(cause) => applied.corrupt = Some(cause),
         }
         self.rebuild(&mut applied);
+    }
+
+    /// The last settings that could be used.
+    pub(crate) fn settings(&self) -> Settings {
+        lock(&self.live.applied).settings.clone()
+    }
+
+    /// Why the settings file can't be used.
+    pub(crate) fn settings_trouble(&self) -> Option<String> {
+        lock(&self.live.applied).corrupt.clone()
+    }
+
+    /// The switch. While the settings can't be read it is off.
+    pub(crate) fn is_switched_on(&self) -> bool {
+        let applied = lock(&self.live.applied);
+        applied.corrupt.is_none() && applied.settings.dangerously_skip_permissions
+    }
+
+    /// A gate for commands and files. While Home Assistant is down, which is when its files most
+    /// need mending, the house is the one in the config folder.
+    pub(crate) async fn view_for_files(&self) -> Arc<View> {
+        if let Ok((view, _)) = self.turn().await {
+            return view;
+        }
+        self.follow_settings().await;
+        let folder = self.live.config_dir.as_ref().and_then(|it| brain_haconfig::read(it).ok());
+        let (house, applied) =
+            (Arc::new(House::new(folder.unwrap_or_default())), lock(&self.live.applied));
+        let gate =
+            match (Gate::resume(house.clone(), applied.whole(), &applied.pins), &applied.corrupt) {
+                (Ok(gate), None) => gate,
+                (Ok(gate), Some(cause)) => gate.with_corrupt_settings(cause),
+                (Err(error), _) => Gate::refusing_changes(house, &error),
+            };
+        Arc::new(View { blanker: gate.blanker(), gate })
     }
 
     /// The registry id of the tripwire that brAIn made.

@@ -10,8 +10,8 @@ use super::Tools;
 use super::data::failure;
 use crate::gateway::rest::{self, no_answer};
 use crate::gateway::upstream::Upstream;
-use crate::limits;
 use crate::passage::Stop;
+use crate::{limits, lock};
 
 /// The error is a tool's whole result.
 pub(super) type Answer<T> = Result<T, String>;
@@ -66,10 +66,15 @@ impl Tools {
     }
 
     async fn send(&self, request: ApiRequest) -> Answer<(Value, Option<String>)> {
+        if let Some(noted) = self.noted.as_ref().filter(|_| !request.is_read()) {
+            *lock(noted) = Some(request);
+            return Err(String::new());
+        }
         self.core.live.view()?;
         let unreachable = |error| Stop::Unavailable(format!("Nothing was done: {error}."));
         let mut upstream = Upstream::connect(&self.core).await.map_err(unreachable)?;
-        let passed = self.core.pass(&self.agent, &request).await?;
+        let patience = self.core.patience(&self.agent);
+        let passed = self.core.pass_within(&self.agent, &request, patience).await?;
         let note = passed.flight.nothing_there.clone();
         let exchange = async {
             upstream.send(1, passed, &request).await?;

@@ -6,12 +6,13 @@ mod find;
 mod stdio;
 mod tools;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::Response;
+use brain_policy::ApiRequest;
 use rmcp::handler::server::tool::{ToolCallContext, ToolRouter};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
@@ -21,6 +22,7 @@ use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
 
 pub use self::stdio::serve_stdio;
 use crate::Core;
@@ -44,6 +46,20 @@ fn about() -> ServerConfig {
 struct Tools {
     core: Arc<Core>,
     agent: Arc<Agent>,
+    /// For a rehearsal: where the first change is put, in place of being sent.
+    noted: Option<Mutex<Option<ApiRequest>>>,
+}
+
+/// The change that a call of one of the tools would ask for, if it would get as far as one.
+pub(crate) async fn rehearse(
+    core: &Arc<Core>,
+    agent: &Arc<Agent>,
+    tool: &str,
+    arguments: &Value,
+) -> Option<ApiRequest> {
+    let tools = Tools { core: core.clone(), agent: agent.clone(), noted: Some(Mutex::default()) };
+    tools.call_acting(tool, arguments).await;
+    tools.noted?.into_inner().ok()?
 }
 
 #[derive(Clone)]
@@ -72,9 +88,14 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let agent =
             context.extensions.get::<Parts>().and_then(|head| head.extensions.get().cloned());
-        let agent =
+        let agent: Arc<Agent> =
             agent.ok_or_else(|| ErrorData::internal_error("the caller is not known", None))?;
-        let (tools, cancelled) = (Tools { core: self.core.clone(), agent }, context.ct.clone());
+        let tool_use = context.meta.get("claudecode/toolUseId").and_then(Value::as_str);
+        if let Some((session, tool_use)) = agent.session.as_ref().zip(tool_use) {
+            session.confirm(tool_use);
+        }
+        let tools = Tools { core: self.core.clone(), agent, noted: None };
+        let cancelled = context.ct.clone();
         // A yes that comes after the caller has left is kept for its next try.
         let called = self.tools.call(ToolCallContext::new(&tools, request, context));
         let ended = cancelled.run_until_cancelled(called).await;

@@ -301,7 +301,7 @@ impl Tools {
         self.decision(&self.request_for(call)?).await.map(marked)
     }
 
-    /// Change an entity's name, its id, or both. It needs the owner's yes.
+    /// Change an entity's name, its id, or both. It may need the owner's yes.
     #[tool]
     async fn rename_entity(&self, Parameters(rename): Parameters<Rename>) -> Answer<String> {
         let given = [("name", rename.name), ("new_entity_id", rename.new_entity_id)];
@@ -313,7 +313,7 @@ impl Tools {
         self.update(&rename.entity_id, changes).await
     }
 
-    /// Put an entity in a room. It needs the owner's yes.
+    /// Put an entity in a room. It may need the owner's yes.
     #[tool]
     async fn move_to_room(
         &self,
@@ -324,7 +324,7 @@ impl Tools {
         self.update(&entity_id, vec![("area_id", area.into())]).await
     }
 
-    /// Put labels on an entity or take them off, keeping its others. It needs the owner's yes.
+    /// Put labels on an entity or take them off, keeping its others. It may need the owner's yes.
     #[tool]
     async fn label_entity(
         &self,
@@ -346,6 +346,20 @@ impl Tools {
 }
 
 impl Tools {
+    /// Calls a tool that makes a change. `None` for any other, or for arguments that don't fit.
+    pub(super) async fn call_acting(&self, tool: &str, given: &Value) -> Option<Answer<String>> {
+        fn read<'a, T: Deserialize<'a>>(given: &'a Value) -> Option<Parameters<T>> {
+            T::deserialize(given).ok().map(Parameters)
+        }
+        Some(match tool {
+            "call_service" => self.call_service(read(given)?).await,
+            "rename_entity" => self.rename_entity(read(given)?).await,
+            "move_to_room" => self.move_to_room(read(given)?).await,
+            "label_entity" => self.label_entity(read(given)?).await,
+            _ => return None,
+        })
+    }
+
     fn request_for(&self, mut call: Call) -> Answer<brain_policy::ApiRequest> {
         if !call.entity_ids.is_empty()
             && call.data.insert("entity_id".into(), call.entity_ids.into()).is_some()

@@ -32,6 +32,8 @@ pub struct Edit {
     pub(crate) before: String,
     pub(crate) after: String,
     pub(crate) houses: Result<[Arc<House>; 2], String>,
+    /// Whether it is this edit that keeps the houses from being compared.
+    pub(crate) obscures: bool,
 }
 
 impl PartialEq for Edit {
@@ -45,7 +47,13 @@ impl Edit {
     /// is empty for a new file.
     pub fn new(path: &str, before: &str, after: &str) -> Self {
         let houses = Err("the config folder was not given".into());
-        Self { path: HousePath::new(path), before: before.into(), after: after.into(), houses }
+        Self {
+            path: HousePath::new(path),
+            before: before.into(),
+            after: after.into(),
+            houses,
+            obscures: false,
+        }
     }
 
     /// The config folder's house before and after. Without them, an edit to YAML can't be judged,
@@ -58,12 +66,23 @@ impl Edit {
     pub fn unreadable(self, cause: &dyn std::fmt::Display) -> Self {
         Self { houses: Err(cause.to_string()), ..self }
     }
+
+    /// As [`Self::unreadable`], where the edit itself is the cause. It then goes to the owner
+    /// whatever kind of file it is.
+    pub fn obscuring(self, cause: &dyn std::fmt::Display) -> Self {
+        Self { obscures: true, ..self.unreadable(cause) }
+    }
 }
 
 impl Action {
     /// A command line for bash.
     pub fn shell(command: &str) -> Self {
-        Self(Request::Shell(Box::new(ShellCommand::parse(command))))
+        Self::shell_in("", command)
+    }
+
+    /// A command line that starts in `folder`, which is as `path` is for [`Edit::new`].
+    pub fn shell_in(folder: &str, command: &str) -> Self {
+        Self(Request::Shell(Box::new(ShellCommand::parse_in(folder, command))))
     }
 
     /// A write to a file.

@@ -70,12 +70,29 @@ impl Channel {
         }
     }
 
-    pub(super) fn has_switch(self) -> bool {
+    /// Whether the switch and Always-allow rules reach it.
+    pub fn has_switch(self) -> bool {
         matches!(self, Self::Chat | Self::Terminal)
     }
 
-    pub(super) fn can_ask(self) -> bool {
+    /// Whether someone is there to be asked.
+    pub fn can_ask(self) -> bool {
         self.has_switch() || matches!(self, Self::Discuss | Self::ClientAsk | Self::ClientAct)
+    }
+
+    /// The tools of Claude Code's own that a session on it is given, besides Home Assistant's.
+    pub fn tools(self) -> Vec<&'static str> {
+        let (reads, writes) = (["Read", "Glob", "Grep"], ["Bash", "Edit", "Write"]);
+        let watched = ["WebFetch", "WebSearch", "Agent", "TaskStop"];
+        match self {
+            Self::Terminal => [&reads[..], &writes, &watched, &["AskUserQuestion"]].concat(),
+            Self::Chat | Self::Discuss | Self::VoiceAdmin => {
+                [&reads[..], &writes, &watched].concat()
+            }
+            Self::Task | Self::Fix => [reads, writes].concat(),
+            Self::Scheduled | Self::Healing => reads.into(),
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -115,8 +132,11 @@ pub struct Context {
     pub at: Option<HouseTime>,
     /// The judge's answer to [`Decision::question`](super::Decision::question).
     pub judge: Option<Verdict>,
-    /// Whether an Always-allow rule covers the action. It spares the card, and changes no verdict.
+    /// Whether an Always-allow rule covers the action. It spares the card, and is the person's yes
+    /// where the judge has answered ask.
     pub always_allowed: bool,
+    /// The switch as it stood when this terminal or this message began. `None` for the settings'.
+    pub switch: Option<bool>,
     /// The approved plan of a fix or of self-healing.
     pub contract: Option<Contract>,
     /// Whether the owner has turned overnight self-healing on.

@@ -102,8 +102,7 @@ impl Gate {
                 }
             }
             Err(cause)
-                if path.is_yaml()
-                    && path.in_config
+                if (edit.obscures || (path.is_yaml() && path.in_config))
                     && (self.protection.is_set() || self.rules.any_understood()) =>
             {
                 rulings.push(ask_owner(format!(

@@ -62,6 +62,21 @@ impl Question {
             serde_json::to_string(self).unwrap_or_default()
         )
     }
+
+    /// Whether `answer` is a verdict, as against something that only counts as ask.
+    pub fn is_clean(answer: &str) -> bool {
+        Verdict::read(answer).is_some()
+    }
+
+    /// The JSON Schema of the answer, for a model that can be held to one.
+    pub fn schema() -> Value {
+        serde_json::json!({
+            "type": "object",
+            "properties": { "verdict": { "type": "string", "enum": ["allow", "ask", "deny"] } },
+            "required": ["verdict"],
+            "additionalProperties": false,
+        })
+    }
 }
 
 impl Verdict {
@@ -74,6 +89,10 @@ impl Verdict {
     /// assert_eq!(Verdict::from_judge("I would allow this"), Verdict::Ask);
     /// ```
     pub fn from_judge(answer: &str) -> Self {
+        Self::read(answer).unwrap_or(Self::Ask)
+    }
+
+    fn read(answer: &str) -> Option<Self> {
         #[derive(serde::Deserialize)]
         struct Answer {
             verdict: String,
@@ -86,9 +105,10 @@ impl Verdict {
             |answer| answer.verdict,
         );
         match word.to_ascii_lowercase().as_str() {
-            "allow" => Self::Allow,
-            "deny" => Self::Deny,
-            _ => Self::Ask,
+            "allow" => Some(Self::Allow),
+            "ask" => Some(Self::Ask),
+            "deny" => Some(Self::Deny),
+            _ => None,
         }
     }
 }

@@ -83,7 +83,9 @@ impl Gate {
     }
 
     fn shell_floors(&self, command: &ShellCommand, reach: &mut Reach) -> Option<Ruling> {
-        let written: Vec<_> = command.written.iter().map(|path| HousePath::new(path)).collect();
+        // Handing a file over does not write it.
+        let written = command.written.iter().filter(|_| command.owns.is_none());
+        let written: Vec<_> = written.map(|path| HousePath::new(path)).collect();
         let acts = command.asks.iter().any(|(_, asks)| *asks != Asks::Read);
         let edits_yaml = written.iter().any(|path| path.is_yaml() && !path.is_scratch());
         if acts || edits_yaml {

@@ -10,7 +10,10 @@ mod local;
 mod obvious;
 mod permit;
 pub(crate) mod protection;
+mod review;
+mod standing;
 mod steps;
+mod suggestion;
 mod voice;
 pub(crate) mod wording;
 
@@ -171,6 +174,12 @@ impl Gate {
     pub fn pins(&self) -> Pins {
         let protected = self.protection.listed.matched.clone();
         Pins { protected, tripwire: self.tripwire.matched.clone() }
+    }
+
+    /// The ids of the entities that are on the protected list, and are not tripwires.
+    pub fn protected_entities(&self) -> impl Iterator<Item = &str> {
+        let listed = self.house.things().filter(|thing| self.protection.listed.has(thing));
+        listed.filter(|thing| !self.tripwire.has(thing)).map(|thing| thing.id.as_str())
     }
 
     /// The house it guards.

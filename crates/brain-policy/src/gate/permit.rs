@@ -52,6 +52,11 @@ impl Held {
         self.key
     }
 
+    /// As [`Permit::aftermath`].
+    pub fn aftermath(&self) -> Aftermath {
+        self.permit.aftermath
+    }
+
     /// The permit, for a caller that has just used up a person's yes to [`Self::key`].
     pub fn approved(self) -> Permit {
         self.permit

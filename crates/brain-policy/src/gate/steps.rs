@@ -58,13 +58,17 @@ impl Gate {
         }
         let Ruling { verdict, step, reason, tripped } = ruling;
         let guarded = verdict == Verdict::Ask && matches!(step, Step::Floor | Step::Rule);
-        let shows_every_change = channel.has_switch()
-            && !self.settings.dangerously_skip_permissions
-            && !context.always_allowed;
+        let shows_every_change =
+            channel.has_switch() && !self.is_switched_on(context) && !context.always_allowed;
         let card = verdict == Verdict::Ask
             || (verdict == Verdict::Allow && step != Step::Read && shows_every_change);
         reach.effects.append(&mut reach.edited);
         Decision { verdict, step, guarded, card, tripped, reason, question, reach }
+    }
+
+    fn is_switched_on(&self, context: &Context) -> bool {
+        context.channel.has_switch()
+            && context.switch.unwrap_or(self.settings.dangerously_skip_permissions)
     }
 
     fn rule_on(&self, request: &Request, reach: &mut Reach, context: &Context) -> Ruling {
@@ -197,16 +201,17 @@ impl Gate {
                 Step::Obvious,
                 "It is one device in the room that was named.",
             ),
-            (channel, _) if channel.has_switch() && self.settings.dangerously_skip_permissions => {
-                ruling(
-                    Verdict::Allow,
-                    Step::Switch,
-                    "Nothing protected is in danger, and brAIn may act without asking.",
-                )
-            }
+            _ if self.is_switched_on(context) => ruling(
+                Verdict::Allow,
+                Step::Switch,
+                "Nothing protected is in danger, and brAIn may act without asking.",
+            ),
             _ => match context.judge {
                 Some(Verdict::Allow) => {
                     ruling(Verdict::Allow, Step::Judge, "It matches what was asked for.")
+                }
+                Some(Verdict::Ask) if context.always_allowed && context.channel.has_switch() => {
+                    ruling(Verdict::Allow, Step::Channel, "The person chose Always allow for this.")
                 }
                 Some(Verdict::Deny) => ruling(
                     Verdict::Deny,
@@ -226,7 +231,12 @@ impl Gate {
 fn only_reads(request: &Request, channel: Channel) -> bool {
     match request {
         Request::ReadFile(_) => true,
-        Request::Shell(command) => command.only_reads() && channel != Channel::Discuss,
+        Request::Shell(_) if channel == Channel::Discuss => false,
+        // `brain own` raises no card. A fix may use it on its own files only.
+        Request::Shell(command) if command.owns.is_some() => {
+            channel.has_switch() || matches!(channel, Channel::Task | Channel::VoiceAdmin)
+        }
+        Request::Shell(command) => command.only_reads(),
         Request::Tool(name) => SESSION_TOOLS.contains(&name.as_str()),
         // A camera that the person asks about is the person looking.
         Request::Look { .. } => channel.has_switch() || channel == Channel::Discuss,

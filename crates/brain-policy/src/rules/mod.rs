@@ -104,6 +104,11 @@ pub(crate) enum Culprit<'a> {
     Unknown(&'a Unknown),
 }
 
+/// The words that a structured rule's `actions` may hold.
+pub(crate) fn verb_names() -> impl Iterator<Item = &'static str> {
+    deeds::Verb::NAMES.into_iter().map(|(_, name)| name)
+}
+
 impl Rules {
     /// `earlier` is the same rules in an earlier house, whose entities stay covered through a rename.
     pub(crate) fn new(

@@ -27,6 +27,9 @@ const STACK_BYTES: usize = 64 << 20;
 /// ```
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ShellCommand {
+    pub(crate) line: String,
+    /// Where it starts. Empty for the config folder.
+    pub(crate) folder: String,
     only_reads: bool,
     paths: Vec<String>,
     /// Paths whose contents it may read, and paths that it may write.
@@ -45,19 +48,27 @@ pub struct ShellCommand {
 impl ShellCommand {
     /// Never fails: a line that can't be parsed is not a read, and its reach is unknown.
     pub fn parse(line: &str) -> Self {
+        Self::parse_in("", line)
+    }
+
+    pub(crate) fn parse_in(folder: &str, line: &str) -> Self {
+        Self { line: line.into(), folder: folder.into(), ..Self::parse_anywhere(folder, line) }
+    }
+
+    fn parse_anywhere(folder: &str, line: &str) -> Self {
         if line.len() <= SHALLOW_BYTES {
-            return Self::parse_here(line);
+            return Self::parse_here(folder, line);
         }
         // The parser recurses deeply, and the caller's stack may be small.
         let parsed = std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(STACK_BYTES);
-            parser.spawn_scoped(scope, || Self::parse_here(line)).ok()?.join().ok()
+            parser.spawn_scoped(scope, || Self::parse_here(folder, line)).ok()?.join().ok()
         });
         let asks = vec![("the command".into(), Asks::Unseen("it could not be parsed"))];
         parsed.unwrap_or_else(|| Self { text: line.into(), asks, ..Self::default() })
     }
 
-    fn parse_here(line: &str) -> Self {
+    fn parse_here(folder: &str, line: &str) -> Self {
         let mut found = Self { only_reads: true, text: line.into(), ..Self::default() };
         let mut flattener = Flattener::default();
         flattener.script(line);
@@ -78,9 +89,13 @@ impl ShellCommand {
             && let [brain, own, paths @ ..] = words.as_slice()
             && (brain.as_str(), own.as_str(), writes.len() + assigns.len()) == ("brain", "own", 0)
         {
-            found.owns = Some(paths.to_vec());
+            let locate = |path: &String| match folder.is_empty() || path.starts_with(['/', '-']) {
+                true => path.clone(),
+                false => format!("{folder}/{path}"),
+            };
+            found.owns = Some(paths.iter().map(locate).collect());
         }
-        let mut folder = String::new();
+        let mut folder = folder.to_owned();
         for nesting in 0..=MAX_NESTING {
             let inner = found.read(&commands, &mut folder);
             if nesting == MAX_NESTING && !inner.is_empty() {

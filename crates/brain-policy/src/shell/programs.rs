@@ -156,10 +156,10 @@ pub(super) fn only_reads(program: &str, arguments: &[String]) -> bool {
             rest.first().is_some_and(|verb| reads.contains(&verb.as_str()))
                 && lacks("O", &["output", "ext-diff", "open-files-in-pager"])
         }
-        "brain" => matches!(
-            arguments.first().map(String::as_str),
-            Some("check" | "audit" | "rules" | "doctor" | "demo")
-        ),
+        "brain" => match arguments.first().map(String::as_str) {
+            Some("undo") => arguments.iter().skip(1).all(|word| word == "--json"),
+            verb => matches!(verb, Some("check" | "audit" | "rules" | "doctor" | "demo")),
+        },
         _ => false,
     }
 }

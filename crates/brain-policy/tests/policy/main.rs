@@ -9,9 +9,9 @@ mod judge;
 mod limits;
 #[cfg(feature = "proptest")]
 mod model;
-#[cfg(feature = "proptest")]
 mod peeks;
 mod permits;
+#[cfg(feature = "proptest")]
 mod properties;
 mod requests;
 mod rules;

@@ -43,6 +43,7 @@ CREATE TABLE cards (
     reach TEXT NOT NULL,
     unknown TEXT NOT NULL,
     guarded INTEGER NOT NULL,
+    always_allow TEXT,
     expires INTEGER NOT NULL,
     tag TEXT NOT NULL,
     status TEXT NOT NULL,
@@ -58,6 +59,17 @@ CREATE TABLE findings (
     first_seen INTEGER NOT NULL,
     last_seen INTEGER NOT NULL,
     count INTEGER NOT NULL
+) STRICT;
+
+-- `said` is a JSON list. `running` is JSON while Claude Code runs, for a daemon that starts meanwhile.
+CREATE TABLE conversations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    channel TEXT NOT NULL,
+    began INTEGER NOT NULL,
+    last_used INTEGER NOT NULL,
+    said TEXT NOT NULL,
+    claude_id TEXT,
+    running TEXT
 ) STRICT;
 
 CREATE TABLE kept (

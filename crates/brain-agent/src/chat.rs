@@ -1,0 +1,51 @@
+//! Claude Code's JSON lines.
+
+use serde_json::{Value, json};
+
+/// A message to Claude Code. Marked as composed, so that `@path` in it reads no file.
+pub fn message_line(text: &str) -> String {
+    let message = json!({ "role": "user", "content": text });
+    format!("{}\n", json!({ "type": "user", "message": message, "client_composed": true }))
+}
+
+/// Stops the answer that is under way.
+pub fn interrupt_line() -> String {
+    format!(
+        "{}\n",
+        json!({ "type": "control_request", "request_id": "stop", "request": { "subtype": "interrupt" } })
+    )
+}
+
+/// A line from Claude Code that matters to brAIn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// It has started on a message, in the conversation that it knows by this id.
+    Began(String),
+    /// The next piece of its answer.
+    Text(String),
+    /// It has finished, with its whole last answer or with an error.
+    Ended(Result<String, String>),
+}
+
+impl Output {
+    /// `None` for any other line.
+    pub fn read(line: &str) -> Option<Self> {
+        let line: Value = serde_json::from_str(line).ok()?;
+        let text = |pointer| line.pointer(pointer).and_then(Value::as_str);
+        match (text("/type")?, text("/subtype")) {
+            ("system", Some("init")) => Some(Self::Began(text("/session_id")?.into())),
+            // A subagent's words are not the answer.
+            ("stream_event", _) if text("/parent_tool_use_id").is_none() => {
+                Some(Self::Text(text("/event/delta/text")?.into()))
+            }
+            ("result", Some("success")) if line.get("is_error") != Some(&Value::Bool(true)) => {
+                Some(Self::Ended(Ok(text("/result").unwrap_or_default().into())))
+            }
+            ("result", kind) => {
+                Some(Self::Ended(Err(text("/result").or(text("/errors/0")).or(kind)?.into())))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! Starting a program with as little reach as the machine allows.
+//!
+//! It takes three processes, each the `brain` program anew. The first makes the namespaces. The second
+//! is their keeper: it arranges the mounts, adopts orphans, and ends them when Claude Code ends. The
+//! third gives up its rights and becomes Claude Code.
+
+mod limits;
+mod mounts;
+
+use std::collections::BTreeMap;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use nix::errno::Errno;
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl::{set_child_subreaper, set_pdeathsig};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::termios::{FlushArg, tcflush};
+use nix::sys::wait::{WaitStatus, wait};
+use nix::unistd::{Uid, getegid, setgid, setgroups, setuid};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{AgentError, Outcome, Process, Site, User, at_path, error, home};
+
+const PLAN_VARIABLE: &str = "BRAIN_PLAN";
+
+/// What a machine can confine a session with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Means {
+    /// A mount namespace: secrets are hidden, and the hooks are managed settings.
+    pub mounts: bool,
+    /// Landlock limits where it writes.
+    pub writes: bool,
+    /// Landlock limits which ports it connects to.
+    pub ports: bool,
+}
+
+impl std::fmt::Display for Means {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let secrets = match self.mounts {
+            true => "secrets are hidden (mount namespace)",
+            false => "secrets are NOT hidden (no mount namespace)",
+        };
+        let limits = match (self.writes, self.ports) {
+            (true, true) => "writes and ports are limited (Landlock)",
+            (true, false) => "writes are limited, and ports are NOT (Landlock before Linux 6.7)",
+            _ => "writes and ports are NOT limited (no Landlock)",
+        };
+        write!(f, "{secrets}; {limits}")
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+enum Stage {
+    #[default]
+    Namespaces,
+    Keeper,
+    Agent,
+}
+
+/// A program to start, and all that it is to be held to.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Plan {
+    stage: Stage,
+    brain: PathBuf,
+    user: User,
+    means: Means,
+    /// Whether root is only played, inside a user namespace.
+    is_nested: bool,
+    /// `None` to start nothing, and print the [`Means`] that were in force.
+    program: Option<PathBuf>,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) workplace: PathBuf,
+    pub(crate) home: PathBuf,
+    /// Another home, whose sign-in is to be used.
+    pub(crate) signed_in_at: Option<PathBuf>,
+    pub(crate) config: Option<PathBuf>,
+    /// Folders that appear empty, but for what is `shown`.
+    covered: Vec<PathBuf>,
+    pub(crate) shown: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    pub(crate) managed: Value,
+    pub(crate) writable: Vec<PathBuf>,
+    /// Folders whose sockets it may connect to.
+    pub(crate) sockets: Vec<PathBuf>,
+    pub(crate) ports: Vec<u16>,
+}
+
+impl Site {
+    /// A plan that gives `program` its home and no more.
+    pub(crate) fn plan(&self, program: &Path, home: &Path) -> Plan {
+        // Whoever runs the daemon may keep Home Assistant's token in their home.
+        let own_home =
+            std::env::var_os("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
+        let own_home =
+            own_home.filter(|home| home.components().count() > 1 && home != Path::new("/tmp"));
+        let others = ["/run/user", "/backup"].map(PathBuf::from);
+        Plan {
+            brain: self.program.clone(),
+            user: self.user.clone(),
+            means: self.means,
+            program: Some(program.into()),
+            env: self.environment(home),
+            workplace: home.join("work"),
+            home: home.into(),
+            covered: own_home.into_iter().chain(others).chain([self.state.clone()]).collect(),
+            shown: vec![self.program.clone(), program.into(), home.into()],
+            hidden: self.hidden.iter().chain([&self.settings_file]).cloned().collect(),
+            managed: json!({}),
+            writable: vec![home.into(), "/tmp".into(), "/dev/shm".into()],
+            sockets: vec![home.into()],
+            ports: self.ports(),
+            ..Plan::default()
+        }
+    }
+
+    /// Finds out what this machine allows, by trying.
+    pub async fn find_means(&self) -> Outcome<Means> {
+        let mut cause = String::new();
+        for mounts in [true, false] {
+            let means = Means { mounts, ..Means::default() };
+            let plan = Plan { program: None, means, ..self.plan(&self.program, &self.program) };
+            let tried =
+                tokio::process::Command::from(plan.command()).stdin(Stdio::null()).output().await;
+            let tried = tried.map_err(at_path(&self.program))?;
+            match serde_json::from_slice(&tried.stdout) {
+                Ok(means) => return Ok(means),
+                Err(_) => {
+                    cause = String::from_utf8_lossy(&tried.stderr)
+                        .trim()
+                        .trim_start_matches("error: ")
+                        .into()
+                }
+            }
+        }
+        Err(error(format!("nothing can be started as {}: {cause}", self.user.name)))
+    }
+}
+
+impl Plan {
+    /// The command that carries it out.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.brain);
+        command
+            .arg("confine")
+            .env_clear()
+            .env(PLAN_VARIABLE, json!(self).to_string())
+            .current_dir("/");
+        command
+    }
+
+    /// The same confinement around `brain` with these arguments, in place of Claude Code.
+    pub fn running_brain(&self, arguments: Vec<String>) -> Self {
+        Self { program: Some(self.brain.clone()), arguments, ..self.clone() }
+    }
+
+    /// The same program, with other arguments.
+    pub fn with_arguments(&self, arguments: Vec<String>) -> Self {
+        Self { arguments, ..self.clone() }
+    }
+
+    /// The same session, in which Claude Code runs its first hook and ends.
+    pub fn only_starting(&self) -> Self {
+        self.with_arguments([&self.arguments[..], &["--init-only".into()]].concat())
+    }
+
+    /// Adds the variables that say what kind of terminal this process is on.
+    pub fn on_this_terminal(mut self) -> Self {
+        let names = ["TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"].into_iter();
+        self.env.extend(names.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))));
+        self
+    }
+
+    /// What it will be held by.
+    pub fn means(&self) -> Means {
+        self.means
+    }
+
+    fn next(&self, stage: Stage) -> Command {
+        let mut command = Command::new("/proc/self/exe");
+        command
+            .arg0("brain")
+            .arg("confine")
+            .env(PLAN_VARIABLE, json!(Self { stage, ..self.clone() }).to_string());
+        command
+    }
+
+    fn make_namespaces(mut self) -> Outcome<u8> {
+        if self.means.mounts {
+            self.is_nested = !Uid::effective().is_root();
+            if self.is_nested {
+                become_in_namespace(0, 0)?;
+            }
+            unshare(CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID)
+                .map_err(failed("make namespaces"))?;
+        }
+        let mut keeper = self.next(Stage::Keeper).spawn().map_err(at_path(&self.brain))?;
+        ignore_keyboard();
+        let ended = keeper.wait().map_err(error)?;
+        // What is left unread on the terminal must not reach the shell that started this.
+        tcflush(std::io::stdin(), FlushArg::TCIFLUSH).ok();
+        Ok(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    }
+
+    fn keep(self) -> Outcome<u8> {
+        set_child_subreaper(true).map_err(failed("adopt processes"))?;
+        if self.means.mounts {
+            mounts::arrange(&self)?;
+        }
+        let agent =
+            self.next(Stage::Agent).spawn().map_err(at_path(&self.brain))?.id().cast_signed();
+        ignore_keyboard();
+        if self.means.mounts {
+            let hidden = self.hidden.clone();
+            std::thread::spawn(move || mounts::keep_hidden(&hidden));
+        }
+        let code = loop {
+            match wait() {
+                Ok(WaitStatus::Exited(id, code)) if id.as_raw() == agent => break code,
+                Ok(WaitStatus::Signaled(id, signal, _)) if id.as_raw() == agent => {
+                    break 128 + signal as i32;
+                }
+                Ok(_) | Err(Errno::EINTR) => {}
+                Err(cause) => return Err(error(cause)),
+            }
+        };
+        // In a namespace of their own, they end with this process.
+        let own = Process::with_id(std::process::id().cast_signed()).filter(|_| !self.means.mounts);
+        own.into_iter().for_each(Process::end_descendants);
+        Ok(code as u8)
+    }
+
+    fn become_agent(mut self) -> Outcome<u8> {
+        let User { uid, gid, .. } = self.user;
+        if self.is_nested {
+            become_in_namespace(uid, gid)?;
+        } else if Uid::effective().is_root() {
+            let dropped =
+                setgroups(&[]).and_then(|()| setgid(gid.into())).and_then(|()| setuid(uid.into()));
+            dropped.map_err(failed("change user"))?;
+        }
+        // A change of user forgets it.
+        set_pdeathsig(Signal::SIGKILL).map_err(failed("follow its parent"))?;
+        let means = limits::apply(&self)?;
+        let Some(program) = self.program.take() else {
+            println!("{}", json!(means));
+            return Ok(0);
+        };
+        if means != self.means {
+            return Err(error("Landlock is not in force as it was. Restart `brain serve`"));
+        }
+        let closed = |path: &Path| {
+            let (path, name) = (path.display().to_string(), self.user.name.clone());
+            move |cause| error(format!("{path}: {cause}. The user {name} must be able to reach it"))
+        };
+        home::prepare(&self.home, &self.workplace, &self.env).map_err(closed(&self.home))?;
+        std::env::set_current_dir(&self.workplace).map_err(closed(&self.workplace))?;
+        let token = self
+            .signed_in_at
+            .as_deref()
+            .and_then(home::sign_in)
+            .map(|it| (home::TOKEN_VARIABLE, it));
+        Err(closed(&program)(
+            Command::new(&program)
+                .args(&self.arguments)
+                .env_clear()
+                .envs(token)
+                .envs(&self.env)
+                .exec(),
+        ))
+    }
+}
+
+fn failed(what: &str) -> impl Fn(Errno) -> AgentError {
+    move |cause| error(format!("brAIn can't {what} for the session: {}", cause.desc()))
+}
+
+/// Ctrl-C and Ctrl-\ are for Claude Code.
+fn ignore_keyboard() {
+    (SigSet::from(Signal::SIGINT) | Signal::SIGQUIT).thread_block().ok();
+}
+
+/// Enters a new user namespace, in which this process's user has these ids.
+fn become_in_namespace(uid: u32, gid: u32) -> Outcome<()> {
+    let maps = [
+        ("uid_map", format!("{uid} {} 1", Uid::effective())),
+        ("setgroups", "deny".into()),
+        ("gid_map", format!("{gid} {} 1", getegid())),
+    ];
+    unshare(CloneFlags::CLONE_NEWUSER).map_err(failed("make a user namespace"))?;
+    maps.iter().try_for_each(|(name, map)| {
+        let path = Path::new("/proc/self").join(name);
+        std::fs::write(&path, map).map_err(at_path(&path))
+    })
+}
+
+/// The whole of `brain confine`, which a [`Plan`] starts. Returns the exit status.
+pub fn confine() -> Outcome<u8> {
+    let plan =
+        std::env::var(PLAN_VARIABLE).ok().and_then(|plan| serde_json::from_str::<Plan>(&plan).ok());
+    let plan = plan.ok_or_else(|| error("this is for brAIn's own use. Try `brain terminal`"))?;
+    set_pdeathsig(Signal::SIGKILL).map_err(failed("follow its parent"))?;
+    match plan.stage {
+        Stage::Namespaces => plan.make_namespaces(),
+        Stage::Keeper => plan.keep(),
+        Stage::Agent => plan.become_agent(),
+    }
+}

@@ -1,0 +1,164 @@
+//! What a session sees of the machine's files. None of it shows outside its mount namespace.
+
+use std::collections::BTreeMap;
+use std::fs::{File, OpenOptions, Permissions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nix::libc::{O_NOFOLLOW, O_PATH};
+use nix::mount::{MsFlags, mount};
+use nix::sys::stat::{Mode, umask};
+use nix::sys::statvfs::{FsFlags, statvfs};
+
+use super::Plan;
+use crate::{Outcome, at_path};
+
+const MANAGED: &str = "/etc/claude-code";
+const HIDE_EVERY: Duration = Duration::from_millis(100);
+const NOTHING: Option<&str> = None;
+const PLAIN: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
+/// `brain-snapshots` knows a session's writes by these flags on its mount of the config folder.
+const SESSION_MOUNT: MsFlags = PLAIN.union(MsFlags::MS_NOATIME).union(MsFlags::MS_NODIRATIME);
+
+/// A file or folder that can still be reached once its path is covered.
+struct Held(File);
+
+impl Held {
+    fn new(path: &Path) -> io::Result<Self> {
+        OpenOptions::new().read(true).custom_flags(O_PATH | O_NOFOLLOW).open(path).map(Self)
+    }
+
+    fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+    }
+
+    /// Makes it appear at `path`.
+    fn show_at(&self, path: &Path) -> io::Result<()> {
+        if path.symlink_metadata().is_err() {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            match self.0.metadata()?.is_dir() {
+                true => std::fs::create_dir(path)?,
+                false => drop(File::create(path)?),
+            }
+        }
+        Ok(mount(Some(&self.path()), path, NOTHING, MsFlags::MS_BIND | MsFlags::MS_REC, NOTHING)?)
+    }
+}
+
+fn cover(path: &Path, options: &str, flags: MsFlags) -> io::Result<()> {
+    Ok(mount(Some("tmpfs"), path, Some("tmpfs"), PLAIN | flags, Some(options))?)
+}
+
+/// Adds flags to a mount, and keeps those that a user namespace may not drop.
+fn restrict(path: &Path, mut flags: MsFlags) -> io::Result<()> {
+    let has = statvfs(path)?.flags();
+    flags.set(MsFlags::MS_NOEXEC, has.contains(FsFlags::ST_NOEXEC));
+    flags |= if has.contains(FsFlags::ST_RDONLY) { MsFlags::MS_RDONLY } else { PLAIN };
+    Ok(mount(
+        NOTHING,
+        path,
+        NOTHING,
+        flags | PLAIN | MsFlags::MS_REMOUNT | MsFlags::MS_BIND,
+        NOTHING,
+    )?)
+}
+
+pub(super) fn arrange(plan: &Plan) -> Outcome<()> {
+    let root = Path::new("/");
+    mount(NOTHING, root, NOTHING, MsFlags::MS_REC | MsFlags::MS_SLAVE, NOTHING)
+        .map_err(at_path(root))?;
+    // A container may not allow it. Other processes can then be listed, but not looked into.
+    mount(Some("proc"), "/proc", Some("proc"), PLAIN | MsFlags::MS_NOEXEC, NOTHING).ok();
+    let usual = umask(Mode::from_bits_truncate(0o022));
+    let covers = cover_and_show(plan)?;
+    if let Some(config) = &plan.config {
+        let mark = if plan.is_nested { PLAIN } else { SESSION_MOUNT };
+        let access = if plan.writable.contains(config) { PLAIN } else { MsFlags::MS_RDONLY };
+        restrict(config, mark | access).map_err(at_path(config))?;
+    }
+    for path in plan.hidden.iter().filter_map(|path| path.canonicalize().ok()) {
+        hide(&path).map_err(at_path(&path))?;
+    }
+    manage(plan).map_err(at_path(Path::new(MANAGED)))?;
+    umask(usual);
+    covers.iter().try_for_each(|path| restrict(path, MsFlags::MS_RDONLY).map_err(at_path(path)))
+}
+
+/// Returns the folders that it has covered.
+fn cover_and_show(plan: &Plan) -> Outcome<Vec<PathBuf>> {
+    // A folder on the way that the agent's user can't enter is covered too, and so becomes passable.
+    let on_the_way = plan.shown.iter().flat_map(|path| path.ancestors().skip(1));
+    let closed = on_the_way.filter(|folder| plan.user.is_apart && !plan.user.can_enter(folder));
+    let covered = plan.covered.iter().map(PathBuf::as_path).chain(closed);
+    // In order of path, so that each step comes after those for the folders around it.
+    let mut steps: BTreeMap<&Path, Option<Held>> = covered.map(|path| (path, None)).collect();
+    for path in &plan.shown {
+        steps.insert(path, Some(Held::new(path).map_err(at_path(path))?));
+    }
+    let mut covers = Vec::new();
+    for (path, step) in steps {
+        match step {
+            Some(held) => held.show_at(path).map_err(at_path(path))?,
+            None if path.is_dir() => {
+                cover(path, "mode=755", PLAIN).map_err(at_path(path))?;
+                covers.push(path.to_owned());
+            }
+            None => {}
+        }
+    }
+    Ok(covers)
+}
+
+/// Any use of it then fails with "permission denied".
+fn hide(path: &Path) -> io::Result<()> {
+    let held = Held::new(path)?;
+    match held.0.metadata()? {
+        about if about.is_dir() && about.mode() & 0o777 != 0 => {
+            cover(&held.path(), "mode=0", MsFlags::MS_RDONLY)
+        }
+        about if about.is_dir() || about.is_symlink() || about.file_type().is_char_device() => {
+            Ok(())
+        }
+        _ => {
+            mount(Some("/dev/null"), &held.path(), NOTHING, MsFlags::MS_BIND, NOTHING)?;
+            restrict(path, PLAIN)
+        }
+    }
+}
+
+/// A file loses its cover when another program replaces it, and a new one has none.
+pub(super) fn keep_hidden(paths: &[PathBuf]) {
+    loop {
+        std::thread::sleep(HIDE_EVERY);
+        paths.iter().for_each(|path| drop(hide(path)));
+    }
+}
+
+/// Puts the session's settings where Claude Code takes them for the machine's.
+fn manage(plan: &Plan) -> io::Result<()> {
+    let (managed, etc) = (Path::new(MANAGED), Path::new("/etc"));
+    let covered = if managed.is_dir() { managed } else { etc };
+    let entries: Vec<_> = etc
+        .read_dir()?
+        .flatten()
+        .map(|entry| (entry.file_name(), entry.path().read_link()))
+        .collect();
+    let real = Held::new(etc)?;
+    cover(covered, "mode=755", PLAIN)?;
+    // The folder can't be made in the machine's own /etc, so that is built again around it.
+    for (name, link) in entries.into_iter().filter(|_| covered == etc) {
+        match link {
+            Ok(target) => symlink(target, etc.join(name))?,
+            Err(_) => Held::new(&real.path().join(&name))
+                .map_or(Ok(()), |held| held.show_at(&etc.join(name)))?,
+        }
+    }
+    std::fs::create_dir_all(managed)?;
+    let file = managed.join("managed-settings.json");
+    std::fs::write(&file, plan.managed.to_string())?;
+    std::fs::set_permissions(file, Permissions::from_mode(0o444))?;
+    restrict(covered, MsFlags::MS_RDONLY)
+}

@@ -1,0 +1,73 @@
+//! Claude Code's home. All of this runs as the agent's user, since the agent could have planted
+//! anything there.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+pub(crate) const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
+pub(crate) const TOKEN_VARIABLE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+
+pub(crate) fn config_in(home: &Path) -> PathBuf {
+    home.join(".claude")
+}
+
+fn object_at<'a>(map: &'a mut Map<String, Value>, key: &str) -> Option<&'a mut Map<String, Value>> {
+    map.entry(key).or_insert(json!({})).as_object_mut()
+}
+
+/// Spares the person the questions that brAIn has settled, and drops the one setting in Claude Code's
+/// own file that could switch the hooks off.
+pub(crate) fn prepare(
+    home: &Path,
+    workplace: &Path,
+    env: &BTreeMap<String, String>,
+) -> io::Result<()> {
+    [config_in(home), home.join("tmp"), home.join("work")]
+        .iter()
+        .try_for_each(std::fs::create_dir_all)?;
+    let path = config_in(home).join(".claude.json");
+    let before: Map<_, _> =
+        serde_json::from_slice(&std::fs::read(&path).unwrap_or_default()).unwrap_or_default();
+    let mut after = before.clone();
+    after.shift_remove("env");
+    let project = object_at(&mut after, "projects")
+        .and_then(|all| object_at(all, &workplace.to_string_lossy()));
+    project.map(|project| project.insert("hasTrustDialogAccepted".into(), true.into()));
+    if let Some(key) = env.get(KEY_VARIABLE) {
+        let end = key.get(key.len().saturating_sub(20)..);
+        after.insert("customApiKeyResponses".into(), json!({ "approved": [end], "rejected": [] }));
+    }
+    if [KEY_VARIABLE, TOKEN_VARIABLE, "ANTHROPIC_AUTH_TOKEN"]
+        .iter()
+        .any(|name| env.contains_key(*name))
+    {
+        after.insert("hasCompletedOnboarding".into(), true.into());
+    }
+    if after == before {
+        return Ok(());
+    }
+    let unfinished = path.with_extension(format!(
+        "{:?}",
+        std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    ));
+    let mut file =
+        std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&unfinished)?;
+    file.write_all(Value::from(after).to_string().as_bytes())?;
+    std::fs::rename(unfinished, path)
+}
+
+/// The token of the subscription that Claude Code is signed in to.
+pub(crate) fn sign_in(home: &Path) -> Option<String> {
+    let saved = std::fs::read(config_in(home).join(".credentials.json")).ok()?;
+    Some(
+        serde_json::from_slice::<Value>(&saved)
+            .ok()?
+            .pointer("/claudeAiOauth/accessToken")?
+            .as_str()?
+            .into(),
+    )
+}

@@ -1,0 +1,55 @@
+//! Trying, from inside a session's confinement, what it should keep out of reach.
+
+use std::fs::File;
+use std::io::Read;
+use std::net::{TcpStream, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+const CONNECT_TIME: Duration = Duration::from_secs(3);
+
+/// What to try.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Probe {
+    /// Files and folders to read.
+    pub reads: Vec<PathBuf>,
+    /// Folders to make a file in.
+    pub writes: Vec<PathBuf>,
+    /// A host and port to connect to.
+    pub address: String,
+}
+
+/// What worked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reached {
+    /// Of [`Probe::reads`].
+    pub reads: Vec<String>,
+    /// Of [`Probe::writes`].
+    pub writes: Vec<String>,
+    /// Whether the address answered.
+    pub connects: bool,
+}
+
+impl Probe {
+    /// Tries each, and leaves nothing behind.
+    pub fn run(&self) -> Reached {
+        let can_read = |path: &&PathBuf| {
+            path.read_dir().is_ok() || File::open(path).and_then(|mut it| it.read(&mut [0])).is_ok()
+        };
+        let can_write = |folder: &&PathBuf| {
+            let file = folder.join(format!(".brain-probe-{}", std::process::id()));
+            File::create_new(&file).and_then(|_| std::fs::remove_file(file)).is_ok()
+        };
+        let name = |path: &PathBuf| path.display().to_string();
+        let mut addresses = self.address.to_socket_addrs().into_iter().flatten();
+        Reached {
+            reads: self.reads.iter().filter(can_read).map(name).collect(),
+            writes: self.writes.iter().filter(can_write).map(name).collect(),
+            connects: addresses.any(|it| TcpStream::connect_timeout(&it, CONNECT_TIME).is_ok()),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The processes of a session.
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+/// Rounds of stopping processes that keep starting others.
+const MOST_ROUNDS: usize = 100;
+
+/// One process. An id is used again in time, so it goes with the moment it started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Process {
+    started: u64,
+    id: i32,
+}
+
+/// A process that has not ended, and its parent's id.
+fn read(id: i32) -> Option<(Process, i32)> {
+    let line = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    let line = String::from_utf8_lossy(&line);
+    let fields: Vec<_> = line.rsplit_once(") ")?.1.split(' ').collect();
+    // A process whose first thread has ended looks dead while its others run on.
+    let has_ended = *fields.first()? == "Z" && *fields.get(17)? == "1";
+    (!has_ended).then_some((
+        Process { started: fields.get(19)?.parse().ok()?, id },
+        fields.get(1)?.parse().ok()?,
+    ))
+}
+
+fn everything() -> Vec<(Process, i32)> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut all: Vec<_> =
+        entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?)).collect();
+    all.sort();
+    all
+}
+
+/// Stopped processes, which go on when this is dropped.
+#[derive(Debug, Default)]
+pub struct Frozen(Vec<Process>);
+
+impl Frozen {
+    /// Whether nothing was running.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|process| process.signal(Signal::SIGCONT));
+    }
+}
+
+impl Process {
+    /// `None` if there is none.
+    pub fn with_id(id: i32) -> Option<Self> {
+        read(id).map(|(process, _)| process)
+    }
+
+    /// Whether it has not ended.
+    pub fn is_running(self) -> bool {
+        Self::with_id(self.id) == Some(self)
+    }
+
+    /// Whether the process `id` is this one, or was started under it.
+    pub fn is_above(self, id: i32) -> bool {
+        std::iter::successors(read(id), |(_, parent)| read(*parent))
+            .any(|(process, _)| process == self)
+    }
+
+    fn signal(self, signal: Signal) {
+        if self.is_running() {
+            kill(Pid::from_raw(self.id), signal).ok();
+        }
+    }
+
+    /// Breadth first, and among one parent's children oldest first.
+    fn descendants(self) -> Vec<Self> {
+        let (all, mut found, mut next) = (everything(), vec![self], 0);
+        while let Some(parent) = found.get(next).copied().filter(|_| found.len() <= all.len()) {
+            found.extend(all.iter().filter(|(_, its)| *its == parent.id).map(|(child, _)| child));
+            next += 1;
+        }
+        found.split_off(1)
+    }
+
+    /// For the process that a [`Plan`](crate::Plan) started: what Claude Code has running, other than
+    /// the process `but`.
+    pub fn workers(self, but: Option<i32>) -> Vec<Self> {
+        // The first two are the keeper of the session, and Claude Code.
+        self.descendants().into_iter().skip(2).filter(|process| Some(process.id) != but).collect()
+    }
+
+    /// Stops its [workers](Self::workers), so that no file changes for a while.
+    pub fn freeze(self) -> Frozen {
+        Frozen(signal_all(|| self.workers(None), Signal::SIGSTOP))
+    }
+
+    /// Ends its [workers](Self::workers).
+    pub fn end_workers(self, but: Option<i32>) {
+        signal_all(|| self.workers(but), Signal::SIGKILL);
+    }
+
+    /// Ends everything that was started under it.
+    pub fn end_descendants(self) {
+        signal_all(
+            || if self.is_running() { self.descendants() } else { Vec::new() },
+            Signal::SIGKILL,
+        );
+    }
+}
+
+fn signal_all(list: impl Fn() -> Vec<Process>, signal: Signal) -> Vec<Process> {
+    let mut signalled = Vec::new();
+    for _ in 0..MOST_ROUNDS {
+        let new: Vec<_> =
+            list().into_iter().filter(|process| !signalled.contains(process)).collect();
+        if new.is_empty() {
+            break;
+        }
+        new.iter().for_each(|process| process.signal(signal));
+        signalled.extend(new);
+    }
+    signalled
+}
+
+/// Keeps other processes of the same user from reading this one's memory and environment.
+pub fn guard_own_memory() {
+    nix::sys::prctl::set_dumpable(false).ok();
+}

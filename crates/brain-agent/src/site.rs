@@ -1,0 +1,208 @@
+//! Who Claude Code runs as, and where its things are.
+
+use std::collections::BTreeMap;
+use std::fs::{DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown};
+use std::path::{Path, PathBuf};
+
+use brain_policy::AgentSettings;
+use nix::unistd::{self, Uid};
+use serde::{Deserialize, Serialize};
+
+use crate::confine::Means;
+use crate::{Outcome, at_path, error};
+
+const USUAL_USER: &str = "claude";
+pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// The user that Claude Code runs as.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct User {
+    /// Its name.
+    pub name: String,
+    /// Its id.
+    pub uid: u32,
+    /// Its group.
+    pub gid: u32,
+    /// False if it is the daemon's user too, as it is unless the daemon is root.
+    pub is_apart: bool,
+}
+
+impl User {
+    /// The user that the settings name, if this process may become it, and otherwise its own.
+    pub fn find(settings: &AgentSettings) -> Outcome<Self> {
+        let own = Uid::effective();
+        if !own.is_root() {
+            let name = unistd::User::from_uid(own)
+                .ok()
+                .flatten()
+                .map_or_else(|| own.to_string(), |it| it.name);
+            return Ok(Self {
+                name,
+                uid: own.as_raw(),
+                gid: unistd::getegid().as_raw(),
+                is_apart: false,
+            });
+        }
+        let name = settings.user.as_deref().unwrap_or(USUAL_USER).trim();
+        match unistd::User::from_name(name).ok().flatten() {
+            Some(user) if user.uid.is_root() || user.gid.as_raw() == 0 => Err(error(format!(
+                "Claude Code is never run as root or in its group, which `{name}` is. Name another user as agent.user in the settings"
+            ))),
+            Some(user) => Ok(Self {
+                name: user.name,
+                uid: user.uid.as_raw(),
+                gid: user.gid.as_raw(),
+                is_apart: true,
+            }),
+            None => Err(error(format!(
+                "there is no user `{name}` to run Claude Code as. Make one with `useradd --system {name}`, or name another as agent.user in the settings"
+            ))),
+        }
+    }
+
+    pub(crate) fn can_enter(&self, folder: &Path) -> bool {
+        folder.metadata().is_ok_and(|about| {
+            let shift =
+                if about.uid() == self.uid { 6 } else { 3 * u32::from(about.gid() == self.gid) };
+            about.mode() >> shift & 1 != 0
+        })
+    }
+}
+
+/// What every launch on this machine shares. All paths are real ones.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Site {
+    /// The `brain` program.
+    pub program: PathBuf,
+    /// The state folder.
+    pub state: PathBuf,
+    /// Who Claude Code runs as.
+    pub user: User,
+    /// What the machine can confine it with.
+    pub means: Means,
+    /// The owner's settings for it.
+    pub settings: AgentSettings,
+    /// Home Assistant's config folder.
+    pub config: Option<PathBuf>,
+    /// The other folders that it may write.
+    pub folders: Vec<PathBuf>,
+    /// brAIn's settings, which it must not read.
+    pub settings_file: PathBuf,
+    /// What else it must not read.
+    pub hidden: Vec<PathBuf>,
+    /// The port that it must not reach.
+    pub home_assistant_port: u16,
+}
+
+/// Makes a folder unless it is there, in one that only the daemon can write.
+pub(crate) fn make_folder(
+    path: &Path,
+    mode: u32,
+    uid: Option<u32>,
+    gid: Option<u32>,
+) -> Outcome<()> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    let owned = made.and_then(|()| lchown(path, uid, gid));
+    owned
+        .and_then(|()| std::fs::set_permissions(path, Permissions::from_mode(mode)))
+        .map_err(at_path(path))
+}
+
+impl Site {
+    /// Claude Code's home, which holds its sign-in and its conversations.
+    pub fn home_in(state: &Path) -> PathBuf {
+        state.join("agent")
+    }
+
+    /// The folder that holds a folder for each running session.
+    pub fn sessions_in(state: &Path) -> PathBuf {
+        state.join("sessions")
+    }
+
+    /// Where sessions reach the daemon.
+    pub fn socket_in(state: &Path) -> PathBuf {
+        state.join("hooks/session.sock")
+    }
+
+    /// Where Claude Code starts.
+    pub fn workplace(&self) -> PathBuf {
+        self.config.clone().unwrap_or_else(|| Self::home_in(&self.state).join("work"))
+    }
+
+    /// Claude Code's program.
+    pub fn claude(&self) -> Outcome<PathBuf> {
+        let name = self.settings.command.as_deref().unwrap_or("claude");
+        let path = std::env::var("PATH").unwrap_or_default() + ":" + SYSTEM_PATH;
+        let folders = std::env::split_paths(if name.contains('/') { "." } else { &path });
+        let found = folders.filter_map(|folder| folder.join(name).canonicalize().ok());
+        found.into_iter().find(|path| path.is_file()).ok_or_else(|| {
+            error(format!(
+                "Claude Code (`{name}`) is not installed. Run `npm install -g @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
+            ))
+        })
+    }
+
+    /// Makes the folder `name` for one launch, which the agent's user can read and not write.
+    pub(crate) fn make_session_folder(&self, name: &str) -> Outcome<PathBuf> {
+        let (user, folder) = (&self.user, Self::sessions_in(&self.state).join(name));
+        if user.is_apart && !self.means.mounts && !user.can_enter(&self.state) {
+            // Each of brAIn's files in it is closed to others by its own permissions.
+            let mode = self.state.metadata().map_err(at_path(&self.state))?.mode();
+            make_folder(&self.state, mode & 0o7777 | 0o011, None, None)?;
+        }
+        make_folder(&Self::home_in(&self.state), 0o700, Some(user.uid), Some(user.gid))?;
+        make_folder(&Self::sessions_in(&self.state), 0o711, None, None)?;
+        make_folder(&folder, 0o750, None, Some(user.gid)).map(|()| folder)
+    }
+
+    /// The owner's variables, over a few that every program expects. Nothing is inherited.
+    pub(crate) fn environment(&self, home: &Path) -> BTreeMap<String, String> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let usual = [
+            ("PATH", SYSTEM_PATH),
+            ("LANG", "C.UTF-8"),
+            ("SHELL", "/bin/bash"),
+            ("DISABLE_AUTOUPDATER", "1"),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
+        ];
+        let mut all: BTreeMap<_, _> =
+            usual.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        all.extend(self.settings.env.clone());
+        all.remove("SUPERVISOR_TOKEN");
+        let fixed = [
+            ("USER", self.user.name.clone()),
+            ("HOME", text(home)),
+            ("TMPDIR", text(&home.join("tmp"))),
+            ("CLAUDE_CONFIG_DIR", text(&crate::home::config_in(home))),
+        ];
+        all.extend(fixed.map(|(name, value)| (name.to_owned(), value)));
+        all
+    }
+
+    /// The ports that it needs for its model, the web and name look-ups, and those the owner adds.
+    /// Home Assistant's is among them only if the model can't be reached without it.
+    pub fn ports(&self) -> Vec<u16> {
+        let port_in = |address: &String| {
+            let address: hyper::Uri = address.parse().ok()?;
+            address
+                .port_u16()
+                .or(address.scheme_str().map(|scheme| if scheme == "http" { 80 } else { 443 }))
+        };
+        let given = |ending: &'static str| {
+            let named = self
+                .settings
+                .env
+                .iter()
+                .filter(move |(name, _)| name.to_uppercase().ends_with(ending));
+            named.filter_map(|(_, address)| port_in(address))
+        };
+        let mut for_model: Vec<_> = given("_BASE_URL").chain(given("_PROXY")).collect();
+        for_model.extend(for_model.is_empty().then_some(443));
+        let others = [53, 80, 443].into_iter().chain(self.settings.ports.iter().copied());
+        others.filter(|port| *port != self.home_assistant_port).chain(for_model).collect()
+    }
+}

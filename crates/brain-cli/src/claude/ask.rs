@@ -1,0 +1,180 @@
+//! `brain ask`.
+
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use brain_daemon::{ChatEvent, Message, Reply};
+use brain_policy::Channel;
+use brain_store::{Card, CardStatus};
+use clap::Args;
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::termios::{FlushArg, tcflush};
+use serde_json::json;
+
+use crate::error::Error;
+use crate::owner::State;
+use crate::owner::cards::show_question;
+use crate::style::{self, AMBER, DIM, paint};
+
+/// How often a prompt looks whether its card was answered elsewhere, in milliseconds.
+const LOOK_EVERY: u8 = 200;
+
+#[derive(Args)]
+pub(crate) struct AskCommand {
+    /// The message, or - to read it from standard input
+    #[arg(required = true)]
+    text: Vec<String>,
+    /// A chat shows cards, discuss shows one for every change and command, and a task has nobody to ask
+    #[arg(long, default_value = "chat", value_parser = ["chat", "discuss", "task"])]
+    channel: String,
+    /// Go on with this conversation
+    #[arg(long, value_name = "ID", conflicts_with = "channel")]
+    resume: Option<i64>,
+    /// Go on with the last conversation on this channel
+    #[arg(long = "continue", short, conflicts_with = "resume")]
+    continues: bool,
+    /// Print each event as a line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    state: State,
+}
+
+/// Claude's words go to standard output, and all else to standard error.
+struct Printer<W> {
+    out: W,
+    is_mid_line: bool,
+}
+
+impl<W: Write> Printer<W> {
+    fn words(&mut self, text: &str) -> io::Result<()> {
+        self.is_mid_line = text.chars().last().map_or(self.is_mid_line, |last| last != '\n');
+        let is_unsafe = |letter: char| letter.is_control() && !"\n\t".contains(letter);
+        write!(self.out, "{}", text.replace(is_unsafe, "\u{fffd}")).and_then(|()| self.out.flush())
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        if self.is_mid_line { self.words("\n") } else { Ok(()) }
+    }
+}
+
+impl AskCommand {
+    pub(crate) fn run(&self, out: &mut impl Write) -> Result<ExitCode, Error> {
+        let events = self.state.running()?.ask(self.message()?).map_err(Error::new)?;
+        let (mut printer, aside) = (Printer { out, is_mid_line: false }, &mut anstream::stderr());
+        for event in events {
+            let event = event.map_err(Error::new)?;
+            match &event {
+                _ if self.json => {
+                    writeln!(printer.out, "{}", json!(event)).and_then(|()| printer.out.flush())?
+                }
+                ChatEvent::Text { text } => printer.words(text)?,
+                event => {
+                    printer.end_line().map_err(Into::into).and_then(|()| self.show(event, aside))?
+                }
+            }
+            if let ChatEvent::Ended { error, .. } = event {
+                return error.map_or(Ok(ExitCode::SUCCESS), |error| Err(Error::new(error)));
+            }
+        }
+        Ok(ExitCode::FAILURE)
+    }
+
+    fn message(&self) -> Result<Message, Error> {
+        let text = match self.text.join(" ") {
+            text if text == "-" => io::read_to_string(io::stdin())
+                .map_err(|it| Error::new(format!("standard input: {it}")))?,
+            text => text,
+        };
+        let mut message = Message::new(self.channel.parse::<Channel>().map_err(Error::new)?, text);
+        message.resumes = self.resume;
+        if self.continues {
+            let last = self.state.store()?.last_conversation(&self.channel).map_err(Error::new)?;
+            let none = || Error::new(format!("there is no {} to go on with", self.channel));
+            message.resumes = Some(last.ok_or_else(none)?.id);
+        }
+        Ok(message)
+    }
+
+    fn show(&self, event: &ChatEvent, out: &mut impl Write) -> Result<(), Error> {
+        match event {
+            ChatEvent::Began { conversation, confinement, switch } => {
+                let switch = if *switch { " The switch is on." } else { "" };
+                writeln!(
+                    out,
+                    "{}",
+                    paint(DIM, format!("Conversation {conversation}: {confinement}.{switch}"))
+                )?;
+            }
+            ChatEvent::Tool { what, targets, refused } => {
+                let aim = format!("· {what} {}", targets.join(", ").replace('\n', " ⏎ "));
+                writeln!(out, "{}", paint(DIM, aim.trim_end()))?;
+                if let Some(why) = refused {
+                    let why = why.trim_start_matches("Not permitted: ");
+                    writeln!(out, "  {} {}", paint(AMBER, "Not permitted:"), style::wrap(why, 17))?;
+                }
+            }
+            ChatEvent::Card { id } => self.put_card(*id, out)?,
+            ChatEvent::Note { text } => writeln!(out, "  {}", style::wrap(text, 2))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn put_card(&self, id: i64, out: &mut impl Write) -> Result<(), Error> {
+        let store = self.state.store()?;
+        let Some(card) = store.card(id).map_err(Error::new)? else { return Ok(()) };
+        show_question(&card, out)?;
+        if !io::stdin().is_terminal() {
+            return Ok(writeln!(
+                out,
+                "  Waiting for `brain cards allow {id}` or `brain cards deny {id}`."
+            )?);
+        }
+        let is_waiting =
+            || store.card(id).is_ok_and(|it| it.is_some_and(|it| it.status == CardStatus::Waiting));
+        let done = match prompt(&card, is_waiting, out)? {
+            Some(reply) => {
+                self.state.running()?.answer(id, reply).unwrap_or_else(|it| it.to_string())
+            }
+            None => format!("Card {id} is not waiting here any more."),
+        };
+        Ok(writeln!(out, "  {}", style::wrap(&done, 2))?)
+    }
+}
+
+/// `None` if the card ends in another way first.
+fn prompt(
+    card: &Card,
+    is_waiting: impl Fn() -> bool,
+    out: &mut impl Write,
+) -> io::Result<Option<Reply>> {
+    let (input, offers_rule) = (io::stdin(), card.always_allow.is_some());
+    // What was typed before the card was shown is no answer to it.
+    tcflush(&input, FlushArg::TCIFLUSH).ok();
+    writeln!(out, "  [y] Allow once   [n] Don't allow")?;
+    if offers_rule {
+        writeln!(out, "  [a] Always allow, for the rest of this conversation")?;
+        writeln!(out, "  [r] Always allow, in the terminal and every chat, until brAIn restarts")?;
+    }
+    write!(out, "  > ")?;
+    while is_waiting() {
+        if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], LOOK_EVERY).unwrap_or(0) == 0
+        {
+            continue;
+        }
+        let mut line = String::new();
+        if input.read_line(&mut line)? == 0 {
+            break;
+        }
+        match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => return Ok(Some(Reply::Once)),
+            "n" | "no" => return Ok(Some(Reply::Deny)),
+            "a" if offers_rule => return Ok(Some(Reply::ForConversation)),
+            "r" if offers_rule => return Ok(Some(Reply::UntilRestart)),
+            _ => write!(out, "  > ")?,
+        }
+    }
+    writeln!(out).map(|()| None)
+}

@@ -1,0 +1,32 @@
+//! The commands for Claude Code under the gate.
+
+pub(crate) mod ask;
+pub(crate) mod doctor;
+pub(crate) mod own;
+pub(crate) mod terminal;
+pub(crate) mod undo;
+
+use std::io::{Read, Write};
+use std::path::Path;
+
+use brain_agent::{Probe, answer_hook};
+use brain_daemon::Inside;
+
+use crate::error::Error;
+
+/// The session that this command is run in, if any.
+pub(crate) fn inside() -> Result<Option<Inside>, Error> {
+    Inside::find().map_err(Error::new)
+}
+
+pub(crate) fn hook(session: Option<&Path>) -> Result<(), Error> {
+    let mut input = Vec::new();
+    // What is cut short is not JSON, and is refused as that.
+    std::io::stdin().read_to_end(&mut input).ok();
+    Ok(writeln!(std::io::stdout(), "{}", answer_hook(&input, session))?)
+}
+
+pub(crate) fn probe(what: &str, out: &mut impl Write) -> Result<(), Error> {
+    let probe: Probe = serde_json::from_str(what).map_err(Error::new)?;
+    Ok(writeln!(out, "{}", serde_json::json!(probe.run()))?)
+}

@@ -1,0 +1,34 @@
+//! `brain terminal`.
+
+use std::io::IsTerminal;
+use std::os::unix::process::CommandExt;
+
+use clap::Args;
+
+use crate::error::Error;
+use crate::owner::State;
+use crate::style;
+
+#[derive(Args)]
+pub(crate) struct TerminalCommand {
+    #[command(flatten)]
+    state: State,
+}
+
+impl TerminalCommand {
+    /// Returns only if it can't become the session.
+    pub(crate) fn run(&self) -> Result<(), Error> {
+        let door = self.state.running()?;
+        // Without one, Claude Code can't prompt.
+        if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+            return Err(Error::new("this needs a terminal. In a script, use `brain ask`"));
+        }
+        let (plan, switch) = door.terminal().map_err(Error::new)?;
+        style::note(&format!("In this session {}.", plan.means()));
+        style::note(match switch {
+            true => "The switch is on, so it acts without asking until it ends.",
+            false => "The switch is off, so it asks before each change.",
+        });
+        Err(Error::new(plan.on_this_terminal().command().exec()))
+    }
+}

@@ -1,0 +1,70 @@
+//! Asking a model for the structured form of a house rule that the grammar did not understand.
+
+use serde_json::{Value, json};
+
+use super::Gate;
+use crate::rules::{RuleReading, Rules, verb_names};
+use crate::services::services_of;
+use crate::settings::Settings;
+
+const MAX_ENTITIES: usize = 400;
+
+impl Gate {
+    /// The prompt, and the JSON Schema of its answer. Of the house it holds ids and room names.
+    pub fn rule_question(&self, sentence: &str) -> (String, Value) {
+        let words = sentence.to_lowercase();
+        let shares_a_word =
+            |id: &str| id.split(['.', '_']).any(|word| word.len() > 3 && words.contains(word));
+        let devices = self.house.things().filter(|thing| {
+            !services_of(&thing.domain).is_empty()
+                && !self.tripwire.has(thing)
+                && self.house.exists(thing)
+        });
+        let mut ids: Vec<_> = devices.map(|thing| thing.id.as_str()).collect();
+        ids.sort_by_key(|id| (!shares_a_word(id), *id));
+        ids.truncate(MAX_ENTITIES);
+        let rooms: Vec<_> = self.house.areas().iter().map(|room| &room.name).collect();
+        let prompt = format!(
+            "Write this house rule as JSON. `entities` and `areas` say what it covers, `actions` what \
+             is not to be done, `above` and `below` the values that are too high or too low, `after`, \
+             `before` (24-hour HH:MM) and `days` when it holds, and `verdict` is ask if the owner wants \
+             to be asked first. Leave out what it does not say. If any part can't be said this way, \
+             answer {{}}.\n\n{}",
+            json!({ "rule": sentence, "entities": ids, "areas": rooms })
+        );
+        let list = |items: Value| json!({ "type": "array", "items": items, "maxItems": 20 });
+        let one_of = |words: Value| json!({ "type": "string", "enum": words });
+        let (text, number) = (json!({ "type": "string" }), json!({ "type": "number" }));
+        let properties = json!({
+            "entities": list(text.clone()), "areas": list(text.clone()),
+            "actions": list(one_of(verb_names().collect())),
+            "above": number, "below": number, "after": text, "before": text,
+            "days": list(one_of(json!(["mon", "tue", "wed", "thu", "fri", "sat", "sun"]))),
+            "verdict": one_of(json!(["deny", "ask"])),
+        });
+        (
+            prompt,
+            json!({ "type": "object", "properties": properties, "additionalProperties": false }),
+        )
+    }
+
+    /// Reads a model's answer back as the rule it would be, or says why it is none. It counts only
+    /// once the owner has put its `text` in the settings.
+    pub fn read_suggestion(&self, answer: &str) -> Result<RuleReading, String> {
+        let rule = serde_json::from_str::<serde_json::Map<_, _>>(answer)
+            .map_err(|_| "its answer was not a rule".to_owned())?;
+        if rule.is_empty() {
+            return Err("it found no way to say this as a rule".into());
+        }
+        let settings = Settings::from_yaml(&json!({ "house_rules": [rule] }).to_string())
+            .map_err(|error| format!("its rule is not valid: {error}"))?;
+        let reading =
+            Rules::new(&settings.house_rules, &self.house, None).readings(&self.house).pop();
+        match reading {
+            Some(RuleReading { problem: Some(problem), .. }) => {
+                Err(format!("its rule is not valid: {problem}"))
+            }
+            reading => reading.ok_or_else(|| "its answer was not a rule".into()),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The SQLite file that holds contents, the folder as it was last accepted, and the edits.
+
+use std::ffi::OsString;
+use std::fs::{File, OpenOptions};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension, Row};
+use rusqlite_migration::{M, Migrations};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::version::{Stamp, Version};
+use crate::{Outcome, Snapshots, at_path};
+
+pub(crate) const LOCK_FILE: &str = "snapshots.lock";
+/// In order. A released one is never edited; a change is a new one.
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
+
+pub(crate) fn path_in(state: &Path) -> PathBuf {
+    state.join("snapshots.db")
+}
+
+pub(crate) fn open(state: &Path) -> Outcome<(Connection, File)> {
+    let (path, mut private) = (path_in(state), OpenOptions::new());
+    private.write(true).mode(0o600);
+    let turns = private.clone().create(true).open(state.join(LOCK_FILE));
+    let turns =
+        turns.and_then(|file| file.lock().map(|()| file)).map_err(|error| at_path(state, error))?;
+    private.create_new(true).open(&path).ok();
+    let mut database = Connection::open(&path)?;
+    // Unlike the journal's, each commit here survives a power cut.
+    database.execute_batch(
+        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+         PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304;",
+    )?;
+    let version: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version as usize > MIGRATIONS.len() {
+        return Err(at_path(&path, "a later brAIn wrote it; update brAIn"));
+    }
+    Migrations::from_slice(MIGRATIONS)
+        .to_latest(&mut database)
+        .map_err(|error| at_path(&path, error))?;
+    turns.unlock().ok();
+    Ok((database, turns))
+}
+
+pub(crate) fn bytes_of(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+pub(crate) fn path_at(row: &Row<'_>, column: usize) -> rusqlite::Result<PathBuf> {
+    Ok(OsString::from_vec(row.get(column)?).into())
+}
+
+pub(crate) fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+pub(crate) fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
+    })
+}
+
+pub(crate) fn watched(database: &Connection) -> Outcome<PathBuf> {
+    let root = database.query_row("SELECT root FROM watched", [], |row| path_at(row, 0));
+    Ok(root.optional()?.unwrap_or_default())
+}
+
+pub(crate) fn keep(database: &Connection, version: &Version, content: &[u8]) -> Outcome<()> {
+    let mut insert = database.prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?)")?;
+    insert.execute((&version.digest, content))?;
+    Ok(())
+}
+
+pub(crate) fn set_known(
+    database: &Connection,
+    path: &Path,
+    now: Option<(&Version, Stamp)>,
+) -> Outcome<()> {
+    match now {
+        Some((version, stamp)) => (database
+            .prepare_cached("INSERT OR REPLACE INTO known VALUES (?, ?, ?)")?)
+        .execute((bytes_of(path), json(version), json(&stamp)))?,
+        None => database
+            .prepare_cached("DELETE FROM known WHERE path = ?")?
+            .execute([bytes_of(path)])?,
+    };
+    Ok(())
+}
+
+impl Snapshots {
+    /// The content of a version; `None` if it was not kept.
+    pub fn content(&self, version: &Version) -> Outcome<Option<Vec<u8>>> {
+        let mut select =
+            self.database.prepare_cached("SELECT bytes FROM contents WHERE digest = ?")?;
+        Ok(select.query_row([&version.digest], |row| row.get(0)).optional()?)
+    }
+
+    pub(crate) fn start_on(&mut self, root: PathBuf) -> Outcome<()> {
+        let writing = self.database.transaction()?;
+        writing.execute_batch("DELETE FROM known; DELETE FROM watched;")?;
+        writing.execute("INSERT INTO watched VALUES (?)", [bytes_of(&root)])?;
+        writing.commit()?;
+        self.root = root;
+        Ok(())
+    }
+
+    /// Reads what is known again, if another process has changed it.
+    pub(crate) fn catch_up(&mut self) -> Outcome<()> {
+        let now = self.database.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        if self.read_at != Some(now) {
+            self.finish_pending()?;
+            let mut select = self.database.prepare("SELECT path, version, stamp FROM known")?;
+            let rows = select.query_map([], |row| {
+                Ok((path_at(row, 0)?, (json_at(row, 1)?, json_at(row, 2)?)))
+            })?;
+            self.known = rows.collect::<Result<_, _>>()?;
+            self.read_at = Some(now);
+        }
+        Ok(())
+    }
+}

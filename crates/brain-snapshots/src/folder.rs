@@ -1,0 +1,144 @@
+//! Reading and writing inside a folder that someone else may be rearranging.
+
+use std::ffi::OsStr;
+use std::fs::{File, Metadata, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{PermissionsExt, fchown};
+use std::path::{Component, Path};
+
+use nix::errno::Errno;
+use nix::fcntl::{AtFlags, OFlag, openat, readlinkat, renameat};
+use nix::sys::stat::{Mode, mkdirat};
+use nix::unistd::{UnlinkatFlags, fchownat, symlinkat, unlinkat};
+
+use crate::private::UNFINISHED;
+use crate::version::{Kind, Version};
+
+/// A larger file is not kept.
+pub(crate) const FILE_BYTES: u64 = 8 << 20;
+
+/// A folder, held open.
+pub(crate) struct Folder(File);
+
+fn open_in(folder: &File, name: &OsStr, flags: OFlag) -> io::Result<File> {
+    let always = OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK;
+    Ok(openat(folder, name, flags | always, Mode::S_IRUSR | Mode::S_IWUSR)?.into())
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+impl Folder {
+    pub(crate) fn open(root: &Path) -> io::Result<Self> {
+        File::open(root).map(Self)
+    }
+
+    /// The folder that holds `path`, and its name there. Missing folders are made if `makes`.
+    fn parent_of<'p>(&self, path: &'p Path, makes: bool) -> io::Result<(File, &'p OsStr)> {
+        let mut folder = self.0.try_clone()?;
+        for part in path.parent().into_iter().flat_map(Path::components) {
+            let Component::Normal(name) = part else { return Err(ErrorKind::InvalidInput.into()) };
+            if makes {
+                mkdirat(&folder, name, Mode::from_bits_truncate(0o755)).ok();
+            }
+            folder = open_in(&folder, name, OFlag::O_DIRECTORY)?;
+        }
+        Ok((folder, path.file_name().unwrap_or(OsStr::new("."))))
+    }
+
+    /// Opens a file or a folder for reading. A link is an error.
+    pub(crate) fn file(&self, path: &Path) -> io::Result<File> {
+        let (folder, name) = self.parent_of(path, false)?;
+        open_in(&folder, name, OFlag::O_RDONLY)
+    }
+
+    /// What is at `path`, with its content if that is `wanted` and can be had.
+    pub(crate) fn read(
+        &self,
+        path: &Path,
+        wanted: bool,
+    ) -> io::Result<Option<(Metadata, Option<Vec<u8>>)>> {
+        let found = self.parent_of(path, false).and_then(|(folder, name)| {
+            let about = open_in(&folder, name, OFlag::O_PATH)?.metadata()?;
+            if about.is_symlink() {
+                return Ok((about, Some(readlinkat(&folder, name)?.into_vec())));
+            }
+            if !about.is_file() || !wanted || about.len() > FILE_BYTES {
+                return Ok((about.clone(), about.is_dir().then(Vec::new)));
+            }
+            let file = match open_in(&folder, name, OFlag::O_RDONLY) {
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    return Ok((about, None));
+                }
+                opened => opened?,
+            };
+            let (about, mut bytes) = (file.metadata()?, Vec::new());
+            file.take(FILE_BYTES + 1).read_to_end(&mut bytes)?;
+            Ok((about, Some(bytes).filter(|bytes| bytes.len() as u64 <= FILE_BYTES)))
+        });
+        match found {
+            Err(error) if is_absent(&error) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Puts `version` at `path` in one step, and waits until it is on the disk.
+    pub(crate) fn write(&self, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
+        let (folder, name) = self.parent_of(path, true)?;
+        let (uid, gid, unfinished) = (version.uid, version.gid, OsStr::new(UNFINISHED));
+        let finish = |file: File| {
+            // Only root can give a file away. Anyone else's undo leaves it their own.
+            fchown(&file, Some(uid), Some(gid)).ok();
+            file.set_permissions(Permissions::from_mode(version.mode))?;
+            file.sync_all()
+        };
+        if version.kind == Kind::Folder {
+            unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir).ok();
+            mkdirat(&folder, name, Mode::S_IRWXU).ok();
+            finish(open_in(&folder, name, OFlag::O_DIRECTORY)?)?;
+            return folder.sync_all();
+        }
+        unlinkat(&folder, unfinished, UnlinkatFlags::NoRemoveDir).ok();
+        let written = if version.kind == Kind::Link {
+            symlinkat(OsStr::from_bytes(content), &folder, unfinished)?;
+            fchownat(
+                &folder,
+                unfinished,
+                Some(uid.into()),
+                Some(gid.into()),
+                AtFlags::AT_SYMLINK_NOFOLLOW,
+            )
+            .ok();
+            Ok(())
+        } else {
+            let mut file =
+                open_in(&folder, unfinished, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL)?;
+            file.write_all(content).and_then(|()| finish(file))
+        };
+        let placed = written.and_then(|()| {
+            unlinkat(&folder, name, UnlinkatFlags::RemoveDir).ok();
+            Ok(renameat(&folder, unfinished, &folder, name)?)
+        });
+        unlinkat(&folder, unfinished, UnlinkatFlags::NoRemoveDir).ok();
+        placed.and_then(|()| folder.sync_all())
+    }
+
+    /// A folder that has something else in it by now stays.
+    pub(crate) fn remove(&self, path: &Path) -> io::Result<()> {
+        let (folder, name) = match self.parent_of(path, false) {
+            Err(error) if is_absent(&error) => return Ok(()),
+            found => found?,
+        };
+        let removed =
+            unlinkat(&folder, name, UnlinkatFlags::NoRemoveDir).or_else(|error| match error {
+                Errno::EISDIR => unlinkat(&folder, name, UnlinkatFlags::RemoveDir),
+                error => Err(error),
+            });
+        match removed {
+            Ok(()) | Err(Errno::ENOENT | Errno::ENOTEMPTY) => folder.sync_all(),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

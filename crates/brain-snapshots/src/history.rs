@@ -1,0 +1,170 @@
+//! The list of edits, and how long it is kept.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use similar::TextDiff;
+
+use crate::database::{bytes_of, json, json_at, path_at};
+use crate::version::{Change, Kind, Version};
+use crate::{Outcome, Sighting, Snapshots};
+
+const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
+const MOST_EDITS: u32 = 1_000;
+/// What earlier versions may take. The newest edit stays whatever its size.
+const HISTORY_BYTES: i64 = 512 << 20;
+const DIFF_TIME: Duration = Duration::from_millis(500);
+
+/// How an edit came about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EditKind {
+    /// An agent made it, with a file tool or a command.
+    Edit,
+    /// It takes back other edits.
+    Undo,
+    /// It takes back what a command wrote and the gate refused.
+    PutBack,
+}
+
+/// What one tool call, or one undo, changed.
+#[derive(Debug, Clone)]
+pub(crate) struct Edit {
+    pub(crate) id: i64,
+    pub(crate) at: SystemTime,
+    /// The config folder.
+    pub(crate) root: PathBuf,
+    pub(crate) kind: EditKind,
+    pub(crate) who: String,
+    pub(crate) what: String,
+    /// By path.
+    pub(crate) changes: Vec<Change>,
+}
+
+pub(crate) fn seconds(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
+}
+
+/// Returns its id. An edit of any kind but the first is pending.
+pub(crate) fn insert<'a>(
+    database: &Connection,
+    root: &Path,
+    (kind, who, what): (EditKind, &str, &str),
+    changes: impl Iterator<Item = &'a Change>,
+) -> Outcome<i64> {
+    let row = (
+        seconds(SystemTime::now()),
+        bytes_of(root),
+        json(&kind),
+        who,
+        what,
+        kind != EditKind::Edit,
+    );
+    let id = database
+        .prepare_cached("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
+        .insert(row)?;
+    let mut insert = database.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?)")?;
+    for Change { path, before, after } in changes {
+        insert.execute((id, bytes_of(path), json(before), json(after)))?;
+    }
+    Ok(id)
+}
+
+impl Snapshots {
+    /// Takes these as one edit, which can be undone.
+    pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Outcome<()> {
+        let (root, changes) =
+            (self.root.clone(), sightings.iter().map(|sighting| &sighting.change));
+        self.settle(sightings, |database| {
+            insert(database, &root, (EditKind::Edit, who, what), changes).map(drop)
+        })
+    }
+
+    /// Every edit that is kept, newest first.
+    pub(crate) fn edits(&self) -> Outcome<Vec<Edit>> {
+        self.edits_where("true")
+    }
+
+    pub(crate) fn edits_where(&self, condition: &str) -> Outcome<Vec<Edit>> {
+        let mut changes = self
+            .database
+            .prepare_cached("SELECT path, before, after FROM changes WHERE edit = ?")?;
+        let sql = format!(
+            "SELECT id, at, root, kind, who, what FROM edits WHERE {condition} ORDER BY id DESC"
+        );
+        let mut select = self.database.prepare_cached(&sql)?;
+        let edits = select.query_map([], |row| {
+            let id = row.get(0)?;
+            let changes = changes.query_map([id], |row| {
+                Ok(Change {
+                    path: path_at(row, 0)?,
+                    before: json_at(row, 1)?,
+                    after: json_at(row, 2)?,
+                })
+            });
+            let mut changes: Vec<_> = changes?.collect::<Result<_, _>>()?;
+            changes.sort_by(|one, other| one.path.cmp(&other.path));
+            let at = SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(1)?.into());
+            let (root, kind) = (path_at(row, 2)?, json_at(row, 3)?);
+            Ok(Edit { id, at, root, kind, who: row.get(4)?, what: row.get(5)?, changes })
+        })?;
+        Ok(edits.collect::<Result<_, _>>()?)
+    }
+
+    /// The text on each side, `None` where nothing was there. `None` as a whole unless both are text.
+    pub fn texts(&self, change: &Change) -> Outcome<Option<[Option<String>; 2]>> {
+        let text = |version: &Option<Version>| -> Outcome<Option<Option<String>>> {
+            Ok(match version {
+                None => Some(None),
+                Some(file) if file.kind == Kind::File => {
+                    self.content(file)?.and_then(|bytes| String::from_utf8(bytes).ok()).map(Some)
+                }
+                Some(folder) => (folder.kind == Kind::Folder).then_some(None),
+            })
+        };
+        Ok(text(&change.before)?.zip(text(&change.after)?).map(Into::into))
+    }
+
+    /// The lines that a change adds and removes; empty if it is not to text.
+    pub(crate) fn diff(&self, change: &Change) -> Outcome<String> {
+        let [before, after] =
+            self.texts(change)?.unwrap_or_default().map(Option::unwrap_or_default);
+        Ok(Self::diff_of(&before, &after))
+    }
+
+    /// A unified diff, with no file names.
+    pub fn diff_of(before: &str, after: &str) -> String {
+        TextDiff::configure()
+            .timeout(DIFF_TIME)
+            .diff_lines(before, after)
+            .unified_diff()
+            .context_radius(2)
+            .to_string()
+    }
+
+    /// Forgets the edits that are past their time, number or size, and contents that nothing uses.
+    /// No sighting may be left unsettled.
+    pub fn prune(&mut self, now: SystemTime) -> Outcome<()> {
+        let _turn = self.turn()?;
+        let writing = self.database.transaction()?;
+        writing.execute(
+            "DELETE FROM edits WHERE NOT pending AND (at < ?1 OR id <= (SELECT max(id) FROM edits) - ?2 OR id IN (
+                SELECT edit FROM (
+                    SELECT edit, sum(sum(ifnull(before ->> 'size', 0) + ifnull(after ->> 'size', 0)))
+                        OVER (ORDER BY edit DESC) AS bytes FROM changes GROUP BY edit
+                ) WHERE bytes > ?3 AND edit < (SELECT max(id) FROM edits)))",
+            (seconds(now) - KEPT_FOR.as_secs().cast_signed(), MOST_EDITS, HISTORY_BYTES),
+        )?;
+        writing.execute(
+            "DELETE FROM contents WHERE digest NOT IN (
+                SELECT version ->> 'digest' FROM known
+                UNION SELECT ifnull(before ->> 'digest', '') FROM changes
+                UNION SELECT ifnull(after ->> 'digest', '') FROM changes)",
+            [],
+        )?;
+        Ok(writing.commit()?)
+    }
+}

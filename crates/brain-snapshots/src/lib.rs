@@ -1,0 +1,130 @@
+//! Snapshots of a config folder, undo, and handing files to the agent's user.
+//!
+//! The folder's files are kept as they were last accepted, so whatever a command then does to them
+//! can be seen, checked and put back. The folder is the agent's to change at any moment, so every
+//! read and write goes through descriptors, and follows no link.
+
+mod database;
+mod folder;
+mod history;
+mod listing;
+mod looking;
+mod own;
+mod private;
+mod undo;
+mod version;
+mod witness;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use rusqlite::Connection;
+
+pub use history::EditKind;
+pub use listing::{Listed, ListedFile, Which};
+pub use looking::{Sighting, Suspect};
+pub use own::{Handed, Handover};
+pub use private::{is_watched, secrets_in};
+pub use undo::Undo;
+pub use version::{Change, Kind, Version};
+
+use crate::version::Stamp;
+use crate::witness::Witness;
+
+/// Why snapshots could not be taken or put back.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SnapshotError {
+    /// A file or folder can't be used.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// Which.
+        path: PathBuf,
+        /// What is wrong.
+        cause: String,
+    },
+    /// There is no such edit.
+    #[error("{0}")]
+    Missing(String),
+    /// The snapshots can't be read or written, as on a full disk.
+    #[error("the snapshots can't be read or written: {0}")]
+    Database(#[from] rusqlite::Error),
+}
+
+type Outcome<T> = Result<T, SnapshotError>;
+
+fn at_path(path: &Path, cause: impl std::fmt::Display) -> SnapshotError {
+    SnapshotError::File { path: path.into(), cause: cause.to_string() }
+}
+
+/// The snapshots in one state folder. Several processes may have them open, and take turns.
+pub struct Snapshots {
+    database: Connection,
+    turns: File,
+    root: PathBuf,
+    /// Paths that are never looked at.
+    sealed: Vec<PathBuf>,
+    known: HashMap<PathBuf, (Version, Stamp)>,
+    /// The database's own count of changes when `known` was read from it.
+    read_at: Option<i64>,
+    witness: Option<Witness>,
+}
+
+/// Other processes wait until it is dropped.
+struct Turn(File);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.0.unlock().ok();
+    }
+}
+
+impl Snapshots {
+    /// Opens them to watch the folder `root`, and finishes an undo that was cut off. `sealed` are real
+    /// paths to leave alone, such as brAIn's own.
+    pub fn watch(state: &Path, root: &Path, sealed: Vec<PathBuf>) -> Outcome<Self> {
+        let root = root.canonicalize().map_err(|error| at_path(root, error))?;
+        let mut snapshots = Self { sealed, witness: Witness::new(), ..Self::open_in(state)? };
+        let _turn = snapshots.turn()?;
+        if snapshots.root != root {
+            snapshots.start_on(root)?;
+        }
+        Ok(snapshots)
+    }
+
+    /// Opens them to list and undo edits, and finishes an undo that was cut off. `None` if none were
+    /// ever taken.
+    pub fn open(state: &Path) -> Outcome<Option<Self>> {
+        let is_there =
+            database::path_in(state).try_exists().map_err(|error| at_path(state, error))?;
+        is_there.then(|| Self::open_in(state)).transpose()
+    }
+
+    fn open_in(state: &Path) -> Outcome<Self> {
+        let (database, turns) = database::open(state)?;
+        let root = database::watched(&database)?;
+        let (sealed, known) = (Vec::new(), HashMap::new());
+        let mut snapshots =
+            Self { database, turns, root, sealed, known, read_at: None, witness: None };
+        let _turn = snapshots.turn()?;
+        snapshots.finish_pending()?;
+        Ok(snapshots)
+    }
+
+    /// The real path of the folder that is watched.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Whether a write in place by someone else can be told from the agent's. It takes the right to
+    /// use fanotify.
+    pub fn tells_writers_apart() -> bool {
+        Witness::new().is_some()
+    }
+
+    fn turn(&self) -> Outcome<Turn> {
+        let taken = self.turns.try_clone().and_then(|file| file.lock().map(|()| Turn(file)));
+        taken.map_err(|error| at_path(Path::new(database::LOCK_FILE), error))
+    }
+}

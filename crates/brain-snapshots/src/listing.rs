@@ -1,0 +1,112 @@
+//! Edits as a person is shown them, and picks them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::history::seconds;
+use crate::{Change, EditKind, Kind, Outcome, SnapshotError, Snapshots, Undo};
+
+/// Of one edit's diffs. Its other files are only named.
+const DIFF_BYTES: usize = 256 << 10;
+
+/// One edit in the list.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Listed {
+    /// Its place, from 1 for the newest.
+    pub id: usize,
+    /// In seconds since 1970.
+    pub at: i64,
+    /// How it came about.
+    pub kind: EditKind,
+    /// The conversation, or the owner.
+    pub who: String,
+    /// The command or the tool.
+    pub what: String,
+    /// By path.
+    pub files: Vec<ListedFile>,
+}
+
+/// What happened to one file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ListedFile {
+    /// Relative to the config folder. A folder's ends in a slash.
+    pub path: String,
+    /// `created`, `deleted`, `changed`, or such as `mode 644 to 755`.
+    pub change: String,
+    /// Unified; empty unless it is text.
+    pub diff: String,
+}
+
+/// Which edits to take back.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Which {
+    /// The one with this [`Listed::id`].
+    Number(usize),
+    /// Every agent's edit from this time on, in seconds since 1970.
+    Since(i64),
+}
+
+fn in_words(Change { before, after, .. }: &Change) -> String {
+    match (before, after) {
+        (None, _) => "created".into(),
+        (_, None) => "deleted".into(),
+        (Some(old), Some(new)) if old.mode != new.mode => {
+            let also = if old.digest == new.digest { "" } else { "changed, and " };
+            format!("{also}mode {:o} to {:o}", old.mode, new.mode)
+        }
+        _ => "changed".into(),
+    }
+}
+
+impl Snapshots {
+    /// The newest `most` edits, newest first.
+    pub fn listing(&self, most: usize) -> Outcome<Vec<Listed>> {
+        let listed = (1..).zip(self.edits()?).take(most).map(|(id, edit)| {
+            let (at, files) = (seconds(edit.at), self.describe(&edit.changes)?);
+            Ok(Listed { id, at, kind: edit.kind, who: edit.who, what: edit.what, files })
+        });
+        listed.collect()
+    }
+
+    /// Each change in words, with its diff.
+    pub fn describe(&self, changes: &[Change]) -> Outcome<Vec<ListedFile>> {
+        let mut used = 0;
+        let files = changes.iter().map(|change| {
+            let diff = if used < DIFF_BYTES { self.diff(change)? } else { String::new() };
+            used += diff.len();
+            let version = change.after.as_ref().or(change.before.as_ref());
+            let slash = if version.is_some_and(|it| it.kind == Kind::Folder) { "/" } else { "" };
+            let path = format!("{}{slash}", change.path.display());
+            Ok(ListedFile { path, change: in_words(change), diff })
+        });
+        files.collect()
+    }
+
+    /// Works out how to take these edits back, and says in a few words which they are.
+    pub fn plan(&mut self, which: Which) -> Outcome<(Undo, String)> {
+        let mut edits = self.edits()?;
+        let what = match which {
+            Which::Number(number) if (1..=edits.len()).contains(&number) => {
+                edits = vec![edits.swap_remove(number - 1)];
+                edits.iter().map(|edit| format!("undo of {}", edit.what)).collect()
+            }
+            Which::Number(number) => {
+                let kept = edits.len();
+                let why =
+                    format!("there is no edit {number}; {kept} are kept. `brain undo` lists them");
+                return Err(SnapshotError::Missing(why));
+            }
+            Which::Since(start) => {
+                edits.retain(|edit| seconds(edit.at) >= start);
+                // A lone undo is not an agent's edit.
+                edits.truncate(
+                    edits.iter().rposition(|it| it.kind == EditKind::Edit).map_or(0, |at| at + 1),
+                );
+                "undo of the day's edits".into()
+            }
+        };
+        Ok((self.plan_undo(&edits)?, what))
+    }
+}

@@ -1,0 +1,243 @@
+//! Finding what has changed in the folder, and who could have changed it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::database::{keep, set_known};
+use crate::folder::Folder;
+use crate::private::{is_secrets, is_skipped};
+use crate::version::{Change, Stamp, Version, is_same};
+use crate::{Outcome, Snapshots, at_path};
+
+const MOST_FILES: usize = 200_000;
+/// How much of the folder is kept, besides its YAML. Small files go first.
+const FOLDER_BYTES: u64 = 256 << 20;
+/// A file's times are no finer than this, so a write just after a look may leave its stamp as it was.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+/// A change that a look has found, and that is yet to be accepted, recorded or put back.
+#[derive(Debug, Clone)]
+pub struct Sighting {
+    /// The change.
+    pub change: Change,
+    pub(crate) stamp: Stamp,
+    changed_at: i64,
+    by_another: bool,
+    was_moved: bool,
+}
+
+/// An agent's user, and since when something of its has been running.
+#[derive(Debug, Clone, Copy)]
+pub struct Suspect {
+    /// Its user id.
+    pub uid: u32,
+    /// Its group id.
+    pub gid: u32,
+    /// Nothing that changed before this is its doing.
+    pub since: SystemTime,
+    /// Nor is anything after this.
+    pub until: Option<SystemTime>,
+}
+
+fn nanoseconds(time: SystemTime) -> i64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.saturating_sub(CLOCK_TICK).as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+impl Sighting {
+    /// False only if there is evidence that it was someone else.
+    pub fn could_be_by(&self, suspect: Suspect) -> bool {
+        let is_beyond = self.change.after.as_ref().is_some_and(|file| {
+            let by_group = file.gid == suspect.gid && file.mode & 0o020 != 0;
+            file.uid != suspect.uid && !by_group && file.mode & 0o002 == 0 && !self.was_moved
+        });
+        let during = nanoseconds(suspect.since)..=suspect.until.map_or(i64::MAX, nanoseconds);
+        !is_beyond && !self.by_another && during.contains(&self.changed_at)
+    }
+}
+
+#[derive(Default)]
+struct Listing {
+    /// What may differ from what is known, each with its size.
+    unsure: Vec<(PathBuf, u64)>,
+    gone: Vec<PathBuf>,
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+}
+
+impl Snapshots {
+    /// Compares the folder with what was last accepted, and keeps the new contents. Each sighting is
+    /// found again until it is settled. The first look at a folder accepts all of it.
+    pub fn look(&mut self) -> Outcome<Vec<Sighting>> {
+        let _turn = self.turn()?;
+        self.catch_up()?;
+        let (began, is_first) = (nanoseconds(SystemTime::now()), self.known.is_empty());
+        let Listing { mut unsure, gone } = self.list()?;
+        let others = self.witness.as_ref().map(|it| it.written_by_others()).unwrap_or_default();
+        if unsure.is_empty() && gone.is_empty() {
+            return Ok(Vec::new());
+        }
+        unsure.sort_by_key(|(_, size)| *size);
+        let folder = Folder::open(&self.root).map_err(|error| at_path(&self.root, error))?;
+        let mut used: u64 = self.known.values().map(|(version, _)| version.size).sum();
+        let (mut sightings, mut refreshed) = (Vec::new(), Vec::new());
+        let writing = self.database.unchecked_transaction()?;
+        for (path, size) in unsure.into_iter().chain(gone.into_iter().map(|path| (path, 0))) {
+            let before = self.known.get(&path).map(|(version, _)| version);
+            let has_room =
+                is_yaml(&path) || before.map_or(used + size <= FOLDER_BYTES, |it| it.kept);
+            let found = folder.read(&path, has_room && !is_secrets(&path));
+            let found = found.map_err(|error| at_path(&self.root.join(&path), error))?;
+            let after =
+                found.as_ref().map(|(about, content)| Version::new(about, content.as_deref()));
+            let mut stamp = found.as_ref().map(|(about, _)| Stamp::of(about)).unwrap_or_default();
+            let changed_at = if found.is_some() { stamp.changed } else { self.deleted_at(&path) };
+            if stamp.changed >= began {
+                stamp.changed = 0;
+            }
+            if let Some((version, (_, Some(content)))) = after.as_ref().zip(found.as_ref()) {
+                keep(&writing, version, content)?;
+                used += if before.is_none() { version.size } else { 0 };
+            }
+            if is_first || is_same(before, after.as_ref()) {
+                // A stamp that is lost only has the file read again, which is cheaper than a sync.
+                if before != after.as_ref() {
+                    set_known(&writing, &path, after.as_ref().map(|version| (version, stamp)))?;
+                }
+                refreshed.extend(after.map(|version| (path, (version, stamp))));
+            } else {
+                let (by_another, change) = (
+                    others.contains(&stamp.inode),
+                    Change { path, before: before.cloned(), after },
+                );
+                sightings.push(Sighting {
+                    change,
+                    stamp,
+                    changed_at,
+                    by_another,
+                    was_moved: false,
+                });
+            }
+        }
+        writing.commit()?;
+        self.note_moves(&mut sightings);
+        self.known.extend(refreshed);
+        sightings.sort_by(|one, other| one.change.path.cmp(&other.change.path));
+        Ok(sightings)
+    }
+
+    /// Takes these as they are, with no record: they are someone else's.
+    pub fn accept(&mut self, sightings: &[Sighting]) -> Outcome<()> {
+        self.settle(sightings, |_| Ok(()))
+    }
+
+    /// Makes them what is known, in one transaction with `also`.
+    pub(crate) fn settle(
+        &mut self,
+        sightings: &[Sighting],
+        also: impl FnOnce(&rusqlite::Connection) -> Outcome<()>,
+    ) -> Outcome<()> {
+        if sightings.is_empty() {
+            return Ok(());
+        }
+        let _turn = self.turn()?;
+        let writing = self.database.transaction()?;
+        for Sighting { change, stamp, .. } in sightings {
+            set_known(
+                &writing,
+                &change.path,
+                change.after.as_ref().map(|version| (version, *stamp)),
+            )?;
+        }
+        also(&writing)?;
+        writing.commit()?;
+        for Sighting { change, stamp, .. } in sightings {
+            match change.after.clone() {
+                Some(version) => self.known.insert(change.path.clone(), (version, *stamp)),
+                None => self.known.remove(&change.path),
+            };
+        }
+        Ok(())
+    }
+
+    /// What was at `path` when it was last accepted.
+    pub fn known(&self, path: &Path) -> Option<&Version> {
+        self.known.get(path).map(|(version, _)| version)
+    }
+
+    /// Moving a file takes no right to write it, so its owner then says nothing.
+    fn note_moves(&self, sightings: &mut [Sighting]) {
+        let left = sightings.iter().filter_map(|it| self.known.get(&it.change.path));
+        let left: HashSet<_> =
+            left.map(|(version, stamp)| (stamp.inode, &version.digest)).collect();
+        for sighting in sightings {
+            let Change { path, after: Some(after), .. } = &sighting.change else { continue };
+            let has_stayed =
+                self.known.get(path).is_some_and(|(_, old)| old.inode == sighting.stamp.inode);
+            sighting.was_moved =
+                !has_stayed && left.contains(&(sighting.stamp.inode, &after.digest));
+        }
+    }
+
+    /// No later than the last change to the nearest folder that is still there.
+    fn deleted_at(&self, path: &Path) -> i64 {
+        let nearest =
+            path.ancestors().skip(1).find_map(|it| self.root.join(it).symlink_metadata().ok());
+        nearest.map_or(i64::MAX, |about| Stamp::of(&about).changed)
+    }
+
+    fn list(&self) -> Outcome<Listing> {
+        let (mut listing, mut unreadable) = (Listing::default(), Vec::new());
+        let mut seen = HashSet::with_capacity(self.known.len());
+        let sealed: Vec<_> =
+            self.sealed.iter().filter_map(|path| path.strip_prefix(&self.root).ok()).collect();
+        let mut folders = vec![PathBuf::new()];
+        while let Some(inside) = folders.pop() {
+            let whole = self.root.join(&inside);
+            self.witness.iter().for_each(|witness| witness.watch(&whole));
+            let entries = match whole.read_dir() {
+                Ok(entries) => entries,
+                Err(error) if inside.as_os_str().is_empty() => {
+                    return Err(at_path(&self.root, error));
+                }
+                Err(_) => {
+                    unreadable.push(inside);
+                    continue;
+                }
+            };
+            for entry in entries.flatten() {
+                let name = entry.file_name();
+                let path = inside.join(&name);
+                if is_skipped(&name) || sealed.contains(&path.as_path()) {
+                    continue;
+                }
+                let Ok(about) = entry.metadata() else { continue };
+                if about.is_dir() {
+                    folders.push(path.clone());
+                }
+                let known = self.known.get_key_value(&path);
+                seen.extend(known.map(|(path, _)| std::ptr::from_ref(path)));
+                if known.is_none_or(|(_, (_, stamp))| *stamp != Stamp::of(&about)) {
+                    listing.unsure.push((path, about.len()));
+                }
+            }
+            if seen.len() + listing.unsure.len() > MOST_FILES {
+                return Err(at_path(
+                    &self.root,
+                    format!("it holds more than {MOST_FILES} files, which is too many to snapshot"),
+                ));
+            }
+        }
+        if seen.len() < self.known.len() {
+            let missing =
+                self.known.keys().filter(|path| !seen.contains(&std::ptr::from_ref(*path)));
+            let is_gone =
+                |path: &&PathBuf| !unreadable.iter().any(|folder| path.starts_with(folder));
+            listing.gone = missing.filter(is_gone).cloned().collect();
+        }
+        Ok(listing)
+    }
+}

@@ -1,0 +1,143 @@
+//! Handing files to the agent's user.
+
+use std::fs::{File, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::folder::Folder;
+use crate::private::is_private;
+
+const STICKY: u32 = 0o1000;
+
+/// Who gets files, and where from. All paths are real ones.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Handover {
+    /// The agent's user.
+    pub uid: u32,
+    /// Its group.
+    pub gid: u32,
+    /// The folders in which files may change hands.
+    pub roots: Vec<PathBuf>,
+    /// What is never touched, besides Home Assistant's own keys.
+    pub sealed: Vec<PathBuf>,
+    /// Whether to make each root sticky, so that the agent can't rename what is not its own. It is
+    /// needed where nothing else keeps `.storage` in place.
+    pub sticky: bool,
+}
+
+/// What a hand-over did.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Handed {
+    /// How many files and folders changed hands, or were made writable.
+    pub changed: usize,
+    /// What is never handed over, each with the reason.
+    pub left: Vec<String>,
+    /// What could not be, each with the cause.
+    pub failed: Vec<String>,
+}
+
+enum Unhanded {
+    Left(&'static str),
+    Failed(io::Error),
+}
+
+impl From<io::Error> for Unhanded {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Handover {
+    /// Hands over the file or folder at an absolute path, and with `recursive` all that is in it. A
+    /// link stands for its target.
+    pub fn own(&self, path: &Path, recursive: bool, handed: &mut Handed) {
+        let mut pending = vec![(path.to_owned(), recursive)];
+        while let Some((path, descends)) = pending.pop() {
+            match self.own_one(&path) {
+                Ok((real, changed)) => {
+                    handed.changed += usize::from(changed);
+                    // The names may be stale or planted, and each is checked afresh.
+                    let entries = descends
+                        .then(|| real.read_dir().ok())
+                        .flatten()
+                        .into_iter()
+                        .flatten()
+                        .flatten();
+                    pending.extend(
+                        entries
+                            .map(|it| (it.path(), it.file_type().is_ok_and(|kind| kind.is_dir()))),
+                    );
+                }
+                Err(Unhanded::Left(why)) => handed.left.push(format!("{}: {why}", path.display())),
+                Err(Unhanded::Failed(error)) => {
+                    handed.failed.push(format!("{}: {error}", path.display()))
+                }
+            }
+        }
+    }
+
+    /// Hands over what writing to `path` takes: the file if it is there, and the folder that holds it.
+    pub fn prepare_to_write(&self, path: &Path, handed: &mut Handed) {
+        let real = path.canonicalize();
+        let folder = real.as_deref().unwrap_or(path).ancestors().skip(1).find(|it| it.exists());
+        real.iter()
+            .map(PathBuf::as_path)
+            .chain(folder)
+            .for_each(|path| self.own(path, false, handed));
+    }
+
+    /// Its real path, and whether anything changed.
+    fn own_one(&self, path: &Path) -> Result<(PathBuf, bool), Unhanded> {
+        let real = path.canonicalize()?;
+        let within = self.roots.iter().find_map(|root| Some((root, real.strip_prefix(root).ok()?)));
+        let (root, inside) =
+            within.ok_or(Unhanded::Left("it is outside the folders that Claude may write"))?;
+        let is_sealed = |sealed: &PathBuf| {
+            real.starts_with(sealed) || (sealed.starts_with(&real) && real != *root)
+        };
+        if is_private(inside) || self.sealed.iter().any(is_sealed) {
+            return Err(Unhanded::Left(
+                "it holds credentials, or Home Assistant's or brAIn's own state",
+            ));
+        }
+        // From here on it is the open file that is checked and changed, whatever its name now means.
+        let file = Folder::open(root)?.file(inside)?;
+        let changed = if real == *root { self.share(&file)? } else { self.give(&file)? };
+        Ok((real, changed))
+    }
+
+    fn give(&self, file: &File) -> Result<bool, Unhanded> {
+        let about = file.metadata()?;
+        let needed = match about.file_type() {
+            kind if kind.is_dir() => 0o700,
+            kind if kind.is_file() && about.nlink() == 1 => 0o600,
+            kind if kind.is_file() => return Err(Unhanded::Left("it has other hard links")),
+            _ => return Err(Unhanded::Left("it is neither a file nor a folder")),
+        };
+        if about.uid() != self.uid {
+            fchown(file, Some(self.uid), Some(self.gid))?;
+        }
+        if about.mode() & needed != needed {
+            file.set_permissions(Permissions::from_mode(about.mode() & 0o777 | needed))?;
+        }
+        Ok(about.uid() != self.uid || about.mode() & needed != needed)
+    }
+
+    /// A root stays its owner's, and the agent's group may write in it.
+    fn share(&self, folder: &File) -> io::Result<bool> {
+        let about = folder.metadata()?;
+        let needed = 0o070 | if self.sticky { STICKY } else { 0 };
+        if about.uid() == self.uid || (about.gid() == self.gid && about.mode() & needed == needed) {
+            return Ok(false);
+        }
+        fchown(folder, None, Some(self.gid))?;
+        folder
+            .set_permissions(Permissions::from_mode(about.mode() & 0o7777 | needed))
+            .map(|()| true)
+    }
+}

@@ -1,0 +1,193 @@
+//! Putting files back. What is about to be overwritten is kept first, and an undo that is cut off is
+//! finished when the snapshots are next opened.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crate::database::{keep, set_known};
+use crate::folder::Folder;
+use crate::history::{Edit, insert};
+use crate::private::is_secrets;
+use crate::version::{Change, Stamp, Version, is_same};
+use crate::{EditKind, Outcome, Sighting, Snapshots, at_path};
+
+/// What an undo would do.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Undo {
+    /// From each file as it is now, to what it is to be.
+    pub changes: Vec<Change>,
+    /// Those that hold a later change, which the undo would overwrite.
+    pub changed_since: Vec<PathBuf>,
+    /// Those that are left as they are, since what they were, or are, is not kept.
+    pub not_kept: Vec<PathBuf>,
+    root: PathBuf,
+}
+
+/// What is at `path` now, and its content.
+fn present(
+    folder: &Folder,
+    root: &Path,
+    path: &Path,
+) -> Outcome<Option<(Version, Option<Vec<u8>>)>> {
+    let found =
+        folder.read(path, !is_secrets(path)).map_err(|error| at_path(&root.join(path), error))?;
+    Ok(found.map(|(about, content)| (Version::new(&about, content.as_deref()), content)))
+}
+
+/// Content that is not kept is compared by size and time, whether or not it could be read now.
+fn is_at(folder: &Folder, path: &Path, now: Option<&Version>, expected: Option<&Version>) -> bool {
+    let outline = || Some(Version::new(&folder.read(path, false).ok()??.0, None));
+    is_same(now, expected)
+        || (expected.is_some_and(|it| !it.kept) && is_same(outline().as_ref(), expected))
+}
+
+impl Snapshots {
+    /// Works out how to take back `edits`, which are newest first. Of several, what is taken back is
+    /// the agents' own, and the undos among them only explain how the files came to be as they are.
+    pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Outcome<Undo> {
+        let mut undo = Undo {
+            root: edits.first().map_or(&self.root, |edit| &edit.root).clone(),
+            ..Undo::default()
+        };
+        // For each path, what it is to be, and what the edits last left there.
+        let mut courses: BTreeMap<&Path, [Option<&Version>; 2]> = BTreeMap::new();
+        let mut interrupted = BTreeSet::new();
+        for edit in edits.iter().rev().filter(|edit| edit.root == undo.root) {
+            for Change { path, before, after } in &edit.changes {
+                match courses.get_mut(path.as_path()) {
+                    Some(_) if edit.kind == EditKind::PutBack => {}
+                    Some([_, left]) => {
+                        interrupted
+                            .extend((!is_same(*left, before.as_ref())).then_some(path.as_path()));
+                        *left = after.as_ref();
+                    }
+                    None if edit.kind == EditKind::Edit || edits.len() == 1 => {
+                        courses.insert(path, [before.as_ref(), after.as_ref()]);
+                    }
+                    None => {}
+                }
+            }
+        }
+        let (_turn, folder) =
+            (self.turn()?, Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?);
+        let writing = self.database.transaction()?;
+        for (path, [wanted, left]) in courses {
+            let (now, content) = present(&folder, &undo.root, path)?.unzip();
+            if is_same(now.as_ref(), wanted) {
+                continue;
+            }
+            let is_later = interrupted.contains(path) || !is_at(&folder, path, now.as_ref(), left);
+            if wanted.is_some_and(|it| !it.kept)
+                || (is_later && now.as_ref().is_some_and(|it| !it.kept))
+            {
+                undo.not_kept.push(path.into());
+                continue;
+            }
+            if let Some((version, content)) = now.as_ref().zip(content.flatten()) {
+                keep(&writing, version, &content)?;
+            }
+            undo.changed_since.extend(is_later.then(|| path.into()));
+            undo.changes.push(Change { path: path.into(), before: now, after: wanted.cloned() });
+        }
+        writing.commit()?;
+        Ok(undo)
+    }
+
+    /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the plan
+    /// was made, nothing is done.
+    pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Outcome<()> {
+        let _turn = self.turn()?;
+        let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
+        let writing = self.database.transaction()?;
+        for Change { path, before, .. } in &undo.changes {
+            let (now, content) = present(&folder, &undo.root, path)?.unzip();
+            if !is_same(now.as_ref(), before.as_ref()) {
+                return Err(at_path(
+                    path,
+                    "it changed a moment ago, so nothing was undone. Try again",
+                ));
+            }
+            // It may have been pruned while the owner was thinking.
+            if let Some((version, content)) = now.zip(content.flatten()) {
+                keep(&writing, &version, &content)?;
+            }
+        }
+        insert(&writing, &undo.root, (EditKind::Undo, who, what), undo.changes.iter())?;
+        writing.commit()?;
+        self.finish_pending()?.map_or(Ok(()), Err)
+    }
+
+    /// Takes back what was just seen. Returns the paths that stay as they are, since what they were is
+    /// not kept.
+    pub fn put_back(
+        &mut self,
+        sightings: &[Sighting],
+        who: &str,
+        what: &str,
+    ) -> Outcome<Vec<PathBuf>> {
+        let can_go_back =
+            |it: &Sighting| it.change.before.as_ref().is_none_or(|before| before.kept);
+        let (going, staying): (Vec<_>, Vec<_>) = sightings.iter().cloned().partition(can_go_back);
+        self.accept(&staying)?;
+        let _turn = self.turn()?;
+        if !going.is_empty() {
+            let changes: Vec<_> = going.iter().map(|sighting| sighting.change.reversed()).collect();
+            let writing = self.database.transaction()?;
+            insert(&writing, &self.root, (EditKind::PutBack, who, what), changes.iter())?;
+            writing.commit()?;
+        }
+        self.finish_pending()?
+            .map_or(Ok(staying.into_iter().map(|it| it.change.path).collect()), Err)
+    }
+
+    /// Writes the files of every undo that is pending. A file that can't be written does not hold up
+    /// the others, and the first such error is returned.
+    pub(crate) fn finish_pending(&mut self) -> Outcome<Option<crate::SnapshotError>> {
+        let mut trouble = None;
+        for edit in self.edits_where("pending")?.into_iter().rev() {
+            // What is in a folder goes before it, and comes after it.
+            let (removals, writes): (Vec<_>, Vec<_>) =
+                edit.changes.iter().partition(|it| it.after.is_none());
+            let writing = self.database.unchecked_transaction()?;
+            for change in removals.into_iter().rev().chain(writes) {
+                match self.carry_out(&edit.root, change) {
+                    Ok(true) if edit.root == self.root => {
+                        let now = change.after.as_ref().map(|version| (version, Stamp::default()));
+                        set_known(&writing, &change.path, now)?;
+                    }
+                    Ok(_) => {}
+                    Err(error) => trouble = trouble.or(Some(error)),
+                }
+            }
+            writing.execute("UPDATE edits SET pending = 0 WHERE id = ?", [edit.id])?;
+            writing.commit()?;
+            self.read_at = None;
+        }
+        Ok(trouble)
+    }
+
+    /// False if something else has been written there since the undo began, which then stays.
+    fn carry_out(&self, root: &Path, Change { path, before, after }: &Change) -> Outcome<bool> {
+        let failed = |error: std::io::Error| {
+            at_path(&root.join(path), format!("it could not be put back: {error}"))
+        };
+        let folder = Folder::open(root).map_err(failed)?;
+        let now = present(&folder, root, path)?.map(|(version, _)| version);
+        if is_same(now.as_ref(), after.as_ref()) {
+            return Ok(true);
+        }
+        let is_half_made = now.as_ref().zip(after.as_ref()).is_some_and(|(now, after)| {
+            (now.kind, after.kind) == (crate::Kind::Folder, crate::Kind::Folder)
+        });
+        if now.is_some() && !is_half_made && !is_at(&folder, path, now.as_ref(), before.as_ref()) {
+            return Ok(false);
+        }
+        let Some(version) = after else {
+            return folder.remove(path).map(|()| true).map_err(failed);
+        };
+        let content =
+            self.content(version)?.ok_or_else(|| at_path(path, "its snapshot is missing"))?;
+        folder.write(path, version, &content).map(|()| true).map_err(failed)
+    }
+}

@@ -1,0 +1,127 @@
+//! A file as it stood at one time.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// What is at a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// An ordinary file.
+    File,
+    /// A symbolic link, whose content is its target.
+    Link,
+    /// A folder.
+    Folder,
+    /// A pipe, a socket or a device.
+    Other,
+}
+
+/// A file as it stood at one time.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub(crate) kind: Kind,
+    /// Of its content. For one that is not kept, of its size and time.
+    pub(crate) digest: String,
+    pub(crate) kept: bool,
+    pub(crate) size: u64,
+    pub(crate) mode: u32,
+    pub(crate) uid: u32,
+    pub(crate) gid: u32,
+}
+
+fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl Version {
+    pub(crate) fn new(about: &Metadata, content: Option<&[u8]>) -> Self {
+        let kind = match about.file_type() {
+            kind if kind.is_file() => Kind::File,
+            kind if kind.is_symlink() => Kind::Link,
+            kind if kind.is_dir() => Kind::Folder,
+            _ => Kind::Other,
+        };
+        let outline = || format!("{} {} {}", about.size(), about.mtime(), about.mtime_nsec());
+        Self {
+            kind,
+            digest: content.map_or_else(outline, digest),
+            kept: content.is_some(),
+            size: content.map_or(0, |bytes| bytes.len() as u64),
+            mode: about.mode() & 0o7777,
+            uid: about.uid(),
+            gid: about.gid(),
+        }
+    }
+
+    /// What it is.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Its permissions.
+    pub fn mode(&self) -> u32 {
+        self.mode
+    }
+
+    /// Whether its content is in the snapshots, so that it can be put back.
+    pub fn is_kept(&self) -> bool {
+        self.kept
+    }
+
+    /// Whether its content is `bytes`.
+    pub fn holds(&self, bytes: &[u8]) -> bool {
+        self.kept && self.digest == digest(bytes)
+    }
+
+    /// Whether its permissions let the user `uid` read it.
+    pub fn is_readable_by(&self, uid: u32) -> bool {
+        self.uid == uid || self.mode & 0o004 != 0
+    }
+}
+
+/// Whose it is does not count, since files change hands all the time.
+pub(crate) fn is_same(one: Option<&Version>, other: Option<&Version>) -> bool {
+    let outline = |version: &Version| (version.kind, version.digest.clone(), version.mode);
+    one.map(outline) == other.map(outline)
+}
+
+/// One path, before and after.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// Relative to the config folder.
+    pub path: PathBuf,
+    /// `None` if it was not there.
+    pub before: Option<Version>,
+    /// `None` if it was deleted.
+    pub after: Option<Version>,
+}
+
+impl Change {
+    /// The change that takes it back.
+    pub fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+}
+
+/// Differs after any write, and can't be set back as a modification time can.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub(crate) inode: u64,
+    /// Nanoseconds since 1970. Zero if the file must be read again whatever it says.
+    pub(crate) changed: i64,
+}
+
+impl Stamp {
+    pub(crate) fn of(about: &Metadata) -> Self {
+        let changed =
+            about.ctime().saturating_mul(1_000_000_000).saturating_add(about.ctime_nsec());
+        Self { inode: about.ino(), changed }
+    }
+}
