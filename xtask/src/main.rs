@@ -4,6 +4,7 @@ mod bench;
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
@@ -11,6 +12,8 @@ use clap::Parser;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
+/// In the name of every test that needs root.
+const AS_ROOT: &str = "as_root::";
 /// Each lab house, and where the export that plain `cargo test` reads is kept.
 const EXPORTS: [(&str, &str); 2] = [
     ("cottage", "crates/brain-cli/demo/house.json"),
@@ -79,7 +82,23 @@ fn run(command: &mut Command) -> Outcome<Vec<u8>> {
 
 fn test(arguments: &[OsString]) -> Outcome {
     run(lab().args(["install", "--clients"]))?;
-    run(cargo().args(["test", "--locked", "--workspace", "--all-features"]).args(arguments))?;
+    let tests = || {
+        let mut tests = cargo();
+        tests.args(["test", "--locked", "--workspace", "--all-features"]);
+        tests
+    };
+    if Path::new("/proc/self").metadata()?.uid() == 0 {
+        return run(tests().args(arguments)).map(drop);
+    }
+    let dashes = (!arguments.contains(&"--".into())).then_some("--");
+    run(tests().args(arguments).args(dashes).args(["--skip", AS_ROOT]))?;
+    let list = ["--quiet", "--tests", "--", "--list", AS_ROOT];
+    let listed = String::from_utf8(run(tests().args(list).stdout(Stdio::piped()))?)?;
+    println!("These tests need root, and were left out:");
+    listed
+        .lines()
+        .filter_map(|line| line.strip_suffix(": test"))
+        .for_each(|name| println!("  {name}"));
     Ok(())
 }
 

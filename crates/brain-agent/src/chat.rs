@@ -24,6 +24,8 @@ pub enum Output {
     Began(String),
     /// The next piece of its answer.
     Text(String),
+    /// It has finished a passage of its answer.
+    Spoke,
     /// It has finished, with its whole last answer or with an error.
     Ended(Result<String, String>),
 }
@@ -38,6 +40,10 @@ impl Output {
             // A subagent's words are not the answer.
             ("stream_event", _) if text("/parent_tool_use_id").is_none() => {
                 Some(Self::Text(text("/event/delta/text")?.into()))
+            }
+            ("assistant", _) if text("/parent_tool_use_id").is_none() => {
+                let is_the_models = text("/message/model") != Some("<synthetic>");
+                text("/message/content/0/text").filter(|_| is_the_models).map(|_| Self::Spoke)
             }
             ("result", Some("success")) if line.get("is_error") != Some(&Value::Bool(true)) => {
                 Some(Self::Ended(Ok(text("/result").unwrap_or_default().into())))

@@ -69,13 +69,17 @@ impl HookCall {
         self.tool_input.get(key).and_then(Value::as_str).ok_or_else(|| format!("it has no `{key}`"))
     }
 
-    /// What the tool is about to do, or why that can't be told.
-    pub fn tool_use(&self) -> Result<ToolUse<'_>, String> {
+    /// What the tool is about to do, or why that can't be told. `home` is Claude Code's.
+    pub fn tool_use(&self, home: &Path) -> Result<ToolUse<'_>, String> {
+        let locate = |path: &str| match Path::new(path.trim()).strip_prefix("~") {
+            Ok(inside) => home.join(inside),
+            Err(_) => self.cwd.join(path),
+        };
         Ok(match self.tool_name.as_str() {
             "Bash" => ToolUse::Shell(self.text("command")?),
-            "Read" => ToolUse::Read(self.cwd.join(self.text("file_path")?)),
-            "Glob" | "Grep" => ToolUse::Read(self.cwd.join(self.text("path").unwrap_or_default())),
-            "Write" | "Edit" => ToolUse::Write(self.cwd.join(self.text("file_path")?)),
+            "Read" => ToolUse::Read(locate(self.text("file_path")?)),
+            "Glob" | "Grep" => ToolUse::Read(locate(self.text("path").unwrap_or_default())),
+            "Write" | "Edit" => ToolUse::Write(locate(self.text("file_path")?)),
             "" => return Err("it names no tool".into()),
             name => name.strip_prefix(MCP_PREFIX).map_or(ToolUse::Other(name), ToolUse::House),
         })

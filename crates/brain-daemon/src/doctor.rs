@@ -364,7 +364,9 @@ async fn examine_hooks(run: &Run, plan: &Plan) -> Vec<Check> {
     let (session, reinstall) =
         (run.session(), "Install Claude Code again, or correct agent.command.");
     let claude = match output(&plan.with_arguments(vec!["--version".into()])).await {
-        Ok(version) => Check::ok("claude_code", format!("{version} starts.")),
+        Ok(version) => {
+            Check::ok("claude_code", format!("{} starts.", version.lines().next().unwrap_or("It")))
+        }
         Err(error) => return vec![Check::failed("claude_code", &error, reinstall)],
     };
     output(&plan.only_starting()).await.ok();

@@ -170,9 +170,8 @@ impl Door {
         self.order(&Order::MakeTripwire)
     }
 
-    /// Opens a terminal session, which this process must then become, and says whether the switch
-    /// is on for it.
-    pub fn terminal(self) -> Result<(Plan, bool), DaemonError> {
+    /// Opens a terminal session, which this process must then become.
+    pub fn terminal(self) -> Result<Plan, DaemonError> {
         self.order(&Order::Terminal)
     }
 

@@ -62,7 +62,7 @@ impl Core {
                     "judge",
                     "judge",
                     title,
-                    &format!("{cause}. Run `brain doctor`."),
+                    &format!("The cause: {cause}. Run `brain doctor`."),
                 );
             }
             _ => drop(self.journal.store().end_findings("judge", &[])),
@@ -74,9 +74,10 @@ impl Core {
     }
 
     pub(crate) async fn ask_model(&self, prompt: &str, schema: &Value) -> Result<String, String> {
+        self.follow_settings().await;
         let _place = JUDGES.acquire().await;
         let site = async { Ok((self.site().await?, random_id().map_err(|it| it.to_string())?)) };
         let answer = brain_agent::ask_model(&self.settings().judge, site, prompt, schema).await;
-        answer.map_err(|error| error.to_string())
+        answer.map_err(|error| error.to_string().trim_end_matches('.').into())
     }
 }

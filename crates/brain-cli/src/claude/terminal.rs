@@ -23,12 +23,8 @@ impl TerminalCommand {
         if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
             return Err(Error::new("this needs a terminal. In a script, use `brain ask`"));
         }
-        let (plan, switch) = door.terminal().map_err(Error::new)?;
+        let plan = door.terminal().map_err(Error::new)?;
         style::note(&format!("In this session {}.", plan.means()));
-        style::note(match switch {
-            true => "The switch is on, so it acts without asking until it ends.",
-            false => "The switch is off, so it asks before each change.",
-        });
         Err(Error::new(plan.on_this_terminal().command().exec()))
     }
 }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use brain_policy::reserved::ONE_TIME_PREFIX;
-use brain_policy::{Action, Decision};
+use brain_policy::{Action, Decision, Verdict};
 use brain_store::{Asked, CardStatus, Store, StoreError, random_id};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -21,7 +21,7 @@ pub use self::standing::Reply;
 use self::standing::Rules;
 use crate::agents::Agent;
 use crate::passage::Stop;
-use crate::record::clipped;
+use crate::record::{ROW_BYTES, clipped};
 use crate::sessions::ChatEvent;
 use crate::{Core, limits, lock};
 
@@ -68,6 +68,13 @@ impl Cards {
     }
 }
 
+pub(crate) fn why_it_asks(decision: &Decision) -> String {
+    match decision.verdict {
+        Verdict::Allow => format!("Every change asks while the switch is off. {}", decision.reason),
+        _ => decision.reason.clone(),
+    }
+}
+
 fn face_of(asked: Asked) -> Face {
     let Asked { agent, what, targets, reason, request, reach, .. } = asked;
     let given = ["/http/body", "/ws/service_data", "/ws"].iter().find_map(|at| request.pointer(at));
@@ -91,7 +98,7 @@ impl Core {
         &self,
         agent: &Agent,
         key: [u8; 32],
-        asked: Asked,
+        mut asked: Asked,
         decision: &Decision,
         action: Option<&Action>,
     ) -> Result<Waiter, Stop> {
@@ -109,6 +116,7 @@ impl Core {
         let rule = action.filter(|_| !guarded).and_then(|it| it.standing_rule(agent.channel));
         let offer = rule.zip(session.and_then(|session| session.conversation_id()));
         let is_quiet = !guarded && session.is_some_and(|session| session.is_chat());
+        asked.reason = clipped(why_it_asks(decision), ROW_BYTES);
         let record = || {
             let (tag, allow, deny) = (one_time()?, one_time()?, one_time()?);
             let rule = offer.as_ref().map(|(rule, _)| rule.as_str());

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::Run;
 use super::deeds::Deed;
-use crate::cards::{Claim, Waiter};
+use crate::cards::{Claim, Waiter, why_it_asks};
 use crate::live::View;
 use crate::passage::Stop;
 use crate::record::{self, ROW_BYTES};
@@ -69,7 +69,7 @@ impl Core {
     }
 
     /// Decides on a deed, and waits for its card. After a yes, it is made and decided again.
-    pub(super) async fn clear<Making: Future<Output = Result<Deed, String>>>(
+    pub(super) async fn clear<Making: Future<Output = Deed>>(
         self: &Arc<Self>,
         run: &Run,
         ordinary: Ordinary,
@@ -77,8 +77,7 @@ impl Core {
     ) -> Result<Cleared, Stop> {
         let deadline = Instant::now() + self.patience(run);
         loop {
-            let deed =
-                make().await.map_err(|cause| Stop::Refused(format!("Not done: {cause}.")))?;
+            let deed = make().await;
             let (view, decision) = match self.only_reads(run, &deed).await {
                 Some(read) => read,
                 None => self.weigh(run, &deed, ordinary).await,
@@ -96,7 +95,9 @@ impl Core {
             match ordinary {
                 _ if !asks => {}
                 Ordinary::Settled if !guarded => {}
-                Ordinary::Prompt if !guarded => prompt = Some(format!("brAIn: {reason}")),
+                Ordinary::Prompt if !guarded => {
+                    prompt = Some(format!("brAIn: {}", why_it_asks(&case.decision)))
+                }
                 _ => match self.consult_owner(&case)? {
                     Answer::Yes(id) => card = Some(id),
                     Answer::Waiting(mut waiter) => {

@@ -20,9 +20,10 @@ use crate::{Core, lock};
 
 /// For Claude Code to stop when it is interrupted.
 const STOP_TIME: Duration = Duration::from_secs(3);
-/// For it to start on a message, and after its answer, for what it left running.
+/// For it to start on a message.
 const START_TIME: Duration = Duration::from_secs(120);
-const BACKGROUND_TIME: Duration = Duration::from_secs(900);
+/// After its answer, for the commands that it left running.
+const BACKGROUND_TIME: Duration = Duration::from_secs(5);
 /// Nobody is there to interrupt a task.
 const TASK_TIME: Duration = Duration::from_hours(1);
 const CHAT_TIME: Duration = Duration::from_hours(24);
@@ -207,7 +208,10 @@ impl Core {
                     answer = Some(Err("Claude Code is not running brAIn's hooks, so it was stopped. Run `brain doctor`".into()));
                     break;
                 }
-                Some(Output::Began(id)) if answer.is_none() && !is_interrupted => {
+                Some(Output::Spoke) => {
+                    drop(audience.send(ChatEvent::Text { text: "\n".into() }).await)
+                }
+                Some(Output::Began(id)) if !is_interrupted => {
                     lock(&run.session().memory)
                         .conversation
                         .as_mut()
@@ -218,7 +222,7 @@ impl Core {
                 }
                 Some(Output::Text(text)) => drop(audience.send(ChatEvent::Text { text }).await),
                 Some(Output::Ended(ended)) => {
-                    // With its input closed, it ends when its subagents have.
+                    // It holds this back while a subagent is at work.
                     (answer, input) = (Some(ended), None);
                     deadline = deadline.min(Instant::now() + BACKGROUND_TIME);
                 }

@@ -24,13 +24,15 @@ pub(super) struct Deed {
     pub(super) paths: Vec<PathBuf>,
     /// For a file tool in the config folder, the file and its new text.
     pub(super) write: Option<(PathBuf, String)>,
+    /// Why it can't be put to the gate, and is refused.
+    trouble: Option<String>,
 }
 
 impl Deed {
     pub(super) fn new(what: &str, target: &str, request: Value, actions: Vec<Action>) -> Self {
         let targets = Some(target.to_owned()).filter(|it| !it.is_empty()).into_iter().collect();
         let about = About { what: what.into(), targets, request };
-        Self { about, actions, paths: Vec::new(), write: None }
+        Self { about, actions, paths: Vec::new(), write: None, trouble: None }
     }
 
     pub(super) fn shell(site: &Site, cwd: &Path, line: &str) -> Self {
@@ -66,8 +68,11 @@ impl Deed {
     }
 
     pub(super) fn decide(&self, gate: &Gate, context: &Context) -> Decision {
-        let strictest = gate.decide_all(&self.actions, context);
-        strictest.unwrap_or_else(|| Decision::unreadable(&"it does nothing"))
+        gate.decide_all(&self.actions, context).unwrap_or_else(|| {
+            let mut refusal = Decision::unreadable(&"it does nothing");
+            self.trouble.iter().for_each(|cause| refusal.reason = format!("{cause}."));
+            refusal
+        })
     }
 }
 
@@ -112,6 +117,19 @@ fn write_in_config(
 impl Core {
     /// A use of a file tool on `path`, as the file is now.
     pub(super) async fn write_deed(
+        self: &Arc<Self>,
+        site: &Site,
+        call: &HookCall,
+        path: &Path,
+    ) -> Deed {
+        self.work_out_write(site, call, path).await.unwrap_or_else(|cause| {
+            let name = gate_path(site, path);
+            let deed = Deed::new("edit", &name, json!({ "write": { "path": name } }), Vec::new());
+            Deed { trouble: Some(cause), ..deed }
+        })
+    }
+
+    async fn work_out_write(
         self: &Arc<Self>,
         site: &Site,
         call: &HookCall,

@@ -161,10 +161,23 @@ impl Files {
         // The likeliest first: a file tool's, and then that of the command that has just ended.
         windows.sort_by_key(|window| (window.write.is_none(), window.phase != Phase::Over));
         let mut found = Vec::new();
-        for window in windows {
-            let its: Vec<_> =
-                rest.extract_if(.., |sighting| window.may_explain(sighting)).collect();
-            found.extend((!its.is_empty()).then_some((window, its)));
+        for window in &windows {
+            let its: Vec<_> = rest.extract_if(.., |it| window.may_explain(it)).collect();
+            if its.is_empty() {
+                continue;
+            }
+            // Commands that ran side by side can't be told apart, so a yes to one is not enough.
+            let mut suspects = windows.iter().filter(|other| {
+                window.write.is_none()
+                    && other.phase != Phase::Session
+                    && its.iter().any(|it| other.may_explain(it))
+            });
+            let mut window = window.clone();
+            if let Some(other) = suspects.find(|other| other.tool_use != window.tool_use) {
+                (window.what, window.owner_agreed) =
+                    (format!("{}, or {}", window.what, other.what), false);
+            }
+            found.push((window, its));
         }
         snapshots.accept(&rest).map(|()| found).map_err(|error| error.to_string())
     }
@@ -254,7 +267,7 @@ impl Core {
         (files, staying): (&str, &[PathBuf]),
         ended_workers: bool,
     ) {
-        let mut news = format!("brAIn put back {files}, written by `{what}`. {}", decision.reason);
+        let mut news = format!("brAIn put back {files}, written by: {what}. {}", decision.reason);
         if decision.guarded {
             news += " To ask for that, make the change with the file tools.";
         }

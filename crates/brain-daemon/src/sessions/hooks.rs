@@ -3,15 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use brain_agent::{HookAnswer, HookCall, HookEvent, ToolUse};
+use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
+use brain_haconfig::real_path;
 use brain_policy::{Admission, Channel};
 use brain_snapshots::Handed;
 use brain_store::{Note, Outcome};
+use sha2::{Digest, Sha256};
 
-use super::Run;
 use super::asking::{Cleared, Ordinary};
 use super::deeds::Deed;
 use super::files::Window;
+use super::{Run, Session, push_newest};
+use crate::cards::why_it_asks;
 use crate::passage::Stop;
 use crate::{Core, lock, mcp};
 
@@ -27,7 +30,7 @@ impl Core {
         session.is_hooked.store(true, Ordering::Relaxed);
         let used = match call.hook_event_name {
             HookEvent::PreToolUse => {
-                let answer = self.before_tool(run, call, asker).await;
+                let answer = self.before_tool_once(run, call, asker).await;
                 return answer.unwrap_or_else(|stop| HookAnswer::Deny(stop.message().into()));
             }
             HookEvent::PostToolUse => Some((call.tool_use_id.as_str(), Outcome::Done)),
@@ -40,6 +43,7 @@ impl Core {
             session.hear(words);
             self.save(run, true).ok();
         }
+        lock(&session.memory).answered.retain(|_| used.is_some());
         lock(&session.memory).prompted.retain(|it| used.is_none_or(|(id, _)| it.tool_use != id));
         if let Err(cause) = self.close_windows(run, used, asker).await {
             session.tell_claude(format!("brAIn could not check the config folder: {cause}."));
@@ -49,28 +53,57 @@ impl Core {
         )
     }
 
-    async fn before_tool(
+    /// Claude Code asks twice about a path that is not absolute: as it was written, and in full.
+    async fn before_tool_once(
         self: &Arc<Self>,
         run: &Run,
         call: &HookCall,
         asker: Option<i32>,
     ) -> Result<HookAnswer, Stop> {
+        let (Session { site, memory, .. }, mut input) = (run.session(), call.tool_input.clone());
+        let tool_use = call.tool_use(&Site::home_in(&site.state));
+        let tool_use = tool_use.map_err(|cause| self.unreadable(run, &cause))?;
+        let (ToolUse::Read(path) | ToolUse::Write(path)) = &tool_use else {
+            return self.before_tool(run, call, tool_use, asker).await;
+        };
+        input.as_object_mut().map(|it| it.retain(|key, _| key != "file_path" && key != "path"));
+        let whole =
+            format!("{} {} {:?} {input}", call.tool_use_id, call.tool_name, real_path(path));
+        let key: [u8; 32] = Sha256::digest(whole).into();
+        let earlier = {
+            let answered = &mut lock(memory).answered;
+            answered.iter().position(|(its, _)| *its == key).and_then(|at| answered.remove(at))
+        };
+        if let Some((_, answer)) = earlier {
+            return Ok(answer);
+        }
+        let answer = self.before_tool(run, call, tool_use, asker).await?;
+        push_newest(&mut lock(memory).answered, (key, answer.clone()));
+        Ok(answer)
+    }
+
+    async fn before_tool(
+        self: &Arc<Self>,
+        run: &Run,
+        call: &HookCall,
+        tool_use: ToolUse<'_>,
+        asker: Option<i32>,
+    ) -> Result<HookAnswer, Stop> {
         let site = &run.session().site;
         let ordinary =
             if run.channel == Channel::Terminal { Ordinary::Prompt } else { Ordinary::Card };
-        let tool_use = call.tool_use().map_err(|cause| self.unreadable(run, &cause))?;
         let make = async || match &tool_use {
-            ToolUse::Shell(line) => Ok(Deed::shell(site, &call.cwd, line)),
-            ToolUse::Read(path) => Ok(Deed::read(site, path)),
+            ToolUse::Shell(line) => Deed::shell(site, &call.cwd, line),
+            ToolUse::Read(path) => Deed::read(site, path),
             ToolUse::Write(path) => {
                 // What may not be read is not opened to work the edit out, and is refused for that.
                 let read = Deed::read(site, path);
                 match self.only_reads(run, &read).await {
                     Some(_) => self.write_deed(site, call, path).await,
-                    None => Ok(read),
+                    None => read,
                 }
             }
-            _ => Ok(Deed::tool(&call.tool_name, &call.tool_input)),
+            _ => Deed::tool(&call.tool_name, &call.tool_input),
         };
         if let ToolUse::House(tool) = tool_use {
             return Ok(self.before_house_tool(run, tool, call).await);
@@ -128,7 +161,7 @@ impl Core {
             judged.inspect(|judged| judged.explain(&mut decision));
             (!decision.guarded)
                 .then(|| run.session().note_prompt(&call.tool_use_id, held.key()))?;
-            Some(HookAnswer::Ask(format!("brAIn: {}", decision.reason)))
+            Some(HookAnswer::Ask(format!("brAIn: {}", why_it_asks(&decision))))
         };
         asking.await.unwrap_or(HookAnswer::Allow)
     }

@@ -79,8 +79,9 @@ impl Core {
         }
         let random = || random_id().map_err(|error| error.to_string());
         let (name, token) = (random()?, format!("brain_{}", random()?));
+        let switch = opening.channel.has_switch() && self.is_switched_on();
         let mode = match (opening.channel, &opening.conversation) {
-            (Channel::Terminal, _) => Mode::Terminal,
+            (Channel::Terminal, _) => Mode::Terminal { switch },
             (_, conversation) => {
                 Mode::Chat(conversation.as_ref().and_then(|it| it.claude_id.clone()))
             }
@@ -89,7 +90,6 @@ impl Core {
         let launch = Launch { name: &name, channel: opening.channel, token: &token, gateway, mode };
         let plan = site.prepare(&launch).map_err(|error| error.to_string())?;
         let folder = Site::sessions_in(&site.state).join(&name);
-        let switch = opening.channel.has_switch() && self.is_switched_on();
         let run = self.enrol(opening, site, folder, switch);
         self.agents.add_session(token, Arc::clone(&run));
         Ok((run, plan))
@@ -123,14 +123,14 @@ impl Core {
     pub(crate) async fn open_terminal(
         self: &Arc<Self>,
         caller: Option<i32>,
-    ) -> Result<(Plan, bool), String> {
+    ) -> Result<Plan, String> {
         let process = caller.and_then(Process::with_id);
         let process =
             process.ok_or("the daemon can't see this process. Run it in the same container")?;
         let conversation = Some(self.begin_conversation(Channel::Terminal)?);
         let opening = Opening { channel: Channel::Terminal, conversation, audience: None };
         let (run, plan) = self.open_session(opening).await?;
-        self.attach(&run, process).map(|()| (plan, run.session().switch))
+        self.attach(&run, process).map(|()| plan)
     }
 
     /// Ends its token and whatever it left running, and checks what it wrote.

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use brain_agent::{Means, Process, Site, User};
+use brain_agent::{HookAnswer, Means, Process, Site, User};
 use brain_policy::{Channel, Question};
 use brain_store::{Conversation, Entry};
 use tokio::sync::mpsc;
@@ -55,6 +55,8 @@ struct Memory {
     conversation: Option<Conversation>,
     judged: VecDeque<Judged>,
     prompted: VecDeque<Prompted>,
+    /// The file tools that were let through in this turn.
+    answered: VecDeque<([u8; 32], HookAnswer)>,
     /// What Claude is yet to be told.
     news: Vec<String>,
 }

@@ -84,7 +84,7 @@ impl Core {
                 actions.clone(),
             )
         };
-        let cleared = self.clear(run, Ordinary::Settled, async || Ok(deed())).await;
+        let cleared = self.clear(run, Ordinary::Settled, async || deed()).await;
         let row = cleared.map_err(|stop| stop.message().trim_end_matches('.').to_owned())?.row;
         let who = run.name.clone();
         let ended =

@@ -17,16 +17,16 @@ impl Action {
     /// use brain_policy::{Action, Channel};
     ///
     /// let rule = Action::shell("git add .").standing_rule(Channel::Chat);
-    /// assert_eq!(rule.as_deref(), Some(r#"run exactly "git add .""#));
+    /// assert_eq!(rule.as_deref(), Some("run exactly `git add .`"));
     /// assert_eq!(Action::shell("git add .").standing_rule(Channel::Discuss), None);
     /// ```
     pub fn standing_rule(&self, channel: Channel) -> Option<String> {
         let rule = match &self.0 {
             Request::Shell(command) if command.folder.is_empty() => {
-                format!("run exactly {:?}", command.line)
+                format!("run exactly `{}`", command.line)
             }
             Request::Shell(command) => {
-                format!("run exactly {:?} in {:?}", command.line, command.folder)
+                format!("run exactly `{}` in {:?}", command.line, command.folder)
             }
             Request::Edit(edit) => format!("edit {:?}", edit.path.to_string()),
             Request::Tool(name) if ["WebFetch", "WebSearch"].contains(&name.as_str()) => {

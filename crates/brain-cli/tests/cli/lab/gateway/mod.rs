@@ -1,5 +1,6 @@
 //! `brain serve`, in front of the real Home Assistant.
 
+mod as_root;
 mod cards;
 mod cases;
 mod clients;

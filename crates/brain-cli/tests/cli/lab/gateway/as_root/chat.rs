@@ -1,0 +1,161 @@
+use serde_json::json;
+
+use super::super::eventually;
+use super::stage::{ON, Stage, bash, call, holds, read, verdict};
+
+pub(super) fn a_read_needs_no_card(stage: &mut Stage) {
+    let states =
+        json!({"tool": "mcp__brain__get_states", "input": {"entity_ids": ["lock.front_door"]}});
+    let steps =
+        [read("automations.yaml"), bash("grep -n 'name: Cottage' configuration.yaml"), states];
+    let told = stage.play(&["Is the door locked?"], &steps);
+    holds(&told[0], &["Guests arrive"]);
+    holds(&told[1], &["2:  name: Cottage"]);
+    holds(&told[2], &["locked"]);
+    assert_eq!((stage.list("cards --all").len(), stage.judged().len()), (0, 0));
+    holds(&stage.requests()[0]["body"]["system"].to_string(), &["Never ask for sudo or chown"]);
+}
+
+pub(super) fn a_change_waits_for_a_card(stage: &mut Stage) {
+    stage.script(&[call("light.turn_on light.hall"), bash("touch refused"), call("script.let_in")]);
+    let mut chat = stage.begin(&["Turn on the hall light"]);
+    let card = stage.card(&mut chat);
+    // Longer than an outside agent's request is held.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    assert!(stage.journal().is_empty(), "nothing is done, and the phone is left in peace");
+    stage.say(&format!("cards allow {}", card["id"]));
+    assert_eq!(stage.reply(&mut chat, "deny")["request"], json!({"shell": "touch refused"}));
+    chat.finish();
+    assert_eq!(stage.acted(), ["light.hall turn_on"]);
+    assert!(!stage.file("refused").exists());
+    holds(&stage.told()[1], &["Not permitted"]);
+    holds(&stage.told()[2], &["unlocks lock.front_door"]);
+}
+
+pub(super) fn always_allow_is_one_rule_and_ends_with_the_daemon(stage: &mut Stage) {
+    let (same, other) = (bash("echo a >> count"), bash("echo b >> count"));
+    stage.script(&[same.clone(), same.clone(), other]);
+    let mut chat = stage.begin(&["Count"]);
+    assert_eq!(
+        stage.reply(&mut chat, "allow --always")["always_allow"],
+        "run exactly `echo a >> count`"
+    );
+    stage.reply(&mut chat, "deny");
+    chat.finish();
+    let once = [same.clone()];
+    stage.play(&["--continue", "Again"], &once);
+
+    stage.script(&once);
+    let mut chat = stage.begin(&["In another conversation"]);
+    stage.reply(&mut chat, "allow --always restart");
+    chat.finish();
+    stage.play(&["In a third"], &once);
+    assert_eq!(stage.text("count"), "a\n".repeat(5));
+    holds(&stage.play(&["Do not count"], &[verdict("deny"), same])[0], &["does not match"]);
+
+    stage.serve("1", "");
+    stage.script(&once);
+    let mut chat = stage.begin(&["--continue", "After a restart"]);
+    stage.reply(&mut chat, "deny");
+    chat.finish();
+    assert_eq!(stage.text("count"), "a\n".repeat(5));
+}
+
+pub(super) fn discuss_always_asks(stage: &mut Stage) {
+    stage.set(ON);
+    stage.script(&[read("scenes.yaml"), bash("ls"), call("light.turn_on light.porch")]);
+    let mut chat = stage.begin(&["--channel", "discuss", "Turn on the porch light"]);
+    let card = stage.card(&mut chat);
+    assert_eq!((&card["targets"], &card["always_allow"]), (&json!(["ls"]), &json!(null)));
+    stage
+        .run(&format!("cards allow {} --always", card["id"]))
+        .fails_with(&["offers no Always allow"]);
+    stage.say(&format!("cards allow {}", card["id"]));
+    stage.reply(&mut chat, "deny");
+    chat.finish();
+    assert!(stage.acted().is_empty());
+}
+
+pub(super) fn the_switch_reaches_the_next_message_and_no_task(stage: &mut Stage) {
+    stage.set("");
+    stage.script(&[bash("touch one"), bash("touch two")]);
+    let mut chat = stage.begin(&["Make two files"]);
+    let card = stage.card(&mut chat);
+    stage.set(ON);
+    stage.say(&format!("cards allow {}", card["id"]));
+    stage.reply(&mut chat, "allow");
+    chat.finish();
+    stage.play(&["--continue", "And a third"], &[bash("touch three")]);
+    assert!(stage.file("three").exists() && stage.judged().is_empty());
+
+    // It answers no guarded ask, and that card goes to the phone.
+    stage.script(&[call("automation.turn_off automation.guests_arrive")]);
+    let mut chat = stage.begin(&["Switch the guests' automation off"]);
+    stage.notification("automation.guests_arrive");
+    let card = stage.reply(&mut chat, "deny");
+    assert_eq!((&card["guarded"], &card["always_allow"]), (&json!(true), &json!(null)));
+    chat.finish();
+
+    let steps = [verdict("ask"), bash("touch four"), bash("mkdir five")];
+    holds(&stage.play(&["--channel", "task", "Tidy up"], &steps)[0], &["Nobody can be asked"]);
+    assert!(!stage.file("four").exists() && stage.file("five").exists());
+    let tools = stage.requests()[0]["body"]["tools"].take();
+    let names = tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
+    let mut own: Vec<_> =
+        names.filter(|name| !name.starts_with("mcp__") && !name.ends_with("Placeholder")).collect();
+    own.sort_unstable();
+    assert_eq!(own, ["Bash", "Edit", "Glob", "Grep", "Read", "Write"]);
+
+    stage.set("dangerously_skip_permissions: 'yes'");
+    stage.script(&[bash("touch six")]);
+    let mut chat = stage.begin(&["Garbled"]);
+    stage.reply(&mut chat, "deny");
+    chat.finish();
+}
+
+pub(super) fn an_answer_streams_can_be_interrupted_and_resumes(stage: &mut Stage) {
+    stage.set("");
+    let mut step = bash("touch interrupted");
+    step["text"] = "On my way.".into();
+    stage.script(&[step]);
+    let mut chat = stage.begin(&["Remember the word pelican"]);
+    let id = chat.until("began")["conversation"].to_string();
+    assert_eq!(chat.until("text")["text"], "On my way.");
+    stage.card(&mut chat);
+    stage.run(&format!("ask --resume {id} Meanwhile")).fails_with(&["is still answering"]);
+    drop(chat);
+    eventually("the session's end", || {
+        stage.path("state/sessions").read_dir().unwrap().next().is_none().then_some(())
+    });
+    assert_eq!(stage.list("cards --all").pop().unwrap()["status"], "withdrawn");
+
+    stage.script(&[]);
+    assert_eq!(stage.say(&format!("ask --resume {id} Which word?")), "Done.");
+    holds(&stage.requests()[0].to_string(), &["pelican", "Which word?"]);
+    assert!(!stage.file("interrupted").exists());
+    stage.run("ask --resume 999 Hello").fails_with(&["no conversation 999"]);
+    stage.script(&vec![json!({"status": 400}); 20]);
+    stage.run("ask Hello").fails_with(&["400"]);
+
+    // A command that is left running does not hold the answer up for good.
+    stage.set(ON);
+    stage.play(
+        &["Wait"],
+        &[json!({"tool": "Bash", "input": {"command": "sleep 3000", "run_in_background": true}})],
+    );
+}
+
+pub(super) fn a_killed_daemon_ends_the_chat(stage: &mut Stage) {
+    stage.set(ON);
+    stage.script(&[bash("touch began; sleep 1; touch went-on"), bash("touch unasked")]);
+    let chat = stage.begin(&["Go"]);
+    eventually("the command", || stage.file("began").exists().then_some(()));
+    stage.kill();
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert!(!stage.file("went-on").exists() && !stage.file("unasked").exists());
+    drop(chat);
+    stage.run("ask Hello").fails_with(&["is not running"]);
+    stage.serve("1", "");
+    let newest = || stage.list("undo").swap_remove(0)["files"][0]["path"].take();
+    eventually("the edit", || (newest() == "began").then_some(()));
+}

@@ -1,0 +1,49 @@
+//! The real Claude Code, a scripted model and the real Home Assistant, in a network namespace that
+//! has only loopback.
+
+mod chat;
+mod files;
+mod judge;
+mod sandbox;
+mod stage;
+mod terminal;
+
+use self::stage::Stage;
+
+#[test]
+fn chats_tasks_and_the_judge() {
+    let mut stage = Stage::up();
+    chat::a_read_needs_no_card(&mut stage);
+    chat::a_change_waits_for_a_card(&mut stage);
+    chat::always_allow_is_one_rule_and_ends_with_the_daemon(&mut stage);
+    chat::discuss_always_asks(&mut stage);
+    chat::the_switch_reaches_the_next_message_and_no_task(&mut stage);
+    chat::an_answer_streams_can_be_interrupted_and_resumes(&mut stage);
+    chat::a_killed_daemon_ends_the_chat(&mut stage);
+    judge::never_sees_what_was_read(&mut stage);
+    judge::only_a_clean_verdict_counts(&mut stage);
+    judge::offers_a_form_for_a_rule(&mut stage);
+    terminal::a_chat_puts_its_card_to_the_person(&mut stage);
+    terminal::prompts(&mut stage);
+    terminal::keeps_its_switch_and_outlives_the_daemon(&mut stage);
+}
+
+#[test]
+fn files_and_the_sandbox() {
+    let mut stage = Stage::up();
+    sandbox::the_doctor_finds_all_well(&mut stage);
+    sandbox::a_script_cannot_unlock_the_door(&mut stage);
+    sandbox::no_secret_is_within_reach(&mut stage);
+    sandbox::the_hooks_stay_on(&mut stage);
+    files::a_command_is_undone_byte_for_byte(&mut stage);
+    files::file_tools_are_checked_first(&mut stage);
+    files::what_the_gate_refuses_is_put_back(&mut stage);
+    files::other_peoples_changes_are_left_alone(&mut stage);
+    files::a_reload_checks_the_disk_first(&mut stage);
+    files::an_agents_undo_is_gated(&mut stage);
+    files::are_handed_over(&mut stage);
+    files::a_kill_during_a_snapshot_loses_nothing(&mut stage);
+    files::can_be_mended_while_home_assistant_is_down(&mut stage);
+    sandbox::the_doctor_names_what_a_plain_container_lacks(&mut stage);
+    sandbox::an_ordinary_user_is_confined_too(&mut stage);
+}
