@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::{Outcome, cargo, lab, root, run};
 
-pub(crate) fn both(only: Option<&str>) -> Outcome {
+pub(crate) fn all(only: Option<&str>) -> Outcome {
     run(lab().arg("install"))?;
     let work = tempfile::tempdir()?;
     let house = |size: &str| {
@@ -13,12 +13,18 @@ pub(crate) fn both(only: Option<&str>) -> Outcome {
         run(lab().args(["generate", size, "--seed", "1", "--cases", "1000"]).arg(&folder))
             .map(|_| folder)
     };
-    let small = house("5000")?;
-    if only != Some("gateway") {
+    let (small, wants) = (house("5000")?, |name| only.is_none_or(|only| only == name));
+    if wants("gate") {
         run(program("gate").args(["--features", "gate", "--"]).arg(&small).arg(house("50000")?))?;
     }
-    if only != Some("gate") {
-        gateway(&small, &work.path().join("lab"))?;
+    if wants("gateway") {
+        in_lab(&small, &work.path().join("lab"), |brain, work| {
+            run(program("gateway").arg("--").arg(brain).arg(work).arg(&small)).map(drop)
+        })?;
+    }
+    if wants("hook") {
+        let cottage = root().join("fixtures/lab/houses/cottage");
+        in_lab(&cottage, &work.path().join("cottage"), crate::hook_bench::run)?;
     }
     Ok(())
 }
@@ -30,7 +36,8 @@ fn program(name: &str) -> Command {
     command
 }
 
-fn gateway(house: &Path, work: &Path) -> Outcome {
+/// Gives `time` a release build of `brain`, and the folder of a lab that runs `house`.
+fn in_lab(house: &Path, work: &Path, time: impl Fn(&Path, &Path) -> Outcome) -> Outcome {
     run(cargo().args([
         "build",
         "--release",
@@ -41,11 +48,7 @@ fn gateway(house: &Path, work: &Path) -> Outcome {
         "brain",
     ]))?;
     run(lab().arg("up").arg(house).arg("--dir").arg(work))?;
-    let timed = run(program("gateway")
-        .arg("--")
-        .arg(root().join("target/release/brain"))
-        .arg(work)
-        .arg(house));
+    let timed = time(&root().join("target/release/brain"), work);
     run(lab().args(["down", "--dir"]).arg(work))?;
-    timed.map(drop)
+    timed
 }

@@ -1,6 +1,7 @@
 //! The project's own automation: `cargo xtask`.
 
 mod bench;
+mod hook_bench;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -36,9 +37,9 @@ enum Task {
     },
     /// Record the lab houses' cases again, and export each house again
     Record,
-    /// Time decisions beside Cedar, and the gateway beside Home Assistant itself
+    /// Time decisions beside Cedar, the gateway beside Home Assistant itself, and the hook
     Bench {
-        #[arg(value_parser = ["gate", "gateway"])]
+        #[arg(value_parser = ["gate", "gateway", "hook"])]
         only: Option<String>,
     },
     /// Run a fuzz target for a while, on stable Rust. Needs a C++ compiler
@@ -200,7 +201,7 @@ fn main() -> ExitCode {
         Task::Test { arguments } => test(&arguments),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
         Task::Record => record(),
-        Task::Bench { only } => bench::both(only.as_deref()),
+        Task::Bench { only } => bench::all(only.as_deref()),
         Task::Fuzz { target, seconds } => fuzz(&target, seconds),
     };
     outcome.map_or_else(

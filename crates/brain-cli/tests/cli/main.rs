@@ -10,3 +10,4 @@ mod edits;
 mod lab;
 mod owner;
 mod support;
+mod undo;

@@ -15,6 +15,7 @@ mod permits;
 mod properties;
 mod requests;
 mod rules;
+mod sessions;
 mod shell;
 mod support;
 mod triggers;
