@@ -66,7 +66,9 @@ impl Core {
         let (ToolUse::Read(path) | ToolUse::Write(path)) = &tool_use else {
             return self.before_tool(run, call, tool_use, asker).await;
         };
-        input.as_object_mut().map(|it| it.retain(|key, _| key != "file_path" && key != "path"));
+        if let Some(fields) = input.as_object_mut() {
+            fields.retain(|key, _| key != "file_path" && key != "path");
+        }
         let whole =
             format!("{} {} {:?} {input}", call.tool_use_id, call.tool_name, real_path(path));
         let key: [u8; 32] = Sha256::digest(whole).into();
