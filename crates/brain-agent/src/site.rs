@@ -165,6 +165,10 @@ impl Site {
             ("PATH", SYSTEM_PATH),
             ("LANG", "C.UTF-8"),
             ("SHELL", "/bin/bash"),
+            // The config folder's repository is usually another user's.
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "safe.directory"),
+            ("GIT_CONFIG_VALUE_0", "*"),
             ("DISABLE_AUTOUPDATER", "1"),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),

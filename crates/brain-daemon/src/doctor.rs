@@ -276,7 +276,7 @@ impl Core {
             {
                 Check::ok(
                     "snapshots",
-                    "Claude's changes can be undone, and are told from other people's.",
+                    "Claude's changes can be undone, and its writes are told from other people's.",
                 )
             }
             Some(_) => Check::warn(

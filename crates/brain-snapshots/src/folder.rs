@@ -12,7 +12,7 @@ use nix::fcntl::{AtFlags, OFlag, openat, readlinkat, renameat};
 use nix::sys::stat::{Mode, mkdirat};
 use nix::unistd::{UnlinkatFlags, fchownat, symlinkat, unlinkat};
 
-use crate::private::UNFINISHED;
+use crate::private::{UNFINISHED, is_database, is_secrets};
 use crate::version::{Kind, Version};
 
 /// A larger file is not kept.
@@ -65,7 +65,12 @@ impl Folder {
             if about.is_symlink() {
                 return Ok((about, Some(readlinkat(&folder, name)?.into_vec())));
             }
-            if !about.is_file() || !wanted || about.len() > FILE_BYTES {
+            if !about.is_file()
+                || !wanted
+                || is_secrets(path)
+                || is_database(path)
+                || about.len() > FILE_BYTES
+            {
                 return Ok((about.clone(), about.is_dir().then(Vec::new)));
             }
             let file = match open_in(&folder, name, OFlag::O_RDONLY) {
@@ -123,6 +128,17 @@ impl Folder {
         });
         unlinkat(&folder, unfinished, UnlinkatFlags::NoRemoveDir).ok();
         placed.and_then(|()| folder.sync_all())
+    }
+
+    /// Overwrites nothing.
+    pub(crate) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if self.read(to, false)?.is_some() {
+            return Err(ErrorKind::AlreadyExists.into());
+        }
+        let ((old_folder, old), (new_folder, new)) =
+            (self.parent_of(from, false)?, self.parent_of(to, true)?);
+        renameat(&old_folder, old, &new_folder, new)?;
+        new_folder.sync_all().and_then(|()| old_folder.sync_all())
     }
 
     /// A folder that has something else in it by now stays.

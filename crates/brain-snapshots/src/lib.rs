@@ -11,6 +11,7 @@ mod listing;
 mod looking;
 mod own;
 mod private;
+mod sighting;
 mod undo;
 mod version;
 mod witness;
@@ -23,9 +24,9 @@ use rusqlite::Connection;
 
 pub use history::EditKind;
 pub use listing::{Listed, ListedFile, Which};
-pub use looking::{Sighting, Suspect};
 pub use own::{Handed, Handover};
 pub use private::{is_watched, secrets_in};
+pub use sighting::{Sighting, Suspect};
 pub use undo::Undo;
 pub use version::{Change, Kind, Version};
 

@@ -1,66 +1,24 @@
 //! Finding what has changed in the folder, and who could have changed it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use crate::database::{keep, set_known};
 use crate::folder::Folder;
-use crate::private::{is_secrets, is_skipped};
+use crate::private::is_skipped;
+use crate::sighting::{Sighting, nanoseconds};
 use crate::version::{Change, Stamp, Version, is_same};
 use crate::{Outcome, Snapshots, at_path};
 
 const MOST_FILES: usize = 200_000;
 /// How much of the folder is kept, besides its YAML. Small files go first.
 const FOLDER_BYTES: u64 = 256 << 20;
-/// A file's times are no finer than this, so a write just after a look may leave its stamp as it was.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
-
-/// A change that a look has found, and that is yet to be accepted, recorded or put back.
-#[derive(Debug, Clone)]
-pub struct Sighting {
-    /// The change.
-    pub change: Change,
-    pub(crate) stamp: Stamp,
-    changed_at: i64,
-    by_another: bool,
-    was_moved: bool,
-}
-
-/// An agent's user, and since when something of its has been running.
-#[derive(Debug, Clone, Copy)]
-pub struct Suspect {
-    /// Its user id.
-    pub uid: u32,
-    /// Its group id.
-    pub gid: u32,
-    /// Nothing that changed before this is its doing.
-    pub since: SystemTime,
-    /// Nor is anything after this.
-    pub until: Option<SystemTime>,
-}
-
-fn nanoseconds(time: SystemTime) -> i64 {
-    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    since.saturating_sub(CLOCK_TICK).as_nanos().try_into().unwrap_or(i64::MAX)
-}
-
-impl Sighting {
-    /// False only if there is evidence that it was someone else.
-    pub fn could_be_by(&self, suspect: Suspect) -> bool {
-        let is_beyond = self.change.after.as_ref().is_some_and(|file| {
-            let by_group = file.gid == suspect.gid && file.mode & 0o020 != 0;
-            file.uid != suspect.uid && !by_group && file.mode & 0o002 == 0 && !self.was_moved
-        });
-        let during = nanoseconds(suspect.since)..=suspect.until.map_or(i64::MAX, nanoseconds);
-        !is_beyond && !self.by_another && during.contains(&self.changed_at)
-    }
-}
 
 #[derive(Default)]
 struct Listing {
-    /// What may differ from what is known, each with its size.
-    unsure: Vec<(PathBuf, u64)>,
+    /// What may differ from what is known, each with its size and inode.
+    unsure: Vec<(PathBuf, u64, u64)>,
     gone: Vec<PathBuf>,
 }
 
@@ -77,22 +35,30 @@ impl Snapshots {
         let (began, is_first) = (nanoseconds(SystemTime::now()), self.known.is_empty());
         let Listing { mut unsure, gone } = self.list()?;
         let others = self.witness.as_ref().map(|it| it.written_by_others()).unwrap_or_default();
+        let movers = self.witness.as_ref().map(|it| it.movers()).unwrap_or_default();
         if unsure.is_empty() && gone.is_empty() {
             return Ok(Vec::new());
         }
-        unsure.sort_by_key(|(_, size)| *size);
+        unsure.sort_by_key(|(_, size, _)| *size);
         let folder = Folder::open(&self.root).map_err(|error| at_path(&self.root, error))?;
         let mut used: u64 = self.known.values().map(|(version, _)| version.size).sum();
         let (mut sightings, mut refreshed) = (Vec::new(), Vec::new());
         let writing = self.database.unchecked_transaction()?;
-        for (path, size) in unsure.into_iter().chain(gone.into_iter().map(|path| (path, 0))) {
+        let left = gone.iter().filter_map(|path| self.known.get(path));
+        let left: HashMap<_, _> = left.map(|(version, stamp)| (stamp.inode, version)).collect();
+        for (path, size, inode) in
+            unsure.into_iter().chain(gone.iter().map(|path| (path.clone(), 0, 0)))
+        {
             let before = self.known.get(&path).map(|(version, _)| version);
+            // A file that is moved is kept or not as it was, so that it is known for the same.
+            let earlier = left.get(&inode).copied().or(before);
             let has_room =
-                is_yaml(&path) || before.map_or(used + size <= FOLDER_BYTES, |it| it.kept);
-            let found = folder.read(&path, has_room && !is_secrets(&path));
+                is_yaml(&path) || earlier.map_or(used + size <= FOLDER_BYTES, |it| it.kept);
+            let found = folder.read(&path, has_room);
             let found = found.map_err(|error| at_path(&self.root.join(&path), error))?;
-            let after =
-                found.as_ref().map(|(about, content)| Version::new(about, content.as_deref()));
+            let after = found
+                .as_ref()
+                .map(|(about, content)| Version::new(&path, about, content.as_deref()));
             let mut stamp = found.as_ref().map(|(about, _)| Stamp::of(about)).unwrap_or_default();
             let changed_at = if found.is_some() { stamp.changed } else { self.deleted_at(&path) };
             if stamp.changed >= began {
@@ -104,21 +70,21 @@ impl Snapshots {
             }
             if is_first || is_same(before, after.as_ref()) {
                 // A stamp that is lost only has the file read again, which is cheaper than a sync.
-                if before != after.as_ref() {
+                let old_inode = self.known.get(&path).map(|(_, old)| old.inode);
+                if before != after.as_ref() || old_inode != Some(stamp.inode) {
                     set_known(&writing, &path, after.as_ref().map(|version| (version, stamp)))?;
                 }
                 refreshed.extend(after.map(|version| (path, (version, stamp))));
             } else {
-                let (by_another, change) = (
-                    others.contains(&stamp.inode),
-                    Change { path, before: before.cloned(), after },
-                );
+                let names = path.iter().filter_map(|name| movers.get(name));
                 sightings.push(Sighting {
-                    change,
                     stamp,
                     changed_at,
-                    by_another,
+                    arrived_at: self.arrived_at(&path),
+                    written_by_another: others.contains(&stamp.inode),
                     was_moved: false,
+                    movers: names.flatten().copied().collect(),
+                    change: Change { path, before: before.cloned(), after },
                 });
             }
         }
@@ -168,9 +134,9 @@ impl Snapshots {
         self.known.get(path).map(|(version, _)| version)
     }
 
-    /// Moving a file takes no right to write it, so its owner then says nothing.
     fn note_moves(&self, sightings: &mut [Sighting]) {
-        let left = sightings.iter().filter_map(|it| self.known.get(&it.change.path));
+        let inodes: HashSet<_> = sightings.iter().map(|it| it.stamp.inode).collect();
+        let left = self.known.values().filter(|(_, stamp)| inodes.contains(&stamp.inode));
         let left: HashSet<_> =
             left.map(|(version, stamp)| (stamp.inode, &version.digest)).collect();
         for sighting in sightings {
@@ -180,6 +146,19 @@ impl Snapshots {
             sighting.was_moved =
                 !has_stayed && left.contains(&(sighting.stamp.inode, &after.digest));
         }
+    }
+
+    /// The last change to a folder around `path` that is not the one that was known there.
+    fn arrived_at(&self, path: &Path) -> i64 {
+        let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let new = folders.filter_map(|folder| {
+            let now = Stamp::of(&self.root.join(folder).symlink_metadata().ok()?);
+            self.known
+                .get(folder)
+                .is_none_or(|(_, old)| old.inode != now.inode)
+                .then_some(now.changed)
+        });
+        new.max().unwrap_or_default()
     }
 
     /// No later than the last change to the nearest folder that is still there.
@@ -221,7 +200,7 @@ impl Snapshots {
                 let known = self.known.get_key_value(&path);
                 seen.extend(known.map(|(path, _)| std::ptr::from_ref(path)));
                 if known.is_none_or(|(_, (_, stamp))| *stamp != Stamp::of(&about)) {
-                    listing.unsure.push((path, about.len()));
+                    listing.unsure.push((path, about.len(), Stamp::of(&about).inode));
                 }
             }
             if seen.len() + listing.unsure.len() > MOST_FILES {

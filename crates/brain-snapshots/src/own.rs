@@ -105,9 +105,16 @@ impl Handover {
                 "it holds credentials, or Home Assistant's or brAIn's own state",
             ));
         }
+        if inside.iter().any(|name| name == ".git") {
+            return Err(Unhanded::Left("git runs what is in it, as whoever uses the repository"));
+        }
         // From here on it is the open file that is checked and changed, whatever its name now means.
         let file = Folder::open(root)?.file(inside)?;
-        let changed = if real == *root { self.share(&file)? } else { self.give(&file)? };
+        let changed = if real == *root {
+            self.share(&file, 0o070 | if self.sticky { STICKY } else { 0 })?
+        } else {
+            self.give(&file)?
+        };
         Ok((real, changed))
     }
 
@@ -119,6 +126,10 @@ impl Handover {
             kind if kind.is_file() => return Err(Unhanded::Left("it has other hard links")),
             _ => return Err(Unhanded::Left("it is neither a file nor a folder")),
         };
+        // It may be Home Assistant's, where that does not run as root.
+        if ![0, self.uid].contains(&about.uid()) {
+            return Ok(self.share(file, needed >> 3)?);
+        }
         if about.uid() != self.uid {
             fchown(file, Some(self.uid), Some(self.gid))?;
         }
@@ -128,16 +139,13 @@ impl Handover {
         Ok(about.uid() != self.uid || about.mode() & needed != needed)
     }
 
-    /// A root stays its owner's, and the agent's group may write in it.
-    fn share(&self, folder: &File) -> io::Result<bool> {
-        let about = folder.metadata()?;
-        let needed = 0o070 | if self.sticky { STICKY } else { 0 };
+    /// It stays its owner's, and the agent's group gets the `needed` permissions.
+    fn share(&self, file: &File, needed: u32) -> io::Result<bool> {
+        let about = file.metadata()?;
         if about.uid() == self.uid || (about.gid() == self.gid && about.mode() & needed == needed) {
             return Ok(false);
         }
-        fchown(folder, None, Some(self.gid))?;
-        folder
-            .set_permissions(Permissions::from_mode(about.mode() & 0o7777 | needed))
-            .map(|()| true)
+        fchown(file, None, Some(self.gid))?;
+        file.set_permissions(Permissions::from_mode(about.mode() & 0o7777 | needed)).map(|()| true)
     }
 }

@@ -10,7 +10,7 @@ const SECRETS: &str = "secrets.yaml";
 const KEYS: [&str; 3] = [".storage", ".cloud", "backups"];
 const RECORDER: &str = "home-assistant_v2.db";
 /// What running programs write all the time, where putting back an old copy would do harm.
-const LIVE_ENDINGS: [&str; 7] = ["log", "db", "db-wal", "db-shm", "db-journal", "sqlite", "fault"];
+const LIVE_ENDINGS: [&str; 5] = ["log", "db-wal", "db-shm", "db-journal", "fault"];
 const SECRETS_DEPTH: usize = 4;
 
 fn holds_keys(name: &OsStr) -> bool {
@@ -20,6 +20,11 @@ fn holds_keys(name: &OsStr) -> bool {
 /// A change to it is seen, but its content is never kept.
 pub(crate) fn is_secrets(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == SECRETS)
+}
+
+/// It is seen to come, go and move, but not to change.
+pub(crate) fn is_database(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite")
 }
 
 pub(crate) fn is_private(path: &Path) -> bool {
@@ -37,7 +42,7 @@ pub(crate) fn is_skipped(name: &OsStr) -> bool {
 
 /// Whether a change at `path`, which is relative to the config folder, would be seen.
 pub fn is_watched(path: &Path) -> bool {
-    path.is_relative() && !path.iter().any(is_skipped)
+    path.is_relative() && !path.iter().any(is_skipped) && !is_database(path)
 }
 
 /// What is to be hidden from an agent in a config folder: the places that hold keys, whether or not

@@ -2,6 +2,7 @@
 //! finished when the snapshots are next opened.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::database::{keep, set_known};
@@ -9,7 +10,7 @@ use crate::folder::Folder;
 use crate::history::{Edit, insert};
 use crate::private::is_secrets;
 use crate::version::{Change, Stamp, Version, is_same};
-use crate::{EditKind, Outcome, Sighting, Snapshots, at_path};
+use crate::{EditKind, Kind, Outcome, Sighting, Snapshots, at_path};
 
 /// What an undo would do.
 #[derive(Debug, Clone, Default)]
@@ -30,16 +31,36 @@ fn present(
     root: &Path,
     path: &Path,
 ) -> Outcome<Option<(Version, Option<Vec<u8>>)>> {
-    let found =
-        folder.read(path, !is_secrets(path)).map_err(|error| at_path(&root.join(path), error))?;
-    Ok(found.map(|(about, content)| (Version::new(&about, content.as_deref()), content)))
+    let found = folder.read(path, true).map_err(|error| at_path(&root.join(path), error))?;
+    Ok(found.map(|(about, content)| (Version::new(path, &about, content.as_deref()), content)))
 }
 
 /// Content that is not kept is compared by size and time, whether or not it could be read now.
 fn is_at(folder: &Folder, path: &Path, now: Option<&Version>, expected: Option<&Version>) -> bool {
-    let outline = || Some(Version::new(&folder.read(path, false).ok()??.0, None));
+    let outline = || Some(Version::new(path, &folder.read(path, false).ok()??.0, None));
     is_same(now, expected)
         || (expected.is_some_and(|it| !it.kept) && is_same(outline().as_ref(), expected))
+}
+
+/// The change that has, under another name, the file that `change` wants and that is not kept.
+fn source_of<'a>(change: &Change, all: &'a [Change]) -> Option<&'a Change> {
+    let wanted = change.after.as_ref().filter(|wanted| !wanted.kept)?;
+    all.iter().find(|it| {
+        it.path != change.path && it.before.as_ref().is_some_and(|now| now.digest == wanted.digest)
+    })
+}
+
+/// Whether it wants a file that is not kept, and is nowhere to be had.
+fn wants_the_lost(change: &Change, all: &[Change]) -> bool {
+    change.after.as_ref().is_some_and(|it| !it.kept) && source_of(change, all).is_none()
+}
+
+/// Whether it would do away with a file that is not kept.
+fn would_lose(change: &Change, all: &[Change]) -> bool {
+    let is_wanted = |now: &Version| {
+        all.iter().any(|it| it.after.as_ref().is_some_and(|it| it.digest == now.digest))
+    };
+    change.before.as_ref().is_some_and(|now| !now.kept && now.kind == Kind::File && !is_wanted(now))
 }
 
 impl Snapshots {
@@ -74,22 +95,23 @@ impl Snapshots {
         let writing = self.database.transaction()?;
         for (path, [wanted, left]) in courses {
             let (now, content) = present(&folder, &undo.root, path)?.unzip();
-            if is_same(now.as_ref(), wanted) {
+            if is_at(&folder, path, now.as_ref(), wanted) {
                 continue;
             }
-            let is_later = interrupted.contains(path) || !is_at(&folder, path, now.as_ref(), left);
-            if wanted.is_some_and(|it| !it.kept)
-                || (is_later && now.as_ref().is_some_and(|it| !it.kept))
-            {
-                undo.not_kept.push(path.into());
-                continue;
-            }
+            let is_as_left = is_at(&folder, path, now.as_ref(), left);
             if let Some((version, content)) = now.as_ref().zip(content.flatten()) {
                 keep(&writing, version, &content)?;
             }
-            undo.changed_since.extend(is_later.then(|| path.into()));
+            undo.changed_since
+                .extend((interrupted.contains(path) || !is_as_left).then(|| path.into()));
+            let now = left.filter(|it| is_as_left && !it.kept).cloned().or(now);
             undo.changes.push(Change { path: path.into(), before: now, after: wanted.cloned() });
         }
+        let all = undo.changes.clone();
+        let left_alone =
+            undo.changes.extract_if(.., |it| wants_the_lost(it, &all) || would_lose(it, &all));
+        undo.not_kept = left_alone.map(|change| change.path).collect();
+        undo.changed_since.retain(|path| !undo.not_kept.contains(path));
         writing.commit()?;
         Ok(undo)
     }
@@ -102,7 +124,7 @@ impl Snapshots {
         let writing = self.database.transaction()?;
         for Change { path, before, .. } in &undo.changes {
             let (now, content) = present(&folder, &undo.root, path)?.unzip();
-            if !is_same(now.as_ref(), before.as_ref()) {
+            if !is_at(&folder, path, now.as_ref(), before.as_ref()) {
                 return Err(at_path(
                     path,
                     "it changed a moment ago, so nothing was undone. Try again",
@@ -119,15 +141,15 @@ impl Snapshots {
     }
 
     /// Takes back what was just seen. Returns the paths that stay as they are, since what they were is
-    /// not kept.
+    /// not kept. A new file that is not kept is renamed, so that it is neither read nor lost.
     pub fn put_back(
         &mut self,
         sightings: &[Sighting],
         who: &str,
         what: &str,
     ) -> Outcome<Vec<PathBuf>> {
-        let can_go_back =
-            |it: &Sighting| it.change.before.as_ref().is_none_or(|before| before.kept);
+        let all: Vec<_> = sightings.iter().map(|sighting| sighting.change.reversed()).collect();
+        let can_go_back = |it: &Sighting| !wants_the_lost(&it.change.reversed(), &all);
         let (going, staying): (Vec<_>, Vec<_>) = sightings.iter().cloned().partition(can_go_back);
         self.accept(&staying)?;
         let _turn = self.turn()?;
@@ -150,10 +172,21 @@ impl Snapshots {
             let (removals, writes): (Vec<_>, Vec<_>) =
                 edit.changes.iter().partition(|it| it.after.is_none());
             let writing = self.database.unchecked_transaction()?;
+            for change in &edit.changes {
+                trouble = trouble.or(move_unkept(&edit, change).err());
+            }
             for change in removals.into_iter().rev().chain(writes) {
-                match self.carry_out(&edit.root, change) {
+                match self.carry_out(&edit, change) {
                     Ok(true) if edit.root == self.root => {
-                        let now = change.after.as_ref().map(|version| (version, Stamp::default()));
+                        let inode = edit
+                            .root
+                            .join(&change.path)
+                            .symlink_metadata()
+                            .map_or(0, |it| it.ino());
+                        let now = change
+                            .after
+                            .as_ref()
+                            .map(|version| (version, Stamp { inode, changed: 0 }));
                         set_known(&writing, &change.path, now)?;
                     }
                     Ok(_) => {}
@@ -168,18 +201,28 @@ impl Snapshots {
     }
 
     /// False if something else has been written there since the undo began, which then stays.
-    fn carry_out(&self, root: &Path, Change { path, before, after }: &Change) -> Outcome<bool> {
+    fn carry_out(&self, edit: &Edit, change: &Change) -> Outcome<bool> {
+        let (root, Change { path, before, after }) = (&edit.root, change);
         let failed = |error: std::io::Error| {
             at_path(&root.join(path), format!("it could not be put back: {error}"))
         };
         let folder = Folder::open(root).map_err(failed)?;
         let now = present(&folder, root, path)?.map(|(version, _)| version);
-        if is_same(now.as_ref(), after.as_ref()) {
+        if is_at(&folder, path, now.as_ref(), after.as_ref()) {
             return Ok(true);
         }
-        let is_half_made = now.as_ref().zip(after.as_ref()).is_some_and(|(now, after)| {
-            (now.kind, after.kind) == (crate::Kind::Folder, crate::Kind::Folder)
-        });
+        // What is not kept has been moved by now, unless that failed. A new `secrets.yaml` is deleted
+        // instead, since under another name it would be kept.
+        let is_stuck = now.as_ref().is_some_and(|it| it.kind == Kind::File)
+            && before.as_ref().is_some_and(|it| !it.kept)
+            && !(is_secrets(path) && would_lose(change, &edit.changes));
+        if is_stuck || after.as_ref().is_some_and(|it| !it.kept) {
+            return Ok(false);
+        }
+        let is_half_made = now
+            .as_ref()
+            .zip(after.as_ref())
+            .is_some_and(|(now, after)| (now.kind, after.kind) == (Kind::Folder, Kind::Folder));
         if now.is_some() && !is_half_made && !is_at(&folder, path, now.as_ref(), before.as_ref()) {
             return Ok(false);
         }
@@ -190,4 +233,27 @@ impl Snapshots {
             self.content(version)?.ok_or_else(|| at_path(path, "its snapshot is missing"))?;
         folder.write(path, version, &content).map(|()| true).map_err(failed)
     }
+}
+
+/// Brings a file that is not kept back from where it was moved to, or sets a new one aside.
+fn move_unkept(edit: &Edit, change: &Change) -> Outcome<()> {
+    let (from, to, version) = match source_of(change, &edit.changes) {
+        Some(source) => (&source.path, change.path.clone(), source.before.as_ref()),
+        None if would_lose(change, &edit.changes) && !is_secrets(&change.path) => {
+            let aside = change.path.with_added_extension(format!("put-back-{}", edit.id));
+            (&change.path, aside, change.before.as_ref())
+        }
+        None => return Ok(()),
+    };
+    let failed = |error| at_path(&edit.root.join(from), format!("it could not be moved: {error}"));
+    let folder = Folder::open(&edit.root).map_err(failed)?;
+    if !is_at(&folder, from, None, version) {
+        return Ok(());
+    }
+    // What has taken its place goes, if that is kept.
+    let now = present(&folder, &edit.root, &to)?.map(|(version, _)| version);
+    if now.as_ref().is_some_and(|it| it.kept) && is_same(now.as_ref(), change.before.as_ref()) {
+        folder.remove(&to).map_err(failed)?;
+    }
+    folder.rename(from, &to).map_err(failed)
 }

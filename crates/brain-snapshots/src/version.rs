@@ -2,10 +2,12 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use crate::private::is_database;
 
 /// What is at a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +28,7 @@ pub enum Kind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub(crate) kind: Kind,
-    /// Of its content. For one that is not kept, of its size and time.
+    /// Of its content. For one that is not kept, of its inode, size and time.
     pub(crate) digest: String,
     pub(crate) kept: bool,
     pub(crate) size: u64,
@@ -40,14 +42,19 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 impl Version {
-    pub(crate) fn new(about: &Metadata, content: Option<&[u8]>) -> Self {
+    pub(crate) fn new(path: &Path, about: &Metadata, content: Option<&[u8]>) -> Self {
         let kind = match about.file_type() {
             kind if kind.is_file() => Kind::File,
             kind if kind.is_symlink() => Kind::Link,
             kind if kind.is_dir() => Kind::Folder,
             _ => Kind::Other,
         };
-        let outline = || format!("{} {} {}", about.size(), about.mtime(), about.mtime_nsec());
+        let outline = || match is_database(path) {
+            true => about.ino().to_string(),
+            false => {
+                format!("{} {} {} {}", about.ino(), about.size(), about.mtime(), about.mtime_nsec())
+            }
+        };
         Self {
             kind,
             digest: content.map_or_else(outline, digest),
@@ -77,11 +84,6 @@ impl Version {
     /// Whether its content is `bytes`.
     pub fn holds(&self, bytes: &[u8]) -> bool {
         self.kept && self.digest == digest(bytes)
-    }
-
-    /// Whether its permissions let the user `uid` read it.
-    pub fn is_readable_by(&self, uid: u32) -> bool {
-        self.uid == uid || self.mode & 0o004 != 0
     }
 }
 

@@ -1,9 +1,11 @@
-//! Learning from the kernel which files someone other than an agent has written.
+//! Learning from the kernel which files someone other than an agent has written or moved.
 //!
-//! Each event comes with the file, opened through the mount that its writer used. A session's mount
+//! Each write comes with the file, opened through the mount that its writer used. A session's mount
 //! of the config folder has a set of flags that marks it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use nix::fcntl::AT_FDCWD;
@@ -16,27 +18,98 @@ const SESSION_MOUNT: FsFlags = FsFlags::ST_NOSUID
     .union(FsFlags::ST_NOATIME)
     .union(FsFlags::ST_NODIRATIME);
 
-pub(crate) struct Witness(Fanotify);
+/// `FAN_REPORT_DIR_FID | FAN_REPORT_NAME`.
+const WITH_NAMES: InitFlags = InitFlags::from_bits_retain(0x400 | 0x800);
+const QUEUE_OVERFLOW: u32 = 0x4000;
+/// Stands for the user of a process in another container.
+const ELSEWHERE: u32 = u32::MAX;
+
+pub(crate) struct Witness {
+    writes: Fanotify,
+    /// Its events have no file, so they are told apart by process, if that is still there to ask.
+    moves: Option<Fanotify>,
+}
+
+fn number_at(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_ne_bytes(bytes.get(at..at + 4)?.try_into().ok()?))
+}
+
+fn user_of(process: u32) -> Option<u32> {
+    if process == 0 {
+        return Some(ELSEWHERE);
+    }
+    // Not the owner of its folder there, which a process can turn into root.
+    let status = std::fs::read(format!("/proc/{process}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("Uid:")?.split_whitespace().next()?.parse().ok())
+}
+
+/// The process and the name in one event, which has a 24-byte head and then a folder's handle.
+fn read_move(event: &[u8]) -> Option<(u32, &OsStr)> {
+    let name = event.get(44 + number_at(event, 36)? as usize..)?.split(|byte| *byte == 0).next()?;
+    (number_at(event, 8)? & QUEUE_OVERFLOW == 0)
+        .then_some((number_at(event, 20)?, OsStr::from_bytes(name)))
+}
 
 impl Witness {
     /// `None` without the right to administer the system, which a mount namespace takes too.
     pub(crate) fn new() -> Option<Self> {
         let flags = InitFlags::FAN_CLOEXEC | InitFlags::FAN_NONBLOCK;
         let opening = EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC | EventFFlags::O_NONBLOCK;
-        Fanotify::init(flags, opening).ok().map(Self)
+        Some(Self {
+            writes: Fanotify::init(flags, opening).ok()?,
+            moves: Fanotify::init(flags | WITH_NAMES, opening).ok(),
+        })
     }
 
     pub(crate) fn watch(&self, folder: &Path) {
         let how =
             MarkFlags::FAN_MARK_ADD | MarkFlags::FAN_MARK_DONT_FOLLOW | MarkFlags::FAN_MARK_ONLYDIR;
-        let events = MaskFlags::FAN_CLOSE_WRITE | MaskFlags::FAN_EVENT_ON_CHILD;
-        self.0.mark(how, events, AT_FDCWD, Some(folder)).ok();
+        let writes = MaskFlags::FAN_CLOSE_WRITE | MaskFlags::FAN_EVENT_ON_CHILD;
+        self.writes.mark(how, writes, AT_FDCWD, Some(folder)).ok();
+        let moves = MaskFlags::FAN_CREATE
+            | MaskFlags::FAN_DELETE
+            | MaskFlags::FAN_MOVE
+            | MaskFlags::FAN_ATTRIB;
+        let moves = moves | MaskFlags::FAN_ONDIR | MaskFlags::FAN_EVENT_ON_CHILD;
+        self.moves.as_ref().map(|it| it.mark(how, moves, AT_FDCWD, Some(folder)));
+    }
+
+    /// By name, the users who have made, deleted, moved or changed the mode of something since the
+    /// last call. `None` is one who can't be told.
+    pub(crate) fn movers(&self) -> HashMap<OsString, Vec<Option<u32>>> {
+        let (mut movers, mut users, mut is_whole) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::new(), true);
+        let mut buffer = [0; 8192];
+        while let Some(length) =
+            self.moves.as_ref().and_then(|it| nix::unistd::read(it, &mut buffer).ok())
+        {
+            let mut rest = buffer.get(..length).unwrap_or_default();
+            while let Some((event, after)) =
+                number_at(rest, 0).and_then(|size| rest.split_at_checked(size.max(1) as usize))
+            {
+                match read_move(event) {
+                    // This process only hands files over and puts them back.
+                    Some((process, _)) if process == std::process::id() => {}
+                    Some((process, name)) => {
+                        let user = *users.entry(process).or_insert_with(|| user_of(process));
+                        movers.entry(name.into()).or_default().push(user);
+                    }
+                    None => is_whole = false,
+                }
+                rest = after;
+            }
+        }
+        if is_whole { movers } else { HashMap::new() }
     }
 
     /// The inodes whose last writer since the last call was not an agent.
     pub(crate) fn written_by_others(&self) -> HashSet<u64> {
         let mut inodes = HashSet::new();
-        while let Some(events) = self.0.read_events().ok().filter(|events| !events.is_empty()) {
+        while let Some(events) = self.writes.read_events().ok().filter(|events| !events.is_empty())
+        {
             for event in &events {
                 match event.fd().and_then(|file| fstat(file).ok().zip(fstatvfs(file).ok())) {
                     Some((file, mount)) if mount.flags().contains(SESSION_MOUNT) => {

@@ -151,6 +151,43 @@ fn secrets_are_never_kept() {
 }
 
 #[test]
+fn a_file_that_is_not_kept_is_moved_back_and_never_lost() {
+    let film = vec![7; 9 << 20];
+    let files: [(&str, &[u8]); 4] =
+        [("a/film", &film), ("a/secrets.yaml", b"s"), ("a/zigbee.db", b"z"), ("a/note", b"n")];
+    for (command, is_put_back) in
+        [("mv a b", false), ("mv a b", true), ("mv a/film film; mv a/note a/film", false)]
+    {
+        let mut house = House::with(&files);
+        let before = house.whole();
+        if is_put_back {
+            house.run(command);
+            let seen = house.snapshots.look().unwrap();
+            assert!(house.snapshots.put_back(&seen, "chat", command).unwrap().is_empty());
+        } else {
+            house.agent(command);
+            assert!(house.undo(Which::Number(1)).not_kept.is_empty());
+        }
+        assert!(house.whole() == before && house.snapshots.look().unwrap().is_empty(), "{command}");
+    }
+
+    let mut house = House::with(&files);
+    house.agent("mv a/film longer; echo >> longer; rm a/zigbee.db");
+    assert_eq!(
+        house.undo(Which::Number(1)).not_kept,
+        ["a/film", "a/zigbee.db", "longer"].map(Path::new)
+    );
+    house.run("cat longer > huge.yaml");
+    let seen = house.snapshots.look().unwrap();
+    house.snapshots.put_back(&seen, "chat", "cat").unwrap();
+    let large = house.whole().into_iter().filter(|(_, (_, content))| content.len() > film.len());
+    assert_eq!(
+        large.map(|(path, _)| path).collect::<Vec<_>>(),
+        [house.path("huge.yaml.put-back-3"), house.path("longer")]
+    );
+}
+
+#[test]
 fn an_undo_follows_no_link_out_of_the_folder() {
     let mut house = House::with(&[("folder/a", b"inside")]);
     house.agent("echo changed > folder/a");

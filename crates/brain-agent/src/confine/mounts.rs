@@ -78,6 +78,18 @@ pub(super) fn arrange(plan: &Plan) -> Outcome<()> {
         let mark = if plan.is_nested { PLAIN } else { SESSION_MOUNT };
         let access = if plan.writable.contains(config) { PLAIN } else { MsFlags::MS_RDONLY };
         restrict(config, mark | access).map_err(at_path(config))?;
+        // Git would run what is put there, as the owner. Mounted on itself, .git can't be moved.
+        for (name, access) in [
+            (".git", access),
+            (".git/hooks", MsFlags::MS_RDONLY),
+            (".git/config", MsFlags::MS_RDONLY),
+        ] {
+            let path = config.join(name);
+            if path.exists() && !path.is_symlink() {
+                let shown = Held::new(&path).and_then(|held| held.show_at(&path));
+                shown.and_then(|()| restrict(&path, mark | access)).map_err(at_path(&path))?;
+            }
+        }
     }
     for path in plan.hidden.iter().filter_map(|path| path.canonicalize().ok()) {
         hide(&path).map_err(at_path(&path))?;

@@ -52,7 +52,12 @@ impl Deed {
         let names = [path, &real_path(path)].map(|path| gate_path(site, path));
         let ([named, _], actions) =
             (&names, names.iter().map(|name| Action::read_file(name)).collect());
-        Self::new("read", named, json!({ "read": named }), actions)
+        Self::new(
+            "read",
+            if named.is_empty() { "." } else { named },
+            json!({ "read": named }),
+            actions,
+        )
     }
 
     pub(super) fn tool(name: &str, input: &Value) -> Self {

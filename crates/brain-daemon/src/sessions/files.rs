@@ -68,11 +68,11 @@ impl Window {
     }
 
     fn may_explain(&self, sighting: &Sighting) -> bool {
-        let (Change { path, after, .. }, user) = (&sighting.change, &self.run.session().site.user);
+        let (path, user) = (&sighting.change.path, &self.run.session().site.user);
         let suspect =
             Suspect { uid: user.uid, gid: user.gid, since: self.since, until: self.until };
         self.write.as_ref().is_none_or(|(file, _)| file.starts_with(path))
-            && (self.phase != Phase::Session || after.is_some())
+            && (self.phase != Phase::Session || sighting.is_write())
             && sighting.could_be_by(suspect)
     }
 
@@ -104,13 +104,19 @@ pub(super) async fn apart<T: Send + 'static>(
 
 /// The changes as the gate's edits.
 pub(super) fn edits_of(snapshots: &Snapshots, changes: &[Change]) -> Result<Vec<Edit>, String> {
-    let is_folder = |it: &Option<Version>| it.as_ref().is_none_or(|it| it.kind() == Kind::Folder);
+    // A folder that brAIn may not be able to list could hold anything.
+    let is_closed = |it: &Version| it.kind() == Kind::Folder && it.mode() & 0o500 != 0o500;
+    let is_folder = |it: &Option<Version>| {
+        it.as_ref().is_none_or(|it| it.kind() == Kind::Folder && !is_closed(it))
+    };
     let files =
         changes.iter().filter(|change| !is_folder(&change.before) || !is_folder(&change.after));
     let revised =
         files.map(|change| match snapshots.texts(change).map_err(|it| it.to_string())? {
-            Some([before, after]) => Ok(Revised::file(change.path.clone(), before, after)),
-            None => Ok(Revised::opaque(change.path.clone())),
+            Some([before, after]) if !change.after.as_ref().is_some_and(is_closed) => {
+                Ok(Revised::file(change.path.clone(), before, after))
+            }
+            _ => Ok(Revised::opaque(change.path.clone())),
         });
     revision(snapshots.root(), &revised.collect::<Result<Vec<_>, String>>()?)
 }
@@ -175,7 +181,7 @@ impl Files {
             let mut window = window.clone();
             if let Some(other) = suspects.find(|other| other.tool_use != window.tool_use) {
                 (window.what, window.owner_agreed) =
-                    (format!("{}, or {}", window.what, other.what), false);
+                    (format!("{}, or at the same time {}", window.what, other.what), false);
             }
             found.push((window, its));
         }
@@ -269,7 +275,7 @@ impl Core {
     ) {
         let mut news = format!("brAIn put back {files}, written by: {what}. {}", decision.reason);
         if decision.guarded {
-            news += " To ask for that, make the change with the file tools.";
+            news += " To ask for that, make the change with the file tools, or while no other command runs.";
         }
         if ended_workers {
             news += " This session's running commands were ended.";

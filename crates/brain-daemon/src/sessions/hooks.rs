@@ -68,6 +68,8 @@ impl Core {
         };
         if let Some(fields) = input.as_object_mut() {
             fields.retain(|key, _| key != "file_path" && key != "path");
+            fields.retain(|_, value| *value != false);
+            fields.sort_keys();
         }
         let whole =
             format!("{} {} {:?} {input}", call.tool_use_id, call.tool_name, real_path(path));

@@ -157,7 +157,13 @@ pub(super) fn only_reads(program: &str, arguments: &[String]) -> bool {
                 && lacks("O", &["output", "ext-diff", "open-files-in-pager"])
         }
         "brain" => match arguments.first().map(String::as_str) {
-            Some("undo") => arguments.iter().skip(1).all(|word| word == "--json"),
+            Some("undo") => {
+                let pairs = arguments.iter().zip(arguments.iter().skip(1));
+                let lists = |word: &str| ["--json", "--help", "-n", "--limit"].contains(&word);
+                pairs
+                    .into_iter()
+                    .all(|(last, word)| lists(word) || ["-n", "--limit"].contains(&last.as_str()))
+            }
             verb => matches!(verb, Some("check" | "audit" | "rules" | "doctor" | "demo")),
         },
         _ => false,

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::super::eventually;
-use super::stage::{ON, Stage, bash, call, holds, read, verdict};
+use super::stage::{ON, Stage, bash, call, edit, holds, read, verdict};
 
 pub(super) fn a_read_needs_no_card(stage: &mut Stage) {
     let states =
@@ -30,6 +30,20 @@ pub(super) fn a_change_waits_for_a_card(stage: &mut Stage) {
     assert!(!stage.file("refused").exists());
     holds(&stage.told()[1], &["Not permitted"]);
     holds(&stage.told()[2], &["unlocks lock.front_door"]);
+}
+
+pub(super) fn an_edit_raises_one_card(stage: &mut Stage) {
+    stage.script(&[
+        read("automations.yaml"),
+        edit("automations.yaml", "alias: Doorbell", "alias: Bell"),
+    ]);
+    let mut chat = stage.begin(&["Rename the doorbell's automation"]);
+    holds(
+        stage.reply(&mut chat, "allow")["request"]["diff"].as_str().unwrap(),
+        &["+  alias: Bell"],
+    );
+    chat.finish();
+    holds(&stage.text("automations.yaml"), &["alias: Bell"]);
 }
 
 pub(super) fn always_allow_is_one_rule_and_ends_with_the_daemon(stage: &mut Stage) {

@@ -103,6 +103,30 @@ pub(super) fn what_the_gate_refuses_is_put_back(stage: &mut Stage) {
     assert!(!stage.file("automations.yaml").is_symlink());
 }
 
+pub(super) fn a_move_is_checked_like_a_write(stage: &mut Stage) {
+    let draft = "script: {draft: {sequence: [{action: lock.unlock, target: {entity_id: lock.front_door}}]}}";
+    for folder in ["drafts", "notes"] {
+        fs::create_dir(stage.file(folder)).unwrap();
+        fs::write(stage.file(folder).join("a.yaml"), if folder == "drafts" { draft } else { "{}" })
+            .unwrap();
+    }
+    let git = std::process::Command::new("git").arg("init").arg(stage.file("")).output().unwrap();
+    assert!(git.status.success());
+    let steps = [
+        bash("mv drafts packages/drafts"),
+        bash("mv notes kept"),
+        bash("git status"),
+        bash("brain own .git"),
+    ];
+    let told = stage.play(&["Move them"], &steps);
+    holds(&told[0], &["brAIn put back", "packages/drafts/a.yaml"]);
+    assert!(stage.text("drafts/a.yaml") == draft && !stage.file("packages/drafts").exists());
+    holds(&told[2], &["No commits yet"]);
+    holds(&told[3], &["not handed over"]);
+    stage.say("undo 1");
+    assert!(stage.text("notes/a.yaml") == "{}" && !stage.file("kept").exists());
+}
+
 pub(super) fn other_peoples_changes_are_left_alone(stage: &mut Stage) {
     stage.script(&[bash(
         "touch waiting; until [ -e ~/go ]; do sleep 0.05; done; python3 ~/sneaky.py",
@@ -115,10 +139,13 @@ pub(super) fn other_peoples_changes_are_left_alone(stage: &mut Stage) {
     fs::write(stage.file("scripts.yaml"), &scripts).unwrap();
     let scene = json!({"name": "Mine", "entities": {"lock.front_door": "unlocked"}});
     stage.home.post("/api/config/scene/config/mine", scene).is(200, "ok");
+    fs::rename(stage.file("packages/security.yaml"), stage.file("packages/alarm.yaml")).unwrap();
+    fs::remove_file(stage.file("drafts/a.yaml")).unwrap();
     fs::write(stage.path("state/agent/go"), "").unwrap();
     chat.finish();
     assert_eq!((stage.text("automations.yaml"), stage.text("scripts.yaml")), (before, scripts));
     holds(&stage.text("scenes.yaml"), &["Mine"]);
+    assert!(stage.file("packages/alarm.yaml").exists() && !stage.file("drafts/a.yaml").exists());
     assert!(!stage.say("undo -n 1").contains("scripts.yaml"));
 }
 
@@ -163,7 +190,7 @@ pub(super) fn an_agents_undo_is_gated(stage: &mut Stage) {
 
 pub(super) fn are_handed_over(stage: &mut Stage) {
     let owner = |stage: &Stage, name: &str| stage.file(name).metadata().unwrap().uid();
-    let at_start = ["configuration.yaml", "packages/security.yaml", "templates"];
+    let at_start = ["configuration.yaml", "packages/deliveries.yaml", "templates"];
     assert_eq!(at_start.map(|name| owner(stage, name)), [NOBODY; 3]);
     fs::create_dir_all(stage.file("copied/deep")).unwrap();
     for name in ["tool.txt", "shell.txt", "deep/asked.txt", "linked.txt"] {

@@ -15,6 +15,7 @@ fn chats_tasks_and_the_judge() {
     let mut stage = Stage::up();
     chat::a_read_needs_no_card(&mut stage);
     chat::a_change_waits_for_a_card(&mut stage);
+    chat::an_edit_raises_one_card(&mut stage);
     chat::always_allow_is_one_rule_and_ends_with_the_daemon(&mut stage);
     chat::discuss_always_asks(&mut stage);
     chat::the_switch_reaches_the_next_message_and_no_task(&mut stage);
@@ -38,6 +39,7 @@ fn files_and_the_sandbox() {
     files::a_command_is_undone_byte_for_byte(&mut stage);
     files::file_tools_are_checked_first(&mut stage);
     files::what_the_gate_refuses_is_put_back(&mut stage);
+    files::a_move_is_checked_like_a_write(&mut stage);
     files::other_peoples_changes_are_left_alone(&mut stage);
     files::a_reload_checks_the_disk_first(&mut stage);
     files::an_agents_undo_is_gated(&mut stage);

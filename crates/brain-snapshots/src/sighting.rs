@@ -1,0 +1,72 @@
+//! A change that was found, and who could have made it.
+
+use std::time::{Duration, SystemTime};
+
+use crate::version::{Change, Stamp};
+
+/// A file's times are no finer than this, so a write just after a look may leave its stamp as it was.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+/// A change that a look has found, and that is yet to be accepted, recorded or put back.
+#[derive(Debug, Clone)]
+pub struct Sighting {
+    /// The change.
+    pub change: Change,
+    pub(crate) stamp: Stamp,
+    pub(crate) changed_at: i64,
+    /// When the newest folder around it was put there. Moving a folder leaves its files' times alone.
+    pub(crate) arrived_at: i64,
+    pub(crate) written_by_another: bool,
+    /// Whether it is a file that was known under another name.
+    pub(crate) was_moved: bool,
+    /// The users who deleted, moved or changed the mode of anything of its name, or its folders'.
+    pub(crate) movers: Vec<Option<u32>>,
+}
+
+/// An agent's user, and since when something of its has been running.
+#[derive(Debug, Clone, Copy)]
+pub struct Suspect {
+    /// Its user id.
+    pub uid: u32,
+    /// Its group id.
+    pub gid: u32,
+    /// Nothing that changed before this is its doing.
+    pub since: SystemTime,
+    /// Nor is anything after this.
+    pub until: Option<SystemTime>,
+}
+
+pub(crate) fn nanoseconds(time: SystemTime) -> i64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.saturating_sub(CLOCK_TICK).as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+impl Sighting {
+    /// Whether new content was written, as against a file being deleted, moved or given a new mode.
+    pub fn is_write(&self) -> bool {
+        let Change { before, after, .. } = &self.change;
+        let is_new =
+            |after: &crate::Version| before.as_ref().is_none_or(|it| it.digest != after.digest);
+        !self.was_moved
+            && after.as_ref().is_some_and(|it| it.kind != crate::Kind::Folder && is_new(it))
+    }
+
+    /// False only if there is evidence that it was someone else.
+    pub fn could_be_by(&self, suspect: Suspect) -> bool {
+        let during = nanoseconds(suspect.since)..=suspect.until.map_or(i64::MAX, nanoseconds);
+        let was_carried = self.changed_at < *during.start() && during.contains(&self.arrived_at);
+        let is_another = |mover: &Option<u32>| mover.is_some_and(|uid| uid != suspect.uid);
+        let moved_by_another = !self.movers.is_empty() && self.movers.iter().all(is_another);
+        // Moving a file takes no right to write it, so its owner and its writer then say nothing.
+        if was_carried || self.was_moved {
+            return !moved_by_another && (was_carried || during.contains(&self.changed_at));
+        }
+        let is_beyond = self.change.after.as_ref().is_some_and(|file| {
+            let by_group = file.gid == suspect.gid && file.mode & 0o020 != 0;
+            file.uid != suspect.uid && !by_group && file.mode & 0o002 == 0
+        });
+        let is_anothers =
+            is_beyond || self.written_by_another || (moved_by_another && !self.is_write());
+        !is_anothers && during.contains(&self.changed_at)
+    }
+}
