@@ -1,6 +1,7 @@
 //! The project's own automation: `cargo xtask`.
 
 mod bench;
+mod demo;
 mod hook_bench;
 
 use std::error::Error;
@@ -35,6 +36,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Open the panel on the lab's cottage
+    Demo,
     /// Record the lab houses' cases again, and export each house again
     Record,
     /// Time decisions beside Cedar, the gateway beside Home Assistant itself, and the hook
@@ -200,6 +203,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { arguments } => test(&arguments),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
+        Task::Demo => demo::run_in_lab(),
         Task::Record => record(),
         Task::Bench { only } => bench::all(only.as_deref()),
         Task::Fuzz { target, seconds } => fuzz(&target, seconds),

@@ -24,7 +24,7 @@ pub use hook::{HookAnswer, HookCall, HookEvent, ToolUse, answer_hook};
 pub use judge::ask_model;
 pub use link::{Link, SESSION_VARIABLE, at_socket};
 pub use probe::{Probe, Reached};
-pub use processes::{Frozen, Process, guard_own_memory};
+pub use processes::{Frozen, Process, guard_own_memory, run_tethered};
 pub use site::{Site, User};
 
 /// Why Claude Code or the judge could not be used, and the way forward.

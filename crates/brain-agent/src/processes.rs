@@ -1,5 +1,9 @@
 //! The processes of a session.
 
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
@@ -128,4 +132,12 @@ fn signal_all(list: impl Fn() -> Vec<Process>, signal: Signal) -> Vec<Process> {
 /// Keeps other processes of the same user from reading this one's memory and environment.
 pub fn guard_own_memory() {
     nix::sys::prctl::set_dumpable(false).ok();
+}
+
+/// Becomes `program`, which is then ended when this process's parent ends. Returns only on failure.
+pub fn run_tethered(program: &OsStr, arguments: &[OsString]) -> std::io::Error {
+    match nix::sys::prctl::set_pdeathsig(Signal::SIGTERM) {
+        Ok(()) => Command::new(program).args(arguments).exec(),
+        Err(cause) => cause.into(),
+    }
 }

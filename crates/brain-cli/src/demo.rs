@@ -2,10 +2,16 @@
 
 use std::io::Write;
 
-use brain_policy::{Action, Channel, Context, Gate, House, Inventory, Settings};
+use brain_daemon::{Daemon, Options, SettingsFile};
+use brain_haclient::Server;
+use brain_policy::{Action, ApiRequest, Channel, Context, Gate, House, Inventory, Settings};
+use brain_store::Store;
+use clap::Args;
 use serde_json::{Value, json};
 
 use crate::error::Error;
+use crate::serve::{bind, stop_signal};
+use crate::source::{read_settings, runtime};
 use crate::style::{self, BOLD, DIM, paint};
 
 const HOUSE: &str = include_str!("../demo/house.json");
@@ -41,8 +47,59 @@ fn tries() -> Vec<(&'static str, &'static str, Value)> {
     ]
 }
 
-pub(crate) fn run(out: &mut impl Write) -> Result<(), Error> {
-    let house = House::new(Inventory::from_export(HOUSE).map_err(Error::new)?);
+#[derive(Args)]
+pub(crate) struct Demo {
+    /// Open the panel on that house instead. It acts on nothing
+    #[arg(long)]
+    serve: bool,
+    /// Where to serve it [default: a free port of 127.0.0.1]
+    #[arg(long, value_name = "ADDR", requires = "serve")]
+    panel: Option<String>,
+}
+
+impl Demo {
+    pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
+        let house = House::new(Inventory::from_export(HOUSE).map_err(Error::new)?);
+        match self.serve {
+            true => runtime()?.block_on(serve(
+                house,
+                self.panel.as_deref().unwrap_or("127.0.0.1:0"),
+                out,
+            )),
+            false => print(house, out),
+        }
+    }
+}
+
+async fn serve(house: House, address: &str, out: &mut impl Write) -> Result<(), Error> {
+    let folder = tempfile::tempdir().map_err(Error::new)?;
+    let (state, path) = (folder.path().join("state"), folder.path().join("settings.yaml"));
+    std::fs::write(&path, SETTINGS).map_err(|error| Error::in_file(&path, error))?;
+    let settings = SettingsFile::new(path.clone(), move || {
+        read_settings(Some(&path), &[]).map_err(|it| it.to_string())
+    });
+    let nowhere = Server::new("http://127.0.0.1:0", "").map_err(Error::new)?;
+    let daemon = Daemon::new(Options::new(nowhere, state.clone(), settings)).map_err(Error::new)?;
+    let listener = bind("--panel", address).await?.0;
+    tokio::spawn(brain_panel::serve(daemon.owner(), Some(listener)).map_err(Error::new)?);
+    let link = Store::open(&state)
+        .and_then(|store| brain_panel::sign_in_link(&store))
+        .map_err(Error::new)?;
+    style::note("Open this link. The house is made up, and nothing is switched. Ctrl-C ends it.");
+    writeln!(out, "{}", link.unwrap_or_default())?;
+    let requests = tries().into_iter().filter_map(|(_, name, data)| {
+        ApiRequest::rest(
+            "POST",
+            &format!("/api/services/{}", name.replace('.', "/")),
+            &data.to_string(),
+        )
+        .ok()
+    });
+    daemon.run_demo(house, requests.collect(), stop_signal()?).await;
+    Ok(())
+}
+
+fn print(house: House, out: &mut impl Write) -> Result<(), Error> {
     let gate =
         Gate::new(house, Settings::from_yaml(SETTINGS).map_err(Error::new)?).map_err(Error::new)?;
     writeln!(
@@ -69,5 +126,6 @@ pub(crate) fn run(out: &mut impl Write) -> Result<(), Error> {
         out,
         "  brain audit --house /path/to/config --protect 'lock.*' --protect 'alarm_control_panel.*'"
     )?;
+    writeln!(out, "\nTo see this house in the panel:\n\n  brain demo --serve")?;
     Ok(())
 }

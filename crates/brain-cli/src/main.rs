@@ -15,6 +15,7 @@ mod source;
 mod style;
 mod test;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -38,7 +39,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Show real decisions on a bundled house. Needs no set-up
-    Demo,
+    Demo(demo::Demo),
     /// Say what the gate would answer to a call, and act on nothing
     #[command(after_help = "Exits 0 for allow, 3 for ask and 4 for deny; with --batch, 0.")]
     Check(check::Check),
@@ -56,6 +57,8 @@ enum Command {
     #[command(after_help = "HASS_SERVER and HASS_TOKEN name Home Assistant. Without --settings, \
         settings.yaml in the state folder is used. Changes to the file apply at once.")]
     Serve(serve::Serve),
+    /// Print a link that signs one browser in to the panel
+    Panel(owner::panel::PanelCommand),
     /// Open Claude Code, under the gate
     Terminal(claude::terminal::TerminalCommand),
     /// Send Claude one message, and print its answer
@@ -80,6 +83,12 @@ enum Command {
     Confine,
     #[command(hide = true)]
     Probe { what: String },
+    #[command(hide = true)]
+    Tethered {
+        program: OsString,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Make, list and revoke agents' tokens
     Token(owner::tokens::TokenCommand),
     /// List the requests that wait for your yes, or answer one
@@ -107,7 +116,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
     // Not locked, since the MCP server writes to it from another thread.
     let out = &mut anstream::stdout();
     match &cli.command {
-        Command::Demo => demo::run(out)?,
+        Command::Demo(demo) => demo.run(out)?,
         Command::Check(check) => return check.run(&cli.source, out),
         Command::Audit(audit) => audit.run(&cli.source, out)?,
         Command::Rules(rules) => rules.run(&cli.source, out)?,
@@ -121,6 +130,10 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Hook { session } => claude::hook(session.as_deref())?,
         Command::Confine => return brain_agent::confine().map(Into::into).map_err(Error::new),
         Command::Probe { what } => claude::probe(what, out)?,
+        Command::Tethered { program, arguments } => {
+            return Err(Error::new(brain_agent::run_tethered(program, arguments)));
+        }
+        Command::Panel(panel) => panel.run(out)?,
         Command::Token(token) => token.run(out)?,
         Command::Cards(cards) => cards.run(out)?,
         Command::Log(log) => log.run(out)?,

@@ -13,7 +13,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::error::Error;
 use crate::owner::State;
-use crate::source::{Source, live_server, runtime};
+use crate::source::{Source, live_server, runtime, supervisor};
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -22,12 +22,15 @@ pub(crate) struct Serve {
     /// Where agents connect
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8124")]
     gateway: String,
-    /// A second address that answers GET /health, for a watchdog
+    /// Where you open the panel, such as 127.0.0.1:8125. Without it there is none
     #[arg(long, value_name = "ADDR")]
     panel: Option<String>,
     /// How long a request waits for its card before the agent is told that one is waiting
     #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = hold)]
     hold: Duration,
+    /// How long a card waits for your answer before it declines itself
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = hold)]
+    card_time: Duration,
 }
 
 fn hold(text: &str) -> Result<Duration, &'static str> {
@@ -35,7 +38,7 @@ fn hold(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("it must be a number from 0 to 600")
 }
 
-async fn bind(flag: &str, address: &str) -> Result<(TcpListener, SocketAddr), Error> {
+pub(crate) async fn bind(flag: &str, address: &str) -> Result<(TcpListener, SocketAddr), Error> {
     let bound = TcpListener::bind(address).await.and_then(|it| Ok((it.local_addr()?, it)));
     let (address, listener) = bound.map_err(|error| {
         Error::new(format!(
@@ -46,7 +49,7 @@ async fn bind(flag: &str, address: &str) -> Result<(TcpListener, SocketAddr), Er
 }
 
 /// Ends at Ctrl-C, or when a service manager says stop.
-fn stop_signal() -> Result<impl Future<Output = ()>, Error> {
+pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>, Error> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::new)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::new)?;
     Ok(async move {
@@ -72,10 +75,18 @@ impl Serve {
         }
         source.read_config_dir()?;
         let state = self.state.folder()?;
-        let (path, load) = source.settings_or(state.join("settings.yaml"));
+        let supervisor = supervisor()?;
+        let usual = if supervisor.is_some() { "options.json" } else { "settings.yaml" };
+        let (path, load) = source.settings_or(state.join(usual));
+        if supervisor.is_some() && !path.ends_with(usual) {
+            return Err(Error::new(
+                "in the add-on its options are the settings, so leave --settings out",
+            ));
+        }
         let mut options = Options::new(server, state, SettingsFile::new(path, load));
         options.config_dir = source.folder().map(Into::into);
-        options.hold = self.hold;
+        (options.hold, options.card_time) = (self.hold, self.card_time);
+        options.supervisor = supervisor;
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
         let own = Targets::new().with_target("brain", Level::INFO);
         tracing_subscriber::registry().with(log.log_internal_errors(false)).with(own).init();
@@ -89,9 +100,15 @@ impl Serve {
         let state = options.state.display().to_string();
         let daemon = Daemon::new(options).map_err(Error::new)?;
         let (gateway, address) = bind("--gateway", &self.gateway).await?;
-        if let Some(panel) = &self.panel {
-            tokio::spawn(daemon.serve_health(bind("--panel", panel).await?.0));
+        let mut panel = None;
+        if let Some(address) = &self.panel {
+            let (listener, address) = bind("--panel", address).await?;
+            tracing::info!(
+                "The panel is on {address}. Outside the add-on, `brain panel` prints a link to it."
+            );
+            panel = Some(listener);
         }
+        tokio::spawn(brain_panel::serve(daemon.owner(), panel).map_err(Error::new)?);
         tracing::info!("Agents connect to http://{address}, or by MCP to http://{address}/mcp.");
         tracing::info!("The state folder is {state}.");
         daemon.run(gateway, stop_signal()?).await.map_err(Error::new)

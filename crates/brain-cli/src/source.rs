@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use brain_haclient::{Client, Server};
+use brain_haclient::{Client, Server, Supervisor};
 use brain_policy::{Gate, House, Inventory, Settings};
 use clap::Args;
 
@@ -31,16 +31,22 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
+/// `None` outside the add-on.
+pub(crate) fn supervisor() -> Result<Option<Supervisor>, Error> {
+    let address = variable("SUPERVISOR_API").unwrap_or_else(|| "http://supervisor".into());
+    variable("SUPERVISOR_TOKEN")
+        .map(|token| Supervisor::new(&address, &token))
+        .transpose()
+        .map_err(Error::new)
+}
+
 pub(crate) fn live_server() -> Result<Option<Server>, Error> {
-    match (variable("HASS_SERVER"), variable("HASS_TOKEN"), variable("SUPERVISOR_TOKEN")) {
-        (Some(address), Some(token), _) => {
-            Server::new(&address, &token).map(Some).map_err(Error::new)
-        }
-        (Some(_), None, _) => Err(Error::new(
+    match (variable("HASS_SERVER"), variable("HASS_TOKEN")) {
+        (Some(address), Some(token)) => Server::new(&address, &token).map(Some).map_err(Error::new),
+        (Some(_), None) => Err(Error::new(
             "HASS_SERVER is set and HASS_TOKEN is not; set it to an administrator's long-lived token",
         )),
-        (None, _, Some(token)) => Ok(Some(Server::supervisor(&token))),
-        (None, ..) => Ok(None),
+        (None, _) => Ok(supervisor()?.map(|supervisor| supervisor.home_assistant())),
     }
 }
 
@@ -48,7 +54,7 @@ pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Error> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::new)
 }
 
-fn read_settings(path: Option<&Path>, protect: &[String]) -> Result<Settings, Error> {
+pub(crate) fn read_settings(path: Option<&Path>, protect: &[String]) -> Result<Settings, Error> {
     let mut settings = match path {
         Some(path) => {
             Settings::from_yaml(&input::text(path)?).map_err(|error| Error::in_file(path, error))?

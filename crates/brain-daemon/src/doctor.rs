@@ -82,7 +82,7 @@ async fn output(plan: &Plan) -> Result<String, String> {
 
 impl Core {
     pub(crate) async fn examine(self: &Arc<Self>) -> Vec<Check> {
-        self.follow_settings().await;
+        self.read_options().await;
         let mut checks =
             vec![Check::ok("daemon", format!("Version {} is running.", env!("CARGO_PKG_VERSION")))];
         checks.extend(self.examine_home_assistant().await);

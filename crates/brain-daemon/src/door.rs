@@ -100,7 +100,9 @@ async fn obey(mut caller: UnixStream, core: Arc<Core>) -> io::Result<()> {
 /// A caller that hangs up has interrupted the answer.
 async fn relay_chat(mut caller: UnixStream, core: Arc<Core>, message: Message) -> io::Result<()> {
     let (audience, mut events) = mpsc::channel(EVENTS);
-    tokio::spawn(async move { core.converse(message, audience).await });
+    if let Err(error) = core.chat(message, Some(audience)) {
+        return say(&mut caller, Err(error)).await;
+    }
     let (mut reader, mut writer) = caller.split();
     loop {
         tokio::select! {

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use brain_store::{Entry, Note, Store, StoreError};
 use jiff::Timestamp;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
-use crate::lock;
+use crate::{Revisions, lock};
 
 const FLUSH_AFTER: Duration = Duration::from_millis(50);
 const MOST_PENDING: usize = 256;
@@ -21,6 +21,7 @@ pub(crate) struct Journal {
     pending: Mutex<Vec<Note>>,
     has_pending: Notify,
     is_failing: AtomicBool,
+    pub(crate) revisions: watch::Sender<Revisions>,
 }
 
 impl Journal {
@@ -31,6 +32,7 @@ impl Journal {
             pending: Mutex::default(),
             has_pending: Notify::new(),
             is_failing: AtomicBool::new(false),
+            revisions: watch::Sender::default(),
         }
     }
 
@@ -64,6 +66,7 @@ impl Journal {
         let notes = std::mem::take(&mut *lock(&self.pending));
         if !notes.is_empty() {
             self.write_notes(&notes).ok();
+            self.revisions.send_modify(|now| now.activity += 1);
         }
     }
 
@@ -91,5 +94,6 @@ impl Journal {
     pub(crate) fn file(&self, key: &str, kind: &str, title: &str, detail: &str) {
         tracing::warn!("{}", format!("{title} {detail}").trim_end());
         self.store().file_finding(key, kind, title, detail, Timestamp::now()).ok();
+        self.revisions.send_modify(|now| now.activity += 1);
     }
 }

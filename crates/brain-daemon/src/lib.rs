@@ -3,6 +3,7 @@
 
 mod agents;
 mod cards;
+mod demo;
 mod doctor;
 mod door;
 mod gateway;
@@ -11,8 +12,10 @@ mod judge;
 mod limits;
 mod live;
 mod mcp;
+mod owner;
 mod passage;
 mod record;
+mod saving;
 mod sessions;
 mod tripwire;
 
@@ -21,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use brain_haclient::{ClientError, Relay, Server};
+use brain_haclient::{ClientError, Relay, Server, Supervisor};
 use brain_store::{Store, StoreError};
 use jiff::Timestamp;
 use tokio::net::{TcpListener, UnixListener};
@@ -29,14 +32,17 @@ use tokio::net::{TcpListener, UnixListener};
 pub use cards::Reply;
 pub use doctor::{Check, Health};
 pub use door::Door;
+pub use gateway::listen;
 pub use live::SettingsFile;
 pub use mcp::serve_stdio;
+pub use owner::{Owner, Revisions, Standing};
 pub use sessions::{ChatEvent, Inside, Message, Undone};
 
 use crate::agents::Agents;
 use crate::cards::Cards;
 use crate::journal::Journal;
 use crate::live::Live;
+use crate::saving::Saving;
 use crate::sessions::Sessions;
 
 const LOCK_FILE: &str = "serve.lock";
@@ -79,12 +85,17 @@ pub struct Options {
     pub config_dir: Option<PathBuf>,
     /// How long a request waits for its card before the caller is told that one is waiting.
     pub hold: Duration,
+    /// How long a card waits for its answer. Ten minutes at most.
+    pub card_time: Duration,
+    /// In the add-on, where its options are. The settings file is then kept as a copy of them.
+    pub supervisor: Option<Supervisor>,
 }
 
 impl Options {
     /// With no config folder, and a hold of 25 seconds.
     pub fn new(server: Server, state: PathBuf, settings: SettingsFile) -> Self {
-        Self { server, state, settings, config_dir: None, hold: Duration::from_secs(25) }
+        let (hold, card_time) = (Duration::from_secs(25), Duration::from_secs(600));
+        Self { server, state, settings, config_dir: None, hold, card_time, supervisor: None }
     }
 }
 
@@ -96,6 +107,7 @@ struct Core {
     live: Live,
     cards: Cards,
     sessions: Sessions,
+    saving: Saving,
     hold: Duration,
 }
 
@@ -110,7 +122,7 @@ pub struct Daemon {
 impl Daemon {
     /// Opens the state folder and reads the settings. Call it inside a Tokio runtime.
     pub fn new(options: Options) -> Result<Self, DaemonError> {
-        let Options { server, state, settings, config_dir, hold } = options;
+        let Options { server, state, settings, config_dir, hold, card_time, supervisor } = options;
         brain_agent::guard_own_memory();
         let store = Store::open(&state)?;
         let state = state.canonicalize().map_err(|error| at_path(&state, error))?;
@@ -131,7 +143,8 @@ impl Daemon {
         let core = Core {
             relay: Relay::new(&server)?,
             live: Live::new(server, settings, config_dir, &store)?,
-            cards: Cards::new(&store)?,
+            cards: Cards::new(&store, card_time)?,
+            saving: Saving::new(supervisor, &store)?,
             agents: Agents::default(),
             sessions: Sessions::default(),
             journal: Journal::new(store, state.clone()),
@@ -141,9 +154,9 @@ impl Daemon {
         Ok(Self { core: core.into(), door, hooks, _only_one: only_one })
     }
 
-    /// Answers `GET /health` on another address too: 200 when ready, and 503 with the cause if not.
-    pub fn serve_health(&self, listener: TcpListener) -> impl Future<Output = ()> + use<> {
-        gateway::listen(listener, gateway::health_routes(self.core.clone()))
+    /// What the owner can see and do, for a front end in this process.
+    pub fn owner(&self) -> Owner {
+        Owner(self.core.clone())
     }
 
     /// Serves agents on `gateway` until `stop` ends. Fails if Home Assistant turns brAIn away at the
@@ -169,6 +182,7 @@ impl Daemon {
             () = door::serve(&self.door, core) => Ok(()),
             () = sessions::serve(&self.hooks, core) => Ok(()),
             () = sessions::keep_watch(core) => Ok(()),
+            () = saving::keep_in_step(core) => Ok(()),
             () = cards::announce(core) => Ok(()),
             () = core.journal.keep_flushing() => Ok(()),
             () = keep_time(core) => Ok(()),

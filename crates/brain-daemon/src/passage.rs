@@ -250,9 +250,9 @@ impl Core {
             // Of two callers held by one card, the second must not ask again after a no.
             Ok(CardStatus::Denied) if !self.cards.remembers(card) => Err(Stop::denied(card)),
             Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),
-            Ok(CardStatus::Expired) => Err(Stop::Refused(format!(
-                "Not permitted: nobody answered card {card} in ten minutes."
-            ))),
+            Ok(CardStatus::Expired) => {
+                Err(Stop::Refused(format!("Not permitted: nobody answered card {card} in time.")))
+            }
             Ok(_) => Err(Stop::token_ended()),
             Err(_) => Err(Stop::Waiting(format!(
                 "Not done yet: card {card} is waiting for the owner. {} Once it is allowed, send \

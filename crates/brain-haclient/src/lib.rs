@@ -19,11 +19,13 @@ mod relay;
 mod rest;
 mod server;
 mod socket;
+mod supervisor;
 
 pub use error::ClientError;
 pub use relay::Relay;
 pub use server::Server;
 pub use socket::Socket;
+pub use supervisor::Supervisor;
 
 use crate::rest::Rest;
 

@@ -54,11 +54,10 @@ impl Server {
         })
     }
 
-    /// Home Assistant as an add-on reaches it, through the Supervisor.
-    pub fn supervisor(token: &str) -> Self {
+    pub(crate) fn behind_supervisor(address: &str, token: &str) -> Self {
         Self {
-            base: "http://supervisor/core".into(),
-            websocket: "ws://supervisor/core/websocket".into(),
+            base: format!("{address}/core"),
+            websocket: format!("{}/core/websocket", address.replacen("http", "ws", 1)),
             token: token.trim().into(),
         }
     }

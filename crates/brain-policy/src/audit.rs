@@ -80,7 +80,22 @@ pub(crate) struct Attempt<'h> {
 /// The effects on one protected entity, gravest kind first, each with the job that has it.
 type Arrivals<'t> = BTreeMap<(bool, bool, Certainty), Vec<(usize, &'t Effect)>>;
 
+fn is_door(thing: &Thing) -> bool {
+    is_way_in(thing) && !thing.entity.disabled && !matches!(thing.behavior, Behavior::Group(_))
+}
+
 impl Gate {
+    /// The ids of the locks, alarms and garage doors that are not protected.
+    pub fn unprotected_doors(&self) -> impl Iterator<Item = &str> {
+        let doors = self.house.things().filter(|thing| is_door(thing));
+        doors.filter(|thing| !self.protection.listed.has(thing)).map(|thing| thing.id.as_str())
+    }
+
+    /// The ids of the tripwires that the house has.
+    pub fn tripwires(&self) -> impl Iterator<Item = &str> {
+        self.house.things().filter(|thing| self.tripwire.has(thing)).map(|thing| thing.id.as_str())
+    }
+
     /// Tries everything an agent could call, write or fire in this house.
     pub fn audit(&self) -> Audit {
         let things = self.house.things().filter(|thing| !thing.entity.disabled);
@@ -111,13 +126,8 @@ impl Gate {
         let unknown = unknown_steps(&trace);
         let mut arrivals = self.arrivals(&trace);
         let listed = &self.protection.listed;
-        let is_open_door = |thing: &Thing| {
-            is_way_in(thing)
-                && !thing.entity.disabled
-                && !matches!(thing.behavior, Behavior::Group(_))
-        };
         let mut entities = Vec::new();
-        for thing in self.house.things().filter(|thing| listed.has(thing) || is_open_door(thing)) {
+        for thing in self.house.things().filter(|thing| listed.has(thing) || is_door(thing)) {
             let could_reach = |step: &&Unknown| match &step.bound {
                 _ if listed.has(thing) => {
                     self.protection.within(&step.bound, &self.house).any(|id| *id == thing.id)

@@ -14,6 +14,8 @@ const DIFF_BYTES: usize = 256 << 10;
 pub struct Listed {
     /// Its place, from 1 for the newest.
     pub id: usize,
+    /// What it is known by whatever its place.
+    pub key: i64,
     /// In seconds since 1970.
     pub at: i64,
     /// How it came about.
@@ -44,6 +46,8 @@ pub struct ListedFile {
 pub enum Which {
     /// The one with this [`Listed::id`].
     Number(usize),
+    /// The one with this [`Listed::key`].
+    Key(i64),
     /// Every agent's edit from this time on, in seconds since 1970.
     Since(i64),
 }
@@ -65,7 +69,15 @@ impl Snapshots {
     pub fn listing(&self, most: usize) -> Outcome<Vec<Listed>> {
         let listed = (1..).zip(self.edits()?).take(most).map(|(id, edit)| {
             let (at, files) = (seconds(edit.at), self.describe(&edit.changes)?);
-            Ok(Listed { id, at, kind: edit.kind, who: edit.who, what: edit.what, files })
+            Ok(Listed {
+                id,
+                key: edit.id,
+                at,
+                kind: edit.kind,
+                who: edit.who,
+                what: edit.what,
+                files,
+            })
         });
         listed.collect()
     }
@@ -88,6 +100,12 @@ impl Snapshots {
     pub fn plan(&mut self, which: Which) -> Outcome<(Undo, String)> {
         let mut edits = self.edits()?;
         let what = match which {
+            Which::Key(key) => {
+                let gone = || SnapshotError::Missing("that edit is not kept any more".into());
+                let place = edits.iter().position(|edit| edit.id == key).ok_or_else(gone)?;
+                edits = vec![edits.swap_remove(place)];
+                edits.iter().map(|edit| format!("undo of {}", edit.what)).collect()
+            }
             Which::Number(number) if (1..=edits.len()).contains(&number) => {
                 edits = vec![edits.swap_remove(number - 1)];
                 edits.iter().map(|edit| format!("undo of {}", edit.what)).collect()

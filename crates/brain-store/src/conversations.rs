@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::columns::{Json, Time};
@@ -15,6 +16,8 @@ pub struct Conversation {
     pub id: i64,
     /// Such as `chat`.
     pub channel: String,
+    /// How its first message begins.
+    pub title: String,
     /// When it was last saved.
     pub last_used: Timestamp,
     /// The person's own words, oldest first.
@@ -30,6 +33,7 @@ impl Conversation {
         Ok(Self {
             id: row.get("id")?,
             channel: row.get("channel")?,
+            title: row.get("title")?,
             last_used: row.get::<_, Time>("last_used")?.0,
             said: row.get::<_, Json<_>>("said")?.0,
             claude_id: row.get("claude_id")?,
@@ -40,10 +44,48 @@ impl Conversation {
 
 impl Store {
     /// Records a new conversation.
-    pub fn begin_conversation(&self, channel: &str, now: Timestamp) -> Stored<Conversation> {
-        let sql = "INSERT INTO conversations (channel, began, last_used, said)
-                   VALUES (?1, ?2, ?2, '[]') RETURNING *";
-        Ok(self.database.query_row(sql, (channel, Time(now)), Conversation::of)?)
+    pub fn begin_conversation(
+        &self,
+        channel: &str,
+        title: &str,
+        now: Timestamp,
+    ) -> Stored<Conversation> {
+        let sql = "INSERT INTO conversations (channel, title, began, last_used, said)
+                   VALUES (?1, ?2, ?3, ?3, '[]') RETURNING *";
+        Ok(self.database.query_row(sql, (channel, title, Time(now)), Conversation::of)?)
+    }
+
+    /// The `most` that were used last, newest first. Terminals are left out.
+    pub fn conversations(&self, most: u32) -> Stored<Vec<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE channel != 'terminal' ORDER BY last_used DESC LIMIT ?";
+        let mut select = self.database.prepare_cached(sql)?;
+        Ok(select.query_map([most], Conversation::of)?.collect::<Result<_, _>>()?)
+    }
+
+    /// A conversation's events, from the place `from` on.
+    pub fn transcript(&self, conversation: i64, from: u32) -> Stored<Vec<Value>> {
+        let sql =
+            "SELECT event FROM transcripts WHERE conversation = ? AND place >= ? ORDER BY place";
+        let mut select = self.database.prepare_cached(sql)?;
+        let events =
+            select.query_map((conversation, from), |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
+        Ok(events.collect::<Result<_, _>>()?)
+    }
+
+    /// Adds an event to a conversation, or with `replaces` puts it in place of the last.
+    pub fn transcribe(
+        &self,
+        conversation: i64,
+        event: &impl Serialize,
+        replaces: bool,
+    ) -> Stored<()> {
+        let sql = "INSERT OR REPLACE INTO transcripts
+                   SELECT ?1, ifnull(max(place) + 1 - ?3, 0), ?2 FROM transcripts WHERE conversation = ?1";
+        Ok(self
+            .database
+            .prepare_cached(sql)?
+            .execute((conversation, Json(event), replaces))
+            .map(drop)?)
     }
 
     /// Records what has changed in one.
@@ -77,6 +119,9 @@ impl Store {
 
     pub(crate) fn prune_conversations(&self, before: Time) -> Stored<()> {
         let sql = "DELETE FROM conversations WHERE running IS NULL AND last_used < ?";
-        Ok(self.database.execute(sql, [before]).map(drop)?)
+        self.database.execute(sql, [before])?;
+        let sql =
+            "DELETE FROM transcripts WHERE conversation NOT IN (SELECT id FROM conversations)";
+        Ok(self.database.execute(sql, []).map(drop)?)
     }
 }

@@ -7,6 +7,7 @@ mod conversations;
 mod findings;
 mod folder;
 mod journal;
+mod sign_ins;
 mod tokens;
 
 use std::path::{Path, PathBuf};

@@ -73,7 +73,7 @@ pub fn random_id() -> Stored<String> {
 }
 
 /// A token is too random to be guessed from its digest, so it needs no salt and no slow hash.
-fn digest(secret: &str) -> [u8; 32] {
+pub(crate) fn digest(secret: &str) -> [u8; 32] {
     Sha256::digest(secret).into()
 }
 

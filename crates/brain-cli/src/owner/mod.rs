@@ -3,6 +3,7 @@
 pub(crate) mod cards;
 pub(crate) mod findings;
 pub(crate) mod log;
+pub(crate) mod panel;
 pub(crate) mod tokens;
 pub(crate) mod tripwire;
 

@@ -6,11 +6,12 @@ mod standing;
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use brain_policy::reserved::ONE_TIME_PREFIX;
 use brain_policy::{Action, Decision, Verdict};
 use brain_store::{Asked, CardStatus, Store, StoreError, random_id};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -26,6 +27,7 @@ use crate::sessions::ChatEvent;
 use crate::{Core, limits, lock};
 
 pub(crate) struct Cards {
+    lifetime: SignedDuration,
     desk: Mutex<Desk>,
     rules: Mutex<Rules>,
     /// What Home Assistant and the phone are yet to be told. Each card is in it twice at most.
@@ -35,12 +37,13 @@ pub(crate) struct Cards {
 
 impl Cards {
     /// Withdraws the cards that an earlier daemon left waiting.
-    pub(crate) fn new(store: &Store) -> Result<Self, StoreError> {
+    pub(crate) fn new(store: &Store, time: Duration) -> Result<Self, StoreError> {
         let left = store.cards(Some(CardStatus::Waiting))?.into_iter().map(|card| {
             store.end_card(card.id, CardStatus::Withdrawn, None).ok();
             (Face { id: card.id, tag: card.tag, ..face_of(card.asked) }, CardStatus::Withdrawn)
         });
         Ok(Self {
+            lifetime: LIFETIME.min(time.try_into().unwrap_or(LIFETIME)),
             desk: Mutex::default(),
             rules: Mutex::default(),
             news: Mutex::new(left.collect()),
@@ -110,7 +113,7 @@ impl Core {
                  token's, {all} in all). Wait until some are answered."
             )));
         }
-        let until = asked.at.saturating_add(LIFETIME).unwrap_or(asked.at);
+        let until = asked.at.saturating_add(self.cards.lifetime).unwrap_or(asked.at);
         let one_time = || Ok::<_, StoreError>(format!("{ONE_TIME_PREFIX}{}", random_id()?));
         let (guarded, session) = (decision.guarded, agent.session.as_ref());
         let rule = action.filter(|_| !guarded).and_then(|it| it.standing_rule(agent.channel));
@@ -127,6 +130,7 @@ impl Core {
         tracing::info!("Card {} is waiting: {} asks for {:?}.", face.id, face.agent, face.what);
         self.cards.tell(face.clone(), CardStatus::Waiting);
         session.inspect(|session| session.show(ChatEvent::Card { id: face.id }));
+        self.journal.revisions.send_modify(|now| now.chats += 1);
         Ok(desk.add(face, agent.id, key, until))
     }
 
@@ -154,6 +158,7 @@ impl Core {
         if let Some(run) = self.sessions.with_id(face.agent_id) {
             run.session().show(ChatEvent::CardEnded { id: face.id, status });
         }
+        self.journal.revisions.send_modify(|now| now.chats += 1);
         self.cards.tell(face, status);
     }
 }

@@ -126,7 +126,7 @@ impl Core {
     }
 
     /// The name of the user with this id, if that is a person who administers Home Assistant.
-    async fn administrator(&self, id: &Value) -> Result<Option<String>, ClientError> {
+    pub(crate) async fn administrator(&self, id: &Value) -> Result<Option<String>, ClientError> {
         let users =
             self.relay.socket().await?.command(json!({ "type": "config/auth/list" })).await?;
         let mut users = users.as_array().into_iter().flatten();

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
@@ -15,10 +17,11 @@ use crate::limits;
 
 const HEAD_BYTES: usize = 64 << 10;
 
-pub(crate) async fn listen(listener: TcpListener, routes: Router) {
+/// Serves `routes` for good. Each request has its peer's `SocketAddr` as an extension.
+pub async fn listen(listener: TcpListener, routes: Router) {
     let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
     while let Ok(place) = places.clone().acquire_owned().await {
-        let Ok((stream, _)) = listener.accept().await else {
+        let Ok((stream, peer)) = listener.accept().await else {
             // Out of file descriptors, most likely, until some connection ends.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
@@ -26,14 +29,16 @@ pub(crate) async fn listen(listener: TcpListener, routes: Router) {
         stream.set_nodelay(true).ok();
         let mut stream = TimeoutStream::new(stream);
         stream.set_write_timeout(Some(limits::PATIENCE));
+        let routes = TowerToHyperService::new(routes.clone());
+        let service = service_fn(move |mut request: hyper::Request<Incoming>| {
+            request.extensions_mut().insert(peer);
+            routes.call(request)
+        });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(limits::IDLE_TIME)
             .max_buf_size(HEAD_BYTES)
-            .serve_connection(
-                TokioIo::new(Box::pin(stream)),
-                TowerToHyperService::new(routes.clone()),
-            )
+            .serve_connection(TokioIo::new(Box::pin(stream)), service)
             .with_upgrades();
         tokio::spawn(async move {
             connection.await.ok();

@@ -16,7 +16,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use serde_json::json;
 
-pub(crate) use self::listening::listen;
+pub use self::listening::listen;
 use crate::Core;
 use crate::passage::Stop;
 
@@ -28,11 +28,6 @@ pub(crate) fn routes(core: Arc<Core>) -> Router {
         .route("/mcp", any(|core, request| crate::mcp::handle(core, mcp, request)))
         .fallback(rest::handle)
         .with_state(core)
-}
-
-pub(crate) fn health_routes(core: Arc<Core>) -> Router {
-    let absent = || async { message(StatusCode::NOT_FOUND, "This address answers /health only.") };
-    Router::new().route("/health", get(health)).fallback(absent).with_state(core)
 }
 
 /// It takes no token, so it tells nothing of the house or its address.

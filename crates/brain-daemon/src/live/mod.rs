@@ -6,12 +6,13 @@ mod states;
 mod watching;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brain_agent::Frozen;
 use brain_haclient::Server;
-use brain_policy::{Aftermath, Blanker, Gate};
+use brain_policy::{Aftermath, Blanker, Gate, House};
 use brain_store::Store;
 use tokio::sync::{Mutex as Queue, MutexGuard as Turn, Notify, oneshot, watch};
 use tokio::time::{Instant, timeout};
@@ -91,6 +92,8 @@ pub(crate) struct Live {
     watched: Queue<Watched>,
     applied: Mutex<Applied>,
     pub(crate) states: States,
+    /// Whether the house is a fixed one, with no Home Assistant behind it.
+    pub(crate) is_demo: AtomicBool,
     /// Home Assistant's, which clients are told before they sign in.
     pub(crate) version: Mutex<String>,
 }
@@ -116,6 +119,7 @@ impl Live {
             watched: watched.into(),
             applied: applied.into(),
             states: States::default(),
+            is_demo: false.into(),
             version: Mutex::default(),
         })
     }
@@ -141,6 +145,9 @@ impl Live {
     /// Home Assistant may answer the owner's edit before it sends the event. A ping's answer comes
     /// after every event that is on its way.
     async fn catch_up(&self) {
+        if self.is_demo.load(Ordering::Relaxed) {
+            return;
+        }
         let now = Instant::now();
         let is_within = |at: Option<Instant>, time| at.is_some_and(|at| now - at < time);
         if is_within(*lock(&self.last_answer), RUN_GAP)
@@ -159,6 +166,12 @@ impl Live {
 }
 
 impl Core {
+    pub(crate) fn show_only(&self, house: House) {
+        self.live.is_demo.store(true, Ordering::Relaxed);
+        let view = self.install(house);
+        self.live.standing.send_modify(|now| now.view = Some(view));
+    }
+
     /// A gate that knows of every change so far. No other change is decided while the turn is held.
     pub(crate) async fn turn(&self) -> Result<(Arc<View>, Turn<'_, ()>), Stop> {
         let live = &self.live;
@@ -194,7 +207,7 @@ impl Core {
         frozen: Vec<Frozen>,
         restarts: bool,
     ) -> Option<oneshot::Sender<bool>> {
-        if aftermath == Aftermath::Unchanged {
+        if aftermath == Aftermath::Unchanged || self.live.is_demo.load(Ordering::Relaxed) {
             return None;
         }
         let (core, (answered, mut answer)) = (self.clone(), oneshot::channel());

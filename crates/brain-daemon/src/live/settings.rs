@@ -154,12 +154,6 @@ impl Core {
         lock(&self.live.applied).corrupt.clone()
     }
 
-    /// The switch. While the settings can't be read it is off.
-    pub(crate) fn is_switched_on(&self) -> bool {
-        let applied = lock(&self.live.applied);
-        applied.corrupt.is_none() && applied.settings.dangerously_skip_permissions
-    }
-
     /// A gate for commands and files. While Home Assistant is down, which is when its files most
     /// need mending, the house is the one in the config folder.
     pub(crate) async fn view_for_files(&self) -> Arc<View> {
@@ -194,6 +188,7 @@ impl Core {
 
     fn rebuild(&self, applied: &mut Applied) {
         applied.is_pending = true;
+        self.journal.revisions.send_modify(|now| now.settings += 1);
         if let Some(old) = self.live.last_view().filter(|_| !applied.is_between_houses) {
             let view = self.view_of(applied.apply_to(&old.gate), applied);
             self.live.standing.send_modify(|now| now.view = Some(view));
@@ -232,6 +227,7 @@ impl Core {
             applied.pins = pins;
         }
         self.report(&gate, applied);
+        self.journal.revisions.send_modify(|now| now.settings += 1);
         Arc::new(View { blanker: gate.blanker(), gate })
     }
 

@@ -86,6 +86,7 @@ pub(crate) async fn follow(core: Arc<Core>) -> ClientError {
         let cause = error.to_string();
         core.live.standing.send_modify(|now| {
             if now.down.as_ref() != Some(&cause) {
+                core.journal.revisions.send_modify(|now| now.settings += 1);
                 tracing::warn!("Every request is refused for now: {cause}.");
             }
             now.down = Some(cause);

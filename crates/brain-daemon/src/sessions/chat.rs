@@ -18,6 +18,7 @@ use super::{Opening, Run};
 use crate::record::{ROW_BYTES, clipped};
 use crate::{Core, lock};
 
+const TITLE_BYTES: usize = 100;
 /// For Claude Code to stop when it is interrupted.
 const STOP_TIME: Duration = Duration::from_secs(3);
 /// For it to start on a message.
@@ -52,6 +53,11 @@ impl Message {
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChatEvent {
+    /// The person's message. It is only in a transcript.
+    Said {
+        /// Their words.
+        text: String,
+    },
     /// Claude Code is starting.
     Began {
         /// The id to resume it by.
@@ -120,14 +126,14 @@ fn start(plan: &Plan) -> Result<(Child, Process), String> {
 }
 
 impl Core {
-    /// Answers a message. Dropping the receiver of `audience` interrupts it.
-    pub(crate) async fn converse(
+    /// Answers a message. Closing the receiver of `audience` interrupts it.
+    pub(super) async fn converse(
         self: &Arc<Self>,
-        message: Message,
+        (channel, conversation): (Channel, Conversation),
+        text: &str,
         audience: mpsc::Sender<ChatEvent>,
-    ) {
+    ) -> ChatEvent {
         let answering = async {
-            let (channel, conversation) = self.conversation_for(&message)?;
             let id = conversation.id;
             let opening = Opening {
                 channel,
@@ -137,17 +143,20 @@ impl Core {
             let (run, plan) = self.open_session(opening).await?;
             let (confinement, switch) = (plan.means().to_string(), run.session().switch);
             run.session().show(ChatEvent::Began { conversation: id, confinement, switch });
-            run.session().hear(&message.text);
-            let answer = self.speak(&run, &plan, &message.text, &audience).await;
+            run.session().hear(text);
+            let answer = self.speak(&run, &plan, text, &audience).await;
             self.close_session(&run).await;
             answer
         };
         let answer = answering.await;
         let (error, answer) = (answer.as_ref().err().cloned(), answer.unwrap_or_default());
-        audience.send(ChatEvent::Ended { answer, error }).await.ok();
+        ChatEvent::Ended { answer, error }
     }
 
-    fn conversation_for(&self, message: &Message) -> Result<(Channel, Conversation), String> {
+    pub(super) fn conversation_for(
+        &self,
+        message: &Message,
+    ) -> Result<(Channel, Conversation), String> {
         if message.text.trim().is_empty() {
             return Err("the message is empty".into());
         }
@@ -156,9 +165,11 @@ impl Core {
             Err(error) => Err(error.to_string()),
         });
         let stored = stored.transpose()?;
+        let title =
+            clipped(message.text.split_whitespace().collect::<Vec<_>>().join(" "), TITLE_BYTES);
         match stored.as_ref().map_or(&message.channel, |it| &it.channel).parse() {
             Ok(channel @ (Channel::Chat | Channel::Discuss | Channel::Task)) => {
-                Ok((channel, stored.map_or_else(|| self.begin_conversation(channel), Ok)?))
+                Ok((channel, stored.map_or_else(|| self.begin_conversation(channel, &title), Ok)?))
             }
             _ => Err("messages go to a chat, a discuss conversation or a task".into()),
         }

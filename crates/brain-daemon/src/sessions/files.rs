@@ -253,6 +253,7 @@ impl Core {
                 move |files: &mut Files| Ok((files.settle(&core, &view, &its)?, view, its));
             let (objection, view, (window, sightings));
             (files, (objection, view, (window, sightings))) = apart(files, settling).await?;
+            self.journal.revisions.send_modify(|now| now.activity += 1);
             let Some((decision, staying)) = objection else { continue };
             // Whatever wrote it may write it again.
             let session = window.run.session();

@@ -63,19 +63,13 @@ impl Core {
         self: &Arc<Self>,
         opening: Opening,
     ) -> Result<(Run, Plan), String> {
-        self.follow_settings().await;
+        self.read_options().await;
         let site = self.site().await?;
         self.check_files(None).await?;
         self.hand_over_as_usual(true).await;
         let others = self.sessions.all();
         if others.len() >= limits::SESSIONS {
             return Err(format!("{} sessions are running already. End one first", others.len()));
-        }
-        let id = opening.conversation.as_ref().map(|conversation| conversation.id);
-        if let Some(busy) =
-            others.iter().find(|run| id.is_some() && run.session().conversation_id() == id)
-        {
-            return Err(format!("{} is still answering. Wait for it, or interrupt it", busy.name));
         }
         let random = || random_id().map_err(|error| error.to_string());
         let (name, token) = (random()?, format!("brain_{}", random()?));
@@ -114,8 +108,13 @@ impl Core {
         saved.map_err(|error| format!("the conversation can't be stored: {error}"))
     }
 
-    pub(crate) fn begin_conversation(&self, channel: Channel) -> Result<Conversation, String> {
-        let begun = self.journal.store().begin_conversation(&channel.to_string(), Timestamp::now());
+    pub(crate) fn begin_conversation(
+        &self,
+        channel: Channel,
+        title: &str,
+    ) -> Result<Conversation, String> {
+        let begun =
+            self.journal.store().begin_conversation(&channel.to_string(), title, Timestamp::now());
         begun.map_err(|error| format!("the conversation can't be stored: {error}"))
     }
 
@@ -127,7 +126,7 @@ impl Core {
         let process = caller.and_then(Process::with_id);
         let process =
             process.ok_or("the daemon can't see this process. Run it in the same container")?;
-        let conversation = Some(self.begin_conversation(Channel::Terminal)?);
+        let conversation = Some(self.begin_conversation(Channel::Terminal, "")?);
         let opening = Opening { channel: Channel::Terminal, conversation, audience: None };
         let (run, plan) = self.open_session(opening).await?;
         self.attach(&run, process).map(|()| plan)
@@ -212,6 +211,7 @@ impl Core {
             }
         }
         self.journal.store().end_findings("terminal", &stale).ok();
+        self.journal.revisions.send_modify(|now| now.settings += 1);
         *reported = Some(stale);
     }
 }

@@ -8,9 +8,10 @@ mod hooks;
 mod lifetime;
 mod link;
 mod places;
+mod transcript;
 mod undo;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ use std::time::{Duration, SystemTime};
 use brain_agent::{HookAnswer, Means, Process, Site, User};
 use brain_policy::{Channel, Question};
 use brain_store::{Conversation, Entry};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 pub use self::chat::{ChatEvent, Message};
 use self::files::Files;
@@ -180,6 +181,8 @@ impl Deref for Run {
 #[derive(Default)]
 pub(crate) struct Sessions {
     running: Mutex<Vec<Run>>,
+    /// For each conversation in which Claude is answering, what interrupts it.
+    answering: Mutex<HashMap<i64, Arc<Notify>>>,
     last_id: AtomicI64,
     /// Where sessions reach the gateway.
     pub(crate) gateway: OnceLock<SocketAddr>,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use brain_agent::{Site, User};
 use brain_haconfig::real_path;
@@ -74,6 +75,9 @@ impl Core {
 
     /// All that a launch needs to know, as things are now.
     pub(crate) async fn site(&self) -> Result<Site, String> {
+        if self.live.is_demo.load(Ordering::Relaxed) {
+            return Err("this is the demo, which starts no Claude Code. `brain serve` does".into());
+        }
         let mut site = Site::default();
         site.settings = self.settings().agent;
         site.user = User::find(&site.settings).map_err(|error| error.to_string())?;

@@ -29,7 +29,7 @@ use crate::value::all;
 pub(crate) const MAX_RULES: usize = 10;
 
 /// One house rule as the owner wrote it: a sentence, or the structured form.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct HouseRule(pub(crate) Value);
 
 impl From<&str> for HouseRule {
@@ -39,7 +39,8 @@ impl From<&str> for HouseRule {
 }
 
 impl HouseRule {
-    fn text(&self) -> String {
+    /// As [`RuleReading::text`].
+    pub fn text(&self) -> String {
         self.0.as_str().map_or_else(|| self.0.to_string(), Into::into)
     }
 }

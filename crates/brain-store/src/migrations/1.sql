@@ -65,11 +65,27 @@ CREATE TABLE findings (
 CREATE TABLE conversations (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     channel TEXT NOT NULL,
+    title TEXT NOT NULL,
     began INTEGER NOT NULL,
     last_used INTEGER NOT NULL,
     said TEXT NOT NULL,
     claude_id TEXT,
     running TEXT
+) STRICT;
+
+-- What a conversation shows, as JSON, from place 0.
+CREATE TABLE transcripts (
+    conversation INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    event TEXT NOT NULL,
+    PRIMARY KEY (conversation, place)
+) STRICT;
+
+-- Digests of one-time links, which have no key, and of browsers' cookies and keys.
+CREATE TABLE sign_ins (
+    digest BLOB PRIMARY KEY,
+    key BLOB,
+    expires INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE kept (

@@ -4,6 +4,7 @@
 mod chat;
 mod files;
 mod judge;
+mod panel;
 mod sandbox;
 mod stage;
 mod terminal;

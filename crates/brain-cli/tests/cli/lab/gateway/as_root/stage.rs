@@ -17,6 +17,12 @@ pub(super) const ON: &str = "dangerously_skip_permissions: true";
 pub(super) const NOBODY: u32 = 65534;
 const LOOPBACK_UP: &str = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 0x41))";
 
+/// Leaves this thread, and every process that it starts, only loopback.
+pub(super) fn isolate() {
+    unshare(CloneFlags::CLONE_NEWNET).expect("this test needs root");
+    assert!(Command::new("python3").args(["-c", LOOPBACK_UP]).status().unwrap().success());
+}
+
 pub(super) fn bash(command: &str) -> Value {
     json!({"tool": "Bash", "input": {"command": command}})
 }
@@ -71,9 +77,7 @@ impl DerefMut for Stage {
 
 impl Stage {
     pub(super) fn up() -> Self {
-        // It holds for this thread, and for every process that it starts.
-        unshare(CloneFlags::CLONE_NEWNET).expect("this test needs root");
-        assert!(Command::new("python3").args(["-c", LOOPBACK_UP]).status().unwrap().success());
+        isolate();
         let claude = clients().join("claude");
         let mut stage = Self { house: Guarded::up("1"), model: None, claude };
         stage.set("");

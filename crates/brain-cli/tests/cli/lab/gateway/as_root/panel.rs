@@ -1,0 +1,35 @@
+//! The panel in real Chromium. The scenes are in `brain-panel/tests/browser`.
+
+use std::process::Command;
+
+use super::super::clients::clients;
+use super::stage::isolate;
+use crate::lab::Lab;
+use crate::support::in_repo;
+
+/// Gives loopback the Supervisor's address too.
+const ALIAS: &str = "import fcntl, socket, struct
+address = struct.pack('16sH2x4s16x', b'lo:1', socket.AF_INET, socket.inet_aton('172.30.32.2'))
+fcntl.ioctl(socket.socket(), 0x8916, address)";
+
+fn drive(manner: &str) {
+    isolate();
+    assert!(Command::new("python3").args(["-c", ALIAS]).status().unwrap().success());
+    let lab = Lab::up(&in_repo("fixtures/lab/houses/cottage"));
+    let mut node = Command::new("node");
+    node.arg(in_repo("crates/brain-panel/tests/browser/main.mjs")).arg(env!("CARGO_BIN_EXE_brain"));
+    // To a file, since tmux may outlive the run and would hold a pipe open.
+    let log = lab.work.path().join("browser.log");
+    node.arg(lab.work.path()).arg(clients()).arg(manner).stderr(std::fs::File::create(&log).unwrap());
+    assert!(node.status().unwrap().success(), "{}", std::fs::read_to_string(log).unwrap());
+}
+
+#[test]
+fn standalone() {
+    drive("standalone");
+}
+
+#[test]
+fn behind_ingress() {
+    drive("ingress");
+}

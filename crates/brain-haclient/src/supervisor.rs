@@ -1,0 +1,76 @@
+//! The add-on's own options, which the Supervisor keeps.
+
+use std::time::Duration;
+
+use hyper::Method;
+use serde_json::{Map, Value, json};
+
+use crate::rest::Rest;
+use crate::{ClientError, Server};
+
+const ANSWER_TIME: Duration = Duration::from_secs(10);
+
+/// The Supervisor, as an add-on reaches it.
+pub struct Supervisor {
+    rest: Rest,
+    server: Server,
+}
+
+impl Supervisor {
+    /// `address` is `http://supervisor` in an add-on. Connects to nothing yet.
+    pub fn new(address: &str, token: &str) -> Result<Self, ClientError> {
+        let server = Server::new(address, token)?;
+        Ok(Self { rest: Rest::new(&server, server.tls()?), server })
+    }
+
+    /// Home Assistant, through the Supervisor.
+    pub fn home_assistant(&self) -> Server {
+        Server::behind_supervisor(&self.server.base, &self.server.token)
+    }
+
+    /// The options as they are now, with their secrets filled in.
+    pub async fn options(&self) -> Result<Map<String, Value>, String> {
+        self.send(Method::GET, "options/config", None).await
+    }
+
+    /// Sets these options, and leaves the others. One that is null is taken out.
+    pub async fn change_options(&self, changes: &Map<String, Value>) -> Result<(), String> {
+        // A save replaces them all, so it starts from them as they were written.
+        let Some(Value::Object(mut options)) =
+            self.send(Method::GET, "info", None).await?.remove("options")
+        else {
+            return Err("the Supervisor did not show the add-on's options".into());
+        };
+        options.extend(changes.clone());
+        options.retain(|_, value| !value.is_null());
+        self.send(Method::POST, "options", Some(json!({ "options": options }))).await.map(drop)
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        route: &str,
+        body: Option<Value>,
+    ) -> Result<Map<String, Value>, String> {
+        let exchange = async {
+            self.rest
+                .json(self.rest.request(method, &format!("/addons/self/{route}"), body).await?)
+                .await
+        };
+        let Ok(Ok(Some(mut answer))) = tokio::time::timeout(ANSWER_TIME, exchange).await else {
+            return Err("the Supervisor is not answering".into());
+        };
+        let is_ok = answer.get("result") == Some(&json!("ok"));
+        match answer.get_mut("data").map(Value::take) {
+            Some(Value::Object(data)) if is_ok => Ok(data),
+            _ => {
+                // It goes on to quote every option, keys among them.
+                let said = answer.get("message").and_then(Value::as_str).unwrap_or_default();
+                Err(format!(
+                    "the Supervisor said: {}",
+                    said.split(". Got ").next().unwrap_or_default()
+                ))
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+// One conversation's events, drawn as they come.
+
+import { get, inTurn } from "./api.js";
+import { approvalCard } from "./cards.js";
+import { fill, h, icon, region, sentence } from "./dom.js";
+import { badge, deed, empty, notice } from "./parts.js";
+
+function markdown(node) {
+  if (typeof node === "string") return node;
+  const [tag, given, inside] = node;
+  const attributes = { a: { href: given, title: given, target: "_blank", rel: "noopener noreferrer" }, ol: { start: given }, pre: { tabindex: 0 } };
+  return h(tag === "pre" ? "pre.code" : tag, attributes[tag] ?? {}, inside.map(markdown));
+}
+
+function tool({ what, targets, refused }) {
+  const isLookUp = /^(GET|POST) \/|^[\w/]+\/[\w/]+$/.test(what);
+  const aim = [h("span", isLookUp ? "Look up" : deed(what)), h("code.clip", isLookUp ? what.replace(/^\w+ \/api\//, "") : targets.join(", "))];
+  if (!refused) return h("p.tool", icon("check"), aim);
+  return h("div.refusal", h("p.tool", badge("ask", "Not permitted"), aim), h("p", refused.replace(/^Not permitted: (.)/, (_, first) => first.toUpperCase())));
+}
+
+const DRAW = {
+  said: ({ text }) => h("p.said", h("span.hidden", "You: "), text),
+  began: ({ confinement }) => confinement.includes("NOT") && h("p.tool", icon("warning"), sentence(confinement)),
+  text: ({ text }) => h("div.prose", text.map(markdown)),
+  tool,
+  card: ({ card }) => card && approvalCard(card),
+  note: ({ text }) => notice("ask", text),
+  ended: ({ error }) => error && (error === "it was stopped" ? h("p.tool", icon("stop"), "Stopped.") : notice("deny", sentence(error))),
+};
+
+// A refusal that only repeats the card before it is left out.
+const repeatsCard = (event) => event.event === "tool" && /^Not permitted: .*card \d+/.test(event.refused ?? "");
+
+export function transcript(id, onState) {
+  const element = h("div.transcript", { role: "log", "aria-label": "Conversation" });
+  const working = h("p.working", { hidden: true }, "Claude is working…");
+  const events = [];
+  const rows = [];
+  element.append(working);
+  element.refresh = inTurn(async () => {
+    const waiting = events.findIndex((it) => it.card?.status === "waiting");
+    const from = waiting >= 0 ? waiting : Math.max(0, events.length - 1);
+    const now = await get(`chats/${id}?from=${from}`).catch(() => null);
+    if (!now) return;
+    if (!now.channel) fill(element, empty("chat", "This conversation is gone", h("p", "Conversations are kept for 90 days.")));
+    const scroller = element.closest(".scroller");
+    const isAtEnd = scroller && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+    now.events.forEach((event, offset) => {
+      const place = from + offset;
+      events[place] = event;
+      if (!rows[place]) working.before((rows[place] = region("div.event", (it) => !repeatsCard(it) && DRAW[it.event]?.(it))));
+      rows[place].show(event);
+    });
+    const isWaiting = events.some((it) => it.card?.status === "waiting");
+    working.hidden = !now.answering || isWaiting;
+    // A screen reader reads the answer once it is whole.
+    element.ariaBusy = String(!working.hidden);
+    onState(now);
+    if (isAtEnd) scroller.scrollTop = scroller.scrollHeight;
+  });
+  return element;
+}

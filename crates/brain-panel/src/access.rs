@@ -1,0 +1,156 @@
+//! Who gets in. Under ingress, an administrator whom the Supervisor names; otherwise a browser that
+//! has used a one-time link. An agent's token means nothing here.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::extract::{Query, Request, State};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, LOCATION, SET_COOKIE};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::assets::{self, Refusal};
+use crate::{Failure, Panel, Shared};
+
+const SUPERVISOR: IpAddr = IpAddr::V4(Ipv4Addr::new(172, 30, 32, 2));
+const COOKIE_NAME: &str = "brain_owner";
+const COOKIE_SECONDS: u32 = 30 * 24 * 3600;
+/// Another site can't have a browser send it. A cookie goes to every port of a host, so outside
+/// ingress it also carries a key that only this origin has.
+const KEY_HEADER: &str = "x-brain-key";
+const REMEMBERED_FOR: Duration = Duration::from_secs(10);
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; frame-src 'self'; frame-ancestors 'self'; base-uri 'none'; form-action 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+/// Who is asking, as cards and edits name them.
+#[derive(Clone)]
+pub(crate) struct Person(pub(crate) String);
+
+/// The names of those who were found to be administrators a moment ago, by id.
+#[derive(Default)]
+pub(crate) struct Administrators(Mutex<HashMap<String, (String, Instant)>>);
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+impl Panel {
+    async fn administrator(&self, headers: &HeaderMap) -> Result<Person, Refusal> {
+        let id = header(headers, "x-remote-user-id").ok_or(Refusal::NotAdministrator)?;
+        let known = || self.administrators.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((name, _)) = known().get(id).filter(|(_, at)| at.elapsed() < REMEMBERED_FOR) {
+            return Ok(Person(name.clone()));
+        }
+        let name = self.owner.administrator(id).await.map_err(|_| Refusal::Unchecked)?;
+        let name = name.ok_or(Refusal::NotAdministrator)?;
+        known().insert(id.into(), (name.clone(), Instant::now()));
+        Ok(Person(name))
+    }
+
+    pub(crate) async fn admit(
+        &self,
+        headers: &HeaderMap,
+        needs_key: bool,
+    ) -> Result<Person, Refusal> {
+        let key = header(headers, KEY_HEADER).map(str::to_owned).filter(|_| needs_key);
+        let is_foreign =
+            header(headers, "sec-fetch-site").is_some_and(|site| site != "same-origin");
+        if needs_key && (key.is_none() || is_foreign) {
+            return Err(Refusal::SignedOut);
+        }
+        if self.owner.standing().is_addon {
+            return self.administrator(headers).await;
+        }
+        let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
+        let pairs =
+            lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
+        let cookies: Vec<_> = pairs
+            .filter(|(name, _)| name.starts_with(COOKIE_NAME))
+            .map(|(_, it)| it.to_owned())
+            .collect();
+        let is_known = self.stored(move |store| {
+            let works = |cookie: &String| {
+                store.is_signed_in(cookie, key.as_deref(), Timestamp::now()).unwrap_or(false)
+            };
+            Ok(cookies.iter().take(20).any(works))
+        });
+        is_known
+            .await
+            .unwrap_or(false)
+            .then(|| Person("the owner".into()))
+            .ok_or(Refusal::SignedOut)
+    }
+}
+
+pub(crate) async fn for_all(State(panel): Shared, request: Request, next: Next) -> Response {
+    let peer = request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical());
+    let mut response = match panel.owner.standing().is_addon && peer != Some(SUPERVISOR) {
+        true => {
+            (StatusCode::FORBIDDEN, "Open brAIn from Home Assistant's sidebar.").into_response()
+        }
+        false => next.run(request).await,
+    };
+    for (name, value) in [
+        (CONTENT_SECURITY_POLICY.as_str(), POLICY),
+        (CACHE_CONTROL.as_str(), "no-store"),
+        ("x-content-type-options", "nosniff"),
+        ("referrer-policy", "no-referrer"),
+        ("cross-origin-resource-policy", "same-origin"),
+    ] {
+        if let Ok(entry) = response.headers_mut().try_entry(name) {
+            entry.or_insert(HeaderValue::from_static(value));
+        }
+    }
+    response
+}
+
+pub(crate) async fn for_pages(State(panel): Shared, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    match panel.admit(&head.headers, false).await {
+        Ok(_) => next.run(Request::from_parts(head, body)).await,
+        Err(refusal) => assets::refused(refusal),
+    }
+}
+
+pub(crate) async fn for_api(State(panel): Shared, request: Request, next: Next) -> Response {
+    let (mut head, body) = request.into_parts();
+    match panel.admit(&head.headers, true).await {
+        Ok(person) => {
+            head.extensions.insert(person);
+            next.run(Request::from_parts(head, body)).await
+        }
+        Err(refusal) => Failure(refusal.status(), refusal.words().1.into()).into_response(),
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Link {
+    #[serde(default)]
+    code: String,
+}
+
+pub(crate) async fn sign_in(
+    State(panel): Shared,
+    Query(link): Query<Link>,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    let redeemed =
+        panel.stored(move |store| store.redeem_sign_in(&link.code, Timestamp::now())).await?;
+    let Some((cookie, key)) = redeemed else { return Ok(assets::refused(Refusal::UsedLink)) };
+    // Two panels on one host must not sign each other out.
+    let port =
+        header(&headers, "host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
+    let secure =
+        if header(&headers, "x-forwarded-proto") == Some("https") { "; Secure" } else { "" };
+    let name = format!("{COOKIE_NAME}_{}", port.unwrap_or_default());
+    let cookie =
+        format!("{name}={cookie}; Max-Age={COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}");
+    Ok((StatusCode::SEE_OTHER, [(SET_COOKIE, cookie), (LOCATION, format!("./#key={key}"))])
+        .into_response())
+}

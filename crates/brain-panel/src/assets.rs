@@ -1,0 +1,79 @@
+//! The page, its styles and its scripts, which are built into the program.
+
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{Html, IntoResponse, Response};
+
+macro_rules! assets {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../assets/", $name)))),*] };
+}
+
+#[rustfmt::skip]
+const ASSETS: &[(&str, &str)] = assets![
+    "icon.svg", "base.css", "chat.css", "views.css",
+    "main.js", "api.js", "dom.js", "parts.js", "cards.js", "chat.js", "transcript.js", "terminal.js",
+    "activity.js", "reach.js", "settings.js", "switch.js", "guards.js", "connections.js", "welcome.js",
+];
+
+pub(crate) async fn page() -> Html<&'static str> {
+    Html(include_str!("../assets/index.html"))
+}
+
+pub(crate) async fn file(Path(name): Path<String>) -> Result<Response, StatusCode> {
+    let (_, text) = ASSETS.iter().find(|(known, _)| *known == name).ok_or(StatusCode::NOT_FOUND)?;
+    let kind = match name.rsplit('.').next() {
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        _ => "image/svg+xml",
+    };
+    Ok(([(CONTENT_TYPE, kind)], *text).into_response())
+}
+
+/// Why someone is not let in.
+#[derive(Clone, Copy)]
+pub(crate) enum Refusal {
+    SignedOut,
+    UsedLink,
+    NotAdministrator,
+    Unchecked,
+}
+
+impl Refusal {
+    pub(crate) fn status(self) -> StatusCode {
+        match self {
+            // Not 401, which Home Assistant counts towards banning an address.
+            Self::SignedOut | Self::UsedLink | Self::NotAdministrator => StatusCode::FORBIDDEN,
+            Self::Unchecked => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+
+    /// A heading, and the way forward.
+    pub(crate) fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::SignedOut => (
+                "Sign in to brAIn",
+                "Run “brain panel” where brAIn is running, and open the link that it prints.",
+            ),
+            Self::UsedLink => (
+                "This link no longer works",
+                "Each works once, for ten minutes. Run “brain panel” for a new one.",
+            ),
+            Self::NotAdministrator => {
+                ("brAIn is for administrators", "Sign in to Home Assistant as an administrator.")
+            }
+            Self::Unchecked => (
+                "Home Assistant is not answering",
+                "brAIn can't check who you are until it does. Try again shortly.",
+            ),
+        }
+    }
+}
+
+pub(crate) fn refused(refusal: Refusal) -> Response {
+    let (heading, remedy) = refusal.words();
+    let page = include_str!("../assets/refused.html")
+        .replace("{heading}", heading)
+        .replace("{remedy}", remedy);
+    (refusal.status(), Html(page)).into_response()
+}

@@ -1,0 +1,38 @@
+// Drives the panel in Chromium: main.mjs BRAIN LAB_FOLDER CLIENTS_FOLDER standalone|ingress
+
+import assert from "node:assert/strict";
+import * as chat from "./chat.mjs";
+import * as settings from "./settings.mjs";
+import { Stage } from "./stage.mjs";
+
+const SCENES = [
+  settings.onlyTheOwnerGetsIn,
+  settings.theFirstRunProtectsTheDoors,
+  settings.aRuleIsSavedAndEnforced,
+  chat.aCardIsAllowedRefusedAndExpires,
+  chat.alwaysAllowEndsWithARestart,
+  chat.aCardElsewhereRaisesAToast,
+  chat.anEditIsUndone,
+  chat.theJournalIsFiltered,
+  settings.theRestOfTheSettingsWork,
+  settings.theSwitchAndTheTerminal,
+  settings.aSwitchThatCannotBeSavedAsks,
+  chat.namesAndRepliesStayText,
+  settings.theConfigurationTabIsTheSameSwitch,
+  settings.signingOutAndTheDemo,
+];
+
+const stage = new Stage();
+try {
+  await stage.start();
+  for (const scene of SCENES) {
+    console.error(`-- ${scene.name}`);
+    await scene(stage);
+  }
+  assert.deepEqual(stage.errors, []);
+} catch (error) {
+  console.error(stage.errors, await stage.page?.locator("body").innerText());
+  throw error;
+} finally {
+  await stage.stop();
+}

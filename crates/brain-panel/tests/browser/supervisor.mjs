@@ -1,0 +1,88 @@
+// A stand-in for the Supervisor: an add-on's own options, the proxy to Core, and ingress.
+// It behaves as api/apps.py, api/proxy.py and api/ingress.py of home-assistant/supervisor do.
+
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
+import { json } from "node:stream/consumers";
+
+export const PREFIX = "/api/hassio_ingress/made-up-token";
+const OWN_ADDRESS = "172.30.32.2";
+const SCHEMA = {
+  protected_entities: Array, house_rules: Array, dangerously_skip_permissions: Boolean, precise_targets: Boolean,
+  notify_service: String, judge: Object, agent: Object,
+};
+
+function forward(incoming, target, answer, socket) {
+  const outgoing = request({ method: incoming.method, host: "127.0.0.1", agent: false, ...target });
+  const end = () => (answer ?? socket).destroy();
+  outgoing.on("error", () => (answer && !answer.headersSent ? answer.writeHead(502).end() : end()));
+  outgoing.on("response", (reply) => {
+    if (!answer) return end();
+    answer.writeHead(reply.statusCode, reply.headers).flushHeaders();
+    answer.on("close", () => reply.destroy());
+    reply.on("error", () => answer.end()).pipe(answer);
+  });
+  outgoing.on("upgrade", (reply, far, head) => {
+    const lines = Object.entries(reply.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join("")}\r\n`);
+    socket.write(head);
+    far.on("error", end).pipe(socket.on("error", () => far.destroy())).pipe(far);
+  });
+  if (answer) incoming.pipe(outgoing);
+  else outgoing.end();
+}
+
+export class Supervisor {
+  refusesSaves = false;
+  isDown = false;
+
+  constructor(lab, panelPort, options) {
+    Object.assign(this, { lab, panelPort, options, user: lab.admin_id });
+    this.server = createServer((incoming, answer) => this.handle(incoming, answer));
+    this.server.on("upgrade", (incoming, socket) => forward(incoming, this.target(incoming), null, socket));
+  }
+
+  async start() {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${this.server.address().port}`;
+  }
+
+  // It writes this file only when it starts the add-on.
+  writeOptions(state) {
+    writeFileSync(`${state}/options.json`, JSON.stringify(this.options), { mode: 0o600 });
+  }
+
+  target({ url, headers }) {
+    if (url.startsWith("/core/")) {
+      return { port: new URL(this.lab.url).port, path: url.replace("/core/websocket", "/api/websocket").replace("/core", ""), headers };
+    }
+    const { "x-remote-user-id": _, ...own } = headers;
+    const added = { "x-ingress-path": PREFIX, ...(this.user && { "x-remote-user-id": this.user }) };
+    return { port: this.panelPort, localAddress: OWN_ADDRESS, path: url.slice(PREFIX.length), headers: { ...own, ...added } };
+  }
+
+  async handle(incoming, answer) {
+    const { url, method, headers } = incoming;
+    if (url.startsWith("/core/") || url.startsWith(`${PREFIX}/`)) return forward(incoming, this.target(incoming), answer);
+    if (url === "/sidebar") return answer.setHeader("content-type", "text/html").end(`<link rel="icon" href="data:,"><iframe width="900" height="600" src="${PREFIX}/">`);
+    const ok = (data) => answer.end(JSON.stringify({ result: "ok", data }));
+    const error = (status, message) => answer.writeHead(status).end(JSON.stringify({ result: "error", message }));
+    if (headers.authorization !== `Bearer ${this.lab.admin_token}`) return error(401, "Unauthorized");
+    if (this.isDown) return answer.destroy();
+    if (method === "GET" && url === "/addons/self/options/config") return ok(this.options);
+    if (method === "GET" && url === "/addons/self/info") return ok({ slug: "brain", options: this.options });
+    if (method !== "POST" || url !== "/addons/self/options") return error(404, "Not found");
+    const given = Object.entries((await json(incoming)).options).filter(([key]) => key in SCHEMA);
+    if (this.refusesSaves || given.some(([key, value]) => value?.constructor !== SCHEMA[key])) {
+      return error(400, `App brain has invalid options: expected otherwise. Got ${JSON.stringify(given)}`);
+    }
+    this.options = Object.fromEntries(given);
+    return ok({});
+  }
+
+  stop() {
+    this.server.closeAllConnections();
+    this.server.close();
+  }
+}
