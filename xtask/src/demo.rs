@@ -16,7 +16,12 @@ pub(crate) fn run_in_lab() -> Outcome {
     // An earlier run may have been cut off.
     std::fs::create_dir_all(&work)?;
     down()?;
-    run(lab().arg("up").arg(root().join("fixtures/lab/houses/cottage")).arg("--dir").arg(&work).stdout(Stdio::null()))?;
+    run(lab()
+        .arg("up")
+        .arg(root().join("fixtures/lab/houses/cottage"))
+        .arg("--dir")
+        .arg(&work)
+        .stdout(Stdio::null()))?;
     let served = serve(&work);
     down().and(served)
 }
@@ -36,9 +41,12 @@ fn serve(work: &Path) -> Outcome {
         std::thread::sleep(Duration::from_millis(200));
         brain("panel").output().ok().filter(|ran| ran.status.success())
     });
-    let link = tries.find_map(|ran| ran).map(|ran| String::from_utf8_lossy(&ran.stdout).into_owned());
+    let link =
+        tries.find_map(|ran| ran).map(|ran| String::from_utf8_lossy(&ran.stdout).into_owned());
     if let Some(link) = &link {
-        println!("\nThe panel, on a real Home Assistant with virtual devices:\n\n  {link}\nEnter ends it.");
+        println!(
+            "\nThe panel, on a real Home Assistant with virtual devices:\n\n  {link}\nEnter ends it."
+        );
         std::io::stdin().read_line(&mut String::new()).ok();
     }
     daemon.kill().and_then(|()| daemon.wait())?;

@@ -6,17 +6,23 @@ if (given) {
   localStorage.setItem(KEY, given);
   history.replaceState(null, "", location.pathname);
 }
-const headers = () => ({ "x-brain-key": localStorage.getItem(KEY) ?? "none", "content-type": "application/json" });
+const headers = () => ({
+  "x-brain-key": localStorage.getItem(KEY) ?? "none",
+  "content-type": "application/json",
+});
 
 async function send(route, options) {
   const answer = await fetch(`api/${route}`, { ...options, headers: headers() }).catch(() => null);
   if (answer?.ok) return answer;
   const said = await answer?.json().catch(() => null);
-  throw Object.assign(new Error(said?.message ?? "brAIn is not answering"), { status: answer?.status });
+  throw Object.assign(new Error(said?.message ?? "brAIn is not answering"), {
+    status: answer?.status,
+  });
 }
 
 export const get = async (route) => (await send(route)).json();
-export const post = async (route, body = {}) => (await send(route, { method: "POST", body: JSON.stringify(body) })).json();
+export const post = async (route, body = {}) =>
+  (await send(route, { method: "POST", body: JSON.stringify(body) })).json();
 
 // What every view shares, and the daemon's clock less this device's.
 export const shared = { chats: null, settings: null, skew: 0, trouble: null };
@@ -66,7 +72,11 @@ function report(trouble) {
 }
 
 export async function listen() {
-  const refresh = { chats: refreshChats, settings: refreshSettings, activity: () => tell("activity") };
+  const refresh = {
+    chats: refreshChats,
+    settings: refreshSettings,
+    activity: () => tell("activity"),
+  };
   let [known, rest] = [{}, ""];
   const write = (piece) => {
     const lines = (rest + piece).split("\n");
@@ -82,9 +92,17 @@ export async function listen() {
     changed.forEach((topic) => refresh[topic]());
   };
   try {
-    await (await send("news")).body.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write }));
+    await (
+      await send("news")
+    ).body
+      .pipeThrough(new TextDecoderStream())
+      .pipeTo(new WritableStream({ write }));
   } catch (error) {
-    report(error.status === 403 ? error.message : "brAIn is not answering, so this page may be out of date. Trying again…");
+    report(
+      error.status === 403
+        ? error.message
+        : "brAIn is not answering, so this page may be out of date. Trying again…",
+    );
   }
   setTimeout(listen, 1500);
 }

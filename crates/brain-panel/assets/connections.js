@@ -2,46 +2,122 @@
 
 import { post, refreshSettings, save } from "./api.js";
 import { acting, confirmed, fill, h, region, toast } from "./dom.js";
-import { badge, code, field, notice, select, when } from "./parts.js";
+import { badge, code, field, notice, select, when, withCode } from "./parts.js";
 
-const MODES = { read: "Only reads", ask: "Asks before each change", act: "Acts within the limits" };
-const BACKENDS = { claude: "Claude Code's sign-in", anthropic: "The Anthropic API", openai: "Ollama, llama.cpp or the like", none: "No judge: always ask" };
+const MODES = { read: "Read only", ask: "Ask each time", act: "Act within limits" };
+const BACKENDS = {
+  claude: "Claude Code's sign-in",
+  anthropic: "The Anthropic API",
+  openai: "Ollama, llama.cpp or the like",
+  none: "No judge: always ask",
+};
+const NAMES = { home_assistant: "Home Assistant", claude_code: "Claude Code" };
 const HEALTH = { ok: ["allow", "OK"], warn: ["ask", "Warning"], fail: ["deny", "Failed"] };
 
 export function tokensSection() {
   let gateway;
   const revoke = (token) => async () => {
-    if (!(await confirmed(`Revoke ${token.name}?`, h("p", "The agent is cut off at once."), "Revoke"))) return;
+    if (
+      !(await confirmed(`Revoke ${token.name}?`, h("p", "The agent is cut off at once."), "Revoke"))
+    )
+      return;
     await post(`tokens/${token.id}/revoke`).finally(refreshSettings);
     fill(made);
   };
   const row = (token) =>
-    h("li", h("span.grow", h("strong", token.name), h("span.muted", MODES[token.mode], token.expires && [", until ", when(token.expires)])), h("button", { "aria-label": `Revoke ${token.name}`, onclick: acting(revoke(token)) }, "Revoke"));
+    h(
+      "li",
+      h(
+        "span.grow",
+        h("strong", token.name),
+        h("span.muted", MODES[token.mode], token.expires && [", until ", when(token.expires)]),
+      ),
+      h(
+        "button",
+        { "aria-label": `Revoke ${token.name}`, onclick: acting(revoke(token)) },
+        "Revoke",
+      ),
+    );
   const list = region("ul.items", (tokens) => tokens.map(row));
   const made = h("div", { role: "status" });
   const name = h("input", { required: true, maxlength: 40, placeholder: "ha-mcp" });
   const mode = select({}, MODES);
-  const days = h("select", [["", "Never"], [1, "In a day"], [30, "In 30 days"]].map(([value, words]) => h("option", { value }, words)));
+  const days = h(
+    "select",
+    [
+      ["", "Never"],
+      [1, "In a day"],
+      [30, "In 30 days"],
+    ].map(([value, words]) => h("option", { value }, words)),
+  );
   const onsubmit = acting(async () => {
-    const { token } = await post("tokens", { name: name.value, mode: mode.value, days: Number(days.value) || null });
+    const { token } = await post("tokens", {
+      name: name.value,
+      mode: mode.value,
+      days: Number(days.value) || null,
+    });
     const address = gateway?.replace(/^(0\.0\.0\.0|\[::\]):/, `${location.hostname}:`);
-    fill(made, notice("allow", `Copy it now: it is not shown again.${address ? ` Give the agent http://${address} as Home Assistant's address.` : ""}`), code(token));
+    fill(
+      made,
+      notice(
+        "allow",
+        `Copy it now: it is not shown again.${address ? ` Give the agent http://${address} as Home Assistant's address.` : ""}`,
+      ),
+      code(token),
+    );
     name.value = "";
     await refreshSettings();
   });
-  const form = h("form.inline", { onsubmit }, field("Agent's name", name), field("It", mode), field("Expires", days), h("button.primary", "Create token"));
+  const form = h(
+    "form.inline",
+    { onsubmit },
+    field("Agent's name", name),
+    field("Access", mode),
+    field("Expires", days),
+    h("button.primary", "Create token"),
+  );
   const update = (now) => ((gateway = now.standing.gateway), list.show(now.tokens));
-  return { id: "tokens", title: "Agent tokens", lead: "Give any other agent one of these, in place of a Home Assistant token.", parts: [list, form, made], update };
+  return {
+    id: "tokens",
+    title: "Agent tokens",
+    lead: "Give any other agent one of these, in place of a Home Assistant token.",
+    parts: [list, form, made],
+    update,
+  };
 }
 
 export function judgeSection() {
   const form = region("div", ({ judge, hasKey }) => {
     const backend = select({ name: "backend" }, BACKENDS);
-    const url = field("Address", h("input", { name: "url", type: "url", value: judge.url, placeholder: "http://localhost:11434/v1" }));
-    const model = field("Model", h("input", { name: "model", value: judge.model, placeholder: "The usual one" }));
-    const key = field("API key", h("input", { name: "key", type: "password", autocomplete: "off", placeholder: hasKey ? "Saved" : "" }));
+    const url = field(
+      "Address",
+      h("input", {
+        name: "url",
+        type: "url",
+        value: judge.url,
+        placeholder: "http://localhost:11434/v1",
+      }),
+    );
+    const model = field(
+      "Model",
+      h("input", { name: "model", value: judge.model, placeholder: "The usual one" }),
+    );
+    const key = field(
+      "API key",
+      h("input", {
+        name: "key",
+        type: "password",
+        autocomplete: "off",
+        placeholder: hasKey ? "Saved" : "",
+      }),
+    );
     const fit = () => {
-      const needs = { claude: [model], anthropic: [model, key], openai: [url, model, key], none: [] }[backend.value];
+      const needs = {
+        claude: [model],
+        anthropic: [model, key],
+        openai: [url, model, key],
+        none: [],
+      }[backend.value];
       if (backend.value === judge.backend && judge.url) needs.push(url);
       if (backend.value === judge.backend && hasKey) needs.push(key);
       for (const it of [url, model, key]) it.hidden = it.lastChild.disabled = !needs.includes(it);
@@ -49,37 +125,96 @@ export function judgeSection() {
     backend.value = judge.backend;
     backend.addEventListener("change", fit);
     fit();
-    const onsubmit = acting((event) => save({ judge: Object.fromEntries(new FormData(event.target)) }).then(() => toast("The judge is saved. Diagnostics can try it.")));
-    return h("form.inline", { onsubmit }, field("Reached through", backend), url, model, key, h("button", { "data-key": "judge" }, "Save judge"));
+    const onsubmit = acting((event) =>
+      save({ judge: Object.fromEntries(new FormData(event.target)) }).then(() =>
+        toast("The judge is saved. Diagnostics can try it."),
+      ),
+    );
+    return h(
+      "form.inline.roomy",
+      { onsubmit },
+      field("Reached through", backend),
+      url,
+      model,
+      key,
+      h("button", { "data-key": "judge" }, "Save judge"),
+    );
   });
-  const lead = "A small model that checks each action against what you said. It never sees text from your house.";
-  return { id: "judge", title: "The judge", lead, parts: form, update: (now) => form.show({ judge: now.judge, hasKey: now.judge_has_key }) };
+  const lead =
+    "A small model that checks each action against what you said. It never sees text from your house.";
+  return {
+    id: "judge",
+    title: "The judge",
+    lead,
+    parts: form,
+    update: (now) => form.show({ judge: now.judge, hasKey: now.judge_has_key }),
+  };
 }
 
 export function phoneSelect(phones, current, attributes = {}) {
   const all = [...new Set([current, ...phones].filter(Boolean))];
   const label = (action) => action.replace(/^notify\.(mobile_app_)?/, "").replaceAll("_", " ");
-  const options = all.filter((it) => it === current || it.startsWith("notify.mobile_app_")).map((it) => [it, label(it)]);
-  return Object.assign(select(attributes, { "": "No phone", ...Object.fromEntries(options) }), { value: current ?? "" });
+  const options = all
+    .filter((it) => it === current || it.startsWith("notify.mobile_app_"))
+    .map((it) => [it, label(it)]);
+  return Object.assign(select(attributes, { "": "No phone", ...Object.fromEntries(options) }), {
+    value: current ?? "",
+  });
 }
 
 export function phoneSection() {
   const form = region("div.inline", ({ phones, current }) => [
-    field("Send cards to", phoneSelect(phones, current, { "data-key": "phone", onchange: acting((event) => save({ notify_service: event.target.value })) })),
-    h("button", { disabled: !current, onclick: acting(() => post("phone").then(() => toast("Sent. Look at your phone."))) }, "Send a test"),
+    field(
+      "Send cards to",
+      phoneSelect(phones, current, {
+        "data-key": "phone",
+        onchange: acting((event) => save({ notify_service: event.target.value })),
+      }),
+    ),
+    h(
+      "button",
+      {
+        disabled: !current,
+        onclick: acting(() => post("phone").then(() => toast("Sent. Look at your phone."))),
+      },
+      "Send a test",
+    ),
   ]);
-  const lead = "Cards and the tripwire's alarm come to Home Assistant's companion app, with Allow and Don't allow.";
-  return { id: "phone", title: "Phone notifications", lead, parts: form, update: (now) => form.show({ phones: now.house?.phones ?? [], current: now.notify_service }) };
+  const lead =
+    "Cards and the tripwire's alarm come to Home Assistant's companion app, with Allow and Don't allow.";
+  return {
+    id: "phone",
+    title: "Phone notifications",
+    lead,
+    parts: form,
+    update: (now) => form.show({ phones: now.house?.phones ?? [], current: now.notify_service }),
+  };
 }
 
 export function diagnosticsSection() {
   const results = h("div", { role: "status" });
-  const row = (check) => h("li", badge(...HEALTH[check.status]), h("span.grow", h("strong.capital", check.id.replaceAll("_", " ")), h("span", check.detail), check.remedy && h("span.muted", check.remedy)));
+  const row = (check) =>
+    h(
+      "li",
+      badge(...HEALTH[check.status]),
+      h(
+        "span.grow",
+        h("strong.capital", NAMES[check.id] ?? check.id.replaceAll("_", " ")),
+        h("span", withCode(check.detail)),
+        check.remedy && h("span.muted", withCode(check.remedy)),
+      ),
+    );
   const run = acting(async () => {
     fill(results, h("p.working", "Trying each guarantee…"));
     const checks = await post("doctor").finally(() => fill(results));
     fill(results, h("ul.items.checks", checks.map(row)));
   });
   const lead = "Tries each guarantee from inside a session, as brain doctor does.";
-  return { id: "diagnostics", title: "Diagnostics", lead, parts: [h("button", { onclick: run }, "Run the checks"), results], update: () => {} };
+  return {
+    id: "diagnostics",
+    title: "Diagnostics",
+    lead,
+    parts: [h("button", { onclick: run }, "Run the checks"), results],
+    update: () => {},
+  };
 }

@@ -8,7 +8,8 @@ export function h(spec, ...parts) {
   for (const [name, value] of Object.entries(hasAttributes ? parts.shift() : {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value === true) element.setAttribute(name, "");
-    else if (value !== false && value !== undefined && value !== null) element.setAttribute(name, value);
+    else if (value !== false && value !== undefined && value !== null)
+      element.setAttribute(name, value);
   }
   element.append(...nodes(parts));
   return element;
@@ -57,7 +58,9 @@ const ICONS = {
 };
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("aria-hidden", "true");
   svg.classList.add("icon");
@@ -68,11 +71,16 @@ export function icon(name) {
 
 // The daemon's errors are written to follow "error:".
 export function sentence(text) {
-  const trimmed = text.trim();
-  const capital = /^(brAIn|ttyd|\w+[._]\w)/.test(trimmed) ? trimmed : trimmed.charAt(0).toUpperCase() + trimmed.slice(1);
+  const trimmed = text.trim().replace(/`([^`]+)`/g, "“$1”");
+  const capital = /^(brAIn|ttyd|\w+[._]\w)/.test(trimmed)
+    ? trimmed
+    : trimmed.charAt(0).toUpperCase() + trimmed.slice(1);
   return /[.!?…]$/.test(capital) ? capital : `${capital}.`;
 }
 
+export const clearToast = () => document.querySelector(".toast.passing")?.remove();
+
+// One that `lasts` takes the place of the last such. Others stay until they are removed.
 export function toast(text, action, lasts = 6000) {
   const close = () => element.remove();
   const element = h(
@@ -81,8 +89,12 @@ export function toast(text, action, lasts = 6000) {
     action && h("button.link", { onclick: () => (close(), action.run()) }, action.label),
     h("button.round", { "aria-label": "Dismiss", onclick: close }, icon("close")),
   );
+  if (lasts) {
+    clearToast();
+    element.classList.add("passing");
+    setTimeout(close, lasts);
+  }
   document.querySelector("#toasts").append(element);
-  if (lasts) setTimeout(close, lasts);
   return element;
 }
 

@@ -5,49 +5,109 @@ import { acting, confirmed, h, icon, region, sentence, toast } from "./dom.js";
 import { badge, entityPicker, field, notice } from "./parts.js";
 import { toggle } from "./switch.js";
 
-export const PRECISE = ["Work out rooms, floors and labels exactly", "Lets “turn off the hall lights” through although the door is in the hall. Without it, such calls are refused and the agent must name each light."];
+export const PRECISE = [
+  "Work out rooms, floors and labels exactly",
+  "Lets “turn off the hall lights” through although the door is in the hall. Without it, such calls are refused and the agent must name each light.",
+];
 const MOST_RULES = 10;
 
-export const named = (names, id) => h("span.grow", h("strong", names?.[id] ?? id), names?.[id] && h("code", id));
-const remove = (what, work) => h("button.round", { "aria-label": `Remove ${what}`, onclick: acting(work) }, icon("close"));
+export const named = (names, id) =>
+  h("span.grow", h("strong", names?.[id] ?? id), names?.[id] && h("code", id));
+const remove = (what, work) =>
+  h("button.round", { "aria-label": `Remove ${what}`, onclick: acting(work) }, icon("close"));
 
 export function protectedSection() {
   const protect = (id) => save({ protect: [id] });
   const unprotect = async (line, name) => {
-    if (await confirmed(`Stop protecting ${name}?`, h("p", "Agents will be able to act on it."), "Stop protecting")) await save({ unprotect: line });
+    if (
+      await confirmed(
+        `Stop protecting ${name}?`,
+        h("p", "Agents will be able to act on it."),
+        "Stop protecting",
+      )
+    )
+      await save({ unprotect: line });
   };
   const list = region("ul.items", ({ lines, saved, house }) => {
     const row = (line) => {
       const name = house?.names[line] ?? line;
       const isUnknown = house && /^\w+\.\w+$/.test(line) && !house.protected.includes(line);
-      return h("li", icon("shield"), named(house?.names, line), isUnknown && badge("ask", "Not found"), saved?.includes(line) ? remove(name, () => unprotect(line, name)) : saved && h("span.muted", "Set by --protect"));
+      return h(
+        "li",
+        icon("shield"),
+        named(house?.names, line),
+        isUnknown && badge("ask", "Not found"),
+        saved?.includes(line)
+          ? remove(name, () => unprotect(line, name))
+          : saved && h("span.muted", "Set by --protect"),
+      );
     };
-    const suggestion = (id) => h("li.suggested", icon("warning"), named(house.names, id), h("button", { "aria-label": `Protect ${house.names[id] ?? id}`, onclick: acting(() => protect(id)) }, "Protect"));
+    const suggestion = (id) =>
+      h(
+        "li.suggested",
+        icon("warning"),
+        named(house.names, id),
+        h(
+          "button",
+          { "aria-label": `Protect ${house.names[id] ?? id}`, onclick: acting(() => protect(id)) },
+          "Protect",
+        ),
+      );
     return [[...new Set(lines)].map(row), house?.doors.map(suggestion)];
   });
-  const picker = entityPicker("Protect another", (id) => protect(id).catch((error) => toast(sentence(error.message))), { placeholder: "Search by name, or type lock.*" });
-  const precise = toggle(...PRECISE, acting(() => save({ precise_targets: !shared.settings.precise_targets })));
+  const picker = entityPicker(
+    "Protect another",
+    (id) => protect(id).catch((error) => toast(sentence(error.message))),
+    { placeholder: "Search by name, or type lock.*" },
+  );
+  const precise = toggle(
+    ...PRECISE,
+    acting(() => save({ precise_targets: !shared.settings.precise_targets })),
+  );
   const update = (now) => {
     list.show({ lines: now.protected, saved: now.saved_protected, house: now.house });
     precise.input.checked = now.precise_targets;
   };
-  return { id: "protected", title: "Protected entities", lead: "Agents can look at these, and never act on them: not by name, and not through a script, a scene or an automation.", parts: [list, picker, precise], update };
+  return {
+    id: "protected",
+    title: "Protected entities",
+    lead: "Agents can look at these, and never act on them: not by name, and not through a script, a scene or an automation.",
+    parts: [list, picker, precise],
+    update,
+  };
 }
 
-const readBack = (rule) => (rule.understood ? notice("allow", rule.meaning) : notice("ask", `Not understood, so not applied: ${rule.problem}.`));
+const readBack = (rule) =>
+  rule.understood
+    ? notice("allow", rule.meaning)
+    : notice("ask", `Not understood, so not applied: ${rule.problem}.`);
 
 export function rulesSection() {
   const list = region("ul.items", ({ texts, readings }) =>
     texts.map((text) => {
       const reading = readings?.find((it) => it.text === text);
-      const drop = async () => (await confirmed("Remove this rule?", h("p", text), "Remove")) && save({ remove_rule: text });
-      return h("li", h("div.grow", h("strong", text), reading && readBack(reading)), remove(text, drop));
+      const drop = async () =>
+        (await confirmed("Remove this rule?", h("p", text), "Remove")) &&
+        save({ remove_rule: text });
+      return h(
+        "li",
+        h("div.grow", h("strong", text), reading && readBack(reading)),
+        remove(text, drop),
+      );
     }),
   );
   const preview = region("div", (rule) => rule && readBack(rule));
   preview.role = "status";
-  const input = h("input", { required: true, maxlength: 400, placeholder: "Never turn the heating above 23." });
-  const read = inTurn(async () => preview.show(input.value.trim() ? await post("rules/try", input.value).catch(() => null) : null));
+  const input = h("input", {
+    required: true,
+    maxlength: 400,
+    placeholder: "Never turn the heating above 23.",
+  });
+  const read = inTurn(async () =>
+    preview.show(
+      input.value.trim() ? await post("rules/try", input.value).catch(() => null) : null,
+    ),
+  );
   let pause;
   input.addEventListener("input", () => (clearTimeout(pause), (pause = setTimeout(read, 400))));
   const onsubmit = acting(async () => {
@@ -56,17 +116,39 @@ export function rulesSection() {
     input.value = "";
     await read();
   });
-  const form = h("form.inline", { onsubmit }, field("New rule", input), h("button.primary", "Save rule"));
+  const form = h(
+    "form.inline",
+    { onsubmit },
+    field("New rule", input),
+    h("button.primary", "Save rule"),
+  );
   const update = (now) => {
     list.show({ texts: now.rules, readings: now.house?.rules });
     form.hidden = now.rules.length >= MOST_RULES;
   };
-  return { id: "rules", title: "House rules", lead: "Up to ten, in your own words. Each is read back as it was understood, and can only make brAIn more careful.", parts: [list, form, preview], update };
+  return {
+    id: "rules",
+    title: "House rules",
+    lead: "Up to ten, in your own words. Each is read back as it was understood, and can only make brAIn more careful.",
+    parts: [list, form, preview],
+    update,
+  };
 }
 
 export function tripwireSection() {
   const make = acting(() => post("tripwire").finally(refreshSettings));
-  const state = region("div", (ids) => (ids?.length > 0 ? notice("allow", `Armed: ${ids.join(", ")}`) : h("button", { onclick: make, disabled: !ids }, "Make a tripwire entity")));
-  const lead = "A switch that nothing uses and no agent is told about. If one ever tries it, something has talked it into trying, and you hear at once.";
-  return { id: "tripwire", title: "The tripwire", lead, parts: state, update: (now) => state.show(now.house?.tripwires ?? null) };
+  const state = region("div", (ids) =>
+    ids?.length > 0
+      ? notice("allow", `Armed: ${ids.join(", ")}`)
+      : h("button", { onclick: make, disabled: !ids }, "Make a tripwire entity"),
+  );
+  const lead =
+    "A switch that nothing uses and no agent is told about. If one ever tries it, something has talked it into trying, and you hear at once.";
+  return {
+    id: "tripwire",
+    title: "The tripwire",
+    lead,
+    parts: state,
+    update: (now) => state.show(now.house?.tripwires ?? null),
+  };
 }

@@ -3,15 +3,28 @@
 import { activityView } from "./activity.js";
 import { listen, news, shared } from "./api.js";
 import { chatView } from "./chat.js";
-import { fill, h, icon, region, sentence, toast } from "./dom.js";
+import { clearToast, fill, h, icon, region, sentence, toast } from "./dom.js";
 import { empty } from "./parts.js";
 import { reachView } from "./reach.js";
 import { settingsView } from "./settings.js";
 import { terminalView } from "./terminal.js";
 import { isFirstRun, welcomeView } from "./welcome.js";
 
-const TABS = { chat: "Chat", terminal: "Terminal", activity: "Activity", reach: "Reach", settings: "Settings" };
-const VIEWS = { chat: chatView, terminal: terminalView, activity: activityView, reach: reachView, settings: settingsView, welcome: welcomeView };
+const TABS = {
+  chat: "Chat",
+  terminal: "Terminal",
+  activity: "Activity",
+  reach: "Reach",
+  settings: "Settings",
+};
+const VIEWS = {
+  chat: chatView,
+  terminal: terminalView,
+  activity: activityView,
+  reach: reachView,
+  settings: settingsView,
+  welcome: welcomeView,
+};
 const main = document.querySelector("#view");
 const toasts = new Map();
 let view = null;
@@ -23,16 +36,32 @@ function place() {
 
 const tabs = region("div.tabs", ({ current, waiting }) =>
   Object.entries(TABS).map(([name, label]) =>
-    h("a", { href: `#/${name}`, "aria-current": name === current && "page", "data-key": name }, icon(name), h("span", label), name === "chat" && waiting > 0 && h("span.dot", waiting, h("span.hidden", " waiting"))),
+    h(
+      "a",
+      { href: `#/${name}`, "aria-current": name === current && "page", "data-key": name },
+      icon(name),
+      h("span", label),
+      name === "chat" && waiting > 0 && h("span.dot", waiting, h("span.hidden", " waiting")),
+    ),
   ),
 );
-const mode = region("span", (isOn) => isOn !== null && h(`a.badge.${isOn ? "ask" : "plain"}`, { href: "#/settings/switch" }, isOn ? "Acts without asking" : "Asks first"));
-const banners = region("div", (lines) => lines.map(([kind, words]) => h(`p.banner.${kind}`, words)));
+const MODES = { on: "Acts without asking", stale: "Terminal is not asking", off: "Asks first" };
+const mode = region(
+  "span",
+  (now) =>
+    now &&
+    h(`a.badge.${now === "off" ? "plain" : "ask"}`, { href: "#/settings/switch" }, MODES[now]),
+);
+const banners = region("div", (lines) =>
+  lines.map(([kind, words]) => h(`p.banner.${kind}`, words)),
+);
 
 function announceCards() {
   const { name, part } = place();
   const home = (card) => String(card.conversation ?? "others");
-  const elsewhere = (shared.chats?.waiting ?? []).filter((card) => name !== "chat" || part !== home(card));
+  const elsewhere = (shared.chats?.waiting ?? []).filter(
+    (card) => name !== "chat" || part !== home(card),
+  );
   for (const [key, element] of toasts) {
     if (elsewhere.some((card) => home(card) === key)) continue;
     element.remove();
@@ -50,12 +79,32 @@ function drawFrame() {
   const standing = shared.settings?.standing;
   const waiting = shared.chats?.waiting.length ?? 0;
   tabs.show({ current: place().name, waiting });
-  mode.show(standing?.switch ?? null);
+  mode.show(
+    standing
+      ? standing.switch
+        ? "on"
+        : standing.stale_terminals.length > 0
+          ? "stale"
+          : "off"
+      : null,
+  );
   const lines = [
     ["deny", view && shared.trouble],
-    ["info", standing?.is_demo && "Demo: a made-up house. The decisions are real, and nothing is switched."],
-    ["ask", standing?.house_trouble && "Home Assistant is not available, so agents' calls are refused. brAIn connects again by itself."],
-    ["deny", standing?.settings_trouble && `Every change is refused until the settings are mended. ${sentence(standing.settings_trouble)}`],
+    [
+      "info",
+      standing?.is_demo &&
+        "Demo: a made-up house. The decisions are real, and nothing is switched.",
+    ],
+    [
+      "ask",
+      standing?.house_trouble &&
+        "Home Assistant is not available, so agents' calls are refused. brAIn connects again by itself.",
+    ],
+    [
+      "deny",
+      standing?.settings_trouble &&
+        `Every change is refused until the settings are mended. ${sentence(standing.settings_trouble)}`,
+    ],
   ];
   banners.show(lines.filter(([, words]) => words));
   document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${TABS[place().name] ?? "Welcome"} · brAIn`;
@@ -64,9 +113,13 @@ function drawFrame() {
 
 function navigate() {
   if (!shared.settings || !shared.chats) return;
-  if (!view && location.hash === "" && isFirstRun(shared.settings)) history.replaceState(null, "", "#/welcome");
+  if (!view && location.hash === "" && isFirstRun(shared.settings))
+    history.replaceState(null, "", "#/welcome");
+  if (!view && location.hash === "" && shared.settings.standing.is_demo)
+    history.replaceState(null, "", "#/reach");
   const [{ name, part }, isFirst] = [place(), !view];
   view = VIEWS[name](part);
+  clearToast();
   fill(main, view.element);
   main.scrollTop = 0;
   Object.values(view.on).forEach((update) => update?.());
@@ -77,7 +130,8 @@ function navigate() {
 for (const topic of ["chats", "settings", "activity", "connection"]) {
   news.addEventListener(topic, () => {
     if (view) view.on[topic]?.();
-    else if (shared.trouble) fill(main, empty("warning", "The panel can't open", h("p", shared.trouble)));
+    else if (shared.trouble)
+      fill(main, empty("warning", "The panel can't open", h("p", shared.trouble)));
     else navigate();
     drawFrame();
   });

@@ -18,63 +18,120 @@ export const STEPS = {
 export const badge = (kind, words = VERDICTS[kind]) => h(`span.badge.${kind}`, words);
 export const plural = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 
+// Words with `commands` in them.
+export const withCode = (text) =>
+  text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
 export const empty = (name, heading, ...rest) => h("div.empty", icon(name), h("h2", heading), rest);
-export const failed = (error) => empty("warning", "This can't be shown", h("p", sentence(error.message)));
-export const notice = (kind, ...words) => h(`p.notice.${kind}`, icon(kind === "allow" ? "check" : "warning"), h("span", words));
+export const failed = (error) =>
+  empty("warning", "This can't be shown", h("p", sentence(error.message)));
+export const notice = (kind, ...words) =>
+  h(`p.notice.${kind}`, icon(kind === "allow" ? "check" : "warning"), h("span", words));
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const select = (attributes, options) =>
-  h("select", attributes, Object.entries(options).map(([value, words]) => h("option", { value }, words)));
+  h(
+    "select",
+    attributes,
+    Object.entries(options).map(([value, words]) => h("option", { value }, words)),
+  );
 
 export function when(at) {
   const date = new Date(at);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+  const day =
+    date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
   const words = date.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit" });
   return h("time", { datetime: date.toISOString(), title: date.toLocaleString() }, words);
 }
 
 // Characters that hide or reorder text must not disguise what is being approved.
-const revealed = (text) => text.replace(/(?![\n\t\u200d])[\p{Cc}\p{Cf}]/gu, (it) => `‹U+${it.codePointAt(0).toString(16)}›`);
+const revealed = (text) =>
+  text.replace(/(?![\n\t\u200d])[\p{Cc}\p{Cf}]/gu, (it) => `‹U+${it.codePointAt(0).toString(16)}›`);
 export const code = (text) => h("pre.code", { tabindex: 0 }, revealed(text));
 
 export function diff(text) {
   const kinds = { "+": "added", "-": "removed", "@": "place" };
   const lines = text.replace(/\n$/, "").split(/\r?\n/);
-  return h("pre.code.diff", { tabindex: 0 }, lines.map((line) => h(`span.${kinds[line[0]] ?? ""}`, revealed(line))));
+  return h(
+    "pre.code.diff",
+    { tabindex: 0 },
+    lines.map((line) => h(`span.${kinds[line[0]] ?? ""}`, revealed(line))),
+  );
 }
 
 // Each effect and unknown step, with the way that leads there.
 export function paths({ reach, unknown }) {
   const path = (via, end, remark) =>
-    h("li", [...via, end].map((step, place) => [place > 0 && h("span.arrow", " → "), h("code", step)]), " ", h("span.muted", remark));
+    h(
+      "li",
+      [...via, end].map((step, place) => [place > 0 && h("span.arrow", " → "), h("code", step)]),
+      " ",
+      h("span.muted", remark),
+    );
   const rows = [
-    ...reach.map((it) => path(it.via, it.entity_id, `${it.certainty === "certain" ? "" : "possibly "}${it.service}`)),
+    ...reach
+      .filter((it) => it.via.length > 0 || !reach.some(({ via }) => via[0] === it.entity_id))
+      .map((it) =>
+        path(it.via, it.entity_id, `${it.certainty === "certain" ? "" : "possibly "}${it.service}`),
+      ),
     ...unknown.map((it) => path(it.via, it.step, `can't be seen into: ${it.reason}`)),
   ];
   if (rows.length === 0) return null;
   const rest = rows.splice(6);
-  return [h("ul.paths", rows), rest.length > 0 && h("details", h("summary", `${rest.length} more`), h("ul.paths", rest))];
+  return [
+    h("ul.paths", rows),
+    rest.length > 0 && h("details", h("summary", `${rest.length} more`), h("ul.paths", rest)),
+  ];
 }
 
 // The command, the change or the data of a request.
 export function requestBody(request) {
   if (typeof request === "string") return code(request);
-  if (request?.shell) return [request.in && h("p.muted", "In ", h("code", request.in)), code(request.shell)];
+  if (request?.shell)
+    return [request.in && h("p.muted", "In ", h("code", request.in)), code(request.shell)];
   if (request?.diff) return diff(request.diff);
-  const { type: _, domain: _d, service: _s, return_response: _r, service_data: data, ...others } = request?.ws ?? {};
+  const {
+    type: _,
+    domain: _d,
+    service: _s,
+    return_response: _r,
+    service_data: data,
+    ...others
+  } = request?.ws ?? {};
   const given = request?.http ? request.http.body : (request?.input ?? { ...others, ...data });
-  const { entity_id: _e, ...values } = given?.constructor === Object ? given : { body: given ?? undefined };
+  const { entity_id: _e, ...values } =
+    given?.constructor === Object ? given : { body: given ?? undefined };
   const text = JSON.stringify(values, null, 2);
   return text !== "{}" && code(text);
 }
 
-const DEEDS = { shell: "Run a command", edit: "Edit", read: "Read", undo: "Undo", "put back": "Put back" };
-export const deed = (what) => DEEDS[what] ?? what;
+const DEEDS = {
+  shell: "Run a command",
+  edit: "Edit",
+  read: "Read",
+  undo: "Undo",
+  "put back": "Put back",
+  find_entities: "Search the house",
+  get_states: "Look at",
+  get_history: "Read the history of",
+  get_logbook: "Read the logbook",
+  get_logs: "Read the log",
+  get_traces: "Read the traces of",
+  get_config: "Read the set-up of",
+  list_services: "List actions",
+  dry_run: "Ask the gate about",
+};
+export const deed = (what) => (Object.hasOwn(DEEDS, what) ? DEEDS[what] : what);
 
 // A search box over the house's entities. `choose` gets an id, or whatever was typed.
 export function entityPicker(label, choose, { keeps = false, placeholder } = {}) {
   let entities = [];
   const matches = h("ul.matches");
-  const input = h("input", { type: "text", placeholder, autocomplete: "off", spellcheck: "false", autocapitalize: "off" });
+  const input = h("input", {
+    type: "text",
+    placeholder,
+    autocomplete: "off",
+    spellcheck: "false",
+    autocapitalize: "off",
+  });
   const pick = (id) => {
     input.value = keeps ? id : "";
     fill(matches);
@@ -83,15 +140,43 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
   };
   const search = () => {
     const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const fits = (it) => words.every((word) => `${it.id} ${it.name ?? ""} ${it.room ?? ""}`.toLowerCase().includes(word));
+    const fits = (it) =>
+      words.every((word) =>
+        `${it.id} ${it.name ?? ""} ${it.room ?? ""}`.toLowerCase().includes(word),
+      );
     const option = (id, name, more) =>
-      h("li", h("button", { type: "button", onclick: () => pick(id) }, h("strong", name), h("span.muted", more)));
-    const found = entities.filter(fits).slice(0, 7).map((it) => option(it.id, it.name ?? it.id, [it.id, it.room].filter(Boolean).join(" · ")));
-    const pattern = /^\w+\.\S*\*\S*$/.test(input.value.trim()) && !keeps && option(input.value.trim(), input.value.trim(), "Everything that matches");
-    fill(matches, words.length > 0 && (pattern || (found.length > 0 ? found : h("li.muted", "Nothing matches."))));
+      h(
+        "li",
+        h(
+          "button",
+          { type: "button", onclick: () => pick(id) },
+          h("strong", name),
+          h("span.muted", more),
+        ),
+      );
+    const found = entities
+      .filter(fits)
+      .slice(0, 7)
+      .map((it) => option(it.id, it.name ?? it.id, [it.id, it.room].filter(Boolean).join(" · ")));
+    const pattern =
+      /^\w+\.\S*\*\S*$/.test(input.value.trim()) &&
+      !keeps &&
+      option(input.value.trim(), input.value.trim(), "Everything that matches");
+    fill(
+      matches,
+      words.length > 0 &&
+        (pattern || (found.length > 0 ? found : h("li.muted", "Nothing matches."))),
+    );
   };
   input.addEventListener("input", search);
-  input.addEventListener("focus", () => get("entities").then((all) => (entities = all)).then(() => matches.firstChild && search(), () => {}));
+  input.addEventListener("focus", () =>
+    get("entities")
+      .then((all) => (entities = all))
+      .then(
+        () => matches.firstChild && search(),
+        () => {},
+      ),
+  );
   const onkeydown = (event) => {
     const stops = [input, ...matches.querySelectorAll("button")];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

@@ -6,12 +6,27 @@ import { h } from "./dom.js";
 import { protectedSection, rulesSection, tripwireSection } from "./guards.js";
 import { switchSection } from "./switch.js";
 
-const SECTIONS = [switchSection, protectedSection, rulesSection, tripwireSection, tokensSection, judgeSection, phoneSection, diagnosticsSection];
+const SECTIONS = [
+  switchSection,
+  protectedSection,
+  rulesSection,
+  tripwireSection,
+  tokensSection,
+  judgeSection,
+  phoneSection,
+  diagnosticsSection,
+];
 
 export function settingsView(chosen) {
   const sections = SECTIONS.map((make) => make());
   const cards = sections.map(({ id, title, lead, parts }) =>
-    h(`section.card.${id === chosen ? "chosen" : ""}`, { tabindex: -1, "aria-label": title }, h("h2", title), lead && h("p.muted", lead), parts),
+    h(
+      `section.card.${id === chosen ? "chosen" : ""}`,
+      { tabindex: -1, "aria-label": title },
+      h("h2", title),
+      lead && h("p.muted", lead),
+      parts,
+    ),
   );
   const element = h("div.page", h("h1.hidden", "Settings"), cards);
   const settings = () => sections.forEach((section) => section.update(shared.settings));

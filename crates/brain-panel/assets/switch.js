@@ -13,34 +13,76 @@ const GUARDED = [
 ];
 
 export function toggle(label, detail, onchange) {
-  const input = h("input", { type: "checkbox", role: "switch", onclick: (event) => (event.preventDefault(), onchange(event)) });
-  return Object.assign(h("label.toggle", h("span.grow", h("strong", label), h("span.muted", detail)), input), { input });
+  const input = h("input", {
+    type: "checkbox",
+    role: "switch",
+    onclick: (event) => (event.preventDefault(), onchange(event)),
+  });
+  return Object.assign(
+    h("label.toggle", h("span.grow", h("strong", label), h("span.muted", detail)), input),
+    { input },
+  );
 }
 
 export function switchSection() {
   let outcome = null;
   const flip = acting(async () => {
     const isOn = !shared.settings.standing.switch;
-    const body = [h("p", "In the chat and the terminal, Claude will run commands, edit files and switch things with no card and no judge. What stays guarded:"), h("ul", GUARDED.map((it) => h("li", it)))];
+    const body = [
+      h(
+        "p",
+        "In the chat and the terminal, Claude will run commands, edit files and switch things with no card and no judge. What stays guarded:",
+      ),
+      h(
+        "ul",
+        GUARDED.map((it) => h("li", it)),
+      ),
+    ];
     if (isOn && !(await confirmed("Let brAIn act without asking?", body, "Stop asking"))) return;
     const place = shared.settings.standing.is_addon ? "the Configuration tab" : "the settings file";
     outcome = await save({ switch: isOn }).then(
-      () => ({ kind: "allow", isOn, words: `${isOn ? "brAIn acts without asking" : "brAIn asks again"}, from the next message and the next terminal.` }),
-      (error) => ({ kind: "deny", isOn: false, words: `${isOn ? "That could not be saved, so brAIn is still asking." : `brAIn has stopped acting without asking, but ${place} could not be updated.`} ${sentence(error.message)}` }),
+      () => ({
+        kind: "allow",
+        isOn,
+        words: `${isOn ? "brAIn acts without asking" : "brAIn asks again"}, from the next message and the next terminal.`,
+      }),
+      (error) => ({
+        kind: "deny",
+        isOn: false,
+        words: `${isOn ? "That could not be saved, so brAIn is still asking." : `brAIn has stopped acting without asking, but ${place} could not be updated.`} ${sentence(error.message)}`,
+      }),
     );
     update(shared.settings);
   });
-  const control = toggle("Let brAIn act without asking", "In the chat and the terminal only. When it is off, every change shows a card first.", flip);
+  const control = toggle(
+    "Let brAIn act without asking",
+    "In the chat and the terminal only. When it is off, every change shows a card first.",
+    flip,
+  );
   const lines = region("div", ({ isOn, stale, overruled, said }) => [
     said && notice(said.kind, said.words),
-    overruled && !said && notice("ask", "The saved setting is on, but it could not be read or turned off, so brAIn is asking."),
-    stale.length > 0 && notice("ask", `An open terminal session is still ${isOn ? "asking" : "acting without asking"}. Type /exit in it to start a new one.`),
+    overruled &&
+      !said &&
+      notice(
+        "ask",
+        "The saved setting is on, but it could not be read or turned off, so brAIn is asking.",
+      ),
+    stale.length > 0 &&
+      notice(
+        "ask",
+        `An open terminal session is still ${isOn ? "asking" : "acting without asking"}. Type /exit in it to start a new one.`,
+      ),
   ]);
   lines.role = "status";
   function update({ standing }) {
     control.input.checked = standing.switch;
     if (outcome?.isOn !== standing.switch) outcome = null;
-    lines.show({ isOn: standing.switch, stale: standing.stale_terminals, overruled: standing.switch_overruled, said: outcome });
+    lines.show({
+      isOn: standing.switch,
+      stale: standing.stale_terminals,
+      overruled: standing.switch_overruled,
+      said: outcome,
+    });
   }
   return { id: "switch", title: "Terminal & chat", parts: [control, lines], update };
 }

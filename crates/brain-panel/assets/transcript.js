@@ -8,29 +8,48 @@ import { badge, deed, empty, notice } from "./parts.js";
 function markdown(node) {
   if (typeof node === "string") return node;
   const [tag, given, inside] = node;
-  const attributes = { a: { href: given, title: given, target: "_blank", rel: "noopener noreferrer" }, ol: { start: given }, pre: { tabindex: 0 } };
+  const attributes = {
+    a: { href: given, title: given, target: "_blank", rel: "noopener noreferrer" },
+    ol: { start: given },
+    pre: { tabindex: 0 },
+  };
   return h(tag === "pre" ? "pre.code" : tag, attributes[tag] ?? {}, inside.map(markdown));
 }
 
 function tool({ what, targets, refused }) {
-  const isLookUp = /^(GET|POST) \/|^[\w/]+\/[\w/]+$/.test(what);
-  const aim = [h("span", isLookUp ? "Look up" : deed(what)), h("code.clip", isLookUp ? what.replace(/^\w+ \/api\//, "") : targets.join(", "))];
+  const aim = [h("span", deed(what)), h("code.clip", targets.join(", "))];
   if (!refused) return h("p.tool", icon("check"), aim);
-  return h("div.refusal", h("p.tool", badge("ask", "Not permitted"), aim), h("p", refused.replace(/^Not permitted: (.)/, (_, first) => first.toUpperCase())));
+  return h(
+    "div.refusal",
+    h("p.tool", badge("ask", "Not permitted"), aim),
+    h(
+      "p",
+      refused.replace(/^Not permitted: (.)/, (_, first) => first.toUpperCase()),
+    ),
+  );
 }
 
 const DRAW = {
   said: ({ text }) => h("p.said", h("span.hidden", "You: "), text),
-  began: ({ confinement }) => confinement.includes("NOT") && h("p.tool", icon("warning"), sentence(confinement)),
+  began: ({ confinement }) =>
+    confinement.includes("NOT") && h("p.tool", icon("warning"), sentence(confinement)),
   text: ({ text }) => h("div.prose", text.map(markdown)),
   tool,
   card: ({ card }) => card && approvalCard(card),
   note: ({ text }) => notice("ask", text),
-  ended: ({ error }) => error && (error === "it was stopped" ? h("p.tool", icon("stop"), "Stopped.") : notice("deny", sentence(error))),
+  ended: ({ error }) =>
+    error &&
+    (error === "it was stopped"
+      ? h("p.tool", icon("stop"), "Stopped.")
+      : notice("deny", sentence(error))),
 };
 
-// A refusal that only repeats the card before it is left out.
-const repeatsCard = (event) => event.event === "tool" && /^Not permitted: .*card \d+/.test(event.refused ?? "");
+// What only says again how a card ended.
+const repeatsCard = (event, last) =>
+  event.event === "tool" &&
+  (event.refused
+    ? /^Not permitted: .*card \d+/.test(event.refused)
+    : last?.card?.status === "allowed" && last.card.what === event.what);
 
 export function transcript(id, onState) {
   const element = h("div.transcript", { role: "log", "aria-label": "Conversation" });
@@ -43,13 +62,24 @@ export function transcript(id, onState) {
     const from = waiting >= 0 ? waiting : Math.max(0, events.length - 1);
     const now = await get(`chats/${id}?from=${from}`).catch(() => null);
     if (!now) return;
-    if (!now.channel) fill(element, empty("chat", "This conversation is gone", h("p", "Conversations are kept for 90 days.")));
+    if (!now.channel)
+      fill(
+        element,
+        empty("chat", "This conversation is gone", h("p", "Conversations are kept for 90 days.")),
+      );
     const scroller = element.closest(".scroller");
-    const isAtEnd = scroller && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+    const isAtEnd =
+      scroller && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
     now.events.forEach((event, offset) => {
       const place = from + offset;
       events[place] = event;
-      if (!rows[place]) working.before((rows[place] = region("div.event", (it) => !repeatsCard(it) && DRAW[it.event]?.(it))));
+      if (!rows[place])
+        working.before(
+          (rows[place] = region(
+            "div.event",
+            (it) => !repeatsCard(it, events[place - 1]) && DRAW[it.event]?.(it),
+          )),
+        );
       rows[place].show(event);
     });
     const isWaiting = events.some((it) => it.card?.status === "waiting");

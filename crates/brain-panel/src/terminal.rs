@@ -30,6 +30,7 @@ const SESSION: &str = r#""$BRAIN" terminal || { echo "Press Enter."; read -r _; 
 /// ttyd's page is one file.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
     img-src 'self' data:; connect-src 'self'; frame-ancestors 'self'; base-uri 'none'";
+const ADMIT_EVERY: Duration = Duration::from_secs(15);
 const SOCKET: &str = "ttyd.sock";
 
 pub(crate) struct Terminal {
@@ -127,6 +128,7 @@ pub(crate) async fn relay(State(panel): Shared, mut request: Request) -> Result<
     let route =
         route.ok_or(Failure(StatusCode::NOT_FOUND, "open the Terminal tab again".into()))?;
     *request.uri_mut() = route.parse()?;
+    let headers = request.headers().clone();
     [COOKIE, AUTHORIZATION].iter().for_each(|name| drop(request.headers_mut().remove(name)));
     let browser = hyper::upgrade::on(&mut request);
     let stream = TokioIo::new(panel.terminal.connect().await?);
@@ -138,7 +140,15 @@ pub(crate) async fn relay(State(panel): Shared, mut request: Request) -> Result<
         tokio::spawn(async move {
             let (mut browser, mut ttyd) =
                 (TokioIo::new(browser.await.ok()?), TokioIo::new(ttyd.await.ok()?));
-            tokio::io::copy_bidirectional(&mut browser, &mut ttyd).await.ok()
+            let signed_out = async {
+                while panel.admit(&headers, false).await.is_ok() {
+                    tokio::time::sleep(ADMIT_EVERY).await;
+                }
+            };
+            tokio::select! {
+                copied = tokio::io::copy_bidirectional(&mut browser, &mut ttyd) => copied.ok(),
+                () = signed_out => None,
+            }
         });
     }
     answer.headers_mut().insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));

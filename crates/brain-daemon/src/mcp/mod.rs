@@ -50,6 +50,11 @@ struct Tools {
     noted: Option<Mutex<Option<ApiRequest>>>,
 }
 
+pub(crate) fn only_reads(tool: &str) -> bool {
+    let router = Tools::tool_router();
+    router.get(tool).and_then(|tool| tool.annotations.as_ref()?.read_only_hint) == Some(true)
+}
+
 /// The change that a call of one of the tools would ask for, if it would get as far as one.
 pub(crate) async fn rehearse(
     core: &Arc<Core>,

@@ -13,9 +13,10 @@ use sha2::{Digest, Sha256};
 use super::asking::{Cleared, Ordinary};
 use super::deeds::Deed;
 use super::files::Window;
-use super::{Run, Session, push_newest};
+use super::{ChatEvent, Run, Session, push_newest};
 use crate::cards::why_it_asks;
 use crate::passage::Stop;
+use crate::record::clipped;
 use crate::{Core, lock, mcp};
 
 impl Core {
@@ -148,6 +149,15 @@ impl Core {
         tool: &str,
         call: &HookCall,
     ) -> HookAnswer {
+        // What acts is shown once the gate has decided.
+        if mcp::only_reads(tool) {
+            let given = call.tool_input.as_object().into_iter().flat_map(|fields| fields.values());
+            let words =
+                given.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+            let targets =
+                words.filter_map(|it| Some(clipped(it.as_str()?.into(), 100))).take(10).collect();
+            run.session().show(ChatEvent::Tool { what: tool.into(), targets, refused: None });
+        }
         let asking = async {
             let is_terminal = run.channel == Channel::Terminal;
             let request =

@@ -8,13 +8,25 @@ const card = (stage) => stage.page.getByRole("region", { name: /eeds your OK/ })
 export async function aCardIsAllowedRefusedAndExpires(stage) {
   await stage.open("Chat");
   await stage.look("chat-empty");
-  const states = { text: "Let me look.", tool: "mcp__brain__get_states", input: { entity_ids: ["light.hall"] } };
-  const answer = "The hall light is **on**. I could not let your guest in:\n\n- `script.let_in` unlocks the front door\n- the kitchen stays as it was";
-  const steps = [states, call("light.turn_on", "light.hall"), call("script.let_in"), call("light.turn_on", "light.upstairs_lights"), { text: answer }];
+  const states = {
+    text: "Let me look.",
+    tool: "mcp__brain__get_states",
+    input: { entity_ids: ["light.hall"] },
+  };
+  const answer =
+    "The hall light is **on**. I could not let your guest in:\n\n- `script.let_in` unlocks the front door\n- the kitchen stays as it was";
+  const steps = [
+    states,
+    call("light.turn_on", "light.hall"),
+    call("script.let_in"),
+    call("light.turn_on", "light.upstairs_lights"),
+    { text: answer },
+  ];
   await stage.say("Turn on the hall light, let my guest in, and light the upstairs", steps);
   assert.match(await card(stage).innerText(), /light\.turn_on light\.hall[^]*/);
   assert.match(await card(stage).getByRole("timer").innerText(), /^(9|10):\d\d left$/);
   assert.equal(await stage.stateOf("light.hall"), "off");
+  await stage.page.locator(".tool", { hasText: /Look at\s*light\.hall/ }).waitFor();
   await stage.press("Allow once");
   await card(stage).getByText("light.landing").waitFor();
   assert.equal(await stage.stateOf("light.hall"), "on");
@@ -27,9 +39,16 @@ export async function aCardIsAllowedRefusedAndExpires(stage) {
   await stage.look("chat-answered");
 
   await stage.restart("--card-time", "2");
-  await stage.say("And the porch", [call("light.turn_on", "light.porch"), { text: "Nobody answered." }], { isNew: false });
+  await stage.say(
+    "And the porch",
+    [call("light.turn_on", "light.porch"), { text: "Nobody answered." }],
+    { isNew: false },
+  );
   await stage.see("Nobody answered.");
-  assert.equal(await stage.page.locator(".ended", { hasText: "Nobody answered in time" }).count(), 1);
+  assert.equal(
+    await stage.page.locator(".ended", { hasText: "Nobody answered in time" }).count(),
+    1,
+  );
   assert.equal(await stage.stateOf("light.porch"), "off");
   await stage.restart();
 }
@@ -37,8 +56,13 @@ export async function aCardIsAllowedRefusedAndExpires(stage) {
 export async function alwaysAllowEndsWithARestart(stage) {
   const steps = (text) => [call("light.toggle", "light.porch"), { text }];
   await stage.say("Toggle the porch light", steps("First."));
-  assert.match(await card(stage).innerText(), /Always allow lets Claude call light.toggle on light.porch/);
-  await card(stage).getByRole("combobox").selectOption({ label: "in the terminal and every chat, until brAIn restarts" });
+  assert.match(
+    await card(stage).innerText(),
+    /Always allow lets Claude call light.toggle on light.porch/,
+  );
+  await card(stage)
+    .getByRole("combobox")
+    .selectOption({ label: "in the terminal and every chat, until brAIn restarts" });
   await stage.press("Always allow");
   await stage.see("First.");
   await stage.say("Toggle it back", steps("Second."));
@@ -67,10 +91,16 @@ export async function aCardElsewhereRaisesAToast(stage) {
   await stage.see("Noted.");
   assert.ok(!existsSync(`${stage.config}/note.txt`));
 
-  const send = () => stage.ask(GATEWAY, stage.token, "services/switch/turn_off", { entity_id: "switch.front_door_auto_lock" });
+  const send = () =>
+    stage.ask(GATEWAY, stage.token, "services/switch/turn_off", {
+      entity_id: "switch.front_door_auto_lock",
+    });
   assert.equal((await send()).status, 423);
   await stage.press("Show");
-  assert.match(await card(stage).innerText(), /helper needs your OK[^]*Protected[^]*lock\.front_door/);
+  assert.match(
+    await card(stage).innerText(),
+    /helper needs your OK[^]*Protected[^]*lock\.front_door/,
+  );
   assert.equal(await stage.button("Always allow").count(), 0);
   await stage.look("other-agents");
   await stage.press("Allow once");
@@ -81,8 +111,15 @@ export async function aCardElsewhereRaisesAToast(stage) {
 export async function anEditIsUndone(stage) {
   const file = `${stage.config}/automations.yaml`;
   const before = readFileSync(file, "utf8");
-  const edit = { tool: "Edit", input: { file_path: file, old_string: "alias: Reading time", new_string: "alias: Story time" } };
-  await stage.say("Call the reading automation Story time", [{ tool: "Read", input: { file_path: file } }, edit, { text: "Renamed." }]);
+  const edit = {
+    tool: "Edit",
+    input: { file_path: file, old_string: "alias: Reading time", new_string: "alias: Story time" },
+  };
+  await stage.say("Call the reading automation Story time", [
+    { tool: "Read", input: { file_path: file } },
+    edit,
+    { text: "Renamed." },
+  ]);
   await card(stage).locator(".added", { hasText: "Story time" }).waitFor();
   await stage.look("chat-diff");
   await stage.press("Allow once");
@@ -117,12 +154,18 @@ export async function theJournalIsFiltered(stage) {
 }
 
 export async function namesAndRepliesStayText(stage) {
-  await stage.house("states/lock.hostile", { state: "locked", attributes: { friendly_name: HOSTILE } });
+  await stage.house("states/lock.hostile", {
+    state: "locked",
+    attributes: { friendly_name: HOSTILE },
+  });
   const text = `${HOSTILE} [a](javascript:alert(1)) ![b](http://127.0.0.1:9/b.png)\n\n<script>alert(1)</script>\n\n| A | B |\n|-|-|\n| 1 | 2 |`;
   await stage.say(HOSTILE, [bash(`echo '${HOSTILE}' > hostile.txt`), { text }]);
   await card(stage).getByText(HOSTILE).first().waitFor();
   await stage.press("Don't allow");
-  await stage.page.locator(".prose", { hasText: "<script>alert(1)</script>" }).getByRole("table").waitFor();
+  await stage.page
+    .locator(".prose", { hasText: "<script>alert(1)</script>" })
+    .getByRole("table")
+    .waitFor();
   const planted = () => stage.page.locator("main :is(img, script, a[href^=javascript])").count();
   assert.equal(await planted(), 0);
   await stage.open("Settings");

@@ -2,20 +2,30 @@ import assert from "node:assert/strict";
 import { chmodSync, existsSync, rmSync, statSync } from "node:fs";
 import { GATEWAY, PANEL, bash, call, eventually } from "./stage.mjs";
 
-const theSwitch = (stage) => stage.page.getByRole("switch", { name: /Let brAIn act without asking/ });
+const theSwitch = (stage) =>
+  stage.page.getByRole("switch", { name: /Let brAIn act without asking/ });
 const screenOf = (stage) => stage.page.frameLocator("iframe").locator(".xterm-rows");
 
 export async function onlyTheOwnerGetsIn(stage) {
   const token = stage.run("token", "create", "stranger", "--mode", "act");
   const status = async (url, headers) => (await fetch(url, { headers, redirect: "manual" })).status;
-  const claims = { authorization: `Bearer ${token}`, cookie: `brain_owner=${token}`, "x-brain-key": token, "x-remote-user-id": stage.lab.admin_id };
-  for (const route of ["", "api/settings", "api/news", "terminal/x/"]) assert.equal(await status(`${PANEL}/${route}`, claims), 403, route);
+  const claims = {
+    authorization: `Bearer ${token}`,
+    cookie: `brain_owner=${token}`,
+    "x-brain-key": token,
+    "x-remote-user-id": stage.lab.admin_id,
+  };
+  for (const route of ["", "api/settings", "api/news", "terminal/x/"])
+    assert.equal(await status(`${PANEL}/${route}`, claims), 403, route);
   stage.run("token", "revoke", "stranger");
   const stranger = await stage.newPage();
   if (stage.isIngress) {
     for (const user of [stage.lab.user_id, null]) {
       stage.supervisor.user = user;
-      assert.deepEqual([await status(stage.home, claims), await status(`${stage.home}api/settings`, claims)], [403, 403]);
+      assert.deepEqual(
+        [await status(stage.home, claims), await status(`${stage.home}api/settings`, claims)],
+        [403, 403],
+      );
     }
     stage.supervisor.user = stage.lab.admin_id;
     await stranger.goto(`${stage.supervisor.url}/sidebar`);
@@ -31,15 +41,26 @@ export async function onlyTheOwnerGetsIn(stage) {
   await stranger.close();
 
   // What another site could have this browser send: its cookie, and no header of its own.
-  const cookie = (await stage.page.context().cookies()).map(({ name, value }) => `${name}=${value}`).join("; ");
+  const cookie = (await stage.page.context().cookies())
+    .map(({ name, value }) => `${name}=${value}`)
+    .join("; ");
   const key = (await stage.page.evaluate(() => localStorage.getItem("brain-key"))) ?? "none";
   const api = `${stage.home}api/settings`;
   assert.equal(await status(api, { cookie, "x-brain-key": key }), 200);
   assert.equal(await status(api, { cookie }), 403);
-  assert.equal(await status(api, { cookie, "x-brain-key": key, "sec-fetch-site": "same-site" }), 403);
-  assert.equal(await status(api, { cookie, "x-brain-key": "guessed" }), stage.isIngress ? 200 : 403);
+  assert.equal(
+    await status(api, { cookie, "x-brain-key": key, "sec-fetch-site": "same-site" }),
+    403,
+  );
+  assert.equal(
+    await status(api, { cookie, "x-brain-key": "guessed" }),
+    stage.isIngress ? 200 : 403,
+  );
   assert.equal(await status(`${stage.home}terminal/guessed/ws`, { cookie }), 404);
-  assert.match((await fetch(stage.home, { headers: { cookie } })).headers.get("content-security-policy"), /script-src 'self';.*frame-ancestors 'self'/);
+  assert.match(
+    (await fetch(stage.home, { headers: { cookie } })).headers.get("content-security-policy"),
+    /script-src 'self';.*frame-ancestors 'self'/,
+  );
 }
 
 export async function theFirstRunProtectsTheDoors(stage) {
@@ -51,21 +72,34 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.open("Activity");
   await stage.see("Nothing to show");
   await stage.look("activity-empty");
+  await stage.page.getByRole("link", { name: "File edits" }).click();
+  await stage.see("No file edits");
+  await stage.look("edits-empty");
   await stage.page.goto(stage.home);
   await stage.page.getByLabel(/lock\.shed/).uncheck();
   await stage.page.getByLabel(/Work out rooms/).check();
   await stage.page.getByLabel("Send cards to my phone").selectOption("notify.mobile_app_phone");
   await stage.press("Protect and continue");
   await stage.page.locator(".node", { hasText: "input_boolean.guest_mode" }).first().waitFor();
-  for (const saved of [/lock\.front_door/, /alarm_control_panel\.home/, /cover\.garage_door/, /precise_targets"?: ?true/, /mobile_app_phone/]) assert.match(stage.saved(), saved);
+  for (const saved of [
+    /lock\.front_door/,
+    /alarm_control_panel\.home/,
+    /cover\.garage_door/,
+    /precise_targets"?: ?true/,
+    /mobile_app_phone/,
+  ])
+    assert.match(stage.saved(), saved);
   assert.doesNotMatch(stage.saved(), /lock\.shed/);
   assert.match(stage.saved(), stage.isIngress ? /"agent"/ : /^# Mine.\nagent/);
+  await stage.page.locator(".segments").evaluate((it) => it.scrollIntoView());
   await stage.look("reach");
 
   await stage.page.getByLabel("Entity").fill("guest mode");
   await stage.page.getByRole("button", { name: /input_boolean\.guest_mode/ }).click();
   await stage.press("Check");
-  await stage.page.locator(".answer", { hasText: /Refused[^]*automation\.guests_arrive → lock\.front_door/ }).waitFor();
+  await stage.page
+    .locator(".answer", { hasText: /Refused[^]*automation\.guests_arrive → lock\.front_door/ })
+    .waitFor();
   assert.equal(await stage.stateOf("input_boolean.guest_mode"), "off");
   await stage.look("what-if");
 }
@@ -73,10 +107,16 @@ export async function theFirstRunProtectsTheDoors(stage) {
 export async function aRuleIsSavedAndEnforced(stage) {
   await stage.open("Settings");
   await stage.page.getByLabel("Agent's name").fill("helper");
-  await stage.page.getByLabel("It", { exact: false }).filter({ hasText: "Only reads" }).selectOption("act");
+  await stage.page.getByLabel("Access").selectOption("act");
   await stage.press("Create token");
   stage.token = await stage.page.getByText(/^brain_\w+$/).innerText();
-  const heat = async (temperature) => (await stage.ask(GATEWAY, stage.token, "services/climate/set_temperature", { entity_id: "climate.thermostat", temperature })).status;
+  const heat = async (temperature) =>
+    (
+      await stage.ask(GATEWAY, stage.token, "services/climate/set_temperature", {
+        entity_id: "climate.thermostat",
+        temperature,
+      })
+    ).status;
   assert.equal(await heat(25), 200);
   await stage.page.getByLabel("New rule").fill("Keep the gnomes happy");
   await stage.see("Not understood");
@@ -93,7 +133,9 @@ export async function theRestOfTheSettingsWork(stage) {
   await stage.press("Make a tripwire entity");
   await stage.see(/Armed: input_boolean\.brain_honeytoken/);
   await stage.press("Send a test");
-  await eventually("a notification", async () => JSON.stringify(await stage.house("lab/acted")).includes("Cards will come to this phone"));
+  await eventually("a notification", async () =>
+    JSON.stringify(await stage.house("lab/acted")).includes("Cards will come to this phone"),
+  );
   await stage.press("Run the checks");
   await stage.see("was refused.");
   assert.equal(await stage.page.locator(".checks .badge:not(.allow)").count(), 0);
@@ -143,9 +185,16 @@ export async function theSwitchAndTheTerminal(stage) {
   await stage.press("Stop asking");
   await stage.see("brAIn acts without asking");
   assert.match(stage.saved(), /dangerously_skip_permissions"?: ?true/);
-  await stage.say("Light the landing and let them in", [call("light.turn_on", "light.landing"), call("script.let_in"), { text: "Half done." }]);
+  await stage.say("Light the landing and let them in", [
+    call("light.turn_on", "light.landing"),
+    call("script.let_in"),
+    { text: "Half done." },
+  ]);
   await stage.see("Half done.");
-  assert.deepEqual([await stage.stateOf("light.landing"), await stage.stateOf("lock.front_door")], ["on", "locked"]);
+  assert.deepEqual(
+    [await stage.stateOf("light.landing"), await stage.stateOf("lock.front_door")],
+    ["on", "locked"],
+  );
 
   await stage.script([bash("touch from-terminal"), { text: "A pelican." }]);
   await stage.open("Terminal");
@@ -176,7 +225,10 @@ export async function theSwitchAndTheTerminal(stage) {
 }
 
 export async function aSwitchThatCannotBeSavedAsks(stage) {
-  const refuse = (refuses) => (stage.isIngress ? (stage.supervisor.refusesSaves = refuses) : chmodSync(`${stage.state}/settings.yaml`, refuses ? 0o400 : 0o600));
+  const refuse = (refuses) =>
+    stage.isIngress
+      ? (stage.supervisor.refusesSaves = refuses)
+      : chmodSync(`${stage.state}/settings.yaml`, refuses ? 0o400 : 0o600);
   const turnOn = async () => (await theSwitch(stage).click(), stage.press("Stop asking"));
   await stage.expecting(/422/, async () => {
     refuse(true);
@@ -188,7 +240,11 @@ export async function aSwitchThatCannotBeSavedAsks(stage) {
     await stage.see("brAIn acts without asking");
     refuse(true);
     await theSwitch(stage).click();
-    await stage.see(stage.isIngress ? "but the Configuration tab could not be updated" : "but the settings file could not be updated");
+    await stage.see(
+      stage.isIngress
+        ? "but the Configuration tab could not be updated"
+        : "but the settings file could not be updated",
+    );
   });
   assert.doesNotMatch(await stage.page.locator("main").innerText(), /sk-ant/);
   assert.match(stage.saved(), /dangerously_skip_permissions"?: ?true/);

@@ -11,21 +11,36 @@ import { PREFIX, Supervisor } from "./supervisor.mjs";
 
 const [brain, work, clients, manner] = process.argv.slice(2);
 const library = createRequire(`${clients}/`);
-const MODEL = fileURLToPath(new URL("../../../../fixtures/scripted-model/scripted_model.py", import.meta.url));
+const MODEL = fileURLToPath(
+  new URL("../../../../fixtures/scripted-model/scripted_model.py", import.meta.url),
+);
 export const PANEL = "http://127.0.0.1:8125";
 export const GATEWAY = "http://127.0.0.1:8124";
 const AGENT = {
   command: `${clients}/claude`,
   user: "nobody",
-  env: { ANTHROPIC_API_KEY: "sk-ant-made-up-key-for-tests-0123456789", ANTHROPIC_BASE_URL: "http://127.0.0.1:8765" },
+  env: {
+    ANTHROPIC_API_KEY: "sk-ant-made-up-key-for-tests-0123456789",
+    ANTHROPIC_BASE_URL: "http://127.0.0.1:8765",
+  },
 };
-const LOOKS = [[1280, 800, "light"], [360, 740, "dark"], [1280, 800, "dark"], [360, 740, "light"]];
+const LOOKS = [
+  [1280, 800, "light"],
+  [360, 740, "dark"],
+  [1280, 800, "dark"],
+  [360, 740, "light"],
+];
 
 export const bash = (command) => ({ tool: "Bash", input: { command } });
-export const call = (service, ...ids) => ({ tool: "mcp__brain__call_service", input: { service, entity_ids: ids } });
+export const call = (service, ...ids) => ({
+  tool: "mcp__brain__call_service",
+  input: { service, entity_ids: ids },
+});
 
 export async function eventually(what, look, tries = 900) {
-  const found = await Promise.resolve().then(look).catch(() => null);
+  const found = await Promise.resolve()
+    .then(look)
+    .catch(() => null);
   if (found) return found;
   assert.ok(tries > 0, `never happened: ${what}`);
   await sleep(100);
@@ -49,23 +64,41 @@ export class Stage {
   async start() {
     mkdirSync(this.state, { recursive: true, mode: 0o700 });
     if (this.isIngress) {
-      this.supervisor = new Supervisor(this.lab, 8125, { dangerously_skip_permissions: false, agent: AGENT });
+      this.supervisor = new Supervisor(this.lab, 8125, {
+        dangerously_skip_permissions: false,
+        agent: AGENT,
+      });
       await this.supervisor.start();
     } else {
       writeFileSync(`${this.state}/settings.yaml`, `# Mine.\nagent: ${JSON.stringify(AGENT)}\n`);
     }
     await Promise.all([this.serve(), this.script([])]);
-    const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-    this.browser = await library("playwright-core").chromium.launch({ executablePath, args: ["--disable-gpu"] });
+    const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
+      encoding: "utf8",
+    }).trim();
+    this.browser = await library("playwright-core").chromium.launch({
+      executablePath,
+      args: ["--disable-gpu"],
+    });
     this.page = await this.newPage();
     this.page.on("pageerror", (error) => this.errors.push(error.message));
-    this.page.on("console", (line) => line.type() === "error" && this.errors.push(`${line.text()} ${line.location().url}`));
-    this.page.on("dialog", (dialog) => (this.errors.push(`a ${dialog.type()} opened`), dialog.dismiss()));
+    this.page.on(
+      "console",
+      (line) =>
+        line.type() === "error" && this.errors.push(`${line.text()} ${line.location().url}`),
+    );
+    this.page.on(
+      "dialog",
+      (dialog) => (this.errors.push(`a ${dialog.type()} opened`), dialog.dismiss()),
+    );
     this.home = this.isIngress ? `${this.supervisor.url}${PREFIX}/` : `${PANEL}/`;
   }
 
   async newPage() {
-    const page = await this.browser.newPage({ viewport: { width: 1280, height: 800 }, locale: "en-GB" });
+    const page = await this.browser.newPage({
+      viewport: { width: 1280, height: 800 },
+      locale: "en-GB",
+    });
     page.setDefaultTimeout(60_000);
     return page;
   }
@@ -76,8 +109,22 @@ export class Stage {
     const house = this.isIngress
       ? { SUPERVISOR_API: this.supervisor.url, SUPERVISOR_TOKEN: this.lab.admin_token }
       : { HASS_SERVER: this.lab.url, HASS_TOKEN: this.lab.admin_token };
-    const given = ["serve", "--state", this.state, "--config-dir", this.config, "--panel", "127.0.0.1:8125", "--hold", "0", ...flags];
-    this.daemon = spawn(brain, given, { env: { PATH: process.env.PATH, ...house }, stdio: ["ignore", "ignore", "inherit"] });
+    const given = [
+      "serve",
+      "--state",
+      this.state,
+      "--config-dir",
+      this.config,
+      "--panel",
+      "127.0.0.1:8125",
+      "--hold",
+      "0",
+      ...flags,
+    ];
+    this.daemon = spawn(brain, given, {
+      env: { PATH: process.env.PATH, ...house },
+      stdio: ["ignore", "ignore", "inherit"],
+    });
     await eventually("health", async () => (await fetch(`${PANEL}/health`)).ok);
   }
 
@@ -94,7 +141,10 @@ export class Stage {
 
   async demo() {
     await end(this.daemon);
-    this.daemon = spawn(brain, ["demo", "--serve"], { env: {}, stdio: ["ignore", "pipe", "inherit"] });
+    this.daemon = spawn(brain, ["demo", "--serve"], {
+      env: {},
+      stdio: ["ignore", "pipe", "inherit"],
+    });
     return String((await once(this.daemon.stdout, "data"))[0]).trim();
   }
 
@@ -105,30 +155,53 @@ export class Stage {
 
   async script(steps) {
     await end(this.model);
-    const verdict = (words) => ({ when: words, tool: "StructuredOutput", input: { verdict: "allow" } });
-    const judge = [verdict("test of the connection"), ...Array.from({ length: 20 }, () => verdict("An assistant is about to act"))];
+    const verdict = (words) => ({
+      when: words,
+      tool: "StructuredOutput",
+      input: { verdict: "allow" },
+    });
+    const judge = [
+      verdict("test of the connection"),
+      ...Array.from({ length: 20 }, () => verdict("An assistant is about to act")),
+    ];
     writeFileSync(`${work}/script.json`, JSON.stringify([...judge, ...steps]));
-    this.model = spawn("python3", [MODEL, `${work}/script.json`, `${work}/requests.jsonl`, "--port", "8765"], { stdio: ["ignore", "pipe", "inherit"] });
+    this.model = spawn(
+      "python3",
+      [MODEL, `${work}/script.json`, `${work}/requests.jsonl`, "--port", "8765"],
+      { stdio: ["ignore", "pipe", "inherit"] },
+    );
     await once(this.model.stdout, "data");
   }
 
   run(...given) {
-    return execFileSync(brain, [...given, "--state", this.state], { env: {}, encoding: "utf8", stdio: "pipe" }).trim();
+    return execFileSync(brain, [...given, "--state", this.state], {
+      env: {},
+      encoding: "utf8",
+      stdio: "pipe",
+    }).trim();
   }
 
   async ask(base, token, route, body) {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    return fetch(`${base}/api/${route}`, { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) });
+    return fetch(`${base}/api/${route}`, {
+      headers,
+      ...(body && { method: "POST", body: JSON.stringify(body) }),
+    });
   }
 
-  house = async (route, body) => (await this.ask(this.lab.url, this.lab.admin_token, route, body)).json();
+  house = async (route, body) =>
+    (await this.ask(this.lab.url, this.lab.admin_token, route, body)).json();
   stateOf = async (id) => (await this.house(`states/${id}`)).state;
-  saved = () => (this.isIngress ? JSON.stringify(this.supervisor.options) : readFileSync(`${this.state}/settings.yaml`, "utf8"));
+  saved = () =>
+    this.isIngress
+      ? JSON.stringify(this.supervisor.options)
+      : readFileSync(`${this.state}/settings.yaml`, "utf8");
 
   button = (name) => this.page.getByRole("button", { name, exact: true });
   press = (name) => this.button(name).last().click();
   see = (words) => this.page.getByText(words).locator("visible=true").first().waitFor();
-  open = (name) => this.page.getByRole("navigation", { name: "Views" }).getByRole("link", { name }).click();
+  open = (name) =>
+    this.page.getByRole("navigation", { name: "Views" }).getByRole("link", { name }).click();
 
   async say(words, steps, { isNew = true } = {}) {
     await this.script(steps);
@@ -148,14 +221,23 @@ export class Stage {
     if (this.isIngress) return;
     const shots = process.env.BRAIN_SHOTS;
     await page.evaluate(library("axe-core").source);
-    for (const [width, height, colorScheme] of [...LOOKS.slice(0, shots ? 4 : 2)].toReversed()) {
+    for (const [width, height, colorScheme] of LOOKS.slice(0, shots ? 4 : 2).toReversed()) {
       await page.setViewportSize({ width, height });
       await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
       const faults = await page.evaluate(async () => {
-        const { violations } = await globalThis.axe.run(document, { iframes: false, runOnly: ["wcag2a", "wcag2aa", "wcag21aa"] });
-        const wide = [...document.querySelectorAll("html, main, .scroller")].filter((it) => it.scrollWidth > it.clientWidth);
-        return [...violations.map((it) => `${it.id}: ${it.nodes[0].html}`), ...wide.map((it) => `${it.tagName} scrolls sideways`)];
+        const { violations } = await globalThis.axe.run(document, {
+          iframes: false,
+          runOnly: ["wcag2a", "wcag2aa", "wcag21aa"],
+        });
+        const wide = [...document.querySelectorAll("html, main, .scroller")].filter(
+          (it) => it.scrollWidth > it.clientWidth,
+        );
+        return [
+          ...violations.map((it) => `${it.id}: ${it.nodes[0].html}`),
+          ...wide.map((it) => `${it.tagName} scrolls sideways`),
+        ];
       });
+      if (shots) await sleep(name === "terminal" ? 1000 : 0);
       if (shots) await page.screenshot({ path: `${shots}/${name}-${width}-${colorScheme}.png` });
       this.errors.push(...faults.map((fault) => `${name}, ${width}, ${colorScheme}: ${fault}`));
     }

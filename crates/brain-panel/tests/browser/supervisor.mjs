@@ -9,8 +9,13 @@ import { json } from "node:stream/consumers";
 export const PREFIX = "/api/hassio_ingress/made-up-token";
 const OWN_ADDRESS = "172.30.32.2";
 const SCHEMA = {
-  protected_entities: Array, house_rules: Array, dangerously_skip_permissions: Boolean, precise_targets: Boolean,
-  notify_service: String, judge: Object, agent: Object,
+  protected_entities: Array,
+  house_rules: Array,
+  dangerously_skip_permissions: Boolean,
+  precise_targets: Boolean,
+  notify_service: String,
+  judge: Object,
+  agent: Object,
 };
 
 function forward(incoming, target, answer, socket) {
@@ -27,7 +32,10 @@ function forward(incoming, target, answer, socket) {
     const lines = Object.entries(reply.headers).map(([name, value]) => `${name}: ${value}\r\n`);
     socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join("")}\r\n`);
     socket.write(head);
-    far.on("error", end).pipe(socket.on("error", () => far.destroy())).pipe(far);
+    far
+      .on("error", end)
+      .pipe(socket.on("error", () => far.destroy()))
+      .pipe(far);
   });
   if (answer) incoming.pipe(outgoing);
   else outgoing.end();
@@ -40,7 +48,9 @@ export class Supervisor {
   constructor(lab, panelPort, options) {
     Object.assign(this, { lab, panelPort, options, user: lab.admin_id });
     this.server = createServer((incoming, answer) => this.handle(incoming, answer));
-    this.server.on("upgrade", (incoming, socket) => forward(incoming, this.target(incoming), null, socket));
+    this.server.on("upgrade", (incoming, socket) =>
+      forward(incoming, this.target(incoming), null, socket),
+    );
   }
 
   async start() {
@@ -55,27 +65,46 @@ export class Supervisor {
 
   target({ url, headers }) {
     if (url.startsWith("/core/")) {
-      return { port: new URL(this.lab.url).port, path: url.replace("/core/websocket", "/api/websocket").replace("/core", ""), headers };
+      return {
+        port: new URL(this.lab.url).port,
+        path: url.replace("/core/websocket", "/api/websocket").replace("/core", ""),
+        headers,
+      };
     }
     const { "x-remote-user-id": _, ...own } = headers;
     const added = { "x-ingress-path": PREFIX, ...(this.user && { "x-remote-user-id": this.user }) };
-    return { port: this.panelPort, localAddress: OWN_ADDRESS, path: url.slice(PREFIX.length), headers: { ...own, ...added } };
+    return {
+      port: this.panelPort,
+      localAddress: OWN_ADDRESS,
+      path: url.slice(PREFIX.length),
+      headers: { ...own, ...added },
+    };
   }
 
   async handle(incoming, answer) {
     const { url, method, headers } = incoming;
-    if (url.startsWith("/core/") || url.startsWith(`${PREFIX}/`)) return forward(incoming, this.target(incoming), answer);
-    if (url === "/sidebar") return answer.setHeader("content-type", "text/html").end(`<link rel="icon" href="data:,"><iframe width="900" height="600" src="${PREFIX}/">`);
+    if (url.startsWith("/core/") || url.startsWith(`${PREFIX}/`))
+      return forward(incoming, this.target(incoming), answer);
+    if (url === "/sidebar")
+      return answer
+        .setHeader("content-type", "text/html")
+        .end(`<link rel="icon" href="data:,"><iframe width="900" height="600" src="${PREFIX}/">`);
     const ok = (data) => answer.end(JSON.stringify({ result: "ok", data }));
-    const error = (status, message) => answer.writeHead(status).end(JSON.stringify({ result: "error", message }));
-    if (headers.authorization !== `Bearer ${this.lab.admin_token}`) return error(401, "Unauthorized");
+    const error = (status, message) =>
+      answer.writeHead(status).end(JSON.stringify({ result: "error", message }));
+    if (headers.authorization !== `Bearer ${this.lab.admin_token}`)
+      return error(401, "Unauthorized");
     if (this.isDown) return answer.destroy();
     if (method === "GET" && url === "/addons/self/options/config") return ok(this.options);
-    if (method === "GET" && url === "/addons/self/info") return ok({ slug: "brain", options: this.options });
+    if (method === "GET" && url === "/addons/self/info")
+      return ok({ slug: "brain", options: this.options });
     if (method !== "POST" || url !== "/addons/self/options") return error(404, "Not found");
     const given = Object.entries((await json(incoming)).options).filter(([key]) => key in SCHEMA);
     if (this.refusesSaves || given.some(([key, value]) => value?.constructor !== SCHEMA[key])) {
-      return error(400, `App brain has invalid options: expected otherwise. Got ${JSON.stringify(given)}`);
+      return error(
+        400,
+        `App brain has invalid options: expected otherwise. Got ${JSON.stringify(given)}`,
+      );
     }
     this.options = Object.fromEntries(given);
     return ok({});

@@ -20,7 +20,10 @@ fn drive(manner: &str) {
     node.arg(in_repo("crates/brain-panel/tests/browser/main.mjs")).arg(env!("CARGO_BIN_EXE_brain"));
     // To a file, since tmux may outlive the run and would hold a pipe open.
     let log = lab.work.path().join("browser.log");
-    node.arg(lab.work.path()).arg(clients()).arg(manner).stderr(std::fs::File::create(&log).unwrap());
+    node.arg(lab.work.path())
+        .arg(clients())
+        .arg(manner)
+        .stderr(std::fs::File::create(&log).unwrap());
     assert!(node.status().unwrap().success(), "{}", std::fs::read_to_string(log).unwrap());
 }
 
