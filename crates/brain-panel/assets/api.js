@@ -72,6 +72,11 @@ function report(trouble) {
 }
 
 export async function listen() {
+  // A browser has six connections for a host, so a tab that is out of sight holds none.
+  if (document.hidden) return document.addEventListener("visibilitychange", listen, { once: true });
+  const leaving = new AbortController();
+  const leave = () => leaving.abort();
+  document.addEventListener("visibilitychange", leave);
   const refresh = {
     chats: refreshChats,
     settings: refreshSettings,
@@ -93,16 +98,18 @@ export async function listen() {
   };
   try {
     await (
-      await send("news")
+      await send("news", { signal: leaving.signal })
     ).body
       .pipeThrough(new TextDecoderStream())
       .pipeTo(new WritableStream({ write }));
   } catch (error) {
-    report(
-      error.status === 403
-        ? error.message
-        : "brAIn is not answering, so this page may be out of date. Trying again…",
-    );
+    if (!leaving.signal.aborted)
+      report(
+        error.status === 403
+          ? error.message
+          : "brAIn is not answering, so this page may be out of date. Trying again…",
+      );
   }
-  setTimeout(listen, 1500);
+  document.removeEventListener("visibilitychange", leave);
+  setTimeout(listen, leaving.signal.aborted ? 0 : 1500);
 }

@@ -25,8 +25,28 @@ function tick(timer) {
 }
 setInterval(() => document.querySelectorAll("[data-until]").forEach(tick), 500);
 
+// A card that has just come, or moved, may be under a press that was meant for another.
+const SETTLE_TIME = 700;
+const places = new WeakMap();
+
+function settle(element) {
+  if (places.get(element)?.top !== element.offsetTop)
+    places.set(element, { top: element.offsetTop, at: performance.now() });
+  const isSettled = performance.now() - places.get(element).at > SETTLE_TIME;
+  element
+    .querySelectorAll(".allows")
+    .forEach((button) => (button.ariaDisabled = String(!isSettled)));
+  return isSettled;
+}
+setInterval(() => document.querySelectorAll(".approval").forEach(settle), 100);
+
 function buttons(card) {
   const reply = (choose) => acting(() => post(`cards/${card.id}`, choose()).finally(refreshChats));
+  const allowing = (choose) => ({
+    "aria-disabled": "true",
+    onclick: (event) =>
+      event.detail < 2 && settle(event.target.closest(".approval")) && reply(choose)(event),
+  });
   const lasting = h(
     "select",
     { "aria-label": "How long Always allow lasts" },
@@ -36,12 +56,16 @@ function buttons(card) {
   return [
     h(
       "div.buttons",
-      h("button.primary", { onclick: reply(() => "Once") }, "Allow once"),
+      h(
+        "button.primary.allows",
+        allowing(() => "Once"),
+        "Allow once",
+      ),
       h("button", { onclick: reply(() => "Deny") }, "Don't allow"),
       card.always_allow &&
         h(
-          "button",
-          { onclick: reply(() => lasting.value), "aria-describedby": `rule-${card.id}` },
+          "button.allows",
+          { ...allowing(() => lasting.value), "aria-describedby": `rule-${card.id}` },
           "Always allow",
         ),
       answersToSwitch && h("a.button.link", { href: "#/settings/switch" }, "Stop asking…"),

@@ -11,7 +11,7 @@ const IDEAS = [
   "Why did an automation fail last night?",
   "Dim the hall light after sunset",
 ];
-const drafts = new Map();
+const draft = (id) => `brain-draft-${id}`;
 
 function row(current, id, title, isWaiting, remark) {
   const attributes = {
@@ -46,7 +46,7 @@ function composer(id) {
   const input = h(
     "textarea",
     { rows: 1, "aria-label": "Message", placeholder: "Ask Claude about your home" },
-    drafts.get(id),
+    sessionStorage.getItem(draft(id)),
   );
   const send = h("button.primary.round", { "aria-label": "Send" }, icon("send"));
   const stop = h(
@@ -64,12 +64,12 @@ function composer(id) {
     if (!text.trim() || send.hidden) return;
     const started = await post("chats", { text, conversation: id ? Number(id) : null });
     input.value = input.value.startsWith(text) ? input.value.slice(text.length) : input.value;
-    drafts.delete(id);
+    sessionStorage.removeItem(draft(id));
     location.hash = `#/chat/${started.id}`;
     await refreshChats();
   });
   const form = h("form.composer", { onsubmit }, input, send, stop);
-  input.addEventListener("input", () => drafts.set(id, input.value));
+  input.addEventListener("input", () => sessionStorage.setItem(draft(id), input.value));
   input.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();

@@ -21,9 +21,15 @@ function nodes(parts) {
 
 // Replaces what is in an element. Focus stays on the control with the same data-key.
 export function fill(element, ...parts) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const hadFocus = element.contains(document.activeElement);
+  const key = hadFocus && document.activeElement.dataset.key;
   element.replaceChildren(...nodes(parts));
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (!hadFocus) return;
+  // If the control has gone, the keyboard goes on from where it was.
+  const same = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const next = same || (element.firstChild ? element : element.parentElement);
+  if (!same && next && next.tabIndex < 0) next.tabIndex = -1;
+  next?.focus({ preventScroll: true });
 }
 
 // An element whose show(data) draws it again, but only if the data differs.

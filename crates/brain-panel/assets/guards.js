@@ -9,6 +9,7 @@ export const PRECISE = [
   "Work out rooms, floors and labels exactly",
   "Lets “turn off the hall lights” through although the door is in the hall. Without it, such calls are refused and the agent must name each light.",
 ];
+const UNREAD = "This can't be shown until Home Assistant is back.";
 const MOST_RULES = 10;
 
 export const named = (names, id) =>
@@ -19,24 +20,35 @@ const remove = (what, work) =>
 export function protectedSection() {
   const protect = (id) => save({ protect: [id] });
   const unprotect = async (line, name) => {
-    if (
-      await confirmed(
-        `Stop protecting ${name}?`,
-        h("p", "Agents will be able to act on it."),
-        "Stop protecting",
-      )
-    )
+    const { house } = shared.settings;
+    const others = Object.entries(house?.lines ?? {}).flatMap(([it, ids]) =>
+      it === line ? [] : ids,
+    );
+    const freed = house?.lines[line]?.filter((id) => !others.includes(id));
+    const words = !freed
+      ? "Agents will be able to act on it."
+      : freed.length > 0
+        ? `Agents will be able to act on ${freed.join(", ")}.`
+        : "Nothing that is in the house now loses its protection.";
+    if (await confirmed(`Stop protecting ${name}?`, h("p", words), "Stop protecting"))
       await save({ unprotect: line });
   };
   const list = region("ul.items", ({ lines, saved, house }) => {
     const row = (line) => {
-      const name = house?.names[line] ?? line;
-      const isUnknown = house && /^\w+\.\w+$/.test(line) && !house.protected.includes(line);
+      const ids = house?.lines[line];
+      const isPattern = /[*?[{]/.test(line);
+      const name = (!isPattern && house?.names[ids?.includes(line) ? line : ids?.[0]]) || line;
+      const detail = isPattern
+        ? ids?.join(", ")
+        : ids?.length > 0 && !ids.includes(line)
+          ? `${line}, now ${ids[0]}`
+          : name !== line && line;
+      const isIdle = ids?.length === 0;
       return h(
         "li",
-        icon("shield"),
-        named(house?.names, line),
-        isUnknown && badge("ask", "Not found"),
+        icon(isIdle ? "warning" : "shield"),
+        h("span.grow", h("strong", name), detail && h("code.clip", detail)),
+        isIdle && badge("ask", "Matches nothing"),
         saved?.includes(line)
           ? remove(name, () => unprotect(line, name))
           : saved && h("span.muted", "Set by --protect"),
@@ -91,7 +103,7 @@ export function rulesSection() {
         save({ remove_rule: text });
       return h(
         "li",
-        h("div.grow", h("strong", text), reading && readBack(reading)),
+        h("div.grow", h("strong", text), reading ? readBack(reading) : h("span.muted", UNREAD)),
         remove(text, drop),
       );
     }),
@@ -137,11 +149,12 @@ export function rulesSection() {
 
 export function tripwireSection() {
   const make = acting(() => post("tripwire").finally(refreshSettings));
-  const state = region("div", (ids) =>
-    ids?.length > 0
+  const state = region("div", (ids) => {
+    if (!ids) return h("p.muted", UNREAD);
+    return ids.length > 0
       ? notice("allow", `Armed: ${ids.join(", ")}`)
-      : h("button", { onclick: make, disabled: !ids }, "Make a tripwire entity"),
-  );
+      : h("button", { onclick: make }, "Make a tripwire entity");
+  });
   const lead =
     "A switch that nothing uses and no agent is told about. If one ever tries it, something has talked it into trying, and you hear at once.";
   return {

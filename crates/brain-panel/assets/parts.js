@@ -123,7 +123,7 @@ export const deed = (what) => (Object.hasOwn(DEEDS, what) ? DEEDS[what] : what);
 
 // A search box over the house's entities. `choose` gets an id, or whatever was typed.
 export function entityPicker(label, choose, { keeps = false, placeholder } = {}) {
-  let entities = [];
+  let entities = null;
   const matches = h("ul.matches");
   const input = h("input", {
     type: "text",
@@ -134,8 +134,8 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
   });
   const pick = (id) => {
     input.value = keeps ? id : "";
-    fill(matches);
     input.focus();
+    fill(matches);
     choose(id);
   };
   const search = () => {
@@ -154,8 +154,14 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
           h("span.muted", more),
         ),
       );
-    const found = entities
+    const typed = words.join(" ");
+    const rank = (it) =>
+      (it.id === typed ? 0 : 4) +
+      (it.name?.toLowerCase() === typed ? 0 : 2) +
+      (/^(lock|cover|alarm_control_panel)\./.test(it.id) ? 0 : 1);
+    const found = (entities ?? [])
       .filter(fits)
+      .toSorted((one, other) => rank(one) - rank(other))
       .slice(0, 7)
       .map((it) => option(it.id, it.name ?? it.id, [it.id, it.room].filter(Boolean).join(" · ")));
     const pattern =
@@ -165,7 +171,13 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
     fill(
       matches,
       words.length > 0 &&
-        (pattern || (found.length > 0 ? found : h("li.muted", "Nothing matches."))),
+        (pattern ||
+          (found.length > 0
+            ? found
+            : h(
+                "li.muted",
+                entities ? "Nothing matches." : "The house can't be searched just now.",
+              ))),
     );
   };
   input.addEventListener("input", search);
@@ -182,9 +194,12 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) stops[stops.indexOf(event.target) + step]?.focus();
     else if (event.key === "Escape") fill(matches);
-    else if (event.key === "Enter" && event.target === input && stops[1]) stops[1].click();
+    else if (event.key === "Enter" && event.target === input && stops[1]) stops[1].focus();
     else return;
     event.preventDefault();
   };
-  return Object.assign(h("div.picker", { onkeydown }, field(label, input), matches), { input });
+  return Object.assign(h("div.picker", { onkeydown }, field(label, input), matches), {
+    input,
+    close: () => fill(matches),
+  });
 }

@@ -142,6 +142,7 @@ function whatIf() {
   };
   const onsubmit = async (event) => {
     event.preventDefault();
+    picker.close();
     try {
       const it = await decide();
       const kind = it.question ? "plain" : it.card ? "ask" : it.verdict;
@@ -163,7 +164,7 @@ function whatIf() {
   };
   const form = h(
     "form.filters",
-    { onsubmit },
+    { onsubmit, oninput: () => fill(answer) },
     picker,
     field("Action", action),
     field("Data, if any", data),

@@ -67,6 +67,19 @@ export function switchSection() {
         "ask",
         "The saved setting is on, but it could not be read or turned off, so brAIn is asking.",
       ),
+    overruled &&
+      h(
+        "p",
+        h(
+          "button",
+          {
+            onclick: acting(() =>
+              save({ switch: false }).then(() => ((outcome = null), update(shared.settings))),
+            ),
+          },
+          "Save it as off",
+        ),
+      ),
     stale.length > 0 &&
       notice(
         "ask",

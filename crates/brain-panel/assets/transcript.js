@@ -56,7 +56,12 @@ export function transcript(id, onState) {
   const working = h("p.working", { hidden: true }, "Claude is working…");
   const events = [];
   const rows = [];
-  element.append(working);
+  const cutOff = notice(
+    "ask",
+    "This answer was cut off, as brAIn stopped. Send a message to go on.",
+  );
+  cutOff.hidden = true;
+  element.append(working, cutOff);
   element.refresh = inTurn(async () => {
     const waiting = events.findIndex((it) => it.card?.status === "waiting");
     const from = waiting >= 0 ? waiting : Math.max(0, events.length - 1);
@@ -83,6 +88,7 @@ export function transcript(id, onState) {
       rows[place].show(event);
     });
     const isWaiting = events.some((it) => it.card?.status === "waiting");
+    cutOff.hidden = now.answering || events.length === 0 || events.at(-1).event === "ended";
     working.hidden = !now.answering || isWaiting;
     // A screen reader reads the answer once it is whole.
     element.ariaBusy = String(!working.hidden);

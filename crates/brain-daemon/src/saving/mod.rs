@@ -81,6 +81,8 @@ impl Core {
 
     /// What the file holds, without what the command line adds.
     pub(crate) fn saved_settings(&self) -> Result<Settings, String> {
+        // A file that has gone must not be taken for one that protects nothing.
+        self.settings_trouble().map_or(Ok(()), Err)?;
         Settings::from_yaml(&self.settings_text()?).map_err(|error| error.to_string())
     }
 

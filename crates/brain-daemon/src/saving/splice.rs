@@ -23,29 +23,41 @@ fn inline(value: &Value) -> String {
     value.as_str().filter(is_plain).map_or_else(|| value.to_string(), Into::into)
 }
 
-/// The lines for `key`. Of a list, the items that stay keep their lines, and the comments stay.
-fn entry(key: &str, value: &Value, old: &[&str], end: &str) -> String {
-    let Some(items) = value.as_array().filter(|items| !items.is_empty()) else {
-        let remark = old
-            .first()
-            .and_then(|line| line.split_once(" #"))
-            .filter(|(before, _)| parse(before).is_some());
-        return format!(
-            "{key}: {}{}",
-            inline(value),
-            remark.map_or(end.into(), |(_, it)| format!(" #{}{end}", it.trim_end()))
-        );
-    };
-    let item_on = |line: &str| serde_yaml::from_str::<[Value; 1]>(line).ok().map(|[item]| item);
-    let (mut text, mut new, mut indent) = (format!("{key}:{end}"), items.clone(), "  ");
-    let is_simple = old.iter().skip(1).all(|line| is_blank(line) || item_on(line).is_some());
-    for line in old.iter().skip(1).filter(|line| is_simple || is_blank(line)) {
-        if let Some(item) = item_on(line) {
-            let Some(place) = new.iter().position(|it| *it == item) else { continue };
-            new.remove(place);
-            indent = line.split_once('-').map_or(indent, |(indent, _)| indent);
+fn comment_in(line: &str) -> Option<&str> {
+    let (mut quote, mut last) = (None, ' ');
+    let begins = line.char_indices().find(|&(_, letter)| {
+        let begins = letter == '#' && quote.is_none() && last.is_whitespace();
+        match letter {
+            '"' | '\'' if quote == Some(letter) => quote = None,
+            '"' | '\'' if quote.is_none() && !last.is_alphanumeric() => quote = Some(letter),
+            _ => {}
         }
-        text += &format!("{}{end}", line.trim_end());
+        last = letter;
+        begins
+    });
+    Some(line.get(begins?.0..)?.trim_end())
+}
+
+/// The lines for `key`. The items of a list that stay keep their lines. A comment whose line goes is
+/// moved under the key, unless it was on an item that goes.
+fn entry(key: &str, value: &Value, old: &[&str], end: &str) -> String {
+    let item_on = |line: &str| serde_yaml::from_str::<[Value; 1]>(line).ok().map(|[item]| item);
+    let mut new = value.as_array().cloned().unwrap_or_default();
+    let own = if new.is_empty() { format!(" {}", inline(value)) } else { String::new() };
+    let remark = old.first().and_then(|line| comment_in(line)).map(|it| format!(" {it}"));
+    let (mut text, mut indent) = (format!("{key}:{own}{}{end}", remark.unwrap_or_default()), "  ");
+    let is_simple = old.iter().skip(1).all(|line| is_blank(line) || item_on(line).is_some());
+    for line in old.iter().skip(1) {
+        match item_on(line).filter(|_| is_simple) {
+            Some(item) => {
+                let Some(place) = new.iter().position(|it| *it == item) else { continue };
+                new.remove(place);
+                indent = line.split_once('-').map_or(indent, |(indent, _)| indent);
+                text += &format!("{}{end}", line.trim_end());
+            }
+            None if is_blank(line) => text += &format!("{}{end}", line.trim_end()),
+            None => text.extend(comment_in(line).map(|comment| format!("  {comment}{end}"))),
+        }
     }
     text + &new.iter().map(|item| format!("{indent}- {}{end}", inline(item))).collect::<String>()
 }
@@ -81,6 +93,8 @@ fn with_one(text: &str, key: &str, value: &Value) -> String {
 /// `text` with these keys set. What comes out is read again, and must differ in just that.
 pub(super) fn with(text: &str, changes: &Map<String, Value>) -> Result<String, String> {
     let mut wanted = parse(text).ok_or("the settings file is not a map of settings")?;
+    let mut changes = changes.clone();
+    changes.retain(|key, value| wanted.get(key) != Some(value));
     wanted.extend(changes.clone());
     let (mark, body) = text.strip_prefix('\u{feff}').map_or(("", text), |body| ("\u{feff}", body));
     let changed = match serde_json::from_str::<Map<_, _>>(body) {
@@ -131,6 +145,19 @@ mod tests {
             json!({"a": ["one", "three"]}),
             "a:\n- one  # front\n# back\n- three\nb: 1\n",
         );
+    }
+
+    #[test]
+    fn comments_stay_when_their_lines_go() {
+        check(
+            "a: # why\n  [x, # first\n  '#']\n",
+            json!({"a": ["x"]}),
+            "a: # why\n  # first\n  - x\n",
+        );
+        check("a:\n  # above\n  - x\n", json!({"a": []}), "a: []\n  # above\n");
+        let block = "a:\n  b: 1 # one\n  # c: 2\n  d: 3\n";
+        check(block, json!({"a": {"d": 3, "b": 1}}), block);
+        check(block, json!({"a": {"b": 2}}), "a: {\"b\":2}\n  # one\n  # c: 2\n");
     }
 
     #[test]

@@ -243,6 +243,9 @@ impl Core {
         process.end_descendants();
         child.kill().await.ok();
         match answer {
+            Some(Err(cause)) if cause.contains("/login") => {
+                Err("Claude Code is not signed in. Open the terminal, and type /login there".into())
+            }
             Some(answer) => answer.map_err(|cause| clipped(cause, ROW_BYTES)),
             None => {
                 let said = timeout(STOP_TIME, complaints)

@@ -19,7 +19,16 @@ fn about_house(gate: &Gate) -> Value {
     // An action that notifies is listed as an entity with no entry in the registry.
     let actions =
         gate.house().entities().filter(|it| it.domain() == "notify" && it.registry_id.is_none());
+    // A line may be a pattern, or the old id of an entity that was renamed.
+    let covered = |line: &String| {
+        let mut alone = Settings::default();
+        alone.protected_entities.push(line.clone());
+        let ids = gate.with_settings(alone).ok()?.protected_entities().collect();
+        Some((line.clone(), ids))
+    };
+    let lines: Map<_, _> = gate.settings().protected_entities.iter().filter_map(covered).collect();
     json!({
+        "lines": lines,
         "names": names(gate, protected.iter().chain(&doors).copied()), "protected": protected, "doors": doors,
         "tripwires": gate.tripwires().collect::<Value>(), "rules": gate.rules(),
         "phones": actions.map(|it| it.entity_id.as_str()).collect::<Value>(),

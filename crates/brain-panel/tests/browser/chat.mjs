@@ -108,6 +108,27 @@ export async function aCardElsewhereRaisesAToast(stage) {
   assert.equal((await send()).status, 200);
 }
 
+export async function aSecondPressAllowsNoSecondCard(stage) {
+  const token = stage.run("token", "create", "careful", "--mode", "ask");
+  await stage.ask(GATEWAY, token, "services/light/turn_on", {
+    entity_id: "light.bedside",
+    brightness: 3,
+  });
+  await stage.ask(GATEWAY, token, "services/lock/unlock", { entity_id: "lock.shed" });
+  await card(stage).nth(1).waitFor();
+  await stage.button("Allow once").first().click();
+  await card(stage).nth(1).waitFor({ state: "detached" });
+  await stage.button("Allow once").dispatchEvent("click", { detail: 2 });
+  await stage.press("Don't allow");
+  await card(stage).waitFor({ state: "detached" });
+  assert.deepEqual(
+    JSON.parse(stage.run("cards", "--all", "--json"))
+      .slice(-2)
+      .map((it) => it.status),
+    ["allowed", "denied"],
+  );
+}
+
 export async function anEditIsUndone(stage) {
   const file = `${stage.config}/automations.yaml`;
   const before = readFileSync(file, "utf8");

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, rmSync, statSync } from "node:fs";
+import { chmodSync, existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { GATEWAY, PANEL, bash, call, eventually } from "./stage.mjs";
 
 const theSwitch = (stage) =>
@@ -102,6 +102,10 @@ export async function theFirstRunProtectsTheDoors(stage) {
     .waitFor();
   assert.equal(await stage.stateOf("input_boolean.guest_mode"), "off");
   await stage.look("what-if");
+  await stage.page.getByLabel("Entity").fill("lock.frontdoor");
+  await stage.expecting(/422/, () =>
+    stage.press("Check").then(() => stage.see("There is no entity")),
+  );
 }
 
 export async function aRuleIsSavedAndEnforced(stage) {
@@ -171,6 +175,32 @@ export async function theRestOfTheSettingsWork(stage) {
   await stage.page.getByRole("link", { name: "Findings" }).click();
   await stage.see("tried the tripwire");
   await stage.look("findings");
+}
+
+export async function protectionsAreShownAsTheyHold(stage) {
+  await stage.open("Settings");
+  const picker = stage.page.getByLabel("Protect another");
+  await picker.fill("front door");
+  await stage.page.locator(".matches li:first-child", { hasText: "lock.front_door" }).waitFor();
+  await picker.fill("locks.*");
+  await stage.page.getByRole("button", { name: "Everything that matches" }).click();
+  await stage.see("Matches nothing");
+  await stage.press("Remove locks.*");
+  await stage.press("Stop protecting");
+  await stage.page.getByText("Matches nothing").waitFor({ state: "detached" });
+  if (stage.isIngress) return;
+
+  const file = `${stage.state}/settings.yaml`;
+  renameSync(file, `${file}.away`);
+  await stage.see("is empty or gone");
+  await stage.expecting(/422/, async () => {
+    await stage.press("Protect Shed");
+    await stage.page.locator(".toast", { hasText: "is empty or gone" }).waitFor();
+  });
+  assert.ok(!existsSync(file));
+  await stage.look("settings-gone");
+  renameSync(`${file}.away`, file);
+  await stage.page.locator(".banner").waitFor({ state: "detached" });
 }
 
 export async function theSwitchAndTheTerminal(stage) {

@@ -184,7 +184,9 @@ fn a_full_disk_refuses_changes_and_serves_reads(house: &mut Guarded, agent: &Cal
     let done = (0..500).take_while(|_| agent.call(ON).status == 200).count();
     assert!((1..500).contains(&done), "{done}");
     agent.call(ON).is(503, "can't write its journal");
-    agent.call("homeassistant.restart").is(503, "can't write its journal");
+    // A card takes less room than a row, so one may still fit.
+    assert_ne!(agent.call("homeassistant.restart").status, 200);
+    agent.call("automation.reload").is(503, "can't write its journal");
     assert_eq!(house.acted().len(), done);
     agent.get("/api/states/light.hall").is(200, "on");
     agent.socket().result(json!({"type": "get_states"}));
