@@ -95,8 +95,10 @@ enum Command {
     Cards(owner::cards::CardsCommand),
     /// Show the journal: who asked for what, the verdict, and what came of it
     Log(owner::log::LogCommand),
-    /// List what you should know about, such as a try at the tripwire
+    /// List what you should know about, such as a broken automation or a try at the tripwire
     Findings(owner::findings::FindingsCommand),
+    /// See the exact steps that mend a finding, apply them, and take them back
+    Fix(owner::fix::FixCommand),
     /// Work with the tripwire, an entity that only a misled agent would touch
     Tripwire(owner::tripwire::TripwireCommand),
     /// Serve the gateway's MCP tools on standard input and output
@@ -138,6 +140,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Cards(cards) => cards.run(out)?,
         Command::Log(log) => log.run(out)?,
         Command::Findings(findings) => findings.run(out)?,
+        Command::Fix(fix) => fix.run(out)?,
         Command::Tripwire(tripwire) => tripwire.run(out)?,
         Command::Mcp => serve::mcp()?,
         Command::House(HouseCommand::Export) => {

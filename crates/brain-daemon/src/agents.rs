@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use brain_policy::Channel;
+use brain_policy::{Channel, Contract};
 use brain_store::{Mode, StoreError, Token};
 use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
@@ -18,6 +18,8 @@ pub(crate) struct Agent {
     pub(crate) id: i64,
     pub(crate) name: String,
     pub(crate) channel: Channel,
+    /// For a fix, all that it may do.
+    pub(crate) contract: Option<Contract>,
     expires: Option<Timestamp>,
     pub(crate) session: Option<Arc<Session>>,
     ended: watch::Sender<bool>,
@@ -39,6 +41,7 @@ impl Agent {
             id,
             name,
             channel,
+            contract: None,
             expires: None,
             session,
             ended: watch::Sender::new(false),
@@ -47,6 +50,10 @@ impl Agent {
             large_answers: Semaphore::new(limits::LARGE_ANSWERS_PER_TOKEN).into(),
             last_alarm: Mutex::default(),
         }
+    }
+
+    pub(crate) fn held_to(self, contract: Option<Contract>) -> Self {
+        Self { contract, ..self }
     }
 
     fn holding(token: Token) -> Self {

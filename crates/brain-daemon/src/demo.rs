@@ -22,6 +22,7 @@ impl Daemon {
     ) {
         let core = &self.core;
         core.show_only(house);
+        core.check_house().await.ok();
         let agent = Arc::new(Agent::new(0, "demo agent".into(), Channel::ClientAct, None));
         for request in requests {
             let (core, agent) = (core.clone(), agent.clone());

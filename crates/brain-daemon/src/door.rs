@@ -17,7 +17,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc;
 
-use crate::{ChatEvent, Check, Core, DaemonError, Message, Reply, at_path};
+use crate::{ChatEvent, Check, Core, DaemonError, FindingOrder, Message, Reply, at_path};
 
 const SOCKET: &str = "owner.sock";
 const ORDER_BYTES: u64 = 2 << 20;
@@ -43,6 +43,11 @@ enum Order {
         recursive: bool,
     },
     CheckFiles,
+    CheckHouse,
+    Finding {
+        id: i64,
+        order: FindingOrder,
+    },
     Doctor,
     AskModel {
         prompt: String,
@@ -128,6 +133,8 @@ async fn carry_out(order: Order, core: &Arc<Core>, caller: Option<i32>) -> Resul
         Order::Terminal => json!(core.open_terminal(caller).await?),
         Order::Own { paths, recursive } => json!(core.own(paths, recursive).await?),
         Order::CheckFiles if core.sessions.any() => json!(core.check_files(None).await?),
+        Order::CheckHouse => json!(core.check_house().await?),
+        Order::Finding { id, order } => json!(core.act_on_finding(id, order).await?),
         Order::Doctor => json!(core.examine().await),
         Order::AskModel { prompt, schema } => json!(core.ask_model(&prompt, &schema).await?),
         Order::CheckFiles | Order::Ask(_) => Value::Null,
@@ -195,6 +202,16 @@ impl Door {
     /// Has the daemon record or put back whatever sessions have written.
     pub fn check_files(self) -> Result<(), DaemonError> {
         self.order(&Order::CheckFiles)
+    }
+
+    /// Runs the house checks.
+    pub fn check_house(self) -> Result<(), DaemonError> {
+        self.order(&Order::CheckHouse)
+    }
+
+    /// Carries out an order on a finding, which the store then shows.
+    pub fn finding(mut self, id: i64, order: FindingOrder) -> Result<(), DaemonError> {
+        self.send(&Order::Finding { id, order }, None).and_then(|()| self.receive())
     }
 
     /// Runs the doctor's checks.

@@ -41,6 +41,7 @@ impl Core {
         if !view.gate.settings().house_rules.is_empty() {
             context.at = view.gate.house().time_at(Timestamp::now().as_second());
         }
+        context.contract.clone_from(&agent.contract);
         if let Some(session) = &agent.session {
             (context.said, context.switch) = (session.said(), Some(session.switch));
             context.always_allowed = action.is_some_and(|it| self.is_always_allowed(agent, it));

@@ -6,6 +6,7 @@ mod cards;
 mod demo;
 mod doctor;
 mod door;
+mod fixes;
 mod gateway;
 mod journal;
 mod judge;
@@ -32,6 +33,7 @@ use tokio::net::{TcpListener, UnixListener};
 pub use cards::Reply;
 pub use doctor::{Check, Health};
 pub use door::Door;
+pub use fixes::FindingOrder;
 pub use gateway::listen;
 pub use live::SettingsFile;
 pub use mcp::serve_stdio;
@@ -108,6 +110,7 @@ struct Core {
     cards: Cards,
     sessions: Sessions,
     saving: Saving,
+    fixes: fixes::Fixes,
     hold: Duration,
 }
 
@@ -147,6 +150,7 @@ impl Daemon {
             saving: Saving::new(supervisor, &store)?,
             agents: Agents::default(),
             sessions: Sessions::default(),
+            fixes: Default::default(),
             journal: Journal::new(store, state.clone()),
             hold,
         };
@@ -183,6 +187,7 @@ impl Daemon {
             () = sessions::serve(&self.hooks, core) => Ok(()),
             () = sessions::keep_watch(core) => Ok(()),
             () = saving::keep_in_step(core) => Ok(()),
+            () = fixes::keep_checking(core) => Ok(()),
             () = cards::announce(core) => Ok(()),
             () = core.journal.keep_flushing() => Ok(()),
             () = keep_time(core) => Ok(()),

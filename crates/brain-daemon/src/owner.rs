@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
-use crate::{Check, Core, Message, Reply, Undone};
+use crate::{Check, Core, FindingOrder, Message, Reply, Undone};
 
 const DEMO: &str = "this is the demo, which has no Home Assistant behind it";
 
@@ -48,6 +48,8 @@ pub struct Standing {
     pub stale_terminals: Vec<String>,
     /// The conversations in which Claude is answering.
     pub answering: Vec<i64>,
+    /// The findings that are being planned or fixed.
+    pub fixing: Vec<i64>,
     /// Where agents connect.
     pub gateway: Option<SocketAddr>,
 }
@@ -79,6 +81,7 @@ impl Owner {
             switch_overruled: !switch && core.settings().dangerously_skip_permissions,
             stale_terminals: core.sessions.terminals_with(!switch),
             answering: core.answering(),
+            fixing: core.fixes.busy(),
             gateway: core.sessions.gateway.get().copied(),
         }
     }
@@ -147,6 +150,19 @@ impl Owner {
             .notify(action.strip_prefix("notify.").unwrap_or(&action), note)
             .await;
         sent.map_err(|error| error.to_string())
+    }
+
+    /// Runs the house checks.
+    pub async fn check_house(&self) -> Result<(), String> {
+        self.0.check_house().await
+    }
+
+    /// Carries out an order on a finding, to its end even if the caller leaves.
+    pub async fn finding(&self, id: i64, order: FindingOrder) -> Result<(), String> {
+        let core = self.0.clone();
+        tokio::spawn(async move { core.act_on_finding(id, order).await })
+            .await
+            .map_err(|it| it.to_string())?
     }
 
     /// Runs the doctor's checks.

@@ -1,9 +1,11 @@
 //! The folder's files.
 
 use std::cell::RefCell;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use crate::ConfigError;
 
@@ -17,13 +19,15 @@ pub(crate) struct Files {
     edited: BTreeMap<PathBuf, Option<String>>,
     /// The real paths of the files and folders that were looked for, if anyone wants them.
     consulted: Option<RefCell<BTreeSet<PathBuf>>>,
+    /// Shared by the readings that are to be compared, since Home Assistant writes as it likes.
+    read: Rc<RefCell<BTreeMap<PathBuf, Option<String>>>>,
 }
 
 impl Files {
     pub(crate) fn new(root: &Path) -> Result<Self, ConfigError> {
         match root.canonicalize() {
             Ok(root) if root.is_dir() => {
-                Ok(Self { root, edited: BTreeMap::new(), consulted: None })
+                Ok(Self { root, edited: BTreeMap::new(), consulted: None, read: Rc::default() })
             }
             Ok(_) => Err(ConfigError::new(root, "it is not a folder")),
             Err(error) => Err(ConfigError::new(root, error)),
@@ -37,6 +41,7 @@ impl Files {
             root: self.root.clone(),
             edited: files.map(|(path, text)| (path, text.map(plain))).collect(),
             consulted: Some(RefCell::default()),
+            read: self.read.clone(),
         }
     }
 
@@ -87,6 +92,16 @@ impl Files {
         if let Some(content) = self.consult(path) {
             return Ok(content.clone());
         }
+        if self.consulted.is_none() {
+            return Self::on_disk(path);
+        }
+        Ok(match self.read.borrow_mut().entry(path.into()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(Self::on_disk(path)?).clone(),
+        })
+    }
+
+    fn on_disk(path: &Path) -> Result<Option<String>, ConfigError> {
         let failed = |cause: &dyn std::fmt::Display| ConfigError::new(path, cause);
         match path.metadata() {
             Err(error)
@@ -191,4 +206,19 @@ fn list_yaml(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()
 
 fn is_included(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "yaml") && !path.ends_with("secrets.yaml")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_readings_that_are_compared_see_the_same_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let (files, path) = (Files::new(folder.path()).unwrap(), folder.path().join("registry"));
+        assert_eq!(files.with(std::iter::empty()).text(&path).unwrap(), None);
+        std::fs::write(&path, "saved meanwhile").unwrap();
+        assert_eq!(files.with(std::iter::empty()).text(&path).unwrap(), None);
+        assert!(files.text(&path).unwrap().is_some());
+    }
 }

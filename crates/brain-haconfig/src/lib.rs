@@ -17,6 +17,7 @@ mod catalog;
 mod definitions;
 mod error;
 mod files;
+mod locate;
 mod revision;
 mod sections;
 mod storage;
@@ -29,6 +30,7 @@ use serde_json::Value;
 
 pub use error::ConfigError;
 pub use files::real_path;
+pub use locate::{locate, redefined};
 pub use revision::{Revised, included_folders, revision};
 
 use crate::catalog::Catalog;
@@ -53,10 +55,14 @@ pub fn edit(folder: impl AsRef<Path>, path: &str, content: &str) -> Result<Edit,
     let before = files.text(&target).ok().flatten().unwrap_or_default();
     let edit = Edit::new(&files.name(&target), &before, content);
     let after = files.with([(target, Some(content))].into_iter());
-    Ok(match read_files(&files).and_then(|before| Ok((before, read_files(&after)?))) {
-        Ok((before, after)) => edit.between(House::new(before), House::new(after)),
-        Err(error) => edit.unreadable(&error),
-    })
+    Ok(
+        match read_files(&files.with(std::iter::empty()))
+            .and_then(|before| Ok((before, read_files(&after)?)))
+        {
+            Ok((before, after)) => edit.between(House::new(before), House::new(after)),
+            Err(error) => edit.unreadable(&error),
+        },
+    )
 }
 
 fn read_files(files: &Files) -> Result<Inventory, ConfigError> {

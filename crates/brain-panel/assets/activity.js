@@ -11,11 +11,9 @@ import {
   failed,
   field,
   paths,
-  plural,
   requestBody,
   select,
   when,
-  withCode,
 } from "./parts.js";
 
 const PAGE = 50;
@@ -207,36 +205,9 @@ function edits() {
   return { parts: list, refresh: list.refresh };
 }
 
-function findings() {
-  const one = (it) =>
-    h(
-      "article.card",
-      h(
-        "div.line",
-        it.kind === "security" && badge("deny", "Security"),
-        h("strong.grow", it.title),
-      ),
-      it.detail && h("p", withCode(it.detail)),
-      h("p.muted", `Seen ${plural(it.count, "time")}, last at `, when(it.last_seen)),
-    );
-  const none = () =>
-    empty(
-      "check",
-      "Nothing needs your attention",
-      h("p", "A try at the tripwire, or a setting that has no effect, would be listed here."),
-    );
-  const list = listing(
-    "findings",
-    () => [],
-    (all) => (all.length > 0 ? all.toReversed().map(one) : none()),
-  );
-  return { parts: list, refresh: list.refresh };
-}
-
 const PARTS = {
   decisions: ["Decisions", decisions],
   edits: ["File edits", edits],
-  findings: ["Findings", findings],
 };
 
 export function activityView(given) {

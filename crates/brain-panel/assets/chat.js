@@ -33,7 +33,7 @@ function row(current, id, title, isWaiting, remark) {
 function rows(current, { conversations, waiting }) {
   const waits = (id) => waiting.some((card) => card.conversation === id);
   const remark = (it) => [
-    it.channel !== "chat" && `${it.channel} · `,
+    ["discuss", "task"].includes(it.channel) && `${it.channel} · `,
     it.answering ? "Answering…" : when(it.at),
   ];
   return [
@@ -76,7 +76,11 @@ function composer(id) {
     form.requestSubmit(send);
   });
   const follow = ({ answering, channel }) => {
-    [send.hidden, stop.hidden, form.hidden] = [answering, !answering, !channel];
+    [send.hidden, stop.hidden, form.hidden] = [
+      answering,
+      !answering,
+      !["chat", "discuss", "task"].includes(channel),
+    ];
   };
   return { form, input, follow };
 }

@@ -4,6 +4,7 @@ import { activityView } from "./activity.js";
 import { listen, news, shared } from "./api.js";
 import { chatView } from "./chat.js";
 import { clearToast, fill, h, icon, region, sentence, toast } from "./dom.js";
+import { findingsView } from "./findings.js";
 import { empty } from "./parts.js";
 import { reachView } from "./reach.js";
 import { settingsView } from "./settings.js";
@@ -13,6 +14,7 @@ import { isFirstRun, welcomeView } from "./welcome.js";
 const TABS = {
   chat: "Chat",
   terminal: "Terminal",
+  findings: "Findings",
   activity: "Activity",
   reach: "Reach",
   settings: "Settings",
@@ -20,6 +22,7 @@ const TABS = {
 const VIEWS = {
   chat: chatView,
   terminal: terminalView,
+  findings: findingsView,
   activity: activityView,
   reach: reachView,
   settings: settingsView,

@@ -1,8 +1,8 @@
 // One conversation's events, drawn as they come.
 
-import { get, inTurn } from "./api.js";
+import { get, inTurn, post } from "./api.js";
 import { approvalCard } from "./cards.js";
-import { fill, h, icon, region, sentence } from "./dom.js";
+import { acting, fill, h, icon, region, sentence } from "./dom.js";
 import { badge, deed, empty, notice } from "./parts.js";
 
 function markdown(node) {
@@ -36,6 +36,32 @@ const DRAW = {
   text: ({ text }) => h("div.prose", text.map(markdown)),
   tool,
   card: ({ card }) => card && approvalCard(card),
+  offer: ({ finding, title, steps }) => {
+    const onclick = acting(() =>
+      post(`findings/${finding}`, { plan: steps }).then(
+        () => (location.hash = `#/findings/${finding}`),
+      ),
+    );
+    return h(
+      "div.offer",
+      h(
+        "span.grow",
+        h("strong", title),
+        h("span.muted", "This only makes a plan, for you to apply."),
+      ),
+      h("button", { onclick }, "Plan this change"),
+    );
+  },
+  proposal: ({ finding, title }) =>
+    h(
+      "div.offer",
+      h(
+        "span.grow",
+        h("strong", title),
+        h("span.muted", "A proposal. Nothing changes until you accept it."),
+      ),
+      h("a.button", { href: `#/findings/${finding}` }, "Review"),
+    ),
   note: ({ text }) => notice("ask", text),
   ended: ({ error }) =>
     error &&

@@ -11,9 +11,9 @@ macro_rules! assets {
 
 #[rustfmt::skip]
 const ASSETS: &[(&str, &str)] = assets![
-    "icon.svg", "base.css", "chat.css", "views.css",
+    "icon.svg", "base.css", "chat.css", "views.css", "findings.css",
     "main.js", "api.js", "dom.js", "parts.js", "cards.js", "chat.js", "transcript.js", "terminal.js",
-    "activity.js", "reach.js", "settings.js", "switch.js", "guards.js", "connections.js", "welcome.js",
+    "activity.js", "findings.js", "reach.js", "settings.js", "switch.js", "guards.js", "connections.js", "welcome.js",
 ];
 
 pub(crate) async fn page() -> Html<&'static str> {

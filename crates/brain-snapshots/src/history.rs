@@ -48,21 +48,15 @@ pub(crate) fn seconds(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
 }
 
-/// Returns its id. An edit of any kind but the first is pending.
+/// Returns its id. One that `is_pending` is yet to be written to the folder.
 pub(crate) fn insert<'a>(
     database: &Connection,
     root: &Path,
     (kind, who, what): (EditKind, &str, &str),
     changes: impl Iterator<Item = &'a Change>,
+    is_pending: bool,
 ) -> Outcome<i64> {
-    let row = (
-        seconds(SystemTime::now()),
-        bytes_of(root),
-        json(&kind),
-        who,
-        what,
-        kind != EditKind::Edit,
-    );
+    let row = (seconds(SystemTime::now()), bytes_of(root), json(&kind), who, what, is_pending);
     let id = database
         .prepare_cached("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
         .insert(row)?;
@@ -79,7 +73,7 @@ impl Snapshots {
         let (root, changes) =
             (self.root.clone(), sightings.iter().map(|sighting| &sighting.change));
         self.settle(sightings, |database| {
-            insert(database, &root, (EditKind::Edit, who, what), changes).map(drop)
+            insert(database, &root, (EditKind::Edit, who, what), changes, false).map(drop)
         })
     }
 

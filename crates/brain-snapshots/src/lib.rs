@@ -15,6 +15,7 @@ mod sighting;
 mod undo;
 mod version;
 mod witness;
+mod writing;
 
 use std::collections::HashMap;
 use std::fs::File;

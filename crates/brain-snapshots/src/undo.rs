@@ -135,7 +135,7 @@ impl Snapshots {
                 keep(&writing, &version, &content)?;
             }
         }
-        insert(&writing, &undo.root, (EditKind::Undo, who, what), undo.changes.iter())?;
+        insert(&writing, &undo.root, (EditKind::Undo, who, what), undo.changes.iter(), true)?;
         writing.commit()?;
         self.finish_pending()?.map_or(Ok(()), Err)
     }
@@ -156,7 +156,7 @@ impl Snapshots {
         if !going.is_empty() {
             let changes: Vec<_> = going.iter().map(|sighting| sighting.change.reversed()).collect();
             let writing = self.database.transaction()?;
-            insert(&writing, &self.root, (EditKind::PutBack, who, what), changes.iter())?;
+            insert(&writing, &self.root, (EditKind::PutBack, who, what), changes.iter(), true)?;
             writing.commit()?;
         }
         self.finish_pending()?

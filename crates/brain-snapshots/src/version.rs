@@ -66,6 +66,17 @@ impl Version {
         }
     }
 
+    /// A file that holds `content`, with the owner and permissions of `like`.
+    pub(crate) fn of_content(content: &[u8], like: &Self) -> Self {
+        Self {
+            kind: Kind::File,
+            digest: digest(content),
+            kept: true,
+            size: content.len() as u64,
+            ..like.clone()
+        }
+    }
+
     /// What it is.
     pub fn kind(&self) -> Kind {
         self.kind

@@ -24,6 +24,8 @@ pub struct Conversation {
     pub said: Vec<String>,
     /// The id that Claude Code knows it by.
     pub claude_id: Option<String>,
+    /// The finding that it is about.
+    pub finding: Option<i64>,
     /// What a new daemon needs to know of it while Claude Code is running.
     pub running: Option<Value>,
 }
@@ -36,6 +38,7 @@ impl Conversation {
             title: row.get("title")?,
             last_used: row.get::<_, Time>("last_used")?.0,
             said: row.get::<_, Json<_>>("said")?.0,
+            finding: row.get("finding")?,
             claude_id: row.get("claude_id")?,
             running: row.get::<_, Option<Json<_>>>("running")?.map(|running| running.0),
         })
@@ -90,10 +93,10 @@ impl Store {
 
     /// Records what has changed in one.
     pub fn save_conversation(&self, conversation: &Conversation, now: Timestamp) -> Stored<()> {
-        let Conversation { id, said, claude_id, running, .. } = conversation;
+        let Conversation { id, said, claude_id, finding, running, .. } = conversation;
         self.database.execute(
-            "UPDATE conversations SET last_used = ?, said = ?, claude_id = ?, running = ? WHERE id = ?",
-            (Time(now), Json(said), claude_id, running.as_ref().map(Json), id),
+            "UPDATE conversations SET last_used = ?, said = ?, claude_id = ?, finding = ?, running = ? WHERE id = ?",
+            (Time(now), Json(said), claude_id, finding, running.as_ref().map(Json), id),
         )?;
         Ok(())
     }

@@ -1,10 +1,25 @@
 //! What the owner should know about.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use rusqlite::{OptionalExtension, Row};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::columns::Time;
+use crate::columns::{Json, Time, Word};
 use crate::{Store, Stored};
+
+/// Where a finding stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FindingStatus {
+    /// It needs the owner.
+    Open,
+    /// A fix was applied, or the problem went after one.
+    Fixed,
+    /// The owner ended it.
+    Ended,
+}
 
 /// One thing that the owner should know about, however often it was seen.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -12,7 +27,10 @@ use crate::{Store, Stored};
 pub struct Finding {
     /// Never used again.
     pub id: i64,
-    /// `security`, or `settings` for one that is not doing what the owner meant.
+    /// What tells it from every other.
+    #[serde(skip)]
+    pub key: String,
+    /// Such as `security`, `settings`, `proposal`, or the house check that found it.
     pub kind: String,
     /// In one line.
     pub title: String,
@@ -24,10 +42,38 @@ pub struct Finding {
     pub last_seen: Timestamp,
     /// How many times.
     pub count: u32,
+    /// Where it stands.
+    pub status: FindingStatus,
+    /// What a house check found, as JSON.
+    pub about: Option<Value>,
+    /// Its plan and what came of it, as JSON.
+    pub fix: Option<Value>,
+}
+
+impl Finding {
+    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let json = |column| {
+            Ok::<_, rusqlite::Error>(row.get::<_, Option<Json<_>>>(column)?.map(|it| it.0))
+        };
+        Ok(Self {
+            id: row.get("id")?,
+            key: row.get("key")?,
+            kind: row.get("kind")?,
+            title: row.get("title")?,
+            detail: row.get("detail")?,
+            first_seen: row.get::<_, Time>("first_seen")?.0,
+            last_seen: row.get::<_, Time>("last_seen")?.0,
+            count: row.get("count")?,
+            status: row.get::<_, Word<_>>("status")?.0,
+            about: json("about")?,
+            fix: json("fix")?,
+        })
+    }
 }
 
 impl Store {
-    /// Files a finding. One with the same `key` is brought up to date instead.
+    /// Files a finding. One with the same `key` is brought up to date instead, and a security
+    /// finding is then open again.
     pub fn file_finding(
         &self,
         key: &str,
@@ -39,7 +85,8 @@ impl Store {
         self.database.execute(
             "INSERT INTO findings (key, kind, title, detail, first_seen, last_seen, count)
              VALUES (?1, ?2, ?3, ?4, ?5, ?5, 1)
-             ON CONFLICT (key) DO UPDATE SET title = ?3, detail = ?4, last_seen = ?5, count = count + 1",
+             ON CONFLICT (key) DO UPDATE SET title = ?3, detail = ?4, last_seen = ?5, count = count + 1,
+                 status = iif(?2 = 'security', 'open', status)",
             (key, kind, title, detail, Time(now)),
         )?;
         Ok(())
@@ -49,24 +96,62 @@ impl Store {
     pub fn end_findings(&self, kind: &str, still_true: &[String]) -> Stored<()> {
         let sql =
             "DELETE FROM findings WHERE kind = ? AND key NOT IN (SELECT value FROM json_each(?))";
-        self.database.execute(sql, (kind, crate::columns::Json(still_true)))?;
+        self.database.execute(sql, (kind, Json(still_true)))?;
         Ok(())
     }
 
     /// Every finding, oldest first.
     pub fn findings(&self) -> Stored<Vec<Finding>> {
         let mut select = self.database.prepare("SELECT * FROM findings ORDER BY id")?;
-        let rows = select.query_map([], |row| {
-            Ok(Finding {
-                id: row.get("id")?,
-                kind: row.get("kind")?,
-                title: row.get("title")?,
-                detail: row.get("detail")?,
-                first_seen: row.get::<_, Time>("first_seen")?.0,
-                last_seen: row.get::<_, Time>("last_seen")?.0,
-                count: row.get("count")?,
-            })
-        })?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        Ok(select.query_map([], Finding::of)?.collect::<Result<_, _>>()?)
+    }
+
+    /// Files a finding that is a state and not an event, so is not counted. Returns it.
+    pub fn note_finding(
+        &self,
+        (key, kind): (&str, &str),
+        title: &str,
+        detail: &str,
+        about: Option<&Value>,
+        now: Timestamp,
+    ) -> Stored<Finding> {
+        let sql = "INSERT INTO findings (key, kind, title, detail, first_seen, last_seen, count, about)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?5, 1, ?6)
+                   ON CONFLICT (key) DO UPDATE SET title = ?3, detail = ?4, last_seen = ?5, about = ?6 RETURNING *";
+        Ok(self.database.query_row(
+            sql,
+            (key, kind, title, detail, Time(now), about.map(Json)),
+            Finding::of,
+        )?)
+    }
+
+    /// The one with this id.
+    pub fn finding(&self, id: i64) -> Stored<Option<Finding>> {
+        Ok(self
+            .database
+            .query_row("SELECT * FROM findings WHERE id = ?", [id], Finding::of)
+            .optional()?)
+    }
+
+    /// Records where a finding stands.
+    pub fn set_finding_status(&self, id: i64, status: FindingStatus) -> Stored<()> {
+        Ok(self
+            .database
+            .execute("UPDATE findings SET status = ? WHERE id = ?", (Word(status), id))
+            .map(drop)?)
+    }
+
+    /// Records a finding's fix. It is on the disk when this returns, as the files that it edits will be.
+    pub fn set_fix(&self, id: i64, fix: &impl Serialize) -> Stored<()> {
+        self.database.pragma_update(None, "synchronous", "FULL")?;
+        let set =
+            self.database.execute("UPDATE findings SET fix = ? WHERE id = ?", (Json(fix), id));
+        self.database.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(set.map(drop)?)
+    }
+
+    /// Forgets a finding.
+    pub fn delete_finding(&self, id: i64) -> Stored<()> {
+        Ok(self.database.execute("DELETE FROM findings WHERE id = ?", [id]).map(drop)?)
     }
 }

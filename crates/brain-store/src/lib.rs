@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 
 pub use cards::{Card, CardStatus};
 pub use conversations::Conversation;
-pub use findings::Finding;
+pub use findings::{Finding, FindingStatus};
 pub use journal::{Asked, Entry, Filter, Note, Outcome};
 pub use tokens::{Mode, Token, random_id};
 

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
-use brain_daemon::{ChatEvent, Message, Reply};
+use brain_daemon::{ChatEvent, FindingOrder, Message, Reply};
 use brain_policy::Channel;
 use brain_store::{Card, CardStatus};
 use clap::Args;
@@ -34,6 +34,9 @@ pub(crate) struct AskCommand {
     /// Go on with the last conversation on this channel
     #[arg(long = "continue", short, conflicts_with = "resume")]
     continues: bool,
+    /// Discuss this finding. Every change then asks, and Claude can offer one as a plan
+    #[arg(long, value_name = "ID", conflicts_with_all = ["channel", "resume", "continues"])]
+    finding: Option<i64>,
     /// Print each event as a line of JSON
     #[arg(long)]
     json: bool,
@@ -88,7 +91,7 @@ impl AskCommand {
             text => text,
         };
         let mut message = Message::new(self.channel.parse::<Channel>().map_err(Error::new)?, text);
-        message.resumes = self.resume;
+        (message.resumes, message.finding) = (self.resume, self.finding);
         if self.continues {
             let last = self.state.store()?.last_conversation(&self.channel).map_err(Error::new)?;
             let none = || Error::new(format!("there is no {} to go on with", self.channel));
@@ -114,6 +117,23 @@ impl AskCommand {
                     let why = why.trim_start_matches("Not permitted: ");
                     writeln!(out, "  {} {}", paint(AMBER, "Not permitted:"), style::wrap(why, 17))?;
                 }
+            }
+            // With no button to press, the plan is made at once. That changes nothing.
+            ChatEvent::Offer { finding, title, steps } => {
+                let order = FindingOrder::Plan(Some(steps.clone()));
+                self.state.running()?.finding(*finding, order).map_err(Error::new)?;
+                writeln!(
+                    out,
+                    "  Offered: {}. See `brain fix show {finding}`.",
+                    style::plain(title)
+                )?;
+            }
+            ChatEvent::Proposal { finding, title } => {
+                writeln!(
+                    out,
+                    "  Proposed: {}. See `brain fix show {finding}`.",
+                    style::plain(title)
+                )?;
             }
             ChatEvent::Card { id } => self.put_card(*id, out)?,
             ChatEvent::Note { text } => writeln!(out, "  {}", style::wrap(text, 2))?,

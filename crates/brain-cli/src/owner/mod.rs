@@ -2,6 +2,7 @@
 
 pub(crate) mod cards;
 pub(crate) mod findings;
+pub(crate) mod fix;
 pub(crate) mod log;
 pub(crate) mod panel;
 pub(crate) mod tokens;

@@ -186,6 +186,10 @@ impl Watcher<'_> {
                 live.standing
                     .send_modify(|now| (now.reloads, now.signs) = (now.reloads + 1, now.signs + 1));
             }
+            Ok(event) if event.event_type == "entity_registry_updated" => {
+                live.outdate();
+                self.core.note_rename(&tree(Some(event.data)));
+            }
             _ => live.outdate(),
         }
         Ok(())

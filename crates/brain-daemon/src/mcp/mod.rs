@@ -81,9 +81,15 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.list_all()))
+        let agent =
+            context.extensions.get::<Parts>().and_then(|head| head.extensions.get::<Arc<Agent>>());
+        let mut tools = self.tools.list_all();
+        tools.retain(|tool| {
+            tool.name != "propose_change" || agent.is_some_and(|it| it.session.is_some())
+        });
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(

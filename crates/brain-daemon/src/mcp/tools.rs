@@ -130,6 +130,21 @@ struct Label {
     remove: Vec<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Proposed {
+    /// A few words on what it does, such as "Turn the porch light on at sunset".
+    title: String,
+    /// In order. Each is an object with `step` and that step's fields:
+    /// add_automation {yaml}; add_scene {yaml} (the YAML of one map, with no leading dash);
+    /// edit {entity_id, old_text, new_text} (text that occurs once in that automation's, script's or
+    /// scene's own lines, exactly as in its file); repoint {entity_id, from, to} (one entity id for
+    /// another in it); reload {domain} (added by itself after edits); call_service {service,
+    /// entity_ids, data?}; rename {entity_id, name?, new_entity_id?}; move_to_room {entity_id, room};
+    /// and only if nothing else will do, claude {instructions, calls: [{service, entities, data?}], files}.
+    steps: Vec<Map<String, Value>>,
+}
+
 fn segment(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
@@ -299,6 +314,18 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn dry_run(&self, Parameters(call): Parameters<Call>) -> Answer<String> {
         self.decision(&self.request_for(call)?).await.map(marked)
+    }
+
+    /// Put a change before the owner as exact steps, to apply with a press and undo with another. It
+    /// changes nothing itself. Prefer it for a new automation or scene. Call it again to correct it.
+    #[tool]
+    async fn propose_change(
+        &self,
+        Parameters(Proposed { title, steps }): Parameters<Proposed>,
+    ) -> Answer<String> {
+        let proposing =
+            self.core.propose(&self.agent, &title, steps.into_iter().map(Into::into).collect());
+        proposing.await.map(marked).map_err(|why| failure("Nothing was proposed.", &why))
     }
 
     /// Change an entity's name, its id, or both. It may need the owner's yes.

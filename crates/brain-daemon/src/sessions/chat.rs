@@ -39,12 +39,14 @@ pub struct Message {
     pub text: String,
     /// The conversation to go on with.
     pub resumes: Option<i64>,
+    /// The finding that a new conversation is about, which makes it a discuss conversation.
+    pub finding: Option<i64>,
 }
 
 impl Message {
     /// The first of a new conversation.
     pub fn new(channel: Channel, text: String) -> Self {
-        Self { channel: channel.to_string(), text, resumes: None }
+        Self { channel: channel.to_string(), text, resumes: None, finding: None }
     }
 }
 
@@ -98,6 +100,22 @@ pub enum ChatEvent {
         /// In words.
         text: String,
     },
+    /// Claude offers a change. Taking it up only makes a plan.
+    Offer {
+        /// The finding that the plan would be for.
+        finding: i64,
+        /// In Claude's words.
+        title: String,
+        /// For [`FindingOrder::Plan`](crate::FindingOrder::Plan).
+        steps: Vec<serde_json::Value>,
+    },
+    /// Claude has proposed a change, which is a finding with a plan.
+    Proposal {
+        /// Its id.
+        finding: i64,
+        /// In Claude's words.
+        title: String,
+    },
     /// The last event.
     Ended {
         /// Claude's last words.
@@ -129,17 +147,13 @@ impl Core {
     /// Answers a message. Closing the receiver of `audience` interrupts it.
     pub(super) async fn converse(
         self: &Arc<Self>,
-        (channel, conversation): (Channel, Conversation),
+        mut opening: Opening,
         text: &str,
         audience: mpsc::Sender<ChatEvent>,
     ) -> ChatEvent {
         let answering = async {
-            let id = conversation.id;
-            let opening = Opening {
-                channel,
-                conversation: Some(conversation),
-                audience: Some(audience.clone()),
-            };
+            let id = opening.conversation.as_ref().map_or(0, |conversation| conversation.id);
+            opening.audience = Some(audience.clone());
             let (run, plan) = self.open_session(opening).await?;
             let (confinement, switch) = (plan.means().to_string(), run.session().switch);
             run.session().show(ChatEvent::Began { conversation: id, confinement, switch });

@@ -121,7 +121,7 @@ pub(super) fn edits_of(snapshots: &Snapshots, changes: &[Change]) -> Result<Vec<
     revision(snapshots.root(), &revised.collect::<Result<Vec<_>, String>>()?)
 }
 
-pub(super) fn revision(root: &Path, revised: &[Revised]) -> Result<Vec<Edit>, String> {
+pub(crate) fn revision(root: &Path, revised: &[Revised]) -> Result<Vec<Edit>, String> {
     if revised.is_empty() {
         return Ok(Vec::new());
     }
@@ -360,9 +360,9 @@ impl Core {
     }
 
     /// After the last session, the snapshots are pruned and closed.
-    pub(super) async fn forget_files_of(&self, run: &Run) {
+    pub(crate) async fn forget_files_of(&self, run: Option<&Run>) {
         let mut files = self.files().await;
-        files.windows.retain(|window| window.run.id != run.id);
+        files.windows.retain(|window| run.is_none_or(|run| window.run.id != run.id));
         let is_last = !self.sessions.any();
         let tidy = move |files: &mut Files| {
             let pruned = files.snapshots.as_mut().map(|it| it.prune(SystemTime::now()));

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use brain_agent::{Launch, Link, Mode, Plan, Process, Site};
-use brain_policy::Channel;
+use brain_policy::{Channel, Contract};
 use brain_store::{Conversation, random_id};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,8 @@ pub(crate) struct Opening {
     /// `None` for a session of the doctor's.
     pub(crate) conversation: Option<Conversation>,
     pub(crate) audience: Option<mpsc::Sender<ChatEvent>>,
+    /// For a step of a fix.
+    pub(crate) contract: Option<Contract>,
 }
 
 /// What is stored while a session runs.
@@ -39,9 +41,14 @@ struct Running {
 
 impl Core {
     fn enrol(&self, opening: Opening, site: Site, folder: PathBuf, switch: bool) -> Run {
-        let Opening { channel, conversation, audience } = opening;
-        let name =
-            conversation.as_ref().map_or("(doctor)".into(), |it| format!("{channel} #{}", it.id));
+        let Opening { channel, conversation, audience, contract } = opening;
+        let name = match &conversation {
+            Some(Conversation { finding: Some(id), .. }) if channel == Channel::Fix => {
+                crate::fixes::name_of(*id)
+            }
+            Some(conversation) => format!("{channel} #{}", conversation.id),
+            None => "(doctor)".into(),
+        };
         let session = Arc::new(Session {
             site,
             folder,
@@ -53,7 +60,10 @@ impl Core {
             memory: Memory { conversation, ..Memory::default() }.into(),
         });
         let id = self.sessions.last_id.fetch_sub(1, Ordering::Relaxed) - 1;
-        let run = Run(Agent::new(id, name, channel, Some(session.clone())).into(), session);
+        let run = Run(
+            Agent::new(id, name, channel, Some(session.clone())).held_to(contract).into(),
+            session,
+        );
         lock(&self.sessions.running).push(run.clone());
         run
     }
@@ -127,7 +137,7 @@ impl Core {
         let process =
             process.ok_or("the daemon can't see this process. Run it in the same container")?;
         let conversation = Some(self.begin_conversation(Channel::Terminal, "")?);
-        let opening = Opening { channel: Channel::Terminal, conversation, audience: None };
+        let opening = Opening { channel: Channel::Terminal, conversation, ..Opening::default() };
         let (run, plan) = self.open_session(opening).await?;
         self.attach(&run, process).map(|()| plan)
     }
@@ -141,7 +151,7 @@ impl Core {
         self.save(run, false).ok();
         lock(&self.sessions.running).retain(|other| other.id != run.id);
         std::fs::remove_dir_all(&run.session().folder).ok();
-        self.forget_files_of(run).await;
+        self.forget_files_of(Some(run)).await;
     }
 
     /// For a daemon that is stopping. A terminal goes on without it.
@@ -172,7 +182,8 @@ impl Core {
             let touched = folder.metadata().and_then(|about| about.modified()).ok();
             let until = touched.filter(|_| channel != Channel::Terminal).map(|at| at + TICK * 5);
             let link = Link::open(&folder);
-            let opening = Opening { channel, conversation: Some(conversation), audience: None };
+            let opening =
+                Opening { channel, conversation: Some(conversation), ..Opening::default() };
             let run = self.enrol(opening, site, folder, switch);
             run.session().process.set(process).ok();
             link.into_iter()

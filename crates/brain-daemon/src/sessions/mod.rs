@@ -26,6 +26,7 @@ use tokio::sync::{Notify, mpsc};
 
 pub use self::chat::{ChatEvent, Message};
 use self::files::Files;
+pub(crate) use self::files::revision;
 pub(crate) use self::lifetime::{Opening, keep_watch};
 pub use self::link::Inside;
 pub(crate) use self::link::{listen, serve};
@@ -85,6 +86,10 @@ fn push_newest<T>(list: &mut VecDeque<T>, item: T) {
 impl Session {
     pub(crate) fn conversation_id(&self) -> Option<i64> {
         lock(&self.memory).conversation.as_ref().map(|conversation| conversation.id)
+    }
+
+    pub(crate) fn finding(&self) -> Option<i64> {
+        lock(&self.memory).conversation.as_ref()?.finding
     }
 
     pub(crate) fn is_chat(&self) -> bool {

@@ -54,7 +54,7 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 impl Core {
     /// brAIn's own folder and settings, which no agent may touch.
-    pub(super) fn own_paths(&self) -> Vec<PathBuf> {
+    pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
         let settings = std::path::absolute(&self.live.settings_path).unwrap_or_default();
         vec![self.journal.folder.clone(), real_path(&settings)]
     }

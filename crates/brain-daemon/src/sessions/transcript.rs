@@ -3,12 +3,15 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use brain_policy::Channel;
 use tokio::sync::{Notify, mpsc};
 
-use super::{ChatEvent, Message};
+use super::{ChatEvent, Message, Opening};
 use crate::{Core, lock};
 
 const EVENTS: usize = 1_024;
+const OFFERING: &str =
+    "Once you agree on a change, offer it with propose_change, and do not make it.";
 const STOPPED: &str = "it was stopped";
 
 struct Scribe<'a> {
@@ -47,8 +50,44 @@ impl Core {
         message: Message,
         listener: Option<mpsc::Sender<ChatEvent>>,
     ) -> Result<i64, String> {
-        let (channel, conversation) = self.conversation_for(&message)?;
-        let (core, id) = (self.clone(), conversation.id);
+        let Some(id) = message.finding.filter(|_| message.resumes.is_none()) else {
+            let (channel, conversation) = self.conversation_for(&message)?;
+            let opening =
+                Opening { channel, conversation: Some(conversation), ..Opening::default() };
+            return self.answer(opening, message.text.clone(), message.text, listener);
+        };
+        let (opening, about) = self.opening_on(id, Channel::Discuss, "Discuss")?;
+        let prompt = format!("{about}\n{OFFERING}\n\nThe owner says: {}", message.text);
+        self.answer(opening, message.text, prompt, listener)
+    }
+
+    /// Runs Claude on a prompt of brAIn's own, and returns its last words.
+    pub(crate) async fn run_claude(
+        self: &Arc<Self>,
+        opening: Opening,
+        shown: String,
+        prompt: String,
+    ) -> Result<String, String> {
+        let (listener, mut events) = mpsc::channel(EVENTS);
+        self.answer(opening, shown, prompt, Some(listener))?;
+        while let Some(event) = events.recv().await {
+            if let ChatEvent::Ended { answer, error } = event {
+                return error.map_or(Ok(answer), Err);
+            }
+        }
+        Err(STOPPED.into())
+    }
+
+    /// The transcript has `shown`, and Claude gets `prompt`.
+    fn answer(
+        self: &Arc<Self>,
+        opening: Opening,
+        shown: String,
+        prompt: String,
+        listener: Option<mpsc::Sender<ChatEvent>>,
+    ) -> Result<i64, String> {
+        let (core, channel) = (self.clone(), opening.channel);
+        let id = opening.conversation.as_ref().map_or(0, |conversation| conversation.id);
         let stop = match lock(&self.sessions.answering).entry(id) {
             Entry::Vacant(free) => free.insert(Arc::new(Notify::new())).clone(),
             Entry::Occupied(_) => {
@@ -59,9 +98,9 @@ impl Core {
         };
         tokio::spawn(async move {
             let mut scribe = Scribe { core: &core, conversation: id, passage: String::new() };
-            scribe.write(&ChatEvent::Said { text: message.text.clone() });
+            scribe.write(&ChatEvent::Said { text: shown });
             let (audience, events) = mpsc::channel(EVENTS);
-            let answering = core.converse((channel, conversation), &message.text, audience);
+            let answering = core.converse(opening, &prompt, audience);
             let mut ended = std::pin::pin!(answering);
             let ended = follow(&mut ended, events, &stop, listener.as_ref(), &mut scribe).await;
             lock(&core.sessions.answering).remove(&id);

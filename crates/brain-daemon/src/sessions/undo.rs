@@ -39,7 +39,7 @@ impl Undone {
 }
 
 impl Core {
-    async fn with_snapshots<T: Send + 'static>(
+    pub(crate) async fn with_snapshots<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&mut Snapshots) -> Result<T, Box<dyn std::error::Error>> + Send + 'static,
     ) -> Result<T, String> {

@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
+use brain_daemon::FindingOrder;
 use brain_snapshots::Which;
 use brain_store::Filter;
 use jiff::{SignedDuration, Timestamp};
@@ -48,5 +49,20 @@ pub(super) async fn undo(
 }
 
 pub(super) async fn findings(State(panel): Shared) -> Answer {
-    Ok(Json(json!(panel.stored(|store| store.findings()).await?)))
+    let findings = panel.stored(|store| store.findings()).await?;
+    Ok(Json(json!({ "findings": findings, "busy": panel.owner.standing().fixing })))
+}
+
+pub(super) async fn check_house(State(panel): Shared) -> Answer {
+    panel.owner.check_house().await.map_err(|why| format!("could not check: {why}"))?;
+    Ok(Json(json!({})))
+}
+
+pub(super) async fn order(
+    State(panel): Shared,
+    Path(id): Path<i64>,
+    Json(order): Json<FindingOrder>,
+) -> Answer {
+    panel.owner.finding(id, order).await?;
+    Ok(Json(json!({})))
 }

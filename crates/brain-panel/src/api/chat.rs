@@ -76,11 +76,12 @@ pub(super) async fn transcript(
 pub(super) struct Words {
     text: String,
     conversation: Option<i64>,
+    finding: Option<i64>,
 }
 
 pub(super) async fn send(State(panel): Shared, Json(words): Json<Words>) -> Answer {
     let mut message = Message::new(Channel::Chat, words.text);
-    message.resumes = words.conversation;
+    (message.resumes, message.finding) = (words.conversation, words.finding);
     Ok(Json(json!({ "id": panel.owner.send(message)? })))
 }
 

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import * as chat from "./chat.mjs";
+import * as findings from "./findings.mjs";
 import * as settings from "./settings.mjs";
 import { Stage } from "./stage.mjs";
 
@@ -15,6 +16,9 @@ const SCENES = [
   chat.aSecondPressAllowsNoSecondCard,
   chat.anEditIsUndone,
   chat.theJournalIsFiltered,
+  findings.aFindingIsFixedAndUndone,
+  findings.aDiscussionOffersAPlan,
+  findings.aProposalIsAcceptedAndUndone,
   settings.theRestOfTheSettingsWork,
   settings.protectionsAreShownAsTheyHold,
   settings.theSwitchAndTheTerminal,

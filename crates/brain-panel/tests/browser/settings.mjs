@@ -171,8 +171,7 @@ export async function theRestOfTheSettingsWork(stage) {
   await stage.page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
   await stage.button("Revoke helper").waitFor({ state: "detached" });
   assert.equal((await stage.ask(GATEWAY, stage.token, "states")).status, 401);
-  await stage.open("Activity");
-  await stage.page.getByRole("link", { name: "Findings" }).click();
+  await stage.open("Findings");
   await stage.see("tried the tripwire");
   await stage.look("findings");
 }

@@ -16,6 +16,8 @@ pub struct Contract {
     pub calls: Vec<ContractCall>,
     /// The files it may edit, relative to the config folder.
     pub files: Vec<String>,
+    /// The entities that it may rename, or move to another room.
+    pub entries: Vec<String>,
 }
 
 /// One service call of a contract.
@@ -72,6 +74,15 @@ impl Contract {
         match request {
             Request::Call { domain, service, data, .. } => {
                 self.calls.iter().any(|call| call.covers(&format!("{domain}.{service}"), data))
+            }
+            Request::Admin { name, body } if name == "config/entity_registry/update" => {
+                let keys = ["type", "entity_id", "name", "new_entity_id", "area_id"];
+                body.as_object()
+                    .is_some_and(|body| body.keys().all(|key| keys.contains(&key.as_str())))
+                    && self
+                        .entries
+                        .iter()
+                        .any(|id| body.get("entity_id").is_some_and(|it| it == id))
             }
             Request::Edit(edit) => self.lists(&edit.path),
             Request::Shell(command) => command.owns.as_ref().is_some_and(|paths| {

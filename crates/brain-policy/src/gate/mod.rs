@@ -10,6 +10,7 @@ mod local;
 mod obvious;
 mod permit;
 pub(crate) mod protection;
+mod restoring;
 mod review;
 mod standing;
 mod steps;

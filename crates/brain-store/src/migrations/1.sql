@@ -58,7 +58,10 @@ CREATE TABLE findings (
     detail TEXT NOT NULL,
     first_seen INTEGER NOT NULL,
     last_seen INTEGER NOT NULL,
-    count INTEGER NOT NULL
+    count INTEGER NOT NULL,
+    status TEXT NOT NULL DEFAULT 'open',
+    about TEXT,
+    fix TEXT
 ) STRICT;
 
 -- `said` is a JSON list. `running` is JSON while Claude Code runs, for a daemon that starts meanwhile.
@@ -70,6 +73,7 @@ CREATE TABLE conversations (
     last_used INTEGER NOT NULL,
     said TEXT NOT NULL,
     claude_id TEXT,
+    finding INTEGER,
     running TEXT
 ) STRICT;
 

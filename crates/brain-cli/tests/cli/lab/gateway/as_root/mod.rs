@@ -3,8 +3,10 @@
 
 mod chat;
 mod files;
+mod fixes;
 mod judge;
 mod panel;
+mod replay;
 mod sandbox;
 mod stage;
 mod terminal;
@@ -49,4 +51,18 @@ fn files_and_the_sandbox() {
     files::can_be_mended_while_home_assistant_is_down(&mut stage);
     sandbox::the_doctor_names_what_a_plain_container_lacks(&mut stage);
     sandbox::an_ordinary_user_is_confined_too(&mut stage);
+}
+
+#[test]
+fn findings_and_fixes() {
+    let mut stage = Stage::up();
+    fixes::a_renamed_light_is_found_fixed_and_undone(&mut stage);
+    fixes::a_fix_is_looked_at_again(&mut stage);
+    fixes::the_checks_find_what_is_wrong(&mut stage);
+    fixes::claude_plans_read_only_and_offers_in_a_discussion(&mut stage);
+    fixes::a_proposal_takes_a_press_and_is_undone(&mut stage);
+    fixes::a_failing_step_or_a_crash_leaves_the_files_as_they_were(&mut stage);
+    fixes::a_claude_step_is_held_to_its_contract(&mut stage);
+    fixes::put_them_back_restores_a_light_and_skips_a_lock(&mut stage);
+    replay::counts_equal_the_real_runs(&mut stage);
 }

@@ -1,0 +1,322 @@
+//! The house checks. None asks a model.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use brain_policy::{Certainty, Entity, Gate, House, Verdict};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Wish, missing, slug};
+
+const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
+const FAILURES: usize = 3;
+/// What a person says the room of.
+const IN_ROOMS: [&str; 8] =
+    ["light", "switch", "cover", "fan", "climate", "lock", "media_player", "valve"];
+
+/// One entity's state.
+#[derive(Debug, Clone, Default)]
+pub struct Reading {
+    /// Whether it is unavailable.
+    pub is_unavailable: bool,
+    /// Whether it is only what the registry remembers of something that is gone.
+    pub is_leftover: bool,
+    /// Since when.
+    pub since: Timestamp,
+}
+
+/// What Home Assistant says now, besides the house.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Facts {
+    /// The time.
+    pub now: Timestamp,
+    /// By entity id.
+    pub states: HashMap<String, Reading>,
+    /// The automations' traces, as `trace/list` gives them. `None` if they could not be read.
+    pub traces: Option<Vec<Value>>,
+    /// Why an automation did not load, by entity id.
+    pub load_errors: HashMap<String, String>,
+    /// From old entity id to new.
+    pub renames: BTreeMap<String, String>,
+}
+
+/// The checks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// An automation, script or scene names an entity that is not there.
+    Missing,
+    /// An automation did not load.
+    Unloaded,
+    /// An automation's last runs all failed.
+    Failing,
+    /// A device has been unavailable for a day.
+    Unavailable,
+    /// An entity is in no room.
+    NoRoom,
+    /// A lock, alarm or garage door is not protected.
+    Unprotected,
+    /// Assist can reach a protected entity.
+    Exposed,
+}
+
+/// One problem.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Found {
+    /// The same each time this problem is found.
+    pub key: String,
+    /// Which check found it.
+    pub kind: Kind,
+    /// The entity that it is about.
+    pub entity_id: String,
+    /// In one line.
+    pub title: String,
+    /// More, and the way forward.
+    pub detail: String,
+    /// The fix, if it is clear.
+    pub wishes: Vec<Wish>,
+    /// Whether only the owner can mend it, as `detail` says.
+    pub is_owners: bool,
+    /// When it last showed, if that is not now.
+    pub last_at: Option<Timestamp>,
+}
+
+impl Found {
+    fn new(kind: Kind, entity: &Entity, title: String, detail: String) -> Self {
+        let key = format!("{kind:?} {}", entity.registry_id.as_ref().unwrap_or(&entity.entity_id));
+        let (entity_id, is_owners) =
+            (entity.entity_id.clone(), matches!(kind, Kind::Unprotected | Kind::Exposed));
+        Self { key, kind, entity_id, title, detail, wishes: Vec::new(), is_owners, last_at: None }
+    }
+}
+
+pub(crate) fn name_of(entity: &Entity) -> String {
+    entity.name.as_ref().map_or_else(|| entity.entity_id.clone(), |name| format!("“{name}”"))
+}
+
+/// Everything that is wrong, the gravest kinds first.
+pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
+    let house = gate.house();
+    let mut found = unprotected(gate);
+    found.extend(
+        [exposed(gate), missing_entities(house, facts), automations(house, facts)].concat(),
+    );
+    found.extend([unavailable(house, facts), roomless(house)].concat());
+    // Findings are shown to Claude.
+    found.retain(|it| gate.tripwires().all(|id| it.entity_id != id && !it.detail.contains(id)));
+    found
+}
+
+fn missing_entities(house: &House, facts: &Facts) -> Vec<Found> {
+    let routines = house
+        .entities()
+        .filter(|it| matches!(it.domain(), "automation" | "script" | "scene") && !it.disabled);
+    let mut made = BTreeSet::new();
+    let named = routines.filter_map(|routine| {
+        let mut named = BTreeSet::new();
+        missing::collect(routine.config.as_ref()?, &mut named, &mut made);
+        Some((routine, named))
+    });
+    let named: Vec<_> = named.collect();
+    let pairs = named.iter().flat_map(|(routine, ids)| ids.iter().map(move |id| (*routine, id)));
+    let is_there = |id: &String| {
+        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id)
+    };
+    let found = pairs.filter(|(_, id)| !is_there(id)).map(|(routine, id)| {
+        let title = format!(
+            "The {} {} names {id}, which does not exist.",
+            routine.domain(),
+            name_of(routine)
+        );
+        let successor = missing::successor(house, &facts.renames, id);
+        let detail =
+            successor.as_ref().map_or("No entity looks like its successor.".into(), |new| {
+                format!("It is probably {new} now.")
+            });
+        let found = Found::new(Kind::Missing, routine, title, detail);
+        let wish = successor.map(|to| Wish::Repoint {
+            entity_id: routine.entity_id.clone(),
+            from: id.clone(),
+            to,
+        });
+        Found { key: format!("{} {id}", found.key), wishes: wish.into_iter().collect(), ..found }
+    });
+    found.collect()
+}
+
+fn automations(house: &House, facts: &Facts) -> Vec<Found> {
+    let text = |trace: &Value, pointer| {
+        trace.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
+    };
+    let one = |automation: &Entity| {
+        let (state, name) = (facts.states.get(&automation.entity_id)?, name_of(automation));
+        if state.is_unavailable {
+            let detail = facts
+                .load_errors
+                .get(&automation.entity_id)
+                .map_or("Its log says why.".into(), |it| format!("Home Assistant says: {it}"));
+            let title = format!("The automation {name} did not load, so it never runs.");
+            return (!state.is_leftover)
+                .then(|| Found::new(Kind::Unloaded, automation, title, detail));
+        }
+        let its = facts
+            .traces
+            .iter()
+            .flatten()
+            .filter(|trace| Some(text(trace, "/item_id")) == automation.unique_id);
+        let mut runs: Vec<_> = its
+            .filter(|it| matches!(&*text(it, "/script_execution"), "finished" | "error"))
+            .collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(text(run, "/timestamp/start")));
+        let last = runs
+            .get(..FAILURES)
+            .filter(|last| last.iter().all(|it| text(it, "/script_execution") == "error"))?
+            .first()?;
+        let title = format!("The automation {name} keeps failing.");
+        let detail = format!(
+            "Its last {FAILURES} runs ended in an error. The latest: {}",
+            text(last, "/error")
+        );
+        Some(Found {
+            last_at: text(last, "/timestamp/start").parse().ok(),
+            ..Found::new(Kind::Failing, automation, title, detail)
+        })
+    };
+    house
+        .entities()
+        .filter(|it| it.domain() == "automation" && !it.disabled)
+        .filter_map(one)
+        .collect()
+}
+
+fn unavailable(house: &House, facts: &Facts) -> Vec<Found> {
+    let mut devices = BTreeMap::<_, Vec<_>>::new();
+    for entity in house.entities().filter(|entity| !entity.disabled) {
+        let its = entity.device_id.as_ref().zip(facts.states.get(&entity.entity_id));
+        its.into_iter()
+            .for_each(|(device, state)| devices.entry(device).or_default().push((entity, state)));
+    }
+    let one = |(device, entities): (&String, Vec<(&Entity, &Reading)>)| {
+        let since = entities
+            .iter()
+            .map(|(_, state)| state.is_unavailable.then_some(state.since))
+            .collect::<Option<Vec<_>>>()?;
+        let since = since
+            .into_iter()
+            .max()
+            .filter(|since| facts.now.duration_since(*since) >= LONG_UNAVAILABLE)?;
+        let (main, _) = entities
+            .iter()
+            .min_by_key(|(entity, _)| (entity.categorized, !IN_ROOMS.contains(&entity.domain())))?;
+        let title = format!(
+            "The device of {} has been unavailable since {}.",
+            name_of(main),
+            since.strftime("%-d %B")
+        );
+        let found = Found::new(
+            Kind::Unavailable,
+            main,
+            title,
+            "Check its power, its battery and its connection.".into(),
+        );
+        Some(Found { key: format!("Unavailable {device}"), ..found })
+    };
+    devices.into_iter().filter_map(one).collect()
+}
+
+fn roomless(house: &House) -> Vec<Found> {
+    let is_plain = |it: &&Entity| {
+        !it.disabled
+            && !it.hidden
+            && !it.categorized
+            && it.members.is_none()
+            && it.platform.as_deref() != Some("group")
+    };
+    let placeable = house
+        .entities()
+        .filter(|it| it.registry_id.is_some() && IN_ROOMS.contains(&it.domain()))
+        .filter(is_plain);
+    let lost = placeable
+        .filter(|it| !house.areas().is_empty() && house.area_of_entity(&it.entity_id).is_none());
+    let one = |entity: &Entity| {
+        let words = format!(
+            "_{}_",
+            slug(&format!("{} {}", entity.entity_id, entity.name.as_deref().unwrap_or_default()))
+        );
+        let named =
+            house.areas().iter().filter(|room| words.contains(&format!("_{}_", slug(&room.name))));
+        let room = named.max_by_key(|room| room.name.len());
+        let mut detail = "A request for a room does not reach it.".to_owned();
+        detail.extend(room.map(|room| format!(" By its name it is in {}.", room.name)));
+        let wish = room.map(|room| Wish::MoveToRoom {
+            entity_id: entity.entity_id.clone(),
+            room: room.id.clone(),
+        });
+        Found {
+            wishes: wish.into_iter().collect(),
+            ..Found::new(
+                Kind::NoRoom,
+                entity,
+                format!("{} is in no room.", name_of(entity)),
+                detail,
+            )
+        }
+    };
+    lost.map(one).collect()
+}
+
+fn unprotected(gate: &Gate) -> Vec<Found> {
+    let one = |door: &Entity| {
+        let detail = format!(
+            "Agents may open it. To stop that, add {} to the protected entities.",
+            door.entity_id
+        );
+        Found::new(Kind::Unprotected, door, format!("{} is not protected.", name_of(door)), detail)
+    };
+    gate.unprotected_doors().filter_map(|id| gate.house().entity(id)).map(one).collect()
+}
+
+fn exposed(gate: &Gate) -> Vec<Found> {
+    if gate.protected_entities().next().is_none() {
+        return Vec::new();
+    }
+    let (audit, mut found) = (gate.audit(), BTreeMap::new());
+    for guarded in &audit.entities {
+        for way in guarded
+            .ways_in
+            .iter()
+            .filter(|way| way.verdict == Verdict::Deny && way.certainty == Certainty::Certain)
+        {
+            let Some(start) = way
+                .via
+                .first()
+                .filter(|id| gate.exposes(id))
+                .and_then(|id| gate.house().entity(id))
+            else {
+                continue;
+            };
+            // A protected entity that is exposed by name is no surprise to its owner.
+            if gate.protected_entities().any(|id| id == start.entity_id) {
+                continue;
+            }
+            let title = format!(
+                "{} is exposed to Assist, and reaches {}.",
+                name_of(start),
+                guarded.entity_id
+            );
+            let detail = format!(
+                "{} {}. Assist's own sentences do not pass through brAIn. To stop that, take it out under Settings → Voice assistants → Expose.",
+                way.via.join(" → "),
+                way.does
+            );
+            found
+                .entry(&start.entity_id)
+                .or_insert_with(|| Found::new(Kind::Exposed, start, title, detail));
+        }
+    }
+    found.into_values().collect()
+}

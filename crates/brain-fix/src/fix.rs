@@ -1,0 +1,109 @@
+//! What is kept of one finding's fix.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Plan, Restored, Step};
+
+const LOOK_AFTER_DAYS: [i64; 3] = [1, 7, 30];
+
+/// A plan, and what came of it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Fix {
+    /// The plan that waits for the owner.
+    pub plan: Option<Plan>,
+    /// The last one that was applied.
+    pub applied: Option<Applied>,
+}
+
+/// How far applying a plan came.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It is under way, or was when the daemon died.
+    #[default]
+    Running,
+    /// Every step was carried out.
+    Done,
+    /// A step failed, and the edits were put back.
+    Failed,
+    /// The owner took it back.
+    Undone,
+}
+
+/// A plan that was applied.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Applied {
+    /// The plan.
+    pub plan: Plan,
+    /// When.
+    pub at: Timestamp,
+    /// How far it came.
+    pub outcome: Outcome,
+    /// Why it failed, or what could not be taken back.
+    pub trouble: Option<String>,
+    /// Its edits come after the one with this key.
+    pub after_edit: i64,
+    /// Its rows in the journal come after this one.
+    pub after_row: i64,
+    /// The domains that it has had reloaded.
+    pub reloaded: Vec<String>,
+    /// What takes back its changes to the registry, oldest first.
+    pub reversals: Vec<Step>,
+    /// The service calls that it made, in words.
+    pub calls: Vec<String>,
+    /// Each device that they acted on, as it was just before.
+    pub before: Map<String, Value>,
+    /// What the last Put them back did.
+    pub restored: Vec<Restored>,
+    /// The looks after it.
+    pub looks: Vec<Look>,
+}
+
+/// What a look found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Sight {
+    /// The problem is gone.
+    Holds,
+    /// It is there.
+    Back,
+    /// There is no telling.
+    CouldNotCheck,
+}
+
+/// One look at whether a fix holds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Look {
+    /// After how many days.
+    pub days: i64,
+    /// When.
+    pub due: Timestamp,
+    /// `None` until then.
+    pub found: Option<Sight>,
+}
+
+impl Applied {
+    /// Sets a look for a day, a week and a month after it.
+    pub fn plan_looks(&mut self) {
+        let due =
+            |days| self.at.saturating_add(SignedDuration::from_hours(days * 24)).unwrap_or(self.at);
+        self.looks = LOOK_AFTER_DAYS.map(|days| Look { days, due: due(days), found: None }).into();
+    }
+
+    /// Notes what the checks found, for each look that is due. One that could not check is tried again.
+    pub fn look(&mut self, now: Timestamp, found: Sight) {
+        let is_open = |look: &&mut Look| {
+            look.due <= now && matches!(look.found, None | Some(Sight::CouldNotCheck))
+        };
+        self.looks.iter_mut().filter(is_open).for_each(|look| look.found = Some(found));
+    }
+}

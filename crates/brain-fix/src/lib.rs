@@ -1,0 +1,41 @@
+//! Finds what is wrong in a house, and works out exact steps to mend it. It reads the config folder,
+//! and changes nothing.
+//!
+//! This crate is a part of the `brain` program.
+
+mod checks;
+mod fix;
+mod missing;
+mod plan;
+mod planner;
+mod replay;
+mod restore;
+
+use serde_json::Value;
+
+pub use checks::{Facts, Found, Kind, Reading, check};
+pub use fix::{Applied, Fix, Look, Outcome, Sight};
+pub use plan::{Plan, Planned, Step, Wish, digest};
+pub use planner::Planner;
+pub use replay::{History, Past, Replay, Runs, entities_to_replay};
+pub use restore::{Restored, calls_to_restore, is_back};
+
+/// Home Assistant takes one item wherever it takes a list.
+fn list(value: Option<&Value>) -> &[Value] {
+    match value {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items,
+        Some(one) => std::slice::from_ref(one),
+    }
+}
+
+fn first<'a>(config: &'a Value, keys: &[&str]) -> Option<&'a Value> {
+    keys.iter().find_map(|key| config.get(key))
+}
+
+/// A name as Home Assistant would put it in an id.
+fn slug(name: &str) -> String {
+    let plain = deunicode::deunicode(name).to_lowercase();
+    let words = plain.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}

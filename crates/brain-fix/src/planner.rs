@@ -1,0 +1,371 @@
+//! From wishes to exact steps that the gate allows.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Component, Path};
+
+use brain_haconfig::Revised;
+use brain_policy::{
+    Action, Channel, Context, Contract, ContractCall, Decision, Edit, Entity, Gate, Verdict,
+};
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+use similar::TextDiff;
+
+use crate::checks::name_of;
+use crate::{Plan, Planned, Step, Wish, digest, slug};
+
+const MOST_STEPS: usize = 20;
+const TARGET_KEYS: [&str; 5] = ["entity_id", "area_id", "device_id", "floor_id", "label_id"];
+
+/// Makes one plan.
+pub struct Planner<'a> {
+    gate: &'a Gate,
+    folder: Option<&'a Path>,
+    /// Whether a file, by its path in the folder, could be put back.
+    is_kept: &'a dyn Fn(&Path) -> bool,
+    /// The files that earlier steps have changed, as they leave them.
+    texts: BTreeMap<String, String>,
+    plan: Plan,
+    /// The refusal of a step that tried the tripwire.
+    pub tripped: Option<Decision>,
+}
+
+fn is_word(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '_'
+}
+
+/// Whole ids only, and none in a comment.
+fn repointed(text: &str, from: &str, to: &str) -> String {
+    let on_line = |line: &str| {
+        let (mut quote, mut last) = (None, ' ');
+        let comment = line.char_indices().find(|&(_, letter)| {
+            let begins = letter == '#' && quote.is_none() && last.is_whitespace();
+            match letter {
+                '"' | '\'' if quote == Some(letter) => quote = None,
+                '"' | '\'' if quote.is_none() && !is_word(last) => quote = Some(letter),
+                _ => {}
+            }
+            last = letter;
+            begins
+        });
+        let (code, comment) = line.split_at(comment.map_or(line.len(), |(at, _)| at));
+        let mut pieces = code.split(from);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        let code = pieces.fold(start, |done, after| {
+            let is_whole = !done.ends_with(is_word) && !after.starts_with(is_word);
+            done + if is_whole { to } else { from } + after
+        });
+        code + comment
+    };
+    text.split_inclusive('\n').map(on_line).collect()
+}
+
+impl<'a> Planner<'a> {
+    /// `folder` is the config folder.
+    pub fn new(
+        gate: &'a Gate,
+        folder: Option<&'a Path>,
+        is_kept: &'a dyn Fn(&Path) -> bool,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            gate,
+            folder,
+            is_kept,
+            texts: BTreeMap::new(),
+            plan: Plan { made: now, ..Plan::default() },
+            tripped: None,
+        }
+    }
+
+    /// The plan for `wishes`, with a reload after whatever needs one.
+    pub fn plan(&mut self, wishes: &[Wish]) -> Plan {
+        let mut unloaded = Vec::new();
+        for (number, wish) in (1..).zip(wishes) {
+            let planned = match number > MOST_STEPS {
+                true => Err(format!("a plan has {MOST_STEPS} steps at most")),
+                false => self.step(wish),
+            };
+            match planned {
+                Ok(planned) => {
+                    match &planned.step {
+                        Step::Edit { domain, .. } if !unloaded.contains(domain) => {
+                            unloaded.push(domain.clone())
+                        }
+                        Step::Reload { domain } => unloaded.retain(|it| it != domain),
+                        _ => {}
+                    }
+                    self.plan.steps.push(planned);
+                }
+                Err(why) => self
+                    .plan
+                    .not_offered
+                    .push(format!("Step {number}: {}.", why.trim_end_matches('.'))),
+            }
+        }
+        self.plan.steps.extend(unloaded.into_iter().map(|domain| Step::Reload { domain }.into()));
+        Plan { wishes: wishes.into(), ..std::mem::take(&mut self.plan) }
+    }
+
+    fn entity(&self, id: &str) -> Result<&'a Entity, String> {
+        self.gate.house().entity(id).ok_or_else(|| format!("there is no {id}"))
+    }
+
+    fn step(&mut self, wish: &Wish) -> Result<Planned, String> {
+        let update = |entity_id: &String, changes: Map<_, _>| Step::Update {
+            entity_id: entity_id.clone(),
+            changes,
+        };
+        let step = match wish {
+            Wish::Repoint { entity_id, from, to } => {
+                self.entity(to)?;
+                return self.edit(entity_id, |text| Ok(repointed(text, from, to)));
+            }
+            Wish::Edit { entity_id, old_text, new_text } => {
+                return self.edit(entity_id, |text| {
+                    let ends = |it: &str| if text.contains("\r\n") { it.replace("\r\n", "\n").replace('\n', "\r\n") } else { it.into() };
+                    match text.matches(&ends(old_text)).count() {
+                        1 => Ok(text.replacen(&ends(old_text), &ends(new_text), 1)),
+                        times => Err(format!("old_text must be in {entity_id}'s own lines once, and is there {times} times")),
+                    }
+                });
+            }
+            Wish::AddAutomation { yaml } => return self.add("automation", yaml),
+            Wish::AddScene { yaml } => return self.add("scene", yaml),
+            Wish::Reload { domain } => Step::Reload { domain: domain.clone() },
+            Wish::CallService { service, entity_ids, data } => {
+                let mut call = ContractCall::new(service, &[]);
+                (call.entities, call.data) = (entity_ids.clone(), data.clone());
+                self.exact(&call)?;
+                Step::Call(call)
+            }
+            Wish::Rename { entity_id, name, new_entity_id } => {
+                let given = [("name", name), ("new_entity_id", new_entity_id)];
+                update(
+                    entity_id,
+                    given
+                        .into_iter()
+                        .filter_map(|(key, it)| Some((key.into(), it.clone()?.into())))
+                        .collect(),
+                )
+            }
+            Wish::MoveToRoom { entity_id, room } => {
+                let found = self
+                    .gate
+                    .house()
+                    .areas()
+                    .iter()
+                    .find(|it| it.id == *room || slug(&it.name) == slug(room));
+                let room = found.ok_or_else(|| format!("there is no room {room}"))?;
+                update(
+                    entity_id,
+                    [("area_id".into(), room.id.clone().into())].into_iter().collect(),
+                )
+            }
+            Wish::Claude { instructions, calls, files } => {
+                return self.by_claude(instructions, calls, files);
+            }
+        };
+        if let Step::Update { entity_id, changes } = &step
+            && (changes.is_empty() || self.entity(entity_id)?.registry_id.is_none())
+        {
+            return Err(format!("it changes nothing, or {entity_id} is not in the registry"));
+        }
+        self.allow_request(&step).map(|()| step.into())
+    }
+
+    fn exact(&self, call: &ContractCall) -> Result<(), String> {
+        let names_nothing = call.entities.is_empty() && !call.service.ends_with(".reload");
+        if names_nothing || TARGET_KEYS.iter().any(|key| call.data.contains_key(*key)) {
+            return Err(format!(
+                "{} does not name each entity by id, so it can't say what it touches",
+                call.service
+            ));
+        }
+        call.entities.iter().try_for_each(|id| self.entity(id).map(drop))
+    }
+
+    fn allow_request(&mut self, step: &Step) -> Result<(), String> {
+        let request = step.request().transpose().map_err(|error| error.to_string())?;
+        self.allow(request.map(|it| it.action().clone()).as_slice(), step.contract())
+    }
+
+    fn allow(&mut self, actions: &[Action], contract: Contract) -> Result<(), String> {
+        let mut context = Context::new(Channel::Fix);
+        (context.contract, context.at) =
+            (Some(contract), self.gate.house().time_at(self.plan.made.as_second()));
+        match self.gate.decide_all(actions, &context).filter(|it| it.verdict != Verdict::Allow) {
+            Some(refusal) => {
+                self.tripped = self.tripped.take().or(refusal.tripped.then(|| refusal.clone()));
+                Err(refusal.reason.replace(" Nobody can be asked here, so it is refused.", ""))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn by_claude(
+        &mut self,
+        instructions: &str,
+        calls: &[ContractCall],
+        files: &[String],
+    ) -> Result<Planned, String> {
+        if calls.is_empty() && files.is_empty() {
+            return Err("it lists no call and no file, so it can't say what it touches".into());
+        }
+        for call in calls {
+            self.exact(call).and_then(|()| self.allow_request(&Step::Call(call.clone())))?;
+        }
+        let mut contract = Contract::default();
+        (contract.calls, contract.files) = (calls.into(), files.into());
+        for file in files {
+            let nothing = || brain_policy::House::new(Default::default());
+            let untouched = Edit::new(file, "", "").between(nothing(), nothing());
+            self.allow(&[Action::read_file(file), Action::edit(untouched)], contract.clone())?;
+            self.text(file)?;
+        }
+        Ok(Step::Claude { instructions: instructions.into(), contract }.into())
+    }
+
+    fn folder(&self) -> Result<&'a Path, String> {
+        self.folder.ok_or_else(|| "`brain serve` was given no --config-dir".into())
+    }
+
+    /// As the steps so far leave it. Empty if it is not there.
+    fn text(&mut self, file: &str) -> Result<String, String> {
+        let (path, is_plain) = (
+            self.folder()?.join(file),
+            Path::new(file).components().all(|it| matches!(it, Component::Normal(_))),
+        );
+        if !is_plain
+            || file.contains(['*', '?'])
+            || brain_haconfig::real_path(&path) != path
+            || !(self.is_kept)(Path::new(file))
+        {
+            return Err(format!(
+                "{file} is not one file in the config folder that brAIn could put back"
+            ));
+        }
+        if let Some(text) = self.texts.get(file) {
+            return Ok(text.clone());
+        }
+        let text = match std::fs::read_to_string(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
+            read => read.map_err(|error| format!("{file}: {error}"))?,
+        };
+        self.plan.files.entry(file.into()).or_insert_with(|| digest(&text));
+        Ok(text)
+    }
+
+    fn edit(
+        &mut self,
+        id: &str,
+        change: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<Planned, String> {
+        let entity = self.entity(id)?;
+        let found = brain_haconfig::locate(self.folder()?, entity, &self.texts)
+            .map_err(|error| error.to_string())?;
+        let (file, lines) = found
+            .ok_or_else(|| format!("{id} is not written out in one place in the config folder"))?;
+        let text = self.text(&file)?;
+        let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
+        let span = offset(lines.start)..offset(lines.end);
+        let new = change(text.get(span.clone()).unwrap_or_default())?;
+        let subject = format!("Change the {} {}", entity.domain(), name_of(entity));
+        self.splice(entity.domain(), Some(subject), &file, span, new)
+    }
+
+    fn add(&mut self, domain: &str, yaml: &str) -> Result<Planned, String> {
+        let file = format!("{domain}s.yaml");
+        let text = self.text(&file)?;
+        let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let indent = text
+            .lines()
+            .find(|line| line.trim_start().starts_with("- "))
+            .and_then(|it| it.split('-').next());
+        let mut lines: Vec<_> =
+            yaml.trim_matches(['\n', '\r']).lines().map(str::to_owned).collect();
+        if lines.first().is_some_and(|line| line.starts_with("- ")) {
+            lines = lines.iter().map(|line| line.get(2..).unwrap_or_default().into()).collect();
+        }
+        // Without an id, Home Assistant's editor can't open it.
+        if !lines.iter().any(|line| line.starts_with("id:")) {
+            lines.insert(
+                0,
+                format!("id: '{}'", self.plan.made.as_millisecond() + self.plan.steps.len() as i64),
+            );
+        }
+        let marks = std::iter::once("- ").chain(std::iter::repeat("  "));
+        let item: String = marks
+            .zip(lines)
+            .map(|(mark, line)| format!("{}{mark}{line}{end}", indent.unwrap_or_default()))
+            .collect();
+        let is_empty_list = |line: &str| line.trim_start_matches('\u{feff}').trim_end() == "[]";
+        match text.rfind("[]").filter(|_| indent.is_none() && text.lines().any(is_empty_list)) {
+            Some(at) => self.splice(domain, None, &file, at..at + 2, item.trim_end().into()),
+            None => {
+                let start = if text.is_empty() || text.ends_with('\n') { "" } else { end };
+                self.splice(domain, None, &file, text.len()..text.len(), format!("{start}{item}"))
+            }
+        }
+    }
+
+    /// Reads the folder as it would be, to prove that just one thing changes. With no `subject`, it is new.
+    fn splice(
+        &mut self,
+        domain: &str,
+        subject: Option<String>,
+        file: &str,
+        span: Range<usize>,
+        new: String,
+    ) -> Result<Planned, String> {
+        let (before, folder) = (self.text(file)?, self.folder()?);
+        let mut after = before.clone();
+        after.replace_range(span.clone(), &new);
+        let earlier = self.texts.iter().filter(|(path, _)| *path != file);
+        let mut revised: Vec<_> = earlier
+            .map(|(path, it)| Revised::file(path.into(), Some(it.clone()), Some(it.clone())))
+            .collect();
+        revised.push(Revised::file(file.into(), Some(before.clone()), Some(after.clone())));
+        let changed = brain_haconfig::redefined(folder, &revised)
+            .map_err(|error| format!("the folder could not be read after it: {error}"))?;
+        let (old, fresh) = match changed.as_slice() {
+            [[old, Some(fresh)]]
+                if fresh.domain() == domain && old.is_some() == subject.is_some() =>
+            {
+                (old, fresh)
+            }
+            [] => {
+                return Err(format!(
+                    "it would change nothing that Home Assistant reads from {file}"
+                ));
+            }
+            _ => return Err(format!("it would change more than that one {domain}, or its id")),
+        };
+        let subject = subject.unwrap_or_else(|| format!("Add the {domain} {}", name_of(fresh)));
+        let old_text = before.get(span.clone()).unwrap_or_default().into();
+        let step = Step::Edit {
+            domain: domain.into(),
+            subject,
+            file: file.into(),
+            digest: digest(&before),
+            at: span.start,
+            old: old_text,
+            new,
+        };
+        let is_watched = |path: &Path| path.strip_prefix(folder).is_ok_and(self.is_kept);
+        let edits = brain_haconfig::revision(folder, &revised, is_watched)
+            .map_err(|error| error.to_string())?;
+        self.allow(edits.last().cloned().map(Action::edit).as_slice(), step.contract())?;
+        let configs: [Option<Value>; 2] =
+            [old.as_ref().and_then(|it| it.config.clone()), fresh.config.clone()];
+        let diff =
+            TextDiff::from_lines(&before, &after).unified_diff().context_radius(3).to_string();
+        self.texts.insert(file.into(), after);
+        Ok(Planned {
+            diff: Some(diff),
+            automation: (domain == "automation").then_some(configs),
+            ..step.into()
+        })
+    }
+}

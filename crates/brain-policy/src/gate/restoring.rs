@@ -1,0 +1,27 @@
+//! What Put them back never does, whether or not anything is protected.
+
+use super::Gate;
+use super::protection::is_way_in;
+use crate::action::Action;
+use crate::reach::Role;
+
+impl Gate {
+    /// Why `action` may not be used to put a device back: it reaches a protected entity, or could
+    /// unlock, disarm or open a way in. The gate still decides on one that may.
+    pub fn bars_restoring(&self, action: &Action) -> Option<String> {
+        let reach = self.reach(action);
+        let acting =
+            reach.effects.iter().filter(|it| !matches!(it.role, Role::Named | Role::Observed));
+        acting.into_iter().find_map(|effect| {
+            let (thing, id) = (self.house.at(effect.node?)?, &effect.entity_id);
+            let is_door = is_way_in(thing) || self.house.wrappers_of(thing).any(is_way_in);
+            match () {
+                () if self.protection.listed.has(thing) => Some(format!("{id} is protected")),
+                () if is_door && !self.secures(effect) => {
+                    Some(format!("that could unlock, disarm or open {id}"))
+                }
+                () => None,
+            }
+        })
+    }
+}

@@ -1,0 +1,46 @@
+//! Edits that brAIn makes itself.
+
+use std::path::Path;
+
+use crate::database::keep;
+use crate::history::insert;
+use crate::{Change, EditKind, Kind, Outcome, Snapshots, Undo, Version, at_path};
+
+impl Snapshots {
+    /// Replaces a file, as an edit that can be undone. It fails if the file has changed since the
+    /// last look.
+    pub fn write(&mut self, path: &Path, content: &[u8], who: &str, what: &str) -> Outcome<()> {
+        let _turn = self.turn()?;
+        let before = self.known(path).cloned();
+        if before.as_ref().is_some_and(|it| !it.kept || it.kind != Kind::File) {
+            return Err(at_path(path, "it is not a file that could be put back"));
+        }
+        let folder = self.root.metadata().map_err(|error| at_path(&self.root, error))?;
+        let usual = Version { mode: 0o644, ..Version::new(path, &folder, None) };
+        let after = Version::of_content(content, before.as_ref().unwrap_or(&usual));
+        let writing = self.database.transaction()?;
+        keep(&writing, &after, content)?;
+        let change = Change { path: path.into(), before, after: Some(after) };
+        insert(&writing, &self.root, (EditKind::Edit, who, what), [&change].into_iter(), true)?;
+        writing.commit()?;
+        self.finish_pending()?.map_or(Ok(()), Err)?;
+        self.catch_up()?;
+        match self.known(path).is_some_and(|now| now.holds(content)) {
+            true => Ok(()),
+            false => Err(at_path(path, "it changed a moment ago")),
+        }
+    }
+
+    /// The key of the newest edit, or 0.
+    pub fn newest_key(&self) -> Outcome<i64> {
+        Ok(self.database.query_row("SELECT ifnull(max(id), 0) FROM edits", [], |row| row.get(0))?)
+    }
+
+    /// Works out how to take back what `who` has edited since the edit with the key `after`. `None`
+    /// if no such edit is kept.
+    pub fn plan_by(&mut self, who: &str, after: i64) -> Outcome<Option<Undo>> {
+        let mut edits = self.edits()?;
+        edits.retain(|edit| edit.id > after && edit.who == who && edit.kind == EditKind::Edit);
+        (!edits.is_empty()).then(|| self.plan_undo(&edits)).transpose()
+    }
+}
