@@ -2,9 +2,22 @@
 
 use serde_json::{Value, json};
 
+/// A camera's frame.
+#[derive(Debug, Clone)]
+pub struct Picture {
+    /// Such as `image/jpeg`.
+    pub kind: String,
+    /// Its bytes.
+    pub base64: String,
+}
+
 /// A message to Claude Code. Marked as composed, so that `@path` in it reads no file.
-pub fn message_line(text: &str) -> String {
-    let message = json!({ "role": "user", "content": text });
+pub fn message_line(text: &str, picture: Option<&Picture>) -> String {
+    let content = picture.map_or(json!(text), |Picture { kind, base64 }| {
+        let source = json!({ "type": "base64", "media_type": kind, "data": base64 });
+        json!([{ "type": "image", "source": source }, { "type": "text", "text": text }])
+    });
+    let message = json!({ "role": "user", "content": content });
     format!("{}\n", json!({ "type": "user", "message": message, "client_composed": true }))
 }
 

@@ -17,7 +17,7 @@ mod site;
 use std::fmt::Display;
 use std::path::Path;
 
-pub use chat::{Output, interrupt_line, message_line};
+pub use chat::{Output, Picture, interrupt_line, message_line};
 pub use claude::{Launch, MCP_PREFIX, Mode};
 pub use confine::{Means, Plan, confine};
 pub use hook::{HookAnswer, HookCall, HookEvent, ToolUse, answer_hook};

@@ -99,6 +99,8 @@ enum Command {
     Findings(owner::findings::FindingsCommand),
     /// See the exact steps that mend a finding, apply them, and take them back
     Fix(owner::fix::FixCommand),
+    /// Show what scheduled runs came to, such as the morning brief, or run one now
+    Reports(owner::reports::ReportsCommand),
     /// Work with the tripwire, an entity that only a misled agent would touch
     Tripwire(owner::tripwire::TripwireCommand),
     /// Serve the gateway's MCP tools on standard input and output
@@ -141,6 +143,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Log(log) => log.run(out)?,
         Command::Findings(findings) => findings.run(out)?,
         Command::Fix(fix) => fix.run(out)?,
+        Command::Reports(reports) => reports.run(out)?,
         Command::Tripwire(tripwire) => tripwire.run(out)?,
         Command::Mcp => serve::mcp()?,
         Command::House(HouseCommand::Export) => {

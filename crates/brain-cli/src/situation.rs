@@ -64,6 +64,7 @@ pub(crate) fn overridden(defaults: &Context, line: &Value, gate: &Gate) -> Resul
     context.judge = given(line, "judge_answer")?.map(Verdict::from_judge);
     context.contract = given::<Contract>(line, "contract")?;
     context.healing = given(line, "healing_on")?.unwrap_or_default();
+    context.looks_used = given(line, "looks_used")?.or(Some(0));
     context.always_allowed = given(line, "always_allowed")?.unwrap_or_default();
     context.blocked_services = given(line, "blocked_services")?;
     Ok(context)

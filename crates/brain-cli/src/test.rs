@@ -27,7 +27,7 @@ pub(crate) struct TestCommand {
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer", "contract",
-    "speaker_is_admin", "blocked_services", "healing_on", "always_allowed",
+    "speaker_is_admin", "blocked_services", "healing_on", "always_allowed", "looks_used",
 ];
 
 fn cases(text: &str) -> Result<Vec<Value>, String> {

@@ -10,6 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::passage::Stop;
 use crate::sessions::Session;
+use crate::unwatched::Voice;
 use crate::{Core, limits, lock};
 
 /// The holder of one token: an outside agent, or one of brAIn's own sessions.
@@ -20,6 +21,11 @@ pub(crate) struct Agent {
     pub(crate) channel: Channel,
     /// For a fix, all that it may do.
     pub(crate) contract: Option<Contract>,
+    pub(crate) voice: Option<Arc<Voice>>,
+    /// Whether it was handed a camera's picture, and so may take no other.
+    pub(crate) has_looked: bool,
+    /// Whether it is brAIn's integration, which is no agent.
+    pub(crate) is_integration: bool,
     expires: Option<Timestamp>,
     pub(crate) session: Option<Arc<Session>>,
     ended: watch::Sender<bool>,
@@ -42,6 +48,9 @@ impl Agent {
             name,
             channel,
             contract: None,
+            voice: None,
+            has_looked: false,
+            is_integration: false,
             expires: None,
             session,
             ended: watch::Sender::new(false),
@@ -64,7 +73,7 @@ impl Agent {
         };
         let agent = Self::new(token.id, token.name, channel, None);
         agent.ended.send_replace(token.revoked.is_some());
-        Self { expires: token.expires, ..agent }
+        Self { expires: token.expires, is_integration: token.mode == Mode::Integration, ..agent }
     }
 
     pub(crate) fn check(&self) -> Result<(), Stop> {
@@ -119,6 +128,13 @@ impl Agents {
 
 impl Core {
     pub(crate) fn sign_in(&self, secret: &str) -> Result<Arc<Agent>, Stop> {
+        let why = "This token is for brAIn's integration. An agent needs one of its own.";
+        Some(self.holder_of(secret)?)
+            .filter(|it| !it.is_integration)
+            .ok_or_else(|| Stop::BadToken(why.into()))
+    }
+
+    pub(crate) fn holder_of(&self, secret: &str) -> Result<Arc<Agent>, Stop> {
         let known = lock(&self.agents.by_secret).get(secret).cloned();
         let agent = match known {
             Some(agent) => agent,

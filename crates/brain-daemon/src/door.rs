@@ -9,7 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_agent::{Plan, at_socket};
+use brain_policy::Routine;
 use brain_snapshots::Handed;
+use brain_store::Report;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -48,6 +50,7 @@ enum Order {
         id: i64,
         order: FindingOrder,
     },
+    Run(Routine),
     Doctor,
     AskModel {
         prompt: String,
@@ -135,6 +138,7 @@ async fn carry_out(order: Order, core: &Arc<Core>, caller: Option<i32>) -> Resul
         Order::CheckFiles if core.sessions.any() => json!(core.check_files(None).await?),
         Order::CheckHouse => json!(core.check_house().await?),
         Order::Finding { id, order } => json!(core.act_on_finding(id, order).await?),
+        Order::Run(routine) => json!(core.run_routine(routine).await?),
         Order::Doctor => json!(core.examine().await),
         Order::AskModel { prompt, schema } => json!(core.ask_model(&prompt, &schema).await?),
         Order::CheckFiles | Order::Ask(_) => Value::Null,
@@ -212,6 +216,11 @@ impl Door {
     /// Carries out an order on a finding, which the store then shows.
     pub fn finding(mut self, id: i64, order: FindingOrder) -> Result<(), DaemonError> {
         self.send(&Order::Finding { id, order }, None).and_then(|()| self.receive())
+    }
+
+    /// Runs a routine now, and returns its report.
+    pub fn run(mut self, routine: Routine) -> Result<Report, DaemonError> {
+        self.send(&Order::Run(routine), None).and_then(|()| self.receive())
     }
 
     /// Runs the doctor's checks.

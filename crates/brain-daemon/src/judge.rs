@@ -1,6 +1,8 @@
 //! What the gate is told about a request, and asking the judge.
 
-use brain_policy::{Action, Context, Decision, JudgeBackend, Question, Verdict};
+use brain_policy::{
+    Action, Channel, Context, Decision, JudgeBackend, LOOKS_A_DAY, Question, Routine, Verdict,
+};
 use brain_store::random_id;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -42,6 +44,13 @@ impl Core {
             context.at = view.gate.house().time_at(Timestamp::now().as_second());
         }
         context.contract.clone_from(&agent.contract);
+        context.blocked_services = agent.voice.as_ref().map(|voice| voice.blocked_services.clone());
+        context.healing = agent.channel == Channel::Healing
+            && view.gate.settings().schedule(Routine::SelfHealing).enabled;
+        if action.is_some_and(Action::is_look) {
+            context.looks_used =
+                if agent.has_looked { Some(LOOKS_A_DAY) } else { self.looks_used() };
+        }
         if let Some(session) = &agent.session {
             (context.said, context.switch) = (session.said(), Some(session.switch));
             context.always_allowed = action.is_some_and(|it| self.is_always_allowed(agent, it));

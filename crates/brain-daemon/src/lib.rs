@@ -19,6 +19,7 @@ mod record;
 mod saving;
 mod sessions;
 mod tripwire;
+mod unwatched;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -39,6 +40,7 @@ pub use live::SettingsFile;
 pub use mcp::serve_stdio;
 pub use owner::{Owner, Revisions, Standing};
 pub use sessions::{ChatEvent, Inside, Message, Undone};
+pub use unwatched::{title_of, usual_prompt};
 
 use crate::agents::Agents;
 use crate::cards::Cards;
@@ -111,6 +113,7 @@ struct Core {
     sessions: Sessions,
     saving: Saving,
     fixes: fixes::Fixes,
+    unwatched: unwatched::Unwatched,
     hold: Duration,
 }
 
@@ -151,6 +154,7 @@ impl Daemon {
             agents: Agents::default(),
             sessions: Sessions::default(),
             fixes: Default::default(),
+            unwatched: Default::default(),
             journal: Journal::new(store, state.clone()),
             hold,
         };
@@ -188,6 +192,7 @@ impl Daemon {
             () = sessions::keep_watch(core) => Ok(()),
             () = saving::keep_in_step(core) => Ok(()),
             () = fixes::keep_checking(core) => Ok(()),
+            () = unwatched::keep_house(core) => Ok(()),
             () = cards::announce(core) => Ok(()),
             () = core.journal.keep_flushing() => Ok(()),
             () = keep_time(core) => Ok(()),

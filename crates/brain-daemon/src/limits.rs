@@ -26,6 +26,8 @@ pub(crate) const CARDS_PER_TOKEN: usize = 10;
 pub(crate) const CARDS: usize = 40;
 /// Runs of Claude Code, each of which takes hundreds of megabytes.
 pub(crate) const SESSIONS: usize = 8;
+/// Of those, the ones that no person began. An automation in a loop must leave room for the owner.
+pub(crate) const UNWATCHED_SESSIONS: usize = 6;
 /// A hook's input holds all of a file that is to be written.
 pub(crate) const HOOK_BYTES: u64 = 16 << 20;
 pub(crate) const HOOK_CONNECTIONS: usize = 64;

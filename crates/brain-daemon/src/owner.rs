@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use brain_policy::reserved::TITLE_PREFIX;
-use brain_policy::{Gate, Settings};
+use brain_policy::{Gate, Routine, Settings};
 use brain_snapshots::{Listed, Snapshots, Which};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -50,6 +50,10 @@ pub struct Standing {
     pub answering: Vec<i64>,
     /// The findings that are being planned or fixed.
     pub fixing: Vec<i64>,
+    /// Whether brAIn's integration is connected.
+    pub has_integration: bool,
+    /// Of the day's camera looks, how many are used. `None` if they can't be counted.
+    pub looks_used: Option<u32>,
     /// Where agents connect.
     pub gateway: Option<SocketAddr>,
 }
@@ -82,6 +86,8 @@ impl Owner {
             stale_terminals: core.sessions.terminals_with(!switch),
             answering: core.answering(),
             fixing: core.fixes.busy(),
+            has_integration: core.has_integration(),
+            looks_used: core.looks_used(),
             gateway: core.sessions.gateway.get().copied(),
         }
     }
@@ -163,6 +169,15 @@ impl Owner {
         tokio::spawn(async move { core.act_on_finding(id, order).await })
             .await
             .map_err(|it| it.to_string())?
+    }
+
+    /// Runs a routine now, to its end even if the caller leaves.
+    pub async fn run(&self, routine: Routine) -> Result<(), String> {
+        let core = if routine == Routine::AccessSummary { &self.0 } else { self.real()? }.clone();
+        tokio::spawn(async move { core.run_routine(routine).await })
+            .await
+            .map_err(|it| it.to_string())?
+            .map(drop)
     }
 
     /// Runs the doctor's checks.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_agent::Frozen;
-use brain_policy::{Admission, Aftermath, ApiRequest, Decision, Held, Permit, Step};
+use brain_policy::{
+    Admission, Aftermath, ApiRequest, Blanker, Decision, Held, Permit, Shown, Step,
+};
 use brain_store::{CardStatus, Entry, Note, Outcome, StoreError};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
@@ -87,9 +89,15 @@ pub(crate) struct Flight {
     pub(crate) nothing_there: Option<String>,
     /// Tells the house whether a request that may reshape it succeeded.
     answered: Option<oneshot::Sender<bool>>,
+    /// For an agent that sees less than others.
+    narrowed: Option<Box<Blanker>>,
 }
 
 impl Flight {
+    pub(crate) fn blanker<'a>(&'a self, view: &'a View) -> &'a Blanker {
+        self.narrowed.as_deref().unwrap_or(&view.blanker)
+    }
+
     pub(crate) fn succeeded(&mut self) {
         self.answered.take().map(|answered| answered.send(true));
         match self.nothing_there.take() {
@@ -181,7 +189,7 @@ impl Core {
     ) -> Result<Attempt, Stop> {
         let (mut verdict, mut frozen) = (None, None);
         loop {
-            let current = match request.is_read() {
+            let current = match request.is_read() && !agent.channel.sees_less() {
                 true => self.live.view().map(|view| (view, None)),
                 false => self.turn().await.map(|(view, turn)| (view, Some(turn))),
             };
@@ -215,7 +223,14 @@ impl Core {
                     if case.decision.tripped {
                         self.raise_alarm(agent, &request.what(), &case.decision);
                     }
-                    Err(self.refuse(&case, None, Stop::Refused(case.decision.reason.clone())))
+                    let reason = &case.decision.reason;
+                    let told = view.narrowed(agent).map(|it| it.text(reason, Shown::States).into());
+                    agent.was_refused(&case.decision, request.is_read());
+                    Err(self.refuse(
+                        &case,
+                        None,
+                        Stop::Refused(told.unwrap_or_else(|| reason.clone())),
+                    ))
                 }
             };
         }
@@ -304,8 +319,13 @@ impl Core {
         card: Option<i64>,
         frozen: Vec<Frozen>,
     ) -> Result<Attempt, Stop> {
+        if case.decision.counted {
+            self.count_look(case.request).map_err(|stop| self.refuse(case, None, stop))?;
+        }
+        case.agent.was_let_through(case.request.is_read());
+        let narrowed = case.view.narrowed(case.agent).map(Box::new);
         let mut flight =
-            Flight { core: self.clone(), row: None, nothing_there: None, answered: None };
+            Flight { core: self.clone(), row: None, nothing_there: None, answered: None, narrowed };
         let mut row = case.row(Outcome::Sent, card);
         if case.decision.step != Step::Read {
             row.before = record::states_before(self, case.view, &case.decision);
@@ -343,12 +363,12 @@ impl Core {
         self.journal.later(Note::Row(row.into()));
     }
 
-    /// What the gate would answer. Feeling for the tripwire counts as trying it.
+    /// What the gate would answer, as the agent may see it. Feeling for the tripwire counts as trying it.
     pub(crate) async fn dry_run(
         self: &Arc<Self>,
         agent: &Agent,
         request: &ApiRequest,
-    ) -> Result<(Decision, Arc<View>), Stop> {
+    ) -> Result<serde_json::Value, Stop> {
         let (view, _turn) = self.turn().await?;
         let decision =
             view.gate.decide(request.action(), &self.context(agent, &view, Some(request.action())));
@@ -358,7 +378,9 @@ impl Core {
         let mut asked = record::asked(agent, Some((request.into(), &*view)), &decision, ROW_BYTES);
         (asked.what, asked.step) = (format!("dry run of {}", asked.what), "read".into());
         self.journal.later(Note::Row(Entry::new(asked, Outcome::Sent).into()));
-        Ok((decision, view))
+        let (text, narrowed) = (serde_json::json!(decision).to_string(), view.narrowed(agent));
+        let blanked = narrowed.as_ref().unwrap_or(&view.blanker).json(&text, Shown::States);
+        Ok(serde_json::from_str(&blanked.unwrap_or_default()).unwrap_or_default())
     }
 
     /// Refuses a request that could not be read.

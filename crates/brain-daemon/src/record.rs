@@ -25,6 +25,16 @@ pub(crate) fn clipped(mut text: String, bytes: usize) -> String {
     text
 }
 
+/// `text` as one line of Markdown that shows it as it is.
+pub(crate) fn literal(text: &str) -> String {
+    let escaped = text.chars().map(|letter| match letter {
+        '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '#' | '~' | '|' | '&' => format!("\\{letter}"),
+        _ if letter.is_control() => " ".into(),
+        _ => letter.into(),
+    });
+    escaped.collect()
+}
+
 fn word(value: impl Serialize) -> String {
     serde_json::to_value(value).and_then(serde_json::from_value).unwrap_or_default()
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{Wish, missing, slug};
 
-const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
+pub(crate) const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
 const FAILURES: usize = 3;
 /// What a person says the room of.
 const IN_ROOMS: [&str; 8] =

@@ -5,6 +5,7 @@
 
 mod checks;
 mod fix;
+mod healing;
 mod missing;
 mod plan;
 mod planner;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use checks::{Facts, Found, Kind, Reading, check};
 pub use fix::{Applied, Fix, Look, Outcome, Sight};
+pub use healing::{Remedy, remedies};
 pub use plan::{Plan, Planned, Step, Wish, digest};
 pub use planner::Planner;
 pub use replay::{History, Past, Replay, Runs, entities_to_replay};

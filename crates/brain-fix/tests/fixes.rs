@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
 use brain_fix::{
-    Facts, History, Kind, Plan, Planner, Reading, Replay, Runs, calls_to_restore, check,
+    Facts, History, Kind, Plan, Planner, Reading, Replay, Runs, calls_to_restore, check, remedies,
 };
 use brain_policy::{Action, Gate, House, Inventory, Settings};
 use jiff::{SignedDuration, Timestamp};
@@ -192,5 +192,24 @@ fn putting_back_never_opens_a_way_in() {
         let call = calls_to_restore(id, &json!({"state": was})).unwrap().remove(0);
         let action = Action::call(&call.service, json!({"entity_id": id})).unwrap();
         assert_eq!(gate.bars_restoring(&action).is_some(), is_barred, "{id} {was}");
+    }
+}
+
+#[test]
+fn healing_reloads_only_what_has_failed_or_been_gone_for_a_day() {
+    let gate = gate("[{entity_id: light.a, config_entry_id: e}]");
+    for (entry, hours_gone, count) in [
+        ("state: loaded", 25, 1),
+        ("state: loaded", 23, 0),
+        ("state: setup_error", 0, 1),
+        ("state: setup_retry", 25, 0),
+        ("state: setup_error, disabled_by: user", 25, 0),
+    ] {
+        let mut facts = Facts::default();
+        facts.now += SignedDuration::from_hours(hours_gone);
+        let gone = Reading { is_unavailable: true, ..Reading::default() };
+        facts.states = [("light.a".into(), gone)].into();
+        let entries = [yaml(&format!("{{entry_id: e, title: Hub, domain: hue, {entry}}}"))];
+        assert_eq!(remedies(gate.house(), &facts, &entries).len(), count, "{entry} {hours_gone}");
     }
 }

@@ -33,7 +33,7 @@ function row(current, id, title, isWaiting, remark) {
 function rows(current, { conversations, waiting }) {
   const waits = (id) => waiting.some((card) => card.conversation === id);
   const remark = (it) => [
-    ["discuss", "task"].includes(it.channel) && `${it.channel} · `,
+    it.channel !== "chat" && `${it.channel.split(":")[0]} · `,
     it.answering ? "Answering…" : when(it.at),
   ];
   return [

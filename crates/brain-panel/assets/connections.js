@@ -4,7 +4,12 @@ import { post, refreshSettings, save } from "./api.js";
 import { acting, confirmed, fill, h, region, toast } from "./dom.js";
 import { badge, code, field, notice, select, when, withCode } from "./parts.js";
 
-const MODES = { read: "Read only", ask: "Ask each time", act: "Act within limits" };
+const MODES = {
+  read: "Read only",
+  ask: "Ask each time",
+  act: "Act within limits",
+  integration: "brAIn's integration",
+};
 const BACKENDS = {
   claude: "Claude Code's sign-in",
   anthropic: "The Anthropic API",

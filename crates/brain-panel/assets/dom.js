@@ -49,6 +49,7 @@ const ICONS = {
   terminal: "M3 5h18v14H3zM7 10l3 2.5L7 15M13 15h4",
   activity: "M3 12h4l2.5-7 5 14 2.5-7h4",
   findings: "M5 21V4h13l-3 4.5 3 4.5H5",
+  reports: "M5 3h14v18H5zM9 8h6M9 12h6M9 16h3",
   reach: "M3 9.5h5v5H3zM16 3h5v5h-5zM16 16h5v5h-5zM8 12h4M16 5.5h-4v13h4",
   settings: "M4 7h9M17 7h3M4 17h3M11 17h9M13 5h4v4h-4zM7 15h4v4H7z",
   shield: "M12 3l8 3v5.5c0 4.5-3.2 8.1-8 9.5-4.8-1.4-8-5-8-9.5V6z",

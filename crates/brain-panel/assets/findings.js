@@ -7,6 +7,7 @@ import { badge, diff, empty, failed, notice, plural, when, withCode } from "./pa
 // In the order in which they are listed.
 const KINDS = {
   security: ["deny", "Security"],
+  sighting: ["deny", "The Resident"],
   proposal: ["info", "Proposal"],
   unloaded: ["ask", "Not loaded"],
   failing: ["ask", "Failing"],

@@ -7,6 +7,7 @@ import { clearToast, fill, h, icon, region, sentence, toast } from "./dom.js";
 import { findingsView } from "./findings.js";
 import { empty } from "./parts.js";
 import { reachView } from "./reach.js";
+import { reportsView } from "./reports.js";
 import { settingsView } from "./settings.js";
 import { terminalView } from "./terminal.js";
 import { isFirstRun, welcomeView } from "./welcome.js";
@@ -15,6 +16,7 @@ const TABS = {
   chat: "Chat",
   terminal: "Terminal",
   findings: "Findings",
+  reports: "Reports",
   activity: "Activity",
   reach: "Reach",
   settings: "Settings",
@@ -23,6 +25,7 @@ const VIEWS = {
   chat: chatView,
   terminal: terminalView,
   findings: findingsView,
+  reports: reportsView,
   activity: activityView,
   reach: reachView,
   settings: settingsView,

@@ -47,6 +47,17 @@ const revealed = (text) =>
   text.replace(/(?![\n\t\u200d])[\p{Cc}\p{Cf}]/gu, (it) => `‹U+${it.codePointAt(0).toString(16)}›`);
 export const code = (text) => h("pre.code", { tabindex: 0 }, revealed(text));
 
+export function markdown(node) {
+  if (typeof node === "string") return node;
+  const [tag, given, inside] = node;
+  const attributes = {
+    a: { href: given, title: given, target: "_blank", rel: "noopener noreferrer" },
+    ol: { start: given },
+    pre: { tabindex: 0 },
+  };
+  return h(tag === "pre" ? "pre.code" : tag, attributes[tag] ?? {}, inside.map(markdown));
+}
+
 export function diff(text) {
   const kinds = { "+": "added", "-": "removed", "@": "place" };
   const lines = text.replace(/\n$/, "").split(/\r?\n/);
@@ -117,6 +128,7 @@ const DEEDS = {
   get_traces: "Read the traces of",
   get_config: "Read the set-up of",
   list_services: "List actions",
+  look: "Look through",
   dry_run: "Ask the gate about",
 };
 export const deed = (what) => (Object.hasOwn(DEEDS, what) ? DEEDS[what] : what);

@@ -5,12 +5,16 @@ import { diagnosticsSection, judgeSection, phoneSection, tokensSection } from ".
 import { h } from "./dom.js";
 import { protectedSection, rulesSection, tripwireSection } from "./guards.js";
 import { switchSection } from "./switch.js";
+import { camerasSection, schedulesSection, voiceSection } from "./unwatched.js";
 
 const SECTIONS = [
   switchSection,
   protectedSection,
   rulesSection,
   tripwireSection,
+  schedulesSection,
+  camerasSection,
+  voiceSection,
   tokensSection,
   judgeSection,
   phoneSection,

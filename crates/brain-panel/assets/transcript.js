@@ -3,18 +3,7 @@
 import { get, inTurn, post } from "./api.js";
 import { approvalCard } from "./cards.js";
 import { acting, fill, h, icon, region, sentence } from "./dom.js";
-import { badge, deed, empty, notice } from "./parts.js";
-
-function markdown(node) {
-  if (typeof node === "string") return node;
-  const [tag, given, inside] = node;
-  const attributes = {
-    a: { href: given, title: given, target: "_blank", rel: "noopener noreferrer" },
-    ol: { start: given },
-    pre: { tabindex: 0 },
-  };
-  return h(tag === "pre" ? "pre.code" : tag, attributes[tag] ?? {}, inside.map(markdown));
-}
+import { badge, deed, empty, markdown, notice } from "./parts.js";
 
 function tool({ what, targets, refused }) {
   const aim = [h("span", deed(what)), h("code.clip", targets.join(", "))];

@@ -14,6 +14,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "icon.svg", "base.css", "chat.css", "views.css", "findings.css",
     "main.js", "api.js", "dom.js", "parts.js", "cards.js", "chat.js", "transcript.js", "terminal.js",
     "activity.js", "findings.js", "reach.js", "settings.js", "switch.js", "guards.js", "connections.js", "welcome.js",
+    "reports.js", "unwatched.js",
 ];
 
 pub(crate) async fn page() -> Html<&'static str> {

@@ -38,6 +38,7 @@ mod patterns;
 mod reach;
 pub mod reserved;
 mod rules;
+mod schedule;
 mod script;
 mod services;
 mod settings;
@@ -53,11 +54,13 @@ pub use audit::{Audit, AuditedEntity, WayIn};
 pub use blank::{Blanker, Shown};
 pub use gate::{
     Admission, Aftermath, Channel, Context, Contract, ContractCall, DEFAULT_BLOCKED_SERVICES,
-    Decision, Gate, Held, Permit, Pins, Question, Step, UnknownChannel, Verdict,
+    Decision, Gate, Held, LOOKS_A_DAY, Permit, Pins, Question, Speaker, Step, Trip, UnknownChannel,
+    Verdict, VoiceAgent, VoiceReach,
 };
 pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};
 pub use reach::{Certainty, Effect, Reach, Unknown};
 pub use rules::{HouseRule, HouseTime, RuleReading, TimeError};
+pub use schedule::{Routine, Schedule};
 pub use settings::{Access, AgentSettings, JudgeBackend, JudgeSettings, Settings, SettingsError};
 pub use shell::ShellCommand;

@@ -65,6 +65,13 @@ impl HousePath {
             || self.name().starts_with("home-assistant_v2.db")
     }
 
+    /// brAIn's integration, which tells the daemon who is speaking.
+    pub(crate) fn is_integration(&self) -> bool {
+        self.parts
+            .windows(2)
+            .any(|pair| pair == ["custom_components", crate::reserved::INTEGRATION])
+    }
+
     pub(crate) fn holds_credentials(&self) -> bool {
         let is_backup = self.ends_in(&["tar"]) && (self.has("backup") || self.has("backups"));
         let is_environment = !self.in_config && self.has("proc") && self.name() == "environ";

@@ -10,3 +10,5 @@ pub const PHONE_REPLY_EVENT: &str = "mobile_app_notification_action";
 pub const ONE_TIME_PREFIX: &str = "BRAIN_ONCE_";
 /// How the title of each of brAIn's notifications begins.
 pub const TITLE_PREFIX: &str = "brAIn: ";
+/// The domain of brAIn's own integration.
+pub const INTEGRATION: &str = "brain";

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::rules::HouseRule;
+use crate::schedule::{Routine, Schedule};
 use crate::{ids, json};
 
 /// What the owner has set. The add-on's options use the same keys.
@@ -31,6 +32,8 @@ pub struct Settings {
     pub notify_service: Option<String>,
     /// The cameras that brAIn may look through on its own.
     pub cameras: Vec<String>,
+    /// The routines that the owner has set. See [`Self::schedule`].
+    pub schedules: Vec<Schedule>,
     /// How Claude Code is started.
     pub agent: AgentSettings,
     /// Which model is the judge.
@@ -140,7 +143,7 @@ pub enum SettingsError {
 const KEYS: &[&str] = &[
     "protected_entities", "tripwire_entities", "house_rules", "dangerously_skip_permissions",
     "precise_targets", "trusted_services", "trusted_entities", "notify_service", "cameras", "agent",
-    "judge", "access",
+    "judge", "access", "schedules",
 ];
 
 impl Settings {
@@ -179,6 +182,7 @@ impl Settings {
                 "trusted_services" => settings.trusted_services = id_list(key, value)?,
                 "trusted_entities" => settings.trusted_entities = id_list(key, value)?,
                 "cameras" => settings.cameras = id_list(key, value)?,
+                "schedules" => settings.schedules = schedules(value)?,
                 "house_rules" => settings.house_rules = house_rules(value)?,
                 // A garbled switch means ask, never go ahead.
                 "dangerously_skip_permissions" => {
@@ -210,6 +214,12 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// When a routine runs, whether or not the owner has set it.
+    pub fn schedule(&self, run: Routine) -> Schedule {
+        let set = self.schedules.iter().find(|schedule| schedule.run == run);
+        set.cloned().unwrap_or_else(|| Schedule::usual(run))
     }
 }
 
@@ -260,6 +270,35 @@ fn house_rules(value: &Value) -> Result<Vec<HouseRule>, SettingsError> {
         _ => Err(wrong("house_rules", "a list of sentences")),
     };
     json::list(Some(value)).iter().filter(|rule| !rule.is_null() && *rule != "").map(rule).collect()
+}
+
+fn schedules(value: &Value) -> Result<Vec<Schedule>, SettingsError> {
+    let expected = "a list such as `[{run: morning_brief, at: \"07:00\", phone: true}]`, where `run` is morning_brief, insights, weekly_report, study, access_summary or self_healing";
+    let keys = ["run", "enabled", "at", "day", "phone", "prompt"];
+    let mut all: Vec<Schedule> = Vec::new();
+    for item in json::list(Some(value)).iter().filter(|item| !item.is_null()) {
+        let mut item =
+            if item.is_string() { serde_json::json!({ "run": item }) } else { item.clone() };
+        for (key, value) in item.as_object_mut().into_iter().flatten() {
+            match (key.as_str(), &*value) {
+                ("enabled" | "phone", _) if let Some(is_on) = json::boolean(value) => {
+                    *value = is_on.into()
+                }
+                ("run", Value::String(name)) => {
+                    *value = name.trim().to_lowercase().replace([' ', '-'], "_").into()
+                }
+                ("at", Value::Number(number)) => *value = number.to_string().into(),
+                _ => {}
+            }
+        }
+        let schedule = Schedule::read(section("schedules", &item, &keys, expected)?);
+        let schedule = schedule.map_err(|(key, expected)| wrong(key, expected))?;
+        if all.iter().any(|earlier| earlier.run == schedule.run) {
+            return Err(wrong("schedules", "a list that has each `run` once"));
+        }
+        all.push(schedule);
+    }
+    Ok(all)
 }
 
 fn section<T: DeserializeOwned>(

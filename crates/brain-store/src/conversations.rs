@@ -58,9 +58,13 @@ impl Store {
         Ok(self.database.query_row(sql, (channel, title, Time(now)), Conversation::of)?)
     }
 
-    /// The `most` that were used last, newest first. Terminals are left out.
+    /// The `most` that were used last, newest first. Terminals are left out, and those that no person
+    /// began take up a third at most.
     pub fn conversations(&self, most: u32) -> Stored<Vec<Conversation>> {
-        let sql = "SELECT * FROM conversations WHERE channel != 'terminal' ORDER BY last_used DESC LIMIT ?";
+        let sql = "SELECT * FROM conversations WHERE channel IN ('chat', 'discuss') OR id IN (
+                       SELECT id FROM conversations WHERE channel NOT IN ('chat', 'discuss', 'terminal')
+                       ORDER BY last_used DESC LIMIT ?1 / 3)
+                   ORDER BY last_used DESC LIMIT ?1";
         let mut select = self.database.prepare_cached(sql)?;
         Ok(select.query_map([most], Conversation::of)?.collect::<Result<_, _>>()?)
     }

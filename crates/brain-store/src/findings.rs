@@ -143,11 +143,7 @@ impl Store {
 
     /// Records a finding's fix. It is on the disk when this returns, as the files that it edits will be.
     pub fn set_fix(&self, id: i64, fix: &impl Serialize) -> Stored<()> {
-        self.database.pragma_update(None, "synchronous", "FULL")?;
-        let set =
-            self.database.execute("UPDATE findings SET fix = ? WHERE id = ?", (Json(fix), id));
-        self.database.pragma_update(None, "synchronous", "NORMAL")?;
-        Ok(set.map(drop)?)
+        self.synced("UPDATE findings SET fix = ? WHERE id = ?", (Json(fix), id)).map(drop)
     }
 
     /// Forgets a finding.

@@ -271,6 +271,10 @@ impl Store {
                 self.database.execute(sql, [Json(some)])?;
             }
         }
+        self.database.execute("DELETE FROM looks WHERE at < ?", [days_ago(90)])?;
+        self.database.execute("DELETE FROM reports WHERE began < ?", [days_ago(90)])?;
+        let sql = "DELETE FROM findings WHERE kind = 'sighting' AND last_seen < ?";
+        self.database.execute(sql, [days_ago(90)])?;
         self.prune_conversations(days_ago(90))?;
         self.prune_cards(days_ago(90))
     }

@@ -1,5 +1,5 @@
-//! What brAIn keeps between runs: the journal, tokens, cards, conversations and findings, in one
-//! SQLite file in the state folder.
+//! What brAIn keeps between runs: the journal, tokens, cards, conversations, findings and reports,
+//! in one SQLite file in the state folder.
 
 mod cards;
 mod columns;
@@ -7,6 +7,8 @@ mod conversations;
 mod findings;
 mod folder;
 mod journal;
+mod looks;
+mod reports;
 mod sign_ins;
 mod tokens;
 
@@ -22,6 +24,7 @@ pub use cards::{Card, CardStatus};
 pub use conversations::Conversation;
 pub use findings::{Finding, FindingStatus};
 pub use journal::{Asked, Entry, Filter, Note, Outcome};
+pub use reports::{Report, ReportStatus, Tally};
 pub use tokens::{Mode, Token, random_id};
 
 use crate::columns::Json;
@@ -98,6 +101,14 @@ impl Store {
             }),
             _ => Self::open(folder),
         }
+    }
+
+    /// Runs a statement that must survive a power cut, and returns how many rows it changed.
+    fn synced(&self, sql: &str, given: impl rusqlite::Params) -> Stored<usize> {
+        self.database.pragma_update(None, "synchronous", "FULL")?;
+        let changed = self.database.execute(sql, given);
+        self.database.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(changed?)
     }
 
     /// The value last kept under `key`.

@@ -23,6 +23,8 @@ pub enum Mode {
     Ask,
     /// Act within the floors and the house rules.
     Act,
+    /// Bring what is said to voice agents, and tasks. It is for brAIn's integration alone.
+    Integration,
 }
 
 /// What is known of a token, which is not the token itself.

@@ -5,6 +5,7 @@ pub(crate) mod findings;
 pub(crate) mod fix;
 pub(crate) mod log;
 pub(crate) mod panel;
+pub(crate) mod reports;
 pub(crate) mod tokens;
 pub(crate) mod tripwire;
 

@@ -26,6 +26,8 @@ enum May {
     Ask,
     /// Act, within your protected entities and house rules
     Act,
+    /// Not for an agent: connects brAIn's integration, for voice agents and tasks
+    Integration,
 }
 
 #[derive(Subcommand)]
@@ -68,6 +70,7 @@ impl TokenCommand {
                     May::Read => Mode::Read,
                     May::Ask => Mode::Ask,
                     May::Act => Mode::Act,
+                    May::Integration => Mode::Integration,
                 };
                 let mut store = Store::open(&self.state.folder()?).map_err(Error::new)?;
                 let token = store.create_token(name, mode, Timestamp::now(), *expires);
@@ -112,7 +115,10 @@ fn list(tokens: &[Token], out: &mut impl Write) -> Result<(), Error> {
     writeln!(
         out,
         "{}",
-        paint(BOLD, format!("{:>3}  {:width$}  Mode  {:19}  Status", "Id", "Name", "Made"))
+        paint(
+            BOLD,
+            format!("{:>3}  {:width$}  {:11}  {:19}  Status", "Id", "Name", "Mode", "Made")
+        )
     )?;
     for token in tokens {
         let status = match (token.revoked, token.expires) {
@@ -124,7 +130,7 @@ fn list(tokens: &[Token], out: &mut impl Write) -> Result<(), Error> {
         let (name, mode) = (style::plain(&token.name), format!("{:?}", token.mode).to_lowercase());
         writeln!(
             out,
-            "{:>3}  {name:width$}  {mode:4}  {}  {status}",
+            "{:>3}  {name:width$}  {mode:11}  {}  {status}",
             token.id,
             local(token.created)
         )?;

@@ -55,6 +55,10 @@ impl Cards {
         lock(&self.desk).claim(token, key, Timestamp::now())
     }
 
+    pub(crate) fn waiting(&self) -> usize {
+        lock(&self.desk).waiting(None)
+    }
+
     /// Whether this card is waiting, or has an answer that is yet to be handed out.
     pub(crate) fn remembers(&self, id: i64) -> bool {
         lock(&self.desk).has(id)

@@ -53,11 +53,14 @@ pub(crate) async fn announce(core: &Core) {
     loop {
         core.cards.has_news.notified().await;
         core.live.until_up().await;
-        let waiting = lock(&core.cards.desk).waiting(None);
+        let waiting = core.cards.waiting();
         let attributes =
             json!({ "friendly_name": "brAIn cards waiting", "icon": "mdi:shield-alert" });
         let count = json!({ "state": waiting, "attributes": attributes });
-        let mut told = core.relay.publish(CARD_COUNT_SENSOR, count).await;
+        let mut told = match core.has_integration() {
+            true => Ok(()),
+            false => core.relay.publish(CARD_COUNT_SENSOR, count).await,
+        };
         let news = std::mem::take(&mut *lock(&core.cards.news));
         for (face, status) in news {
             let Face { id, agent, what, targets, tag, .. } = &face;
@@ -86,6 +89,15 @@ impl Core {
         let data = json!({ "ttl": 0, "priority": "high", "push": { "interruption-level": "time-sensitive" } });
         let title = format!("{TITLE_PREFIX}{title}");
         self.notify(json!({ "title": title, "message": inert(message), "data": data })).await;
+    }
+
+    /// Sends the owner a report, which can wait.
+    pub(crate) async fn send_to_phone(&self, title: &str, markdown: &str) {
+        let lines = markdown.lines().map(|line| {
+            inert(line.trim_start_matches(['#', ' ']).replace("**", "").replace(['`', '\\'], ""))
+        });
+        let message = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+        self.notify(json!({ "title": format!("{TITLE_PREFIX}{title}"), "message": clipped(message, PART_BYTES * 5) })).await;
     }
 
     async fn notify(&self, notification: Value) {

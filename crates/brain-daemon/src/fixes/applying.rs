@@ -185,9 +185,17 @@ impl Core {
     }
 
     pub(super) async fn send_step(self: &Arc<Self>, id: i64, step: &Step) -> Result<(), String> {
+        self.send_as(&agent_for(id, step.contract()), step).await
+    }
+
+    pub(super) async fn send_as(
+        self: &Arc<Self>,
+        agent: &Agent,
+        step: &Step,
+    ) -> Result<(), String> {
         let request = step.request().ok_or("this step is not a request")?.map_err(words)?;
         let mut upstream = Upstream::connect(self).await.map_err(words)?;
-        let passed = self.pass(&agent_for(id, step.contract()), &request).await.map_err(stopped)?;
+        let passed = self.pass(agent, &request).await.map_err(stopped)?;
         let nothing = passed.flight.nothing_there.clone();
         upstream.send(1, passed, &request).await.map_err(words)?;
         let answer =
@@ -270,7 +278,7 @@ impl Core {
         self.journal.flush();
         let after = self.journal.store().newest_row().map_err(words)?;
         let prompt = format!("{about}\n{KEEPING_TO}\n{}\n\n{instructions}", json!(contract));
-        let said = self.run_claude(opening, instructions.into(), prompt).await?;
+        let said = self.run_claude(opening, instructions.into(), prompt).await?.words;
         let rows = self.rows_of(id, after)?;
         let strays = rows.iter().filter(|row| row.outcome == Row::Refused);
         let strays: Vec<_> = strays

@@ -71,7 +71,7 @@ impl Core {
         }
     }
 
-    async fn facts(&self) -> Result<Facts, Box<dyn std::error::Error + Send + Sync>> {
+    pub(super) async fn facts(&self) -> Result<Facts, Box<dyn std::error::Error + Send + Sync>> {
         let mut facts = Facts::default();
         (facts.now, facts.renames) = (Timestamp::now(), BTreeMap::from_iter(self.renames()));
         if self.live.is_demo.load(Ordering::Relaxed) {

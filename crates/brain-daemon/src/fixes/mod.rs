@@ -2,6 +2,7 @@
 
 mod applying;
 mod checking;
+mod healing;
 mod planning;
 mod putting_back;
 

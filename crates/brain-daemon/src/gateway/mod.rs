@@ -26,6 +26,7 @@ pub(crate) fn routes(core: Arc<Core>) -> Router {
         .route("/health", get(health))
         .route("/api/websocket", get(socket::upgrade))
         .route("/mcp", any(|core, request| crate::mcp::handle(core, mcp, request)))
+        .merge(crate::unwatched::routes())
         .fallback(rest::handle)
         .with_state(core)
 }

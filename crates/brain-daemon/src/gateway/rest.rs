@@ -38,11 +38,13 @@ pub(super) async fn handle(
 }
 
 pub(crate) fn caller(core: &Core, headers: &HeaderMap) -> Result<Arc<Agent>, Stop> {
+    core.sign_in(bearer(headers)?)
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str, Stop> {
     let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     match given {
-        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-            core.sign_in(secret.trim())
-        }
+        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => Ok(secret.trim()),
         _ => Err(Stop::unknown_token()),
     }
 }
@@ -143,8 +145,8 @@ async fn relay_answer(
     let text = whole_text(body).await.map_err(|cause| no_answer(&cause))?;
     let view = core.live.last_view().ok_or_else(|| no_answer(&"the house is not known"))?;
     let blanked = match kind.contains("json") {
-        true => view.blanker.json(&text, shown),
-        false => Some(view.blanker.text(&text, shown)),
+        true => flight.blanker(&view).json(&text, shown),
+        false => Some(flight.blanker(&view).text(&text, shown)),
     };
     let Some(blanked) = blanked else {
         return Ok(message(StatusCode::NOT_FOUND, "Entity not found."));

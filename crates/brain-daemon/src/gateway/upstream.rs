@@ -106,10 +106,11 @@ impl Upstream {
             Some(error) => open.flight.failed(&view.blanker.text(error.get(), shown)),
             None => open.flight.succeeded(),
         }
+        let blanked = open.flight.blanker(&view).json(text, shown);
         if !is_event && (!open.goes_on || reply.error.is_some() || reply.result.is_some()) {
             self.open.remove(&id);
         }
-        match view.blanker.json(text, shown) {
+        match blanked {
             Some(blanked) => renumbered(blanked.into_owned(), own_id),
             None if is_event => None,
             None => Some(failure(own_id, "not_found", "Entity not found")),

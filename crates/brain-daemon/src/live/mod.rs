@@ -21,6 +21,7 @@ pub use self::settings::SettingsFile;
 use self::settings::{Applied, Watched};
 use self::states::States;
 pub(crate) use self::watching::follow;
+use crate::agents::Agent;
 use crate::passage::Stop;
 use crate::{Core, DaemonError, lock};
 
@@ -44,6 +45,12 @@ const CATCH_UP_EVERY: Duration = Duration::from_millis(100);
 pub(crate) struct View {
     pub(crate) gate: Gate,
     pub(crate) blanker: Blanker,
+}
+
+impl View {
+    pub(crate) fn narrowed(&self, agent: &Agent) -> Option<Blanker> {
+        self.gate.narrowed(&self.blanker, agent.channel)
+    }
 }
 
 #[derive(Default)]

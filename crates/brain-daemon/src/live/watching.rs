@@ -205,5 +205,6 @@ impl Watcher<'_> {
         if Entity::is_reshaped_by(&change.entity_id, old, new) {
             live.outdate();
         }
+        self.core.tell_resident(&change.entity_id, old, new);
     }
 }

@@ -119,9 +119,7 @@ impl Tools {
 
     /// What the gate would answer. Nothing is sent, and no card is raised.
     pub(super) async fn decision(&self, request: &ApiRequest) -> Answer<Value> {
-        let (decision, view) = self.core.dry_run(&self.agent, request).await?;
-        let text = json!(decision).to_string();
-        tree(&view.blanker.json(&text, brain_policy::Shown::States).unwrap_or_default())
+        Ok(self.core.dry_run(&self.agent, request).await?)
     }
 }
 

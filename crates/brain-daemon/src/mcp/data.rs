@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const MOST_BYTES: usize = 40_000;
 
 /// JSON in an envelope that nothing inside can close.
-fn envelope(value: &Value) -> String {
+pub(crate) fn envelope(value: &Value) -> String {
     format!("<house-data>{}</house-data>", value.to_string().replace('<', "\\u003c"))
 }
 

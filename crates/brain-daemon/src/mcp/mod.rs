@@ -1,5 +1,6 @@
 //! The MCP server. Each tool makes ordinary API requests, which meet the gate like any other.
 
+mod arguments;
 mod calls;
 mod data;
 mod find;
@@ -12,7 +13,7 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::Response;
-use brain_policy::ApiRequest;
+use brain_policy::{ApiRequest, Channel};
 use rmcp::handler::server::tool::{ToolCallContext, ToolRouter};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
@@ -24,6 +25,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
+pub(crate) use self::data::envelope;
 pub use self::stdio::serve_stdio;
 use crate::Core;
 use crate::agents::Agent;
@@ -48,6 +50,18 @@ struct Tools {
     agent: Arc<Agent>,
     /// For a rehearsal: where the first change is put, in place of being sent.
     noted: Option<Mutex<Option<ApiRequest>>>,
+}
+
+/// A tool that would always be refused is not listed. It is the gate that refuses it.
+fn listed(router: &ToolRouter<Tools>, channel: Channel) -> ListToolsResult {
+    let mut tools = router.list_all();
+    tools.retain(|tool| match &*tool.name {
+        "propose_change" => channel.may_propose(),
+        "find_entities" | "get_states" | "get_history" | "list_services" | "call_service"
+        | "dry_run" | "look" => true,
+        _ => !channel.sees_less(),
+    });
+    ListToolsResult::with_all_items(tools)
 }
 
 pub(crate) fn only_reads(tool: &str) -> bool {
@@ -85,11 +99,7 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let agent =
             context.extensions.get::<Parts>().and_then(|head| head.extensions.get::<Arc<Agent>>());
-        let mut tools = self.tools.list_all();
-        tools.retain(|tool| {
-            tool.name != "propose_change" || agent.is_some_and(|it| it.session.is_some())
-        });
-        Ok(ListToolsResult::with_all_items(tools))
+        Ok(listed(&self.tools, agent.map_or(Channel::ClientRead, |agent| agent.channel)))
     }
 
     async fn call_tool(

@@ -25,7 +25,7 @@ impl ServerHandler for Bridge {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(Tools::tool_router().list_all()))
+        Ok(super::listed(&Tools::tool_router(), brain_policy::Channel::ClientRead))
     }
 
     async fn call_tool(

@@ -5,145 +5,22 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::schemars::{self, JsonSchema};
+use rmcp::model::ContentBlock;
 use rmcp::{tool, tool_router};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::arguments::{
+    Call, Entities, History, Label, Logbook, Logs, Move, One, Proposed, Rename, Search, Services,
+    Traces,
+};
 use super::calls::{Answer, tree};
 use super::data::{failure, marked};
 use super::{Tools, find};
 
 const MOST_FOUND: usize = 50;
 const MOST_STATES: usize = 50;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Search {
-    /// Words that must all be in the id, name, alias, room or device class, such as "kitchen light".
-    query: Option<String>,
-    /// Such as "light".
-    domain: Option<String>,
-    /// A room's name, alias or id.
-    room: Option<String>,
-    /// How many to return at most. The default is 50.
-    limit: Option<usize>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Entities {
-    /// Up to 50 ids, such as "light.hall".
-    entity_ids: Vec<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct One {
-    entity_id: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct History {
-    entity_id: String,
-    /// How far back. The default is 24.
-    hours: Option<u16>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Logbook {
-    /// Leave it out for the whole house.
-    entity_id: Option<String>,
-    /// How far back. The default is 24.
-    hours: Option<u16>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Logs {
-    /// Only entries that hold this text.
-    containing: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Traces {
-    /// An automation or a script.
-    entity_id: String,
-    /// One run from the list, to see each of its steps.
-    run_id: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Services {
-    /// Such as "climate". Leave it out for the names of all services.
-    domain: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Call {
-    /// Such as "light.turn_on".
-    service: String,
-    /// The entities to act on.
-    #[serde(default)]
-    entity_ids: Vec<String>,
-    /// Other fields, such as {"brightness_pct": 40}.
-    #[serde(default)]
-    data: Map<String, Value>,
-    /// True for a service that returns data, such as calendar.get_events.
-    #[serde(default)]
-    return_response: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Rename {
-    entity_id: String,
-    /// The name that people see.
-    name: Option<String>,
-    /// A new id in the same domain. Automations that use the old one are not updated.
-    new_entity_id: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Move {
-    entity_id: String,
-    /// An existing room's name, alias or id.
-    room: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Label {
-    entity_id: String,
-    /// Names or ids of existing labels to put on.
-    #[serde(default)]
-    add: Vec<String>,
-    /// Names or ids of labels to take off.
-    #[serde(default)]
-    remove: Vec<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Proposed {
-    /// A few words on what it does, such as "Turn the porch light on at sunset".
-    title: String,
-    /// In order. Each is an object with `step` and that step's fields:
-    /// add_automation {yaml}; add_scene {yaml} (the YAML of one map, with no leading dash);
-    /// edit {entity_id, old_text, new_text} (text that occurs once in that automation's, script's or
-    /// scene's own lines, exactly as in its file); repoint {entity_id, from, to} (one entity id for
-    /// another in it); reload {domain} (added by itself after edits); call_service {service,
-    /// entity_ids, data?}; rename {entity_id, name?, new_entity_id?}; move_to_room {entity_id, room};
-    /// and only if nothing else will do, claude {instructions, calls: [{service, entities, data?}], files}.
-    steps: Vec<Map<String, Value>>,
-}
 
 fn segment(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
@@ -300,6 +177,14 @@ impl Tools {
         };
         listed.sort_all_objects();
         Ok(marked(listed))
+    }
+
+    /// One still picture from a camera. Use it only when the picture itself is needed: outside a chat,
+    /// looks are few, and only through the cameras that the owner has ticked.
+    #[tool(annotations(read_only_hint = true))]
+    async fn look(&self, Parameters(One { entity_id }): Parameters<One>) -> Answer<ContentBlock> {
+        let picture = self.core.take_picture(&self.agent, &entity_id).await?;
+        Ok(ContentBlock::image(picture.base64, picture.kind))
     }
 
     /// Call a Home Assistant service. Name entities by id: a room, floor or label as the target may

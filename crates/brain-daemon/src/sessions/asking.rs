@@ -89,6 +89,7 @@ impl Core {
                 if case.decision.tripped {
                     self.raise_alarm(run, &deed.about.what, &case.decision);
                 }
+                run.was_refused(&case.decision, false);
                 return Err(self.refuse_deed(&case, None, Stop::Refused(reason.clone())));
             }
             let (mut card, mut prompt) = (None, None);
@@ -110,6 +111,7 @@ impl Core {
             let entry =
                 case.row(if prompt.is_some() { Outcome::Held } else { Outcome::Sent }, card);
             run.show(&entry);
+            run.was_let_through(case.decision.step == Step::Read);
             let mut row = None;
             match case.decision.step {
                 Step::Read => self.journal.later(Note::Row(entry.into())),

@@ -154,17 +154,26 @@ impl Core {
         let answering = async {
             let id = opening.conversation.as_ref().map_or(0, |conversation| conversation.id);
             opening.audience = Some(audience.clone());
+            let line = message_line(text, opening.picture.as_ref());
             let (run, plan) = self.open_session(opening).await?;
             let (confinement, switch) = (plan.means().to_string(), run.session().switch);
             run.session().show(ChatEvent::Began { conversation: id, confinement, switch });
             run.session().hear(text);
-            let answer = self.speak(&run, &plan, text, &audience).await;
+            let answer = self.speak(&run, &plan, &line, &audience).await;
             self.close_session(&run).await;
             answer
         };
         let answer = answering.await;
         let (error, answer) = (answer.as_ref().err().cloned(), answer.unwrap_or_default());
         ChatEvent::Ended { answer, error }
+    }
+
+    /// A new conversation, named after its first words.
+    pub(crate) fn begin_with(&self, channel: Channel, text: &str) -> Result<Conversation, String> {
+        match text.split_whitespace().collect::<Vec<_>>().join(" ") {
+            title if title.is_empty() => Err("the message is empty".into()),
+            title => self.begin_conversation(channel, &clipped(title, TITLE_BYTES)),
+        }
     }
 
     pub(super) fn conversation_for(
@@ -179,11 +188,9 @@ impl Core {
             Err(error) => Err(error.to_string()),
         });
         let stored = stored.transpose()?;
-        let title =
-            clipped(message.text.split_whitespace().collect::<Vec<_>>().join(" "), TITLE_BYTES);
         match stored.as_ref().map_or(&message.channel, |it| &it.channel).parse() {
             Ok(channel @ (Channel::Chat | Channel::Discuss | Channel::Task)) => {
-                Ok((channel, stored.map_or_else(|| self.begin_conversation(channel, &title), Ok)?))
+                Ok((channel, stored.map_or_else(|| self.begin_with(channel, &message.text), Ok)?))
             }
             _ => Err("messages go to a chat, a discuss conversation or a task".into()),
         }
@@ -193,7 +200,7 @@ impl Core {
         &self,
         run: &Run,
         plan: &Plan,
-        text: &str,
+        message: &str,
         audience: &mpsc::Sender<ChatEvent>,
     ) -> Result<String, String> {
         let (mut child, process) = start(plan)?;
@@ -209,7 +216,7 @@ impl Core {
             String::from_utf8_lossy(&said).trim().trim_start_matches("error: ").to_owned()
         });
         let mut deadline = Instant::now() + START_TIME;
-        timeout(START_TIME, input.write_all(message_line(text).as_bytes())).await.ok();
+        timeout(START_TIME, input.write_all(message.as_bytes())).await.ok();
         let (mut input, mut lines) = (Some(input), BufReader::new(output).lines());
         let (mut answer, mut is_interrupted) = (None, false);
         loop {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
-use brain_agent::{Launch, Link, Mode, Plan, Process, Site};
+use brain_agent::{Launch, Link, Mode, Picture, Plan, Process, Site};
 use brain_policy::{Channel, Contract};
 use brain_store::{Conversation, random_id};
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 
 use super::{ChatEvent, Memory, Run, Session};
 use crate::agents::Agent;
+use crate::unwatched::Voice;
 use crate::{Core, limits, lock};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -29,6 +30,11 @@ pub(crate) struct Opening {
     pub(crate) audience: Option<mpsc::Sender<ChatEvent>>,
     /// For a step of a fix.
     pub(crate) contract: Option<Contract>,
+    pub(crate) voice: Option<Arc<Voice>>,
+    /// What goes with the message.
+    pub(crate) picture: Option<Picture>,
+    /// What Claude is told of its part.
+    pub(crate) manner: String,
 }
 
 /// What is stored while a session runs.
@@ -41,7 +47,7 @@ struct Running {
 
 impl Core {
     fn enrol(&self, opening: Opening, site: Site, folder: PathBuf, switch: bool) -> Run {
-        let Opening { channel, conversation, audience, contract } = opening;
+        let Opening { channel, conversation, audience, contract, voice, picture, .. } = opening;
         let name = match &conversation {
             Some(Conversation { finding: Some(id), .. }) if channel == Channel::Fix => {
                 crate::fixes::name_of(*id)
@@ -60,10 +66,9 @@ impl Core {
             memory: Memory { conversation, ..Memory::default() }.into(),
         });
         let id = self.sessions.last_id.fetch_sub(1, Ordering::Relaxed) - 1;
-        let run = Run(
-            Agent::new(id, name, channel, Some(session.clone())).held_to(contract).into(),
-            session,
-        );
+        let mut agent = Agent::new(id, name, channel, Some(session.clone())).held_to(contract);
+        (agent.voice, agent.has_looked) = (voice, picture.is_some());
+        let run = Run(agent.into(), session);
         lock(&self.sessions.running).push(run.clone());
         run
     }
@@ -76,10 +81,19 @@ impl Core {
         self.read_options().await;
         let site = self.site().await?;
         self.check_files(None).await?;
-        self.hand_over_as_usual(true).await;
+        if opening.channel.tools().contains(&"Write") {
+            self.hand_over_as_usual(true).await;
+        }
         let others = self.sessions.all();
         if others.len() >= limits::SESSIONS {
             return Err(format!("{} sessions are running already. End one first", others.len()));
+        }
+        let is_unwatched = |channel: Channel| !channel.can_ask() && channel != Channel::Fix;
+        let unwatched = others.iter().filter(|run| is_unwatched(run.channel)).count();
+        if is_unwatched(opening.channel) && unwatched >= limits::UNWATCHED_SESSIONS {
+            return Err(format!(
+                "{unwatched} tasks, voice turns and scheduled runs are under way already"
+            ));
         }
         let random = || random_id().map_err(|error| error.to_string());
         let (name, token) = (random()?, format!("brain_{}", random()?));
@@ -91,7 +105,14 @@ impl Core {
             }
         };
         let gateway = *self.sessions.gateway.get().ok_or("the gateway is not open yet")?;
-        let launch = Launch { name: &name, channel: opening.channel, token: &token, gateway, mode };
+        let launch = Launch {
+            name: &name,
+            channel: opening.channel,
+            token: &token,
+            gateway,
+            mode,
+            manner: &opening.manner,
+        };
         let plan = site.prepare(&launch).map_err(|error| error.to_string())?;
         let folder = Site::sessions_in(&site.state).join(&name);
         let run = self.enrol(opening, site, folder, switch);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_agent::{HookCall, HookEvent, Link, SESSION_VARIABLE, Site, at_socket};
-use brain_policy::{ApiRequest, Shown};
+use brain_policy::ApiRequest;
 use brain_snapshots::{Handed, Listed, Which};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -106,11 +106,7 @@ async fn carry_out(
             let (domain, service) = service.split_once('.').unwrap_or((&service, ""));
             let call = json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data });
             let request = ApiRequest::websocket(call).map_err(|error| error.to_string())?;
-            let (decision, view) =
-                core.dry_run(run, &request).await.map_err(|it| it.message().to_owned())?;
-            let text = json!(decision).to_string();
-            serde_json::from_str(&view.blanker.json(&text, Shown::States).unwrap_or_default())
-                .unwrap_or_default()
+            core.dry_run(run, &request).await.map_err(|it| it.message().to_owned())?
         }
         Request::Doctor => json!(core.examine().await),
     })

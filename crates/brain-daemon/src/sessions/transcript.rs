@@ -14,6 +14,14 @@ const OFFERING: &str =
     "Once you agree on a change, offer it with propose_change, and do not make it.";
 const STOPPED: &str = "it was stopped";
 
+/// What came of a prompt.
+pub(crate) struct Answered {
+    /// Claude's last words.
+    pub(crate) words: String,
+    /// The reason for each thing that it was not permitted.
+    pub(crate) refused: Vec<String>,
+}
+
 struct Scribe<'a> {
     core: &'a Core,
     conversation: i64,
@@ -61,18 +69,23 @@ impl Core {
         self.answer(opening, message.text, prompt, listener)
     }
 
-    /// Runs Claude on a prompt of brAIn's own, and returns its last words.
+    /// Runs Claude on a prompt, with nobody watching. Dropping the wait interrupts it.
     pub(crate) async fn run_claude(
         self: &Arc<Self>,
         opening: Opening,
         shown: String,
         prompt: String,
-    ) -> Result<String, String> {
+    ) -> Result<Answered, String> {
+        let mut refused = Vec::new();
         let (listener, mut events) = mpsc::channel(EVENTS);
         self.answer(opening, shown, prompt, Some(listener))?;
         while let Some(event) = events.recv().await {
-            if let ChatEvent::Ended { answer, error } = event {
-                return error.map_or(Ok(answer), Err);
+            match event {
+                ChatEvent::Tool { refused: reason, .. } => refused.extend(reason),
+                ChatEvent::Ended { answer, error } => {
+                    return error.map_or(Ok(Answered { words: answer, refused }), Err);
+                }
+                _ => {}
             }
         }
         Err(STOPPED.into())

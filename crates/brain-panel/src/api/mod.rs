@@ -3,6 +3,7 @@
 mod activity;
 mod chat;
 mod reach;
+mod reports;
 mod settings;
 
 use std::convert::Infallible;
@@ -42,6 +43,7 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/edits/{key}/undo", post(activity::undo))
         .route("/findings", get(activity::findings).post(activity::check_house))
         .route("/findings/{id}", post(activity::order))
+        .route("/reports", get(reports::list).post(reports::run))
         .route("/entities", get(reach::entities))
         .route("/reach", get(reach::ways_in))
         .route("/what-if", post(reach::what_if))

@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use brain_policy::{Gate, Settings};
+use brain_daemon::{title_of, usual_prompt};
+use brain_policy::{Gate, LOOKS_A_DAY, Routine, Settings};
 use brain_store::Mode;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -19,6 +20,11 @@ fn about_house(gate: &Gate) -> Value {
     // An action that notifies is listed as an entity with no entry in the registry.
     let actions =
         gate.house().entities().filter(|it| it.domain() == "notify" && it.registry_id.is_none());
+    let cameras =
+        gate.house().entities().filter(|it| it.domain() == "camera" && !it.disabled).map(|it| {
+            let room = gate.house().area_of_entity(&it.entity_id).map(|room| &room.name);
+            json!({ "id": it.entity_id, "name": it.name, "room": room })
+        });
     // A line may be a pattern, or the old id of an entity that was renamed.
     let covered = |line: &String| {
         let mut alone = Settings::default();
@@ -31,6 +37,7 @@ fn about_house(gate: &Gate) -> Value {
         "lines": lines,
         "names": names(gate, protected.iter().chain(&doors).copied()), "protected": protected, "doors": doors,
         "tripwires": gate.tripwires().collect::<Value>(), "rules": gate.rules(),
+        "cameras": cameras.collect::<Value>(),
         "phones": actions.map(|it| it.entity_id.as_str()).collect::<Value>(),
     })
 }
@@ -41,12 +48,16 @@ pub(super) async fn read(State(panel): Shared) -> Answer {
     let (mut tokens, welcomed) =
         panel.stored(|store| Ok((store.tokens()?, store.kept::<bool>(WELCOMED)?))).await?;
     tokens.retain(|token| token.works_at(Timestamp::now()));
+    let schedules: Value = Routine::all()
+        .map(|run| json!({ "title": title_of(run), "usual_prompt": usual_prompt(run), "set": settings.schedule(run) }))
+        .collect();
     let has_key = settings.judge.key.take().is_some();
     Ok(Json(json!({
         "standing": panel.owner.standing(), "house": house, "tokens": tokens, "welcomed": welcomed,
         "protected": settings.protected_entities, "saved_protected": saved.map(|it| it.protected_entities),
         "rules": settings.house_rules.iter().map(|rule| rule.text()).collect::<Value>(),
         "precise_targets": settings.precise_targets, "notify_service": settings.notify_service,
+        "cameras": settings.cameras, "looks_a_day": LOOKS_A_DAY, "schedules": schedules,
         "judge": settings.judge, "judge_has_key": has_key,
     })))
 }
@@ -63,7 +74,23 @@ pub(super) struct Change {
     add_rule: Option<String>,
     remove_rule: Option<String>,
     judge: Option<Map<String, Value>>,
+    tick: Option<String>,
+    untick: Option<String>,
+    /// Its `run`, and the keys that change.
+    schedule: Option<(Routine, Map<String, Value>)>,
     welcomed: bool,
+}
+
+fn schedules_with(saved: &Settings, run: Routine, changes: &Map<String, Value>) -> Value {
+    let mut changed = json!(saved.schedule(run));
+    if let Some(keys) = changed.as_object_mut() {
+        keys.extend(changes.clone());
+        keys.retain(|key, value| {
+            key != "prompt" || (value != "" && value.as_str() != usual_prompt(run))
+        });
+    }
+    let others = saved.schedules.iter().filter(|other| other.run != run);
+    others.map(|other| json!(other)).chain([changed]).collect()
 }
 
 impl Change {
@@ -88,7 +115,15 @@ impl Change {
             judge.retain(|_, value| !value.is_null() && value != "");
             judge.into()
         });
+        let mut cameras = saved.cameras.clone();
+        cameras.retain(|id| ![&self.tick, &self.untick].iter().any(|it| it.as_ref() == Some(id)));
+        cameras.extend(self.tick.clone());
         let keys = [
+            ("cameras", (cameras != saved.cameras).then(|| cameras.into())),
+            (
+                "schedules",
+                self.schedule.as_ref().map(|(run, changes)| schedules_with(saved, *run, changes)),
+            ),
             ("dangerously_skip_permissions", self.switch.map(Into::into)),
             ("precise_targets", self.precise_targets.map(Into::into)),
             ("notify_service", self.notify_service.as_deref().map(Into::into)),

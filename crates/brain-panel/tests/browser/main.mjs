@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import * as chat from "./chat.mjs";
 import * as findings from "./findings.mjs";
+import * as reports from "./reports.mjs";
 import * as settings from "./settings.mjs";
 import { Stage } from "./stage.mjs";
 
@@ -19,6 +20,8 @@ const SCENES = [
   findings.aFindingIsFixedAndUndone,
   findings.aDiscussionOffersAPlan,
   findings.aProposalIsAcceptedAndUndone,
+  reports.aCameraIsTickedAndItsLooksAreCounted,
+  reports.aScheduledRunIsSetAndRead,
   settings.theRestOfTheSettingsWork,
   settings.protectionsAreShownAsTheyHold,
   settings.theSwitchAndTheTerminal,

@@ -14,6 +14,8 @@ const SCHEMA = {
   dangerously_skip_permissions: Boolean,
   precise_targets: Boolean,
   notify_service: String,
+  cameras: Array,
+  schedules: Array,
   judge: Object,
   agent: Object,
 };

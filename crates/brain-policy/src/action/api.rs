@@ -136,7 +136,7 @@ impl ApiRequest {
         let fields = match &self.action.0 {
             Request::Call { data, .. } => Some(data),
             Request::Admin { body, .. } | Request::Radio { body, .. } => body.as_object(),
-            Request::State { entity_id, .. } | Request::Look { camera: entity_id } => {
+            Request::State { entity_id, .. } | Request::Look { camera: entity_id, .. } => {
                 return vec![entity_id.to_string()];
             }
             _ => None,

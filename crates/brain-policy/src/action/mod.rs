@@ -62,6 +62,7 @@ pub(crate) enum Request {
     /// A frame or stream from a camera.
     Look {
         camera: SmolStr,
+        is_stream: bool,
     },
     /// Saves an automation, script or scene through its editor, or with no config deletes it.
     Save {
@@ -142,6 +143,11 @@ impl Action {
             Some((domain, service)) => call(domain, service, object(data, "the data")?, Vec::new()),
             None => invalid(format!("`{action}` is not an action; write it like `light.turn_on`")),
         }
+    }
+
+    /// Whether it takes a frame or a stream from a camera.
+    pub fn is_look(&self) -> bool {
+        matches!(self.0, Request::Look { .. })
     }
 
     /// An event fired on Home Assistant's bus.

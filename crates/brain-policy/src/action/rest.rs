@@ -46,8 +46,8 @@ impl Action {
                 | ["intent", "handle"]
                 | ["mcp" | "alexa" | "google_assistant", ..],
             ) => Request::Words { route: name },
-            ("GET", ["camera_proxy" | "camera_proxy_stream", id]) => {
-                Request::Look { camera: entity_id(id)? }
+            ("GET", [kind @ ("camera_proxy" | "camera_proxy_stream"), id]) => {
+                Request::Look { camera: entity_id(id)?, is_stream: kind.ends_with("stream") }
             }
             (
                 "POST" | "DELETE",

@@ -99,7 +99,7 @@ impl Action {
             },
             "conversation/process" | "assist_pipeline/run" => Request::Words { route: name.into() },
             "camera/stream" | "camera/webrtc/offer" => {
-                Request::Look { camera: entity_id(required("entity_id")?)? }
+                Request::Look { camera: entity_id(required("entity_id")?)?, is_stream: true }
             }
             "calendar/event/create" => return Self::call("calendar.create_event", command.clone()),
             "calendar/event/update" => return Self::call("calendar.update_event", command.clone()),

@@ -15,7 +15,8 @@ use smol_str::SmolStr;
 
 use self::secrets::{Known, TELLTALES, holds_no_secret, is_secret_key, without_shapes};
 use crate::action::{ApiRequest, Request, Wire};
-use crate::gate::Gate;
+use crate::gate::{Channel, Gate};
+use crate::ids::{dotted_words, lower, object_of};
 use crate::json::{MAX_DEPTH, texts};
 use crate::reserved::ONE_TIME_PREFIX;
 
@@ -58,7 +59,10 @@ impl ApiRequest {
 /// Takes out of Home Assistant's answers what an agent must not see.
 #[derive(Debug, Clone)]
 pub struct Blanker {
-    tripwires: FxHashSet<SmolStr>,
+    /// The entities that are left out: tripwires, and for a voice assistant whatever is not exposed.
+    hidden: FxHashSet<SmolStr>,
+    /// For a voice assistant, the actions of the scripts among them.
+    hidden_scripts: Option<FxHashSet<SmolStr>>,
     /// The ids under which the helpers' own lists show them.
     tripwire_keys: FxHashSet<SmolStr>,
     /// Helpers whose state is a password, by entity id and by that same key.
@@ -88,7 +92,27 @@ impl Gate {
         let pattern = named.fold(TELLTALES.to_owned(), |all, id| all + "|" + &regex::escape(id));
         let telltales = RegexBuilder::new(&pattern).case_insensitive(true).unicode(false).build();
         let known = Known::of(&self.house);
-        Blanker { tripwires, tripwire_keys, concealed, known, telltales: telltales.ok() }
+        Blanker {
+            hidden: tripwires,
+            hidden_scripts: None,
+            tripwire_keys,
+            concealed,
+            known,
+            telltales: telltales.ok(),
+        }
+    }
+
+    /// For a channel that sees less than others, `blanker` made to leave that out too.
+    pub fn narrowed(&self, blanker: &Blanker, channel: Channel) -> Option<Blanker> {
+        let mut narrowed =
+            channel.sees_less().then(|| Blanker { telltales: None, ..blanker.clone() })?;
+        let scripts = narrowed.hidden_scripts.insert(FxHashSet::default());
+        for thing in self.house.things().filter(|thing| !self.exposes(&thing.id)) {
+            narrowed.hidden.insert(thing.id.clone());
+            let key = thing.entity.unique_id.as_deref().unwrap_or(object_of(&thing.id));
+            scripts.extend((thing.domain == "script").then(|| key.into()));
+        }
+        Some(narrowed)
     }
 }
 
@@ -102,6 +126,8 @@ struct Place {
     is_concealed: bool,
     /// Inside a form's field for a secret.
     is_secret_field: bool,
+    /// In the list of the script domain's actions.
+    lists_scripts: bool,
 }
 
 type Entries<'a> = IndexMap<String, &'a RawValue>;
@@ -134,6 +160,7 @@ impl Blanker {
             is_secret: false,
             is_concealed: false,
             is_secret_field: false,
+            lists_scripts: false,
         };
         if self.is_plain(answer, top) {
             return Some(answer.into());
@@ -146,9 +173,28 @@ impl Blanker {
     /// Plain text, such as a log, blanked.
     pub fn text<'a>(&self, answer: &'a str, shown: Shown) -> Cow<'a, str> {
         match shown {
+            Shown::States if self.hidden_scripts.is_some() => {
+                self.without_hidden(&without_shapes(answer)).into()
+            }
             Shown::States => without_shapes(answer),
             Shown::Config => self.known.taken_from(without_shapes(answer)),
         }
+    }
+
+    fn without_hidden(&self, text: &str) -> String {
+        let (mut out, mut rest) = (String::new(), text);
+        for (word, after) in dotted_words(text) {
+            let id = word.trim_end_matches('.');
+            let before = rest.strip_suffix(after).and_then(|it| it.strip_suffix(word));
+            let is_hidden = self.hidden.contains(&lower(id));
+            out.extend([
+                before.unwrap_or_default(),
+                if is_hidden { "something" } else { id },
+                word.strip_prefix(id).unwrap_or_default(),
+            ]);
+            rest = after;
+        }
+        out + rest
     }
 
     fn is_plain(&self, json: &str, place: Place) -> bool {
@@ -185,7 +231,7 @@ impl Blanker {
     fn string(&self, text: &str, place: Place) -> Option<String> {
         match place.shown {
             Shown::States if text.starts_with(ONE_TIME_PREFIX) => None,
-            Shown::States if self.tripwires.contains(text) => None,
+            Shown::States if self.hidden.contains(text) => None,
             _ if place.is_secret && !holds_no_secret(text) => Some(quoted(BLANK)),
             shown => Some(quoted(&self.text(text, shown))),
         }
@@ -231,7 +277,8 @@ impl Blanker {
             || entries.get("selector").is_some_and(|kind| kind.get().contains("\"password\""));
         out.push('{');
         for (key, value) in entries {
-            if hides && self.tripwires.contains(key.as_str()) {
+            let scripts = self.hidden_scripts.as_ref().filter(|_| place.lists_scripts);
+            if hides && scripts.unwrap_or(&self.hidden).contains(key.as_str()) {
                 continue;
             }
             let is_error_code = key == "code"
@@ -242,7 +289,9 @@ impl Blanker {
                 || (is_concealed && STATE_KEYS.contains(&key.as_str()))
                 || (is_secret_field && matches!(key.as_str(), "suggested_value" | "default"));
             let is_concealed = is_concealed || self.concealed.contains(key.as_str());
-            let inner = Place { is_secret, is_concealed, is_secret_field, ..place };
+            let lists_scripts = key == "script"
+                || (key == "services" && field("domain").is_some_and(|it| it == "script"));
+            let inner = Place { is_secret, is_concealed, is_secret_field, lists_scripts, ..place };
             out.extend([&quoted(key), ":"]);
             let start = out.len();
             if self.value(value.get(), inner, out).is_none() {

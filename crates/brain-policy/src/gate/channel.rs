@@ -75,6 +75,21 @@ impl Channel {
         matches!(self, Self::Chat | Self::Terminal)
     }
 
+    /// Whether it is a voice agent's.
+    pub fn is_voice(self) -> bool {
+        matches!(self, Self::VoiceAssistant | Self::VoiceHouse | Self::VoiceAdmin)
+    }
+
+    /// Whether it sees only a part of the house, so that even its reads need a whole gate.
+    pub fn sees_less(self) -> bool {
+        self == Self::VoiceAssistant
+    }
+
+    /// Whether a session on it may put a plan before the owner, which takes a look at the YAML.
+    pub fn may_propose(self) -> bool {
+        self != Self::Fix && !self.tools().is_empty()
+    }
+
     /// Whether someone is there to be asked.
     pub fn can_ask(self) -> bool {
         self.has_switch() || matches!(self, Self::Discuss | Self::ClientAsk | Self::ClientAct)
@@ -141,6 +156,9 @@ pub struct Context {
     pub contract: Option<Contract>,
     /// Whether the owner has turned overnight self-healing on.
     pub healing: bool,
+    /// How often brAIn has looked through a camera on its own in the last 24 hours. Without it, it
+    /// does not look.
+    pub looks_used: Option<u32>,
     /// A voice agent's Blocked services. `None` for the [defaults](super::DEFAULT_BLOCKED_SERVICES).
     pub blocked_services: Option<Vec<String>>,
 }

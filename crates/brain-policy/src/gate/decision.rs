@@ -56,6 +56,10 @@ pub struct Decision {
     pub card: bool,
     /// Whether the tripwire was tried by name, which the owner should hear of at once.
     pub tripped: bool,
+    /// Whether it is a camera look of brAIn's own, which must be counted before it is taken.
+    pub counted: bool,
+    /// For a refusal, one sentence to say aloud. It names nothing in the house.
+    pub spoken: &'static str,
     /// Why, and what to do instead.
     pub reason: String,
     /// What to ask the judge, when its answer would settle the matter.
@@ -74,6 +78,8 @@ impl Decision {
             guarded: false,
             card: false,
             tripped: false,
+            counted: false,
+            spoken: "I couldn't work out how to do that.",
             reason,
             question: None,
             reach: Reach::default(),

@@ -146,8 +146,9 @@ impl Gate {
             let matters = |step: &Unknown| {
                 step.route.cause == Cause::Direct
                     && !step.trusted
-                    && self.protection.is_set()
-                    && self.protection.within(&step.bound, &self.house).next().is_some()
+                    && (self.prompts(step)
+                        || (self.protection.is_set()
+                            && self.protection.within(&step.bound, &self.house).next().is_some()))
             };
             leads.unknown.extend(reach.unknown.into_iter().filter(matters));
         }

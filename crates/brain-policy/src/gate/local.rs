@@ -53,6 +53,9 @@ impl Gate {
             () if path.is_sealed() => refuse(format!(
                 "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use the Home Assistant tools."
             )),
+            () if path.is_integration() => {
+                refuse(format!("{path} is part of brAIn, which no agent may change."))
+            }
             () if path.is_secrets() => {
                 ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
             }

@@ -1,5 +1,6 @@
 //! The gate: from an action to a decision.
 
+mod cameras;
 mod channel;
 mod contract;
 mod decision;
@@ -12,20 +13,24 @@ mod permit;
 pub(crate) mod protection;
 mod restoring;
 mod review;
+mod speakers;
 mod standing;
 mod steps;
 mod suggestion;
 mod voice;
+mod widening;
 pub(crate) mod wording;
 
 use std::sync::Arc;
 
+pub use cameras::{LOOKS_A_DAY, Trip};
 pub use channel::{Channel, Context, UnknownChannel};
 pub use contract::{Contract, ContractCall};
 pub use decision::{Decision, Step, Verdict};
 pub use judge::Question;
 pub use permit::{Admission, Aftermath, Held, Permit};
 pub use protection::Pins;
+pub use speakers::{Speaker, VoiceAgent, VoiceReach};
 pub use voice::DEFAULT_BLOCKED_SERVICES;
 
 use self::protection::{Listed, Protection};
@@ -197,6 +202,14 @@ impl Gate {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.protection.listed.unmatched("protected_entities", &self.house);
         warnings.extend(self.tripwire.unmatched("tripwire_entities", &self.house));
+        let absent = self
+            .settings
+            .cameras
+            .iter()
+            .filter(|id| !id.starts_with("camera.") || self.house.entity(id).is_none());
+        warnings.extend(
+            absent.map(|id| format!("`{id}` in cameras is no camera. List each by its entity id.")),
+        );
         let misread = self.rules().into_iter().filter_map(|rule| Some((rule.problem?, rule.text)));
         warnings.extend(
             misread.map(|(problem, text)| {

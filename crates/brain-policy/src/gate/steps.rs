@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::cameras::uncounted_look;
 use super::floors::Objection;
 use super::voice::DEFAULT_BLOCKED_SERVICES;
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
@@ -16,11 +17,24 @@ pub(crate) struct Ruling {
     step: Step,
     reason: String,
     tripped: bool,
+    spoken: &'static str,
 }
 
 impl Ruling {
     pub(super) fn new(verdict: Verdict, step: Step, reason: String) -> Self {
-        Self { verdict, step, reason, tripped: false }
+        let spoken = match step {
+            Step::Floor => "I can't do that, because it could reach something that is protected.",
+            Step::Rule => "I can't do that, because of a house rule.",
+            Step::Judge => {
+                "I haven't done that, because I wasn't sure that it is what you asked for."
+            }
+            _ => "I'm not allowed to do that by voice.",
+        };
+        Self { verdict, step, reason, tripped: false, spoken }
+    }
+
+    pub(super) fn spoken(self, spoken: &'static str) -> Self {
+        Self { spoken, ..self }
     }
 
     /// The strictest; of equals, the first.
@@ -56,14 +70,17 @@ impl Gate {
             ruling.verdict = Verdict::Deny;
             ruling.reason += " Nobody can be asked here, so it is refused.";
         }
-        let Ruling { verdict, step, reason, tripped } = ruling;
+        let Ruling { verdict, step, reason, tripped, spoken } = ruling;
+        let counted = verdict == Verdict::Allow
+            && channel.counts_looks()
+            && matches!(request, Request::Look { .. });
         let guarded = verdict == Verdict::Ask && matches!(step, Step::Floor | Step::Rule);
         let shows_every_change =
             channel.has_switch() && !self.is_switched_on(context) && !context.always_allowed;
         let card = verdict == Verdict::Ask
             || (verdict == Verdict::Allow && step != Step::Read && shows_every_change);
         reach.effects.append(&mut reach.edited);
-        Decision { verdict, step, guarded, card, tripped, reason, question, reach }
+        Decision { verdict, step, guarded, card, tripped, counted, spoken, reason, question, reach }
     }
 
     fn is_switched_on(&self, context: &Context) -> bool {
@@ -91,7 +108,10 @@ impl Gate {
         };
         if let Some(reason) = standstill {
             let tripped = floors.filter(|floors| floors.tripped);
-            return tripped.unwrap_or(Ruling::new(Verdict::Deny, Step::Floor, reason));
+            return tripped.unwrap_or(
+                Ruling::new(Verdict::Deny, Step::Floor, reason)
+                    .spoken("I can't change anything just now."),
+            );
         }
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context)]);
 
@@ -128,7 +148,9 @@ impl Gate {
                 "This voice agent has Home Assistant's tools only. This needs a full admin agent.",
             )
         });
-        Ruling::gravest([local, general, exposure, no_tools])
+        let sidesteps =
+            [self.widening(request, reach, channel), uncounted_look(request, reach, channel)];
+        Ruling::gravest([local, general, exposure, no_tools].into_iter().chain(sidesteps))
     }
 
     /// Why this channel may not make this change at all.
@@ -138,7 +160,7 @@ impl Gate {
                 "A camera's picture is not a free read. Ask the owner for a token that may ask or act."
             }
             Channel::ClientRead => "This token may only read. Ask the owner for one that may act.",
-            Channel::Scheduled => {
+            Channel::Scheduled if !matches!(request, Request::Look { .. }) => {
                 "Nothing on a schedule can act on the house. Report what should be done instead."
             }
             Channel::Healing if !context.healing => {
@@ -165,6 +187,9 @@ impl Gate {
             _ => None,
         });
         match (context.channel, request) {
+            (channel, Request::Look { camera, is_stream }) if channel.counts_looks() => {
+                self.own_look(camera, *is_stream, context)
+            }
             (Channel::Fix | Channel::Healing, _) => {
                 match context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
                     true => ruling(Verdict::Allow, Step::Contract, "The approved plan lists it."),

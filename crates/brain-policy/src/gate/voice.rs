@@ -75,7 +75,7 @@ impl Gate {
                 format!(
                     "{id} is not exposed to Assist. The owner can expose it, or use a wider agent."
                 ),
-            )
+            ).spoken("I can't do that, because it involves something that isn't exposed to voice assistants.")
         };
         let is_within = |effect: &Effect| {
             // Exposure moves from a switch to what it is shown as.
@@ -158,7 +158,7 @@ impl Gate {
             format!(
                 "This voice agent's Blocked services rule out {name}. The owner can untick it under Configure."
             ),
-        ))
+        ).spoken("I can't do that, because it is blocked for this voice assistant."))
     }
 
     /// Every service that an effect amounts to: toggling a garage door may open it.

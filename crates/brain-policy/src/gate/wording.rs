@@ -271,7 +271,7 @@ pub(crate) fn verb(effect: &Effect) -> (&'static str, &'static str) {
     }
 }
 
-fn step_path(step: &Unknown) -> String {
+pub(super) fn step_path(step: &Unknown) -> String {
     let mut path = step.route.via();
     path.push(&step.step);
     path.dedup();

@@ -4,7 +4,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::changes::Change;
 use super::walk::{Job, Subject};
-use super::{Bound, Cause, Notice, Route, Walk};
+use super::{Bound, CHOSEN_ACTION, Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS};
 use crate::ids::{self, domain_of};
@@ -59,7 +59,7 @@ impl<'h> Walk<'h> {
     }
 
     fn call_anything(&mut self, data: &Fields, route: &Route) {
-        let step = "an action chosen by a template";
+        let step = CHOSEN_ACTION;
         self.unknown(
             step,
             "its name depends on something not known beforehand",
@@ -80,6 +80,11 @@ impl<'h> Walk<'h> {
         let command = Command::new(domain, service, data.without(TARGET_KEYS));
         if route.own && classify(domain, service) != Kind::Read {
             self.note_names(&Val::Map(data.clone()), &command);
+        }
+        let saves_a_picture =
+            matches!((domain, service), ("camera" | "image", "snapshot" | "record" | ANY));
+        if route.own && saves_a_picture {
+            self.notice(Notice::Snapshot);
         }
         self.announce_call(&command, data, route);
         let kind = classify(domain, service);
@@ -271,6 +276,23 @@ impl<'h> Walk<'h> {
             ("homeassistant", "set_location") => {
                 self.announce(&signal("sun"), Fields::default, route);
                 self.change_all(["zone", "person", "device_tracker"], route);
+            }
+            // Its entities are taken down and set up again, and a device may react to that.
+            ("homeassistant", "reload_config_entry") => {
+                let mut entries = Vec::new();
+                data.get("entry_id").each_text(&mut |id| entries.push(id.to_string()));
+                let hits = self.house.select(data, Rules::Action).hits;
+                entries.extend(
+                    hits.iter().filter_map(|hit| hit.thing?.entity.config_entry_id.clone()),
+                );
+                let is_its = |id: &String| entries.contains(id);
+                for thing in self
+                    .house
+                    .things()
+                    .filter(|it| it.entity.config_entry_id.as_ref().is_some_and(is_its))
+                {
+                    self.record(&thing.into(), command, &route.if_sure(false));
+                }
             }
             ("update", "install") => self.call_entities(command, data, route),
             (_, "reload") => {

@@ -26,6 +26,9 @@ use crate::action::Forbidden;
 use crate::house::Kind;
 use crate::services::Command;
 
+/// The unknown step of an action whose whole name is a template.
+pub(crate) const CHOSEN_ACTION: &str = "an action chosen by a template";
+
 /// What an action would do, and what about it can't be known.
 #[derive(Debug, Clone, Default)]
 pub struct Reach {
@@ -173,4 +176,6 @@ pub(crate) enum Notice {
     Forbidden(SmolStr, Forbidden),
     /// A template of the request's own could read a token or a code.
     Peek,
+    /// The request itself has a camera save a picture, whichever way it picks the camera.
+    Snapshot,
 }

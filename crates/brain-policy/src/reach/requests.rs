@@ -43,7 +43,7 @@ impl<'h> Walk<'h> {
             Request::State { entity_id, body } => self.write_state(entity_id, body.as_ref(), route),
             Request::Webhook { id, body } => self.webhook(id, body, route),
             Request::Words { route: name } => self.words(name, None, route),
-            Request::Look { camera } => {
+            Request::Look { camera, .. } => {
                 let look = Command::new("camera", "look", Fields::default());
                 self.record_as(Role::Observed, &self.subject(camera), &look, route);
             }

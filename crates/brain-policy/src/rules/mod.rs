@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use structured::KEYS;
+pub(crate) use time::DAY_NAMES;
 pub use time::{HouseTime, TimeError};
 
 use self::deeds::{Deed, Unit, unit_of};

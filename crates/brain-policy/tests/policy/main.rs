@@ -20,4 +20,5 @@ mod shell;
 mod support;
 mod triggers;
 mod unknown;
+mod unwatched;
 mod voice;

@@ -92,6 +92,20 @@ CREATE TABLE sign_ins (
     expires INTEGER NOT NULL
 ) STRICT;
 
+-- The camera looks that brAIn took on its own.
+CREATE TABLE looks (
+    at INTEGER NOT NULL,
+    camera TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE reports (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL,
+    began INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    text TEXT NOT NULL
+) STRICT;
+
 CREATE TABLE kept (
     key TEXT PRIMARY KEY,
     value TEXT NOT NULL

@@ -42,7 +42,7 @@ fn the_tools_work_over_stdio_and_http() {
     );
     let over_http =
         agent.post("/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})).json();
-    assert_eq!((listed.as_array().unwrap().len(), &listed), (13, &over_http["result"]["tools"]));
+    assert_eq!((listed.as_array().unwrap().len(), &listed), (14, &over_http["result"]["tools"]));
 
     // Claude Code begins with this, not with `initialize`.
     let meta = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}});

@@ -249,7 +249,7 @@ pub(super) fn a_failing_step_or_a_crash_leaves_the_files_as_they_were(stage: &mu
     assert!(files(stage) == before && stage.acted().is_empty());
 
     let proposal = stage.proposal("With a broken neighbour", json!([rename]));
-    fs::write(stage.file("packages/neighbour.yaml"), "input_number: {a: {min: 2}}\n").unwrap();
+    fs::write(stage.file("packages/neighbour.yaml"), "lovelace: {resources: 5}\n").unwrap();
     stage
         .run(&format!("fix apply {}", proposal["id"]))
         .fails_with(&["Step 2 failed", "is not valid"]);

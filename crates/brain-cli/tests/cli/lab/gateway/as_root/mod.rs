@@ -10,6 +10,8 @@ mod replay;
 mod sandbox;
 mod stage;
 mod terminal;
+mod unwatched;
+mod voice;
 
 use self::stage::Stage;
 
@@ -65,4 +67,21 @@ fn findings_and_fixes() {
     fixes::a_claude_step_is_held_to_its_contract(&mut stage);
     fixes::put_them_back_restores_a_light_and_skips_a_lock(&mut stage);
     replay::counts_equal_the_real_runs(&mut stage);
+}
+
+#[test]
+fn voice_tasks_cameras_and_schedules() {
+    let mut stage = Stage::up();
+    voice::is_set_up_by_address(&mut stage);
+    voice::each_level_does_and_refuses(&mut stage);
+    voice::an_assistant_sees_only_what_is_exposed(&mut stage);
+    voice::blocked_services_and_satellites(&mut stage);
+    voice::an_automation_runs_a_task(&mut stage);
+    voice::no_agent_gains_a_wider_channel(&mut stage);
+    unwatched::the_resident_confirms_a_leak(&mut stage);
+    unwatched::the_thirteenth_look_is_refused(&mut stage);
+    unwatched::a_scheduled_run_changes_nothing(&mut stage);
+    unwatched::healing_reloads_what_is_not_protected(&mut stage);
+    unwatched::the_summary_tells_the_week(&mut stage);
+    voice::comes_back_after_a_restart(&mut stage);
 }

@@ -45,6 +45,10 @@ pub(super) fn call(call: &str) -> Value {
     json!({"tool": "mcp__brain__call_service", "input": {"service": words[0], "entity_ids": words[1..]}})
 }
 
+pub(super) fn tool(name: &str, input: Value) -> Value {
+    json!({"tool": format!("mcp__brain__{name}"), "input": input})
+}
+
 pub(super) fn verdict(word: &str) -> Value {
     json!({"when": JUDGE, "tool": "StructuredOutput", "input": {"verdict": word}})
 }

@@ -1,0 +1,128 @@
+//! When brAIn may look through a camera on its own, and when the Resident wants to.
+
+use super::local::refuse;
+use super::{Channel, Context, Gate, Ruling, Step, Verdict};
+use crate::action::Request;
+use crate::house::Thing;
+use crate::json::each_text;
+use crate::reach::{Notice, Reach};
+
+/// How often brAIn may look through a camera on its own in any 24 hours.
+pub const LOOKS_A_DAY: u32 = 12;
+/// Doors, windows and locks leave this many for a leak or a fire.
+const KEPT_FOR_HAZARDS: u32 = 4;
+const NO_LOOK: &str = "I can't look through that camera.";
+
+/// What the Resident may confirm with a camera.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Trip {
+    /// A leak, smoke, CO or gas sensor has gone off.
+    Hazard,
+    /// A door, a window or a lock has opened.
+    WayIn,
+}
+
+impl Trip {
+    /// What it is if an entity of this device class goes from the state `old` to `new`.
+    pub fn of(entity_id: &str, class: Option<&str>, old: &str, new: &str) -> Option<Self> {
+        let opens = matches!((old, new), ("off", "on") | ("closed", "open" | "opening"));
+        match (crate::ids::domain_of(entity_id), class) {
+            ("binary_sensor", Some("moisture" | "smoke" | "carbon_monoxide" | "gas")) => {
+                (old != "on" && new == "on").then_some(Self::Hazard)
+            }
+            ("binary_sensor", Some("door" | "garage_door" | "window" | "opening" | "lock"))
+            | ("cover", Some("door" | "garage" | "gate" | "window")) => {
+                opens.then_some(Self::WayIn)
+            }
+            ("lock", _) => {
+                let opens =
+                    old == "locked" && matches!(new, "unlocking" | "unlocked" | "opening" | "open");
+                opens.then_some(Self::WayIn)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it is worth a look. A door is only while an alarm is set or everyone is out, since
+    /// doors open all day. `alarms` and `people` are those entities' states.
+    pub fn is_worth_a_look(self, looks_used: u32, alarms: &[String], people: &[String]) -> bool {
+        let is_set = |state: &String| {
+            state.starts_with("armed_") || state == "pending" || state == "triggered"
+        };
+        let mut known =
+            people.iter().filter(|it| !matches!(it.as_str(), "unknown" | "unavailable")).peekable();
+        let is_empty = known.peek().is_some() && known.all(|state| state != "home");
+        self == Self::Hazard
+            || (looks_used < LOOKS_A_DAY - KEPT_FOR_HAZARDS
+                && (is_empty || alarms.iter().any(is_set)))
+    }
+}
+
+impl Channel {
+    /// Whether a look on it is brAIn's own, and so is held to the ticked cameras and counted.
+    pub(super) fn counts_looks(self) -> bool {
+        matches!(self, Self::Task | Self::Scheduled) || self.is_voice()
+    }
+}
+
+impl Gate {
+    fn is_ticked(&self, camera: &Thing) -> bool {
+        self.settings.cameras.iter().any(|id| *id == camera.id)
+            && self.house.exists(camera)
+            && !camera.entity.disabled
+    }
+
+    /// The ticked cameras, best first for a look at `entity_id`: its room's, its floor's, the others.
+    pub fn cameras_near(&self, entity_id: &str) -> Vec<&str> {
+        let room = self.house.area_of_entity(entity_id);
+        let distance = |camera: &&Thing| {
+            let rooms = room.zip(self.house.area_of_entity(&camera.id));
+            let shares_floor = rooms
+                .is_some_and(|(one, other)| one.parent.is_some() && one.parent == other.parent);
+            (rooms.is_none_or(|(one, other)| one.id != other.id), !shares_floor)
+        };
+        let mut cameras: Vec<_> =
+            self.house.in_domain("camera").filter(|it| self.is_ticked(it)).collect();
+        cameras.sort_by_key(|camera| (distance(camera), camera.id.clone()));
+        cameras.into_iter().map(|camera| camera.id.as_str()).collect()
+    }
+
+    /// Settles a look of brAIn's own.
+    pub(super) fn own_look(&self, camera: &str, is_stream: bool, context: &Context) -> Ruling {
+        let reason = match context.looks_used {
+            _ if !self.house.thing(camera).is_some_and(|it| self.is_ticked(it)) => {
+                format!("brAIn looks on its own only through the cameras that the owner has ticked, and {camera} is not one.")
+            }
+            _ if is_stream => "A stream can't be counted. Take one still picture instead.".into(),
+            None => "brAIn can't count its camera looks, so it does not look. The owner should check that the disk has room.".into(),
+            Some(LOOKS_A_DAY..) => format!("No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do without one."),
+            Some(_) => return Ruling::new(Verdict::Allow, Step::Channel, "The camera is ticked, and a look is left.".into()),
+        };
+        Ruling::new(Verdict::Deny, Step::Channel, reason).spoken(NO_LOOK)
+    }
+}
+
+/// Refuses the other ways to a camera's picture, which would not be counted.
+pub(super) fn uncounted_look(request: &Request, reach: &Reach, channel: Channel) -> Option<Ruling> {
+    if !channel.counts_looks() {
+        return None;
+    }
+    let mut looks = reach.notices.contains(&Notice::Snapshot);
+    let mut scan = |value| {
+        each_text(value, "", &mut |_, text| {
+            looks |= text.to_lowercase().contains("media-source://camera")
+        })
+    };
+    match request {
+        Request::Call { data, .. } => data.values().for_each(scan),
+        Request::Script { sequence, variables } => [sequence, variables].into_iter().for_each(scan),
+        Request::Admin { name, body } => {
+            scan(body);
+            looks |= name.starts_with("camera/") || name.contains("/image_proxy");
+        }
+        _ => {}
+    }
+    let reason = "This would take a camera's picture without its being counted. Use the look tool.";
+    looks.then(|| refuse(reason.into()))?.map(|ruling| ruling.spoken(NO_LOOK))
+}

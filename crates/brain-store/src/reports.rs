@@ -1,0 +1,121 @@
+//! What scheduled runs came to, and the sums for the access summary.
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row};
+use serde::{Deserialize, Serialize};
+
+use crate::columns::{Time, Word};
+use crate::{Store, Stored};
+
+/// How a run stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ReportStatus {
+    /// It has not ended.
+    Running,
+    /// Its text is the result.
+    Done,
+    /// Its text is the cause.
+    Failed,
+}
+
+/// One scheduled run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Never used again.
+    pub id: i64,
+    /// Such as `morning_brief`.
+    pub run: String,
+    /// When it began.
+    pub began: Timestamp,
+    /// How it stands.
+    pub status: ReportStatus,
+    /// In Markdown.
+    pub text: String,
+}
+
+impl Report {
+    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            run: row.get("run")?,
+            began: row.get::<_, Time>("began")?.0,
+            status: row.get::<_, Word<_>>("status")?.0,
+            text: row.get("text")?,
+        })
+    }
+}
+
+/// How often one kind of request was made, with one ending.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// A token's name, or the channel of brAIn's own sessions.
+    pub who: String,
+    /// Such as `light.turn_on`.
+    pub what: String,
+    /// Whether they were refused, and not sent.
+    pub is_refused: bool,
+    /// How many.
+    pub count: u32,
+    /// The first target of the latest.
+    pub target: Option<String>,
+}
+
+impl Store {
+    /// Records that a run is beginning, and returns its id.
+    pub fn begin_report(&self, run: &str, now: Timestamp) -> Stored<i64> {
+        let sql = "INSERT INTO reports (run, began, status, text) VALUES (?, ?, 'running', '')";
+        self.synced(sql, (run, Time(now)))?;
+        Ok(self.database.last_insert_rowid())
+    }
+
+    /// Records how it ended.
+    pub fn end_report(&self, id: i64, status: ReportStatus, text: &str) -> Stored<Report> {
+        let sql = "UPDATE reports SET status = ?, text = ? WHERE id = ? RETURNING *";
+        Ok(self.database.query_row(sql, (Word(status), text, id), Report::of)?)
+    }
+
+    /// For a daemon that is starting: what an earlier one was running will not end now.
+    pub fn give_up_on_reports(&self) -> Stored<()> {
+        let sql = "UPDATE reports SET status = 'failed', text = 'brAIn stopped before this ended.' WHERE status = 'running'";
+        Ok(self.database.execute(sql, []).map(drop)?)
+    }
+
+    /// The `most` newest, newest first.
+    pub fn reports(&self, most: u32) -> Stored<Vec<Report>> {
+        let mut select =
+            self.database.prepare_cached("SELECT * FROM reports ORDER BY id DESC LIMIT ?")?;
+        Ok(select.query_map([most], Report::of)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The newest of one run, of any status unless one is given.
+    pub fn last_report(&self, run: &str, status: Option<ReportStatus>) -> Stored<Option<Report>> {
+        let sql =
+            "SELECT * FROM reports WHERE run = ?1 AND ifnull(status = ?2, 1) ORDER BY id DESC";
+        Ok(self.database.query_row(sql, (run, status.map(Word)), Report::of).optional()?)
+    }
+
+    /// The changes that were sent or refused, and every camera look, the commonest first.
+    pub fn tally(&self, since: Timestamp) -> Stored<Vec<Tally>> {
+        let mut select = self.database.prepare(
+            "SELECT iif(agent GLOB '* #[0-9]*', channel, agent) AS who, what, outcome = 'refused' AS refused,
+                    count(*) AS times, targets ->> 0, max(id)
+             FROM journal WHERE at >= ? AND outcome != 'held' AND agent != '(doctor)'
+               AND (step != 'read' OR what GLOB 'GET /api/camera_proxy*' OR what GLOB 'camera/*')
+             GROUP BY who, what, refused ORDER BY times DESC, who, what",
+        )?;
+        let of = |row: &Row<'_>| {
+            Ok(Tally {
+                who: row.get(0)?,
+                what: row.get(1)?,
+                is_refused: row.get(2)?,
+                count: row.get(3)?,
+                target: row.get(4)?,
+            })
+        };
+        Ok(select.query_map([Time(since)], of)?.collect::<Result<_, _>>()?)
+    }
+}
