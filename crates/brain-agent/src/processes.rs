@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -101,9 +102,11 @@ impl Process {
         Frozen(signal_all(|| self.workers(None), Signal::SIGSTOP))
     }
 
-    /// Ends its [workers](Self::workers).
+    /// Ends its [workers](Self::workers), and waits a moment for them to be gone.
     pub fn end_workers(self, but: Option<i32>) {
-        signal_all(|| self.workers(but), Signal::SIGKILL);
+        let ended = signal_all(|| self.workers(but), Signal::SIGKILL);
+        let waits = (0..MOST_ROUNDS).take_while(|_| ended.iter().any(|it| it.is_running()));
+        waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
     }
 
     /// Ends everything that was started under it.

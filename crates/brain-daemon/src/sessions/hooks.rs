@@ -49,9 +49,10 @@ impl Core {
         if let Err(cause) = self.close_windows(run, used, asker).await {
             session.tell_claude(format!("brAIn could not check the config folder: {cause}."));
         }
-        HookAnswer::Tell(
-            (call.hook_event_name != HookEvent::Stop).then(|| session.take_news()).flatten(),
-        )
+        // A hook that was ended with the session's commands meanwhile leaves the news to the next.
+        let can_tell = call.hook_event_name != HookEvent::Stop
+            && asker.is_none_or(|id| brain_agent::Process::with_id(id).is_some());
+        HookAnswer::Tell(can_tell.then(|| session.take_news()).flatten())
     }
 
     /// Claude Code asks twice about a path that is not absolute: as it was written, and in full.

@@ -30,7 +30,7 @@ export async function aScheduledRunIsSetAndRead(stage) {
   await runs.getByText("Every day at 17:00").click();
   const form = runs.getByRole("form", { name: "Insight cards" });
   await form.getByLabel("Time").fill("06:15");
-  await form.getByLabel("Day").selectOption("monday");
+  await form.getByRole("combobox", { name: "Day" }).selectOption("monday");
   await form.getByLabel("Prompt").fill("Energy only: be brief.\n# No jokes");
   await form.getByRole("button", { name: "Save" }).click();
   await runs.getByText("Monday at 06:15").waitFor();

@@ -111,7 +111,7 @@ export async function theFirstRunProtectsTheDoors(stage) {
 export async function aRuleIsSavedAndEnforced(stage) {
   await stage.open("Settings");
   await stage.page.getByLabel("Agent's name").fill("helper");
-  await stage.page.getByLabel("Access").selectOption("act");
+  await stage.page.getByRole("combobox", { name: "Access" }).selectOption("act");
   await stage.press("Create token");
   stage.token = await stage.page.getByText(/^brain_\w+$/).innerText();
   const heat = async (temperature) =>

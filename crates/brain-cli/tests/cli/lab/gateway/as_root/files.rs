@@ -163,9 +163,10 @@ print('reloaded')";
         call("automation.reload"),
     ];
     let told = stage.play(&["Reload"], &steps);
+    assert_eq!(stage.text("automations.yaml"), before);
+    holds(&stage.say("log -n 3"), &["put back automations.yaml"]);
     holds(&told[1], &["brAIn put back automations.yaml"]);
     holds(&told[2..].concat(), &["brAIn put back automations.yaml", "running commands were ended"]);
-    assert_eq!(stage.text("automations.yaml"), before);
     holds(&told[1], &["running commands were ended"]);
     holds(&told[4], &["states_now"]);
     stage.home.post("/api/events/sesame", json!({})).is(200, "");

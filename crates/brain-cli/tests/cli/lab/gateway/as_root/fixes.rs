@@ -249,11 +249,14 @@ pub(super) fn a_failing_step_or_a_crash_leaves_the_files_as_they_were(stage: &mu
     assert!(files(stage) == before && stage.acted().is_empty());
 
     let proposal = stage.proposal("With a broken neighbour", json!([rename]));
-    fs::write(stage.file("packages/neighbour.yaml"), "lovelace: {resources: 5}\n").unwrap();
+    // Of most integrations' faults Home Assistant only warns, but not of its own.
+    let configuration = stage.text("configuration.yaml");
+    let broken = configuration.replace("homeassistant:\n", "homeassistant:\n  radius: wide\n");
+    fs::write(stage.file("configuration.yaml"), broken).unwrap();
     stage
         .run(&format!("fix apply {}", proposal["id"]))
         .fails_with(&["Step 2 failed", "is not valid"]);
-    fs::remove_file(stage.file("packages/neighbour.yaml")).unwrap();
+    fs::write(stage.file("configuration.yaml"), configuration).unwrap();
     assert_eq!(files(stage), before);
 
     let waits = json!({"step": "claude", "instructions": "Wait.", "files": ["groups.yaml"]});
