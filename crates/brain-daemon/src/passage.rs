@@ -225,7 +225,7 @@ impl Core {
                     }
                     let reason = &case.decision.reason;
                     let told = view.narrowed(agent).map(|it| it.text(reason, Shown::States).into());
-                    agent.was_refused(&case.decision, request.is_read());
+                    agent.was_refused(&case.decision, Some(request));
                     Err(self.refuse(
                         &case,
                         None,
@@ -322,7 +322,9 @@ impl Core {
         if case.decision.counted {
             self.count_look(case.request).map_err(|stop| self.refuse(case, None, stop))?;
         }
-        case.agent.was_let_through(case.request.is_read());
+        if case.agent.voice.is_some() {
+            case.agent.was_let_through(case.request.is_read(), &case.request.what());
+        }
         let narrowed = case.view.narrowed(case.agent).map(Box::new);
         let mut flight =
             Flight { core: self.clone(), row: None, nothing_there: None, answered: None, narrowed };

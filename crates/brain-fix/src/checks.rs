@@ -42,6 +42,29 @@ pub struct Facts {
     pub renames: BTreeMap<String, String>,
 }
 
+impl Facts {
+    /// Whether not finding a problem again means that it is gone.
+    pub fn can_clear(&self, problem: &Found) -> bool {
+        match problem.kind {
+            Kind::Failing => self.traces.is_some(),
+            // A restart of Home Assistant starts its day of waiting again.
+            Kind::Unavailable => {
+                self.states.get(&problem.entity_id).is_none_or(|it| !it.is_unavailable)
+            }
+            _ => true,
+        }
+    }
+
+    /// The automations or the scripts that Home Assistant has, and could not load.
+    pub fn unloaded(&self, domain: &str) -> impl Iterator<Item = &str> {
+        let is_its = move |id: &&str| {
+            matches!(domain, "automation" | "script") && id.split('.').next() == Some(domain)
+        };
+        let broken = self.states.iter().filter(|(_, it)| it.is_unavailable && !it.is_leftover);
+        broken.map(|(id, _)| id.as_str()).filter(is_its)
+    }
+}
+
 /// The checks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,7 +72,7 @@ pub struct Facts {
 pub enum Kind {
     /// An automation, script or scene names an entity that is not there.
     Missing,
-    /// An automation did not load.
+    /// An automation or a script did not load.
     Unloaded,
     /// An automation's last runs all failed.
     Failing,
@@ -123,10 +146,10 @@ fn missing_entities(house: &House, facts: &Facts) -> Vec<Found> {
     });
     let named: Vec<_> = named.collect();
     let pairs = named.iter().flat_map(|(routine, ids)| ids.iter().map(move |id| (*routine, id)));
-    let is_there = |id: &String| {
-        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id)
+    let is_there = |routine: &Entity, id: &String| {
+        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id, routine)
     };
-    let found = pairs.filter(|(_, id)| !is_there(id)).map(|(routine, id)| {
+    let found = pairs.filter(|(routine, id)| !is_there(routine, id)).map(|(routine, id)| {
         let title = format!(
             "The {} {} names {id}, which does not exist.",
             routine.domain(),
@@ -159,7 +182,8 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
                 .load_errors
                 .get(&automation.entity_id)
                 .map_or("Its log says why.".into(), |it| format!("Home Assistant says: {it}"));
-            let title = format!("The automation {name} did not load, so it never runs.");
+            let title =
+                format!("The {} {name} did not load, so it never runs.", automation.domain());
             return (!state.is_leftover)
                 .then(|| Found::new(Kind::Unloaded, automation, title, detail));
         }
@@ -167,6 +191,7 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
             .traces
             .iter()
             .flatten()
+            .filter(|_| automation.domain() == "automation")
             .filter(|trace| Some(text(trace, "/item_id")) == automation.unique_id);
         let mut runs: Vec<_> = its
             .filter(|it| matches!(&*text(it, "/script_execution"), "finished" | "error"))
@@ -188,7 +213,7 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
     };
     house
         .entities()
-        .filter(|it| it.domain() == "automation" && !it.disabled)
+        .filter(|it| matches!(it.domain(), "automation" | "script") && !it.disabled)
         .filter_map(one)
         .collect()
 }

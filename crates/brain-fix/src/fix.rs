@@ -17,6 +17,31 @@ pub struct Fix {
     pub plan: Option<Plan>,
     /// The last one that was applied.
     pub applied: Option<Applied>,
+    /// Those before it that still stand, oldest first.
+    pub earlier: Vec<Applied>,
+}
+
+impl Fix {
+    /// Makes `applied` the last one. One that still stands can be taken back after it.
+    pub fn begin(&mut self, applied: Applied) {
+        let standing = self.applied.take().filter(|it| it.outcome == Outcome::Done);
+        self.earlier
+            .extend(standing.map(|it| Applied { until_edit: Some(applied.after_edit), ..it }));
+        self.applied = Some(applied);
+    }
+
+    /// Once the last one has been taken back, the one before is the last again, with its devices too.
+    pub fn uncover_earlier(&mut self) {
+        let Some(mut earlier) = self.earlier.pop() else { return };
+        let later = self.applied.take().unwrap_or_default();
+        later.before.into_iter().for_each(|(id, was)| _ = earlier.before.entry(id).or_insert(was));
+        earlier.calls.extend(later.calls);
+        let why = later.trouble.unwrap_or_default();
+        earlier.trouble = Some(
+            format!("A later fix was taken back, and this one stands. {why}").trim_end().into(),
+        );
+        self.applied = Some(earlier);
+    }
 }
 
 /// How far applying a plan came.
@@ -50,6 +75,8 @@ pub struct Applied {
     pub trouble: Option<String>,
     /// Its edits come after the one with this key.
     pub after_edit: i64,
+    /// And none after this one, if a later fix was applied.
+    pub until_edit: Option<i64>,
     /// Its rows in the journal come after this one.
     pub after_row: i64,
     /// The domains that it has had reloaded.

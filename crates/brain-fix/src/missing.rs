@@ -68,12 +68,27 @@ pub(crate) fn collect(config: &Value, named: &mut BTreeSet<String>, made: &mut B
     }
 }
 
-/// A disabled entity is not missing. A script is called by the key it was written under.
-pub(crate) fn exists(house: &House, id: &str) -> bool {
+/// Whether `config` has `id` anywhere but as the name of an action.
+fn is_aimed_at(config: &Value, id: &str) -> bool {
+    match config {
+        Value::Array(items) => items.iter().any(|item| is_aimed_at(item, id)),
+        Value::Object(map) => map.iter().any(|(key, value)| {
+            (NAMING_KEYS.contains(&key.as_str()) && ids_in(value).iter().any(|it| it == id))
+                || is_aimed_at(value, id)
+        }),
+        _ => false,
+    }
+}
+
+/// A disabled entity is not missing. As an action, a script keeps the key it was written under.
+pub(crate) fn exists(house: &House, id: &str, named_by: &Entity) -> bool {
     let is_called_so = |it: &Entity| {
         it.domain() == "script" && it.unique_id.as_deref() == id.strip_prefix("script.")
     };
-    house.entity(id).is_some() || (id.starts_with("script.") && house.entities().any(is_called_so))
+    house.entity(id).is_some()
+        || (id.starts_with("script.")
+            && house.entities().any(is_called_so)
+            && !named_by.config.iter().any(|config| is_aimed_at(config, id)))
 }
 
 /// What `id` is probably called now. `renames` are those that were seen, from old id to new.
@@ -92,7 +107,13 @@ pub(crate) fn successor(
         let own = entity.entity_id.split_once('.').map_or("", |(_, own)| own);
         let was_called_so =
             [&entity.name, &entity.unique_id].into_iter().flatten().any(|it| slug(it) == old);
-        if was_called_so { 1.0 } else { strsim::sorensen_dice(old, own) }
+        // A freezer is not what became of a freezer's light.
+        let lost = old.strip_prefix(own).is_some_and(|rest| rest.contains(char::is_alphabetic));
+        match (was_called_so, lost) {
+            (true, _) => 1.0,
+            (_, true) => 0.0,
+            _ => strsim::sorensen_dice(old, own),
+        }
     };
     let kin = house.entities().filter(|entity| entity.domain() == domain && !entity.disabled);
     let mut scored: Vec<_> = kin.map(|entity| (likeness(entity), &entity.entity_id)).collect();

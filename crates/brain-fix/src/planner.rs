@@ -1,6 +1,6 @@
 //! From wishes to exact steps that the gate allows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Component, Path};
 
@@ -26,6 +26,8 @@ pub struct Planner<'a> {
     is_kept: &'a dyn Fn(&Path) -> bool,
     /// The files that earlier steps have changed, as they leave them.
     texts: BTreeMap<String, String>,
+    /// The ids that earlier steps give to entities.
+    new_ids: BTreeSet<String>,
     plan: Plan,
     /// The refusal of a step that tried the tripwire.
     pub tripped: Option<Decision>,
@@ -74,6 +76,7 @@ impl<'a> Planner<'a> {
             folder,
             is_kept,
             texts: BTreeMap::new(),
+            new_ids: BTreeSet::new(),
             plan: Plan { made: now, ..Plan::default() },
             tripped: None,
         }
@@ -81,7 +84,7 @@ impl<'a> Planner<'a> {
 
     /// The plan for `wishes`, with a reload after whatever needs one.
     pub fn plan(&mut self, wishes: &[Wish]) -> Plan {
-        let mut unloaded = Vec::new();
+        let mut unloaded = BTreeSet::new();
         for (number, wish) in (1..).zip(wishes) {
             let planned = match number > MOST_STEPS {
                 true => Err(format!("a plan has {MOST_STEPS} steps at most")),
@@ -89,12 +92,22 @@ impl<'a> Planner<'a> {
             };
             match planned {
                 Ok(planned) => {
+                    // A call must meet what was edited, not what is still loaded.
+                    if matches!(planned.step, Step::Call(_) | Step::Claude { .. }) {
+                        self.reload(std::mem::take(&mut unloaded));
+                    }
                     match &planned.step {
-                        Step::Edit { domain, .. } if !unloaded.contains(domain) => {
-                            unloaded.push(domain.clone())
+                        Step::Edit { domain, .. } => _ = unloaded.insert(domain.clone()),
+                        Step::Reload { domain } => _ = unloaded.remove(domain),
+                        Step::Claude { contract, .. } => contract
+                            .files
+                            .iter()
+                            .for_each(|it| unloaded.extend(self.domains_in(it))),
+                        Step::Update { changes, .. } => {
+                            let id = changes.get("new_entity_id").and_then(Value::as_str);
+                            self.new_ids.extend(id.map(Into::into));
                         }
-                        Step::Reload { domain } => unloaded.retain(|it| it != domain),
-                        _ => {}
+                        Step::Call(_) => {}
                     }
                     self.plan.steps.push(planned);
                 }
@@ -104,8 +117,27 @@ impl<'a> Planner<'a> {
                     .push(format!("Step {number}: {}.", why.trim_end_matches('.'))),
             }
         }
-        self.plan.steps.extend(unloaded.into_iter().map(|domain| Step::Reload { domain }.into()));
+        self.reload(unloaded);
         Plan { wishes: wishes.into(), ..std::mem::take(&mut self.plan) }
+    }
+
+    fn reload(&mut self, domains: BTreeSet<String>) {
+        self.plan.steps.extend(domains.into_iter().map(|domain| Step::Reload { domain }.into()));
+    }
+
+    /// Which of automations, scripts and scenes a file holds, by its path or its keys.
+    fn domains_in(&mut self, file: &str) -> Vec<String> {
+        let is_yaml = file.ends_with(".yaml") || file.ends_with(".yml");
+        let text = self.text(file).unwrap_or_default();
+        let holds = |domain: &&str| {
+            file.contains(domain) || text.lines().any(|line| line.starts_with(domain))
+        };
+        ["automation", "script", "scene"]
+            .into_iter()
+            .filter(|_| is_yaml)
+            .filter(holds)
+            .map(Into::into)
+            .collect()
     }
 
     fn entity(&self, id: &str) -> Result<&'a Entity, String> {
@@ -119,7 +151,9 @@ impl<'a> Planner<'a> {
         };
         let step = match wish {
             Wish::Repoint { entity_id, from, to } => {
-                self.entity(to)?;
+                if !self.new_ids.contains(to) {
+                    self.entity(to)?;
+                }
                 return self.edit(entity_id, |text| Ok(repointed(text, from, to)));
             }
             Wish::Edit { entity_id, old_text, new_text } => {

@@ -213,3 +213,38 @@ fn healing_reloads_only_what_has_failed_or_been_gone_for_a_day() {
         assert_eq!(remedies(gate.house(), &facts, &entries).len(), count, "{entry} {hours_gone}");
     }
 }
+
+#[test]
+fn a_renamed_script_is_missing_as_a_target_and_a_freezer_is_no_light() {
+    let gate = gate(
+        "
+- {entity_id: switch.freezer}
+- {entity_id: script.flash, unique_id: blink}
+- entity_id: automation.a
+  config:
+    actions:
+      - {action: switch.turn_off, target: {entity_id: switch.freezer_light}}
+      - {action: script.turn_on, target: {entity_id: script.blink}}",
+    );
+    let details: Vec<_> = check(&gate, &Facts::default()).into_iter().map(|it| it.detail).collect();
+    assert_eq!(
+        details,
+        ["It is probably script.flash now.", "No entity looks like its successor."]
+    );
+}
+
+#[test]
+fn a_restart_does_not_mend_a_dead_device() {
+    let gate = gate("[{entity_id: light.a, device_id: d}, {entity_id: script.b}]");
+    let mut facts = Facts::default();
+    facts.now += SignedDuration::from_hours(25);
+    let gone = |since| Reading { is_unavailable: true, since, ..Reading::default() };
+    facts.states =
+        ["light.a", "script.b"].map(|id| (id.into(), gone(Timestamp::UNIX_EPOCH))).into();
+    let found = check(&gate, &facts);
+    assert_eq!([found[0].kind, found[1].kind], [Kind::Unloaded, Kind::Unavailable]);
+    facts.states.insert("light.a".into(), gone(facts.now));
+    assert!(check(&gate, &facts).len() == 1 && !facts.can_clear(&found[1]));
+    facts.states.insert("light.a".into(), Reading::default());
+    assert!(facts.can_clear(&found[1]));
+}

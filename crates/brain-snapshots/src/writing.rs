@@ -36,11 +36,12 @@ impl Snapshots {
         Ok(self.database.query_row("SELECT ifnull(max(id), 0) FROM edits", [], |row| row.get(0))?)
     }
 
-    /// Works out how to take back what `who` has edited since the edit with the key `after`. `None`
-    /// if no such edit is kept.
-    pub fn plan_by(&mut self, who: &str, after: i64) -> Outcome<Option<Undo>> {
+    /// Works out how to take back what `who` has edited after the edit with the key `after`, and up
+    /// to `until`. `None` if no such edit is kept.
+    pub fn plan_by(&mut self, who: &str, after: i64, until: Option<i64>) -> Outcome<Option<Undo>> {
         let mut edits = self.edits()?;
         edits.retain(|edit| edit.id > after && edit.who == who && edit.kind == EditKind::Edit);
+        edits.retain(|edit| until.is_none_or(|until| edit.id <= until));
         (!edits.is_empty()).then(|| self.plan_undo(&edits)).transpose()
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use brain_fix::{Applied, Outcome, Plan, Step, digest};
+use brain_fix::{Applied, Fix, Outcome, Plan, Step, digest};
 use brain_haconfig::Revised;
 use brain_policy::{Action, ApiRequest, Channel, Contract, Verdict};
 use brain_snapshots::Snapshots;
@@ -72,21 +72,19 @@ impl Core {
         made: Option<Timestamp>,
     ) -> Result<(), String> {
         let _turn = self.fixes.turn.lock().await;
-        let plan = self
-            .finding(id)?
-            .1
-            .plan
-            .ok_or_else(|| format!("there is no plan yet. `brain fix plan {id}` makes one"))?;
+        let Fix { plan, applied: last, .. } = self.finding(id)?.1;
+        let plan =
+            plan.ok_or_else(|| format!("there is no plan yet. `brain fix plan {id}` makes one"))?;
         self.check_plan(&plan, made)?;
         let mut applied = Applied::default();
-        if !plan.files.is_empty() {
+        if !plan.files.is_empty() || last.is_some_and(|it| !it.plan.files.is_empty()) {
             applied.after_edit =
                 self.with_snapshots(|snapshots| Ok(snapshots.newest_key()?)).await?;
         }
         self.journal.flush();
         applied.after_row = self.journal.store().newest_row().map_err(words)?;
         (applied.plan, applied.at) = (plan.clone(), Timestamp::now());
-        self.change_fix(id, |fix| fix.applied = Some(applied))?;
+        self.change_fix(id, |fix| fix.begin(applied))?;
         for (number, planned) in (1..).zip(&plan.steps) {
             if let Err(why) = self.run_step(id, &planned.step).await {
                 return Err(self
@@ -148,6 +146,19 @@ impl Core {
             Step::Reload { domain } => {
                 self.check_configuration(id).await?;
                 self.change_applied(id, |applied| applied.reloaded.push(domain.clone()))?;
+                // The check passes an automation or a script that then does not load.
+                let before = self.facts().await.map_err(words)?;
+                self.send_step(id, step).await?;
+                let after = self.facts().await.map_err(words)?;
+                return match after
+                    .unloaded(domain)
+                    .find(|id| before.unloaded(domain).all(|it| it != *id))
+                {
+                    Some(broken) => {
+                        Err(format!("Home Assistant did not load {broken}, and its log says why"))
+                    }
+                    None => Ok(()),
+                };
             }
             Step::Update { entity_id, changes } => {
                 let asking =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use brain_fix::{Facts, Found, Kind, Outcome, Reading, Sight};
+use brain_fix::{Facts, Found, Outcome, Reading, Sight};
 use brain_haclient::ClientError;
 use brain_policy::Shown;
 use brain_store::{Finding, FindingStatus};
@@ -106,8 +106,7 @@ impl Core {
         Ok(facts)
     }
 
-    /// What is wrong, and whether traces could be read.
-    async fn look_at_house(&self) -> Result<(Vec<Found>, bool), String> {
+    async fn look_at_house(&self) -> Result<(Vec<Found>, Facts), String> {
         self.follow_settings().await;
         if let Some(cause) = self.settings_trouble() {
             return Err(cause);
@@ -120,7 +119,7 @@ impl Core {
             for it in &mut found {
                 it.detail = clipped(view.blanker.text(&it.detail, Shown::Config).into(), ROW_BYTES);
             }
-            (found, facts.traces.is_some())
+            (found, facts)
         };
         tokio::task::spawn_blocking(checking).await.map_err(words)
     }
@@ -144,10 +143,10 @@ impl Core {
             else {
                 continue;
             };
-            let was_checked = looked
-                .as_ref()
-                .is_ok_and(|(_, has_traces)| *has_traces || about.kind != Kind::Failing);
-            self.follow_up(finding, present.get(&finding.key).copied(), was_checked, now)?;
+            let found = present.get(&finding.key).copied();
+            let was_checked =
+                looked.as_ref().is_ok_and(|(_, facts)| found.is_some() || facts.can_clear(&about));
+            self.follow_up(finding, found, was_checked, now)?;
         }
         self.journal.revisions.send_modify(|now| now.activity += 1);
         looked.map(drop)

@@ -212,19 +212,26 @@ impl Core {
     }
 
     /// One that the same conversation has proposed under the same title, and that waits, is replaced.
+    /// The id is new, so that a yes to the old steps can't run these.
     fn file_proposal(&self, agent: &Agent, title: &str, plan: Plan) -> Result<i64, String> {
         let (mut open, detail) = (
             self.journal.store().findings().map_err(words)?,
             format!("Proposed by {}.", agent.name),
         );
         open.retain(|it| it.kind == PROPOSAL && it.status == FindingStatus::Open);
-        let key = match open.iter().find(|it| it.title == title && it.detail == detail) {
-            Some(same) => same.key.clone(),
+        let is_untouched = |id| {
+            !self.fixes.busy().contains(&id)
+                && self.finding(id).is_ok_and(|(_, fix)| fix.applied.is_none())
+        };
+        match open.iter().find(|it| it.title == title && it.detail == detail && is_untouched(it.id))
+        {
+            Some(same) => self.journal.store().delete_finding(same.id).map_err(words)?,
             None if open.len() >= MOST_PROPOSALS => {
                 return Err(format!("{MOST_PROPOSALS} proposals are waiting already"));
             }
-            None => format!("{PROPOSAL} {}", random_id().map_err(words)?),
-        };
+            None => {}
+        }
+        let key = format!("{PROPOSAL} {}", random_id().map_err(words)?);
         let id = self
             .journal
             .store()

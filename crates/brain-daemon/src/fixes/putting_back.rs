@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brain_fix::{Applied, Outcome, Restored, Step, calls_to_restore, is_back};
+use brain_fix::{Applied, Fix, Outcome, Restored, Step, calls_to_restore, is_back};
 use brain_store::FindingStatus;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -29,11 +29,11 @@ impl Core {
     async fn take_back(self: &Arc<Self>, id: i64, overwrites: bool) -> Result<Vec<String>, String> {
         let applied = self.applied(id)?;
         let is_step_edit = applied.plan.steps.iter().any(|it| matches!(it.step, Step::Edit { .. }));
-        let (after, must_have_edits) =
-            (applied.after_edit, is_step_edit && applied.outcome == Outcome::Done);
+        let (after, until) = (applied.after_edit, applied.until_edit);
+        let must_have_edits = is_step_edit && applied.outcome == Outcome::Done;
         if !applied.plan.files.is_empty() {
             let undoing = self.with_snapshots(move |snapshots| {
-                let Some(undo) = snapshots.plan_by(&name_of(id), after)? else {
+                let Some(undo) = snapshots.plan_by(&name_of(id), after, until)? else {
                     return if must_have_edits {
                         Err("its edits are not kept any more".into())
                     } else {
@@ -87,6 +87,7 @@ impl Core {
         self.change_applied(id, |applied| {
             (applied.outcome, applied.trouble) = (Outcome::Failed, Some(told.clone()))
         })
+        .and_then(|()| self.change_fix(id, Fix::uncover_earlier))
         .ok();
         told.trim_end_matches('.').into()
     }
@@ -122,6 +123,7 @@ impl Core {
             (applied.outcome, applied.looks) = (Outcome::Undone, Vec::new());
             applied.trouble = Some(troubles).filter(|it| !it.is_empty());
         })?;
+        self.change_fix(id, Fix::uncover_earlier)?;
         self.set_status(id, FindingStatus::Open)
     }
 

@@ -89,7 +89,7 @@ impl Core {
                 if case.decision.tripped {
                     self.raise_alarm(run, &deed.about.what, &case.decision);
                 }
-                run.was_refused(&case.decision, false);
+                run.was_refused(&case.decision, None);
                 return Err(self.refuse_deed(&case, None, Stop::Refused(reason.clone())));
             }
             let (mut card, mut prompt) = (None, None);
@@ -111,7 +111,7 @@ impl Core {
             let entry =
                 case.row(if prompt.is_some() { Outcome::Held } else { Outcome::Sent }, card);
             run.show(&entry);
-            run.was_let_through(case.decision.step == Step::Read);
+            run.was_let_through(case.decision.step == Step::Read, &deed.about.what);
             let mut row = None;
             match case.decision.step {
                 Step::Read => self.journal.later(Note::Row(entry.into())),

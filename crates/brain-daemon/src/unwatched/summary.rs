@@ -54,7 +54,7 @@ fn summary(tally: &[Tally], own_looks: &[(String, u32)]) -> String {
     });
     let mut looks = lines(by_agent(sent().filter(|row| is_look(row))), "looked");
     looks.extend(own_looks.iter().map(|(camera, count)| {
-        format!("brAIn looked through {} on its own {}.", literal(camera), times(*count))
+        format!("Of those, brAIn looked through {} on its own {}.", literal(camera), times(*count))
     }));
     section(
         "Who acted in the last seven days",

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use brain_policy::{Decision, Speaker, VoiceAgent};
+use brain_policy::{ApiRequest, Decision, Speaker, VoiceAgent};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,25 +33,50 @@ pub(super) struct Heard {
 /// A voice agent's limits, and what it has run into in this turn.
 pub(crate) struct Voice {
     pub(crate) blocked_services: Vec<String>,
-    /// The sentence for the refusal that still stands, and whether that was of a read.
-    refusal: Mutex<Option<(&'static str, bool)>>,
+    turn: Mutex<Turn>,
+}
+
+/// What came of the steps of one turn.
+#[derive(Default)]
+struct Turn {
+    has_changed: bool,
+    /// The sentence for a read that was refused, while nothing has gone through since.
+    refused_read: Option<&'static str>,
+    /// The sentence for each change that was refused, with its action if another form of that may pass.
+    refused_changes: Vec<(&'static str, Option<String>)>,
+}
+
+impl Turn {
+    /// What must be said in place of the model's words, which may claim too much.
+    fn refusal(&self) -> Option<String> {
+        let change = self.refused_changes.last().map(|(sentence, _)| *sentence);
+        if !self.has_changed {
+            return change.or(self.refused_read).map(Into::into);
+        }
+        let why = change?.split_once(", because ").map(|(_, why)| format!(", because {why}"));
+        Some(format!("I did only part of that{}", why.as_deref().unwrap_or(".")))
+    }
 }
 
 impl Agent {
-    pub(crate) fn was_refused(&self, decision: &Decision, is_read: bool) {
-        if let Some(voice) = &self.voice {
-            let mut refusal = lock(&voice.refusal);
-            if !is_read || refusal.is_none() {
-                *refusal = Some((decision.spoken, is_read));
-            }
+    /// `request` is `None` for a command or a file.
+    pub(crate) fn was_refused(&self, decision: &Decision, request: Option<&ApiRequest>) {
+        let Some(mut turn) = self.voice.as_ref().map(|voice| lock(&voice.turn)) else { return };
+        if request.is_some_and(ApiRequest::is_read) {
+            turn.refused_read = Some(decision.spoken);
+            return;
         }
+        let by_place = request.filter(|it| it.targets().iter().all(|target| !target.contains('.')));
+        turn.refused_changes.push((decision.spoken, by_place.map(ApiRequest::what)));
     }
 
-    /// Once it has found a way that is allowed, such as naming a room's lights, a refusal is no answer.
-    pub(crate) fn was_let_through(&self, is_read: bool) {
-        if let Some(voice) = &self.voice {
-            lock(&voice.refusal).take_if(|(_, was_read)| *was_read || !is_read);
-        }
+    /// A call on a room that was refused is made good by the same call on named entities.
+    pub(crate) fn was_let_through(&self, is_read: bool, what: &str) {
+        let Some(mut turn) = self.voice.as_ref().map(|voice| lock(&voice.turn)) else { return };
+        (turn.refused_read, turn.has_changed) = (None, turn.has_changed || !is_read);
+        let verb = what.rsplit('.').next();
+        turn.refused_changes
+            .retain(|(_, action)| action.as_ref().is_none_or(|it| it.rsplit('.').next() != verb));
     }
 }
 
@@ -71,7 +96,7 @@ impl Core {
             manner += &format!(" {}", envelope(&about));
         }
         let voice =
-            Arc::new(Voice { blocked_services: agent.blocked_services, refusal: Mutex::default() });
+            Arc::new(Voice { blocked_services: agent.blocked_services, turn: Mutex::default() });
         let opening = Opening {
             channel,
             conversation: Some(conversation),
@@ -82,7 +107,7 @@ impl Core {
         let answering =
             tokio::time::timeout(TURN_TIME, self.run_claude(opening, text.clone(), text));
         let answered = answering.await.map_err(|_| "Claude took too long")??;
-        let refusal = lock(&voice.refusal).map(|(sentence, _)| sentence);
-        Ok(json!({ "conversation": id, "speech": refusal.unwrap_or(&answered.words) }))
+        let refusal = lock(&voice.turn).refusal();
+        Ok(json!({ "conversation": id, "speech": refusal.unwrap_or(answered.words) }))
     }
 }

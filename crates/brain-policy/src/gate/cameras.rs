@@ -111,7 +111,8 @@ pub(super) fn uncounted_look(request: &Request, reach: &Reach, channel: Channel)
     let mut looks = reach.notices.contains(&Notice::Snapshot);
     let mut scan = |value| {
         each_text(value, "", &mut |_, text| {
-            looks |= text.to_lowercase().contains("media-source://camera")
+            let text = text.to_lowercase();
+            looks |= text.contains("media-source://camera") || text.contains("/api/camera_proxy");
         })
     };
     match request {

@@ -66,6 +66,17 @@ impl Gate {
             .is_some_and(|thing| self.house.exists(thing) && self.is_exposed(thing))
     }
 
+    /// A group's "hide members" unexposes them too, and the owner means the group to stand for them.
+    fn is_shown_as_its_group(&self, effect: &Effect) -> bool {
+        let domain = domain_of(&effect.entity_id);
+        let hops = effect.route.hops().map_while(|hop| self.house.thing(hop));
+        let mut groups =
+            hops.take_while(|it| it.domain == domain && matches!(it.behavior, Behavior::Group(_)));
+        matches!(domain, "light" | "fan" | "media_player")
+            && self.house.thing(&effect.entity_id).is_some_and(|it| it.entity.hidden)
+            && groups.any(|group| self.is_exposed(group))
+    }
+
     /// What holds a voice assistant to exposed entities and their own services.
     pub(super) fn exposure(&self, request: &Request, reach: &Reach) -> Option<Ruling> {
         let unexposed = |id: &str| {
@@ -81,6 +92,7 @@ impl Gate {
             // Exposure moves from a switch to what it is shown as.
             let shown_as = effect.route.hops().next().and_then(|hop| self.house.thing(hop));
             self.exposes(&effect.entity_id)
+                || self.is_shown_as_its_group(effect)
                 || effect.role == Role::Observed && effect.command.domain == "automation"
                 || effect.command.domain == "notify" && effect.route.hops().next().is_some()
                 || shown_as.is_some_and(|shown| matches!(shown.behavior, Behavior::Wrapper { .. }))

@@ -81,9 +81,11 @@ impl<'h> Walk<'h> {
         if route.own && classify(domain, service) != Kind::Read {
             self.note_names(&Val::Map(data.clone()), &command);
         }
-        let saves_a_picture =
-            matches!((domain, service), ("camera" | "image", "snapshot" | "record" | ANY));
-        if route.own && saves_a_picture {
+        let takes_a_picture = matches!(
+            (domain, service),
+            ("camera" | "image", "snapshot" | "record" | "play_stream" | ANY)
+        );
+        if route.own && takes_a_picture {
             self.notice(Notice::Snapshot);
         }
         self.announce_call(&command, data, route);

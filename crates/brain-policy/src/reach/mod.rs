@@ -176,6 +176,6 @@ pub(crate) enum Notice {
     Forbidden(SmolStr, Forbidden),
     /// A template of the request's own could read a token or a code.
     Peek,
-    /// The request itself has a camera save a picture, whichever way it picks the camera.
+    /// The request itself has a camera save or send its picture, whichever way it picks the camera.
     Snapshot,
 }

@@ -131,6 +131,11 @@ fn brain_looks_only_through_ticked_cameras_and_only_a_dozen_times() {
                 ("{type: camera/stream, entity_id: camera.kitchen}", "deny channel"),
                 ("camera.snapshot camera.kitchen", "deny floor"),
                 ("camera.record all", "deny floor"),
+                ("camera.play_stream camera.garden", "deny floor"),
+                (
+                    "media_player.play_media {entity_id: all, media_content_id: /api/camera_proxy_stream/camera.garden}",
+                    "deny floor",
+                ),
                 ("camera.snapshot {area_id: garden}", "deny floor"),
                 ("{type: execute_script, sequence: {action: camera.snapshot}}", "deny floor"),
                 (
@@ -223,4 +228,25 @@ fn a_schedule_keeps_the_houses_time_across_daylight_saving() {
             Settings::from_yaml(&format!("schedules: [{written}]")).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn an_exposed_light_group_stands_for_its_hidden_members() {
+    let house = "
+light.ceiling: {platform: group, exposed: true, members: [light.bulb]}
+light.bulb: {hidden: true, exposed: false}
+light.everything: {platform: group, exposed: true, members: [light.private]}
+light.private: {exposed: false}
+lock.all: {platform: group, exposed: true, members: [lock.back]}
+lock.back: {hidden: true, exposed: false}";
+    check_in(
+        &gate_with(house, "{}"),
+        &on("voice:assistant", &[]),
+        &[
+            ("light.turn_on light.ceiling", "allow channel"),
+            ("light.turn_on light.bulb", "deny floor"),
+            ("light.turn_on light.everything", "deny floor"),
+            ("lock.unlock lock.all", "deny floor"),
+        ],
+    );
 }

@@ -245,7 +245,7 @@ pub(super) fn a_failing_step_or_a_crash_leaves_the_files_as_they_were(stage: &mu
         json!([rename, scene, fails, calling("light.turn_on", "light.landing")]),
     );
     stage.acted();
-    stage.run(&format!("fix apply {}", proposal["id"])).fails_with(&["Step 3 failed", "put back"]);
+    stage.run(&format!("fix apply {}", proposal["id"])).fails_with(&["Step 5 failed", "put back"]);
     assert!(files(stage) == before && stage.acted().is_empty());
 
     let proposal = stage.proposal("With a broken neighbour", json!([rename]));
@@ -304,6 +304,7 @@ pub(super) fn a_claude_step_is_held_to_its_contract(stage: &mut Stage) {
         &["light.landing", "touch stray", "edit automations.yaml"],
     );
     assert_eq!(stage.acted(), ["light.bathroom turn_on"]);
+    assert_eq!(stage.state("automation.other")["attributes"]["friendly_name"], "Another");
     assert_eq!(
         files(stage),
         [before[0].replace("alias: Other", "alias: Another"), before[1].clone()]
@@ -346,4 +347,54 @@ pub(super) fn put_them_back_restores_a_light_and_skips_a_lock(stage: &mut Stage)
         ["lock.shed", "lock.medicine_cabinet"].map(|id| stage.state(id)["state"].take()),
         ["locked", "locked"]
     );
+}
+
+pub(super) fn what_runs_is_what_was_shown(stage: &mut Stage) {
+    let first = stage.proposal("Swap", json!([calling("light.turn_on", "light.landing")]));
+    let other = propose("Swap", json!([calling("lock.unlock", "lock.shed")]));
+    stage.play(&["--continue", "Again"], &[other]);
+    stage.run(&format!("fix apply {}", first["id"])).fails_with(&["there is no finding"]);
+    assert_ne!(stage.finding("findings", "Swap")["id"], first["id"]);
+
+    let script =
+        "garden:\n  sequence:\n    - {action: lock.unlock, target: {entity_id: lock.shed}}\n";
+    fs::write(stage.file("scripts.yaml"), stage.text("scripts.yaml") + script).unwrap();
+    stage.home.call("script.reload").is(200, "");
+    let edit = |old, new| json!({"step": "edit", "entity_id": "script.garden", "old_text": old, "new_text": new});
+    let steps =
+        json!([edit("lock.unlock", "lock.lock"), calling("script.turn_on", "script.garden")]);
+    let proposal = stage.proposal("Edit and run", steps);
+    stage.acted();
+    stage.fix("apply", &proposal);
+    assert_eq!(stage.acted(), ["lock.shed lock"]);
+
+    let before = stage.text("scripts.yaml");
+    let proposal =
+        stage.proposal("Break it", json!([edit("  sequence:", "  mode: queue\n  sequence:")]));
+    stage.run(&format!("fix apply {}", proposal["id"])).fails_with(&["did not load script.garden"]);
+    assert!(stage.text("scripts.yaml") == before && stage.state("script.garden")["state"] == "off");
+
+    let steps = json!([
+        {"step": "rename", "entity_id": "lock.shed", "new_entity_id": "lock.hut"},
+        {"step": "repoint", "entity_id": "script.garden", "from": "lock.shed", "to": "lock.hut"},
+    ]);
+    let plan = stage.proposal("Rename", steps)["fix"]["plan"].take();
+    assert_eq!((&plan["not_offered"], &plan["steps"][2]["domain"]), (&json!([]), &json!("script")));
+}
+
+pub(super) fn a_second_fix_leaves_the_first_to_be_undone(stage: &mut Stage) {
+    let before = stage.text("scenes.yaml");
+    stage.home.call("light.turn_off light.bathroom").is(200, "");
+    let scene = json!({"step": "add_scene", "yaml": "name: Dawn\nentities: {light.porch: 'on'}"});
+    let proposal =
+        stage.proposal("Twice", json!([scene, calling("light.turn_on", "light.bathroom")]));
+    stage.fix("apply", &proposal);
+    let once = stage.text("scenes.yaml");
+    for verb in ["plan", "apply", "undo"] {
+        stage.fix(verb, &proposal);
+    }
+    assert_eq!(stage.text("scenes.yaml"), once);
+    stage.fix("undo", &proposal);
+    stage.fix("put-back", &proposal);
+    assert!(stage.text("scenes.yaml") == before && stage.state("light.bathroom")["state"] == "off");
 }

@@ -66,6 +66,8 @@ fn findings_and_fixes() {
     fixes::a_failing_step_or_a_crash_leaves_the_files_as_they_were(&mut stage);
     fixes::a_claude_step_is_held_to_its_contract(&mut stage);
     fixes::put_them_back_restores_a_light_and_skips_a_lock(&mut stage);
+    fixes::what_runs_is_what_was_shown(&mut stage);
+    fixes::a_second_fix_leaves_the_first_to_be_undone(&mut stage);
     replay::counts_equal_the_real_runs(&mut stage);
 }
 

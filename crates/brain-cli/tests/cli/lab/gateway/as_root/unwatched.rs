@@ -58,6 +58,8 @@ pub(super) fn the_resident_confirms_a_leak(stage: &mut Stage) {
     stage.trip("alarm_control_panel.home", "armed_away");
     stage.trip("binary_sensor.front_door_contact", "on");
     stage.notification("Nobody is there");
+    stage.trip("lock.front_door", "unlocked");
+    stage.say("findings --refresh");
     assert_eq!(stage.pictures(), ["camera.doorbell"]);
 }
 

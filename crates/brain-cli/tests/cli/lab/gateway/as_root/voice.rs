@@ -6,7 +6,8 @@ use super::stage::{ON, Stage, bash, call, holds, tool, verdict, write};
 
 const UNEXPOSED: &str =
     "I can't do that, because it involves something that isn't exposed to voice assistants.";
-const PROTECTED: &str = "I can't do that, because it could reach something that is protected.";
+const PROTECTED: &str =
+    "I did only part of that, because it could reach something that is protected.";
 const FLOWS: &str = "/api/config/config_entries";
 const SENSOR: &str = "/api/states/sensor.brain_cards_waiting";
 
@@ -136,6 +137,10 @@ pub(super) fn each_level_does_and_refuses(stage: &mut Stage) {
     let room =
         tool("call_service", json!({"service": "light.turn_on", "data": {"area_id": "hall"}}));
     assert_eq!(stage.speak(&admin, "brain", &[room, call("light.turn_on light.hall")]), "Done.");
+    let peek = tool("get_states", json!({"entity_ids": ["sensor.freezer_power"]}));
+    assert_eq!(stage.speak(&admin, "brain", &[call("light.turn_on light.hall"), peek]), "Done.");
+    let both = [call("lock.lock lock.front_door"), call("light.turn_off light.hall")];
+    assert_eq!(stage.speak(&admin, "brain", &both), PROTECTED);
     stage.set("");
 }
 
