@@ -1,4 +1,4 @@
-//! The benchmarks. They are a workspace of their own, so that their peers stay out of the build.
+//! The benchmarks and the soak. They are a workspace of their own, so that their peers stay out of the build.
 
 use std::path::Path;
 use std::process::Command;
@@ -27,6 +27,19 @@ pub(crate) fn all(only: Option<&str>) -> Outcome {
         in_lab(&cottage, &work.path().join("cottage"), crate::hook_bench::run)?;
     }
     Ok(())
+}
+
+pub(crate) fn soak(calls: u32) -> Outcome {
+    run(lab().arg("install"))?;
+    let work = tempfile::tempdir()?;
+    let (house, running) = (work.path().join("house"), work.path().join("lab"));
+    run(lab().args(["generate", "5000", "--seed", "1", "--cases", "2000"]).arg(&house))?;
+    std::fs::create_dir(&running)?;
+    // With this file there, the lab writes down all that it is asked and all that it does.
+    std::fs::write(running.join("witness.jsonl"), "")?;
+    in_lab(&house, &running, |brain, work| {
+        run(program("soak").arg("--").args([brain, work, &house]).arg(calls.to_string())).map(drop)
+    })
 }
 
 fn program(name: &str) -> Command {

@@ -1,8 +1,10 @@
 //! The project's own automation: `cargo xtask`.
 
+mod addon;
 mod bench;
 mod demo;
 mod hook_bench;
+mod installs;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -45,6 +47,15 @@ enum Task {
         #[arg(value_parser = ["gate", "gateway", "hook"])]
         only: Option<String>,
     },
+    /// Send mixed calls from 20 clients through restarts, kills and edits, and check what came of them
+    Soak {
+        #[arg(default_value_t = 100_000)]
+        calls: u32,
+    },
+    /// Assemble a local add-on that needs no published image
+    Addon,
+    /// Install the last commit from git, from packages and from the add-on's folder, and try each
+    Installs,
     /// Run a fuzz target for a while, on stable Rust. Needs a C++ compiler
     Fuzz {
         #[arg(value_parser = ["rules", "yaml", "requests"])]
@@ -92,6 +103,7 @@ fn test(arguments: &[OsString]) -> Outcome {
         tests
     };
     if Path::new("/proc/self").metadata()?.uid() == 0 {
+        addon::install_image()?;
         return run(tests().args(arguments)).map(drop);
     }
     let dashes = (!arguments.contains(&"--".into())).then_some("--");
@@ -206,6 +218,11 @@ fn main() -> ExitCode {
         Task::Demo => demo::run_in_lab(),
         Task::Record => record(),
         Task::Bench { only } => bench::all(only.as_deref()),
+        Task::Soak { calls } => bench::soak(calls),
+        Task::Addon => addon::assemble().map(|folder| {
+            println!("Copy {} into Home Assistant's folder of local add-ons.", folder.display());
+        }),
+        Task::Installs => installs::try_all(),
         Task::Fuzz { target, seconds } => fuzz(&target, seconds),
     };
     outcome.map_or_else(

@@ -89,8 +89,11 @@ class BrainFlow(ConfigFlow, domain=DOMAIN):
             if entry.data[CONF_URL] == url:
                 await self._connect(self._discovered)
             return self.async_abort(reason="already_configured")
-        await self.async_set_unique_id(discovery_info.slug)
+        await self.async_set_unique_id(discovery_info.slug, raise_on_progress=False)
         self._abort_if_unique_id_configured()
+        # An offer that is still waiting has the old token.
+        for earlier in self._async_in_progress(match_context={"unique_id": discovery_info.slug}):
+            self.hass.config_entries.flow.async_abort(earlier["flow_id"])
         return await self.async_step_hassio_confirm()
 
     async def async_step_hassio_confirm(

@@ -41,12 +41,8 @@ pub(crate) fn prepare(
         let end = key.get(key.len().saturating_sub(20)..);
         after.insert("customApiKeyResponses".into(), json!({ "approved": [end], "rejected": [] }));
     }
-    if [KEY_VARIABLE, TOKEN_VARIABLE, "ANTHROPIC_AUTH_TOKEN"]
-        .iter()
-        .any(|name| env.contains_key(*name))
-    {
-        after.insert("hasCompletedOnboarding".into(), true.into());
-    }
+    // With no sign-in it then opens as usual, and says to run /login.
+    after.insert("hasCompletedOnboarding".into(), true.into());
     if after == before {
         return Ok(());
     }

@@ -6,7 +6,9 @@ mod check;
 mod claude;
 mod demo;
 mod error;
+mod init;
 mod input;
+mod manual;
 mod owner;
 mod rules;
 mod serve;
@@ -40,6 +42,12 @@ struct Cli {
 enum Command {
     /// Show real decisions on a bundled house. Needs no set-up
     Demo(demo::Demo),
+    /// Connect to Home Assistant, choose what to protect, and write the settings file
+    #[command(
+        after_help = "HASS_SERVER and HASS_TOKEN name Home Assistant. Without --settings, it \
+        writes settings.yaml in the state folder, where `brain serve` looks."
+    )]
+    Init(init::Init),
     /// Say what the gate would answer to a call, and act on nothing
     #[command(after_help = "Exits 0 for allow, 3 for ask and 4 for deny; with --batch, 0.")]
     Check(check::Check),
@@ -108,6 +116,14 @@ enum Command {
         after_help = "HASS_SERVER is the gateway's address, and HASS_TOKEN an agent's token."
     )]
     Mcp,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write a page for each command into this folder instead
+        #[arg(long, value_name = "DIR")]
+        into: Option<PathBuf>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -121,6 +137,9 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
     let out = &mut anstream::stdout();
     match &cli.command {
         Command::Demo(demo) => demo.run(out)?,
+        Command::Init(init) => init.run(&cli.source, out)?,
+        Command::Completions { shell } => manual::completions(*shell, out)?,
+        Command::Man { into } => manual::pages(into.as_deref(), out)?,
         Command::Check(check) => return check.run(&cli.source, out),
         Command::Audit(audit) => audit.run(&cli.source, out)?,
         Command::Rules(rules) => rules.run(&cli.source, out)?,

@@ -119,6 +119,10 @@ impl Source {
         })
     }
 
+    pub(crate) fn also_protected(&self) -> &[String] {
+        &self.protect
+    }
+
     pub(crate) fn has_house_path(&self) -> bool {
         self.house.is_some()
     }

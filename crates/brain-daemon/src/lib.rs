@@ -22,8 +22,9 @@ mod tripwire;
 mod unwatched;
 
 use std::fs::{File, TryLockError};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use brain_haclient::{ClientError, Relay, Server, Supervisor};
@@ -115,6 +116,8 @@ struct Core {
     fixes: fixes::Fixes,
     unwatched: unwatched::Unwatched,
     hold: Duration,
+    /// The gateway's address, which may stand for every interface.
+    listening: OnceLock<SocketAddr>,
 }
 
 /// A daemon that has its state folder to itself, and is yet to run.
@@ -157,6 +160,7 @@ impl Daemon {
             unwatched: Default::default(),
             journal: Journal::new(store, state.clone()),
             hold,
+            listening: OnceLock::new(),
         };
         let (door, hooks) = (door::listen(&state)?, sessions::listen(&state)?);
         Ok(Self { core: core.into(), door, hooks, _only_one: only_one })
@@ -177,6 +181,7 @@ impl Daemon {
         let core = &self.core;
         let address =
             gateway.local_addr().map_err(|error| DaemonError::Other(error.to_string()))?;
+        core.listening.set(address).ok();
         core.take_up_sessions(address).await;
         // A task of its own, so that an event wakes nothing else.
         let mut following = tokio::task::JoinSet::new();

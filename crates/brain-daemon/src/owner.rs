@@ -88,7 +88,7 @@ impl Owner {
             fixing: core.fixes.busy(),
             has_integration: core.has_integration(),
             looks_used: core.looks_used(),
-            gateway: core.sessions.gateway.get().copied(),
+            gateway: core.listening.get().copied(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The add-on's own options, which the Supervisor keeps.
+//! What an add-on asks of the Supervisor: its own options, and announcing itself.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::rest::Rest;
 use crate::{ClientError, Server};
 
+const INFO: &str = "/addons/self/info";
 const ANSWER_TIME: Duration = Duration::from_secs(10);
 
 /// The Supervisor, as an add-on reaches it.
@@ -30,20 +31,31 @@ impl Supervisor {
 
     /// The options as they are now, with their secrets filled in.
     pub async fn options(&self) -> Result<Map<String, Value>, String> {
-        self.send(Method::GET, "options/config", None).await
+        self.send(Method::GET, "/addons/self/options/config", None).await
     }
 
     /// Sets these options, and leaves the others. One that is null is taken out.
     pub async fn change_options(&self, changes: &Map<String, Value>) -> Result<(), String> {
         // A save replaces them all, so it starts from them as they were written.
         let Some(Value::Object(mut options)) =
-            self.send(Method::GET, "info", None).await?.remove("options")
+            self.send(Method::GET, INFO, None).await?.remove("options")
         else {
             return Err("the Supervisor did not show the add-on's options".into());
         };
         options.extend(changes.clone());
         options.retain(|_, value| !value.is_null());
-        self.send(Method::POST, "options", Some(json!({ "options": options }))).await.map(drop)
+        let body = json!({ "options": options });
+        self.send(Method::POST, "/addons/self/options", Some(body)).await.map(drop)
+    }
+
+    /// Has Home Assistant offer the integration `domain`, for this port of the add-on and this token.
+    /// Saying the same again changes nothing.
+    pub async fn announce(&self, domain: &str, port: u16, token: &str) -> Result<(), String> {
+        let host = self.send(Method::GET, INFO, None).await?.remove("hostname");
+        let host = host.ok_or("the Supervisor did not give the add-on's host name")?;
+        let config = json!({ "host": host, "port": port, "token": token });
+        let body = json!({ "service": domain, "config": config });
+        self.send(Method::POST, "/discovery", Some(body)).await.map(drop)
     }
 
     async fn send(
@@ -52,11 +64,8 @@ impl Supervisor {
         route: &str,
         body: Option<Value>,
     ) -> Result<Map<String, Value>, String> {
-        let exchange = async {
-            self.rest
-                .json(self.rest.request(method, &format!("/addons/self/{route}"), body).await?)
-                .await
-        };
+        let exchange =
+            async { self.rest.json(self.rest.request(method, route, body).await?).await };
         let Ok(Ok(Some(mut answer))) = tokio::time::timeout(ANSWER_TIME, exchange).await else {
             return Err("the Supervisor is not answering".into());
         };

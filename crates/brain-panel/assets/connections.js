@@ -19,8 +19,15 @@ const BACKENDS = {
 const NAMES = { home_assistant: "Home Assistant", claude_code: "Claude Code" };
 const HEALTH = { ok: ["allow", "OK"], warn: ["ask", "Warning"], fail: ["deny", "Failed"] };
 
+function whereToConnect({ gateway, is_addon: isAddon }) {
+  if (isAddon)
+    return "Give the gateway a port under Network on the add-on's Configuration tab. The agent then takes this machine and that port as Home Assistant's address.";
+  const address = gateway?.replace(/^(0\.0\.0\.0|\[::\]):/, `${location.hostname}:`);
+  return address ? `Give the agent http://${address} as Home Assistant's address.` : "";
+}
+
 export function tokensSection() {
-  let gateway;
+  let standing;
   const revoke = (token) => async () => {
     if (
       !(await confirmed(`Revoke ${token.name}?`, h("p", "The agent is cut off at once."), "Revoke"))
@@ -61,13 +68,9 @@ export function tokensSection() {
       mode: mode.value,
       days: Number(days.value) || null,
     });
-    const address = gateway?.replace(/^(0\.0\.0\.0|\[::\]):/, `${location.hostname}:`);
     fill(
       made,
-      notice(
-        "allow",
-        `Copy it now: it is not shown again.${address ? ` Give the agent http://${address} as Home Assistant's address.` : ""}`,
-      ),
+      notice("allow", `Copy it now: it is not shown again. ${whereToConnect(standing)}`),
       code(token),
     );
     name.value = "";
@@ -81,7 +84,7 @@ export function tokensSection() {
     field("Expires", days),
     h("button.primary", "Create token"),
   );
-  const update = (now) => ((gateway = now.standing.gateway), list.show(now.tokens));
+  const update = (now) => ((standing = now.standing), list.show(now.tokens));
   return {
     id: "tokens",
     title: "Agent tokens",

@@ -93,6 +93,7 @@ pub fn serve(
         .route("/sign-in", get(access::sign_in))
         .layer(middleware::from_fn_with_state(panel.clone(), access::for_all))
         .route("/health", get(health))
+        .route("/alive", get(async || StatusCode::OK))
         .with_state(panel);
     Ok(async move {
         if let Some(listener) = listener {

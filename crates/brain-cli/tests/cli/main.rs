@@ -1,11 +1,13 @@
 //! Tests through the `brain` binary.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
+mod addon;
 mod audit;
 mod bad_input;
 mod cases;
 mod check;
 mod edits;
+mod init;
 #[cfg(feature = "lab")]
 mod lab;
 mod owner;

@@ -37,7 +37,7 @@ impl Saving {
 }
 
 /// In one step, with the owner and permissions that the file had.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let (unfinished, about) = (path.with_added_extension("new"), path.metadata().ok());
     if about.as_ref().is_some_and(|about| about.permissions().readonly()) {

@@ -61,6 +61,10 @@ impl Core {
 
     /// The folders besides the config folder that the owner has opened to Claude.
     fn opened_folders(&self) -> Vec<PathBuf> {
+        self.other_folders(true)
+    }
+
+    fn other_folders(&self, are_opened: bool) -> Vec<PathBuf> {
         let access = self.settings().access;
         let options: [(bool, &[&str]); 4] = [
             (access.addon_configs, &ADDON_CONFIGS),
@@ -68,9 +72,11 @@ impl Core {
             (access.media, &["/media"]),
             (access.addons, &ADDONS),
         ];
-        let opened =
-            options.into_iter().filter(|(is_on, _)| *is_on).flat_map(|(_, folders)| folders);
-        opened.filter_map(|folder| Path::new(folder).canonicalize().ok()).collect()
+        let wanted = options.into_iter().filter(|(is_on, _)| *is_on == are_opened);
+        wanted
+            .flat_map(|(_, folders)| folders)
+            .filter_map(|folder| Path::new(folder).canonicalize().ok())
+            .collect()
     }
 
     /// All that a launch needs to know, as things are now.
@@ -106,6 +112,10 @@ impl Core {
             }
         }
         site.hidden = site.config.iter().flat_map(|it| brain_snapshots::secrets_in(it)).collect();
+        // Other add-ons keep keys in theirs, such as a broker's password that opens a lock.
+        if self.saving.supervisor.is_some() {
+            site.hidden.extend(self.other_folders(false));
+        }
         site.settings_file = own.last().cloned().unwrap_or_default();
         let known = lock(&self.sessions.means).clone().filter(|(user, _)| *user == site.user);
         site.means = match known {

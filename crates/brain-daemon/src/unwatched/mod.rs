@@ -1,6 +1,7 @@
 //! The faces of brAIn where nobody can be asked: voice, tasks, cameras and the clock.
 
 mod cameras;
+mod discovery;
 mod integration;
 mod resident;
 mod routines;
@@ -43,5 +44,5 @@ impl Default for Unwatched {
 }
 
 pub(crate) async fn keep_house(core: &Arc<Core>) {
-    tokio::join!(resident::keep_watch(core), routines::keep_time(core));
+    tokio::join!(resident::keep_watch(core), routines::keep_time(core), discovery::announce(core));
 }

@@ -1,11 +1,12 @@
-// Drives the panel in Chromium: main.mjs BRAIN LAB_FOLDER CLIENTS_FOLDER standalone|ingress
+// Drives the panel in Chromium: main.mjs BRAIN LAB_FOLDER CLIENTS_FOLDER standalone|ingress|addon
 
 import assert from "node:assert/strict";
+import * as addon from "./addon.mjs";
 import * as chat from "./chat.mjs";
 import * as findings from "./findings.mjs";
 import * as reports from "./reports.mjs";
 import * as settings from "./settings.mjs";
-import { Stage } from "./stage.mjs";
+import { Stage, manner } from "./stage.mjs";
 
 const SCENES = [
   settings.onlyTheOwnerGetsIn,
@@ -31,10 +32,11 @@ const SCENES = [
   settings.signingOutAndTheDemo,
 ];
 
-const stage = new Stage();
+const [stage, scenes] =
+  manner === "addon" ? [new addon.AddonStage(), addon.SCENES] : [new Stage(), SCENES];
 try {
   await stage.start();
-  for (const scene of SCENES) {
+  for (const scene of scenes) {
     console.error(`-- ${scene.name}`);
     await scene(stage);
   }

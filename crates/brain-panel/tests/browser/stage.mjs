@@ -9,14 +9,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { PREFIX, Supervisor } from "./supervisor.mjs";
 
-const [brain, work, clients, manner] = process.argv.slice(2);
+export const [brain, work, clients, manner] = process.argv.slice(2);
 const library = createRequire(`${clients}/`);
 const MODEL = fileURLToPath(
   new URL("../../../../fixtures/scripted-model/scripted_model.py", import.meta.url),
 );
 export const PANEL = "http://127.0.0.1:8125";
 export const GATEWAY = "http://127.0.0.1:8124";
-const AGENT = {
+export const ADDON = JSON.parse(readFileSync(`${work}/addon.json`));
+export const AGENT = {
   command: `${clients}/claude`,
   user: "nobody",
   env: {
@@ -47,31 +48,35 @@ export async function eventually(what, look, tries = 900) {
   return eventually(what, look, tries - 1);
 }
 
-async function end(child) {
+export async function end(child, signal) {
   if (!child || child.exitCode !== null || child.signalCode) return;
-  child.kill();
+  child.kill(signal);
   await once(child, "exit");
 }
 
 export class Stage {
-  isIngress = manner === "ingress";
+  isIngress = manner !== "standalone";
   lab = JSON.parse(readFileSync(`${work}/lab.json`));
   state = `${work}/${manner}`;
   config = `${work}/config`;
   // What the browser's console has had to say.
   errors = [];
 
-  async start() {
-    mkdirSync(this.state, { recursive: true, mode: 0o700 });
+  async prepare() {
     if (this.isIngress) {
-      this.supervisor = new Supervisor(this.lab, 8125, {
-        dangerously_skip_permissions: false,
-        agent: AGENT,
-      });
+      // Outside the image, it must be told where Claude Code is.
+      const agent = { ...ADDON.schema.agent, command: "str", user: "str" };
+      const addon = { ...ADDON, ingress_port: 8125, schema: { ...ADDON.schema, agent } };
+      this.supervisor = new Supervisor(this.lab, addon, { agent: AGENT });
       await this.supervisor.start();
     } else {
       writeFileSync(`${this.state}/settings.yaml`, `# Mine.\nagent: ${JSON.stringify(AGENT)}\n`);
     }
+  }
+
+  async start() {
+    mkdirSync(this.state, { recursive: true, mode: 0o700 });
+    await this.prepare();
     await Promise.all([this.serve(), this.script([])]);
     const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
       encoding: "utf8",

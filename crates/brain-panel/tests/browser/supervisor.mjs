@@ -1,24 +1,14 @@
-// A stand-in for the Supervisor: an add-on's own options, the proxy to Core, and ingress.
-// It behaves as api/apps.py, api/proxy.py and api/ingress.py of home-assistant/supervisor do.
+// A stand-in for the Supervisor: an add-on's own options, discovery, the proxy to Core, and ingress.
+// It behaves as the modules of those names in api/ of home-assistant/supervisor do.
 
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { json } from "node:stream/consumers";
+import { validated, withDefaults } from "./options.mjs";
 
 export const PREFIX = "/api/hassio_ingress/made-up-token";
 const OWN_ADDRESS = "172.30.32.2";
-const SCHEMA = {
-  protected_entities: Array,
-  house_rules: Array,
-  dangerously_skip_permissions: Boolean,
-  precise_targets: Boolean,
-  notify_service: String,
-  cameras: Array,
-  schedules: Array,
-  judge: Object,
-  agent: Object,
-};
 
 function forward(incoming, target, answer, socket) {
   const outgoing = request({ method: incoming.method, host: "127.0.0.1", agent: false, ...target });
@@ -46,17 +36,20 @@ function forward(incoming, target, answer, socket) {
 export class Supervisor {
   refusesSaves = false;
   isDown = false;
+  announced = [];
 
-  constructor(lab, panelPort, options) {
-    Object.assign(this, { lab, panelPort, options, user: lab.admin_id });
+  // `addon` is its config.yaml.
+  constructor(lab, addon, given) {
+    const options = validated(addon.schema, withDefaults(addon.options, given));
+    Object.assign(this, { lab, addon, options, user: lab.admin_id });
     this.server = createServer((incoming, answer) => this.handle(incoming, answer));
     this.server.on("upgrade", (incoming, socket) =>
       forward(incoming, this.target(incoming), null, socket),
     );
   }
 
-  async start() {
-    await once(this.server.listen(0, "127.0.0.1"), "listening");
+  async start(port = 0) {
+    await once(this.server.listen(port, "127.0.0.1"), "listening");
     this.url = `http://127.0.0.1:${this.server.address().port}`;
   }
 
@@ -76,7 +69,7 @@ export class Supervisor {
     const { "x-remote-user-id": _, ...own } = headers;
     const added = { "x-ingress-path": PREFIX, ...(this.user && { "x-remote-user-id": this.user }) };
     return {
-      port: this.panelPort,
+      port: this.addon.ingress_port,
       localAddress: OWN_ADDRESS,
       path: url.slice(PREFIX.length),
       headers: { ...own, ...added },
@@ -99,16 +92,24 @@ export class Supervisor {
     if (this.isDown) return answer.destroy();
     if (method === "GET" && url === "/addons/self/options/config") return ok(this.options);
     if (method === "GET" && url === "/addons/self/info")
-      return ok({ slug: "brain", options: this.options });
+      return ok({ slug: "local_brain", hostname: "127.0.0.1", options: this.options });
+    if (method === "POST" && url === "/discovery") {
+      const message = await json(incoming);
+      if (!this.addon.discovery.includes(message.service)) return error(403, "Not listed");
+      this.announced.push(message);
+      return ok({ uuid: "made-up" });
+    }
     if (method !== "POST" || url !== "/addons/self/options") return error(404, "Not found");
-    const given = Object.entries((await json(incoming)).options).filter(([key]) => key in SCHEMA);
-    if (this.refusesSaves || given.some(([key, value]) => value?.constructor !== SCHEMA[key])) {
+    const { options } = await json(incoming);
+    try {
+      if (this.refusesSaves) throw new Error("expected otherwise");
+      this.options = withDefaults(this.addon.options, validated(this.addon.schema, options));
+    } catch ({ message }) {
       return error(
         400,
-        `App brain has invalid options: expected otherwise. Got ${JSON.stringify(given)}`,
+        `App brain has invalid options: ${message}. Got ${JSON.stringify(options)}`,
       );
     }
-    this.options = Object.fromEntries(given);
     return ok({});
   }
 

@@ -16,6 +16,11 @@ fn drive(manner: &str) {
     isolate();
     assert!(Command::new("python3").args(["-c", ALIAS]).status().unwrap().success());
     let lab = Lab::up(&in_repo("fixtures/lab/houses/cottage"));
+    std::fs::write(
+        lab.work.path().join("addon.json"),
+        crate::addon::file("config.yaml").to_string(),
+    )
+    .unwrap();
     let mut node = Command::new("node");
     node.arg(in_repo("crates/brain-panel/tests/browser/main.mjs")).arg(env!("CARGO_BIN_EXE_brain"));
     // To a file, since tmux may outlive the run and would hold a pipe open.
@@ -35,4 +40,9 @@ fn standalone() {
 #[test]
 fn behind_ingress() {
     drive("ingress");
+}
+
+#[test]
+fn in_the_addons_image() {
+    drive("addon");
 }

@@ -10,25 +10,25 @@ use tungstenite::{Message, WebSocket};
 use crate::Outcome;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Api {
+pub enum Api {
     Rest,
     WebSocket,
 }
 
 /// A host and port, and a token for it.
-pub(crate) struct Door {
-    pub(crate) address: String,
-    pub(crate) token: String,
+pub struct Door {
+    pub address: String,
+    pub token: String,
 }
 
-pub(crate) enum Client<'a> {
+pub enum Client<'a> {
     Rest(BufReader<TcpStream>, &'a Door),
     WebSocket(Box<WebSocket<TcpStream>>, u64),
 }
 
 impl Door {
     /// The same door, behind a relay that only copies bytes: the least that any proxy can cost.
-    pub(crate) fn relayed(&self) -> Outcome<Self> {
+    pub fn relayed(&self) -> Outcome<Self> {
         let (listener, behind) = (TcpListener::bind("127.0.0.1:0")?, self.address.clone());
         let relayed =
             Self { address: listener.local_addr()?.to_string(), token: self.token.clone() };
@@ -51,7 +51,7 @@ impl Door {
         Ok(relayed)
     }
 
-    pub(crate) fn connect(&self, api: Api) -> Outcome<Client<'_>> {
+    pub fn connect(&self, api: Api) -> Outcome<Client<'_>> {
         let stream = TcpStream::connect(&self.address)?;
         stream.set_nodelay(true)?;
         if let Api::Rest = api {
@@ -70,7 +70,7 @@ impl Door {
 
 impl Client<'_> {
     /// A call that really changes a state.
-    pub(crate) fn toggle(&mut self, light: &str) -> Outcome<()> {
+    pub fn toggle(&mut self, light: &str) -> Outcome<()> {
         let target = format!(r#"{{"entity_id":"{light}"}}"#);
         let command = format!(
             r#""type":"call_service","domain":"light","service":"toggle","target":{target}"#
@@ -78,12 +78,17 @@ impl Client<'_> {
         self.exchange("POST /api/services/light/toggle", &target, &command)
     }
 
-    pub(crate) fn list_states(&mut self) -> Outcome<()> {
+    pub fn list_states(&mut self) -> Outcome<()> {
         self.exchange("GET /api/states", "", r#""type":"get_states""#)
     }
 
     /// Fails unless the server says that it succeeded.
-    pub(crate) fn exchange(&mut self, route: &str, body: &str, command: &str) -> Outcome<()> {
+    pub fn exchange(&mut self, route: &str, body: &str, command: &str) -> Outcome<()> {
+        Ok(self.ask(route, body, command)??)
+    }
+
+    /// Fails if no answer comes. The inner error is the start of an answer that is no success.
+    pub fn ask(&mut self, route: &str, body: &str, command: &str) -> Outcome<Result<(), String>> {
         let (answer, succeeded) = match self {
             Self::Rest(stream, Door { address, token }) => {
                 let headers = format!(
@@ -110,6 +115,6 @@ impl Client<'_> {
                 (answer, succeeded)
             }
         };
-        if succeeded { Ok(()) } else { Err(answer.into()) }
+        Ok(if succeeded { Ok(()) } else { Err(answer) })
     }
 }

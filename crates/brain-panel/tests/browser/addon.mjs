@@ -1,0 +1,228 @@
+// The add-on's image, started as its Dockerfile and config.yaml say.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { json } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import {
+  ADDON,
+  AGENT,
+  Stage,
+  bash,
+  brain,
+  call,
+  clients,
+  end,
+  eventually,
+  work,
+} from "./stage.mjs";
+import { Supervisor } from "./supervisor.mjs";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const SOURCE = here("../../../../addon");
+const DOCKERFILE = readFileSync(`${SOURCE}/Dockerfile`, "utf8");
+const DOCKERS_CAPABILITIES =
+  "chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw sys_chroot mknod audit_write setfcap";
+const PLACES = {
+  all_app_configs: "/app_configs",
+  local_apps: "/local_apps",
+  share: "/share",
+  media: "/media",
+};
+const WATCHDOG = ADDON.watchdog.replace("[HOST]", "127.0.0.1").replace(/\[PORT:(\d+)\]/, "$1");
+const FLOWS = "config/config_entries";
+
+export class AddonStage extends Stage {
+  integration = `${this.config}/custom_components/brain`;
+
+  async prepare() {
+    rmSync(this.integration, { recursive: true });
+    Object.keys(PLACES).forEach((type) => mkdirSync(`${work}/${type}`));
+    this.supervisor = new Supervisor(this.lab, ADDON, {});
+    await this.supervisor.start(80);
+  }
+
+  // `house` is how it is told of Home Assistant.
+  async serve({ privileged = ADDON.privileged, house } = {}) {
+    await end(this.daemon, "SIGKILL");
+    await eventually("its end", () =>
+      fetch("http://127.0.0.1:8124").then(
+        () => false,
+        () => true,
+      ),
+    );
+    this.supervisor.writeOptions(this.state);
+    const capabilities = [...DOCKERS_CAPABILITIES.split(" "), ...privileged];
+    const folderOf = (type) => (type in PLACES ? `${work}/${type}` : this.config);
+    const token = this.lab.admin_token;
+    const given = [
+      `${clients}/../image`,
+      `${work}/container`,
+      capabilities.map((name) => `+${name.toLowerCase()}`).join(","),
+      `${brain}:/usr/local/bin/brain`,
+      `${SOURCE}/custom_components:/usr/share/brain/custom_components`,
+      `${this.state}:/data`,
+      ...ADDON.map.map(({ type, path }) => `${folderOf(type)}:${path ?? PLACES[type]}`),
+      "--",
+      "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+      "HOME=/root",
+      ...(house ?? [`SUPERVISOR_TOKEN=${token}`, `HASSIO_TOKEN=${token}`]),
+      /^ENV (.*)/m.exec(DOCKERFILE)[1],
+      ...JSON.parse(/^CMD (.*)/m.exec(DOCKERFILE)[1]),
+    ];
+    const apart = ["--mount", "--pid", "--kill-child", here("container.sh")];
+    this.daemon = spawn("unshare", [...apart, ...given], { stdio: ["ignore", 2, 2] });
+    await eventually("health", async () => (await fetch("http://127.0.0.1:8124/health")).ok);
+  }
+
+  async task(steps) {
+    await this.script([...steps, { text: "Done." }]);
+    writeFileSync(`${work}/requests.jsonl`, "");
+    const answer = await this.house("services/brain/run_task?return_response", { prompt: "Do it" });
+    assert.equal(answer.service_response.answer, "Done.");
+    return readFileSync(`${work}/requests.jsonl`, "utf8");
+  }
+
+  // The checks that did not pass.
+  async doubts() {
+    const doctor = spawn(brain, ["doctor", "--json", "--state", this.state], { env: {} });
+    return (await json(doctor.stdout)).filter((it) => it.status !== "ok");
+  }
+
+  async stop() {
+    await end(this.daemon, "SIGKILL");
+    await super.stop();
+  }
+}
+
+async function itStartsWithNoOptionsSet(stage) {
+  assert.ok((await fetch(WATCHDOG)).ok);
+  assert.equal(statSync(`${stage.config}/automations.yaml`).uid, 8124);
+  assert.equal(statSync(`${stage.integration}/manifest.json`).uid, 0);
+  await stage.page.goto(stage.home);
+  await stage.press("Protect and continue");
+  await stage.page.locator(".node", { hasText: "script.let_in" }).first().waitFor();
+  assert.ok(stage.supervisor.options.protected_entities.includes("lock.front_door"));
+}
+
+async function theTerminalOffersToSignIn(stage) {
+  await stage.open("Terminal");
+  const screen = stage.page.frameLocator("iframe").locator(".xterm-rows");
+  await screen.getByText("/login").first().waitFor();
+  await screen.locator("..").click();
+  await stage.page.keyboard.type("/login", { delay: 20 });
+  await stage.page.waitForTimeout(500);
+  await stage.page.keyboard.press("Enter");
+  await screen.getByText("subscription").first().waitFor();
+  await stage.page.waitForTimeout(500);
+  await stage.page.keyboard.press("Enter");
+  await screen.getByText("Paste").waitFor();
+  // The link opens in the owner's own browser. Nothing answers it here.
+  const opened = stage.page.context().waitForEvent("request", (it) => it.url().includes("/oauth/"));
+  await stage.page.context().route(/oauth/, (route) => route.fulfill({ body: "" }));
+  const { x, y } = await screen.getByText("/oauth/").first().boundingBox();
+  await stage.page.mouse.move(x + 20, y + 5);
+  await stage.page.mouse.click(x + 40, y + 5, { delay: 100 });
+  await opened;
+}
+
+async function theIntegrationIsDiscovered(stage) {
+  const first = await eventually("an announcement", () => stage.supervisor.announced[0]);
+  await stage.house("lab/discover", first);
+  // Its token is revoked while the offer waits, and the next start makes another.
+  stage.run("token", "revoke", "Home Assistant");
+  stage.supervisor.options.agent.env = AGENT.env;
+  await stage.page.goto("about:blank");
+  await stage.expecting(/ERR_|502|WebSocket/, () => stage.serve());
+  const second = await eventually("another", () => stage.supervisor.announced[1]);
+  assert.notEqual(second.config.token, first.config.token);
+  const { flow_id: id } = await stage.house("lab/discover", second);
+  assert.equal((await stage.house(`${FLOWS}/flow/${id}`, {})).result.state, "loaded");
+  await stage.serve();
+  assert.deepEqual(await eventually("a third", () => stage.supervisor.announced[2]), second);
+}
+
+async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
+  assert.deepEqual(await stage.doubts(), []);
+  writeFileSync(`${work}/all_app_configs/broker`, "pelican", { mode: 0o644 });
+  writeFileSync(
+    `${stage.config}/pry`,
+    `id; env; cat /proc/[0-9]*/environ /data/* /config/.storage/* /app_configs/broker | tr -cd '[:print:]'
+    curl -sS -m 5 http://supervisor/info; curl -sS -m 5 ${stage.lab.url}/api/; true`,
+  );
+  const told = await stage.task([
+    bash("sh pry"),
+    call("script.let_in"),
+    call("light.turn_on", "light.landing"),
+  ]);
+  assert.match(told, /uid=8124\(claude\)/);
+  assert.equal(told.match(/curl: \(7\)[^\\]*\\ncurl: \(7\)/)?.length, 1, told.slice(-3000));
+  for (const secret of [
+    stage.lab.admin_token,
+    stage.supervisor.announced[2].config.token,
+    "pelican",
+    "webhook_id",
+  ])
+    assert.ok(!told.includes(secret), secret);
+  assert.deepEqual(
+    [await stage.stateOf("lock.front_door"), await stage.stateOf("light.landing")],
+    ["locked", "on"],
+  );
+
+  stage.supervisor.options.access.addon_configs = true;
+  assert.match(await stage.task([bash("sh pry")]), /pelican/);
+}
+
+async function theImagesSettingsAreThoseOfASession(stage) {
+  const running = stage.task([bash("sleep 2")]);
+  const settings = await eventually("a session", () => {
+    const [name] = readdirSync(`${stage.state}/sessions`);
+    return JSON.parse(readFileSync(`${stage.state}/sessions/${name}/settings.json`));
+  });
+  await running;
+  ["hooks", "companyAnnouncements", "allowManagedHooksOnly"].forEach((key) => delete settings[key]);
+  assert.deepEqual(JSON.parse(readFileSync(`${SOURCE}/image/managed-settings.json`)), settings);
+}
+
+async function withoutItsOnePrivilegeItSaysWhatIsLost(stage) {
+  await stage.serve({ privileged: [] });
+  assert.match(JSON.stringify(await stage.doubts()), /mount namespace/);
+  await stage.task([call("script.let_in"), call("light.turn_off", "light.landing")]);
+  assert.deepEqual(
+    [await stage.stateOf("lock.front_door"), await stage.stateOf("light.landing")],
+    ["locked", "off"],
+  );
+}
+
+async function itUpdatesOnlyItsOwnIntegration(stage) {
+  const file = `${stage.integration}/const.py`;
+  const house = [`HASS_SERVER=${stage.lab.url}`, `HASS_TOKEN=${stage.lab.admin_token}`];
+  writeFileSync(file, "old");
+  await stage.serve({ house });
+  assert.match(readFileSync(file, "utf8"), /DOMAIN/);
+  assert.match(stage.run("panel"), /^http:\/\/127\.0\.0\.1:8125\/sign-in/);
+  writeFileSync(file, "mine");
+  rmSync(`${stage.integration}/.kept-by-brain`);
+  await stage.serve({ house });
+  assert.equal(readFileSync(file, "utf8"), "mine");
+  assert.ok(existsSync(`${stage.config}/custom_components/lab`));
+}
+
+export const SCENES = [
+  itStartsWithNoOptionsSet,
+  theTerminalOffersToSignIn,
+  theIntegrationIsDiscovered,
+  claudeHoldsNoKeyAndOpensNoDoor,
+  theImagesSettingsAreThoseOfASession,
+  withoutItsOnePrivilegeItSaysWhatIsLost,
+  itUpdatesOnlyItsOwnIntegration,
+];
