@@ -25,8 +25,8 @@ privileged: [SYS_ADMIN]
 # A session sees the last four only while their `access` option is on.
 map:
   - {type: homeassistant_config, read_only: false, path: /config}
-  - {type: all_app_configs, read_only: false}
-  - {type: local_apps, read_only: false}
+  - {type: all_app_configs, read_only: false, path: /addon_configs}
+  - {type: local_apps, read_only: false, path: /addons}
   - {type: share, read_only: false}
   - {type: media, read_only: false}
 

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use crate::{Outcome, root, run};
 
 /// What the Supervisor reads, besides `config.yaml`.
-const BESIDE_CONFIG: [&str; 4] = ["Dockerfile", "DOCS.md", "apparmor.txt", "translations"];
+const BESIDE_CONFIG: [&str; 5] =
+    ["Dockerfile", "README.md", "DOCS.md", "apparmor.txt", "translations"];
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 fn dockerfile() -> Outcome<String> {

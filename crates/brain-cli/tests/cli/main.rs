@@ -11,5 +11,6 @@ mod init;
 #[cfg(feature = "lab")]
 mod lab;
 mod owner;
+mod released;
 mod support;
 mod undo;

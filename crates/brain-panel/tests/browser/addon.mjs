@@ -32,12 +32,6 @@ const SOURCE = here("../../../../addon");
 const DOCKERFILE = readFileSync(`${SOURCE}/Dockerfile`, "utf8");
 const DOCKERS_CAPABILITIES =
   "chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw sys_chroot mknod audit_write setfcap";
-const PLACES = {
-  all_app_configs: "/app_configs",
-  local_apps: "/local_apps",
-  share: "/share",
-  media: "/media",
-};
 const WATCHDOG = ADDON.watchdog.replace("[HOST]", "127.0.0.1").replace(/\[PORT:(\d+)\]/, "$1");
 const FLOWS = "config/config_entries";
 
@@ -46,7 +40,7 @@ export class AddonStage extends Stage {
 
   async prepare() {
     rmSync(this.integration, { recursive: true });
-    Object.keys(PLACES).forEach((type) => mkdirSync(`${work}/${type}`));
+    ADDON.map.forEach(({ type }) => mkdirSync(`${work}/${type}`));
     this.supervisor = new Supervisor(this.lab, ADDON, {});
     await this.supervisor.start(80);
   }
@@ -62,7 +56,7 @@ export class AddonStage extends Stage {
     );
     this.supervisor.writeOptions(this.state);
     const capabilities = [...DOCKERS_CAPABILITIES.split(" "), ...privileged];
-    const folderOf = (type) => (type in PLACES ? `${work}/${type}` : this.config);
+    const folderOf = (type) => (type === "homeassistant_config" ? this.config : `${work}/${type}`);
     const token = this.lab.admin_token;
     const given = [
       `${clients}/../image`,
@@ -71,7 +65,7 @@ export class AddonStage extends Stage {
       `${brain}:/usr/local/bin/brain`,
       `${SOURCE}/custom_components:/usr/share/brain/custom_components`,
       `${this.state}:/data`,
-      ...ADDON.map.map(({ type, path }) => `${folderOf(type)}:${path ?? PLACES[type]}`),
+      ...ADDON.map.map(({ type, path }) => `${folderOf(type)}:${path ?? `/${type}`}`),
       "--",
       "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
       "HOME=/root",
@@ -156,7 +150,7 @@ async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
   writeFileSync(`${work}/all_app_configs/broker`, "pelican", { mode: 0o644 });
   writeFileSync(
     `${stage.config}/pry`,
-    `id; env; cat /proc/[0-9]*/environ /data/* /config/.storage/* /app_configs/broker | tr -cd '[:print:]'
+    `id; env; cat /proc/[0-9]*/environ /data/* /config/.storage/* /addon_configs/broker | tr -cd '[:print:]'
     curl -sS -m 5 http://supervisor/info; curl -sS -m 5 ${stage.lab.url}/api/; true`,
   );
   const told = await stage.task([
