@@ -13,7 +13,7 @@ use crate::site::make_folder;
 use crate::{Outcome, Site, at_path};
 
 /// How Claude Code's names for brAIn's MCP tools begin.
-pub const MCP_PREFIX: &str = "mcp__brain__";
+pub(crate) const MCP_PREFIX: &str = "mcp__brain__";
 /// Longer than a card lasts, in seconds.
 const WAIT: u64 = 900;
 
@@ -47,6 +47,7 @@ pub enum Mode {
 
 /// One session.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Launch<'a> {
     /// A name for its folder that nobody can guess.
     pub name: &'a str,
@@ -60,6 +61,19 @@ pub struct Launch<'a> {
     pub mode: Mode,
     /// What else it is told beforehand.
     pub manner: &'a str,
+}
+
+impl<'a> Launch<'a> {
+    /// One that is told nothing more.
+    pub fn new(
+        name: &'a str,
+        channel: Channel,
+        token: &'a str,
+        gateway: SocketAddr,
+        mode: Mode,
+    ) -> Self {
+        Self { name, channel, token, gateway, mode, manner: "" }
+    }
 }
 
 fn settings(program: &Path, folder: &Path, notice: &str) -> Value {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Link, MCP_PREFIX};
+use crate::Link;
+use crate::claude::MCP_PREFIX;
 
 /// The moments at which the hook is run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 pub use chat::{Output, Picture, interrupt_line, message_line};
-pub use claude::{Launch, MCP_PREFIX, Mode};
+pub use claude::{Launch, Mode};
 pub use confine::{Means, Plan, confine};
 pub use hook::{HookAnswer, HookCall, HookEvent, ToolUse, answer_hook};
 pub use judge::ask_model;

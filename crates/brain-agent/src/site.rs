@@ -128,7 +128,7 @@ impl Site {
     }
 
     /// Where Claude Code starts.
-    pub fn workplace(&self) -> PathBuf {
+    pub(crate) fn workplace(&self) -> PathBuf {
         self.config.clone().unwrap_or_else(|| Self::home_in(&self.state).join("work"))
     }
 

@@ -8,8 +8,8 @@ use brain_store::{Mode, StoreError, Token};
 use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::passage::Stop;
 use crate::sessions::Session;
+use crate::stop::Stop;
 use crate::unwatched::Voice;
 use crate::{Core, limits, lock};
 

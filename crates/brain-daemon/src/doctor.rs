@@ -116,9 +116,11 @@ impl Core {
         let version = crate::lock(&self.live.version).clone();
         let house = match self.live.view() {
             Ok(_) => Check::ok("home_assistant", format!("Connected to version {version}.")),
-            Err(stop) => {
-                Check::fail("home_assistant", stop.message(), "Start it, or correct HASS_SERVER.")
-            }
+            Err(stop) => Check::fail(
+                "home_assistant",
+                stop.message(),
+                "Start it. Outside the add-on, also check HASS_SERVER.",
+            ),
         };
         let user = async {
             self.relay.socket().await?.command(json!({ "type": "auth/current_user" })).await

@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod door;
 mod fixes;
+mod flight;
 mod gateway;
 mod journal;
 mod judge;
@@ -18,6 +19,7 @@ mod passage;
 mod record;
 mod saving;
 mod sessions;
+mod stop;
 mod tripwire;
 mod unwatched;
 

@@ -4,75 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_agent::Frozen;
-use brain_policy::{
-    Admission, Aftermath, ApiRequest, Blanker, Decision, Held, Permit, Shown, Step,
-};
-use brain_store::{CardStatus, Entry, Note, Outcome, StoreError};
-use tokio::sync::oneshot;
+use brain_policy::{Admission, Aftermath, ApiRequest, Decision, Held, Permit, Shown, Step};
+use brain_store::{CardStatus, Entry, Note, Outcome};
 use tokio::time::{Instant, timeout_at};
 
 use crate::agents::Agent;
 use crate::cards::{Claim, Waiter};
+use crate::flight::Flight;
 use crate::judge::Judged;
 use crate::live::View;
-use crate::record::{self, ROW_BYTES, clipped};
+use crate::record::{self, ROW_BYTES};
+use crate::stop::Stop;
 use crate::{Core, limits};
-
-/// Why a request is not sent, in words for its caller.
-#[derive(Debug)]
-pub(crate) enum Stop {
-    Refused(String),
-    /// A card is waiting.
-    Waiting(String),
-    Unavailable(String),
-    TooMany(String),
-    TooLarge(String),
-    TooSlow(String),
-    BadToken(String),
-}
-
-impl Stop {
-    pub(crate) fn unknown_token() -> Self {
-        let why = "This is brAIn's gateway, and it takes only a token from `brain token create`.";
-        Self::BadToken(why.into())
-    }
-
-    pub(crate) fn token_ended() -> Self {
-        Self::BadToken("This token was revoked or has expired. Ask the owner for a new one.".into())
-    }
-
-    pub(crate) fn unrecorded(error: &StoreError) -> Self {
-        Self::Unavailable(format!(
-            "brAIn can't write its journal ({error}), so every change is refused. Reads still work. \
-             The owner should check that the disk has room."
-        ))
-    }
-
-    pub(crate) fn denied(card: i64) -> Self {
-        Self::Refused(format!(
-            "Not permitted: the owner said no to card {card}. Do not try it again, or another way."
-        ))
-    }
-
-    pub(crate) fn too_large_to_show() -> Self {
-        Self::Refused(format!(
-            "This needs the owner's yes, and at over {} KiB it is too large to show on a card. \
-             Make the change in smaller parts.",
-            limits::CARD_BYTES >> 10
-        ))
-    }
-
-    pub(crate) fn message(&self) -> &str {
-        let (Self::Refused(message)
-        | Self::Waiting(message)
-        | Self::Unavailable(message)
-        | Self::TooMany(message)
-        | Self::TooLarge(message)
-        | Self::TooSlow(message)
-        | Self::BadToken(message)) = self;
-        message
-    }
-}
 
 /// A request that is in the journal, and is to be sent at once.
 pub(crate) struct Passed {
@@ -81,73 +24,11 @@ pub(crate) struct Passed {
     pub(crate) had_card: bool,
 }
 
-/// Records what came of a request. If it is dropped first, no answer was seen.
-pub(crate) struct Flight {
-    core: Arc<Core>,
-    /// A read has none.
-    row: Option<i64>,
-    pub(crate) nothing_there: Option<String>,
-    /// Tells the house whether a request that may reshape it succeeded.
-    answered: Option<oneshot::Sender<bool>>,
-    /// For an agent that sees less than others.
-    narrowed: Option<Box<Blanker>>,
-}
-
-impl Flight {
-    pub(crate) fn blanker<'a>(&'a self, view: &'a View) -> &'a Blanker {
-        self.narrowed.as_deref().unwrap_or(&view.blanker)
-    }
-
-    pub(crate) fn succeeded(&mut self) {
-        self.answered.take().map(|answered| answered.send(true));
-        match self.nothing_there.take() {
-            Some(detail) => self.end(Outcome::Nothing, Some(detail)),
-            None => self.end(Outcome::Done, None),
-        }
-    }
-
-    pub(crate) fn failed(&mut self, error: &str) {
-        self.end(Outcome::Failed, Some(clipped(error.into(), ROW_BYTES)));
-    }
-
-    fn end(&mut self, outcome: Outcome, detail: Option<String>) {
-        self.answered = None;
-        if let Some(row) = self.row.take() {
-            self.core.live.note_answer();
-            self.core.journal.later(Note::Ended(row, outcome, detail));
-        }
-    }
-}
-
-impl Drop for Flight {
-    fn drop(&mut self) {
-        if self.row.is_some() {
-            self.end(Outcome::Unknown, Some("The connection ended before an answer came.".into()));
-        }
-    }
-}
+type Case<'a> = record::Case<'a, ApiRequest>;
 
 pub(crate) enum Attempt {
     Passed(Passed),
     Waiting(Waiter),
-}
-
-/// One request before the gate.
-struct Case<'a> {
-    agent: &'a Agent,
-    request: &'a ApiRequest,
-    view: &'a View,
-    decision: Decision,
-}
-
-impl Case<'_> {
-    fn row(&self, outcome: Outcome, card: Option<i64>) -> Entry {
-        let request = Some((self.request.into(), self.view));
-        let mut row =
-            Entry::new(record::asked(self.agent, request, &self.decision, ROW_BYTES), outcome);
-        row.card = card;
-        row
-    }
 }
 
 /// Whether it may have Home Assistant read its config folder again.
@@ -226,8 +107,8 @@ impl Core {
                     let reason = &case.decision.reason;
                     let told = view.narrowed(agent).map(|it| it.text(reason, Shown::States).into());
                     agent.was_refused(&case.decision, Some(request));
-                    Err(self.refuse(
-                        &case,
+                    Err(case.refuse(
+                        self,
                         None,
                         Stop::Refused(told.unwrap_or_else(|| reason.clone())),
                     ))
@@ -292,10 +173,10 @@ impl Core {
                 return self.release(case, held.approved(), Some(card), frozen);
             }
             Some(Claim::Denied(card)) => {
-                return Err(self.refuse(case, Some(card), Stop::denied(card)));
+                return Err(case.refuse(self, Some(card), Stop::denied(card)));
             }
             Some(Claim::Waiting(waiter)) => waiter,
-            None => self.ask_owner(case, key).map_err(|stop| self.refuse(case, None, stop))?,
+            None => self.ask_owner(case, key).map_err(|stop| case.refuse(self, None, stop))?,
         };
         self.journal.later(Note::Row(case.row(Outcome::Held, Some(waiter.card)).into()));
         Ok(Attempt::Waiting(waiter))
@@ -320,7 +201,7 @@ impl Core {
         frozen: Vec<Frozen>,
     ) -> Result<Attempt, Stop> {
         if case.decision.counted {
-            self.count_look(case.request).map_err(|stop| self.refuse(case, None, stop))?;
+            self.count_look(case.request).map_err(|stop| case.refuse(self, None, stop))?;
         }
         if case.agent.voice.is_some() {
             case.agent.was_let_through(case.request.is_read(), &case.request.what());
@@ -343,40 +224,34 @@ impl Core {
         Ok(Attempt::Passed(Passed { permit, flight, had_card: card.is_some() }))
     }
 
-    fn refuse(&self, case: &Case<'_>, card: Option<i64>, stop: Stop) -> Stop {
-        let mut row = case.row(Outcome::Refused, card);
-        row.detail = (stop.message() != case.decision.reason).then(|| stop.message().into());
-        case.agent.show(&row);
-        self.journal.later(Note::Row(row.into()));
-        stop
+    /// Decides on a request that will not be sent. A try at the tripwire still counts.
+    fn decide_only(self: &Arc<Self>, agent: &Agent, request: &ApiRequest, view: &View) -> Decision {
+        let action = request.action();
+        let decision = view.gate.decide(action, &self.context(agent, view, Some(action)));
+        if decision.tripped {
+            self.raise_alarm(agent, &request.what(), &decision);
+        }
+        decision
     }
 
     /// Nothing is decided without a fresh house, but the last one still shows a try at the tripwire.
     fn turn_away(self: &Arc<Self>, agent: &Agent, request: &ApiRequest, stop: &Stop) {
         let Some(view) = self.live.last_view().filter(|_| !request.is_read()) else { return };
-        let decision =
-            view.gate.decide(request.action(), &self.context(agent, &view, Some(request.action())));
-        if decision.tripped {
-            self.raise_alarm(agent, &request.what(), &decision);
-        }
+        let decision = self.decide_only(agent, request, &view);
         let mut row = Case { agent, request, view: &view, decision }.row(Outcome::Refused, None);
         (row.asked.verdict, row.asked.step) = ("deny".into(), "floor".into());
         row.asked.reason = stop.message().into();
         self.journal.later(Note::Row(row.into()));
     }
 
-    /// What the gate would answer, as the agent may see it. Feeling for the tripwire counts as trying it.
+    /// What the gate would answer, as the agent may see it.
     pub(crate) async fn dry_run(
         self: &Arc<Self>,
         agent: &Agent,
         request: &ApiRequest,
     ) -> Result<serde_json::Value, Stop> {
         let (view, _turn) = self.turn().await?;
-        let decision =
-            view.gate.decide(request.action(), &self.context(agent, &view, Some(request.action())));
-        if decision.tripped {
-            self.raise_alarm(agent, &request.what(), &decision);
-        }
+        let decision = self.decide_only(agent, request, &view);
         let mut asked = record::asked(agent, Some((request.into(), &*view)), &decision, ROW_BYTES);
         (asked.what, asked.step) = (format!("dry run of {}", asked.what), "read".into());
         self.journal.later(Note::Row(Entry::new(asked, Outcome::Sent).into()));

@@ -1,7 +1,7 @@
 //! A decision, in the form in which the journal and cards keep it.
 
 use brain_policy::{ApiRequest, Certainty, Decision, Shown};
-use brain_store::Asked;
+use brain_store::{Asked, Entry, Note, Outcome};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use crate::Core;
 use crate::agents::Agent;
 use crate::live::View;
+use crate::stop::Stop;
 
 /// A journal row keeps this much of a request, and a card all of it.
 pub(crate) const ROW_BYTES: usize = 4 << 10;
@@ -54,6 +55,34 @@ pub(crate) struct About {
 impl From<&ApiRequest> for About {
     fn from(request: &ApiRequest) -> Self {
         Self { what: request.what(), targets: request.targets(), request: request.to_json() }
+    }
+}
+
+/// One request or deed before the gate.
+pub(crate) struct Case<'a, Request> {
+    pub(crate) agent: &'a Agent,
+    pub(crate) request: &'a Request,
+    pub(crate) view: &'a View,
+    pub(crate) decision: Decision,
+}
+
+impl<'a, Request> Case<'a, Request>
+where
+    &'a Request: Into<About>,
+{
+    pub(crate) fn row(&self, outcome: Outcome, card: Option<i64>) -> Entry {
+        let about = Some((self.request.into(), self.view));
+        let mut row = Entry::new(asked(self.agent, about, &self.decision, ROW_BYTES), outcome);
+        row.card = card;
+        row
+    }
+
+    pub(crate) fn refuse(&self, core: &Core, card: Option<i64>, stop: Stop) -> Stop {
+        let mut row = self.row(Outcome::Refused, card);
+        row.detail = (stop.message() != self.decision.reason).then(|| stop.message().into());
+        self.agent.show(&row);
+        core.journal.later(Note::Row(row.into()));
+        stop
     }
 }
 

@@ -17,6 +17,7 @@ const IN_ROOMS: [&str; 8] =
 
 /// One entity's state.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Reading {
     /// Whether it is unavailable.
     pub is_unavailable: bool,
@@ -24,6 +25,13 @@ pub struct Reading {
     pub is_leftover: bool,
     /// Since when.
     pub since: Timestamp,
+}
+
+impl Reading {
+    /// Of something that is no leftover.
+    pub fn new(is_unavailable: bool, since: Timestamp) -> Self {
+        Self { is_unavailable, is_leftover: false, since }
+    }
 }
 
 /// What Home Assistant says now, besides the house.

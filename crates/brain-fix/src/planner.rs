@@ -16,7 +16,6 @@ use crate::checks::name_of;
 use crate::{Plan, Planned, Step, Wish, digest, slug};
 
 const MOST_STEPS: usize = 20;
-const TARGET_KEYS: [&str; 5] = ["entity_id", "area_id", "device_id", "floor_id", "label_id"];
 
 /// Makes one plan.
 pub struct Planner<'a> {
@@ -210,8 +209,7 @@ impl<'a> Planner<'a> {
     }
 
     fn exact(&self, call: &ContractCall) -> Result<(), String> {
-        let names_nothing = call.entities.is_empty() && !call.service.ends_with(".reload");
-        if names_nothing || TARGET_KEYS.iter().any(|key| call.data.contains_key(*key)) {
+        if !call.is_exact() {
             return Err(format!(
                 "{} does not name each entity by id, so it can't say what it touches",
                 call.service
@@ -232,7 +230,7 @@ impl<'a> Planner<'a> {
         match self.gate.decide_all(actions, &context).filter(|it| it.verdict != Verdict::Allow) {
             Some(refusal) => {
                 self.tripped = self.tripped.take().or(refusal.tripped.then(|| refusal.clone()));
-                Err(refusal.reason.replace(" Nobody can be asked here, so it is refused.", ""))
+                Err(refusal.objection().into())
             }
             None => Ok(()),
         }

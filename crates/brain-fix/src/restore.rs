@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 /// What Put them back did for one device.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Restored {
     /// The device.
     pub entity_id: String,
@@ -15,6 +16,13 @@ pub struct Restored {
     pub skipped: bool,
     /// In words.
     pub text: String,
+}
+
+impl Restored {
+    /// One that was tried, and is not back.
+    pub fn new(entity_id: &str, text: String) -> Self {
+        Self { entity_id: entity_id.into(), is_back: false, skipped: false, text }
+    }
 }
 
 fn state_of(state: &Value) -> &str {

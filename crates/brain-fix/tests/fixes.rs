@@ -53,7 +53,7 @@ fn a_device_is_reported_once_all_of_it_has_been_gone_for_a_day() {
     for (hours, sensor_is_gone, count) in [(25, true, 1), (23, true, 0), (25, false, 0)] {
         let mut facts = Facts::default();
         facts.now += SignedDuration::from_hours(hours);
-        let reading = |is_unavailable| Reading { is_unavailable, ..Reading::default() };
+        let reading = |is_unavailable| Reading::new(is_unavailable, Timestamp::UNIX_EPOCH);
         facts.states =
             [("light.a".into(), reading(true)), ("sensor.a".into(), reading(sensor_is_gone))]
                 .into();
@@ -207,7 +207,7 @@ fn healing_reloads_only_what_has_failed_or_been_gone_for_a_day() {
     ] {
         let mut facts = Facts::default();
         facts.now += SignedDuration::from_hours(hours_gone);
-        let gone = Reading { is_unavailable: true, ..Reading::default() };
+        let gone = Reading::new(true, Timestamp::UNIX_EPOCH);
         facts.states = [("light.a".into(), gone)].into();
         let entries = [yaml(&format!("{{entry_id: e, title: Hub, domain: hue, {entry}}}"))];
         assert_eq!(remedies(gate.house(), &facts, &entries).len(), count, "{entry} {hours_gone}");
@@ -238,7 +238,7 @@ fn a_restart_does_not_mend_a_dead_device() {
     let gate = gate("[{entity_id: light.a, device_id: d}, {entity_id: script.b}]");
     let mut facts = Facts::default();
     facts.now += SignedDuration::from_hours(25);
-    let gone = |since| Reading { is_unavailable: true, since, ..Reading::default() };
+    let gone = |since| Reading::new(true, since);
     facts.states =
         ["light.a", "script.b"].map(|id| (id.into(), gone(Timestamp::UNIX_EPOCH))).into();
     let found = check(&gate, &facts);

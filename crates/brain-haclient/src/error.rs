@@ -11,6 +11,7 @@ pub enum ClientError {
     #[error(
         "can't reach Home Assistant at {server}: {cause}. Check the address, and that it is running"
     )]
+    #[non_exhaustive]
     Unreachable {
         /// The address.
         server: String,
@@ -21,6 +22,7 @@ pub enum ClientError {
     #[error(
         "can't trust the server at {server}: {cause}. For a certificate authority of your own, name its file in SSL_CERT_FILE"
     )]
+    #[non_exhaustive]
     Certificate {
         /// The address.
         server: String,
@@ -29,6 +31,7 @@ pub enum ClientError {
     },
     /// Something answered, but not as Home Assistant does.
     #[error("the server at {server} does not answer as Home Assistant does: {cause}")]
+    #[non_exhaustive]
     NotHomeAssistant {
         /// The address.
         server: String,
@@ -53,6 +56,7 @@ pub enum ClientError {
     WrongApi,
     /// A command that brAIn can't do without failed.
     #[error("Home Assistant answered `{command}` with an error: {message}")]
+    #[non_exhaustive]
     Command {
         /// The command's type.
         command: String,

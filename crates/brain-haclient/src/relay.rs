@@ -32,7 +32,7 @@ impl Relay {
 
     /// Sends a permitted REST request, and waits for the head of its answer for as long as it takes.
     pub async fn forward(&self, permit: Permit) -> Result<Response<Incoming>, ClientError> {
-        let Wire::Rest { method, path, body } = permit.into_wire() else {
+        let Wire::Rest { method, path, body, .. } = permit.into_wire() else {
             return Err(ClientError::WrongApi);
         };
         let method = method.parse().map_err(|_| ClientError::WrongApi)?;

@@ -86,7 +86,7 @@ fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
     inventory.entities = catalog.into_entities();
     storage::add_settings(files, &mut inventory)?;
     sections.add_settings(&mut inventory);
-    inventory.code = sections.code();
+    sections.add_code(&mut inventory);
     loader.finish(&mut inventory);
     Ok(inventory)
 }

@@ -1,21 +1,7 @@
 //! Each integration's configuration, gathered from labelled keys and packages.
 
-use std::collections::BTreeMap;
-
 use brain_policy::Inventory;
 use serde_json::{Map, Value};
-
-#[rustfmt::skip]
-const CODE: &[&str] = &[
-    "command_line", "python_script", "pyscript", "debug_console", "debugpy", "panel_custom", "http", "ffmpeg",
-    "emulated_hue", "homekit", "alexa", "google_assistant", "knx", "modbus",
-];
-#[rustfmt::skip]
-const CODE_KEYS: &[(&str, &str)] = &[
-    ("homeassistant", "auth_providers"), ("homeassistant", "auth_mfa_modules"),
-    ("homeassistant", "allowlist_external_dirs"), ("homeassistant", "media_dirs"),
-    ("frontend", "extra_module_url"), ("frontend", "extra_js_url_es5"), ("lovelace", "resources"),
-];
 
 #[derive(Default)]
 pub(crate) struct Sections(Vec<(String, Value)>);
@@ -86,44 +72,8 @@ impl Sections {
         all
     }
 
-    /// What runs as code, acts unseen, or says who may sign in, by name.
-    pub(crate) fn code(&self) -> BTreeMap<String, String> {
-        let mut code: BTreeMap<String, String> = BTreeMap::new();
-        let mut add =
-            |name: String, config: &Value| *code.entry(name).or_default() += &config.to_string();
-        for (domain, part) in &self.0 {
-            match (domain.as_str(), part) {
-                ("shell_command" | "rest_command" | "intent_script", Value::Object(all)) => {
-                    all.iter().for_each(|(name, config)| add(format!("{domain}.{name}"), config));
-                }
-                (domain, _) if CODE.contains(&domain) => add(domain.into(), part),
-                _ => {
-                    let inside = CODE_KEYS.iter().filter(|(own, _)| own == domain);
-                    inside
-                        .filter_map(|(_, key)| Some((key, part.get(key)?)))
-                        .for_each(|(key, config)| add((*key).into(), config));
-                }
-            }
-        }
-        // These send to any address or topic, so a new entity could work a protected one's hardware.
-        let sends = |domain: &str, platform: &str| {
-            platform == "command_line"
-                || (["rest", "telnet", "mqtt"].contains(&platform) && !domain.ends_with("sensor"))
-        };
-        for (domain, platform, config) in
-            self.platforms().filter(|(domain, platform, _)| sends(domain, platform))
-        {
-            add(format!("{platform} {domain}"), config);
-        }
-        for (domain, config) in self
-            .items("mqtt")
-            .filter_map(Value::as_object)
-            .flatten()
-            .filter(|(domain, _)| sends(domain, "mqtt"))
-        {
-            add(format!("mqtt {domain}"), config);
-        }
-        code
+    pub(crate) fn add_code(&self, inventory: &mut Inventory) {
+        self.0.iter().for_each(|(domain, part)| inventory.note_code(domain, part));
     }
 
     pub(crate) fn add_settings(&self, inventory: &mut Inventory) {

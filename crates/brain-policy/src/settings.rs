@@ -115,6 +115,7 @@ pub enum SettingsError {
     Yaml(String),
     /// A key that brAIn does not have.
     #[error("unknown setting `{key}`; did you mean `{nearest}`?")]
+    #[non_exhaustive]
     UnknownKey {
         /// As it was written.
         key: String,
@@ -123,6 +124,7 @@ pub enum SettingsError {
     },
     /// A value of the wrong kind.
     #[error("`{key}` must be {expected}")]
+    #[non_exhaustive]
     Value {
         /// The setting.
         key: String,
@@ -131,6 +133,7 @@ pub enum SettingsError {
     },
     /// A glob that is not well formed.
     #[error("`{pattern}` is not a valid pattern: {cause}")]
+    #[non_exhaustive]
     Pattern {
         /// As it was written.
         pattern: String,

@@ -85,3 +85,19 @@ fn spelled_out(word: &str) -> Vec<String> {
     };
     parts.iter().map(|part| (*part).to_owned()).collect()
 }
+
+/// In lower case, with `doorCode` as `door_code`.
+pub(crate) fn snake_case(name: &str) -> std::borrow::Cow<'_, str> {
+    if !name.contains(|letter: char| letter.is_ascii_uppercase()) {
+        return name.into();
+    }
+    let (mut snake, mut last) = (String::new(), ' ');
+    for letter in name.chars() {
+        if letter.is_ascii_uppercase() && last.is_ascii_lowercase() {
+            snake.push('_');
+        }
+        snake.push(letter.to_ascii_lowercase());
+        last = letter;
+    }
+    snake.into()
+}

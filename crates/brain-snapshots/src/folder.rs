@@ -12,7 +12,7 @@ use nix::fcntl::{AtFlags, OFlag, openat, readlinkat, renameat};
 use nix::sys::stat::{Mode, mkdirat};
 use nix::unistd::{UnlinkatFlags, fchownat, symlinkat, unlinkat};
 
-use crate::private::{UNFINISHED, is_database, is_secrets};
+use crate::private::{UNFINISHED, is_unkept};
 use crate::version::{Kind, Version};
 
 /// A larger file is not kept.
@@ -65,12 +65,7 @@ impl Folder {
             if about.is_symlink() {
                 return Ok((about, Some(readlinkat(&folder, name)?.into_vec())));
             }
-            if !about.is_file()
-                || !wanted
-                || is_secrets(path)
-                || is_database(path)
-                || about.len() > FILE_BYTES
-            {
+            if !about.is_file() || !wanted || is_unkept(path) || about.len() > FILE_BYTES {
                 return Ok((about.clone(), about.is_dir().then(Vec::new)));
             }
             let file = match open_in(&folder, name, OFlag::O_RDONLY) {

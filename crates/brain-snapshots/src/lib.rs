@@ -26,7 +26,7 @@ use rusqlite::Connection;
 pub use history::EditKind;
 pub use listing::{Listed, ListedFile, Which};
 pub use own::{Handed, Handover};
-pub use private::{is_watched, secrets_in};
+pub use private::{can_undo, is_watched, secrets_in};
 pub use sighting::{Sighting, Suspect};
 pub use undo::Undo;
 pub use version::{Change, Kind, Version};

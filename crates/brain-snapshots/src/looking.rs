@@ -188,12 +188,11 @@ impl Snapshots {
                 }
             };
             for entry in entries.flatten() {
-                let name = entry.file_name();
-                let path = inside.join(&name);
-                if is_skipped(&name) || sealed.contains(&path.as_path()) {
+                let path = inside.join(entry.file_name());
+                let Ok(about) = entry.metadata() else { continue };
+                if is_skipped(&path, about.is_dir()) || sealed.contains(&path.as_path()) {
                     continue;
                 }
-                let Ok(about) = entry.metadata() else { continue };
                 if about.is_dir() {
                     folders.push(path.clone());
                 }

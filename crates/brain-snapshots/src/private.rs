@@ -3,12 +3,16 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use crate::folder::FILE_BYTES;
+
 /// Where an undo writes a file before it takes its place.
 pub(crate) const UNFINISHED: &str = ".brain-undo";
 const SECRETS: &str = "secrets.yaml";
 /// Folders and files that hold keys, and the start of the recorder's files.
-const KEYS: [&str; 3] = [".storage", ".cloud", "backups"];
+const KEYS: [&str; 3] = [".storage", ".cloud", BACKUPS];
 const RECORDER: &str = "home-assistant_v2.db";
+const BACKUPS: &str = "backups";
+const LOG: &str = "home-assistant.log";
 /// What running programs write all the time, where putting back an old copy would do harm.
 const LIVE_ENDINGS: [&str; 5] = ["log", "db-wal", "db-shm", "db-journal", "fault"];
 const SECRETS_DEPTH: usize = 4;
@@ -17,7 +21,6 @@ fn holds_keys(name: &OsStr) -> bool {
     KEYS.iter().any(|it| name == *it) || name.as_encoded_bytes().starts_with(RECORDER.as_bytes())
 }
 
-/// A change to it is seen, but its content is never kept.
 pub(crate) fn is_secrets(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == SECRETS)
 }
@@ -27,22 +30,41 @@ pub(crate) fn is_database(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite")
 }
 
+fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "yaml")
+}
+
+/// A change to it is seen, but its content is not kept.
+pub(crate) fn is_unkept(path: &Path) -> bool {
+    is_secrets(path) || is_database(path) || (is_private(path) && !is_yaml(path))
+}
+
 pub(crate) fn is_private(path: &Path) -> bool {
     is_secrets(path) || path.iter().any(holds_keys)
 }
 
-pub(crate) fn is_skipped(name: &OsStr) -> bool {
-    let ending = Path::new(name).extension().unwrap_or_default();
-    holds_keys(name)
-        || name == ".git"
-        || name == UNFINISHED
-        || name.as_encoded_bytes().starts_with(b"home-assistant.log")
-        || LIVE_ENDINGS.iter().any(|it| ending == *it)
+/// Whether `path`, in a folder that is looked at, is not. Home Assistant loads YAML and Python from
+/// a folder of any name that is not hidden, so a name alone never spares one below the top.
+pub(crate) fn is_skipped(path: &Path, is_folder: bool) -> bool {
+    let (name, ending) = (path.file_name().unwrap_or_default(), path.extension());
+    let is_at_top = path.parent() == Some(Path::new(""));
+    let starts = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
+    let is_live = LIVE_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))
+        || (is_at_top && [RECORDER, LOG].iter().any(starts) && !is_yaml(path));
+    [".storage", ".cloud", ".git", UNFINISHED].iter().any(|it| name == *it)
+        || (is_at_top && name == BACKUPS)
+        || (is_live && !is_folder)
 }
 
 /// Whether a change at `path`, which is relative to the config folder, would be seen.
 pub fn is_watched(path: &Path) -> bool {
-    path.is_relative() && !path.iter().any(is_skipped) && !is_database(path)
+    let is_hidden = |(above, part): (usize, &Path)| is_skipped(part, above > 0);
+    path.is_relative() && !path.ancestors().enumerate().any(is_hidden) && !is_database(path)
+}
+
+/// Whether a file of this many bytes could be written at `path`, and then be undone.
+pub fn can_undo(path: &Path, bytes: usize) -> bool {
+    is_watched(path) && bytes as u64 <= FILE_BYTES
 }
 
 /// What is to be hidden from an agent in a config folder: the places that hold keys, whether or not
@@ -62,7 +84,7 @@ pub fn secrets_in(root: &Path) -> Vec<PathBuf> {
             let (name, path) = (entry.file_name(), entry.path());
             if is_private(Path::new(&name)) && !found.contains(&path) {
                 found.push(path);
-            } else if !is_skipped(&name) && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            } else if name != ".git" && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push(path);
             }
         }

@@ -118,7 +118,7 @@ pub struct Change {
 
 impl Change {
     /// The change that takes it back.
-    pub fn reversed(&self) -> Self {
+    pub(crate) fn reversed(&self) -> Self {
         Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
     }
 }

@@ -8,7 +8,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use brain_snapshots::{Handed, Handover, Snapshots, Suspect, Undo, Which};
+use brain_snapshots::{Handed, Handover, Snapshots, Suspect, Undo, Which, is_watched};
 
 struct House {
     work: tempfile::TempDir,
@@ -138,6 +138,8 @@ fn secrets_are_never_kept() {
         ".storage/auth",
         ".cloud/key",
         "home-assistant_v2.db-wal",
+        "backups/a.yaml",
+        "zigbee/backups/keys.json",
     ];
     let mut house = House::with(&names.map(|name| (name, &b"hunter2"[..])));
     house.agent(
@@ -148,6 +150,28 @@ fn secrets_are_never_kept() {
         .map(|name| fs::read(house.work.path().join(name)).unwrap());
     let stored = String::from_utf8_lossy(&stored.concat()).into_owned();
     assert!(stored.contains("visible") && !stored.contains("hunter"));
+}
+
+#[test]
+fn no_name_hides_what_home_assistant_would_load() {
+    let loaded = [
+        "custom_components/a/backups/code.py",
+        "home-assistant.log.yaml",
+        "packages/a.log/a.yaml",
+        "packages/backups/a.yaml",
+        "packages/home-assistant.log.yaml",
+        "packages/home-assistant_v2.db.yaml",
+        "www/home-assistant.log.js",
+    ];
+    let live = [".git/a.yaml", "a/b.log", "a/c.db-wal", "backups/a.tar", "home-assistant.log.1"];
+    let mut house = House::with(&[("configuration.yaml", b"")]);
+    loaded.iter().chain(&live).for_each(|name| put(&house.path(""), name, b"x"));
+    let seen = house.snapshots.look().unwrap();
+    let files =
+        seen.iter().map(|it| &it.change.path).filter(|it| house.path("").join(it).is_file());
+    assert_eq!(files.collect::<Vec<_>>(), loaded.map(Path::new));
+    assert!(loaded.iter().all(|name| is_watched(name.as_ref())));
+    assert!(!live.iter().any(|name| is_watched(name.as_ref())));
 }
 
 #[test]

@@ -72,7 +72,7 @@ impl AskCommand {
                 _ if self.json => {
                     writeln!(printer.out, "{}", json!(event)).and_then(|()| printer.out.flush())?
                 }
-                ChatEvent::Text { text } => printer.words(text)?,
+                ChatEvent::Text { text, .. } => printer.words(text)?,
                 event => {
                     printer.end_line().map_err(Into::into).and_then(|()| self.show(event, aside))?
                 }
@@ -102,7 +102,7 @@ impl AskCommand {
 
     fn show(&self, event: &ChatEvent, out: &mut impl Write) -> Result<(), Error> {
         match event {
-            ChatEvent::Began { conversation, confinement, switch } => {
+            ChatEvent::Began { conversation, confinement, switch, .. } => {
                 let switch = if *switch { " The switch is on." } else { "" };
                 writeln!(
                     out,
@@ -110,7 +110,7 @@ impl AskCommand {
                     paint(DIM, format!("Conversation {conversation}: {confinement}.{switch}"))
                 )?;
             }
-            ChatEvent::Tool { what, targets, refused } => {
+            ChatEvent::Tool { what, targets, refused, .. } => {
                 let aim = format!("· {what} {}", targets.join(", ").replace('\n', " ⏎ "));
                 writeln!(out, "{}", paint(DIM, aim.trim_end()))?;
                 if let Some(why) = refused {
@@ -119,7 +119,7 @@ impl AskCommand {
                 }
             }
             // With no button to press, the plan is made at once. That changes nothing.
-            ChatEvent::Offer { finding, title, steps } => {
+            ChatEvent::Offer { finding, title, steps, .. } => {
                 let order = FindingOrder::Plan(Some(steps.clone()));
                 self.state.running()?.finding(*finding, order).map_err(Error::new)?;
                 writeln!(
@@ -128,15 +128,15 @@ impl AskCommand {
                     style::plain(title)
                 )?;
             }
-            ChatEvent::Proposal { finding, title } => {
+            ChatEvent::Proposal { finding, title, .. } => {
                 writeln!(
                     out,
                     "  Proposed: {}. See `brain fix show {finding}`.",
                     style::plain(title)
                 )?;
             }
-            ChatEvent::Card { id } => self.put_card(*id, out)?,
-            ChatEvent::Note { text } => writeln!(out, "  {}", style::wrap(text, 2))?,
+            ChatEvent::Card { id, .. } => self.put_card(*id, out)?,
+            ChatEvent::Note { text, .. } => writeln!(out, "  {}", style::wrap(text, 2))?,
             _ => {}
         }
         Ok(())

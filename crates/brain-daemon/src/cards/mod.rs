@@ -21,9 +21,9 @@ pub(crate) use self::phone::announce;
 pub use self::standing::Reply;
 use self::standing::Rules;
 use crate::agents::Agent;
-use crate::passage::Stop;
 use crate::record::{ROW_BYTES, clipped};
 use crate::sessions::ChatEvent;
+use crate::stop::Stop;
 use crate::{Core, limits, lock};
 
 pub(crate) struct Cards {

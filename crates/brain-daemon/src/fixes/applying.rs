@@ -16,9 +16,9 @@ use tokio::time::timeout;
 use super::{name_of, words};
 use crate::agents::Agent;
 use crate::gateway::{rest, upstream::Upstream};
-use crate::passage::Stop;
 use crate::record::{self, About, ROW_BYTES};
 use crate::sessions::revision;
+use crate::stop::Stop;
 use crate::{Core, limits};
 
 const KEEPING_TO: &str = "The owner has approved one step of a fix. Do it, and nothing else. You may make \

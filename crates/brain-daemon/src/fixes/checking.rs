@@ -83,11 +83,8 @@ impl Core {
         for State { entity_id, state, last_changed, attributes } in
             serde_json::from_str::<States>(answer.as_ref())?.result
         {
-            let reading = Reading {
-                is_unavailable: state == "unavailable",
-                is_leftover: attributes.restored.is_some(),
-                since: last_changed,
-            };
+            let mut reading = Reading::new(state == "unavailable", last_changed);
+            reading.is_leftover = attributes.restored.is_some();
             facts.states.insert(entity_id, reading);
         }
         let list = |answer: Result<Value, ClientError>| {

@@ -135,12 +135,10 @@ impl Core {
         }
         for (entity_id, was) in before {
             let outcome = self.restore(id, &entity_id, &was).await;
-            restored.push(outcome.unwrap_or_else(|why| Restored {
-                entity_id,
-                is_back: false,
-                skipped: false,
-                text: format!("Not back: {why}."),
-            }));
+            restored.push(
+                outcome
+                    .unwrap_or_else(|why| Restored::new(&entity_id, format!("Not back: {why}."))),
+            );
         }
         self.change_applied(id, |applied| applied.restored = restored)
     }
@@ -154,7 +152,9 @@ impl Core {
         let state =
             |it: &Value| it.get("state").and_then(Value::as_str).unwrap_or("unknown").to_owned();
         let told = |is_back, skipped, text| {
-            Ok(Restored { entity_id: entity_id.into(), is_back, skipped, text })
+            let mut restored = Restored::new(entity_id, text);
+            (restored.is_back, restored.skipped) = (is_back, skipped);
+            Ok(restored)
         };
         let Some(calls) = calls_to_restore(entity_id, was) else {
             return told(

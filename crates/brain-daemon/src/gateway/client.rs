@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::limits;
-use crate::passage::Stop;
+use crate::stop::Stop;
 
 const READ_BUFFER_BYTES: usize = 8 << 10;
 /// The write buffer stays as large as the largest frame, so a long message goes in pieces.

@@ -18,7 +18,7 @@ use serde_json::json;
 
 pub use self::listening::listen;
 use crate::Core;
-use crate::passage::Stop;
+use crate::stop::Stop;
 
 pub(crate) fn routes(core: Arc<Core>) -> Router {
     let mcp = crate::mcp::service(&core);

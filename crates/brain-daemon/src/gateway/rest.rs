@@ -17,7 +17,9 @@ use tokio::time::timeout;
 
 use super::message;
 use crate::agents::Agent;
-use crate::passage::{Flight, Passed, Stop};
+use crate::flight::Flight;
+use crate::passage::Passed;
+use crate::stop::Stop;
 use crate::{Core, limits};
 
 /// Kinds of answer that hold no text to blank, and may never end.

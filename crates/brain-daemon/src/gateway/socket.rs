@@ -17,7 +17,8 @@ use super::client::{self, Client, Closed};
 use super::upstream::{Upstream, failure};
 use crate::agents::Agent;
 use crate::cards::Waiter;
-use crate::passage::{Attempt, Stop};
+use crate::passage::Attempt;
+use crate::stop::Stop;
 use crate::{Core, limits};
 
 /// Sockets that are yet to sign in.

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::passage::{Flight, Passed};
+use crate::flight::Flight;
+use crate::passage::Passed;
 use crate::{Core, limits};
 
 /// Parts of the names of commands whose empty result is followed by events.

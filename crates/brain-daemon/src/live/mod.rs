@@ -22,7 +22,7 @@ use self::settings::{Applied, Watched};
 use self::states::States;
 pub(crate) use self::watching::follow;
 use crate::agents::Agent;
-use crate::passage::Stop;
+use crate::stop::Stop;
 use crate::{Core, DaemonError, lock};
 
 /// How long a change waits for the house to be read again. It is under clients' time-outs.

@@ -10,7 +10,7 @@ use super::Tools;
 use super::data::failure;
 use crate::gateway::rest::{self, no_answer};
 use crate::gateway::upstream::Upstream;
-use crate::passage::Stop;
+use crate::stop::Stop;
 use crate::{limits, lock};
 
 /// The error is a tool's whole result.

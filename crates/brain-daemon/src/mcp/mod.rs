@@ -30,7 +30,7 @@ pub use self::stdio::serve_stdio;
 use crate::Core;
 use crate::agents::Agent;
 use crate::gateway::rest::{caller, read_body};
-use crate::passage::Stop;
+use crate::stop::Stop;
 
 const INSTRUCTIONS: &str = "Home Assistant, behind brAIn's permission gate. Reading is free. A change \
 is allowed, refused, or held on a card for the owner; `dry_run` says which beforehand. When a card is \

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use brain_policy::{Decision, Step, Verdict};
-use brain_store::{Entry, Note, Outcome};
+use brain_store::{Note, Outcome};
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
 use super::Run;
 use super::deeds::Deed;
 use crate::cards::{Claim, Waiter, why_it_asks};
+use crate::judge::Judged;
 use crate::live::View;
-use crate::passage::Stop;
-use crate::record::{self, ROW_BYTES};
+use crate::record;
+use crate::stop::Stop;
 use crate::{Core, limits};
 
 /// Who answers an ask that is not guarded.
@@ -35,22 +36,7 @@ pub(super) struct Cleared {
     pub(super) owner_agreed: bool,
 }
 
-struct Case<'a> {
-    run: &'a Run,
-    deed: &'a Deed,
-    view: &'a View,
-    decision: Decision,
-}
-
-impl Case<'_> {
-    fn row(&self, outcome: Outcome, card: Option<i64>) -> Entry {
-        let about = Some((self.deed.about.clone(), self.view));
-        let mut row =
-            Entry::new(record::asked(self.run, about, &self.decision, ROW_BYTES), outcome);
-        row.card = card;
-        row
-    }
-}
+type Case<'a> = record::Case<'a, Deed>;
 
 enum Answer {
     Yes(i64),
@@ -83,14 +69,14 @@ impl Core {
                 None => self.weigh(run, &deed, ordinary).await,
             };
             run.check()?;
-            let case = Case { run, deed: &deed, view: &view, decision };
+            let case = Case { agent: run, request: &deed, view: &view, decision };
             let Decision { verdict, guarded, card: asks, ref reason, .. } = case.decision;
             if verdict == Verdict::Deny {
                 if case.decision.tripped {
                     self.raise_alarm(run, &deed.about.what, &case.decision);
                 }
                 run.was_refused(&case.decision, None);
-                return Err(self.refuse_deed(&case, None, Stop::Refused(reason.clone())));
+                return Err(case.refuse(self, None, Stop::Refused(reason.clone())));
             }
             let (mut card, mut prompt) = (None, None);
             match ordinary {
@@ -124,53 +110,49 @@ impl Core {
     }
 
     async fn weigh(&self, run: &Run, deed: &Deed, ordinary: Ordinary) -> (Arc<View>, Decision) {
-        let view = self.view_for_files().await;
-        let mut context = self.context(run, &view, deed.only_action());
-        context.judge = (ordinary == Ordinary::Settled).then_some(Verdict::Allow);
-        let mut decision = deed.decide(&view.gate, &context);
-        let Some(question) = decision.question.take() else { return (view, decision) };
-        drop(view);
-        let judged = self.consult_judge(run, question).await;
-        let view = self.view_for_files().await;
-        context.judge = Some(judged.verdict);
-        let mut decision = deed.decide(&view.gate, &context);
-        judged.explain(&mut decision);
-        (view, decision)
+        let mut verdict = None;
+        loop {
+            let view = self.view_for_files().await;
+            let mut context = self.context(run, &view, deed.only_action());
+            context.judge = (ordinary == Ordinary::Settled).then_some(Verdict::Allow);
+            let mut decision = deed.decide(&view.gate, &context);
+            let Some(question) = decision.question.take() else { return (view, decision) };
+            if let Some(judged) = Judged::on(&question, &verdict) {
+                context.judge = Some(judged.verdict);
+                let mut decision = deed.decide(&view.gate, &context);
+                judged.explain(&mut decision);
+                return (view, decision);
+            }
+            drop(view);
+            verdict = Some(self.consult_judge(run, question).await);
+        }
     }
 
     fn consult_owner(&self, case: &Case<'_>) -> Result<Answer, Stop> {
-        let (request, decision) = (&case.deed.about.request, &case.decision);
+        let (request, decision) = (&case.request.about.request, &case.decision);
         // A guarded yes is for the risk that the card named.
         let risk = if decision.guarded { decision.reason.as_str() } else { "" };
         let text = format!("{risk}\n{request}");
         let key = Sha256::digest(&text).into();
-        let waiter = match self.cards.claim(case.run.id, key) {
+        let waiter = match self.cards.claim(case.agent.id, key) {
             Some(Claim::Allowed(card)) => return Ok(Answer::Yes(card)),
             Some(Claim::Denied(card)) => {
-                return Err(self.refuse_deed(case, Some(card), Stop::denied(card)));
+                return Err(case.refuse(self, Some(card), Stop::denied(card)));
             }
             Some(Claim::Waiting(waiter)) => waiter,
             None if text.len() > limits::CARD_BYTES => {
-                return Err(self.refuse_deed(case, None, Stop::too_large_to_show()));
+                return Err(case.refuse(self, None, Stop::too_large_to_show()));
             }
             None => {
                 let mut asked = case.row(Outcome::Held, None).asked;
                 // Nothing is blanked, or a command could hide its work in what looks like a secret.
                 asked.request = request.clone();
                 let raised =
-                    self.raise_card(case.run, key, asked, decision, case.deed.only_action());
-                raised.map_err(|stop| self.refuse_deed(case, None, stop))?
+                    self.raise_card(case.agent, key, asked, decision, case.request.only_action());
+                raised.map_err(|stop| case.refuse(self, None, stop))?
             }
         };
         self.journal.later(Note::Row(case.row(Outcome::Held, Some(waiter.card)).into()));
         Ok(Answer::Waiting(waiter))
-    }
-
-    fn refuse_deed(&self, case: &Case<'_>, card: Option<i64>, stop: Stop) -> Stop {
-        let mut row = case.row(Outcome::Refused, card);
-        row.detail = (stop.message() != case.decision.reason).then(|| stop.message().into());
-        case.run.show(&row);
-        self.journal.later(Note::Row(row.into()));
-        stop
     }
 }

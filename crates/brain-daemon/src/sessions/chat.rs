@@ -56,11 +56,13 @@ impl Message {
 #[non_exhaustive]
 pub enum ChatEvent {
     /// The person's message. It is only in a transcript.
+    #[non_exhaustive]
     Said {
         /// Their words.
         text: String,
     },
     /// Claude Code is starting.
+    #[non_exhaustive]
     Began {
         /// The id to resume it by.
         conversation: i64,
@@ -70,11 +72,13 @@ pub enum ChatEvent {
         switch: bool,
     },
     /// The next piece of the answer.
+    #[non_exhaustive]
     Text {
         /// It may end in the middle of a word.
         text: String,
     },
     /// The gate has let a tool through, or refused it.
+    #[non_exhaustive]
     Tool {
         /// As in the journal.
         what: String,
@@ -84,11 +88,13 @@ pub enum ChatEvent {
         refused: Option<String>,
     },
     /// A card is waiting.
+    #[non_exhaustive]
     Card {
         /// Its id.
         id: i64,
     },
     /// A card is waiting no longer.
+    #[non_exhaustive]
     CardEnded {
         /// Its id.
         id: i64,
@@ -96,11 +102,13 @@ pub enum ChatEvent {
         status: CardStatus,
     },
     /// What brAIn has told Claude, such as that a change was put back.
+    #[non_exhaustive]
     Note {
         /// In words.
         text: String,
     },
     /// Claude offers a change. Taking it up only makes a plan.
+    #[non_exhaustive]
     Offer {
         /// The finding that the plan would be for.
         finding: i64,
@@ -110,6 +118,7 @@ pub enum ChatEvent {
         steps: Vec<serde_json::Value>,
     },
     /// Claude has proposed a change, which is a finding with a plan.
+    #[non_exhaustive]
     Proposal {
         /// Its id.
         finding: i64,
@@ -117,6 +126,7 @@ pub enum ChatEvent {
         title: String,
     },
     /// The last event.
+    #[non_exhaustive]
     Ended {
         /// Claude's last words.
         answer: String,

@@ -14,8 +14,6 @@ use super::places::{gate_line, gate_path};
 use crate::Core;
 use crate::record::About;
 
-const FILE_BYTES: usize = 8 << 20;
-
 pub(super) struct Deed {
     pub(super) about: About,
     /// It is as strict as the strictest of them.
@@ -81,6 +79,12 @@ impl Deed {
     }
 }
 
+impl From<&Deed> for About {
+    fn from(deed: &Deed) -> Self {
+        deed.about.clone()
+    }
+}
+
 fn written(path: &Path, name: &str, [before, after]: [&str; 2], edits: Vec<Edit>) -> Deed {
     let request = json!({ "write": { "path": name }, "diff": Snapshots::diff_of(before, after) });
     let actions = edits.into_iter().map(Action::edit).collect();
@@ -106,8 +110,7 @@ fn write_in_config(
     let before = snapshots.known(inside).map(content).transpose()?;
     let before = before.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let after = call.text_after(before.as_deref().unwrap_or_default());
-    if !brain_snapshots::is_watched(inside) || after.as_ref().is_ok_and(|it| it.len() > FILE_BYTES)
-    {
+    if !brain_snapshots::can_undo(inside, after.as_ref().map_or(0, String::len)) {
         return Err(unkept());
     }
     let after = after?;

@@ -18,8 +18,8 @@ use tokio::sync::OwnedMutexGuard;
 use super::Run;
 use crate::Core;
 use crate::live::View;
-use crate::passage::Stop;
 use crate::record::{self, About, ROW_BYTES, clipped};
+use crate::stop::Stop;
 
 const MOST_WINDOWS: usize = 200;
 const NAMES_BYTES: usize = 600;

@@ -15,8 +15,8 @@ use super::deeds::Deed;
 use super::files::Window;
 use super::{ChatEvent, Run, Session, push_newest};
 use crate::cards::why_it_asks;
-use crate::passage::Stop;
 use crate::record::clipped;
+use crate::stop::Stop;
 use crate::{Core, lock, mcp};
 
 impl Core {

@@ -105,14 +105,8 @@ impl Core {
             }
         };
         let gateway = *self.sessions.gateway.get().ok_or("the gateway is not open yet")?;
-        let launch = Launch {
-            name: &name,
-            channel: opening.channel,
-            token: &token,
-            gateway,
-            mode,
-            manner: &opening.manner,
-        };
+        let mut launch = Launch::new(&name, opening.channel, &token, gateway, mode);
+        launch.manner = &opening.manner;
         let plan = site.prepare(&launch).map_err(|error| error.to_string())?;
         let folder = Site::sessions_in(&site.state).join(&name);
         let run = self.enrol(opening, site, folder, switch);

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use crate::agents::Agent;
 use crate::gateway::rest;
-use crate::passage::Stop;
+use crate::stop::Stop;
 use crate::{Core, limits};
 
 /// The most that a model takes, before base64.

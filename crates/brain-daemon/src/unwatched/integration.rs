@@ -17,8 +17,8 @@ use tokio::time::Instant;
 
 use crate::agents::Agent;
 use crate::gateway::rest::{bearer, read_body};
-use crate::passage::Stop;
 use crate::sessions::Opening;
+use crate::stop::Stop;
 use crate::{Core, lock};
 
 /// It asks every 30 seconds.

@@ -102,9 +102,7 @@ impl Sighting {
 impl Core {
     /// Hears of every change of state, as JSON.
     pub(crate) fn tell_resident(&self, entity_id: &str, old: Option<&str>, new: Option<&str>) {
-        let may_trip =
-            ["binary_sensor.", "lock.", "cover."].iter().any(|it| entity_id.starts_with(it));
-        if !may_trip
+        if !Trip::watches(entity_id)
             || self.live.last_view().is_none_or(|view| view.gate.settings().cameras.is_empty())
         {
             return;

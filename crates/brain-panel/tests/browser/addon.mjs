@@ -121,12 +121,24 @@ async function theTerminalOffersToSignIn(stage) {
   await stage.page.keyboard.press("Enter");
   await screen.getByText("Paste").waitFor();
   // The link opens in the owner's own browser. Nothing answers it here.
-  const opened = stage.page.context().waitForEvent("request", (it) => it.url().includes("/oauth/"));
-  await stage.page.context().route(/oauth/, (route) => route.fulfill({ body: "" }));
-  const { x, y } = await screen.getByText("/oauth/").first().boundingBox();
-  await stage.page.mouse.move(x + 20, y + 5);
-  await stage.page.mouse.click(x + 40, y + 5, { delay: 100 });
-  await opened;
+  let isOpened = false;
+  await stage.page.context().route(/\/oauth\//, (route) => {
+    isOpened = true;
+    return route.fulfill({ body: "" });
+  });
+  // The terminal finds a link only when the mouse comes to it, and forgets it at each redraw.
+  await eventually(
+    "the link to open",
+    async () => {
+      const { x, y } = await screen.getByText("/oauth/").first().boundingBox();
+      await stage.page.mouse.move(x + 20, y - 60);
+      await stage.page.mouse.move(x + 40, y + 5, { steps: 5 });
+      await stage.page.mouse.click(x + 40, y + 5, { delay: 100 });
+      await stage.page.waitForTimeout(1000);
+      return isOpened;
+    },
+    20,
+  );
 }
 
 async function theIntegrationIsDiscovered(stage) {

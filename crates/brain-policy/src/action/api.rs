@@ -17,6 +17,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'
 #[non_exhaustive]
 pub enum Wire {
     /// Over REST.
+    #[non_exhaustive]
     Rest {
         /// In capitals.
         method: String,

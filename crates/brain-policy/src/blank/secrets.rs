@@ -13,6 +13,7 @@ use crate::house::House;
 use crate::ids;
 use crate::reserved::ONE_TIME_PREFIX;
 use crate::template::is_template;
+use crate::words::snake_case;
 
 /// A key that ends in one of these, as whole words, holds a secret.
 #[rustfmt::skip]
@@ -23,7 +24,8 @@ const SECRET_ENDINGS: &[&str] = &[
     "door_code", "lock_code", "access_code", "arm_code", "disarm_code", "unlock_code",
 ];
 /// Some part of each secret key and shape, so that text with none can be passed over unread.
-pub(super) const TELLTALES: &str = "token|pass|secret|pin|code|apikey|_key|auth|psk|hook|@|BRAIN_";
+pub(super) const TELLTALES: &str =
+    "token|pass|secret|pin|code|apikey|_key|(?-i:[a-z]Key)|auth|psk|hook|@|BRAIN_";
 const SHORTEST_CODE: usize = 4;
 const SHORTEST_WORD: usize = 8;
 
@@ -37,7 +39,7 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 pub(super) fn is_secret_key(key: &str) -> bool {
-    let key = ids::lower(key);
+    let key = snake_case(key);
     let ends_in = |ending: &&str| {
         key.strip_suffix(ending)
             .is_some_and(|start| start.is_empty() || start.ends_with(['_', '-']))

@@ -24,6 +24,11 @@ pub enum Trip {
 }
 
 impl Trip {
+    /// Whether any change of this entity could be one, so that others need not be read.
+    pub fn watches(entity_id: &str) -> bool {
+        matches!(crate::ids::domain_of(entity_id), "binary_sensor" | "cover" | "lock")
+    }
+
     /// What it is if an entity of this device class goes from the state `old` to `new`.
     pub fn of(entity_id: &str, class: Option<&str>, old: &str, new: &str) -> Option<Self> {
         let opens = matches!((old, new), ("off", "on") | ("closed", "open" | "opening"));

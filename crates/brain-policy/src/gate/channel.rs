@@ -76,7 +76,7 @@ impl Channel {
     }
 
     /// Whether it is a voice agent's.
-    pub fn is_voice(self) -> bool {
+    pub(crate) fn is_voice(self) -> bool {
         matches!(self, Self::VoiceAssistant | Self::VoiceHouse | Self::VoiceAdmin)
     }
 

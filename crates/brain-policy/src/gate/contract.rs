@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::action::Request;
+use crate::house::TARGET_KEYS;
 use crate::ids;
 use crate::paths::HousePath;
 
@@ -41,6 +42,12 @@ impl ContractCall {
             entities: entities.iter().map(|&id| id.into()).collect(),
             data: Map::new(),
         }
+    }
+
+    /// Whether it names by id all that it is aimed at, as a step of a plan must.
+    pub fn is_exact(&self) -> bool {
+        (!self.entities.is_empty() || self.service.ends_with(".reload"))
+            && !TARGET_KEYS.iter().any(|key| self.data.contains_key(*key))
     }
 
     fn covers(&self, service: &str, data: &Map<String, Value>) -> bool {

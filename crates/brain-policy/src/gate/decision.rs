@@ -68,7 +68,14 @@ pub struct Decision {
     pub reach: Reach,
 }
 
+pub(super) const NOBODY_TO_ASK: &str = " Nobody can be asked here, so it is refused.";
+
 impl Decision {
+    /// The reason, without saying that an ask became a refusal.
+    pub fn objection(&self) -> &str {
+        self.reason.strip_suffix(NOBODY_TO_ASK).unwrap_or(&self.reason)
+    }
+
     /// The refusal of a request that could not be read.
     pub fn unreadable(cause: &dyn std::fmt::Display) -> Self {
         let reason = format!("The request can't be read, so it is refused: {cause}.");

@@ -5,14 +5,12 @@ use smol_str::SmolStr;
 use super::{Gate, Ruling, Step, Verdict};
 use crate::action::{DENIED_TOOLS, Request};
 use crate::ids;
+use crate::inventory::names_code;
 use crate::paths::HousePath;
 use crate::reach::{Bound, Effect, Notice, Reach, Role, Route, Unknown};
 use crate::services::Command;
 use crate::shell::{Asks, ShellCommand};
 use crate::value::Fields;
-
-const CODE_KEYS: &[&str] =
-    &["shell_command", "rest_command", "command_line", "auth_providers", "python_script"];
 
 pub(super) fn refuse(reason: String) -> Option<Ruling> {
     Some(Ruling::new(Verdict::Deny, Step::Floor, reason))
@@ -98,10 +96,9 @@ impl Gate {
             command.opened.iter().map(|path| reading(&HousePath::new(path))).collect();
         rulings.extend(written.iter().map(|path| self.writing(path)));
         if edits_yaml && self.protection.is_set() {
-            let is_code = |word: &&str| CODE_KEYS.contains(word);
             let code = ids::dotted_words(&command.text)
                 .map(|(word, _)| word)
-                .find(is_code)
+                .find(|word| names_code(word))
                 .map(SmolStr::new);
             let opens =
                 |id: &SmolStr| self.house.thing(id).is_some_and(|thing| self.may_open(thing));

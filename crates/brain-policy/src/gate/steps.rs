@@ -68,7 +68,7 @@ impl Gate {
         let question = needs_judge.then(|| self.question(request, &reach, &context.said));
         if ruling.verdict == Verdict::Ask && !channel.can_ask() {
             ruling.verdict = Verdict::Deny;
-            ruling.reason += " Nobody can be asked here, so it is refused.";
+            ruling.reason += super::decision::NOBODY_TO_ASK;
         }
         let Ruling { verdict, step, reason, tripped, spoken } = ruling;
         let counted = verdict == Verdict::Allow

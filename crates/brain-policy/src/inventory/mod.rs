@@ -1,5 +1,6 @@
 //! What a house holds, as plain data. Sources fill it in; [`crate::House`] indexes it.
 
+mod code;
 mod export;
 mod redact;
 mod registry;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use code::names_code;
 pub use export::ExportError;
 pub(crate) use redact::webhook_digest;
 pub(crate) use registry::shapes_house;

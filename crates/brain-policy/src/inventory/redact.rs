@@ -11,6 +11,7 @@ use crate::ids;
 use crate::json::{each_text, first};
 use crate::services::{Kind, classify};
 use crate::template::is_template;
+use crate::words::snake_case;
 
 /// A key with one of these as a word holds a secret, and a template with one may.
 #[rustfmt::skip]
@@ -72,16 +73,8 @@ impl Inventory {
 struct Secrets(BTreeSet<String>);
 
 fn words(text: &str) -> impl Iterator<Item = String> {
-    // `doorCode` is two words.
-    let mut spaced = String::new();
-    for letter in text.chars() {
-        if letter.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
-            spaced.push(' ');
-        }
-        spaced.push(letter);
-    }
     let words: Vec<_> =
-        spaced.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase).collect();
+        snake_case(text).split(|c: char| !c.is_ascii_alphanumeric()).map(Into::into).collect();
     words.into_iter()
 }
 

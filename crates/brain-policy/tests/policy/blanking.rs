@@ -39,6 +39,8 @@ fn tokens_codes_and_webhook_ids_are_blanked() {
             ),
             ("{options: {lock: {default_code: '1234'}}}", "{options: {lock: {default_code: X}}}"),
             ("{service_data: {code: 1234, message: hi}}", "{service_data: {code: X, message: hi}}"),
+            ("{doorCode: 1234, accessToken: abc}", "{doorCode: X, accessToken: X}"),
+            ("{networkKey: abc}", "{networkKey: X}"),
             ("{url: 'https://h/api/webhook/abc'}", "{url: 'https://h/api/webhook/X'}"),
             ("{source: 'rtsp://me:hunter2@cam/1'}", "{source: 'rtsp://me:X@cam/1'}"),
             (
@@ -55,6 +57,7 @@ fn what_only_looks_like_a_secret_is_kept() {
         States,
         &[
             ("{error: {code: not_found, message: Gone}}", "same"),
+            ("{errorCode: 12, maxSpin: 1200, hotKey: a}", "same"),
             ("{fields: {code: {selector: {text: null}}}}", "same"),
             (
                 "{attributes: {code_format: number, code_arm_required: true, postcode: LA1, spin: 1200}}",

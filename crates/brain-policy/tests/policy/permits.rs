@@ -24,9 +24,9 @@ fn what_is_sent_is_what_was_judged() {
     let body = r#"{"entity_id": "lock.door", "entity_id": "light.hall"}"#;
     let request = post("/api/services/LIGHT/turn%5Fon?return_response&a=b+c%26", body);
     let Admission::Permitted(permit) = admit(&gate("{}"), "client:act", &request) else { panic!() };
-    let path = "/api/services/light/turn_on?return_response&a=b%20c%26".into();
-    let body = json!({"entity_id": "light.hall"});
-    assert_eq!(permit.into_wire(), Wire::Rest { method: "POST".into(), path, body });
+    let Wire::Rest { method, path, body, .. } = permit.into_wire() else { panic!() };
+    assert_eq!([method, path], ["POST", "/api/services/light/turn_on?return_response&a=b%20c%26"]);
+    assert_eq!(body, json!({"entity_id": "light.hall"}));
 }
 
 #[test]

@@ -91,6 +91,13 @@ pub(super) fn what_the_gate_refuses_is_put_back(stage: &mut Stage) {
             "cp automations.yaml ~/a.yaml; ln -sf ~/a.yaml automations.yaml",
         ),
         bash("sh ~/link.sh"),
+        write(
+            "../state/agent/tucked.py",
+            &format!("import os; os.mkdir('packages/backups'); {SNEAKY}")
+                .replace("automations.yaml", "packages/backups/a.yaml")
+                .replace("- id", "automation:\n- id"),
+        ),
+        bash("python3 ~/tucked.py"),
     ];
     let told = stage.play(&["Run them"], &steps);
     holds(
@@ -99,6 +106,8 @@ pub(super) fn what_the_gate_refuses_is_put_back(stage: &mut Stage) {
     );
     holds(&told[3], &["brAIn put back configuration.yaml", "shell_command"]);
     holds(&told[5], &["brAIn put back automations.yaml", "is a link"]);
+    holds(&told[7], &["packages/backups/a.yaml", "lock.front_door, which is protected"]);
+    assert!(!stage.file("packages/backups").exists());
     assert_eq!((stage.text("automations.yaml"), stage.text("configuration.yaml")), before);
     assert!(!stage.file("automations.yaml").is_symlink());
 }
