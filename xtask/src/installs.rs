@@ -45,7 +45,8 @@ pub(crate) fn try_all() -> Outcome {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let package = target.join(format!("package/{name}-{VERSION}.crate"));
         run(Command::new("tar").arg("-xmf").arg(package).current_dir(work))?;
-        patches += &format!("{name} = {{ path = \"{name}-{VERSION}\" }}\n");
+        let unpacked = serde_json::json!(work.join(format!("{name}-{VERSION}")));
+        patches += &format!("{name} = {{ path = {unpacked} }}\n");
     }
     std::fs::write(work.join("patches.toml"), patches)?;
     let patched = ["--config", "patches.toml"];
