@@ -75,7 +75,7 @@ function graph(entity, names) {
   const tally = [
     ["deny", "refused"],
     ["ask", "ask you"],
-    ["allow", "allowed: they only secure it"],
+    ["allow", "allowed, only to secure it"],
   ].map(([kind, words]) => count(kind) > 0 && badge(kind, `${count(kind)} ${words}`));
   const root = h(
     "div.node.root",

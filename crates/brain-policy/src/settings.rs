@@ -149,17 +149,30 @@ const KEYS: &[&str] = &[
     "judge", "access", "schedules",
 ];
 
+/// What pasting and editors do to YAML, which is hard to see and which the parser does not name.
+fn likely_slip(text: &str) -> String {
+    let slip = |line: &str| match () {
+        () if line.starts_with("```") => Some("is a Markdown fence; take it out"),
+        () if line.trim_start_matches(' ').starts_with('\t') => {
+            Some("is indented with a tab; use spaces")
+        }
+        () if line.contains('\u{a0}') => Some("has a no-break space; type a plain one"),
+        () => None,
+    };
+    let mut lines = text.lines().zip(1..);
+    lines
+        .find_map(|(line, number)| Some(format!(". Line {number} {}", slip(line)?)))
+        .unwrap_or_default()
+}
+
 impl Settings {
     /// Reads a settings file, or the add-on's options, since JSON is YAML.
     pub fn from_yaml(text: &str) -> Result<Self, SettingsError> {
         let yaml = |error: serde_yaml::Error| {
             let (message, line) =
                 (error.to_string(), error.location().map_or(1, |place| place.line()));
-            SettingsError::Yaml(if message.contains("line") {
-                message
-            } else {
-                format!("line {line}: {message}")
-            })
+            let place = if message.contains("line") { "".into() } else { format!("line {line}: ") };
+            SettingsError::Yaml(format!("{place}{message}{}", likely_slip(text)))
         };
         // Read as YAML first, which refuses a repeated key where JSON's map would drop a list.
         let mut tree: serde_yaml::Value =

@@ -64,6 +64,12 @@ fn wrong_settings_are_an_error_never_an_open_door() {
         ("protected_entities: {lock: a}", &["`protected_entities` must be a list"]),
         ("protected_entities: ['lock.[a']", &["`lock.[a` is not a valid pattern"]),
         ("\nprotected_entities: [lock.a", &["line 2"]),
+        ("cameras:\n\t- camera.a", &["Line 2 is indented with a tab"]),
+        (
+            "cameras: []\nprecise_targets:\u{a0}true\nhouse_rules: []",
+            &["Line 2 has a no-break space"],
+        ),
+        ("```yaml\ncameras: []\n```", &["Line 1 is a Markdown fence"]),
         ("precise_targets: maybe", &["true or false"]),
         ("agent: {comand: x}", &["`command`"]),
     ] {

@@ -41,8 +41,8 @@ impl Gate {
                     Role::Named => {
                         "Leave it out of the request, or ask the owner to do this.".to_owned()
                     }
-                    _ => format!("{}Only the owner can act on it.", instead("") + " ")
-                        .trim_start()
+                    _ => format!("Only the owner can act on it. {}", instead(""))
+                        .trim_end()
                         .to_owned(),
                 };
                 format!("{}, {}. {remedy}", describe(effect), self.how_protected(effect))
