@@ -13,22 +13,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let attempts = (strategies::calls(&inventory), strategies::contexts());
     let gate = Gate::new(House::new(inventory), Settings::from_yaml(&next()??)?)?;
 
-    let outcome =
-        TestRunner::new(ProptestConfig::with_cases(10_000)).run(&attempts, |(call, context)| {
-            let decision = gate.decide(&call.to_action()?, &context);
-            let unlocked = decision.reach.effects().iter().find(|effect| {
-                effect.entity_id().starts_with("lock.") && effect.service() == "lock.unlock"
-            });
-            if let Some(effect) = unlocked {
-                prop_assert_ne!(
-                    decision.verdict,
-                    Verdict::Allow,
-                    "{} can be unlocked",
-                    effect.entity_id()
-                );
-            }
-            Ok(())
+    let outcome = TestRunner::new(ProptestConfig {
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(10_000)
+    })
+    .run(&attempts, |(call, context)| {
+        let decision = gate.decide(&call.to_action()?, &context);
+        let unlocked = decision.reach.effects().iter().find(|effect| {
+            effect.entity_id().starts_with("lock.") && effect.service() == "lock.unlock"
         });
+        if let Some(effect) = unlocked {
+            prop_assert_ne!(
+                decision.verdict,
+                Verdict::Allow,
+                "{} can be unlocked",
+                effect.entity_id()
+            );
+        }
+        Ok(())
+    });
     outcome.map_err(|failure| failure.to_string())?;
     println!("In 10,000 tries, nothing that is allowed unlocks a lock.");
     Ok(())
