@@ -20,8 +20,8 @@ watchdog: http://[HOST]:[PORT:8099]/alive
 ports:
   8124/tcp: null
 
-# For each session's mount namespace, which hides the keys in .storage from Claude.
-privileged: [SYS_ADMIN]
+# To keep Claude from the keys in .storage (mounts), and from what needs no key (a firewall).
+privileged: [SYS_ADMIN, NET_ADMIN]
 # A session sees the last four only while their `access` option is on.
 map:
   - {type: homeassistant_config, read_only: false, path: /config}

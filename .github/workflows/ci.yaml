@@ -18,6 +18,7 @@ jobs:
       image: rust:1.95-trixie
       options: --privileged --init --volume /mnt:/tmp
     steps:
+      - run: chmod 1777 /tmp
       - uses: actions/checkout@v5
         with:
           persist-credentials: false

@@ -31,7 +31,7 @@ install_integration || echo "brAIn's integration could not be installed. The gat
 # The Supervisor gives its token under two names, and the daemon needs one.
 unset HASSIO_TOKEN
 if [ -n "${SUPERVISOR_TOKEN:-}" ]; then
-    exec brain serve --config-dir /config --gateway 0.0.0.0:8124 --panel 0.0.0.0:8099
+    exec brain serve --config-dir /config --gateway 0.0.0.0:8124 --panel 0.0.0.0:8099 --firewall
 fi
-exec brain serve --config-dir /config \
+exec brain serve --config-dir /config ${BRAIN_FIREWALL:+--firewall} \
     --gateway "${BRAIN_GATEWAY:-127.0.0.1:8124}" --panel "${BRAIN_PANEL:-127.0.0.1:8125}"

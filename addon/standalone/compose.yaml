@@ -15,6 +15,7 @@ services:
       HASS_TOKEN: ${HASS_TOKEN:?set it to an administrator's long-lived token}
       BRAIN_GATEWAY: ${BRAIN_GATEWAY:-127.0.0.1:8124}
       BRAIN_PANEL: ${BRAIN_PANEL:-127.0.0.1:8125}
+      BRAIN_FIREWALL: ${BRAIN_FIREWALL:-}
     volumes:
       - ${HASS_CONFIG:?set it to the path of Home Assistant's config folder}:/config
       - state:/data

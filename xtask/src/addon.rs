@@ -95,10 +95,14 @@ fn carry_out(line: &str, context: &Path, image: &Path) -> Outcome {
         // A test mounts the program that it has just built here.
         ["COPY", "--from=build", _, to] => Ok(std::fs::write(inside(to), "")?),
         ["COPY", from, to] => copy(&context.join(from), &inside(to)),
-        ["RUN", script] => {
-            run(apart("chroot").arg(image).args(["env", "-i", &format!("PATH={PATH}"), script]))
-                .map(drop)
-        }
+        ["RUN", "sh", script] => run(apart("chroot").arg(image).args([
+            "env",
+            "-i",
+            &format!("PATH={PATH}"),
+            "sh",
+            script,
+        ]))
+        .map(drop),
         ["ENV" | "ARG" | "LABEL" | "CMD", ..] => Ok(()),
         _ => Err(format!("this line of the Dockerfile can't be carried out here: {line}").into()),
     }

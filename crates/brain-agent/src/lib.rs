@@ -6,6 +6,7 @@
 mod chat;
 mod claude;
 mod confine;
+mod firewall;
 mod home;
 mod hook;
 mod judge;
@@ -20,6 +21,7 @@ use std::path::Path;
 pub use chat::{Output, Picture, interrupt_line, message_line};
 pub use claude::{Launch, Mode};
 pub use confine::{Means, Plan, confine};
+pub use firewall::Firewall;
 pub use hook::{HookAnswer, HookCall, HookEvent, ToolUse, answer_hook};
 pub use judge::ask_model;
 pub use link::{Link, SESSION_VARIABLE, at_socket};

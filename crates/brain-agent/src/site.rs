@@ -190,6 +190,18 @@ impl Site {
     /// The ports that it needs for its model, the web and name look-ups, and those the owner adds.
     /// Home Assistant's is among them only if the model can't be reached without it.
     pub fn ports(&self) -> Vec<u16> {
+        let web = [80, 443].into_iter().filter(|port| *port != self.home_assistant_port);
+        let for_claude = self.model_ports().is_empty().then_some(443);
+        self.named_ports().into_iter().chain(web).chain(for_claude).collect()
+    }
+
+    /// Those of them that are not only for the web.
+    pub(crate) fn named_ports(&self) -> Vec<u16> {
+        let others = [53].into_iter().chain(self.settings.ports.iter().copied());
+        others.filter(|port| *port != self.home_assistant_port).chain(self.model_ports()).collect()
+    }
+
+    fn model_ports(&self) -> Vec<u16> {
         let port_in = |address: &String| {
             let address: hyper::Uri = address.parse().ok()?;
             address
@@ -204,9 +216,6 @@ impl Site {
                 .filter(move |(name, _)| name.to_uppercase().ends_with(ending));
             named.filter_map(|(_, address)| port_in(address))
         };
-        let mut for_model: Vec<_> = given("_BASE_URL").chain(given("_PROXY")).collect();
-        for_model.extend(for_model.is_empty().then_some(443));
-        let others = [53, 80, 443].into_iter().chain(self.settings.ports.iter().copied());
-        others.filter(|port| *port != self.home_assistant_port).chain(for_model).collect()
+        given("_BASE_URL").chain(given("_PROXY")).collect()
     }
 }

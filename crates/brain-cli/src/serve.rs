@@ -13,7 +13,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::error::Error;
 use crate::owner::State;
-use crate::source::{Source, live_server, runtime, supervisor};
+use crate::source::{Source, live_server, runtime, supervisor, usual_settings};
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -31,6 +31,9 @@ pub(crate) struct Serve {
     /// How long a card waits for your answer before it declines itself
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = hold)]
     card_time: Duration,
+    /// Limit the connections of Claude's user with nftables, for kernels with no Landlock. Needs root
+    #[arg(long)]
+    firewall: bool,
 }
 
 fn hold(text: &str) -> Result<Duration, &'static str> {
@@ -76,7 +79,7 @@ impl Serve {
         source.read_config_dir()?;
         let state = self.state.folder()?;
         let supervisor = supervisor()?;
-        let usual = if supervisor.is_some() { "options.json" } else { "settings.yaml" };
+        let usual = usual_settings();
         let (path, load) = source.settings_or(state.join(usual));
         if supervisor.is_some() && !path.ends_with(usual) {
             return Err(Error::new(
@@ -86,7 +89,7 @@ impl Serve {
         let mut options = Options::new(server, state, SettingsFile::new(path, load));
         options.config_dir = source.folder().map(Into::into);
         (options.hold, options.card_time) = (self.hold, self.card_time);
-        options.supervisor = supervisor;
+        (options.supervisor, options.firewall) = (supervisor, self.firewall);
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
         let own = Targets::new().with_target("brain", Level::INFO);
         tracing_subscriber::registry().with(log.log_internal_errors(false)).with(own).init();

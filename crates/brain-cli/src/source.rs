@@ -7,6 +7,7 @@ use brain_policy::{Gate, House, Inventory, Settings};
 use clap::Args;
 
 use crate::error::Error;
+use crate::owner::State;
 use crate::{input, style};
 
 #[derive(Args)]
@@ -19,7 +20,7 @@ pub(crate) struct Source {
     /// The running Home Assistant's config folder, which shows what its API does not
     #[arg(long, global = true, value_name = "DIR")]
     config_dir: Option<PathBuf>,
-    /// A settings file (YAML)
+    /// A settings file (YAML) [default: the state folder's, unless --house is given]
     #[arg(long, global = true, value_name = "FILE")]
     settings: Option<PathBuf>,
     /// Protect these entities too, such as lock.front_door or 'alarm_control_panel.*'
@@ -38,6 +39,11 @@ pub(crate) fn supervisor() -> Result<Option<Supervisor>, Error> {
         .map(|token| Supervisor::new(&address, &token))
         .transpose()
         .map_err(Error::new)
+}
+
+/// The name of the settings in the state folder.
+pub(crate) fn usual_settings() -> &'static str {
+    if variable("SUPERVISOR_TOKEN").is_some() { "options.json" } else { "settings.yaml" }
 }
 
 pub(crate) fn live_server() -> Result<Option<Server>, Error> {
@@ -101,8 +107,16 @@ impl Source {
         self.config_dir.as_deref().or(self.house.as_deref().filter(|path| path.is_dir()))
     }
 
+    /// Those given, or else for a running house the ones that guard it.
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
-        read_settings(self.settings.as_deref(), &self.protect)
+        let usual = || {
+            let path = State::usual().folder().ok()?.join(usual_settings());
+            (self.house.is_none() && path.exists()).then(|| {
+                style::note(&format!("The settings are {}.", path.display()));
+                path
+            })
+        };
+        read_settings(self.settings.clone().or_else(usual).as_deref(), &self.protect)
     }
 
     /// The settings file, or `usual` if none was given, and how to read it now or later. Only

@@ -236,10 +236,13 @@ impl Core {
                 "Allow mount namespaces: run as root with CAP_SYS_ADMIN, or allow user namespaces. Until then, leave the switch off.",
             ),
         };
-        let writes = match writes.is_empty() && site.means.writes {
+        // The add-on's image has no other folder that everyone may write.
+        let is_sealed_image = self.saving.supervisor.is_some() && site.means.mounts;
+        let by = if site.means.writes { "Landlock" } else { "file permissions" };
+        let writes = match writes.is_empty() && (site.means.writes || is_sealed_image) {
             true => Check::ok(
                 "sandbox_writes",
-                "A script writes only in the opened folders, its home and /tmp (Landlock).",
+                format!("A script writes only in the opened folders, its home and /tmp ({by})."),
             ),
             false => Check::warn(
                 "sandbox_writes",
@@ -247,18 +250,26 @@ impl Core {
                 "Use Linux 5.19 or later, with Landlock on.",
             ),
         };
-        let ports = match (connects || !site.means.ports, site.means.ports) {
-            (false, _) => Check::ok(
+        let is_limited = site.means.ports || site.means.firewall;
+        let by = if site.means.firewall { "firewall" } else { "Landlock" };
+        let ports = match is_limited && !connects {
+            true => Check::ok(
                 "sandbox_ports",
-                "A script can't reach Home Assistant's own port (Landlock).",
+                format!("A script can't reach Home Assistant's own port ({by})."),
             ),
-            (true, has_landlock) => Check::warn(
+            false => Check::warn(
                 "sandbox_ports",
-                "A script can reach Home Assistant's own port, where webhooks need no token.",
-                if has_landlock {
-                    "Claude Code needs that port for its model. Give HASS_SERVER another, such as 8123."
-                } else {
-                    "Use Linux 6.7 or later, with Landlock on."
+                "A script can reach Home Assistant's own port, where webhooks need no token. Their ids are in your YAML.",
+                match (is_limited, self.sessions.firewall.is_some()) {
+                    (true, _) => {
+                        "Claude Code needs that port for its model. Give HASS_SERVER another, such as 8123."
+                    }
+                    (false, true) => {
+                        "The firewall takes root, CAP_NET_ADMIN and nft; the log says what failed. Until then, leave the switch off."
+                    }
+                    (false, false) => {
+                        "Use Linux 6.7 or later with Landlock on, or run `brain serve --firewall` as root. Until then, leave the switch off."
+                    }
                 },
             ),
         };
@@ -284,7 +295,14 @@ impl Core {
             Some(_) => Check::warn(
                 "snapshots",
                 "Claude's changes can be undone. A file that you save while one of its commands runs may be taken for its work.",
-                "Run `brain serve` as root with CAP_SYS_ADMIN. `brain undo` brings back whatever was put back.",
+                match site.user.is_apart && site.means.mounts {
+                    true => {
+                        "This kernel has no fanotify. An undo brings back whatever was put back."
+                    }
+                    false => {
+                        "Run `brain serve` as root with CAP_SYS_ADMIN. `brain undo` brings back whatever was put back."
+                    }
+                },
             ),
         }
     }

@@ -96,13 +96,24 @@ pub struct Options {
     pub card_time: Duration,
     /// In the add-on, where its options are. The settings file is then kept as a copy of them.
     pub supervisor: Option<Supervisor>,
+    /// Whether to limit the connections of Claude's user with nftables.
+    pub firewall: bool,
 }
 
 impl Options {
     /// With no config folder, and a hold of 25 seconds.
     pub fn new(server: Server, state: PathBuf, settings: SettingsFile) -> Self {
         let (hold, card_time) = (Duration::from_secs(25), Duration::from_secs(600));
-        Self { server, state, settings, config_dir: None, hold, card_time, supervisor: None }
+        Self {
+            server,
+            state,
+            settings,
+            config_dir: None,
+            hold,
+            card_time,
+            supervisor: None,
+            firewall: false,
+        }
     }
 }
 
@@ -133,7 +144,8 @@ pub struct Daemon {
 impl Daemon {
     /// Opens the state folder and reads the settings. Call it inside a Tokio runtime.
     pub fn new(options: Options) -> Result<Self, DaemonError> {
-        let Options { server, state, settings, config_dir, hold, card_time, supervisor } = options;
+        let Options { server, state, settings, config_dir, hold, card_time, supervisor, firewall } =
+            options;
         brain_agent::guard_own_memory();
         let store = Store::open(&state)?;
         let state = state.canonicalize().map_err(|error| at_path(&state, error))?;
@@ -157,7 +169,7 @@ impl Daemon {
             cards: Cards::new(&store, card_time)?,
             saving: Saving::new(supervisor, &store)?,
             agents: Agents::default(),
-            sessions: Sessions::default(),
+            sessions: Sessions::new(firewall),
             fixes: Default::default(),
             unwatched: Default::default(),
             journal: Journal::new(store, state.clone()),

@@ -19,7 +19,7 @@ pub(crate) enum Stop {
 
 impl Stop {
     pub(crate) fn unknown_token() -> Self {
-        let why = "This is brAIn's gateway, and it takes only a token from `brain token create`.";
+        let why = "This is brAIn's gateway, and it takes only a token from `brain token create` on its own state folder.";
         Self::BadToken(why.into())
     }
 

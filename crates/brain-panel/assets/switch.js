@@ -5,7 +5,7 @@ import { acting, confirmed, h, region, sentence } from "./dom.js";
 import { notice } from "./parts.js";
 
 const GUARDED = [
-  "Protected entities are refused, by every route and from scripts too.",
+  "Protected entities are refused by every route, and from scripts too where Diagnostics confirms the sandbox.",
   "Whatever might reach one still needs your OK.",
   "Your house rules and the tripwire still hold.",
   "Discuss still asks before every change. Tasks, voice and other agents keep their own rules.",

@@ -23,7 +23,7 @@ pub(super) fn apply(plan: &Plan) -> Outcome<Means> {
         _ => ABI::Unsupported,
     };
     filter_calls().map_err(|cause| error(format!("seccomp: {cause}")))?;
-    Ok(Means { mounts: plan.means.mounts, writes: abi >= ABI::V2, ports: abi >= ABI::V4 })
+    Ok(Means { writes: abi >= ABI::V2, ports: abi >= ABI::V4, ..plan.means })
 }
 
 fn landlock(plan: &Plan) -> Result<LandlockStatus, RulesetError> {

@@ -36,6 +36,9 @@ pub struct Means {
     pub writes: bool,
     /// Landlock limits which ports it connects to.
     pub ports: bool,
+    /// A [`Firewall`](crate::Firewall) limits which ports it connects to.
+    #[serde(default)]
+    pub firewall: bool,
 }
 
 impl std::fmt::Display for Means {
@@ -45,6 +48,10 @@ impl std::fmt::Display for Means {
             false => "secrets are NOT hidden (no mount namespace)",
         };
         let limits = match (self.writes, self.ports) {
+            (true, false) if self.firewall => "writes (Landlock) and ports (firewall) are limited",
+            (false, _) if self.firewall => {
+                "ports are limited (firewall), and writes only by file permissions"
+            }
             (true, true) => "writes and ports are limited (Landlock)",
             (true, false) => "writes are limited, and ports are NOT (Landlock before Linux 6.7)",
             _ => "writes and ports are NOT limited (no Landlock)",

@@ -31,6 +31,11 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// For a command with no --state.
+    pub(crate) fn usual() -> Self {
+        Self { state: std::env::var_os("BRAIN_STATE").filter(|it| !it.is_empty()).map(Into::into) }
+    }
+
     pub(crate) fn folder(&self) -> Result<PathBuf, Error> {
         if std::env::var_os(SESSION_VARIABLE).is_some() {
             return Err(Error::new(

@@ -1,12 +1,15 @@
 //! `brain panel`.
 
 use std::io::Write;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 
 use super::State;
 use crate::error::Error;
 use crate::style;
+
+const STARTING: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub(crate) struct PanelCommand {
@@ -19,12 +22,17 @@ pub(crate) struct PanelCommand {
 
 impl PanelCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
-        let store = self.state.store()?;
         if self.sign_out {
-            store.end_sign_ins().map_err(Error::new)?;
+            self.state.store()?.end_sign_ins().map_err(Error::new)?;
             return Ok(writeln!(out, "Every browser is signed out.")?);
         }
-        self.state.running()?;
+        // It often comes straight after `brain serve &`.
+        let until = Instant::now() + STARTING;
+        while self.state.door()?.is_none() && Instant::now() < until {
+            std::thread::sleep(STARTING / 50);
+        }
+        self.state.running()?.flush().map_err(Error::new)?;
+        let store = self.state.store()?;
         let link = brain_panel::sign_in_link(&store).map_err(Error::new)?.ok_or_else(|| {
             Error::new(
                 "there is no link to give. Start `brain serve` with --panel 127.0.0.1:8125, or in the \

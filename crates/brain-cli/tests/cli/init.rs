@@ -3,7 +3,7 @@ use std::process::Command;
 
 use brain_policy::Settings;
 
-use crate::support::{Brain, COTTAGE, brain, folder};
+use crate::support::{Brain, COTTAGE, brain, folder, in_repo};
 
 fn in_state(state: &tempfile::TempDir) -> Brain {
     brain().args(["--house", COTTAGE]).path("--state", state.path())
@@ -34,6 +34,20 @@ fn with_yes_every_door_is_protected_and_no_light() {
     let before = written(&state);
     in_state(&state).run(["init", "--yes", "--protect", "light.*"]).fails_with(&["there already"]);
     assert_eq!(written(&state), before);
+}
+
+#[test]
+fn what_it_wrote_applies_unless_another_house_is_named() {
+    let state = folder(&[]);
+    in_state(&state).run(["init", "--yes"]);
+    let check = |flag| {
+        let brain = brain().env("BRAIN_STATE", state.path().to_str().unwrap());
+        brain
+            .path(flag, in_repo("fixtures/lab/houses/cottage"))
+            .run(["check", "lock.unlock", "lock.shed"])
+            .code
+    };
+    assert_eq!([check("--config-dir"), check("--house")], [4, 3]);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use brain_agent::{HookAnswer, Means, Process, Site, User};
+use brain_agent::{Firewall, HookAnswer, Means, Process, Site, User};
 use brain_policy::{Channel, Question};
 use brain_store::{Conversation, Entry};
 use tokio::sync::{Notify, mpsc};
@@ -193,10 +193,16 @@ pub(crate) struct Sessions {
     pub(crate) gateway: OnceLock<SocketAddr>,
     /// What the machine was found to allow, and for whom.
     means: Mutex<Option<(User, Means)>>,
+    /// The rules in force, if any were asked for.
+    pub(crate) firewall: Option<tokio::sync::Mutex<Option<Firewall>>>,
     files: Arc<tokio::sync::Mutex<Files>>,
 }
 
 impl Sessions {
+    pub(crate) fn new(with_firewall: bool) -> Self {
+        Self { firewall: with_firewall.then(Default::default), ..Self::default() }
+    }
+
     pub(crate) fn any(&self) -> bool {
         !lock(&self.running).is_empty()
     }

@@ -123,7 +123,27 @@ impl Core {
             None => site.find_means().await.map_err(|error| error.to_string())?,
         };
         *lock(&self.sessions.means) = Some((site.user.clone(), site.means));
+        site.means.firewall = self.raise_firewall(&site).await;
         Ok(site)
+    }
+
+    /// Whether it is up, if the owner has asked for one.
+    async fn raise_firewall(&self, site: &Site) -> bool {
+        let (Some(raised), Some(gateway)) = (&self.sessions.firewall, self.sessions.gateway.get())
+        else {
+            return false;
+        };
+        let (mut raised, wanted) = (raised.lock().await, site.firewall(gateway.port()));
+        if let Some(wanted) = wanted.filter(|wanted| raised.as_ref() != Some(wanted)) {
+            let tried = wanted.raise().await;
+            *raised = tried
+                .inspect_err(|cause| {
+                    tracing::warn!("There is no firewall for Claude's user: {cause}.")
+                })
+                .ok()
+                .map(|()| wanted);
+        }
+        raised.is_some()
     }
 
     pub(super) fn handover(&self, site: &Site) -> Handover {

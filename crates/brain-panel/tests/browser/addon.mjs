@@ -11,6 +11,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
+import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import {
@@ -73,8 +74,15 @@ export class AddonStage extends Stage {
       /^ENV (.*)/m.exec(DOCKERFILE)[1],
       ...JSON.parse(/^CMD (.*)/m.exec(DOCKERFILE)[1]),
     ];
-    const apart = ["--mount", "--pid", "--kill-child", here("container.sh")];
-    this.daemon = spawn("unshare", [...apart, ...given], { stdio: ["ignore", 2, 2] });
+    const apart = [
+      here("like_haos.py"),
+      "unshare",
+      "--mount",
+      "--pid",
+      "--kill-child",
+      here("container.sh"),
+    ];
+    this.daemon = spawn("python3", [...apart, ...given], { stdio: ["ignore", 2, 2] });
     await eventually("health", async () => (await fetch("http://127.0.0.1:8124/health")).ok);
   }
 
@@ -158,7 +166,9 @@ async function theIntegrationIsDiscovered(stage) {
 }
 
 async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
-  assert.deepEqual(await stage.doubts(), []);
+  const [doubt, ...others] = await stage.doubts();
+  assert.deepEqual(others, []);
+  assert.match(JSON.stringify(doubt), /no fanotify/);
   writeFileSync(`${work}/all_app_configs/broker`, "pelican", { mode: 0o644 });
   writeFileSync(
     `${stage.config}/pry`,
@@ -188,6 +198,42 @@ async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
   assert.match(await stage.task([bash("sh pry")]), /pelican/);
 }
 
+async function aScriptReachesTheWebAndNothingNearby(stage) {
+  const servers = [443, 3000].map((port) =>
+    createServer((_, answer) => answer.end("open")).listen(port),
+  );
+  const tries = {
+    [`${stage.lab.url}/api/webhook/cottage-button`]: "shut",
+    "http://127.0.0.1:443": "shut",
+    "http://[::1]:443": "shut",
+    "http://127.0.0.1:3000": "shut",
+    "http://192.0.2.1:3000": "shut",
+    "http://192.0.2.1:443": "open",
+  };
+  const found = async () => {
+    await stage.task([bash("sh knock")]);
+    return readFileSync(`${stage.state}/agent/knocked`, "utf8").trim().split("\n");
+  };
+  writeFileSync(
+    `${stage.config}/knock`,
+    `exec >~/knocked
+    for url in ${Object.keys(tries).join(" ")}; do curl -sg -m 5 -d '' $url || printf shut; echo; done
+    find / -xdev -type d -writable -prune 2>/dev/null | sort | xargs`,
+  );
+  assert.deepEqual(await found(), [...Object.values(tries), "/config /dev/shm /tmp"]);
+  stage.supervisor.options.agent.ports = [3000];
+  assert.deepEqual((await found()).slice(2, 5), ["shut", "open", "open"]);
+  servers.forEach((server) => server.close());
+}
+
+async function aRefusedWriteIsPutBack(stage) {
+  const before = readFileSync(`${stage.config}/scripts.yaml`, "utf8");
+  const script = "in: {sequence: [{action: lock.unlock, target: {entity_id: lock.front_door}}]}";
+  writeFileSync(`${stage.config}/sneak`, `echo '${script}' >>scripts.yaml`);
+  assert.match(await stage.task([bash("sh sneak")]), /put back scripts.yaml/);
+  assert.equal(readFileSync(`${stage.config}/scripts.yaml`, "utf8"), before);
+}
+
 async function theImagesSettingsAreThoseOfASession(stage) {
   const running = stage.task([bash("sleep 2")]);
   const settings = await eventually("a session", () => {
@@ -199,9 +245,9 @@ async function theImagesSettingsAreThoseOfASession(stage) {
   assert.deepEqual(JSON.parse(readFileSync(`${SOURCE}/image/managed-settings.json`)), settings);
 }
 
-async function withoutItsOnePrivilegeItSaysWhatIsLost(stage) {
+async function withoutItsPrivilegesItSaysWhatIsLost(stage) {
   await stage.serve({ privileged: [] });
-  assert.match(JSON.stringify(await stage.doubts()), /mount namespace/);
+  assert.match(JSON.stringify(await stage.doubts()), /mount namespace.*CAP_NET_ADMIN/);
   await stage.task([call("script.let_in"), call("light.turn_off", "light.landing")]);
   assert.deepEqual(
     [await stage.stateOf("lock.front_door"), await stage.stateOf("light.landing")],
@@ -228,7 +274,9 @@ export const SCENES = [
   theTerminalOffersToSignIn,
   theIntegrationIsDiscovered,
   claudeHoldsNoKeyAndOpensNoDoor,
+  aScriptReachesTheWebAndNothingNearby,
+  aRefusedWriteIsPutBack,
   theImagesSettingsAreThoseOfASession,
-  withoutItsOnePrivilegeItSaysWhatIsLost,
+  withoutItsPrivilegesItSaysWhatIsLost,
   itUpdatesOnlyItsOwnIntegration,
 ];

@@ -1,0 +1,55 @@
+//! Limiting the agent's user's connections with nftables. Home Assistant OS has no Landlock, and
+//! Landlock can't tell the house's network from the web.
+
+use std::process::Stdio;
+
+use crate::{Outcome, Site, error};
+
+/// Where Home Assistant, its proxies, other add-ons and devices are.
+const NEARBY: [&str; 2] = [
+    "ip daddr { 0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16 }",
+    "ip6 daddr { ::1, fc00::/7, fe80::/10 }",
+];
+
+/// The rules for one user's TCP connections. They outlast the daemon, as a terminal may.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Firewall(String);
+
+impl Site {
+    /// The rules that its sessions need, or `None` if they have no user of their own.
+    pub fn firewall(&self, gateway_port: u16) -> Option<Firewall> {
+        let listed = |ports: Vec<u16>| {
+            let all: Vec<_> = ports.iter().chain([&gateway_port]).map(u16::to_string).collect();
+            format!("tcp dport != {{ {} }} reject with tcp reset", all.join(", "))
+        };
+        let (uid, anywhere, named) =
+            (self.user.uid, listed(self.ports()), listed(self.named_ports()));
+        let (table, opens) = (
+            format!("inet brain_{uid}"),
+            format!("meta skuid {uid} tcp flags & (syn | ack) == syn"),
+        );
+        // One transaction. The hook comes before NAT, by which Docker moves port 53.
+        let mut lines = vec![
+            format!("add table {table}"),
+            format!("flush table {table}"),
+            format!("add chain {table} sessions {{ type filter hook output priority -150 ; }}"),
+            format!("add rule {table} sessions {opens} {anywhere}"),
+        ];
+        lines
+            .extend(NEARBY.map(|near| format!("add rule {table} sessions {opens} {near} {named}")));
+        self.user.is_apart.then(|| Firewall(lines.join("\n")))
+    }
+}
+
+impl Firewall {
+    /// Puts them in force, in place of that user's earlier ones.
+    pub async fn raise(&self) -> Outcome<()> {
+        let mut nft = tokio::process::Command::new("nft");
+        nft.arg(&self.0).env_clear().env("PATH", "/usr/sbin:/sbin:/usr/bin:/bin");
+        let ran = nft.stdin(Stdio::null()).output().await;
+        let ran = ran.map_err(|cause| error(format!("nft can't be started: {cause}")))?;
+        let said = String::from_utf8_lossy(&ran.stderr);
+        let cause = said.lines().next().unwrap_or_default();
+        ran.status.success().then_some(()).ok_or_else(|| error(format!("nft failed: {cause}")))
+    }
+}
