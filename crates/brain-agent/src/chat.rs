@@ -4,11 +4,19 @@ use serde_json::{Value, json};
 
 /// A camera's frame.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Picture {
     /// Such as `image/jpeg`.
     pub kind: String,
     /// Its bytes.
     pub base64: String,
+}
+
+impl Picture {
+    /// A picture of this kind, from bytes that are already encoded.
+    pub fn new(kind: impl Into<String>, base64: String) -> Self {
+        Self { kind: kind.into(), base64 }
+    }
 }
 
 /// A message to Claude Code. Marked as composed, so that `@path` in it reads no file.

@@ -25,6 +25,7 @@ pub struct Sighting {
 
 /// An agent's user, and since when something of its has been running.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct Suspect {
     /// Its user id.
     pub uid: u32,
@@ -34,6 +35,13 @@ pub struct Suspect {
     pub since: SystemTime,
     /// Nor is anything after this.
     pub until: Option<SystemTime>,
+}
+
+impl Suspect {
+    /// A user who has run something since `since`, and still does if there is no `until`.
+    pub fn new(uid: u32, gid: u32, since: SystemTime, until: Option<SystemTime>) -> Self {
+        Self { uid, gid, since, until }
+    }
 }
 
 pub(crate) fn nanoseconds(time: SystemTime) -> i64 {

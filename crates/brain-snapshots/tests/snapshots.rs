@@ -242,15 +242,12 @@ fn a_change_is_not_the_agents_if_it_had_no_time_or_right_to_make_it() {
     house.run("echo 1 > ../a; chmod 644 ../a; mv ../a a");
     let (seen, file) =
         (house.snapshots.look().unwrap().remove(0), house.path("a").metadata().unwrap());
-    let suspect = Suspect { uid: file.uid(), gid: file.gid(), since: now, until: None };
-    assert!(seen.could_be_by(suspect));
-    assert!(!seen.could_be_by(Suspect { uid: file.uid() + 1, ..suspect }));
-    assert!(!seen.could_be_by(Suspect { since: now + hour, ..suspect }));
-    assert!(!seen.could_be_by(Suspect {
-        since: now - hour * 2,
-        until: Some(now - hour),
-        ..suspect
-    }));
+    let could_be =
+        |uid, since, until| seen.could_be_by(Suspect::new(uid, file.gid(), since, until));
+    assert!(could_be(file.uid(), now, None));
+    assert!(!could_be(file.uid() + 1, now, None));
+    assert!(!could_be(file.uid(), now + hour, None));
+    assert!(!could_be(file.uid(), now - hour * 2, Some(now - hour)));
 }
 
 fn handover(house: &House, uid: u32) -> Handover {

@@ -69,8 +69,7 @@ impl Window {
 
     fn may_explain(&self, sighting: &Sighting) -> bool {
         let (path, user) = (&sighting.change.path, &self.run.session().site.user);
-        let suspect =
-            Suspect { uid: user.uid, gid: user.gid, since: self.since, until: self.until };
+        let suspect = Suspect::new(user.uid, user.gid, self.since, self.until);
         self.write.as_ref().is_none_or(|(file, _)| file.starts_with(path))
             && (self.phase != Phase::Session || sighting.is_write())
             && sighting.could_be_by(suspect)

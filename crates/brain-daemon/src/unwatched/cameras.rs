@@ -67,6 +67,6 @@ impl Core {
             .ok()
             .and_then(Result::ok)
             .ok_or_else(|| none("it is too large, or was cut off"))?;
-        Ok(Picture { kind: kind.into(), base64: BASE64_STANDARD.encode(whole.to_bytes()) })
+        Ok(Picture::new(kind, BASE64_STANDARD.encode(whole.to_bytes())))
     }
 }
