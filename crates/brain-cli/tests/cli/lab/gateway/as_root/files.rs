@@ -106,7 +106,7 @@ pub(super) fn what_the_gate_refuses_is_put_back(stage: &mut Stage) {
     );
     holds(&told[3], &["brAIn put back configuration.yaml", "shell_command"]);
     holds(&told[5], &["brAIn put back automations.yaml", "is a link"]);
-    holds(&told[7], &["packages/backups/a.yaml", "lock.front_door, which is protected"]);
+    holds(&told[7], &["packages/backups/a.yaml", "adds a way", "unlocks lock.front_door"]);
     assert!(!stage.file("packages/backups").exists());
     assert_eq!((stage.text("automations.yaml"), stage.text("configuration.yaml")), before);
     assert!(!stage.file("automations.yaml").is_symlink());
