@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use brain_agent::{Link, Plan, Probe, Reached, User, answer_hook};
+use brain_haclient::ClientError;
 use brain_policy::{Channel, JudgeBackend, Question};
 use brain_snapshots::Snapshots;
 use serde::{Deserialize, Serialize};
@@ -132,7 +133,14 @@ impl Core {
                 Check::ok("token", "It is an administrator's.")
             }
             Ok(_) => Check::fail("token", "It is not an administrator's.", remedy),
-            Err(error) => Check::fail("token", format!("It could not be used: {error}."), remedy),
+            Err(error @ (ClientError::WrongToken | ClientError::NotAdmin)) => {
+                Check::fail("token", format!("It could not be used: {error}."), remedy)
+            }
+            Err(_) => Check::warn(
+                "token",
+                "Not tried, since Home Assistant did not answer.",
+                "Mend that first.",
+            ),
         };
         [house, token]
     }

@@ -275,7 +275,8 @@ pub(super) fn can_be_mended_while_home_assistant_is_down(stage: &mut Stage) {
     holds(&told[1], &["brAIn put back automations.yaml"]);
     let doctor = stage.run("doctor");
     assert_eq!(doctor.code, 1);
-    holds(&doctor.out, &["FAIL  home assistant", "correct HASS_SERVER"]);
+    holds(&doctor.out, &["FAIL  home assistant", "Start it", "WARN  token"]);
+    assert!(!doctor.out.contains("HASS_TOKEN"), "{}", doctor.out);
     let house = crate::support::in_repo("fixtures/lab/houses/cottage");
     stage.lab.command(["up".as_ref(), house.as_os_str(), "--again".as_ref()]);
     stage.until_health(200);
