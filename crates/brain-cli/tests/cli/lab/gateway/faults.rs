@@ -149,12 +149,7 @@ fn limits_hold(house: &Guarded, agent: &Caller) {
     agent.call(ON).is(200, "");
     finish(stalled).is(408, "10 seconds");
     assert_eq!(house.acted(), ["light.hall turn_on"]);
-    std::thread::sleep(std::time::Duration::from_secs(5));
-    let answered = std::iter::repeat_with(|| deaf.next())
-        .take_while(|it| it.get("closed").is_none())
-        .take(1500)
-        .count();
-    assert!(answered < 1500, "{answered}");
+    eventually("the deaf client is dropped", || deaf.is_cut_off().then_some(()));
 }
 
 fn the_journal_can_be_followed(house: &Guarded, agent: &Caller) {

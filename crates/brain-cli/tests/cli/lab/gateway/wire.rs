@@ -122,6 +122,11 @@ impl Socket {
         self.inner.send(Message::text(message.to_string())).ok();
     }
 
+    /// Finds out without reading, which would make room for more.
+    pub(super) fn is_cut_off(&mut self) -> bool {
+        self.inner.send(Message::Ping(Vec::new().into())).is_err()
+    }
+
     /// The next message, or `{"closed": reason}`.
     pub(super) fn next(&mut self) -> Value {
         loop {
