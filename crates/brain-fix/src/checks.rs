@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use brain_policy::{Certainty, Entity, Gate, House, Verdict};
+use brain_policy::{Audit, Certainty, Entity, Gate, House, Verdict};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -92,6 +92,8 @@ pub enum Kind {
     Unprotected,
     /// Assist can reach a protected entity.
     Exposed,
+    /// An AppDaemon, pyscript or ESPHome file names a protected entity.
+    Program,
 }
 
 /// One problem.
@@ -119,8 +121,10 @@ pub struct Found {
 impl Found {
     fn new(kind: Kind, entity: &Entity, title: String, detail: String) -> Self {
         let key = format!("{kind:?} {}", entity.registry_id.as_ref().unwrap_or(&entity.entity_id));
-        let (entity_id, is_owners) =
-            (entity.entity_id.clone(), matches!(kind, Kind::Unprotected | Kind::Exposed));
+        let (entity_id, is_owners) = (
+            entity.entity_id.clone(),
+            matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program),
+        );
         Self { key, kind, entity_id, title, detail, wishes: Vec::new(), is_owners, last_at: None }
     }
 }
@@ -133,8 +137,15 @@ pub(crate) fn name_of(entity: &Entity) -> String {
 pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
     let house = gate.house();
     let mut found = unprotected(gate);
+    let audit = gate.protected_entities().next().map(|_| gate.audit()).unwrap_or_default();
     found.extend(
-        [exposed(gate), missing_entities(house, facts), automations(house, facts)].concat(),
+        [
+            exposed(gate, &audit),
+            beside_the_gate(house, &audit),
+            missing_entities(house, facts),
+            automations(house, facts),
+        ]
+        .concat(),
     );
     found.extend([unavailable(house, facts), roomless(house)].concat());
     // Findings are shown to Claude.
@@ -313,11 +324,41 @@ fn unprotected(gate: &Gate) -> Vec<Found> {
     gate.unprotected_doors().filter_map(|id| gate.house().entity(id)).map(one).collect()
 }
 
-fn exposed(gate: &Gate) -> Vec<Found> {
-    if gate.protected_entities().next().is_none() {
-        return Vec::new();
+/// Sentences and programs that can work a protected entity without passing through brAIn.
+fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
+    let mut found = Vec::new();
+    for guarded in audit.entities.iter().filter(|it| it.protected) {
+        let Some(door) = house.entity(&guarded.entity_id) else { continue };
+        let mut add = |kind, about: &str, title, detail| {
+            let one = Found::new(kind, door, title, detail);
+            found.push(Found { key: format!("{} {about}", one.key), ..one });
+        };
+        for way in guarded.ways_in.iter().filter(|way| way.verdict != Verdict::Allow) {
+            let Some(intent) = way.via.first().filter(|id| id.starts_with("intent_script.")) else {
+                continue;
+            };
+            let title = format!(
+                "Anyone who speaks to Assist can run {intent}, which reaches {}.",
+                door.entity_id
+            );
+            let detail = format!(
+                "{} {}. An intent_script runs whatever is exposed, and Assist's own sentences do not pass through brAIn. To stop that, remove it from the YAML.",
+                way.via.join(" → "),
+                way.does
+            );
+            add(Kind::Exposed, intent, title, detail);
+        }
+        for file in &guarded.named_in {
+            let title = format!("{file} names {}, which is protected.", door.entity_id);
+            let detail = "It is a program, so brAIn can't tell when it acts. Check that nothing an agent may change makes it open this.";
+            add(Kind::Program, file, title, detail.into());
+        }
     }
-    let (audit, mut found) = (gate.audit(), BTreeMap::new());
+    found
+}
+
+fn exposed(gate: &Gate, audit: &Audit) -> Vec<Found> {
+    let mut found = BTreeMap::new();
     for guarded in &audit.entities {
         for way in guarded
             .ways_in

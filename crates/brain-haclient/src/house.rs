@@ -146,10 +146,10 @@ impl Client {
                 Some(entity) => entity,
                 None => unregistered.push_mut(Entity::new(id)),
             };
-            entity.read_state(&state);
             let source = sources.as_ref().map(|sources| sources.get(id));
             entity.platform =
                 entity.platform.take().or_else(|| source??.domain.as_deref().map(Into::into));
+            entity.read_state(&state);
             entity.exposed = entity.exposed.or_else(|| {
                 exposure.get("exposed_entities")?.get(id)?.get("conversation")?.as_bool()
             });
@@ -267,6 +267,7 @@ fn unread(entities: &[Entity], has_folder: bool) -> Option<String> {
         let is_told = entity.config.is_some() || entity.members.is_some() || entity.disabled;
         entity.needs_config()
             && !is_told
+            && !entity.stateless
             && !matches!(entity.domain(), "scene" | "person" | "alert" | "notify")
     };
     let ids: Vec<&str> =

@@ -24,6 +24,8 @@ pub(crate) struct Catalog {
     registered: HashMap<[String; 3], usize>,
     /// The next suffix to try for an id, so that many equal names take linear time.
     suffixes: HashMap<String, usize>,
+    /// For each integration whose source has been read, whether it may act on other entities.
+    pub(crate) acting: HashMap<String, bool>,
 }
 
 impl Catalog {
@@ -39,6 +41,7 @@ impl Catalog {
                 .filter_map(|(at, entity)| Some((key(entity)?, at)))
                 .collect(),
             suffixes: HashMap::new(),
+            acting: HashMap::new(),
             entities: registry,
         }
     }
@@ -84,7 +87,31 @@ impl Catalog {
             config.as_ref().and_then(|config| crate::sections::word(config, "device_class"));
         entity.device_class = entity.device_class.take().or(class);
         entity.name = entity.name.take().or(name);
-        entity.config = config.filter(|_| entity.needs_config());
+        entity.config = None;
+        config.into_iter().for_each(|config| entity.define(config));
+    }
+
+    /// Adds a piece of configuration that has no entity. Its id is made from `key`.
+    pub(crate) fn add_stateless(&mut self, integration: &str, key: &str, mut entity: Entity) {
+        entity.entity_id = self.free_id(format!("{integration}.{}", slugify(key)));
+        (entity.platform, entity.stateless) = (Some(integration.into()), true);
+        self.entities.push(entity);
+    }
+
+    /// Adds something that runs like an automation, and has no entity.
+    pub(crate) fn add_automation(&mut self, integration: &str, key: &str, config: Value) {
+        let mut entity = Entity::default();
+        entity.config = Some(config);
+        self.add_stateless(integration, key, entity);
+    }
+
+    /// The entity id and unique id of each entity that an integration provides.
+    pub(crate) fn of_platform(&self, platform: &str) -> Vec<(String, Option<String>)> {
+        let own = self
+            .entities
+            .iter()
+            .filter(|it| it.platform.as_deref() == Some(platform) && !it.stateless);
+        own.map(|entity| (entity.entity_id.clone(), entity.unique_id.clone())).collect()
     }
 
     /// A light made from a switch is registered under the switch's unique id.

@@ -62,10 +62,8 @@ pub(crate) fn add(
             ..keyed("group", &key, word(&config, "name"), config)
         });
     }
-    for (key, config) in sections.named("utility_meter") {
-        let object_id = word(&config, "name").or(Some(key));
-        catalog.define(Definition { object_id, ..named("sensor", "utility_meter", &config) });
-    }
+    add_meters(sections, catalog);
+    sections.items("person").for_each(|person| add_person(person, catalog));
     add_scenes(sections, catalog);
     add_platforms(sections, catalog);
     Ok(())
@@ -96,6 +94,45 @@ fn named<'a>(domain: &'a str, platform: &'a str, config: &Value) -> Definition<'
         name: word(config, "name").or_else(|| word(config, "friendly_name")),
         config: Some(config.clone()),
     }
+}
+
+/// Compensation sensors, and utility meters with a select and a sensor for each tariff.
+fn add_meters(sections: &Sections, catalog: &mut Catalog) {
+    for config in sections.named("compensation").values() {
+        let about = ["source", "attribute"].iter().filter_map(|key| word(config, key));
+        let default = format!("Compensation {}", about.collect::<Vec<_>>().join(" "));
+        let definition = named("sensor", "compensation", config);
+        catalog
+            .define(Definition { name: definition.name.clone().or(Some(default)), ..definition });
+    }
+    for (key, config) in sections.named("utility_meter") {
+        let mut define = |domain, object_id: String, ending: &str| {
+            let unique_id = word(&config, "unique_id").map(|id| format!("{id}{ending}"));
+            let object_id = Some(object_id);
+            catalog.define(Definition {
+                object_id,
+                unique_id,
+                ..named(domain, "utility_meter", &config)
+            });
+        };
+        let tariffs = list(config.get("tariffs"));
+        match tariffs {
+            [] => define("sensor", word(&config, "name").unwrap_or(key.clone()), "_single_tariff"),
+            _ => define("select", key.clone(), ""),
+        }
+        for tariff in tariffs.iter().filter_map(Value::as_str) {
+            define("sensor", format!("{key}_{tariff}"), &format!("_{tariff}"));
+        }
+    }
+}
+
+pub(crate) fn add_person(person: &Value, catalog: &mut Catalog) {
+    let config = Some(json!({ "device_trackers": list(person.get("device_trackers")) }));
+    catalog.define(Definition {
+        unique_id: word(person, "id"),
+        config,
+        ..named("person", "person", person)
+    });
 }
 
 fn add_scenes(sections: &Sections, catalog: &mut Catalog) {
@@ -133,6 +170,8 @@ fn add_platforms(sections: &Sections, catalog: &mut Catalog) {
         ) {
             let definition = named(domain, platform, config);
             let name = definition.name.clone().or_else(|| default_name(domain, platform));
+            // A notifier's action is named after it, and it has no unique id.
+            let name = name.or_else(|| (domain == "notify").then(|| "notify".into()));
             if name.is_some() || definition.unique_id.is_some() {
                 catalog.define(Definition { name, ..definition });
             }
@@ -197,7 +236,9 @@ fn add_template_block(number: usize, written: &Value, block: &Value, catalog: &m
         if let (Some(domain @ ("sensor" | "binary_sensor")), Value::Object(entities)) =
             (domain.strip_suffix('s'), entries)
         {
-            add_legacy(domain, "template", entities, catalog);
+            let mut entities = entities.clone();
+            entities.values_mut().for_each(|config| add_keys(config, shared));
+            add_legacy(domain, "template", &entities, catalog);
             continue;
         }
         for entry in list(Some(entries))
@@ -207,6 +248,7 @@ fn add_template_block(number: usize, written: &Value, block: &Value, catalog: &m
         {
             let mut config = entry.clone();
             add_keys(&mut config, shared);
+            add_keys(&mut config, [("actions", either("actions"))]);
             if from_blueprint {
                 add_keys(
                     &mut config,

@@ -92,6 +92,11 @@ impl Files {
         if let Some(content) = self.consult(path) {
             return Ok(content.clone());
         }
+        self.saved_text(path)
+    }
+
+    /// A file as it is on disk, which no edit stands in for and which Home Assistant does not include.
+    pub(crate) fn saved_text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
         if self.consulted.is_none() {
             return Self::on_disk(path);
         }
@@ -133,19 +138,27 @@ impl Files {
 
     /// The files that `!include_dir_*` takes from a folder; `None` if there is no such folder.
     pub(crate) fn yaml_in(&self, folder: &Path) -> Result<Option<Vec<PathBuf>>, ConfigError> {
+        self.files_in(folder, "yaml")
+    }
+
+    /// The files with this extension in a folder and those inside it.
+    pub(crate) fn files_in(
+        &self,
+        folder: &Path,
+        extension: &str,
+    ) -> Result<Option<Vec<PathBuf>>, ConfigError> {
         let mut found = Vec::new();
         let is_visible =
             |inside: &&Path| !inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
         self.consult(folder);
         let real = real_path(folder);
-        let new = self
-            .edited
-            .iter()
-            .filter(|(path, text)| text.is_some() && is_included(path) && !path.exists());
+        let new = self.edited.iter().filter(|(path, text)| {
+            text.is_some() && is_included(path, extension) && !path.exists()
+        });
         let new = new.filter_map(|(path, _)| path.strip_prefix(&real).ok()).filter(is_visible);
         let new: Vec<_> = new.map(|inside| folder.join(inside)).collect();
         if folder.is_dir() {
-            list_yaml(folder, 0, &mut found)?;
+            list_files(folder, extension, 0, &mut found)?;
         } else if new.is_empty() {
             return Ok(None);
         }
@@ -181,7 +194,19 @@ pub fn real_path(path: &Path) -> PathBuf {
     path
 }
 
-fn list_yaml(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<(), ConfigError> {
+/// The files with this extension that are saved in a folder. What can't be listed is left out.
+pub(crate) fn saved_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    list_files(folder, extension, 0, &mut found).ok();
+    found
+}
+
+fn list_files(
+    folder: &Path,
+    extension: &str,
+    depth: usize,
+    found: &mut Vec<PathBuf>,
+) -> Result<(), ConfigError> {
     if depth > MAX_FOLDER_DEPTH {
         return Err(ConfigError::new(
             folder,
@@ -196,16 +221,16 @@ fn list_yaml(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()
     });
     paths.sort();
     let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
-    found.extend(files.into_iter().filter(|path| is_included(path)));
+    found.extend(files.into_iter().filter(|path| is_included(path, extension)));
     // Like Python's `os.walk`, this does not follow links to folders.
     folders
         .iter()
         .filter(|path| !path.is_symlink())
-        .try_for_each(|inner| list_yaml(inner, depth + 1, found))
+        .try_for_each(|inner| list_files(inner, extension, depth + 1, found))
 }
 
-fn is_included(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "yaml") && !path.ends_with("secrets.yaml")
+fn is_included(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own == extension) && !path.ends_with("secrets.yaml")
 }
 
 #[cfg(test)]

@@ -12,12 +12,16 @@
 //! A file that is there and broken is an error. What is not there, as in a folder from git with
 //! no `.storage` or `secrets.yaml`, is listed in [`Inventory::gaps`] and treated as unknown.
 
+mod apps;
 mod blueprints;
 mod catalog;
 mod definitions;
 mod error;
 mod files;
+mod installed;
+mod linked;
 mod locate;
+mod programs;
 mod revision;
 mod sections;
 mod storage;
@@ -30,6 +34,8 @@ use serde_json::Value;
 
 pub use error::ConfigError;
 pub use files::real_path;
+#[doc(hidden)]
+pub use installed::unannounced_files;
 pub use locate::{locate, redefined};
 pub use revision::{Revised, included_folders, revision};
 
@@ -83,6 +89,9 @@ fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
     let mut catalog = Catalog::new(std::mem::take(&mut inventory.entities));
     storage::add_helpers(files, &mut catalog)?;
     definitions::add(&sections, &mut loader, &mut catalog)?;
+    linked::add(&sections, files, &mut catalog)?;
+    installed::add(files, &mut catalog, &mut inventory.gaps)?;
+    programs::add(files, &mut catalog);
     inventory.entities = catalog.into_entities();
     storage::add_settings(files, &mut inventory)?;
     sections.add_settings(&mut inventory);

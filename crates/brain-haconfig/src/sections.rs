@@ -42,6 +42,11 @@ impl Sections {
         Self(config.into_iter().chain(in_packages.flatten()).map(unlabelled).collect())
     }
 
+    /// Each section, with the name of its integration.
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, part)| (name.as_str(), part))
+    }
+
     fn parts<'a>(&'a self, domain: &str) -> impl Iterator<Item = &'a Value> {
         self.0.iter().filter(move |(name, _)| name == domain).map(|(_, value)| value)
     }

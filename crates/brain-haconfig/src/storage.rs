@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::ConfigError;
 use crate::catalog::{Catalog, Definition};
+use crate::definitions::add_person;
 use crate::files::Files;
 use crate::sections::{list, word};
 
@@ -36,7 +37,7 @@ fn parts(object: &str) -> HashMap<String, &RawValue> {
     serde_json::from_str(object).unwrap_or_default()
 }
 
-fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigError> {
+pub(crate) fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigError> {
     read_store(files, key, |data| serde_json::from_str(data))
 }
 
@@ -68,7 +69,7 @@ fn each_entry<T>(
     })
 }
 
-fn entries<'a>(data: &'a Option<Value>, key: &str) -> &'a [Value] {
+pub(crate) fn entries<'a>(data: &'a Option<Value>, key: &str) -> &'a [Value] {
     list(data.as_ref().and_then(|data| data.get(key)))
 }
 
@@ -138,12 +139,9 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
     for entity in catalog.entities_mut().filter(|entity| entity.needs_config()) {
         let Some(id) = entity.config_entry_id.clone() else { continue };
         // A vendor's scene belongs to a config entry too, but that holds the hub's settings.
-        if entity.domain() != "scene" {
-            entity.config = by_id
-                .get(&id)
-                .and_then(|entry| entry.get("options"))
-                .cloned()
-                .or(entity.config.take());
+        if entity.domain() != "scene" && entity.platform.as_deref() != Some("scheduler") {
+            entity.config =
+                by_id.get(&id).and_then(|entry| options_of(entry)).or(entity.config.take());
         }
         registered.insert(id);
     }
@@ -161,10 +159,14 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
             "template" => word(options, "template_type"),
             "generic_thermostat" => Some("climate".into()),
             "generic_hygrostat" => Some("humidifier".into()),
+            "threshold" | "trend" | "bayesian" => Some("binary_sensor".into()),
+            "min_max" | "derivative" | "integration" | "statistics" | "filter" | "compensation" => {
+                Some("sensor".into())
+            }
             _ => None,
         };
         if let Some(domain) = domain {
-            let (name, config) = (word(entry, "title"), Some(options.clone()));
+            let (name, config) = (word(entry, "title"), options_of(entry));
             catalog.define(Definition {
                 domain: &domain,
                 platform: &platform,
@@ -174,7 +176,21 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
             });
         }
     }
+    all.iter().for_each(|entry| crate::linked::add_entry(entry, files, catalog));
+    let people = store(files, "person")?;
+    entries(&people, "items").iter().for_each(|person| add_person(person, catalog));
     Ok(())
+}
+
+/// A helper's options. A Bayesian sensor keeps its observations beside them.
+fn options_of(entry: &Value) -> Option<Value> {
+    let mut options = entry.get("options")?.clone();
+    let parts: Vec<_> =
+        list(entry.get("subentries")).iter().filter_map(|it| it.get("data")).cloned().collect();
+    if let Some(options) = options.as_object_mut().filter(|_| !parts.is_empty()) {
+        options.insert("observations".into(), parts.into());
+    }
+    Some(options)
 }
 
 pub(crate) fn temperature_unit(unit_system: &str) -> String {

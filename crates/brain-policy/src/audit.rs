@@ -1,7 +1,6 @@
 //! Every way in to each protected entity.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -12,11 +11,12 @@ use crate::UNKNOWN_VALUE;
 use crate::action::{Action, Request};
 use crate::gate::protection::is_way_in;
 use crate::gate::{Gate, Verdict, wording};
-use crate::house::{Behavior, Thing, Watch};
+use crate::house::{Behavior, Thing};
 use crate::reach::{Bound, Certainty, Effect, Role, Route, Start, Trace, Unknown};
 use crate::services::services_of;
 
-const STACK_BYTES: usize = 8 << 20;
+/// Programs beside Home Assistant whose files are known only by the entities that they name.
+const PROGRAMS: [&str; 3] = ["appdaemon", "pyscript", "esphome"];
 
 /// The answer to "how could an agent get to my front door?".
 #[derive(Debug, Clone, Default)]
@@ -48,6 +48,8 @@ pub struct AuditedEntity {
     pub ways_in: Vec<WayIn>,
     /// The unknown steps that could reach it.
     pub unknown: Vec<Unknown>,
+    /// The AppDaemon, pyscript and ESPHome files that name it. brAIn can't tell what they do.
+    pub named_in: Vec<String>,
 }
 
 /// One way to a protected entity.
@@ -100,10 +102,14 @@ impl Gate {
     pub fn audit(&self) -> Audit {
         let things = self.house.things().filter(|thing| !thing.entity.disabled);
         let mut attempts: Vec<_> = things.flat_map(|thing| self.attempts_on(thing)).collect();
-        attempts.extend(self.house.events().filter_map(|name| self.attempt_to_fire(name)));
-        let mut trace = self.trace(&attempts);
-        trace.jobs.iter_mut().for_each(|job| self.add_same_hardware(&mut job.reach));
-        let verdicts = self.verdicts(&trace);
+        attempts.extend(
+            self.house.wiring().events().into_iter().filter_map(|name| self.attempt_to_fire(name)),
+        );
+        let mut trace = Trace::new(self, attempts.iter().map(|attempt| &attempt.start));
+        let verdicts = trace.spread(|reach| {
+            self.add_same_hardware(reach);
+            self.objection(reach).map_or(Verdict::Allow, |objection| objection.verdict())
+        });
         let answered = attempts.iter().zip(&trace.roots).map(|(attempt, root)| {
             (
                 *root,
@@ -147,34 +153,19 @@ impl Gate {
                     &answered,
                 ),
                 unknown: unknown.iter().filter(could_reach).cloned().collect(),
+                named_in: self.files_naming(thing),
             });
         }
         entities.sort_by(|a, b| (!a.protected, &a.entity_id).cmp(&(!b.protected, &b.entity_id)));
         Audit { entities, unknown, lights: self.house.in_domain("light").count(), held_lights }
     }
 
-    /// A third of the work is finding out which routines may open a door. The answers are kept, so
-    /// a second thread works ahead on them.
-    fn trace(&self, attempts: &[Attempt<'_>]) -> Trace {
-        let is_done = AtomicBool::new(false);
-        let work_ahead = || {
-            let watchers = self.house.things().flat_map(|thing| self.house.own_watchers(thing));
-            let held_up =
-                watchers.filter(|it| matches!(it.watch, Watch::Conditions | Watch::Waits));
-            let mut routines: Vec<_> = held_up.map(|watcher| watcher.thing).collect();
-            while let Some(routine) = routines.pop().filter(|_| !is_done.load(Ordering::Relaxed)) {
-                self.may_open(routine);
-            }
-        };
-        std::thread::scope(|scope| {
-            std::thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, work_ahead)
-                .ok();
-            let trace = Trace::new(self, attempts.iter().map(|attempt| &attempt.start));
-            is_done.store(true, Ordering::Relaxed);
-            trace
-        })
+    fn files_naming(&self, thing: &Thing) -> Vec<String> {
+        let programs = PROGRAMS.iter().flat_map(|program| self.house.in_domain(program));
+        let naming = programs.filter(|file| file.entity.links.iter().any(|link| *link == thing.id));
+        let mut files: Vec<_> = naming.filter_map(|file| file.entity.name.clone()).collect();
+        files.dedup();
+        files
     }
 
     pub(crate) fn attempts_on<'h>(&self, thing: &'h Thing) -> Vec<Attempt<'h>> {
@@ -189,13 +180,23 @@ impl Gate {
         let services = services_of(&thing.domain).iter().filter(|service| **service != "toggle");
         let usual = services.filter_map(|service| call(&format!("{}.{service}", thing.domain)));
         match (&thing.behavior, thing.domain.as_str()) {
+            // It has no entity to call, so it runs only by its own triggers or in its own app.
+            (Behavior::Automation(_) | Behavior::Linked(_), _) if thing.entity.stateless => {
+                let (call, on) = (String::new(), Some(thing));
+                vec![Attempt {
+                    call,
+                    on,
+                    start: Start::Routine(thing.node),
+                    at_least: Verdict::Allow,
+                }]
+            }
             // The caller chooses a script's variables, so it is tried with unknown ones too.
             (Behavior::Script(_), _) => {
                 let step = json!({ "action": "script.turn_on", "target": target, "data": { "variables": UNKNOWN_VALUE } });
                 let request = Request::Script { sequence: step, variables: json!({}) };
                 usual.take(1).chain([attempt("script.turn_on", Action(request))]).collect()
             }
-            (Behavior::Automation(_), _) => usual.take(1).collect(),
+            (Behavior::Automation(_), "automation") => usual.take(1).collect(),
             (Behavior::Group(_), "group") => {
                 let names = [
                     "homeassistant.turn_on",
@@ -208,7 +209,8 @@ impl Gate {
             }
             (_, domain)
                 if services_of(domain).is_empty()
-                    && self.house.own_watchers(thing).next().is_some() =>
+                    && !thing.entity.stateless
+                    && self.house.wiring().is_watched_in_particular(&thing.id) =>
             {
                 let write = Request::State { entity_id: thing.id.clone(), body: Some(json!({})) };
                 vec![attempt("faking its state", Action(write))]
@@ -230,24 +232,6 @@ impl Gate {
         };
         let at_least = if refused { Verdict::Deny } else { Verdict::Allow };
         Some(Attempt { call: call.into(), on: None, start: Start::Event(name.clone()), at_least })
-    }
-
-    /// For each job, the floors' answer to all that follows from it.
-    fn verdicts(&self, trace: &Trace) -> Vec<Verdict> {
-        let mut verdicts = vec![Verdict::Allow; trace.jobs.len()];
-        let own = trace.jobs.iter().enumerate();
-        let mut pending: Vec<_> = own
-            .filter_map(|(number, job)| Some((number, self.objection(&job.reach)?.verdict())))
-            .collect();
-        while let Some((number, verdict)) = pending.pop() {
-            if let Some((known, job)) = verdicts.get_mut(number).zip(trace.jobs.get(number))
-                && *known < verdict
-            {
-                *known = verdict;
-                pending.extend(job.parents.iter().map(|(parent, _)| (*parent, verdict)));
-            }
-        }
-        verdicts
     }
 
     fn arrivals<'t>(&self, trace: &'t Trace) -> FxHashMap<&'t SmolStr, Arrivals<'t>> {

@@ -62,6 +62,11 @@ pub(crate) fn is_registry_id(text: &str) -> bool {
     text.len() == 32 && text.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
+/// Whether Home Assistant would treat this text as a template.
+pub(crate) fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%") || text.contains("{#")
+}
+
 /// The comma-separated parts of `text`, stripped and lower-cased.
 pub(crate) fn split(text: &str) -> impl Iterator<Item = SmolStr> {
     text.split(',').map(|part| lower(strip(part)))

@@ -28,11 +28,14 @@
 mod action;
 mod audit;
 mod blank;
+mod change;
 mod gate;
 mod house;
 mod ids;
+mod integrations;
 mod inventory;
 mod json;
+mod mqtt;
 mod paths;
 mod patterns;
 mod reach;

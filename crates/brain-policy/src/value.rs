@@ -6,8 +6,12 @@ use std::sync::Arc;
 use serde_json::Value;
 use smol_str::{SmolStr, ToSmolStr, format_smolstr};
 
+use crate::ids::is_template;
+
 /// More alternatives than this are not worth telling apart.
 pub(crate) const MAX_ALTERNATIVES: usize = 64;
+/// A list that grows in a loop has twice as many forms after each round.
+const MAX_LISTS: usize = 8;
 const MAX_NODES: usize = 20_000;
 const MAX_NESTING: usize = 32;
 
@@ -71,6 +75,21 @@ impl Fields {
 
     pub(crate) fn from_json(map: &serde_json::Map<String, Value>) -> Self {
         Self::of(map.iter().map(|(key, value)| (key.as_str(), Val::from_json(value))))
+    }
+
+    /// Those of its fields that are plain and known.
+    pub(crate) fn to_json(&self) -> serde_json::Map<String, Value> {
+        let plain = self.iter().filter_map(|(key, value)| {
+            let value = match value {
+                Val::Bool(flag) => Value::from(*flag),
+                Val::Int(whole) => Value::from(*whole),
+                Val::Float(Float(real)) => Value::from(*real),
+                Val::Text(text) => Value::from(text.as_str()),
+                _ => return None,
+            };
+            Some((key.to_string(), value))
+        });
+        plain.collect()
     }
 
     pub(crate) fn opened(mut self) -> Self {
@@ -160,6 +179,19 @@ impl Val {
         }
     }
 
+    /// A piece of configuration in which no template is rendered here, so that each is unknown.
+    pub(crate) fn from_config(value: &Value) -> Self {
+        match value {
+            Value::String(text) if is_template(text) => Self::Any,
+            Value::Array(items) => Self::list(items.iter().map(Self::from_config)),
+            Value::Object(map) if map.keys().any(|key| is_template(key)) => Self::Any,
+            Value::Object(map) => {
+                Self::Map(Fields::of(map.iter().map(|(key, item)| (key, Self::from_config(item)))))
+            }
+            plain => Self::from_json(plain),
+        }
+    }
+
     pub(crate) fn float(number: f64) -> Self {
         if number.is_finite() { Self::Float(Float(number)) } else { Self::Any }
     }
@@ -197,11 +229,14 @@ impl Val {
                     distinct.push(value.clone());
                 }
             }
-            if distinct.len() > MAX_ALTERNATIVES {
-                // Many lists still bound which items can be in one.
-                let items: Option<Vec<_>> = distinct.iter().map(Self::items).collect();
-                let Some(items) = items else { return Self::Any };
+            // Many lists still bound which items can be in one.
+            if distinct.len() > MAX_LISTS
+                && let Some(items) = distinct.iter().map(Self::items).collect::<Option<Vec<_>>>()
+            {
                 distinct = vec![Self::some_of(items.concat())];
+            }
+            if distinct.len() > MAX_ALTERNATIVES {
+                return Self::Any;
             }
         }
         match distinct.as_slice() {
@@ -220,6 +255,12 @@ impl Val {
             Self::OneOf(options) => options,
             single => std::slice::from_ref(single),
         }
+    }
+
+    /// Roughly how much work it is to copy or compare it.
+    pub(crate) fn size(&self) -> usize {
+        let own = |value: &Self| value.items().map_or(1, <[Self]>::len).max(1);
+        self.alternatives().iter().map(own).sum()
     }
 
     /// Applies `change` to each alternative.

@@ -77,6 +77,13 @@ fn write_tree(entity: &AuditedEntity, out: &mut impl Write) -> io::Result<()> {
         hops.fold(&mut root, |branch, hop| branch.before.entry(hop).or_default()).way = Some(way);
     }
     write_branches(&root, None, "", out)?;
+    for file in &entity.named_in {
+        writeln!(
+            out,
+            "{} names it, and brAIn can't tell what that program does.",
+            paint(AMBER, plain(file))
+        )?;
+    }
     writeln!(out)
 }
 

@@ -18,7 +18,7 @@ use tokio::sync::{Mutex as Queue, MutexGuard as Turn, Notify, oneshot, watch};
 use tokio::time::{Instant, timeout};
 
 pub use self::settings::SettingsFile;
-use self::settings::{Applied, Watched};
+use self::settings::{Applied, Stamp, Watched, stamp};
 use self::states::States;
 pub(crate) use self::watching::follow;
 use crate::agents::Agent;
@@ -97,6 +97,8 @@ pub(crate) struct Live {
     wants_ping: Notify,
     last_answer: Mutex<Option<Instant>>,
     watched: Queue<Watched>,
+    /// Files that shape the house with no event, such as Node-RED's flows, as they were last read.
+    unannounced: Mutex<Vec<(Stamp, PathBuf)>>,
     applied: Mutex<Applied>,
     pub(crate) states: States,
     /// Whether the house is a fixed one, with no Home Assistant behind it.
@@ -124,6 +126,7 @@ impl Live {
             wants_ping: Notify::new(),
             last_answer: Mutex::default(),
             watched: watched.into(),
+            unannounced: Mutex::default(),
             applied: applied.into(),
             states: States::default(),
             is_demo: false.into(),
@@ -167,6 +170,14 @@ impl Live {
         self.standing.subscribe().wait_for(has_caught_up).await.ok();
     }
 
+    fn check_unannounced_files(&self) {
+        let mut files = lock(&self.unannounced);
+        if files.iter().any(|(seen, path)| stamp(path) != *seen) {
+            files.clear();
+            self.outdate();
+        }
+    }
+
     pub(crate) fn outdate(&self) {
         self.standing.send_modify(|now| now.signs += 1);
     }
@@ -185,6 +196,7 @@ impl Core {
         let waiting = async {
             live.catch_up().await;
             let turn = live.turns.lock().await;
+            live.check_unannounced_files();
             let mut standing = live.standing.subscribe();
             loop {
                 self.follow_settings().await;

@@ -7,7 +7,8 @@ use brain_haclient::{Client, ClientError};
 use brain_policy::{Entity, House, Inventory};
 use tokio::time::{Instant, timeout};
 
-use crate::Core;
+use super::settings::stamp;
+use crate::{Core, lock};
 
 /// While no change is waiting, reading takes at most a twentieth of Home Assistant's time.
 const REST_FACTOR: u32 = 20;
@@ -50,7 +51,10 @@ impl Reader {
 
     /// Says what is wrong, if it can't be read.
     fn read_folder(&mut self, core: &Core) -> Option<String> {
-        match brain_haconfig::read(core.live.config_dir.as_ref()?) {
+        let folder = core.live.config_dir.as_ref()?;
+        let files = brain_haconfig::unannounced_files(folder).into_iter();
+        *lock(&core.live.unannounced) = files.map(|path| (stamp(&path), path)).collect();
+        match brain_haconfig::read(folder) {
             Ok(folder) => self.folder.replace(beyond_the_api(folder)).and(None),
             Err(error) => Some(format!("The config folder can't be read: {error}.")),
         }
@@ -61,7 +65,7 @@ impl Reader {
 fn beyond_the_api(folder: Inventory) -> Inventory {
     let adds = |entity: &&Entity| {
         !matches!(entity.domain(), "script" | "automation")
-            && (entity.config.is_some() || entity.registry_id.is_none())
+            && (entity.config.is_some() || entity.registry_id.is_none() || !entity.links.is_empty())
     };
     let mut kept = Inventory::default();
     kept.entities = folder.entities.iter().filter(adds).cloned().collect();

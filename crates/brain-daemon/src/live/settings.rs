@@ -35,9 +35,9 @@ impl SettingsFile {
 }
 
 /// Differs after any write. `None` if there is no file.
-type Stamp = Option<[i64; 4]>;
+pub(super) type Stamp = Option<[i64; 4]>;
 
-fn stamp(path: &Path) -> Stamp {
+pub(super) fn stamp(path: &Path) -> Stamp {
     let file = path.metadata().ok()?;
     Some([file.ino().cast_signed(), file.size().cast_signed(), file.ctime(), file.ctime_nsec()])
 }

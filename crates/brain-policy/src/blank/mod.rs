@@ -13,7 +13,8 @@ use rustc_hash::FxHashSet;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
-use self::secrets::{Known, TELLTALES, holds_no_secret, is_secret_key, without_shapes};
+pub(crate) use self::secrets::is_secret_key;
+use self::secrets::{Known, TELLTALES, holds_no_secret, without_shapes};
 use crate::action::{ApiRequest, Request, Wire};
 use crate::gate::{Channel, Gate};
 use crate::ids::{dotted_words, lower, object_of};

@@ -1,16 +1,17 @@
 //! Judges a file edit by what it changes.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::local::{ask_owner, refuse};
 use super::{Gate, Ruling, wording};
-use crate::action::{Action, Edit};
+use crate::action::Edit;
 use crate::house::{House, Thing};
 use crate::json::first;
-use crate::reach::{Cause, Effect, Reach, Role, Start, Unknown};
+use crate::reach::{Cause, Effect, Reach, Role, Unknown};
 
 /// Actions whose own details can't decide whether some other step runs.
 const SIDE_STEPS: &[&str] =
@@ -94,8 +95,14 @@ impl Gate {
         }
         match &edit.houses {
             Ok([before, after]) => {
-                let (before, after) =
-                    (self.with_house(before.clone()), self.with_house(after.clone()));
+                // Home Assistant writes its registries to the folder late.
+                let gate = |house: &Arc<House>, other: &House| match self.house.is_live()
+                    && house.size() > 0
+                {
+                    true => self.with_house(house.refreshed(other, &self.house)),
+                    false => self.with_house(house.clone()),
+                };
+                let (before, after) = (gate(before, after), gate(after, before));
                 rulings.push(self.added_code(&before.house, &after.house));
                 for id in changed_entities(&before.house, &after.house) {
                     rulings.push(self.compare(id, &before, &after, reach));
@@ -129,11 +136,10 @@ impl Gate {
         let attempts = self
             .house
             .thing(id)
-            .filter(|thing| thing.entity.config.is_some())
+            .filter(|thing| thing.entity.config.is_some() || !thing.entity.links.is_empty())
             .map(|thing| self.attempts_on(thing));
         for attempt in attempts.into_iter().flatten() {
-            let Start::Request(request) = attempt.start else { continue };
-            let reach = self.reach(&Action(request));
+            let reach = self.reach_from(&attempt.start);
             let effects = reach.effects.into_iter().filter(|effect| effect.role != Role::Named);
             for effect in effects.filter(|effect| effect.role != Role::Observed) {
                 if self.bars(&effect)
@@ -167,7 +173,11 @@ impl Gate {
             reach.effects.push(effect);
         }
         let configs = [before, after].map(|gate| {
-            gate.house.thing(id).and_then(|thing| thing.entity.config.as_ref()).map(skeleton)
+            let thing = gate.house.thing(id)?;
+            let mut config = skeleton(thing.entity.config.as_ref()?);
+            let imported = Value::from(imported_by(thing, &gate.house));
+            config.as_object_mut().map(|config| config.insert("imported".into(), imported));
+            Some(config)
         });
         Ruling::gravest([
             changed_ways(&old, &new, reach),
@@ -232,13 +242,28 @@ fn by_certainty(certain: bool, reason: String) -> Option<Ruling> {
 }
 
 fn changed_entities<'h>(before: &'h House, after: &'h House) -> BTreeSet<&'h str> {
-    let differs = |thing: &&Thing, other: &House| {
-        other.thing(&thing.id).and_then(|twin| twin.entity.config.as_ref())
-            != thing.entity.config.as_ref()
+    let macros_differ = !before.macro_files().eq(after.macro_files());
+    let differs = |thing: &Thing, own: &House, other: &House| {
+        let twin = other.thing(&thing.id);
+        twin.and_then(|twin| twin.entity.config.as_ref()) != thing.entity.config.as_ref()
+            || twin.map_or(&[][..], |twin| &twin.entity.links) != thing.entity.links
+            || (macros_differ && imported_by(thing, own) != imported_by(thing, other))
     };
     let changed = before
         .things()
-        .filter(|thing| differs(thing, after))
-        .chain(after.things().filter(|thing| differs(thing, before)));
+        .filter(|thing| differs(thing, before, after))
+        .chain(after.things().filter(|thing| differs(thing, after, before)));
     changed.map(|thing| thing.id.as_str()).collect()
+}
+
+/// The text of each file in `custom_templates` that `thing` imports, itself or through another.
+fn imported_by(thing: &Thing, house: &House) -> Vec<String> {
+    let mut texts = vec![thing.entity.config.as_ref().map(Value::to_string).unwrap_or_default()];
+    let mut files: Vec<_> = house.macro_files().collect();
+    while let Some(at) =
+        files.iter().position(|(name, _)| texts.iter().any(|text| text.contains(name)))
+    {
+        texts.push(files.remove(at).1.to_owned());
+    }
+    texts.split_off(1)
 }

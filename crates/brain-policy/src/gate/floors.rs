@@ -2,10 +2,12 @@
 
 use smol_str::SmolStr;
 
-use super::{Gate, Verdict, wording};
+use super::unknown_steps::concern_if_steered;
+use super::{Gate, Verdict};
 use crate::house::{Behavior, Kind, Thing};
-use crate::reach::{Bound, Cause, Effect, Notice, Reach, Role, Unknown, Walk};
-use crate::services::{outcomes, secures, wrapper_state};
+use crate::reach::{Bound, Cause, Concern, Effect, Notice, Reach, Role, Route, Start, Unknown};
+use crate::services::{Command, opens, outcomes, secures, securing, wrapper_state};
+use crate::value::Fields;
 
 /// Why the floors refuse an action, or send it to the owner.
 #[derive(Debug)]
@@ -33,33 +35,63 @@ impl Objection<'_> {
 }
 
 impl Gate {
-    /// Adds an effect on a protected entity for each control that works its hardware.
+    /// Adds an effect on a protected entity for each control or unknown step that works its hardware.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
-        let on_hardware = reach.effects.iter().filter(|effect| effect.role == Role::Called);
-        let implied = on_hardware.flat_map(|effect| {
-            let worked =
-                self.protection.worked_by(effect).iter().filter_map(|node| self.house.at(*node));
-            worked.map(|protected| Effect {
-                entity_id: protected.id.clone(),
-                node: Some(protected.node),
-                command: effect.command.clone(),
-                route: effect.route.through(&effect.entity_id).if_sure(false),
+        let implied = |door, by: &SmolStr, command: Command, route: &Route| {
+            Some(Effect {
+                entity_id: self.house.id_of(door)?.clone(),
+                node: Some(door),
+                command,
+                route: route.through(by).if_sure(false),
                 role: Role::SameHardware,
             })
-        });
-        let implied: Vec<_> = implied.collect();
-        reach.effects.extend(implied);
+        };
+        let mut all = Vec::new();
+        for effect in reach.effects.iter().filter(|effect| effect.role == Role::Called) {
+            for door in self.protection.worked_by(effect) {
+                let closing =
+                    self.house.at(door).filter(|_| self.protection.is_closing(door, effect));
+                let command = closing
+                    .and_then(|door| securing(&door.domain))
+                    .unwrap_or(effect.command.clone());
+                all.extend(implied(door, &effect.entity_id, command, &effect.route));
+            }
+        }
+        for step in &reach.unknown {
+            let (domain, service) = step.step.split_once('.').unwrap_or_default();
+            for door in self.protection.opened_by(step) {
+                all.extend(implied(
+                    door,
+                    &step.step,
+                    Command::new(domain, service, Fields::default()),
+                    &step.route,
+                ));
+            }
+        }
+        reach.effects.append(&mut all);
     }
 
-    /// Whether a script, automation or template entity can open a protected entity.
-    pub(crate) fn may_open(&self, routine: &Thing) -> bool {
-        let find_out = || {
-            let mut walk = Walk::without_gate(&self.house);
-            walk.run_all_of(routine);
-            self.objection(&walk.finish()).is_some()
-        };
-        let known = self.protection.opens.get(routine.node.index());
-        self.protection.is_set() && known.is_none_or(|known| *known.get_or_init(find_out))
+    /// Whether a script, an automation or a template entity can open a protected entity.
+    pub(super) fn may_open(&self, routine: &Thing) -> bool {
+        self.objection(&self.reach_from(&Start::Routine(routine.node))).is_some()
+    }
+
+    pub(crate) fn guards_anything(&self) -> bool {
+        self.protection.is_set()
+            || self.rules.any_understood()
+            || !self.tripwire.patterns.is_empty()
+    }
+
+    /// When a floor or a house rule could object to this, or to a form of it with more known.
+    pub(crate) fn concern_about(&self, reach: &mut Reach) -> Concern {
+        self.add_same_hardware(reach);
+        let is_objectionable = self.objection(reach).is_some()
+            || reach.effects.iter().any(|effect| self.tripwire.covers(effect, &self.house))
+            || self.rules.breach(reach, &self.house, None).is_some();
+        if is_objectionable {
+            return Concern::Always;
+        }
+        reach.unknown.iter().map(concern_if_steered).max().unwrap_or(Concern::Never)
     }
 
     /// The gravest objection. Refusals come before asks.
@@ -97,9 +129,20 @@ impl Gate {
     /// Whether an effect lands on a protected entity in a way that counts.
     pub(crate) fn bars(&self, effect: &Effect) -> bool {
         let happens_by_itself = matches!(effect.route.cause, Cause::Triggered | Cause::SwitchedOn);
+        let is_given_up = effect.route.cause == Cause::SwitchedOff && !effect.route.is_rescue;
         effect.role != Role::Observed
             && self.protection.listed.covers(effect, &self.house)
             && !(happens_by_itself && self.secures(effect))
+            && !(is_given_up && self.only_opens(effect))
+    }
+
+    fn only_opens(&self, effect: &Effect) -> bool {
+        match (effect.role, effect.node) {
+            (Role::SameHardware, Some(door)) => {
+                !self.secures(effect) && self.protection.is_opening(door, effect)
+            }
+            (role, _) => role == Role::Called && opens(&effect.command),
+        }
     }
 
     /// Whether an effect locks, closes or arms. For a switch, that depends on what it is shown as.
@@ -142,24 +185,6 @@ impl Gate {
             }
             Notice::Event(name) => Some(Objection::Event(name)),
             _ => None,
-        }
-    }
-
-    /// A protected entity that makes an unknown step ask.
-    fn endangered_by<'a>(&'a self, step: &'a Unknown) -> Option<&'a SmolStr> {
-        let mut within = self.protection.within(&step.bound, &self.house);
-        match &step.bound {
-            _ if step.trusted => None,
-            // This is a target that can't be told, so it counts wherever a known one would.
-            Bound::Unlisted(command) => {
-                let happens_by_itself =
-                    matches!(step.route.cause, Cause::Triggered | Cause::SwitchedOn);
-                within.next().filter(|_| !(happens_by_itself && secures(command)))
-            }
-            Bound::Words(Some(text)) if step.is_behind_trigger() => within.find(|id| {
-                self.house.thing(id).is_some_and(|thing| wording::is_spoken_of(thing, text))
-            }),
-            _ => within.next().filter(|_| !step.is_behind_trigger()),
         }
     }
 }

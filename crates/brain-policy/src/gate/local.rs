@@ -112,6 +112,7 @@ impl Gate {
                     step,
                     why,
                     bound,
+                    data: Default::default(),
                     route: Route::start(),
                     trusted: false,
                 });

@@ -6,6 +6,7 @@ mod contract;
 mod decision;
 mod edits;
 pub(crate) mod floors;
+mod hardware;
 mod judge;
 mod local;
 mod obvious;
@@ -17,6 +18,7 @@ mod speakers;
 mod standing;
 mod steps;
 mod suggestion;
+mod unknown_steps;
 mod voice;
 mod widening;
 pub(crate) mod wording;
@@ -39,7 +41,7 @@ use crate::action::Action;
 use crate::house::House;
 use crate::inventory::{Entity, Inventory};
 use crate::patterns::Patterns;
-use crate::reach::{Reach, Walk};
+use crate::reach::{Effect, Reach, Relevant, Start, Walk};
 use crate::rules::{MAX_RULES, RuleReading, Rules};
 use crate::settings::{Settings, SettingsError};
 
@@ -52,6 +54,7 @@ pub struct Gate {
     pub(crate) tripwire: Listed,
     pub(crate) trusted: Patterns,
     pub(crate) rules: Rules,
+    pub(crate) relevant: Relevant,
     /// Why the stored settings could not be used.
     corrupt: Option<String>,
     /// Whether it has only a part of the house.
@@ -86,7 +89,8 @@ impl Gate {
             });
         }
         let listed = |written, pins| Ok(Listed::new(Patterns::new(written)?, &house, pins));
-        Ok(Self {
+        let gate = Self {
+            relevant: Relevant::default(),
             rules: Rules::new(&settings.house_rules, &house, earlier),
             corrupt: None,
             is_stand_in: false,
@@ -100,7 +104,12 @@ impl Gate {
             )?,
             house,
             settings,
-        })
+        };
+        Ok(gate.with_relevant())
+    }
+
+    fn with_relevant(self) -> Self {
+        Self { relevant: Relevant::to(&self), ..self }
     }
 
     /// The gate to use when the stored settings are corrupt. It allows reads and refuses every
@@ -112,6 +121,7 @@ impl Gate {
             tripwire: Listed::default(),
             trusted: Patterns::default(),
             rules: Rules::default(),
+            relevant: Relevant::default(),
             corrupt: Some(cause.to_string()),
             is_stand_in: false,
             settings: Settings::default(),
@@ -145,12 +155,18 @@ impl Gate {
     /// once. It has only what the lists and rules cover, which is all that [`Self::with_house`] and
     /// an outside agent's reads need. It refuses every change.
     pub fn stand_in(&self) -> Self {
+        let concealed: Vec<_> = self.house.concealed().map(|thing| thing.node).collect();
         let kept = self.house.things().filter(|thing| {
             let is_listed = self.protection.listed.has(thing) || self.tripwire.has(thing);
-            is_listed || self.rules.covers(thing) || thing.entity.concealed
+            is_listed || self.rules.covers(thing) || concealed.contains(&thing.node)
         });
-        let entities =
-            kept.map(|thing| Entity { config: None, members: None, ..thing.entity.clone() });
+        let entities = kept.map(|thing| Entity {
+            config: None,
+            members: None,
+            links: Vec::new(),
+            concealed: concealed.contains(&thing.node),
+            ..thing.entity.clone()
+        });
         let house = House::new(Inventory {
             live: true,
             entities: entities.collect(),
@@ -172,8 +188,10 @@ impl Gate {
             corrupt: self.corrupt.clone(),
             is_stand_in: false,
             settings: self.settings.clone(),
+            relevant: Relevant::default(),
             house,
         }
+        .with_relevant()
     }
 
     /// Which entities its lists have matched so far.
@@ -224,10 +242,23 @@ impl Gate {
     pub fn reach(&self, action: &Action) -> Reach {
         let mut walk = Walk::new(self);
         walk.request(&action.0);
-        let mut reach = walk.finish();
+        self.completed(walk.finish())
+    }
+
+    pub(crate) fn reach_from(&self, start: &Start) -> Reach {
+        let mut walk = Walk::new(self);
+        walk.begin(start);
+        self.completed(walk.finish())
+    }
+
+    fn completed(&self, mut reach: Reach) -> Reach {
         self.add_same_hardware(&mut reach);
-        // A helper does not run what it conditions, so only the door it may let open is reached.
-        reach.effects.retain(|effect| !effect.route.conditioned || self.bars(effect));
+        // A change does not start the routines that read it. Of their effects, keep only those that
+        // the floors or the rules are about.
+        let is_ruled = |effect: &Effect| self.rules.may_be_broken_by(effect, &self.house);
+        reach
+            .effects
+            .retain(|effect| !effect.route.conditioned || self.bars(effect) || is_ruled(effect));
         reach
     }
 

@@ -2,19 +2,19 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 
 use petgraph::graph::NodeIndex;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::action::Request;
+use super::hardware::{Hardware, shut_states};
+use crate::change::Change;
 use crate::house::{Behavior, House, Thing};
 use crate::ids::{self, domain_of};
 use crate::patterns::{Patterns, is_glob};
-use crate::reach::{Bound, Cause, Effect, Walk};
-use crate::services::{is_control, secures, services_of};
+use crate::reach::{Bound, Effect, Unknown};
+use crate::services::is_control;
 
 /// For each line of a list, the identities of the entities that it has matched.
 type Matched = BTreeMap<String, BTreeSet<String>>;
@@ -48,7 +48,10 @@ impl Listed {
         for (pattern, alone) in patterns.each() {
             let mut pinned = earlier.get(pattern.as_str()).cloned().unwrap_or_default();
             let mut things: Vec<&Thing> = match is_glob(pattern) {
-                true => house.things().filter(|thing| alone.matches(&thing.id)).collect(),
+                true => house
+                    .things()
+                    .filter(|it| alone.matches(&it.id) && !it.entity.stateless)
+                    .collect(),
                 false => house.find(pattern).into_iter().filter(|it| house.exists(it)).collect(),
             };
             things.extend(pinned.iter().filter_map(|identity| by_identity.get(identity)));
@@ -142,52 +145,96 @@ pub(crate) struct Protection {
     pub(crate) listed: Listed,
     /// The protected entities whose hardware another entity also works.
     works: FxHashMap<NodeIndex, Vec<NodeIndex>>,
-    /// For each protected entity, the integrations that can reach it; `None` if any may.
-    integrations: Vec<(NodeIndex, Option<FxHashSet<SmolStr>>)>,
+    /// The hardware behind each protected entity.
+    hardware: Vec<(NodeIndex, Hardware)>,
     /// The domains in which a pattern may cover an entity that the house does not list.
     unlisted: Vec<(SmolStr, SmolStr)>,
-    /// For each routine, once asked: whether it can do more to a protected entity than secure it.
-    pub(super) opens: Vec<OnceLock<bool>>,
+    /// For each door that closes by a pulse, the states that show it to be shut.
+    pub(crate) shut_doors: Vec<(NodeIndex, Change)>,
 }
 
 impl Protection {
     pub(super) fn new(listed: Listed, house: &House) -> Self {
         let mut works: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        let mut integrations = Vec::new();
+        let (mut all_hardware, mut shut_doors) = (Vec::new(), Vec::new());
         for thing in listed.things(house) {
-            let (backing, reachable_by) = backing(thing, house);
+            let hardware = Hardware::of(thing, house);
+            let parts = hardware.parts.iter().filter_map(|part| house.at(*part));
             let is_a_light =
                 |other: &Thing| house.wrappers_of(other).any(|shown| shown.domain == "light");
             let siblings = house
                 .siblings(thing)
                 .into_iter()
                 .filter(|other| is_control(&other.domain) && !is_a_light(other));
-            for other in siblings.chain(backing).filter(|other| !listed.has(other)) {
+            for other in siblings.chain(parts).filter(|other| !listed.has(other)) {
                 let worked = works.entry(other.node).or_default();
                 if !worked.contains(&thing.node) {
                     worked.push(thing.node);
                 }
             }
-            integrations.push((thing.node, reachable_by));
+            if hardware.closes_by_pulse {
+                shut_doors
+                    .extend(shut_states(thing, house).into_iter().map(|shut| (thing.node, shut)));
+            }
+            all_hardware.push((thing.node, hardware));
         }
         let patterns = listed.patterns.written.iter().filter(|_| !house.has_registry());
         let unlisted = patterns.filter(|pattern| house.thing(pattern).is_none());
         let unlisted =
             unlisted.map(|pattern| (domain_of(pattern).into(), pattern.clone())).collect();
-        Self { listed, works, integrations, unlisted, opens: vec![OnceLock::new(); house.size()] }
+        Self { listed, works, hardware: all_hardware, unlisted, shut_doors }
     }
 
     pub(crate) fn is_set(&self) -> bool {
         !self.listed.patterns.is_empty()
     }
 
+    fn hardware_of(&self, door: NodeIndex) -> Option<&Hardware> {
+        let at = self.hardware.binary_search_by_key(&door, |(node, _)| *node).ok()?;
+        self.hardware.get(at).map(|(_, hardware)| hardware)
+    }
+
+    pub(crate) fn closes_by_pulse(&self, door: &Thing) -> bool {
+        self.hardware_of(door.node).is_some_and(|hardware| hardware.closes_by_pulse)
+    }
+
     /// The protected entities whose hardware `effect` works, unless one of them passed it on.
-    pub(crate) fn worked_by(&self, effect: &Effect) -> &[NodeIndex] {
-        let worked = effect
-            .node
-            .filter(|_| !effect.route.for_protected)
-            .and_then(|node| self.works.get(&node));
-        worked.map_or(&[], Vec::as_slice)
+    pub(crate) fn worked_by<'a>(
+        &'a self,
+        effect: &'a Effect,
+    ) -> impl Iterator<Item = NodeIndex> + 'a {
+        let doors =
+            effect.node.and_then(|node| self.works.get(&node)).map_or(&[][..], Vec::as_slice);
+        let is_passed_on = effect.route.on_behalf_of.is_some_and(|door| doors.contains(&door));
+        // A pulse closes a door that has just been found open.
+        doors
+            .iter()
+            .copied()
+            .filter(move |door| !is_passed_on && effect.route.open_door != Some(*door))
+    }
+
+    /// Whether a part of `door` receives this only when the door is locked or closed.
+    pub(super) fn is_closing(&self, door: NodeIndex, effect: &Effect) -> bool {
+        let mut closing = self.hardware_of(door).into_iter().flat_map(|hardware| &hardware.closing);
+        closing.any(|(part, command)| Some(*part) == effect.node && *command == effect.command)
+    }
+
+    /// Whether the last hop of `effect` is a part that receives this only when `door` is opened.
+    pub(super) fn is_opening(&self, door: NodeIndex, effect: &Effect) -> bool {
+        let mut opening = self.hardware_of(door).into_iter().flat_map(|hardware| &hardware.opening);
+        opening.any(|(part, command)| {
+            Some(part) == effect.route.hops().next() && *command == effect.command
+        })
+    }
+
+    /// The protected entities that are opened by just this step, unless one of them runs it.
+    pub(super) fn opened_by<'a>(
+        &'a self,
+        step: &'a Unknown,
+    ) -> impl Iterator<Item = NodeIndex> + 'a {
+        let opened = self.hardware.iter().filter(|(_, hardware)| hardware.is_opened_by(step));
+        let doors = opened.map(|(door, _)| *door);
+        doors.filter(|door| ![step.route.on_behalf_of, step.route.open_door].contains(&Some(*door)))
     }
 
     /// The protected entities, or patterns, that an unknown step could reach.
@@ -196,9 +243,9 @@ impl Protection {
         bound: &'a Bound,
         house: &'a House,
     ) -> impl Iterator<Item = &'a SmolStr> {
-        let known = self.integrations.iter().filter(move |(_, reachable_by)| match bound {
+        let known = self.hardware.iter().filter(move |(_, hardware)| match bound {
             Bound::Integration(name) => {
-                reachable_by.as_ref().is_none_or(|names| names.contains(name))
+                hardware.integrations.as_ref().is_none_or(|names| names.contains(name))
             }
             Bound::Unlisted(_) => false,
             _ => true,
@@ -211,63 +258,11 @@ impl Protection {
         });
         // With no match in the house, a list that is set still counts against a step with no bound.
         let unbounded = matches!(bound, Bound::Anything | Bound::Words(_) | Bound::Unexplored);
-        let fallback = self
-            .listed
-            .patterns
-            .written
-            .first()
-            .filter(|_| unbounded && self.integrations.is_empty());
+        let fallback =
+            self.listed.patterns.written.first().filter(|_| unbounded && self.hardware.is_empty());
         known
             .filter_map(|(node, _)| house.id_of(*node))
             .chain(unlisted.map(|(_, pattern)| pattern))
             .chain(fallback)
     }
-}
-
-/// The hardware behind a protected template entity, group or thermostat, and its integrations.
-fn backing<'h>(thing: &'h Thing, house: &'h House) -> (Vec<&'h Thing>, Option<FxHashSet<SmolStr>>) {
-    let mut integrations = thing.platform().map(|own| FxHashSet::from_iter([SmolStr::from(own)]));
-    let mut found = Vec::new();
-    let fronts_hardware = match &thing.behavior {
-        Behavior::Hidden(_) => return (found, None),
-        Behavior::Scripted(_) | Behavior::Group(_) | Behavior::Drives(_) => true,
-        _ => false,
-    };
-    for service in services_of(&thing.domain).iter().filter(|_| fronts_hardware) {
-        let data = serde_json::Map::from_iter([("entity_id".into(), thing.id.as_str().into())]);
-        let mut walk = Walk::without_gate(house);
-        walk.request(&Request::Call {
-            domain: thing.domain.clone(),
-            service: (*service).into(),
-            data,
-            replaced: Vec::new(),
-        });
-        let reach = walk.finish();
-        let direct = reach
-            .effects
-            .iter()
-            .filter(|effect| effect.route.certain && effect.route.cause == Cause::Direct);
-        for effect in direct {
-            let Some(other) = effect.node.and_then(|node| house.at(node)) else { continue };
-            // A door that is only locked along the way is not what works this one.
-            let is_another_door =
-                secures(&effect.command) && !matches!(thing.behavior, Behavior::Group(_));
-            if (is_control(&other.domain) || other.domain == thing.domain)
-                && !is_another_door
-                && other.domain != "remote"
-            {
-                found.push(other);
-                integrations = integrations.zip(other.platform()).map(|(mut all, own)| {
-                    all.insert(own.into());
-                    all
-                });
-            }
-        }
-        for unknown in reach.unknown.iter().filter(|unknown| unknown.route.cause == Cause::Direct) {
-            if let (Bound::Integration(name), Some(all)) = (&unknown.bound, &mut integrations) {
-                all.insert(name.clone());
-            }
-        }
-    }
-    (found, integrations)
 }

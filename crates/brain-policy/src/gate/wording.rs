@@ -1,11 +1,9 @@
 //! Reasons: what would have been reached, by what path, and what to do instead.
 
-use serde_json::json;
-
 use super::floors::Objection;
 use super::{Gate, Verdict};
 use crate::action::{Action, Forbidden};
-use crate::house::{Behavior, Kind, Thing};
+use crate::house::{Behavior, Thing};
 use crate::ids::object_of;
 use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
 use crate::rules::{Breach, Culprit};
@@ -51,7 +49,7 @@ impl Gate {
                 "{}, {}. Only the owner can approve this.{}",
                 describe(effect),
                 self.how_protected(effect),
-                self.blind_hint(effect).unwrap_or_default(),
+                self.opaque_hint(effect).unwrap_or_default(),
             ),
             Objection::Place(kind, id, inside) => {
                 let cause = match inside {
@@ -120,14 +118,14 @@ impl Gate {
         }
     }
 
-    fn blind_hint(&self, effect: &Effect) -> Option<String> {
-        let blind = self.house.blind().find(|thing| {
+    fn opaque_hint(&self, effect: &Effect) -> Option<String> {
+        let opaque = self.house.opaque().find(|thing| {
             matches!(thing.behavior, Behavior::Hidden(_))
                 && effect.route.hops().any(|hop| *hop == thing.id)
         })?;
         Some(format!(
-            " Only the config folder shows what {} follows; give it with --config-dir.",
-            blind.id
+            " Only the config folder shows what {} follows; give it with --config-dir, or list it in trusted_entities.",
+            opaque.id
         ))
     }
 
@@ -151,7 +149,7 @@ impl Gate {
     /// The entities in `reach` that the floors would let the caller name instead.
     fn what_would_work(&self, reach: &Reach) -> Option<String> {
         let by_event = |effect: &Effect| {
-            effect.route.via().first().is_some_and(|hop| hop.starts_with(Kind::Event.word()))
+            effect.route.via().first().is_some_and(|hop| hop.starts_with("event "))
         };
         let wanted = reach.effects.iter().filter(|effect| {
             let asked_for = effect.route.cause == Cause::Direct || by_event(effect);
@@ -168,6 +166,8 @@ impl Gate {
             effect.role == Role::Called
                 && effect.route.certain
                 && asked_for
+                // What a protected entity passes its command on to may be a part of it.
+                && !effect.route.hops().filter_map(|hop| self.house.thing(hop)).any(|hop| self.protection.listed.has(hop))
                 && effect.command.domain != "notify"
                 && (!passes_on || (effect.route.swept && effect.route.hops().count() == 1))
                 && !effect
@@ -188,9 +188,11 @@ impl Gate {
     }
 
     fn passes_alone(&self, effect: &Effect) -> bool {
-        let alone =
-            Action::call(&effect.command.name(), json!({ "entity_id": effect.entity_id() }));
-        alone.is_ok_and(|alone| self.objection(&self.reach(&alone)).is_none())
+        let mut data = effect.command.data.to_json();
+        data.insert("entity_id".into(), effect.entity_id().into());
+        let Ok(alone) = Action::call(&effect.command.name(), data.into()) else { return false };
+        let reach = self.reach(&alone);
+        self.objection(&reach).is_none() && self.rules.breach(&reach, &self.house, None).is_none()
     }
 }
 

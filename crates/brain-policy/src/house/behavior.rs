@@ -1,14 +1,14 @@
 //! What an entity passes a command on to.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{House, Thing};
-use crate::ids;
-use crate::json::{boolean, first, list, texts};
-use crate::script::{self, Routine, Step, Variables};
+use super::links::{self, Drives, Links};
+use super::{House, Scripted, Thing};
+use crate::ids::{self, domain_of, is_template};
+use crate::json::{boolean, each_text, first, texts};
+use crate::script::{Routine, Step};
 use crate::services::{runs_code, services_of};
-use crate::template::{Shape, is_template};
 use crate::value::{Fields, Val};
 
 #[derive(Debug)]
@@ -31,6 +31,10 @@ pub(crate) enum Behavior {
     Drives(Vec<SmolStr>),
     /// Its state is worked out from the entities in its configuration.
     Derived,
+    /// It has no exact model, so it follows and may drive whatever its definition names.
+    Linked(Box<Links>),
+    /// Publishes a message for each command, and takes its state from others.
+    Mqtt,
     Hidden(Hidden),
 }
 
@@ -41,17 +45,6 @@ pub(crate) struct Group {
     pub(crate) own: bool,
 }
 
-#[derive(Debug)]
-pub(crate) struct Scripted {
-    pub(crate) commands: Vec<(SmolStr, Vec<Step>)>,
-    pub(crate) variables: Variables,
-    pub(crate) state: Option<Shape>,
-    /// When it has triggers, its state changes only as they fire.
-    pub(crate) updates: Routine,
-    /// A universal media player's children.
-    pub(crate) children: Vec<SmolStr>,
-}
-
 /// Contents that can't be read.
 #[derive(Debug)]
 pub(crate) struct Hidden {
@@ -60,6 +53,8 @@ pub(crate) struct Hidden {
     pub(crate) confined: bool,
     /// The one service that runs something unseen, if the others are plain.
     pub(crate) only: Option<&'static str>,
+    /// What the part that can be read names, such as the inputs of a blueprint that is missing.
+    pub(crate) links: Box<Links>,
 }
 
 impl Hidden {
@@ -77,11 +72,8 @@ const DERIVED: &[&str] = &[
 #[rustfmt::skip]
 const PASSES_ON: &[&str] = &[
     "group", "template", "switch_as_x", "switch", "generic_thermostat", "generic_hygrostat", "flux",
-    "universal", "wake_on_lan", "panasonic_viera",
+    "universal", "wake_on_lan", "panasonic_viera", "scheduler",
 ];
-/// Keys of a template entity that hold no command, though they may look like a step.
-const NOT_COMMANDS: &[&str] =
-    &["triggers", "conditions", "variables", "attributes", "attribute_templates", "commands"];
 
 pub(crate) fn is_configured(domain: &str, platform: Option<&str>) -> bool {
     matches!(domain, "script" | "automation" | "scene" | "group" | "alert")
@@ -89,8 +81,12 @@ pub(crate) fn is_configured(domain: &str, platform: Option<&str>) -> bool {
 }
 
 impl Behavior {
-    pub(super) fn of(thing: &Thing, house: &House) -> Self {
-        let hidden = |why| Self::Hidden(Hidden { why, confined: false, only: None });
+    /// `definitions` are those of its integration that it comes from, or may.
+    pub(super) fn of(thing: &Thing, definitions: &[&Thing], house: &House) -> Self {
+        let unread =
+            |why| Hidden { why, confined: false, only: None, links: named_in(thing, house) };
+        let hidden = |why| Self::Hidden(unread(why));
+        let links = || links::links_of(thing, definitions, house);
         let platform = thing.platform().unwrap_or_default();
         let config = thing.entity.config.as_ref().filter(|config| {
             config.is_object() && first(config, &["use_blueprint", crate::UNKNOWN_VALUE]).is_none()
@@ -102,19 +98,24 @@ impl Behavior {
         match (thing.domain.as_str(), platform, config) {
             _ if !house.exists(thing) => Self::Plain,
             ("script", _, Some(config)) => Self::Script(Box::new(Routine::script(config))),
-            ("automation" | "template", _, Some(config)) => {
+            ("automation" | "template", _, Some(config))
+            | ("switch", "scheduler", Some(config)) => {
                 Self::Automation(Box::new(Routine::automation(config)))
             }
+            (_, _, Some(config)) if thing.entity.stateless && config.get("actions").is_some() => {
+                Self::Automation(Box::new(Routine::automation(config)))
+            }
+            _ if thing.entity.stateless => Self::linked(links()),
+            ("zone" | "person", ..) => Self::Derived,
             ("script" | "automation" | "template", ..) => hidden("its steps could not be read"),
-            ("alert", _, Some(config)) => Self::Scripted(Box::new(alert(config))),
+            ("alert", _, Some(config)) => Self::Scripted(Box::new(Scripted::alert(config))),
             ("scene", "homeassistant" | "", _) => match scene(config, listed) {
                 Some(states) => Self::Scene(states),
                 None => hidden("its contents could not be read"),
             },
             ("scene", ..) => Self::Hidden(Hidden {
-                why: "it runs on its own hub, where its contents can't be read",
                 confined: platform != "mqtt",
-                only: None,
+                ..unread("it runs on its own hub, where its contents can't be read")
             }),
             ("group", ..) | (_, "group", _) => match listed.or(named(&["entities"])) {
                 Some(members) => Self::Group(Group { members, own: true }),
@@ -135,24 +136,58 @@ impl Behavior {
                     .map_or(hidden(ONLY_IN_FOLDER), Self::Drives)
             }
             (_, "template" | "universal" | "wake_on_lan" | "panasonic_viera", Some(config)) => {
-                Self::Scripted(Box::new(scripted(config, named(&["children"]).unwrap_or_default())))
+                Self::Scripted(Box::new(Scripted::new(
+                    &thing.domain,
+                    config,
+                    named(&["children"]).unwrap_or_default(),
+                )))
             }
             (_, "template" | "universal", None) => hidden(ONLY_IN_FOLDER),
-            ("switch", "wake_on_lan", None) => Self::Hidden(Hidden {
-                why: ONLY_IN_FOLDER,
-                confined: false,
-                only: Some("turn_off"),
-            }),
-            (_, _, Some(_)) if DERIVED.contains(&platform) => Self::Derived,
-            ("sensor" | "binary_sensor", _, None)
-                if DERIVED.contains(&platform) && listed.is_none() =>
-            {
-                hidden(ONLY_IN_FOLDER)
+            ("switch", "wake_on_lan", None) => {
+                Self::Hidden(Hidden { only: Some("turn_off"), ..unread(ONLY_IN_FOLDER) })
             }
-            (domain, ..) if runs_code(platform) && !services_of(domain).is_empty() => {
+            (_, _, Some(_)) if DERIVED.contains(&platform) => Self::Derived,
+            ("select", "utility_meter", None) => Self::Derived,
+            (domain, ..)
+                if runs_code(platform)
+                    && (domain == "notify" || !services_of(domain).is_empty()) =>
+            {
                 hidden("it runs a command or a web request")
             }
-            _ => listed.map_or(Self::Plain, |members| Self::Group(Group { members, own: false })),
+            ("notify", "homematic", _) => {
+                Self::Hidden(Hidden { confined: true, ..unread("it sets a value on a device") })
+            }
+            (_, "mqtt", Some(_)) if listed.is_none() => Self::Mqtt,
+            (domain, ..) => match (listed, links()) {
+                // A hub's group passes a command on as it is.
+                (Some(members), links)
+                    if definitions.is_empty()
+                        && members.iter().all(|id| domain_of(id) == domain)
+                        && links.entities.iter().all(|id| members.contains(id)) =>
+                {
+                    Self::Group(Group { members, own: false })
+                }
+                (Some(members), links) if links.is_empty() => {
+                    Self::Group(Group { members, own: false })
+                }
+                (_, links) if links.is_empty() && DERIVED.contains(&platform) => {
+                    hidden(ONLY_IN_FOLDER)
+                }
+                (_, links) => Self::linked(links),
+            },
+        }
+    }
+
+    fn linked(links: Links) -> Self {
+        if links.is_empty() { Self::Plain } else { Self::Linked(Box::new(links)) }
+    }
+
+    /// What it follows and may drive, where brAIn knows no more than that.
+    pub(crate) fn links(&self) -> Option<&Links> {
+        match self {
+            Self::Linked(links) => Some(links),
+            Self::Hidden(hidden) => Some(&hidden.links),
+            _ => None,
         }
     }
 
@@ -178,6 +213,21 @@ impl Behavior {
 }
 
 const ONLY_IN_FOLDER: &str = "only the config folder shows what it does";
+
+/// What an entity that can't be read is linked to, by as much of its definition as there is.
+fn named_in(thing: &Thing, house: &House) -> Box<Links> {
+    let mut found = Links { drives: Drives::Anything, ..Links::default() };
+    thing.entity.links.iter().for_each(|link| links::add(link, house, &mut found));
+    let inputs = thing.entity.config.as_ref().and_then(|config| config.get("use_blueprint"));
+    each_text(inputs.unwrap_or(&Value::Null), "", &mut |_, text| {
+        let named = ids::mentioned_in(text).filter(|id| !crate::services::is_action_name(id));
+        found.entities.extend(named);
+        if ids::is_registry_id(text) {
+            links::add(text, house, &mut found);
+        }
+    });
+    Box::new(found)
+}
 
 /// `None` if any of them can't be told.
 fn entities(value: &Value, house: &House) -> Option<Vec<SmolStr>> {
@@ -211,51 +261,4 @@ pub(crate) fn scene_states(entities: &Value) -> Option<Fields> {
     }
     let map = entities.as_object().filter(|map| !map.keys().any(|id| is_template(id)))?;
     Some(Fields::of(map.iter().map(|(id, state)| (ids::lower(id), stored(state)))))
-}
-
-fn scripted(config: &Value, children: Vec<SmolStr>) -> Scripted {
-    let own = config.as_object().into_iter().flatten();
-    let own = own.filter(|(key, _)| !NOT_COMMANDS.contains(&key.as_str()));
-    let overrides = config.get("commands").and_then(Value::as_object).into_iter().flatten();
-    let is_command = |key: &str, value: &Value| match value.as_str() {
-        // A script that could not be read, such as a missing include.
-        Some(text) => text.contains("brain_unknown") && looks_like_a_command(key),
-        None => list(Some(value))
-            .iter()
-            .any(|step| script::is_step(step) || *step == crate::UNKNOWN_VALUE),
-    };
-    let commands = own.chain(overrides).filter(|(key, value)| is_command(key, value));
-    let commands = commands.map(|(key, steps)| {
-        (key.trim_end_matches("_action").into(), script::sequence(Some(steps)))
-    });
-    let updates =
-        json!({ "triggers": config.get("triggers"), "conditions": config.get("conditions") });
-    Scripted {
-        commands: commands.collect(),
-        variables: script::variables(config.get("variables")),
-        state: first(config, &["state", "value_template", "state_template"]).map(Shape::new),
-        updates: Routine::automation(&updates),
-        children,
-    }
-}
-
-fn looks_like_a_command(key: &str) -> bool {
-    let starts = ["turn_", "set_", "arm_", "open", "close", "stop", "select_", "media_", "volume_"];
-    starts.iter().any(|start| key.starts_with(start))
-        || matches!(
-            key,
-            "lock" | "unlock" | "press" | "disarm" | "trigger" | "start" | "pause" | "install"
-        )
-}
-
-/// An alert notifies while the entity it watches is in some state.
-fn alert(config: &Value) -> Scripted {
-    let notify =
-        texts(config.get("notifiers")).map(|name| json!({ "action": format!("notify.{name}") }));
-    let updates = json!({
-        "triggers": { "trigger": "state", "entity_id": config.get("entity_id") },
-        "conditions": crate::UNKNOWN_VALUE,
-        "actions": notify.collect::<Vec<_>>(),
-    });
-    Scripted { updates: Routine::automation(&updates), ..scripted(&Value::Null, Vec::new()) }
 }

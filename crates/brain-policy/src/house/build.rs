@@ -1,17 +1,20 @@
 //! Builds the graph from an inventory.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 use smol_str::SmolStr;
 
+use super::links::Definitions;
 use super::{Behavior, Edge, House, Kind, Node, Thing};
 use crate::ids;
 use crate::inventory::{Entity, Inventory, Place};
-use crate::json::{each_text, too_deep};
+use crate::json::{each_text, text, too_deep};
 use crate::services::is_action_name;
+use crate::template::Template;
 
 /// Keys whose values look like entity ids without being any.
 const NOT_ENTITIES: &[&str] = &[
@@ -42,7 +45,9 @@ impl House {
             by_platform: FxHashMap::default(),
             scripts_by_key: FxHashMap::default(),
             places: FxHashMap::default(),
-            blind: Vec::new(),
+            custom_templates: BTreeMap::new(),
+            wiring: OnceLock::new(),
+            rescuers: OnceLock::new(),
             inventory: Inventory::default(),
         };
         entities.into_iter().for_each(|entity| house.add_entity(entity, false));
@@ -62,13 +67,23 @@ impl House {
         }));
         house.add_places(&inventory);
         house.inventory = inventory;
-        let behaviors: Vec<_> =
-            house.things.iter().map(|thing| Behavior::of(thing, &house)).collect();
-        for (thing, behavior) in house.things.iter_mut().zip(behaviors) {
+        house.add_behaviors();
+        house
+    }
+
+    fn add_behaviors(&mut self) {
+        let definitions = Definitions::of(self);
+        let behavior = |thing| Behavior::of(thing, &definitions.behind(thing, self), self);
+        let behaviors: Vec<_> = self.things.iter().map(behavior).collect();
+        // The graph lists a node's newest edge first, and paths should follow the house's order.
+        for (thing, behavior) in self.things.iter_mut().zip(behaviors).rev() {
+            if let Behavior::Wrapper { switch, .. } = &behavior
+                && let Some(switch) = self.by_id.get(switch).filter(|_| !thing.entity.disabled)
+            {
+                self.graph.add_edge(*switch, thing.node, Edge::ShownAs);
+            }
             thing.behavior = behavior;
         }
-        house.add_watchers();
-        house
     }
 
     fn add_entity(&mut self, mut entity: Entity, inferred: bool) {
@@ -89,40 +104,35 @@ impl House {
             let key = entity.unique_id.as_deref().unwrap_or(ids::object_of(&id));
             self.scripts_by_key.entry(key.into()).or_insert(node);
         }
-        let behavior = Behavior::Plain;
-        self.things.push(Thing { node, id, domain, entity, behavior, inferred, mentioned: false });
+        if let Some(config) = entity.config.as_ref().filter(|_| domain == "custom_templates")
+            && let Some((file, source)) = text(config, "file").zip(text(config, "source"))
+        {
+            self.custom_templates.insert(file.into(), Template::new(source));
+        }
+        self.things.push(Thing { node, id, domain, entity, behavior: Behavior::Plain, inferred });
     }
 
     /// A folder from git lists few entities, and a state can be written for one that never existed.
     fn add_mentioned_entities(&mut self) {
-        let mut mentioned = Vec::new();
-        for thing in &self.things {
-            mentioned.extend(thing.entity.members.iter().flatten().map(|id| ids::lower(id)));
-            each_text(
-                thing.entity.config.as_ref().unwrap_or(&Value::Null),
-                "",
-                &mut |key, text| {
-                    if let Some(node) = self.by_registry_id.get(text) {
-                        mentioned.extend(self.id_of(*node).cloned());
-                    } else if !NOT_ENTITIES.contains(&key) {
-                        let found = ids::mentioned_in(text);
-                        mentioned.extend(found.filter(|id| *id != thing.id && !is_action_name(id)));
-                    }
-                },
-            );
+        // The instances of a blueprint have most of their text in common.
+        let (mut mentioned, mut seen) = (Vec::new(), FxHashSet::default());
+        for Thing { entity, .. } in &self.things {
+            mentioned.extend(entity.members.iter().flatten().map(|id| ids::lower(id)));
+            mentioned.extend(entity.links.iter().flat_map(|link| ids::mentioned_in(link)));
+            each_text(entity.config.as_ref().unwrap_or(&Value::Null), "", &mut |key, text| {
+                if text.contains('.') && !NOT_ENTITIES.contains(&key) && seen.insert(text) {
+                    mentioned.extend(ids::mentioned_in(text).filter(|id| !is_action_name(id)));
+                }
+            });
         }
         for id in mentioned {
             if !self.by_id.contains_key(&id) {
                 self.add_entity(Entity::new(id.as_str()), true);
             }
-            let node = self.by_id.get(&id).map(|node| node.index());
-            if let Some(thing) = node.and_then(|node| self.things.get_mut(node)) {
-                thing.mentioned = true;
-            }
         }
     }
 
-    pub(super) fn node_for(&mut self, kind: Kind, id: &str) -> NodeIndex {
+    fn node_for(&mut self, kind: Kind, id: &str) -> NodeIndex {
         let add = || self.graph.add_node(Node { kind, id: id.into() });
         *self.places.entry((kind, id.into())).or_insert_with(add)
     }

@@ -2,22 +2,31 @@
 
 mod behavior;
 mod build;
+mod derived;
+mod links;
+mod scripted;
 mod targets;
-mod watch;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-pub(crate) use behavior::{Behavior, Scripted, is_configured, scene_states};
+pub(crate) use behavior::{Behavior, is_configured, scene_states};
+pub(crate) use derived::{derived_change, unnamed_inputs};
+pub(crate) use links::{Drives, Links};
+pub(crate) use scripted::Scripted;
 pub(crate) use targets::{Hit, Rules, Selection, TARGET_KEYS};
-pub(crate) use watch::{Watch, Watcher, setup_scope};
 
+use crate::change::Subject;
 use crate::inventory::{Entity, Inventory, Place, Registry};
+use crate::reach::Wiring;
+use crate::template::Template;
+use crate::value::Val;
 
 /// An [`Inventory`], indexed so that reach is quick to work out. It never changes.
 #[derive(Debug)]
@@ -31,8 +40,12 @@ pub struct House {
     by_platform: FxHashMap<SmolStr, Vec<NodeIndex>>,
     scripts_by_key: FxHashMap<SmolStr, NodeIndex>,
     places: FxHashMap<(Kind, SmolStr), NodeIndex>,
-    /// Template entities whose source could not be read, and which something listens to.
-    blind: Vec<NodeIndex>,
+    /// The files in `custom_templates`, by the name that they are imported under.
+    custom_templates: BTreeMap<SmolStr, Template>,
+    /// What reacts to what. It is worked out when the first gate needs it.
+    pub(crate) wiring: OnceLock<Wiring>,
+    /// The scripts and automations that a smoke, gas or leak sensor sets off.
+    pub(crate) rescuers: OnceLock<FxHashSet<NodeIndex>>,
     /// The inventory, less its entities, which are in `things`.
     inventory: Inventory,
 }
@@ -44,9 +57,6 @@ pub(crate) enum Kind {
     Area,
     Floor,
     Label,
-    Event,
-    /// Every entity of one domain. The empty domain stands for every entity.
-    Domain,
 }
 
 #[derive(Debug)]
@@ -63,8 +73,8 @@ enum Edge {
     HoldsElsewhere,
     /// Between devices that are the same hardware.
     Linked,
-    /// From an entity, domain or event to an entity that reacts to it.
-    Wakes(Watch),
+    /// From a switch to an entity that shows it as something else.
+    ShownAs,
 }
 
 /// An entity, with what it does when it is called.
@@ -77,13 +87,42 @@ pub(crate) struct Thing {
     pub(crate) behavior: Behavior,
     /// Known only because some configuration mentions it.
     pub(crate) inferred: bool,
-    /// Whether any configuration that can be read mentions it, other than its own.
-    pub(crate) mentioned: bool,
+}
+
+impl From<&Thing> for Subject {
+    fn from(thing: &Thing) -> Self {
+        Self { id: thing.id.clone(), node: Some(thing.node) }
+    }
 }
 
 impl Thing {
     pub(crate) fn platform(&self) -> Option<&str> {
         self.entity.platform.as_deref()
+    }
+
+    /// One of the settings that are kept of a helper, such as a counter's `initial`.
+    pub(crate) fn setting(&self, key: &str) -> Val {
+        let value = self.entity.config.as_ref().and_then(|config| config.get(key));
+        value.map_or(Val::Undefined, Val::from_config)
+    }
+
+    /// The options of a select, as one of which its state is known to be.
+    pub(crate) fn options(&self) -> Val {
+        let is_select = matches!(self.domain.as_str(), "select" | "input_select");
+        match if is_select { self.setting("options") } else { Val::Any } {
+            Val::List(options) if !options.is_empty() => {
+                Val::one_of(options.iter().map(|option| match option {
+                    Val::Text(_) | Val::Int(_) => option.printed().map_or(Val::Any, Val::Text),
+                    _ => Val::Any,
+                }))
+            }
+            _ => Val::Any,
+        }
+    }
+
+    /// Every state that it can be in.
+    pub(crate) fn states(&self) -> Val {
+        Val::one_of([self.options(), "unknown".into(), "unavailable".into()])
     }
 
     /// A cover in front of a window. A garage door, a gate or a window itself is none.
@@ -106,7 +145,7 @@ impl Thing {
 impl House {
     /// Every entity that the house has or, where the list is not whole, seems to have.
     pub fn entities(&self) -> impl Iterator<Item = &Entity> {
-        self.things().map(|thing| &thing.entity)
+        self.things().map(|thing| &thing.entity).filter(|entity| !entity.stateless)
     }
 
     /// One entity, by its id.
@@ -134,14 +173,26 @@ impl House {
         self.room_of(self.thing(entity_id)?)
     }
 
+    /// Its inventory, less the entities.
+    pub(crate) fn registries(&self) -> &Inventory {
+        &self.inventory
+    }
+
     pub(crate) fn secrets(&self) -> &[String] {
         &self.inventory.secrets
     }
 
-    /// The entities whose state is a password.
-    pub(crate) fn concealed(&self) -> impl Iterator<Item = &Thing> {
-        let texts = self.in_domain("input_text").chain(self.in_domain("text"));
-        texts.filter(|thing| thing.entity.concealed)
+    pub(crate) fn custom_template(&self, name: &str) -> Option<&Template> {
+        self.custom_templates.get(name)
+    }
+
+    /// The name and the text of each file in `custom_templates`.
+    pub(crate) fn macro_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.custom_templates.iter().map(|(name, file)| (name.as_str(), file.source()))
+    }
+
+    pub(crate) fn subject(&self, id: &SmolStr) -> Subject {
+        Subject { id: id.clone(), node: self.thing(id).map(|thing| thing.node) }
     }
 
     pub(crate) fn time_zone(&self) -> Option<&str> {
@@ -230,10 +281,6 @@ impl House {
 
     pub(crate) fn of_platform(&self, platform: &str) -> impl Iterator<Item = &Thing> + use<'_> {
         self.running(self.by_platform.get(platform))
-    }
-
-    pub(crate) fn blind(&self) -> impl Iterator<Item = &Thing> {
-        self.running(Some(&self.blind))
     }
 
     pub(crate) fn place(&self, kind: Kind, id: &str) -> Option<NodeIndex> {
@@ -370,8 +417,8 @@ impl House {
         &'a self,
         switch: &Thing,
     ) -> impl Iterator<Item = &'a Thing> + use<'a> {
-        let followers = self.watchers_at(switch.node).map(|watcher| watcher.thing);
-        followers.filter(|thing| matches!(thing.behavior, Behavior::Wrapper { .. }))
+        let shown = self.neighbours(switch.node, Direction::Outgoing);
+        shown.filter(|(edge, _)| *edge == Edge::ShownAs).filter_map(|(_, node)| self.at(node))
     }
 }
 
@@ -384,8 +431,6 @@ impl Kind {
             Self::Area => "area",
             Self::Floor => "floor",
             Self::Label => "label",
-            Self::Event => "event",
-            Self::Domain => "domain",
         }
     }
 }

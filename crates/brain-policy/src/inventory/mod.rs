@@ -2,6 +2,8 @@
 
 mod code;
 mod export;
+mod links;
+mod merge;
 mod redact;
 mod registry;
 
@@ -174,6 +176,14 @@ pub struct Entity {
     /// The members of a group or scene, as its state lists them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members: Option<Vec<String>>,
+    /// What its definition names, where brAIn has no exact model of it: entity ids, registry and
+    /// device ids, `area ID`, `label ID`, and patterns such as `light.*`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
+    /// Whether it only stands for a piece of configuration that has no entity, such as an
+    /// `intent_script`, a Node-RED flow or an integration's settings.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stateless: bool,
     /// Home Assistant's own configuration of a script, automation, scene or helper, with
     /// blueprints filled in.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -211,24 +221,5 @@ impl Entity {
     /// integration's settings hold its passwords.
     pub fn needs_config(&self) -> bool {
         crate::house::is_configured(self.domain(), self.platform.as_deref())
-    }
-}
-
-impl Inventory {
-    /// Adds to a live house what only its config folder shows. Where both can see, the live
-    /// house wins, since an edit on disk applies only at the next reload.
-    pub fn complete_from(&mut self, folder: Self) {
-        let mut on_disk: BTreeMap<_, _> =
-            folder.entities.into_iter().map(|entity| (entity.entity_id.clone(), entity)).collect();
-        for entity in &mut self.entities {
-            let Some(twin) = on_disk.remove(&entity.entity_id) else { continue };
-            if entity.platform.is_none() || entity.platform == twin.platform {
-                entity.platform = twin.platform;
-                entity.config = entity.config.take().or(twin.config);
-            }
-        }
-        // The actions of a `template:` block belong to no entity that the API lists.
-        self.entities.extend(on_disk.into_values().filter(|entity| entity.domain() == "template"));
-        self.secrets.extend(folder.secrets);
     }
 }

@@ -10,7 +10,7 @@ use super::{Inventory, UNKNOWN_VALUE};
 use crate::ids;
 use crate::json::{each_text, first};
 use crate::services::{Kind, classify};
-use crate::template::is_template;
+use crate::template::{Mentions, is_template};
 use crate::words::snake_case;
 
 /// A key with one of these as a word holds a secret, and a template with one may.
@@ -56,7 +56,12 @@ impl Inventory {
         {
             secrets.0.remove(id);
         }
+        let registered = house.entities.iter().filter_map(|entity| entity.registry_id.clone());
+        let known: BTreeSet<_> =
+            registered.chain(house.devices.iter().map(|it| it.id.clone())).collect();
         for entity in &mut house.entities {
+            // A key can look just like a registry id.
+            entity.links.retain(|link| !ids::is_registry_id(link) || known.contains(link));
             // Integrations build unique ids from serial numbers, addresses and even keys.
             if !matches!(entity.domain(), "script" | "automation" | "scene") {
                 entity.unique_id = None;
@@ -83,7 +88,9 @@ fn speaks_of_secrets(text: &str) -> bool {
 }
 
 fn is_secret_key(key: &str) -> bool {
-    !ids::is_entity_id(key) && (key == "tag_id" || speaks_of_secrets(key))
+    !ids::is_entity_id(key)
+        && !key.ends_with("_topic")
+        && (key == "tag_id" || speaks_of_secrets(key))
 }
 
 /// A run of digits that could be a door code, or of letters and digits that could be a token.
@@ -113,7 +120,17 @@ fn is_address(text: &str) -> bool {
 fn blanked(value: &Value) -> Value {
     let mut mentioned = BTreeSet::new();
     each_text(value, "", &mut |_, text| mentioned.extend(ids::mentioned_in(text)));
-    let arguments: Vec<_> = mentioned.iter().map(|id| format!("'{id}'")).collect();
+    let mut arguments: Vec<_> = mentioned.iter().map(|id| format!("'{id}'")).collect();
+    each_text(value, "", &mut |_, text| {
+        if is_template(text) {
+            let mentions = Mentions::of(text);
+            let lists = mentions.domains.iter().map(|domain| format!("states.{domain}"));
+            arguments.extend(lists.map(|list| list.trim_end_matches('.').to_owned()));
+            arguments.extend(mentions.reads_indirectly().then(|| "states".to_owned()));
+            let reads_a_variable = !mentions.entity_arguments.is_empty();
+            arguments.extend(reads_a_variable.then(|| "states(brain_unknown())".to_owned()));
+        }
+    });
     UNKNOWN_VALUE.replace("()", &format!("({})", arguments.join(", "))).into()
 }
 

@@ -6,8 +6,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::links::named_by_attributes;
 use super::{Device, Entity, Place};
+use crate::ids::{domain_of, is_entity_domain, is_entity_id};
+use crate::integrations::has_default_link;
 use crate::json::{list, text, texts};
+use crate::services::services_of;
 
 fn owned(entry: &Value, keys: &[&str]) -> Option<String> {
     keys.iter().find_map(|key| text(entry, key)).map(str::to_owned)
@@ -118,6 +122,19 @@ impl Entity {
             let members: BTreeSet<_> = all.map(str::to_lowercase).collect();
             self.members = Some(members.into_iter().collect());
         }
+        self.keep_settings(attributes);
+        if let Some(trackers) =
+            attributes.get("device_trackers").filter(|_| self.domain() == "person")
+        {
+            self.config = Some(serde_json::json!({ "device_trackers": trackers }));
+        } else if has_linking_attributes(&self.entity_id)
+            && self.platform.as_deref().is_none_or(has_default_link)
+        {
+            self.links = named_by_attributes(attributes)
+                .into_iter()
+                .filter(|id| *id != self.entity_id)
+                .collect();
+        }
     }
 
     /// Whether a house must be read again after this entity's state object, as JSON text, goes from
@@ -127,6 +144,9 @@ impl Entity {
             let state = old.or(new).and_then(|state| serde_json::from_str(state).ok());
             return shapes_house(entity_id, &state.unwrap_or_default());
         };
+        if names_another_entity(entity_id, old, new) {
+            return true;
+        }
         let (Ok(old), Ok(new)) =
             (serde_json::from_str::<Shape<'_>>(old), serde_json::from_str::<Shape<'_>>(new))
         else {
@@ -134,8 +154,29 @@ impl Entity {
         };
         let is_switched =
             entity_id.starts_with("automation.") && old.state.get() != new.state.get();
-        is_switched || old.attributes.texts() != new.attributes.texts()
+        let [old_trackers, new_trackers] =
+            [&old, &new].map(|it| it.attributes.device_trackers.map(RawValue::get));
+        let [old_options, new_options] =
+            [&old, &new].map(|it| it.attributes.options.map(RawValue::get));
+        is_switched
+            || old.attributes.texts() != new.attributes.texts()
+            || (domain_of(entity_id).ends_with("select") && old_options != new_options)
+            || (entity_id.starts_with("person.") && old_trackers != new_trackers)
     }
+}
+
+/// The ids in the attributes of the others say where they are, or which sensors are open.
+fn has_linking_attributes(entity_id: &str) -> bool {
+    !matches!(domain_of(entity_id), "zone" | "person" | "device_tracker" | "alarm_control_panel")
+}
+
+/// Whether an entity that can be commanded has come to name one that it did not. A sensor's
+/// attributes change too often for this, so they count as they are when the house is read.
+fn names_another_entity(entity_id: &str, old: &str, new: &str) -> bool {
+    let is_commanded =
+        has_linking_attributes(entity_id) && !services_of(domain_of(entity_id)).is_empty();
+    let is_id = |text: &&str| is_entity_id(text) && is_entity_domain(domain_of(text));
+    is_commanded && new.split('"').filter(is_id).any(|id| !old.contains(id))
 }
 
 /// What [`Entity::read_state`] reads, but for the name, which can follow a song's title. The owner's
@@ -157,6 +198,8 @@ struct Shaping<'a> {
     device_class: Option<&'a RawValue>,
     restored: Option<&'a RawValue>,
     mode: Option<&'a RawValue>,
+    options: Option<&'a RawValue>,
+    device_trackers: Option<&'a RawValue>,
 }
 
 impl Shaping<'_> {

@@ -2,14 +2,14 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::changes::Change;
-use super::walk::{Job, Subject};
+use super::walk::Job;
 use super::{Bound, CHOSEN_ACTION, Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
+use crate::change::Subject;
 use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS};
 use crate::ids::{self, domain_of};
 use crate::script::signal;
-use crate::services::{ANY, Command, Kind, classify, services_of};
+use crate::services::{ANY, Command, Kind, classify, is_administration, same_as, services_of};
 use crate::value::{Fields, Val};
 
 /// The domains that `homeassistant.turn_on` and its siblings pass calls to.
@@ -59,13 +59,8 @@ impl<'h> Walk<'h> {
     }
 
     fn call_anything(&mut self, data: &Fields, route: &Route) {
-        let step = CHOSEN_ACTION;
-        self.unknown(
-            step,
-            "its name depends on something not known beforehand",
-            Bound::Anything,
-            route,
-        );
+        let (step, why) = (CHOSEN_ACTION, "its name depends on something not known beforehand");
+        self.unknown(step, why, Bound::Anything, route);
         if route.own {
             self.notice(Notice::Admin(step.into()));
             self.note_names(&Val::Map(data.clone()), &Command::any(ANY));
@@ -89,7 +84,16 @@ impl<'h> Walk<'h> {
             self.notice(Notice::Snapshot);
         }
         self.announce_call(&command, data, route);
+        if let Some(other) = same_as(&command) {
+            if route.cause == Cause::Direct && !route.own {
+                self.notice(Notice::Call(command.name()));
+            }
+            return self.call(&other.domain, &other.service, data, route);
+        }
         let kind = classify(domain, service);
+        if route.own && is_administration(domain, service) {
+            self.notice(Notice::Admin(command.name()));
+        }
         if kind != Kind::Entity && route.cause == Cause::Direct && !route.own {
             self.notice(Notice::Call(command.name()));
         }
@@ -190,12 +194,6 @@ impl<'h> Walk<'h> {
                 self.push(Job::Command(subject(hit), command.clone()), route);
             }
         }
-        // Of a sequence that a helper only conditions, what counts is that it unlocks, opens or disarms.
-        unsettled &= !route.conditioned
-            || matches!(
-                command.domain.as_str(),
-                "lock" | "cover" | "valve" | "alarm_control_panel"
-            );
         if selection.all.is_some() || unsettled {
             let mut excluded: Vec<_> = selection.excluded.iter().cloned().collect();
             excluded.sort();
@@ -277,7 +275,7 @@ impl<'h> Walk<'h> {
             }
             ("homeassistant", "set_location") => {
                 self.announce(&signal("sun"), Fields::default, route);
-                self.change_all(["zone", "person", "device_tracker"], route);
+                self.change_all(&["zone", "person", "device_tracker"], route);
             }
             // Its entities are taken down and set up again, and a device may react to that.
             ("homeassistant", "reload_config_entry") => {
@@ -296,100 +294,27 @@ impl<'h> Walk<'h> {
                     self.record(&thing.into(), command, &route.if_sure(false));
                 }
             }
+            // Spook can give a person another tracker, and move a zone.
+            ("person" | "zone", _) if service != "reload" => {
+                self.change_all(&["zone", "person"], route)
+            }
             ("update", "install") => self.call_entities(command, data, route),
             (_, "reload") => {
                 self.announce(&format_smolstr!("{domain}_reloaded"), Fields::default, route);
                 self.announce(&format_smolstr!("event_{domain}_reloaded"), Fields::default, route);
             }
+            // An action that a custom integration adds to a domain, such as deleting a helper.
+            _ if ids::is_entity_domain(domain) => self.call_entities(command, data, route),
             _ => {}
         }
     }
-
-    /// Every entity of these domains may change.
-    pub(super) fn change_all<const N: usize>(&mut self, domains: [&str; N], route: &Route) {
-        for thing in domains.into_iter().flat_map(|domain| self.house.in_domain(domain)) {
-            self.push(Job::Change(Change::somehow(thing.into())), route.if_sure(false));
-        }
-    }
-
-    fn call_unseen(&mut self, kind: Kind, command: &Command, data: &Fields, route: &Route) {
-        let (name, integration) = (command.name(), command.domain.as_str());
-        let has_entities = self.house.of_platform(integration).next().is_some();
-        match kind {
-            Kind::Radio => {
-                self.unseen_in(integration, &name, "it speaks to a radio or hub directly", route)
-            }
-            Kind::Foreign if has_entities && self.house.has_registry() => {
-                self.unseen_in(
-                    integration,
-                    &name,
-                    "only its own integration knows what it does",
-                    route,
-                );
-            }
-            Kind::Foreign => {
-                self.unknown(
-                    &name,
-                    "only its own integration knows what it does",
-                    Bound::Anything,
-                    route,
-                );
-            }
-            _ => {
-                let why = "it runs code or sends a message that could do anything";
-                self.unknown(&name, why, Bound::Anything, route);
-            }
-        }
-        // With a topic that is not known, the unknown step itself stands for what it may set off.
-        if integration == "mqtt" && data.get("topic").as_text().is_some() {
-            self.announce(&signal("mqtt"), || data.clone(), route);
-        }
-        // An integration's action works on entities of any domain, such as a Z-Wave lock's codes.
-        let selection = self.targeted(data, route);
-        let of_integration = |hit: &&Hit<'_>| {
-            !hit.swept
-                || hit.thing.and_then(|thing| thing.platform()).is_none_or(|own| own == integration)
-        };
-        for hit in selection.hits.iter().filter(of_integration) {
-            self.reach_unseen(subject(hit), command, &hit_route(hit, route));
-        }
-        if !self.is_trusted(&name) {
-            for subject in self.names_in(&Val::Map(command.data.clone())) {
-                self.reach_unseen(subject, command, &route.if_sure(false));
-            }
-        }
-    }
-
-    fn reach_unseen(&mut self, subject: Subject, command: &Command, route: &Route) {
-        if services_of(domain_of(&subject.id)).is_empty() && domain_of(&subject.id) != "group" {
-            return;
-        }
-        self.record(&subject, command, route);
-        if !self.is_trusted(&command.name()) {
-            self.use_somehow(subject, &route.if_sure(false));
-        }
-    }
-
-    /// An unknown step that can reach the entities of one integration, and what they set off.
-    pub(super) fn unseen_in(&mut self, integration: &str, step: &str, why: &str, route: &Route) {
-        self.unknown(step, why, Bound::Integration(integration.into()), route);
-        if route.cause != Cause::Direct || self.is_trusted(step) {
-            return;
-        }
-        let route = route.through(&step.into()).if_sure(false);
-        for thing in self.house.of_platform(integration) {
-            if !services_of(&thing.domain).is_empty() && thing.domain != "scene" {
-                self.push(Job::Change(Change::somehow(thing.into())), route.clone());
-            }
-        }
-    }
 }
 
-fn subject(hit: &Hit<'_>) -> Subject {
+pub(super) fn subject(hit: &Hit<'_>) -> Subject {
     Subject { id: hit.id.clone(), node: hit.thing.map(|thing| thing.node) }
 }
 
-fn hit_route(hit: &Hit<'_>, route: &Route) -> Route {
+pub(super) fn hit_route(hit: &Hit<'_>, route: &Route) -> Route {
     let mut route =
         hit.through.iter().fold(route.if_sure(hit.sure), |route, hop| route.through(hop));
     route.swept |= hit.swept;

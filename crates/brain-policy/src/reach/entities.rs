@@ -2,14 +2,40 @@
 
 use smol_str::SmolStr;
 
-use super::changes::Change;
-use super::sequences::{Frame, scope_of};
-use super::walk::{Job, Run, Subject};
+use super::interpreter::{Frame, scope_for_call, seconds};
+use super::walk::Job;
 use super::{Bound, Cause, Route, Walk};
+use crate::change::{Change, Subject};
+use crate::gate::Gate;
 use crate::house::{Behavior, Scripted, Thing};
 use crate::ids::domain_of;
-use crate::services::{ANY, Command, outcomes, switch_command, template_commands};
+use crate::script::{self, signal};
+use crate::services::{ANY, Command, outcomes, secures, switch_command, template_commands};
 use crate::value::{Fields, Val};
+
+/// The domains in which a request can leave text for something else to pass on.
+const HOLD_TEXT: &[&str] = &["input_text", "text", "input_select", "todo", "calendar"];
+/// What a media player does by way of its other commands.
+const BUILT_FROM_OTHERS: &[&str] = &[ANY, "toggle", "media_play_pause", "volume_up", "volume_down"];
+
+/// A new state that is not known from the command alone, as far as the entity's settings tell it.
+fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
+    match (&state, command.domain.as_str(), command.service.as_str()) {
+        (Val::Any, "counter", "reset") => match thing.setting("initial") {
+            initial @ Val::Int(_) => initial.printed().map_or(Val::Any, Val::Text),
+            _ => Val::Any,
+        },
+        // It keeps its option if that is among the new ones, and else takes the first.
+        (_, "input_select", "set_options") => match command.data.get("options") {
+            Val::List(options) => options.first().and_then(Val::printed).map_or(state, Val::Text),
+            _ => state,
+        },
+        (Val::Any, "select" | "input_select", service) if service.starts_with("select_") => {
+            thing.options()
+        }
+        _ => state,
+    }
+}
 
 impl Walk<'_> {
     pub(super) fn deliver(&mut self, subject: &Subject, command: &Command, route: &Route) {
@@ -22,14 +48,50 @@ impl Walk<'_> {
             Some(thing) => self.pass_on(thing, command, route),
             None => self.deliver_to_stranger(subject, command, route),
         }
-        if self.may_be_noticed(subject) {
+        if self.wiring.is_watched(&subject.id) {
+            let is_listed = |(gate, thing): (&Gate, _)| gate.protection.listed.has(thing);
             for outcome in outcomes(command) {
-                let change = Change::commanded(subject.clone(), outcome.state, &command.data);
-                self.push(Job::Change(change), route.if_sure(outcome.sure));
+                let mut route = route.if_sure(outcome.sure);
+                route.has_text |=
+                    route.cause == Cause::Direct && HOLD_TEXT.contains(&command.domain.as_str());
+                route.from_securing =
+                    secures(command) && self.gate.zip(thing).is_some_and(is_listed);
+                if outcome.is_later {
+                    self.run_down(command, &mut route);
+                }
+                let state = thing
+                    .map_or(outcome.state.clone(), |thing| settled(outcome.state, command, thing));
+                self.change(Change::commanded(subject.clone(), state, command), route);
             }
         }
-        if command.domain == "timer" {
-            self.timer_events(subject, &command.service, route);
+        match command.domain.as_str() {
+            "timer" => {
+                self.timer_events(subject, command, route);
+                // A timer that is no longer called off runs out.
+                if route.cause == Cause::SwitchedOff
+                    && matches!(command.service.as_str(), "cancel" | "pause")
+                {
+                    let finish = Command::new("timer", "finish", Fields::default());
+                    self.push(Job::Command(subject.clone(), finish), route.unhindered());
+                }
+            }
+            "todo" if thing.and_then(Thing::platform).is_none_or(|own| own == "shopping_list") => {
+                self.announce(
+                    &"shopping_list_updated".into(),
+                    || list_update(command),
+                    &route.if_sure(false),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// Lets the time pass that a timer runs for.
+    fn run_down(&self, command: &Command, route: &mut Route) {
+        if self.interpreter.minds_the_time {
+            route.delay(
+                seconds(command.data.get("duration")).filter(|_| command.service == "start"),
+            );
         }
     }
 
@@ -50,22 +112,32 @@ impl Walk<'_> {
         self.made.contains(id) || (command.domain == "script" && command.service == "turn_off")
     }
 
-    fn pass_on(&mut self, thing: &Thing, command: &Command, route: &Route) {
+    pub(super) fn pass_on(&mut self, thing: &Thing, command: &Command, route: &Route) {
         let inside = || {
             let mut inside = route.through(&thing.id);
-            inside.for_protected |= self.gate.is_some_and(|gate| gate.protection.listed.has(thing));
+            if let Some(gate) = self.gate.filter(|gate| gate.protection.listed.has(thing)) {
+                inside.on_behalf_of =
+                    (!gate.protection.closes_by_pulse(thing)).then_some(thing.node);
+            }
             inside
         };
         let inside =
             if matches!(thing.behavior, Behavior::Plain) { route.clone() } else { inside() };
         match &thing.behavior {
             Behavior::Plain | Behavior::Derived => {}
-            Behavior::Group(group) => self.call_members(&group.members, command, &inside),
+            Behavior::Group(group) => {
+                self.show_for_group(thing, &group.members, command, &inside);
+                self.call_members(&group.members, command, &inside);
+            }
             Behavior::Wrapper { switch, invert } => {
-                self.relay(self.subject(switch), switch_command(command, *invert), &inside);
+                self.relay(self.house.subject(switch), switch_command(command, *invert), &inside);
             }
             Behavior::Scene(states) => self.apply(states, &inside),
-            Behavior::Script(_) if command.service == "turn_off" => {}
+            Behavior::Script(script) if command.service == "turn_off" => {
+                if script::pauses(&script.steps) {
+                    self.stop_script(thing, &inside);
+                }
+            }
             Behavior::Script(_) => {
                 self.start(thing, command.data.get("variables").fields(), inside)
             }
@@ -73,30 +145,74 @@ impl Walk<'_> {
             Behavior::Scripted(scripted) => {
                 self.command_scripted(thing, scripted, command, &inside)
             }
-            Behavior::Drives(driven) => self.drive(driven, &inside),
+            Behavior::Drives(driven) => {
+                self.apply_preset(thing, command, route);
+                self.drive(driven, &inside);
+            }
+            Behavior::Linked(links) => {
+                self.drive_links(links, None, &inside);
+                // The entities that one definition makes may well follow each other.
+                let platform = thing.platform().into_iter();
+                for other in platform.flat_map(|platform| self.house.of_platform(platform)) {
+                    let entry = &other.entity.config_entry_id;
+                    if other.node != thing.node
+                        && entry.is_some()
+                        && *entry == thing.entity.config_entry_id
+                    {
+                        self.change(Change::somehow(other.into()), inside.if_sure(false));
+                    }
+                }
+            }
+            Behavior::Mqtt => {
+                let config = thing.entity.config.iter();
+                for message in config.flat_map(|config| crate::mqtt::messages(config, command)) {
+                    self.announce(&signal("mqtt"), || message, &inside);
+                }
+            }
             Behavior::Hidden(hidden) => {
                 let plain = hidden
                     .only
                     .is_some_and(|only| ![only, ANY, "toggle"].contains(&&*command.service));
                 match thing.platform().filter(|_| hidden.confined) {
                     _ if plain || self.is_inert(&thing.id, command) => {}
-                    Some(platform) => self.unseen_in(platform, &thing.id, hidden.why, route),
+                    Some(platform) => {
+                        self.unseen_in(platform, &thing.id, hidden.why, &Fields::default(), route)
+                    }
                     None => self.unknown(&thing.id, hidden.why, Bound::Anything, route),
                 }
+                if !plain && !self.is_inert(&thing.id, command) && !self.is_trusted(&thing.id) {
+                    self.drive_links(&hidden.links, None, &inside);
+                }
+            }
+        }
+        // Kodi leaves it to automations to switch it on and off.
+        if let Some(platform @ ("kodi" | "arcam_fmj")) = thing.platform() {
+            for service in ["turn_on", "turn_off"]
+                .iter()
+                .filter(|it| [**it, "toggle", ANY].contains(&&*command.service))
+            {
+                let data = || Fields::of([("entity_id", Val::Text(thing.id.clone()))]);
+                self.announce(
+                    &format!("{platform}.{service}").into(),
+                    data,
+                    &route.through(&thing.id).if_sure(false),
+                );
             }
         }
         if command.domain == "remote" && matches!(command.service.as_str(), "send_command" | ANY) {
             let (step, why) = ("remote.send_command", "it sends a raw infrared or radio code");
             match thing.platform() {
-                Some(platform) => self.unseen_in(platform, step, why, route),
-                None => self.unknown(step, why, Bound::Anything, route),
+                Some(platform) => self.unseen_in(platform, step, why, &command.data, route),
+                None => self.unknown_with(step, why, Bound::Anything, &command.data, route),
             }
         }
     }
 
     fn call_members(&mut self, members: &[SmolStr], command: &Command, route: &Route) {
         if command.domain == "group" {
-            return members.iter().for_each(|member| self.use_somehow(self.subject(member), route));
+            return members
+                .iter()
+                .for_each(|member| self.use_somehow(self.house.subject(member), route));
         }
         let members = Val::list(members.iter().cloned().map(Val::Text));
         let data = command.data.clone().with("entity_id", members.clone());
@@ -107,32 +223,86 @@ impl Walk<'_> {
     pub(super) fn drive(&mut self, driven: &[SmolStr], route: &Route) {
         for id in driven {
             let toggle = Command::new(domain_of(id), "toggle", Fields::default());
-            self.relay(self.subject(id), toggle, route);
+            self.relay(self.house.subject(id), toggle, route);
         }
     }
 
-    fn start(&mut self, thing: &Thing, variables: Fields, route: Route) {
-        let variables = self.limited(thing.node, variables, &route);
-        self.push(Job::Run(Run { routine: thing.node, variables, trigger: None }), route);
+    /// A script that is stopped in a pause does not get to its later steps.
+    fn stop_script(&mut self, script: &Thing, route: &Route) {
+        let route = match route.cause {
+            Cause::SwitchedOff => route.unhindered(),
+            _ => route.if_sure(false).caused(Cause::SwitchedOff),
+        };
+        self.start(script, Fields::UNKNOWN, route);
     }
 
+    /// A schedule's switch is an automation too, and whether it is on is not kept.
     fn command_automation(&mut self, thing: &Thing, command: &Command, route: &Route) {
-        let is_off = thing.entity.switched_off;
-        let later = match command.service.as_str() {
-            "trigger" | ANY => {
+        let (is_off, is_schedule) = (thing.entity.switched_off, thing.domain == "switch");
+        let causes: &[Cause] = match command.service.as_str() {
+            "trigger"
+                if *command.data.get("skip_condition") == Val::Bool(false)
+                    && self.interpreter.fails_by_hand(thing, route) =>
+            {
+                return;
+            }
+            "trigger" => {
                 // Home Assistant replaces any `trigger` that the caller gives.
-                let variables = command.data.get("variables").fields().with("trigger", Val::Any);
+                let absent =
+                    ["entity_id", "to_state", "from_state"].map(|key| (key, Val::Undefined));
+                let by_hand = Val::Map(Fields::of(absent).opened());
+                let variables = command.data.get("variables").fields().with("trigger", by_hand);
                 return self.start(thing, variables, route.clone());
             }
-            "turn_on" | "toggle" if is_off => Cause::SwitchedOn,
-            "turn_on" => Cause::Triggered,
-            _ => Cause::SwitchedOff,
+            ANY => return self.start_by_each_trigger(thing, &Fields::UNKNOWN, route),
+            "toggle" if is_schedule => &[Cause::SwitchedOn, Cause::SwitchedOff],
+            "turn_on" | "toggle" if is_off || is_schedule => &[Cause::SwitchedOn],
+            "turn_on" => &[Cause::Triggered],
+            _ => &[Cause::SwitchedOff],
         };
-        let mut route = route.if_sure(false).caused(later);
-        if self.minds_the_time() {
-            route.delay(None);
+        for cause in causes {
+            let mut route = match (route.cause, cause) {
+                (Cause::SwitchedOff, Cause::SwitchedOff) => route.unhindered(),
+                _ => route.if_sure(false).caused(*cause),
+            };
+            if self.interpreter.minds_the_time {
+                route.delay(None);
+            }
+            self.start_by_each_trigger(thing, &Fields::default(), &route);
         }
-        self.start(thing, Fields::default(), route);
+    }
+
+    fn start_by_each_trigger(&mut self, automation: &Thing, given: &Fields, route: &Route) {
+        let unknown = [(None, Fields::of([("trigger", Val::Any)]))];
+        let firings = self.wiring.summary(automation).map_or(&unknown[..], |it| &it.firings);
+        for (_, fired) in firings {
+            let variables = given.clone().with("trigger", fired.get("trigger").clone());
+            self.start(automation, variables, route.clone());
+        }
+    }
+
+    /// A generic thermostat's preset, or a hygrostat's away mode, stands for a value in its settings.
+    fn apply_preset(&mut self, thing: &Thing, command: &Command, route: &Route) {
+        let (chosen, service, key, ending) = match command.service.as_str() {
+            "set_preset_mode" => ("preset_mode", "set_temperature", "temperature", "_temp"),
+            "set_mode" => ("mode", "set_humidity", "humidity", "_humidity"),
+            _ => return,
+        };
+        let chosen = command.data.get(chosen);
+        let settings = thing.entity.config.iter().filter_map(|config| config.as_object()).flatten();
+        for (name, value) in settings {
+            let preset =
+                name.strip_suffix(ending).filter(|it| !["min", "max", "target"].contains(it));
+            let is_chosen = preset.map_or(Some(false), |preset| chosen.equals(&preset.into()));
+            if is_chosen != Some(false) {
+                let set = Command::new(
+                    &command.domain,
+                    service,
+                    Fields::of([(key, Val::from_config(value))]),
+                );
+                self.push(Job::Command(thing.into(), set), route.if_sure(is_chosen.is_some()));
+            }
+        }
     }
 
     fn command_scripted(
@@ -144,16 +314,28 @@ impl Walk<'_> {
     ) {
         let defined: Vec<&str> = scripted.commands.iter().map(|(name, _)| name.as_str()).collect();
         let is_universal = thing.platform() == Some("universal");
-        let chosen = match is_universal && command.service != ANY && command.service != "toggle" {
+        let chosen = match is_universal && defined.contains(&command.service.as_str()) {
             true => defined
                 .iter()
                 .filter(|name| **name == command.service)
                 .map(|name| (*name, true))
                 .collect(),
+            false if is_universal && !BUILT_FROM_OTHERS.contains(&command.service.as_str()) => {
+                Vec::new()
+            }
             false => template_commands(command, &defined),
         };
         // Each kind of entity hands its script variables of its own, such as `brightness`.
-        let passed_on = ["value", "option", "position", "percentage", "temperature", "hvac_mode"];
+        let passed_on = [
+            "value",
+            "option",
+            "position",
+            "percentage",
+            "temperature",
+            "hvac_mode",
+            "preset_mode",
+            "source",
+        ];
         let known = command.data.iter().filter(|(key, _)| passed_on.contains(&key.as_str()));
         let given = Fields::of(known.map(|(key, value)| {
             (
@@ -166,15 +348,22 @@ impl Walk<'_> {
                 },
             )
         }));
+        let given = match command.service.as_str() {
+            "open_cover" | "open_valve" => given.with("position", Val::Int(100)),
+            "close_cover" | "close_valve" => given.with("position", Val::Int(0)),
+            _ => given,
+        };
         let given = self.limited(thing.node, given, route);
         for (name, steps) in &scripted.commands {
             let Some((_, sure)) = chosen.iter().find(|(chosen, _)| chosen == name) else {
                 continue;
             };
             let mut frame =
-                Frame::new(scope_of(thing, given.clone().opened()), route.if_sure(*sure));
-            self.set_defaults(&scripted.variables, &given, &mut frame);
-            self.steps(steps, &mut frame);
+                Frame::new(scope_for_call(thing, given.clone().opened()), route.if_sure(*sure));
+            frame.settles_constants = self.settles_constants;
+            self.interpreter.set_defaults(&scripted.variables, &given, &mut frame);
+            self.interpreter.steps(steps, &mut frame);
+            self.perform_steps();
         }
         if !scripted.children.is_empty() && !defined.contains(&command.service.as_str()) {
             self.call_members(
@@ -185,23 +374,42 @@ impl Walk<'_> {
         }
     }
 
-    fn timer_events(&mut self, timer: &Subject, service: &str, route: &Route) {
-        let events: &[(&str, bool)] = match service {
+    fn timer_events(&mut self, timer: &Subject, command: &Command, route: &Route) {
+        let events: &[(&str, bool)] = match command.service.as_str() {
             "start" => &[("started", true), ("restarted", false), ("finished", true)],
-            "finish" | "change" => &[("finished", false), ("changed", false)],
+            "finish" => &[("finished", false)],
+            "change" => &[("finished", false), ("changed", false)],
             "cancel" => &[("cancelled", false)],
             "pause" => &[("paused", false)],
-            _ => {
-                &[("started", false), ("finished", false), ("cancelled", false), ("paused", false)]
-            }
+            _ => &[
+                ("started", false),
+                ("restarted", false),
+                ("finished", false),
+                ("cancelled", false),
+                ("paused", false),
+            ],
         };
         for (event, sure) in events {
             let data = || Fields::of([("entity_id", Val::Text(timer.id.clone()))]).opened();
             let mut route = route.through(&timer.id).if_sure(*sure);
-            if *event == "finished" && service == "start" && self.minds_the_time() {
-                route.delay(None);
+            if *event == "finished" && command.service != "finish" {
+                self.run_down(command, &mut route);
             }
             self.announce(&smol_str::format_smolstr!("timer.{event}"), data, &route);
+        }
+    }
+}
+
+/// What the shopping list's event tells of a command to its to-do entity.
+pub(super) fn list_update(command: &Command) -> Fields {
+    let name = command.data.get("item").printed().filter(|name| !name.is_empty());
+    let item = Val::Map(Fields::of([("name", name.map_or(Val::Any, Val::Text))]).opened());
+    match command.service.as_str() {
+        "add_item" => Fields::of([("action", "add".into()), ("item", item)]),
+        ANY => Fields::UNKNOWN,
+        _ => {
+            let actions = ["remove", "complete", "update", "update_list", "clear"];
+            Fields::of([("action", Val::one_of(actions.map(Val::from)))]).opened()
         }
     }
 }

@@ -1,30 +1,37 @@
 //! Everything that an action would reach.
 
-mod acts;
 mod calls;
 mod changes;
+mod dangers;
 mod entities;
-mod listeners;
+mod followers;
+mod interpreter;
+mod notifications;
 mod own;
-mod probes;
+mod relevance;
 mod requests;
 mod route;
-mod sequences;
+mod runs;
 mod special;
 mod trace;
+mod unseen;
 mod walk;
+mod wiring;
 
 use petgraph::graph::NodeIndex;
 use serde::Serialize;
 use smol_str::SmolStr;
 
+pub(crate) use relevance::{Concern, Relevant};
 pub(crate) use route::{Cause, Route};
 pub(crate) use trace::{Start, Trace};
-pub(crate) use walk::Walk;
+pub(crate) use walk::{OwnChange, Walk};
+pub(crate) use wiring::Wiring;
 
 use crate::action::Forbidden;
 use crate::house::Kind;
 use crate::services::Command;
+use crate::value::Fields;
 
 /// The unknown step of an action whose whole name is a template.
 pub(crate) const CHOSEN_ACTION: &str = "an action chosen by a template";
@@ -119,6 +126,8 @@ pub struct Unknown {
     pub(crate) step: SmolStr,
     pub(crate) why: SmolStr,
     pub(crate) bound: Bound,
+    /// What it is given, if it is a call.
+    pub(crate) data: Fields,
     pub(crate) route: Route,
     pub(crate) trusted: bool,
 }
@@ -152,7 +161,8 @@ impl Unknown {
         self.route.via()
     }
 
-    /// Whether it runs only because something is triggered. Such a step is shown and does not ask.
+    /// Whether it runs only because something is triggered. Such a step is shown, and asks only if
+    /// something ties it to a protected entity.
     pub fn is_behind_trigger(&self) -> bool {
         matches!(self.route.cause, Cause::Triggered | Cause::SwitchedOff)
     }

@@ -89,8 +89,11 @@ impl Walk<'_> {
             |template| could_read_tokens(&format!("{{% set state = expand() %}}{template}"));
         let mut names_password = false;
         if let Some(ids) = map.get("entity_id").filter(|_| is_numeric) {
-            let is_password =
-                |id: SmolStr| self.house.find(&id).is_some_and(|it| it.entity.concealed);
+            let is_password = |id: SmolStr| {
+                self.house
+                    .find(&id)
+                    .is_some_and(|named| self.house.concealed().any(|it| it.node == named.node))
+            };
             each_text(ids, "", &mut |_, ids| names_password |= ids::split(ids).any(is_password));
         }
         names_password

@@ -3,12 +3,13 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::changes::Change;
-use super::sequences::Frame;
-use super::walk::{Job, Subject};
+use super::interpreter::Frame;
+use super::walk::Job;
+use super::wiring::Watch;
 use super::{Bound, Cause, Notice, Role, Route, Walk};
 use crate::action::Request;
-use crate::house::{Behavior, Kind, Thing, Watch, scene_states};
+use crate::change::{Change, Subject};
+use crate::house::{Behavior, Kind, Thing, scene_states};
 use crate::ids;
 use crate::inventory::webhook_digest;
 use crate::json::{first, list, text};
@@ -19,7 +20,14 @@ use crate::value::{Fields, Val};
 
 impl<'h> Walk<'h> {
     pub(crate) fn request(&mut self, request: &Request) {
-        let route = &Route::start();
+        let brings_text = matches!(
+            request,
+            Request::Event { .. }
+                | Request::State { .. }
+                | Request::Webhook { .. }
+                | Request::Script { .. }
+        );
+        let route = &if brings_text { Route::start().with_text() } else { Route::start() };
         match request {
             Request::Read(read) => self.check_templates(&read.rendered),
             Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_) => {}
@@ -35,22 +43,31 @@ impl<'h> Walk<'h> {
                 self.note_names(&variables, &Command::new("script", "execute", Fields::default()));
                 let mut frame = Frame::new(Scope::new(variables.fields()), route.clone());
                 frame.wary = true;
-                self.steps(&script::sequence(Some(sequence)), &mut frame);
+                self.interpreter.steps(&script::sequence(Some(sequence)), &mut frame);
+                self.perform_steps();
             }
             Request::Event { name, data } => {
-                self.fire(&name.as_str().into(), &Val::from_json(data).fields(), route);
+                let data = Val::from_json(data).fields();
+                self.command_alarmo(name, &data, route);
+                self.fire(&name.as_str().into(), &data, route);
             }
             Request::State { entity_id, body } => self.write_state(entity_id, body.as_ref(), route),
             Request::Webhook { id, body } => self.webhook(id, body, route),
             Request::Words { route: name } => self.words(name, None, route),
             Request::Look { camera, .. } => {
                 let look = Command::new("camera", "look", Fields::default());
-                self.record_as(Role::Observed, &self.subject(camera), &look, route);
+                self.record_as(Role::Observed, &self.house.subject(camera), &look, route);
             }
             Request::Save { domain, key, config } => self.save(domain, key, config.as_ref(), route),
             Request::Radio { integration, name, body } => {
                 self.administer(name, body, route);
-                self.unseen_in(integration, name, "it speaks to the radio directly", route);
+                self.unseen_in(
+                    integration,
+                    name,
+                    "it speaks to the radio directly",
+                    &Fields::default(),
+                    route,
+                );
             }
             Request::Admin { name, body } => self.administer(name, body, route),
             Request::Forbidden { name, why } => self.notice(Notice::Forbidden(name.into(), *why)),
@@ -122,7 +139,7 @@ impl<'h> Walk<'h> {
         if name == "state_changed" {
             let state = data.get("new_state").fields();
             for subject in self.names_in(data.get("entity_id")) {
-                self.push(Job::Change(Change::written(subject, &state)), route.clone());
+                self.change(Change::written(subject, &state), route.clone());
             }
         }
         self.announce(name, || data.clone(), route);
@@ -132,7 +149,7 @@ impl<'h> Walk<'h> {
         if entity_id == crate::reserved::CARD_COUNT_SENSOR {
             self.imitates_brain(&format!("Writing {entity_id}"), route);
         }
-        let subject = self.subject(entity_id);
+        let subject = self.house.subject(entity_id);
         let written = body.map_or(Val::Map(Fields::UNKNOWN), Val::from_json);
         let command = Command::new(
             "state",
@@ -149,7 +166,7 @@ impl<'h> Walk<'h> {
         for member in self.names_in(written.fields().get("attributes")) {
             self.use_somehow(member, &route.through(entity_id).if_sure(false));
         }
-        self.push(Job::Change(Change::written(subject, &written.fields())), route.clone());
+        self.change(Change::written(subject, &written.fields()), route.clone());
     }
 
     /// Counts what an entity leads to, when the request changes the entity itself.
@@ -172,16 +189,15 @@ impl<'h> Walk<'h> {
         let body = Val::from_json(body);
         self.note_names(&body, &Command::new("webhook", "call", Fields::default()));
         let data = Fields::of([("webhook", Val::Text(digest.into())), ("json", body)]);
-        let watchers: Vec<_> = self.house.event_watchers(&name).collect();
-        let is_an_automations = watchers.iter().any(|watcher| {
-            let (Watch::Trigger(index, _), Some(routine)) =
-                (watcher.watch, watcher.thing.behavior.listener())
+        let is_an_automations = self.wiring.event_watchers(&name).any(|watcher| {
+            let (Watch::Trigger(index, _), Some(thing)) =
+                (watcher.watch, self.house.at(watcher.node))
             else {
                 return false;
             };
-            let trigger = routine.triggers.get(index);
-            trigger.is_some_and(|trigger| {
-                self.hears_event(trigger, Some(routine), &data) == Some(true)
+            let trigger = thing.behavior.listener().and_then(|routine| routine.triggers.get(index));
+            trigger.zip(self.wiring.summary(thing)).is_some_and(|(trigger, summary)| {
+                self.interpreter.hears_event(trigger, &summary.setup, &data) == Some(true)
             })
         });
         if !is_an_automations {
@@ -236,8 +252,9 @@ impl<'h> Walk<'h> {
         for given in [Fields::default(), Fields::UNKNOWN] {
             let mut frame = Frame::new(Scope::new(given.clone()), route.saved());
             frame.wary = true;
-            self.set_defaults(&routine.variables, &given, &mut frame);
-            self.steps(&routine.steps, &mut frame);
+            self.interpreter.set_defaults(&routine.variables, &given, &mut frame);
+            self.interpreter.steps(&routine.steps, &mut frame);
+            self.perform_steps();
         }
     }
 

@@ -3,6 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
 
 use super::Certainty;
@@ -18,10 +19,22 @@ pub(crate) struct Route {
     pub(crate) swept: bool,
     /// It happens within this many minutes. Kept only when a house rule depends on the time.
     pub(crate) within_minutes: u32,
-    /// It runs only because a helper's new state lets a condition pass.
+    /// The minute of the day from which those minutes count, if not from now.
+    pub(crate) at_minute: Option<u16>,
+    /// The request does not set it going, but has a say in it whenever something else does.
     pub(crate) conditioned: bool,
-    /// A protected entity passes it on, and that entity's own effect is the one to judge.
-    pub(crate) for_protected: bool,
+    /// The step's name or data comes from the change or the event that the request brought about.
+    pub(crate) steered: bool,
+    /// The request has put text of its own choosing into a state or an event on the way.
+    pub(crate) has_text: bool,
+    /// It follows from a protected entity's being locked, closed or armed, with no routine between.
+    pub(crate) from_securing: bool,
+    /// It is part of what a smoke, gas or leak sensor sets off. Kept only for what is switched off.
+    pub(crate) is_rescue: bool,
+    /// The protected entity that passes it on, and whose own effect is the one to judge.
+    pub(crate) on_behalf_of: Option<NodeIndex>,
+    /// A door that a condition on the way has found to be open.
+    pub(crate) open_door: Option<NodeIndex>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,8 +90,14 @@ impl Route {
             own: true,
             swept: false,
             within_minutes: 0,
+            at_minute: None,
             conditioned: false,
-            for_protected: false,
+            steered: false,
+            has_text: false,
+            from_securing: false,
+            is_rescue: false,
+            on_behalf_of: None,
+            open_door: None,
         }
     }
 
@@ -92,11 +111,17 @@ impl Route {
     /// that a loop with a delay is not new work each time round.
     pub(crate) fn delay(&mut self, seconds: Option<f64>) {
         let minutes = seconds.map_or(f64::INFINITY, |seconds| {
-            f64::from(self.within_minutes) + (seconds / 60.0).floor()
+            f64::from(self.within_minutes) + (seconds / 60.0).ceil()
         });
-        let steps = [0, 5, 15, 30, 60, 120, 240, 480, 1440];
+        let steps = [0, 1, 2, 5, 15, 30, 60, 120, 240, 480, 1440];
         self.within_minutes =
             steps.into_iter().find(|step| minutes <= f64::from(*step)).unwrap_or(u32::MAX);
+    }
+
+    /// The one route that stands for all with this cause, where only what can be reached matters.
+    pub(crate) fn coarsened(&self) -> Self {
+        let (path, cause) = (self.path.clone(), self.cause);
+        Self { path, cause, own: false, within_minutes: u32::MAX, ..Self::start().if_sure(false) }
     }
 
     /// The same standing, with no hops behind it.
@@ -123,7 +148,17 @@ impl Route {
             (Cause::Triggered, Cause::SwitchedOn) => Cause::Triggered,
             _ => cause,
         };
-        Self { cause, for_protected: false, ..self.clone() }
+        Self { cause, steered: false, from_securing: false, ..self.clone() }
+    }
+
+    /// The route to what goes on happening, because what would have stopped it is switched off.
+    pub(crate) fn unhindered(&self) -> Self {
+        let cause = Cause::Triggered;
+        Self { cause, certain: false, conditioned: true, is_rescue: false, ..self.clone() }
+    }
+
+    pub(crate) fn with_text(&self) -> Self {
+        Self { has_text: true, ..self.clone() }
     }
 
     /// The same route, for steps that will be the owner's once they are saved.

@@ -2,13 +2,12 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::changes::Change;
-use super::walk::{Job, Subject};
+use super::walk::Job;
 use super::{Bound, Cause, Route, Walk};
-use crate::house::{Behavior, Rules};
+use crate::change::{Change, Subject};
+use crate::house::{Behavior, Rules, Thing};
 use crate::ids::{self, domain_of};
-use crate::script::signal;
-use crate::services::{ANY, Command, restoring};
+use crate::services::{Command, restoring};
 use crate::value::{Fields, Val};
 
 impl Walk<'_> {
@@ -20,67 +19,110 @@ impl Walk<'_> {
             ("scene", "apply") => self.apply_given(data.get("entities"), route),
             ("scene", _) => self.create_scene(data, route),
             ("group", service) => self.set_group(service, data, route),
-            ("device_tracker", _) => self.change_all(["device_tracker", "person", "zone"], route),
+            ("device_tracker", _) => self.see(data, route),
             ("tts", "speak") => self.play_on(data.get("media_player_entity_id"), route),
             ("tts", _) => self.play_on(data.get("entity_id"), route),
-            ("notify", "send_message") => self.call_entities(command, data, route),
-            ("notify", "persistent_notification") | ("persistent_notification", _) => {
-                let updates = if command.service.starts_with("dismiss") {
-                    "removed".into()
-                } else {
-                    Val::one_of(["added".into(), "updated".into()])
-                };
-                let id = if command.service == "dismiss_all" {
-                    Val::Any
-                } else {
-                    data.get("notification_id").clone()
-                };
-                let details =
-                    || Fields::of([("update_type", updates), ("notification_id", id)]).opened();
-                self.announce(&signal("persistent_notification"), details, route);
+            ("notify", "send_message") => {
+                self.call_entities(command, data, route);
+                self.operate_phone(data, route);
             }
-            (_, service) => self.notify(service, route),
+            ("notify", "persistent_notification") | ("persistent_notification", _) => {
+                self.persistent_notification(command, data, route);
+            }
+            (_, service) => self.notify(service, data, route),
         }
+    }
+
+    /// `device_tracker.see` moves one tracker, which may be known only by its address.
+    fn see(&mut self, data: &Fields, route: &Route) {
+        let is_slug = |id: &SmolStr| ids::is_entity_id(id) && *data.get("mac") == Val::Undefined;
+        let id = data
+            .get("dev_id")
+            .printed()
+            .map(|id| format_smolstr!("device_tracker.{}", ids::lower(&id)));
+        let Some(id) = id.filter(is_slug) else {
+            return self.change_all(&["device_tracker", "person"], route);
+        };
+        let subject = self.house.subject(&id);
+        let is_placed = ["gps", "attributes"].iter().all(|key| *data.get(key) == Val::Undefined);
+        let change = match data.get("location_name").as_text().filter(|_| is_placed) {
+            Some(place @ ("home" | "not_home")) => {
+                let zones = Val::list((place == "home").then(|| "zone.home".into()));
+                Change {
+                    attributes: Fields::of([("in_zones", zones)]),
+                    ..Change::to(subject, place.into())
+                }
+            }
+            _ => Change::polled(subject),
+        };
+        self.change(change, route.if_sure(false));
+        self.announce(
+            &"device_tracker_new_device".into(),
+            || Fields::UNKNOWN,
+            &route.if_sure(false),
+        );
     }
 
     /// These act on nothing, but an automation can still be listening.
     pub(super) fn harmless(&mut self, command: &Command, data: &Fields, route: &Route) {
-        let event = match command.domain.as_str() {
-            "logbook" => "logbook_entry",
-            "system_log" => "system_log_event",
-            "shopping_list" => "shopping_list_updated",
-            "frontend" => "themes_updated",
+        let route = &route.if_sure(false);
+        let (event, details) = match (command.domain.as_str(), command.service.as_str()) {
+            ("logbook", _) => {
+                let plain = |key| data.get(key).printed().filter(|text| !ids::is_template(text));
+                let text = |key| (key, plain(key).map_or(Val::Any, Val::Text));
+                ("logbook_entry", Fields::of([text("name"), text("message")]).opened())
+            }
+            ("system_log", _) => ("system_log_event", Fields::UNKNOWN),
+            ("frontend", _) => ("themes_updated", Fields::UNKNOWN),
+            ("shopping_list", service) => {
+                return self.edit_shopping_list(service, data, route);
+            }
+            // It is aimed at the select, and resets each tariff's meter.
+            ("utility_meter", "reset") => {
+                let meters =
+                    self.house.of_platform("utility_meter").filter(|it| it.domain == "sensor");
+                return meters
+                    .for_each(|meter| self.change(Change::polled(meter.into()), route.clone()));
+            }
+            ("utility_meter", "calibrate") if let Some(value) = data.get("value").printed() => {
+                for hit in &self.house.select(data, Rules::Action).hits {
+                    let reading = Change::to(self.house.subject(&hit.id), Val::Text(value.clone()));
+                    self.change(reading, route.clone());
+                }
+                return;
+            }
             _ => {
-                for hit in self.house.select(data, Rules::Action).hits {
-                    let route = route.if_sure(false);
-                    self.push(Job::Change(Change::polled(self.subject(&hit.id))), route);
+                let selection = self.house.select(data, Rules::Action);
+                for hit in &selection.hits {
+                    self.change(Change::polled(self.house.subject(&hit.id)), route.clone());
                 }
                 return;
             }
         };
-        self.announce(&event.into(), || Fields::UNKNOWN, &route.if_sure(false));
+        self.announce(&event.into(), || details, route);
     }
 
-    fn notify(&mut self, service: &str, route: &Route) {
-        let send = Command::new("notify", "send_message", Fields::default());
-        let subject = self.subject(&format_smolstr!("notify.{service}"));
-        let is_group =
-            self.thing(&subject).is_some_and(|thing| matches!(thing.behavior, Behavior::Group(_)));
-        // The API does not tell a notifier from a group of phones.
-        if !is_group && !service.starts_with("mobile_app_") {
-            let phones = self
-                .house
-                .in_domain("notify")
-                .filter(|thing| thing.id.starts_with("notify.mobile_app_"));
-            for phone in phones {
-                self.push(
-                    Job::Command(phone.into(), send.clone()),
-                    route.through(&subject.id).if_sure(false),
-                );
+    /// The shopping list's own actions change the same list that its to-do entity shows.
+    fn edit_shopping_list(&mut self, service: &str, data: &Fields, route: &Route) {
+        let service = match service {
+            "add_item" | "remove_item" => service,
+            "complete_item" | "incomplete_item" | "complete_all" | "incomplete_all" => {
+                "update_item"
             }
-        }
-        if service != ANY {
-            self.push(Job::Command(subject, send), route.clone());
+            _ => crate::services::ANY,
+        };
+        let command =
+            Command::new("todo", service, Fields::of([("item", data.get("name").clone())]));
+        self.announce(
+            &"shopping_list_updated".into(),
+            || super::entities::list_update(&command),
+            route,
+        );
+        let is_it = |list: &&Thing| {
+            list.platform().map_or(list.id == "todo.shopping_list", |own| own == "shopping_list")
+        };
+        for list in self.house.in_domain("todo").filter(is_it) {
+            self.push(Job::Command(list.into(), command.clone()), route.clone());
         }
     }
 
@@ -93,7 +135,7 @@ impl Walk<'_> {
 
     pub(super) fn apply(&mut self, states: &Fields, route: &Route) {
         for (id, wanted) in states.iter() {
-            let subject = self.subject(&ids::lower(ids::strip(id)));
+            let subject = self.house.subject(&ids::lower(ids::strip(id)));
             self.push(Job::Restore(subject, wanted.clone()), route.clone());
         }
         if states.open {
@@ -120,7 +162,7 @@ impl Walk<'_> {
                 Some(Behavior::Group(group)) => {
                     for member in &group.members {
                         self.push(
-                            Job::Restore(self.subject(member), wanted.clone()),
+                            Job::Restore(self.house.subject(member), wanted.clone()),
                             route.clone(),
                         );
                     }
@@ -159,7 +201,10 @@ impl Walk<'_> {
         let snapshot = Fields::of([("entity_id", data.get("snapshot_entities").clone())]);
         let selection = self.house.select(&snapshot, Rules::Trigger);
         for hit in &selection.hits {
-            self.push(Job::Restore(self.subject(&hit.id), Val::Any), inside.if_sure(hit.sure));
+            self.push(
+                Job::Restore(self.house.subject(&hit.id), Val::Any),
+                inside.if_sure(hit.sure),
+            );
         }
         if selection.unsettled {
             self.any_restorable(&inside);
@@ -175,7 +220,7 @@ impl Walk<'_> {
             let members = Fields::of([("entity_id", data.get(key).clone())]);
             let selection = self.house.select(&members, Rules::Trigger);
             for hit in &selection.hits {
-                self.use_somehow(self.subject(&hit.id), &inside.if_sure(hit.sure));
+                self.use_somehow(self.house.subject(&hit.id), &inside.if_sure(hit.sure));
             }
             if selection.unsettled {
                 self.unknown(
@@ -191,6 +236,14 @@ impl Walk<'_> {
         if let Some(group) = self.house.thing(&id).filter(|_| drops && route.cause == Cause::Direct)
         {
             self.redefine(group, route);
+        }
+        // Its state is worked out afresh from its new members.
+        match self.house.thing(&id) {
+            Some(group) => self.change(Change::polled(group.into()), route.if_sure(false)),
+            None if id.contains('.') => {
+                self.change(Change::polled(self.house.subject(&id)), route.if_sure(false))
+            }
+            None => self.change_all(&["group"], route),
         }
         self.made.push(id);
     }

@@ -1,9 +1,12 @@
 //! One walk shared by many requests, which keeps what led to what. The audit reads it backwards.
 
+use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
 
-use super::{Reach, Route, Walk};
+use super::relevance::WideLinks;
+use super::{Cause, Reach, Route, Walk};
 use crate::action::Request;
+use crate::change::Change;
 use crate::gate::Gate;
 use crate::value::Fields;
 
@@ -12,6 +15,10 @@ pub(crate) enum Start {
     Request(Request),
     /// An event with any data at all.
     Event(SmolStr),
+    /// All that a routine can do.
+    Routine(NodeIndex),
+    /// Any change at all to an entity.
+    Change(NodeIndex),
 }
 
 /// A request or a job, by its number in the trace.
@@ -33,9 +40,44 @@ pub(crate) struct Trace {
     current: usize,
 }
 
+impl Walk<'_> {
+    pub(crate) fn begin(&mut self, start: &Start) {
+        let by_itself = Route::start().caused(Cause::Triggered).coarsened();
+        match start {
+            Start::Request(request) => self.request(request),
+            Start::Event(name) => self.announce(name, || Fields::UNKNOWN, &Route::start()),
+            Start::Routine(node) => {
+                let Some(thing) = self.house.at(*node) else { return };
+                match thing.behavior.links().filter(|_| thing.entity.stateless) {
+                    Some(links) => self.drive_links(links, None, &by_itself.through(&thing.id)),
+                    None => self.push_summary(thing, by_itself.through(&thing.id)),
+                }
+            }
+            Start::Change(node) => {
+                let Some(thing) = self.house.at(*node) else { return };
+                self.change(Change::polled(thing.into()), by_itself);
+            }
+        }
+    }
+}
+
 impl Trace {
     pub(crate) fn new<'a>(gate: &Gate, starts: impl Iterator<Item = &'a Start>) -> Self {
+        Self::of(Walk::new(gate), starts)
+    }
+
+    /// A trace in which every routine that is set going does all that it can.
+    pub(super) fn coarse<'a>(
+        gate: &Gate,
+        wide: &WideLinks,
+        starts: impl Iterator<Item = &'a Start>,
+    ) -> Self {
         let mut walk = Walk::new(gate);
+        (walk.is_coarse, walk.wide) = (true, Some(wide));
+        Self::of(walk, starts)
+    }
+
+    fn of<'a>(mut walk: Walk<'_>, starts: impl Iterator<Item = &'a Start>) -> Self {
         walk.trace = Some(Self::default());
         for start in starts {
             walk.reset_budgets();
@@ -44,13 +86,28 @@ impl Trace {
                 trace.roots.push(trace.current);
                 trace.jobs.push(Traced::default());
             }
-            match start {
-                Start::Request(request) => walk.request(request),
-                Start::Event(name) => walk.announce(name, || Fields::UNKNOWN, &Route::start()),
-            }
+            walk.begin(start);
             walk.drain();
         }
         walk.trace.unwrap_or_default()
+    }
+
+    /// For each job, the greatest answer to what it does itself and to all that follows from it.
+    pub(crate) fn spread<T: Copy + Ord>(
+        &mut self,
+        mut answer: impl FnMut(&mut Reach) -> T,
+    ) -> Vec<T> {
+        let mut answers: Vec<_> = self.jobs.iter_mut().map(|job| answer(&mut job.reach)).collect();
+        let mut pending: Vec<_> = answers.iter().copied().enumerate().collect();
+        while let Some((number, answer)) = pending.pop() {
+            for (parent, _) in self.jobs.get(number).into_iter().flat_map(|job| &job.parents) {
+                if let Some(known) = answers.get_mut(*parent).filter(|known| **known < answer) {
+                    *known = answer;
+                    pending.push((*parent, answer));
+                }
+            }
+        }
+        answers
     }
 
     /// Notes that the current job leads to job `number`, or to a new one. Returns its number.

@@ -6,33 +6,18 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::changes::Change;
-use super::sequences::Probe;
-use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown};
+use super::interpreter::{Interpreter, Probe};
+use super::relevance::WideLinks;
+use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown, Wiring};
+use crate::change::{Change, Subject};
 use crate::gate::Gate;
-use crate::house::{House, Thing};
+use crate::house::{Behavior, House, Thing};
 use crate::services::Command;
-use crate::template::Renderer;
 use crate::value::{Fields, Val};
 
-/// Steps and jobs in one walk. Past this, the rest is unknown.
-const MAX_WORK: usize = 500_000;
 /// Runs of one script with different variables, before those that differ become unknown.
 const MAX_CERTAIN_RUNS: usize = 128;
 const MAX_POSSIBLE_RUNS: usize = 32;
-
-/// An entity that the house may not list.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Subject {
-    pub(super) id: SmolStr,
-    pub(super) node: Option<NodeIndex>,
-}
-
-impl From<&Thing> for Subject {
-    fn from(thing: &Thing) -> Self {
-        Self { id: thing.id.clone(), node: Some(thing.node) }
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Job {
@@ -44,10 +29,14 @@ pub(super) enum Job {
     Change(Change),
     Event(SmolStr, Fields),
     Run(Run),
-    /// A change that the conditions of a routine may read.
-    Condition(NodeIndex, Change),
-    /// A change that a routine may be waiting for.
-    Release(NodeIndex, Change),
+    /// All that a routine can do, whatever sets it going.
+    Summary(NodeIndex),
+    /// A change that a routine may read or be waiting for.
+    Probe {
+        routine: NodeIndex,
+        change: Change,
+        is_requested: bool,
+    },
 }
 
 /// One run of a script or an automation.
@@ -59,47 +48,97 @@ pub(super) struct Run {
     pub(super) trigger: Option<usize>,
 }
 
+/// Whether what an entity's own new state sets off is followed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OwnChange {
+    Followed,
+    LeftOut,
+}
+
 pub(crate) struct Walk<'h> {
     pub(super) house: &'h House,
-    /// `None` while the gate is being built, and for the question whether a routine opens a door.
+    pub(super) wiring: &'h Wiring,
+    /// `None` while the gate finds out what works its protected entities.
     pub(super) gate: Option<&'h Gate>,
-    pub(super) renderer: Renderer<'h>,
+    pub(super) interpreter: Interpreter<'h>,
+    /// What wide links are followed to. `None` for everything.
+    pub(super) wide: Option<&'h WideLinks>,
+    pub(super) wide_probes: FxHashMap<NodeIndex, usize>,
+    /// Whether every routine is taken to do all that it can.
+    pub(super) is_coarse: bool,
+    /// Whether a branch that a constant rules out is left out.
+    pub(super) settles_constants: bool,
+    pub(super) spent_on_large: usize,
     pub(super) reach: Reach,
     /// Entities that the request names, each with the action it names them in.
     pub(super) named: Vec<(Subject, Command)>,
     /// Scenes and groups that a step has made, whose contents were counted then.
     pub(super) made: Vec<SmolStr>,
-    pub(super) noted_blind: bool,
+    pub(super) noted_opaque: bool,
     pub(super) trace: Option<Trace>,
     queue: VecDeque<(usize, Job, Route)>,
     /// Each job that has been queued, with its number in the trace.
     seen: FxHashMap<(Job, Route), usize>,
-    seen_unknown: FxHashSet<(SmolStr, Bound, Route)>,
+    seen_unknown: FxHashSet<(SmolStr, Bound, Fields, Route)>,
     runs: FxHashMap<NodeIndex, (usize, Fields)>,
-    work: usize,
 }
 
 impl<'h> Walk<'h> {
     pub(crate) fn new(gate: &'h Gate) -> Self {
-        Self { gate: Some(gate), ..Self::without_gate(&gate.house) }
+        let mut walk = Self { gate: Some(gate), ..Self::without_gate(&gate.house) };
+        walk.wide = Some(&gate.relevant.wide);
+        walk.interpreter.minds_the_time = gate.rules.are_timed();
+        walk.interpreter.shut_doors = &gate.protection.shut_doors;
+        walk
     }
 
-    pub(crate) fn without_gate(house: &'h House) -> Self {
+    pub(super) fn without_gate(house: &'h House) -> Self {
         Self {
             house,
+            wiring: house.wiring(),
             gate: None,
-            renderer: Renderer::new(house),
+            wide: None,
+            wide_probes: FxHashMap::default(),
+            interpreter: Interpreter::new(house),
+            is_coarse: false,
+            settles_constants: false,
+            spent_on_large: 0,
             reach: Reach::default(),
             named: Vec::new(),
             made: Vec::new(),
-            noted_blind: false,
+            noted_opaque: false,
             trace: None,
             queue: VecDeque::new(),
             seen: FxHashMap::default(),
             seen_unknown: FxHashSet::default(),
             runs: FxHashMap::default(),
-            work: 0,
         }
+    }
+
+    /// What `thing` passes a command on to.
+    pub(crate) fn behind(
+        house: &'h House,
+        thing: &Thing,
+        command: &Command,
+        own_change: OwnChange,
+    ) -> Reach {
+        let mut walk = Self { settles_constants: true, ..Self::without_gate(house) };
+        walk.interpreter.minds_the_time = true;
+        let route = Route::start().saved();
+        match own_change {
+            OwnChange::Followed => walk.deliver(&thing.into(), command, &route),
+            OwnChange::LeftOut => walk.pass_on(thing, command, &route),
+        }
+        walk.finish()
+    }
+
+    /// The state that a template entity shows after `change`.
+    pub(crate) fn state_after(house: &'h House, thing: &Thing, change: &Change) -> Val {
+        let Behavior::Scripted(scripted) = &thing.behavior else { return Val::Any };
+        let mut interpreter = Interpreter::new(house);
+        let followed =
+            interpreter.follow_templates(thing, scripted, &Fields::default(), Some(change));
+        followed.map_or(Val::Any, |followed| followed.state)
     }
 
     pub(crate) fn finish(mut self) -> Reach {
@@ -110,35 +149,43 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn reset_budgets(&mut self) {
-        self.work = 0;
+        self.spent_on_large = 0;
         self.runs.clear();
+        self.wide_probes.clear();
         self.made.clear();
         self.named.clear();
-        self.renderer.refuel();
+        self.interpreter.reset_budgets();
     }
 
     pub(super) fn drain(&mut self) {
         while let Some((number, job, mut route)) = self.queue.pop_front() {
             if self.turn_to(number) {
                 route = route.afresh();
+                // The first start of a trace goes through most of the house for all the others.
+                self.interpreter.renderer.refuel();
             }
             match job {
-                _ if !self.spend() => {}
+                _ if !self.interpreter.spend() => {}
                 Job::Command(subject, command) => self.deliver(&subject, &command, &route),
                 Job::Sweep(command, excluded) => self.sweep(&command, &excluded, &route),
                 Job::Restore(subject, wanted) => self.restore(&subject, &wanted, &route),
                 Job::Change(change) => self.changed(&change, &route),
                 Job::Event(name, data) => self.fired(&name, &data, &route),
-                Job::Condition(routine, change) => {
-                    self.probe(routine, Probe::Condition(&change), &route)
+                Job::Probe { routine, change, is_requested } => {
+                    self.interpreter.probes_a_request = is_requested;
+                    let routine = self.house.at(routine).into_iter();
+                    routine.for_each(|routine| self.probe(routine, Probe::Change(&change), &route));
                 }
-                Job::Release(routine, change) => {
-                    self.probe(routine, Probe::Change(&change), &route)
+                Job::Summary(routine) => {
+                    self.house
+                        .at(routine)
+                        .into_iter()
+                        .for_each(|routine| self.replay(routine, &route));
                 }
                 Job::Run(run) => self.run(&run, &route),
             }
         }
-        if self.work > MAX_WORK {
+        if self.interpreter.is_spent() {
             let why = "it leads to more steps than brAIn follows for one request";
             self.unknown("this request", why, Bound::Unexplored, &Route::start());
         }
@@ -153,16 +200,12 @@ impl<'h> Walk<'h> {
         true
     }
 
-    /// Whether there is work left in the budget.
-    pub(super) fn spend(&mut self) -> bool {
-        self.work += 1;
-        self.work <= MAX_WORK
-    }
-
     pub(super) fn push(&mut self, job: Job, route: Route) {
         let mut entry = (job, route);
-        if let Job::Run(_) | Job::Condition(..) | Job::Release(..) = entry.0 {
-            entry.1.swept = false;
+        match entry.0 {
+            Job::Run(_) | Job::Summary(_) | Job::Probe { .. } => entry.1.swept = false,
+            Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),
+            _ => {}
         }
         // What is certain anyway need not be found possible too. A trace needs both.
         if !entry.1.certain && self.trace.is_none() {
@@ -174,14 +217,10 @@ impl<'h> Walk<'h> {
         }
         let known = self.seen.get(&entry).copied();
         let number = self.trace.as_mut().map_or(0, |trace| trace.link(known, &entry.1));
-        if self.spend() && known.is_none() {
+        if self.interpreter.spend() && known.is_none() {
             self.seen.insert(entry.clone(), number);
             self.queue.push_back((number, entry.0, entry.1));
         }
-    }
-
-    pub(super) fn subject(&self, id: &SmolStr) -> Subject {
-        Subject { id: id.clone(), node: self.house.thing(id).map(|thing| thing.node) }
     }
 
     pub(super) fn thing(&self, subject: &Subject) -> Option<&'h Thing> {
@@ -213,10 +252,22 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn unknown(&mut self, step: &str, why: &str, bound: Bound, route: &Route) {
-        if self.seen_unknown.insert((step.into(), bound.clone(), route.clone())) {
+        self.unknown_with(step, why, bound, &Fields::default(), route);
+    }
+
+    /// An unknown step that is given `data`.
+    pub(super) fn unknown_with(
+        &mut self,
+        step: &str,
+        why: &str,
+        bound: Bound,
+        data: &Fields,
+        route: &Route,
+    ) {
+        if self.seen_unknown.insert((step.into(), bound.clone(), data.clone(), route.clone())) {
             let trusted = self.is_trusted(step) && bound != Bound::Unexplored;
-            let (step, why) = (step.into(), why.into());
-            self.reach.unknown.push(Unknown { step, why, bound, route: route.clone(), trusted });
+            let (step, why, data, route) = (step.into(), why.into(), data.clone(), route.clone());
+            self.reach.unknown.push(Unknown { step, why, bound, data, route, trusted });
         }
     }
 
@@ -273,9 +324,13 @@ impl<'h> Walk<'h> {
 
 /// What two sets of variables agree on. All else is unknown.
 fn agreement(a: &Fields, b: &Fields) -> Fields {
+    let is_an_id =
+        |value: &Val| value.agreed(|it| it.as_text().map(crate::ids::is_entity_id)) == Some(true);
     let shared = a.iter().filter_map(|(name, own)| match (own, b.listed(name)?) {
         (own, other) if own == other => Some((name.clone(), own.clone())),
         (Val::Map(own), Val::Map(other)) => Some((name.clone(), Val::Map(agreement(own, other)))),
+        // A house has only so many entities, and which one is meant decides what is reached.
+        (own, other) if is_an_id(own) && is_an_id(other) => Some((name.clone(), own.or(other))),
         _ => None,
     });
     Fields::of(shared).opened()

@@ -217,6 +217,50 @@ impl Rules {
         self.rules.iter().map(read).collect()
     }
 
+    /// Calls `visit` with each rule that covers the entity of `effect`, and with whether the effect
+    /// does what the rule forbids.
+    fn each_covering<'a>(
+        &'a self,
+        effect: &Effect,
+        house: &House,
+        mut visit: impl FnMut((&'a str, &'a Meaning), Option<bool>),
+    ) {
+        if effect.role != Role::Called {
+            return;
+        }
+        let Some(thing) = effect.node.and_then(|node| house.at(node)) else {
+            for rule @ (_, meaning) in self.understood() {
+                let bans = meaning.unlisted.iter();
+                for (_, deed) in bans.filter(|(patterns, _)| patterns.matches(&effect.entity_id)) {
+                    visit(rule, deed.is_done_by(&effect.command));
+                }
+            }
+            return;
+        };
+        let mut check = |thing: &Thing, command: &Command| {
+            for (number, deed) in self.by_node.get(&thing.node).into_iter().flatten() {
+                if let Some((text, Ok(meaning))) = self.rules.get(*number) {
+                    visit((text, meaning), deed.is_done_by(command));
+                }
+            }
+        };
+        check(thing, &effect.command);
+        // The relay behind a garage door opens it just as well.
+        for shown in
+            (thing.domain == "switch").then(|| house.wrappers_of(thing)).into_iter().flatten()
+        {
+            let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
+            check(shown, &as_wrapper_sees(&effect.command, &shown.domain, invert));
+        }
+    }
+
+    /// Whether `effect` may be against a rule at some time.
+    pub(crate) fn may_be_broken_by(&self, effect: &Effect, house: &House) -> bool {
+        let mut may = false;
+        self.each_covering(effect, house, |_, done| may |= done != Some(false));
+        may
+    }
+
     /// The gravest breach of any rule.
     pub(crate) fn breach<'a>(
         &'a self,
@@ -237,7 +281,10 @@ impl Rules {
                 if done == Some(false) || route.cause == Cause::SwitchedOff {
                     return;
                 }
-                let in_force = meaning.when.holds(now, route.within_minutes);
+                let in_force = match route.at_minute {
+                    Some(minute) => meaning.when.holds_daily(minute.into(), route.within_minutes),
+                    None => meaning.when.holds(now, route.within_minutes),
+                };
                 let broken = all([done, in_force, route.certain.then_some(true)]);
                 let verdict =
                     if broken == Some(true) && !meaning.ask { Verdict::Deny } else { Verdict::Ask };
@@ -253,37 +300,10 @@ impl Rules {
                     });
                 }
             };
-        for effect in reach.effects.iter().filter(|effect| effect.role == Role::Called) {
-            let thing = effect.node.and_then(|node| house.at(node));
-            let mut check = |thing: &Thing, command: &Command| {
-                for (number, deed) in self.by_node.get(&thing.node).into_iter().flatten() {
-                    if let Some((text, Ok(meaning))) = self.rules.get(*number) {
-                        weigh((text, meaning), deed.is_done_by(command), Culprit::Effect(effect));
-                    }
-                }
-            };
-            if let Some(thing) = thing {
-                check(thing, &effect.command);
-                // The relay behind a garage door opens it just as well.
-                for shown in (thing.domain == "switch")
-                    .then(|| house.wrappers_of(thing))
-                    .into_iter()
-                    .flatten()
-                {
-                    let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
-                    check(shown, &as_wrapper_sees(&effect.command, &shown.domain, invert));
-                }
-                continue;
-            }
-            for rule @ (_, meaning) in self.understood() {
-                for (_, deed) in meaning
-                    .unlisted
-                    .iter()
-                    .filter(|(patterns, _)| patterns.matches(&effect.entity_id))
-                {
-                    weigh(rule, deed.is_done_by(&effect.command), Culprit::Effect(effect));
-                }
-            }
+        for effect in &reach.effects {
+            self.each_covering(effect, house, |rule, done| {
+                weigh(rule, done, Culprit::Effect(effect))
+            });
         }
         for step in reach.unknown.iter().filter(|step| !step.trusted && !step.is_behind_trigger()) {
             for rule @ (_, meaning) in self.understood() {

@@ -99,6 +99,13 @@ impl When {
             .all(|later| self.holds_at(now + later) == at_first)
             .then_some(at_first)
     }
+
+    /// The same, for something that happens within `minutes` of this minute of any day.
+    pub(crate) fn holds_daily(&self, minute: u32, minutes: u32) -> Option<bool> {
+        let days =
+            (0..7).map(|day| self.holds(Some(HouseTime { minute: day * DAY + minute }), minutes));
+        days.reduce(|a, b| if a == b { a } else { None })?
+    }
 }
 
 impl fmt::Display for When {

@@ -1,6 +1,7 @@
 //! Scripts and automations, compiled from Home Assistant's configuration.
 
 mod conditions;
+mod filter;
 mod purposes;
 mod steps;
 mod triggers;
@@ -8,11 +9,14 @@ mod triggers;
 use serde_json::Value;
 use smol_str::SmolStr;
 
-pub(crate) use conditions::{Condition, is_true};
-pub(crate) use steps::{Branch, Call, Repeat, Step, assigned_in, is_step, pauses, sequence};
-pub(crate) use triggers::{On, Range, StateFilter, Trigger, is_among, signal, triggers};
+pub(crate) use conditions::{Condition, Test, is_true};
+pub(crate) use filter::Range;
+pub(crate) use steps::{Branch, Call, Repeat, Step, Wait, assigned_in, is_step, pauses, sequence};
+pub(crate) use triggers::{On, Trigger, signal, triggers};
 
-use crate::json::first;
+use std::borrow::Cow;
+
+use crate::json::{first, text};
 use crate::template::Shape;
 
 /// Variables, in the order they are rendered.
@@ -27,6 +31,8 @@ pub(crate) struct Routine {
     pub(crate) triggers: Vec<Trigger>,
     pub(crate) condition: Option<Condition>,
     pub(crate) steps: Vec<Step>,
+    /// Whether a second run is refused or ends the first, so that one of them is cut short.
+    pub(crate) runs_alone: bool,
 }
 
 impl Routine {
@@ -34,6 +40,7 @@ impl Routine {
         Self {
             variables: variables(config.get("variables")),
             steps: sequence(config.get("sequence")),
+            runs_alone: runs_alone(config),
             ..Self::default()
         }
     }
@@ -52,6 +59,7 @@ impl Routine {
             triggers: triggers(first(config, &["triggers", "trigger"])),
             condition: Condition::all(first(config, &["conditions", "condition"])),
             steps: sequence(first(config, &["actions", "action"])),
+            runs_alone: runs_alone(config),
         }
     }
 }
@@ -72,4 +80,18 @@ pub(crate) fn variables(block: Option<&Value>) -> Variables {
 /// `Some(false)` for a step, trigger or condition that is switched off; `None` if a template says.
 fn enabled(config: &Value) -> Option<bool> {
     config.get("enabled").map_or(Some(true), crate::json::boolean)
+}
+
+fn runs_alone(config: &Value) -> bool {
+    !matches!(text(config, "mode"), Some("parallel" | "queued"))
+}
+
+/// A trigger or condition of the older kinds may have its settings under `options` too.
+fn with_options_lifted(config: &Value) -> Cow<'_, Value> {
+    match (config, config.get("options")) {
+        (Value::Object(own), Some(Value::Object(options))) => {
+            Cow::Owned(Value::Object(own.clone().into_iter().chain(options.clone()).collect()))
+        }
+        _ => Cow::Borrowed(config),
+    }
 }

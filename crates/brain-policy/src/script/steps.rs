@@ -4,7 +4,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::{Condition, Trigger, Variables, enabled, triggers, variables};
-use crate::json::{first, list, text};
+use crate::json::{boolean, list, text};
 use crate::template::Shape;
 
 #[derive(Debug)]
@@ -23,14 +23,16 @@ pub(crate) enum Step {
     /// Ends the block it is in unless it holds.
     Condition(Condition),
     Delay(Shape),
-    /// Each wait has its timeout.
-    WaitUntil(Condition, Shape),
-    WaitFor(Vec<Trigger>, Shape),
+    Wait(Box<Wait>),
     /// The first branch whose condition holds runs.
     Choose(Vec<Branch>),
     Repeat(Box<Repeat>),
     Parallel(Vec<Vec<Step>>),
-    Stop,
+    Stop {
+        response_variable: Option<SmolStr>,
+        /// Whether it fails, which ends a script's caller too.
+        fails: bool,
+    },
     /// Something that is not a step as brAIn knows them.
     Unreadable,
 }
@@ -45,6 +47,15 @@ pub(crate) struct Call {
     pub(crate) response_variable: Option<SmolStr>,
 }
 
+/// It ends when its condition holds, or one of its triggers fires.
+#[derive(Debug)]
+pub(crate) struct Wait {
+    pub(crate) until: Option<Condition>,
+    pub(crate) triggers: Vec<Trigger>,
+    pub(crate) timeout: Shape,
+    pub(crate) continues_on_timeout: bool,
+}
+
 #[derive(Debug)]
 pub(crate) struct Branch {
     pub(crate) condition: Option<Condition>,
@@ -57,12 +68,20 @@ impl Branch {
     fn new(condition: Option<Condition>, steps: Vec<Step>) -> Self {
         Self { condition, stops: stops(&steps), steps }
     }
+
+    /// Whether its steps are sure to end the whole run.
+    pub(crate) fn always_stops(&self) -> bool {
+        let mut steps = self.steps.iter();
+        let first_exit = steps.find(|step| matches!(step, Step::Stop { .. } | Step::Condition(_)));
+        matches!(first_exit, Some(Step::Stop { .. }))
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct Repeat {
     pub(crate) for_each: Option<Shape>,
-    /// Its `while` or `until`.
+    pub(crate) count: Shape,
+    /// It goes round for as long as this holds.
     pub(crate) condition: Option<Condition>,
     pub(crate) steps: Vec<Step>,
     pub(crate) stops: bool,
@@ -95,7 +114,7 @@ pub(crate) fn sequence(config: Option<&Value>) -> Vec<Step> {
             Some(true) => steps.extend(step(config)),
             Some(false) => {}
             None => {
-                let condition = Some(Condition::Unknown);
+                let condition = Some(Condition::reading(config.get("enabled")));
                 let steps_if_enabled = step(config).into_iter().collect();
                 steps.push(Step::Choose(vec![Branch::new(condition, steps_if_enabled)]));
             }
@@ -117,8 +136,12 @@ fn step(config: &Value) -> Option<Step> {
     };
     Some(match kind {
         "delay" => Step::Delay(shape(kind)),
-        "wait_template" => Step::WaitUntil(Condition::Template(shape(kind)), shape("timeout")),
-        "wait_for_trigger" => Step::WaitFor(triggers(config.get(kind)), shape("timeout")),
+        "wait_template" | "wait_for_trigger" => Step::Wait(Box::new(Wait {
+            until: config.get("wait_template").map(|until| Condition::Template(Shape::new(until))),
+            triggers: triggers(config.get("wait_for_trigger")),
+            timeout: shape("timeout"),
+            continues_on_timeout: config.get("continue_on_timeout").is_none_or(is_on),
+        })),
         "condition" | "and" | "or" | "not" => Step::Condition(Condition::new(config)),
         "event" => Step::Event {
             name: shape(kind),
@@ -144,7 +167,10 @@ fn step(config: &Value) -> Option<Step> {
                 let steps = sequence(repeat.get("sequence"));
                 Step::Repeat(Box::new(Repeat {
                     for_each: repeat.get("for_each").map(Shape::new),
-                    condition: Condition::all(first(repeat, &["while", "until"])),
+                    count: Shape::optional(repeat.get("count")),
+                    condition: Condition::all(repeat.get("while")).or_else(|| {
+                        Some(Condition::NoneOf(vec![Condition::all(repeat.get("until"))?]))
+                    }),
                     stops: stops(&steps),
                     steps,
                 }))
@@ -182,13 +208,20 @@ fn step(config: &Value) -> Option<Step> {
             entity_id: shape("entity_id"),
             response_variable: text(config, "response_variable").map(Into::into),
         })),
-        "stop" => Step::Stop,
+        "stop" => Step::Stop {
+            response_variable: text(config, "response_variable").map(Into::into),
+            fails: config.get("error").is_some_and(|fails| boolean(fails) != Some(false)),
+        },
         "parallel" => {
             Step::Parallel(list(config.get(kind)).iter().map(|arm| sequence(Some(arm))).collect())
         }
         "sequence" => Step::Choose(vec![branch(None, config.get(kind))]),
         _ => return None,
     })
+}
+
+fn is_on(setting: &Value) -> bool {
+    boolean(setting) == Some(true)
 }
 
 impl Step {
@@ -224,7 +257,7 @@ fn stops(steps: &[Step]) -> bool {
         Step::Choose(branches) => branches.iter().any(|branch| branch.stops),
         Step::Repeat(repeat) => repeat.stops,
         Step::Parallel(arms) => arms.iter().any(|arm| stops(arm)),
-        step => matches!(step, Step::Stop),
+        step => matches!(step, Step::Stop { .. }),
     })
 }
 
@@ -232,9 +265,7 @@ fn stops(steps: &[Step]) -> bool {
 pub(crate) fn pauses(steps: &[Step]) -> bool {
     let mut found = false;
     for step in steps {
-        step.each(&mut |step| {
-            found |= matches!(step, Step::Delay(_) | Step::WaitUntil(..) | Step::WaitFor(..))
-        });
+        step.each(&mut |step| found |= matches!(step, Step::Delay(_) | Step::Wait(_)));
     }
     found
 }

@@ -1,12 +1,21 @@
 //! What triggers listen for.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use smol_str::{SmolStr, ToSmolStr, format_smolstr};
 
-use super::{Variables, enabled, purposes, variables};
+use super::filter::{Range, StateFilter, Watched, texts};
+use super::{Condition, Variables, enabled, purposes, variables, with_options_lifted};
+use crate::change::minute_of_day;
 use crate::json::{first, list, text};
 use crate::template::{Shape, is_template};
-use crate::value::{self, Val};
+use crate::value::Val;
+
+/// Words in the type of a device's trigger which show that a person's hand sets it off.
+#[rustfmt::skip]
+const BY_HAND: &[&str] = &[
+    "press", "click", "button", "release", "central_scene", "single", "double", "triple", "long",
+    "action", "rotat", "shake", "push",
+];
 
 #[derive(Debug)]
 pub(crate) struct Trigger {
@@ -16,27 +25,25 @@ pub(crate) struct Trigger {
     /// False when something besides the change or event has a say in whether it fires.
     pub(crate) sure: bool,
     pub(crate) on: On,
-}
-
-impl Trigger {
-    /// Whether it listens to the `state_changed` event of some entity.
-    pub(crate) fn is_for_one_entitys_change(&self) -> bool {
-        let On::Event { names: Shape::Fixed(name), data } = &self.on else { return false };
-        name.as_text() == Some("state_changed") && data.has_key("entity_id")
-    }
+    /// Its `enabled`, which may be a template.
+    pub(crate) enabled: Shape,
+    /// How long after the change it fires.
+    pub(crate) delay: Shape,
+    /// What it reads without listening to it, such as a helper that holds its time or threshold.
+    pub(crate) settings: Condition,
+    /// The one minute of the day in which it fires.
+    pub(crate) minute: Option<u16>,
+    /// Whether it fires at just the time that one helper holds.
+    pub(crate) fires_at_its_helper: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum On {
     /// A change of one of the entities in a target.
-    Change {
-        target: Shape,
-        domains: Vec<SmolStr>,
-        classes: Vec<SmolStr>,
-        filter: StateFilter,
-    },
-    /// The template, and its source for finding what it reads.
-    Template(Shape, Value),
+    Change(Watched),
+    /// The same, when a template makes a number of the state.
+    Number(Watched, Shape, Option<Range>),
+    Template(Shape),
     Event {
         names: Shape,
         data: Shape,
@@ -47,77 +54,16 @@ pub(crate) enum On {
     Anything,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct StateFilter {
-    pub(crate) attribute: Option<SmolStr>,
-    /// Whether a change of attributes alone is passed over.
-    pub(crate) needs_new_value: bool,
-    pub(crate) to: Option<Val>,
-    pub(crate) not_to: Option<Val>,
-    pub(crate) from: Option<Val>,
-    pub(crate) not_from: Option<Val>,
-    pub(crate) range: Option<Range>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Range {
-    above: f64,
-    below: f64,
-}
-
-impl Range {
-    /// `None` when a limit is not a plain number.
-    pub(super) fn new(config: &Value) -> Option<Self> {
-        let limit = |key, none| match config.get(key) {
-            None | Some(Value::Null) => Some(none),
-            Some(limit) => Val::from_json(limit).number(),
-        };
-        Some(Self {
-            above: limit("above", f64::NEG_INFINITY)?,
-            below: limit("below", f64::INFINITY)?,
-        })
-    }
-
-    pub(crate) fn holds(self, value: &Val) -> Option<bool> {
-        value.agreed(|value| match value.number() {
-            Some(number) => Some(self.above < number && number < self.below),
-            None => matches!(value, Val::Text(_) | Val::Null).then_some(false),
-        })
-    }
-}
-
 /// The name under which something that is not an event is matched like one.
 pub(crate) fn signal(kind: &str) -> SmolStr {
     format_smolstr!("({kind})")
-}
-
-/// One value or several, as a list of text.
-pub(super) fn texts(config: Option<&Value>) -> Val {
-    Val::list(list(config).iter().map(|item| match item {
-        Value::String(text) if is_template(text) => Val::Any,
-        Value::Bool(_) => Val::Any,
-        item => Val::from_json(item).printed().map_or(Val::Any, Val::Text),
-    }))
-}
-
-/// Whether `state` is one of the `wanted` texts. `24` and `24.0` may be the same state.
-pub(crate) fn is_among(state: &Val, wanted: &Val) -> Option<bool> {
-    state.agreed(|state| {
-        value::any(wanted.items()?.iter().map(|wanted| match state.equals(wanted) {
-            Some(false) if state.number().is_some() && state.number() == wanted.number() => {
-                // An attribute is compared as a number, and a state as text.
-                state.as_text().is_none().then_some(true)
-            }
-            same => same,
-        }))
-    })
 }
 
 pub(crate) fn triggers(config: Option<&Value>) -> Vec<Trigger> {
     let mut flat = Vec::new();
     flatten(config, &mut flat);
     let active = flat.into_iter().enumerate().filter(|(_, config)| enabled(config) != Some(false));
-    active.flat_map(|(index, config)| compile(index, config)).collect()
+    active.flat_map(|(index, config)| compile(index, &with_options_lifted(config))).collect()
 }
 
 fn flatten<'a>(config: Option<&'a Value>, flat: &mut Vec<&'a Value>) {
@@ -137,47 +83,42 @@ fn compile(index: usize, config: &Value) -> Vec<Trigger> {
         Some(id) => texts(Some(id)).items().map_or(Val::Any, |id| Val::one_of(id.iter().cloned())),
         None => Val::Text(index.to_smolstr()),
     };
+    let settings = ["at", "above", "below", "threshold", "for", "value_template"].into_iter();
+    let settings = settings.filter(|key| platform != "template" || *key != "value_template");
+    let is_later = platform.starts_with("calendar") || platform.ends_with("remaining_time_reached");
     let trigger = |(on, sure): (On, bool)| Trigger {
         id: id.clone(),
         platform: platform.into(),
         variables: variables(config.get("variables")),
         sure: sure && enabled(config) == Some(true),
         on,
+        enabled: Shape::optional(config.get("enabled")),
+        delay: match config.get("for") {
+            _ if is_later => Shape::Fixed(Val::Any),
+            Some(time) => Shape::new(time),
+            None => Shape::Fixed(Val::Int(0)),
+        },
+        settings: Condition::reading(settings.clone().filter_map(|key| config.get(key))),
+        minute: match list(config.get("at")) {
+            [Value::String(time)] => minute_of_day(time),
+            _ => None,
+        },
+        fires_at_its_helper: matches!(list(config.get("at")), [Value::String(id)] if crate::ids::is_entity_id(id)),
     };
     let mut all = vec![trigger(listens_for(platform, config))];
-    // A helper can also be a trigger's time or threshold, and a zone can be moved.
-    let settings = ["at", "above", "below", "zone"].iter().filter_map(|key| config.get(key));
-    let mut entities = Vec::new();
-    for setting in settings.chain(config.get("options")) {
-        crate::json::each_text(setting, "", &mut |_, text| {
-            entities.extend(crate::ids::mentioned_in(text).map(|id| Value::from(id.as_str())));
-        });
-    }
-    if !entities.is_empty() {
-        let target = serde_json::json!({ "entity_id": entities });
-        all.push(trigger((change(&target, &[], &[], StateFilter::default()), false)));
-    }
+    all.extend(also_listens_for(platform, config).map(|on| trigger((on, false))));
     all
 }
 
-fn change(target: &Value, domains: &[&str], classes: &[&str], filter: StateFilter) -> On {
-    let owned = |names: &[&str]| names.iter().map(|&name| name.into()).collect();
-    On::Change {
-        target: Shape::new(target),
-        domains: owned(domains),
-        classes: owned(classes),
-        filter,
-    }
+fn event(name: SmolStr, data: Value) -> On {
+    On::Event { names: Shape::Fixed(Val::Text(name)), data: Shape::new(&data) }
 }
 
 fn listens_for(platform: &str, config: &Value) -> (On, bool) {
     let has = |key| config.get(key).is_some();
-    let entities = serde_json::json!({ "entity_id": config.get("entity_id") });
     let attribute = text(config, "attribute").map(SmolStr::from);
-    let event = |name: SmolStr, data: Value| On::Event {
-        names: Shape::Fixed(Val::Text(name)),
-        data: Shape::new(&data),
-    };
+    let entities =
+        |filter| Watched::new(&json!({ "entity_id": config.get("entity_id") }), &[], &[], filter);
     match platform {
         "state" => {
             let states = |key| {
@@ -191,29 +132,29 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
                 from: states("from"),
                 not_from: states("not_from"),
                 attribute,
-                range: None,
+                ..StateFilter::default()
             };
-            (change(&entities, &[], &[], filter), true)
+            (On::Change(entities(filter)), true)
+        }
+        "numeric_state" if let Some(template) = config.get("value_template") => {
+            let any_change = entities(StateFilter::default());
+            (On::Number(any_change, Shape::new(template), Range::new(config)), false)
         }
         "numeric_state" => {
-            let range = Range::new(config).filter(|_| !has("value_template"));
+            let range = Range::new(config);
             let needs_new_value = range.is_some();
             let filter =
                 StateFilter { attribute, range, needs_new_value, ..StateFilter::default() };
-            (change(&entities, &[], &[], filter), range.is_some())
+            (On::Change(entities(filter)), range.is_some())
         }
-        "template" => {
-            let source = config.get("value_template").cloned().unwrap_or_default();
-            (On::Template(Shape::new(&source), source), false)
-        }
+        "template" => (On::Template(Shape::optional(config.get("value_template"))), false),
         "event" => {
             let names = Shape::optional(config.get("event_type"));
             (On::Event { names, data: Shape::optional(config.get("event_data")) }, !has("context"))
         }
         "tag" => {
             let tags = list(config.get("tag_id"));
-            let data =
-                if let [tag] = tags { serde_json::json!({ "tag_id": tag }) } else { Value::Null };
+            let data = if let [tag] = tags { json!({ "tag_id": tag }) } else { Value::Null };
             (event("tag_scanned".into(), data), tags.len() == 1 && !has("device_id"))
         }
         "webhook" => {
@@ -222,15 +163,16 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
                 Some(id) => crate::inventory::webhook_digest(id),
                 None => crate::UNKNOWN_VALUE.into(),
             };
-            (event(signal(platform), serde_json::json!({ "webhook": id })), true)
+            (event(signal(platform), json!({ "webhook": id })), true)
         }
         "mqtt" => {
-            let topic = text(config, "topic").unwrap_or("#");
-            let topic = match topic.split_once(['+', '#']).filter(|_| !is_template(topic)) {
-                Some((start, _)) => format!("{start}{}", crate::UNKNOWN_VALUE),
-                None => topic.to_owned(),
-            };
-            (event(signal(platform), serde_json::json!({ "topic": topic })), false)
+            let mut wanted = json!({ "topic": text(config, "topic").unwrap_or("#") });
+            if let Some((wanted, payload)) = wanted.as_object_mut().zip(config.get("payload"))
+                && !has("value_template")
+            {
+                wanted.insert("payload".into(), payload.clone());
+            }
+            (event(signal(platform), wanted), false)
         }
         "homeassistant" => (event(signal(platform), Value::Null), true),
         "persistent_notification" => {
@@ -241,51 +183,62 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
         }
         "conversation" | "sun" => (event(signal(platform), Value::Null), false),
         "device" if has("entity_id") => {
-            let (domain, kind) = (text(config, "domain"), text(config, "type"));
-            let domain = domain.unwrap_or_default();
-            let (filter, sure) = purpose_filter(domain, kind.unwrap_or_default());
-            (change(&entities, &purposes::domains(domain), &[], filter), sure)
+            let (watched, sure) = purposes::watched_on_device(config);
+            (On::Change(watched), sure)
         }
         // A remote's button press arrives as its integration's own event.
         "device" => {
             let domain = text(config, "domain").unwrap_or_default();
             (event(format_smolstr!("{domain}_event"), Value::Null), false)
         }
-        "zone" | "calendar" => (change(&entities, &[], &[], StateFilter::default()), false),
-        "time" | "time_pattern" | "geo_location" => (On::Nothing, false),
-        "" => (On::Anything, false),
-        _ => named_for_a_purpose(platform, config),
-    }
-}
-
-fn named_for_a_purpose(platform: &str, config: &Value) -> (On, bool) {
-    let (integration, name) = platform.split_once('.').unwrap_or((platform, ""));
-    if matches!(integration, "homeassistant" | "sun") {
-        let names = Shape::Fixed(Val::Text(signal(integration)));
-        return (On::Event { names, data: Shape::optional(None) }, false);
-    }
-    let target = match config.get("target") {
-        Some(target) => target.clone(),
-        None => serde_json::json!({
-            "entity_id": config.get("entity_id"),
-            "device_id": config.get("device_id"),
-        }),
-    };
-    let (filter, sure) = purpose_filter(integration, name);
-    let behavior = config.pointer("/options/behavior").and_then(Value::as_str);
-    let sure = sure && matches!(behavior, None | Some("each" | "any"));
-    let classes = purposes::device_classes(integration, name);
-    (change(&target, &purposes::domains(integration), &classes, filter), sure)
-}
-
-fn purpose_filter(integration: &str, name: &str) -> (StateFilter, bool) {
-    let on_state = StateFilter { needs_new_value: true, ..StateFilter::default() };
-    match purposes::states(integration, name) {
-        Some((states, sure)) => {
-            let to = Some(Val::list(states.iter().map(|state| state.as_str().into())));
-            (StateFilter { to, ..on_state }, sure)
+        "zone" => {
+            let enters = text(config, "event") != Some("leave");
+            (On::Change(entities(StateFilter::in_zone(text(config, "zone"), enters))), false)
         }
-        None if purposes::fires_on_every_change(name) => (on_state, true),
-        None => (StateFilter::default(), false),
+        "calendar" => (On::Change(entities(StateFilter::default())), false),
+        "geo_location" => {
+            let all = json!({ "entity_id": "all" });
+            (On::Change(Watched::new(&all, &[platform], &[], StateFilter::default())), false)
+        }
+        "time" | "time_pattern" => (On::Nothing, false),
+        "" => (On::Anything, false),
+        _ => match platform.split_once('.').unwrap_or((platform, "")) {
+            (integration @ ("homeassistant" | "sun"), _) => {
+                (event(signal(integration), Value::Null), false)
+            }
+            (integration, name) => {
+                let (watched, sure) = purposes::watched(integration, name, config);
+                (On::Change(watched), sure)
+            }
+        },
+    }
+}
+
+/// A second thing that may set a trigger off.
+fn also_listens_for(platform: &str, config: &Value) -> Option<On> {
+    let any_change = |target| On::Change(Watched::new(&target, &[], &[], StateFilter::default()));
+    let kind = text(config, "type").unwrap_or_default();
+    match platform {
+        // A command to any of the device's entities may, as switching on a television does.
+        "device" if config.get("entity_id").is_none() => {
+            let is_by_hand = BY_HAND.iter().any(|word| kind.contains(word));
+            (!is_by_hand).then(|| any_change(json!({ "device_id": config.get("device_id") })))
+        }
+        // Kodi fires this event in place of changing its state.
+        "device" if matches!(kind, "turn_on" | "turn_off") => {
+            let domain = text(config, "domain").unwrap_or_default();
+            Some(event(format_smolstr!("{domain}.{kind}"), Value::Null))
+        }
+        // A zone can be moved to where someone is.
+        "zone" | "zone.entered" | "zone.left" | "geo_location" => {
+            let moved = StateFilter::default().of_attribute("latitude");
+            Some(On::Change(Watched::new(
+                &json!({ "entity_id": config.get("zone") }),
+                &[],
+                &[],
+                moved,
+            )))
+        }
+        _ => None,
     }
 }

@@ -1,11 +1,13 @@
 //! What Home Assistant's actions are and do.
 
+mod additions;
 mod outcomes;
 mod translate;
 
 use smol_str::{SmolStr, format_smolstr};
 
-pub(crate) use outcomes::{dims_to_off, is_zero, outcomes, secures};
+pub(crate) use additions::{is_administration, same_as};
+pub(crate) use outcomes::{dims_to_off, is_zero, opens, outcomes, secures, securing};
 pub(crate) use translate::{
     RESTORABLE, as_wrapper_sees, device_action, restoring, switch_command, template_commands,
     wrapper_state,
@@ -115,9 +117,10 @@ pub(crate) fn classify(domain: &str, service: &str) -> Kind {
         ("update", "install") | ("zha", "permit" | "remove") => Kind::Admin,
         (
             "homeassistant" | "hassio" | "backup" | "recorder" | "cloud" | "downloader" | "logger"
-            | "system_log" | "profiler" | "debugpy" | "ffmpeg" | "mqtt",
+            | "system_log" | "profiler" | "debugpy" | "ffmpeg" | "mqtt" | "blueprint" | "repairs",
             _,
         ) => Kind::Admin,
+        _ if is_entity_domain(domain) && is_administration(domain, service) => Kind::Admin,
         _ if is_entity_domain(domain) => Kind::Entity,
         _ if CODE_INTEGRATIONS.contains(&domain) => Kind::Code,
         _ if RADIO_INTEGRATIONS.contains(&domain) => Kind::Radio,
@@ -169,6 +172,7 @@ pub(crate) fn services_of(domain: &str) -> &'static [&'static str] {
         "lawn_mower" => &["start_mowing", "pause", "dock"],
         "todo" => &["add_item", "update_item", "remove_item"],
         "calendar" => &["create_event"],
+        "timer_list" => &["create_timer", "finish_timer", "cancel_timer"],
         "update" => &["install"],
         _ => &[],
     }

@@ -9,24 +9,33 @@ pub(crate) struct Outcome {
     /// `Val::Undefined` when only attributes change.
     pub(crate) state: Val,
     pub(crate) sure: bool,
+    /// Whether it comes only once a timer has run down.
+    pub(crate) is_later: bool,
 }
 
 fn surely(state: impl Into<Val>) -> Vec<Outcome> {
     let state = state.into();
     let sure = !matches!(state, Val::Any | Val::OneOf(_));
-    vec![Outcome { state, sure }]
+    vec![Outcome { state, sure, is_later: false }]
 }
 
 fn maybe(states: &[&str]) -> Vec<Outcome> {
-    states.iter().map(|state| Outcome { state: (*state).into(), sure: false }).collect()
+    states
+        .iter()
+        .map(|state| Outcome { state: (*state).into(), sure: false, is_later: false })
+        .collect()
 }
 
 fn through(passing: &[&str], end: &str) -> Vec<Outcome> {
     [surely(end), maybe(passing)].concat()
 }
 
+fn later(state: &str, sure: bool) -> Vec<Outcome> {
+    vec![Outcome { state: state.into(), sure, is_later: true }]
+}
+
 fn attributes_only() -> Vec<Outcome> {
-    vec![Outcome { state: Val::Undefined, sure: true }]
+    vec![Outcome { state: Val::Undefined, sure: true, is_later: false }]
 }
 
 /// A value as the text of a state.
@@ -77,7 +86,8 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
         }
         ("cover" | "valve", _) => maybe(&["opening", "open", "closing", "closed"]),
         ("alarm_control_panel", "alarm_disarm") => through(&["disarming"], "disarmed"),
-        ("alarm_control_panel", "alarm_trigger") => through(&["pending"], "triggered"),
+        // An alarm may go back to being disarmed once it has sounded.
+        ("alarm_control_panel", "alarm_trigger") => through(&["pending", "disarmed"], "triggered"),
         ("alarm_control_panel", service) if let Some(mode) = service.strip_prefix("alarm_arm_") => {
             through(&["arming", "pending"], &format!("armed_{mode}"))
         }
@@ -102,9 +112,15 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
                 "input_number" => real,
                 _ => whole.or(&real),
             };
-            vec![Outcome { state, sure: true }]
+            vec![Outcome { state, sure: true, is_later: false }]
         }
-        ("timer", "start") => [surely("active"), surely("idle")].concat(),
+        ("timer", "start") => [surely("active"), later("idle", true)].concat(),
+        ("timer", "change") => [attributes_only(), later("idle", false)].concat(),
+        ("timer", super::ANY) => [surely(Val::Any), later("idle", false)].concat(),
+        ("water_heater", "set_operation_mode") => surely(as_state(data.get("operation_mode"))),
+        ("water_heater", "set_temperature") if *data.get("operation_mode") != Val::Undefined => {
+            surely(as_state(data.get("operation_mode")))
+        }
         ("timer", "pause") => maybe(&["paused"]),
         ("timer", "cancel" | "finish") => maybe(&["idle"]),
         ("climate", "set_hvac_mode") => surely(as_state(data.get("hvac_mode"))),
@@ -121,6 +137,7 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
         ("climate", "turn_on") => maybe(&["heat", "cool", "heat_cool", "auto", "dry", "fan_only"]),
         ("media_player", "media_play") => through(&["buffering", "on"], "playing"),
         ("media_player", "media_pause") => through(&["idle"], "paused"),
+        ("media_player", "media_stop") => maybe(&["idle", "on", "off", "standby", "paused"]),
         ("media_player", "turn_on" | "play_media") => {
             maybe(&["on", "idle", "playing", "paused", "buffering"])
         }
@@ -161,4 +178,21 @@ pub(crate) fn secures(command: &Command) -> bool {
         ("alarm_control_panel", service) => service.starts_with("alarm_arm_"),
         _ => false,
     }
+}
+
+/// Whether a command does nothing but unlock, open or disarm.
+pub(crate) fn opens(command: &Command) -> bool {
+    matches!(
+        (command.domain.as_str(), command.service.as_str()),
+        ("lock", "unlock" | "open")
+            | ("cover", "open_cover")
+            | ("valve", "open_valve")
+            | ("alarm_control_panel", "alarm_disarm")
+    )
+}
+
+/// The command that locks or closes an entity of `domain`.
+pub(crate) fn securing(domain: &str) -> Option<Command> {
+    let services = super::services_of(domain).iter();
+    services.map(|service| Command::new(domain, service, Default::default())).find(secures)
 }

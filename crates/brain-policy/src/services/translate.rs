@@ -210,6 +210,9 @@ pub(crate) fn template_commands<'a>(
         ("climate", "set_temperature") if given("hvac_mode") => {
             (vec!["set_temperature"], vec!["set_hvac_mode"])
         }
+        ("water_heater", "set_temperature") if given("operation_mode") => {
+            (vec!["set_temperature"], vec!["set_operation_mode"])
+        }
         _ if has(service) => (vec![service], vec![]),
         ("switch" | "light" | "lock" | "cover" | "button", _) => (vec![], vec![]),
         // Home Assistant may build this service out of others.

@@ -1,107 +1,81 @@
-//! Runs a template over values that may be known only in part.
+//! Runs a template's statements over values that may be known only in part.
+
+use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::macros::Binding;
 use super::output::Output;
-use super::syntax::{Args, Expr, Loop, Op, Stmt};
-use super::{Scope, Sources, Template, operators};
-use crate::house::House;
-use crate::value::{Fields, Val, not};
+use super::syntax::{Expr, Loop, Stmt};
+use super::{Parsed, Renderer, Scope, Sources, Template, operators};
+use crate::value::{Fields, Val};
 
-/// Evaluation steps for one rendering, and for all the renderings of one request.
+/// Evaluation steps for one rendering.
 const FUEL_PER_TEMPLATE: usize = 20_000;
-const FUEL: usize = 2_000_000;
 
-/// Renders templates against one house.
-pub(crate) struct Renderer<'h> {
-    pub(super) house: &'h House,
-    /// An entity whose state is known, because it has just changed.
-    pub(crate) changed: Option<(SmolStr, Val)>,
-    /// What the renderings since this was last taken were worked out from.
-    pub(crate) sources: Sources,
-    /// Set for templates that the caller wrote. They could be built to exploit any difference
-    /// from Jinja, so both arms of every `if` count.
-    pub(crate) wary: bool,
-    fuel: usize,
-}
-
-/// The evaluated arguments of a filter, test, function or method.
-pub(super) struct Given {
-    pub(super) positional: Vec<Val>,
-    pub(super) named: Fields,
-}
+/// A target such as `{{ trigger.entity_id }}` is still worked out when a request's fuel has run out.
+const FUEL_FOR_A_SHORT_ONE: usize = 64;
 
 #[derive(Clone, Default)]
-struct State {
-    locals: Fields,
-    namespaces: Vec<Fields>,
-    output: Output,
+pub(super) struct State {
+    pub(super) locals: Fields,
+    pub(super) namespaces: Vec<Fields>,
+    pub(super) output: Output,
+    /// What a macro that is used as a function has passed to `returns`.
+    pub(super) returned: Option<Val>,
 }
 
-struct Run<'a, 'h> {
-    renderer: &'a mut Renderer<'h>,
-    scope: &'a Scope,
-    state: State,
-    stop_at_fuel: usize,
+/// One rendering.
+pub(super) struct Run<'a, 'h> {
+    pub(super) renderer: &'a mut Renderer<'h>,
+    pub(super) scope: &'a Scope,
+    /// The template or the imported file whose statements are being run.
+    pub(super) file: Arc<Parsed>,
+    pub(super) state: State,
+    /// What each local variable was worked out from, in any of its assignments.
+    pub(super) local_sources: Vec<(SmolStr, Sources)>,
+    /// The macros and imported files that have a name here.
+    pub(super) bindings: Vec<(SmolStr, Binding)>,
+    /// How many imports and calls of macros are under way.
+    pub(super) depth: usize,
+    pub(super) is_imported: bool,
+    pub(super) stop_at_fuel: usize,
     /// Set on meeting something that could change the result in ways that are not followed.
-    lost: bool,
+    pub(super) lost: bool,
 }
 
-impl<'h> Renderer<'h> {
-    pub(crate) fn new(house: &'h House) -> Self {
-        Self { house, changed: None, sources: Sources::default(), wary: false, fuel: FUEL }
-    }
-
+impl Renderer<'_> {
     pub(super) fn render(&mut self, template: &Template, scope: &Scope) -> Val {
-        let stop_at_fuel = self.fuel.saturating_sub(FUEL_PER_TEMPLATE);
-        let state = State::default();
-        let mut run = Run { renderer: self, scope, state, stop_at_fuel, lost: false };
-        match template.statements() {
+        let template = self.parse(template);
+        if !self.wary {
+            self.fuel = self.fuel.max(FUEL_FOR_A_SHORT_ONE);
+        }
+        let mut run = Run {
+            stop_at_fuel: self.fuel.saturating_sub(FUEL_PER_TEMPLATE),
+            renderer: self,
+            scope,
+            file: template.clone(),
+            state: State::default(),
+            local_sources: Vec::new(),
+            bindings: Vec::new(),
+            depth: 0,
+            is_imported: false,
+            lost: false,
+        };
+        match &template.statements {
             Some(statements) => run.block(statements),
             None => run.lost = true,
         }
         if !run.lost {
             return run.state.output.finish().bounded();
         }
-        self.sources.changed |=
-            self.changed.as_ref().is_some_and(|(id, _)| template.source.contains(id.as_str()));
+        let (held, mut sources) = (run.state.locals, Sources::NONE);
+        run.local_sources.iter().for_each(|(_, local)| sources.add(*local));
+        self.read_named(&Val::Map(held));
+        self.read_mentions(&template, scope);
+        self.sources.add(sources);
+        self.sources = self.sources.undirected();
         Val::Any
-    }
-
-    /// Passes `value` on, noting whether it names the changed entity.
-    pub(super) fn noticing(&mut self, value: Val) -> Val {
-        if let Some((changed, _)) = &self.changed {
-            value.each_text(&mut |text| self.sources.changed |= text == changed);
-        }
-        value
-    }
-
-    pub(crate) fn state_of(&mut self, entity_id: &str) -> Val {
-        let by_registry_id = |changed: &str| {
-            self.house.thing_by_registry_id(entity_id).is_some_and(|thing| thing.id == changed)
-        };
-        match &self.changed {
-            Some((changed, state))
-                if changed.eq_ignore_ascii_case(entity_id) || by_registry_id(changed) =>
-            {
-                self.sources.changed = true;
-                state.clone()
-            }
-            _ => Val::Any,
-        }
-    }
-
-    pub(crate) fn refuel(&mut self) {
-        self.fuel = FUEL;
-    }
-
-    pub(super) fn trusted(&self, truth: Option<bool>) -> Option<bool> {
-        truth.filter(|_| !self.wary)
-    }
-
-    /// Takes `amount` from the budget, for work that grows with the size of a value.
-    pub(super) fn spend(&mut self, amount: usize) {
-        self.fuel = self.fuel.saturating_sub(amount);
     }
 }
 
@@ -113,11 +87,16 @@ impl State {
         }
         self.namespaces.extend(other.namespaces.into_iter().skip(self.namespaces.len()));
         self.output.merge(other.output);
+        if self.returned != other.returned {
+            let [own, theirs] =
+                [self.returned.take(), other.returned].map(|it| it.unwrap_or(Val::Null));
+            self.returned = Some(own.or(&theirs));
+        }
     }
 }
 
 impl Run<'_, '_> {
-    fn block(&mut self, statements: &[Stmt]) {
+    pub(super) fn block(&mut self, statements: &[Stmt]) {
         for statement in statements {
             if self.lost {
                 return;
@@ -125,23 +104,37 @@ impl Run<'_, '_> {
             match statement {
                 Stmt::Raw(text) => self.state.output.print(&Val::Text(text.clone())),
                 Stmt::Emit(expr) => {
-                    let value = self.eval(expr);
-                    self.state.output.print(&value);
+                    if !self.print_macro(expr) {
+                        let value = self.eval(expr);
+                        self.state.output.print(&value);
+                    }
                 }
                 Stmt::If(test, then, otherwise) => {
-                    let truth = self.eval(test).truth();
+                    let truth = self.eval_undirected(test).truth();
                     self.branch(self.renderer.trusted(truth), then, otherwise);
                 }
                 Stmt::For(each) => self.repeat(each),
+                Stmt::Set(target, expr) if self.bind_function(target, expr) => {}
                 Stmt::Set(target, expr) => {
-                    let value = self.eval(expr).bounded();
-                    self.assign(target, value);
+                    let (value, sources) = self.eval_apart(expr);
+                    self.note_sources(target, sources);
+                    self.assign(target, value.bounded());
                 }
-                Stmt::Define(names) => {
-                    names.iter().for_each(|name| self.state.locals.set(name, Val::Any));
-                }
+                Stmt::Define(definition) => self.define(definition),
                 Stmt::Jump => self.lost = true,
             }
+        }
+    }
+
+    /// A variable counts only where it is used. Anything else that is set counts at once.
+    fn note_sources(&mut self, target: &Expr, sources: Sources) {
+        match target {
+            _ if sources == Sources::NONE => {}
+            Expr::Var(name) => match self.local_sources.iter_mut().find(|(own, _)| own == name) {
+                Some((_, earlier)) => earlier.add(sources),
+                None => self.local_sources.push((name.clone(), sources)),
+            },
+            _ => self.renderer.sources.add(sources.undirected()),
         }
     }
 
@@ -166,14 +159,16 @@ impl Run<'_, '_> {
         for (name, _) in own.iter().chain(theirs.iter()) {
             for locals in [&mut self.state.locals, &mut other.locals] {
                 if locals.listed(name).is_none() {
-                    locals.set(name, self.scope.get(name).0);
+                    let (outer, sources) = self.scope.get(name);
+                    self.renderer.sources.add(sources.recalled().undirected());
+                    locals.set(name, outer);
                 }
             }
         }
     }
 
     fn repeat(&mut self, each: &Loop) {
-        let over = self.eval(&each.over);
+        let over = self.eval_undirected(&each.over);
         let counted = each.filter.is_none() && !matches!(over, Val::Set(_));
         let items: Vec<Val> = match over {
             Val::List(items) => items.to_vec(),
@@ -196,7 +191,8 @@ impl Run<'_, '_> {
                 ("last", Val::Bool(at + 1 == items.len())),
             ]);
             self.assign(&each.target, item.clone());
-            let kept = each.filter.as_ref().map_or(Some(true), |test| self.eval(test).truth());
+            let filter = each.filter.as_ref();
+            let kept = filter.map_or(Some(true), |test| self.eval_undirected(test).truth());
             let position = if counted { position } else { Fields::default() };
             self.state.locals.set("loop", Val::Map(position.opened()));
             self.branch(kept, &each.body, &[]);
@@ -215,7 +211,7 @@ impl Run<'_, '_> {
         self.assign(&each.target, item);
         self.state.locals.set("loop", Val::Any);
         if let Some(filter) = &each.filter {
-            self.eval(filter);
+            self.eval_undirected(filter);
         }
         let mut output = self.state.output.clone();
         self.forget_namespaces();
@@ -224,14 +220,15 @@ impl Run<'_, '_> {
         self.block(&each.otherwise);
         self.forget_namespaces();
         output.print(&Val::Any);
+        self.state.returned = self.state.returned.take().map(|_| Val::Any);
         (self.state.locals, self.state.output) = (outer, output);
     }
 
-    fn forget_namespaces(&mut self) {
+    pub(super) fn forget_namespaces(&mut self) {
         self.state.namespaces.fill(Fields::UNKNOWN);
     }
 
-    fn assign(&mut self, target: &Expr, value: Val) {
+    pub(super) fn assign(&mut self, target: &Expr, value: Val) {
         match target {
             Expr::Var(name) => self.state.locals.set(name, value),
             Expr::List(targets) => {
@@ -255,143 +252,5 @@ impl Run<'_, '_> {
             }
             _ => self.lost = true,
         }
-    }
-
-    fn eval(&mut self, expr: &Expr) -> Val {
-        self.renderer.spend(1);
-        self.lost |= self.renderer.fuel <= self.stop_at_fuel;
-        if self.lost {
-            return Val::Any;
-        }
-        match expr {
-            Expr::Const(value) => self.renderer.noticing(value.clone()),
-            Expr::Var(name) => self.variable(name),
-            Expr::Not(inner) => not(self.eval(inner).truth()).into(),
-            Expr::Binary(op, sides) => self.binary(*op, sides),
-            Expr::Choice(parts) => {
-                let [test, then, otherwise] = &**parts;
-                let truth = self.eval(test).truth();
-                match self.renderer.trusted(truth) {
-                    Some(true) => self.eval(then),
-                    Some(false) => self.eval(otherwise),
-                    None => self.eval(then).or(&self.eval(otherwise)),
-                }
-            }
-            Expr::Attr(holder, name) => self.attribute(holder, name),
-            Expr::Item(parts) => {
-                let [value, index] = (**parts).each_ref().map(|part| self.eval(part));
-                value.map(|value| index.map(|index| operators::item(value, index)))
-            }
-            Expr::Slice(parts) => {
-                let [value, start, stop] = (**parts).each_ref().map(|part| self.eval(part));
-                value.map(|value| operators::slice(value, &start, &stop))
-            }
-            Expr::Filter(name, args) => {
-                let given = self.arguments(args);
-                self.renderer.filter(name, given)
-            }
-            Expr::Test(name, args) => {
-                let given = self.arguments(args);
-                self.renderer.test(name, &given.positional).into()
-            }
-            Expr::Function(name, args) => self.function(name, args),
-            Expr::Method(name, args) => {
-                let given = self.arguments(args);
-                if given.positional.first() == Some(&Val::Any) && given.positional.len() > 1 {
-                    // It may be an imported macro, handed a namespace.
-                    self.forget_namespaces();
-                }
-                super::filters::method(name, &given)
-            }
-            Expr::List(items) => Val::list(items.iter().map(|item| self.eval(item))),
-            Expr::Map(entries) => {
-                let mut fields = Fields::default();
-                for (key, value) in entries {
-                    match (self.eval(key), self.eval(value)) {
-                        (Val::Text(key), value) => fields.set(&key, value),
-                        _ => fields = Fields::UNKNOWN,
-                    }
-                }
-                Val::Map(fields)
-            }
-            Expr::Other(parts) => {
-                parts.iter().for_each(|part| drop(self.eval(part)));
-                Val::Any
-            }
-        }
-    }
-
-    fn variable(&mut self, name: &str) -> Val {
-        if let Some(local) = self.state.locals.listed(name) {
-            return local.clone();
-        }
-        let (value, sources) = self.scope.get(name);
-        self.renderer.sources.add(sources);
-        self.renderer.noticing(value)
-    }
-
-    fn is_shadowed(&self, name: &str) -> bool {
-        self.state.locals.listed(name).is_some() || self.scope.has(name)
-    }
-
-    fn binary(&mut self, op: Op, [left, right]: &[Expr; 2]) -> Val {
-        let left = self.eval(left);
-        let short_circuit = match op {
-            Op::And => false,
-            Op::Or => true,
-            _ => {
-                let value = operators::binary(op, &left, &self.eval(right));
-                return self.renderer.noticing(value);
-            }
-        };
-        if left.truth() == Some(short_circuit) {
-            return left;
-        }
-        let right = self.eval(right);
-        left.map(|left| match left.truth() {
-            Some(truth) if truth == short_circuit => left.clone(),
-            Some(_) => right.clone(),
-            None => left.or(&right),
-        })
-    }
-
-    fn attribute(&mut self, holder: &Expr, name: &str) -> Val {
-        if let Expr::Attr(root, domain) = holder
-            && matches!(&**root, Expr::Var(root) if root == "states" && !self.is_shadowed(root))
-        {
-            return self.renderer.state_object(&format!("{domain}.{name}"));
-        }
-        self.eval(holder).map(|value| match value {
-            Val::Namespace(at) => {
-                self.state.namespaces.get(*at).map_or(Val::Any, |fields| fields.get(name).clone())
-            }
-            value => operators::attribute(value, name),
-        })
-    }
-
-    fn function(&mut self, name: &str, args: &Args) -> Val {
-        let given = self.arguments(args);
-        if self.is_shadowed(name) {
-            // A macro, which may write to any namespace.
-            self.forget_namespaces();
-            return Val::Any;
-        }
-        match name {
-            "namespace" if given.positional.is_empty() => {
-                self.state.namespaces.push(given.named);
-                Val::Namespace(self.state.namespaces.len() - 1)
-            }
-            "dict" if given.positional.is_empty() => Val::Map(given.named),
-            _ => self.renderer.filter(name, given),
-        }
-    }
-
-    fn arguments(&mut self, args: &Args) -> Given {
-        let positional = args.positional.iter().map(|arg| self.eval(arg)).collect();
-        let mut named = Fields::default();
-        for (name, arg) in &args.named {
-            named.set(name, self.eval(arg));
-        }
-        Given { positional, named }
     }
 }

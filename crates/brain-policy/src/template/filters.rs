@@ -1,13 +1,15 @@
 //! Jinja's filters and tests, and Python's methods. Only those whose result is sure are followed.
 
-use regex::RegexBuilder;
+use regex::{Regex, RegexBuilder};
 
-use super::Renderer;
-use super::eval::Given;
+use super::expressions::Given;
+use super::lookups::STATE_READERS;
 use super::operators::{self, is_defined};
 use super::output::MAX_TEXT;
 use super::syntax::Op;
-use crate::ids::strip;
+use super::{Renderer, Sources};
+use crate::change::Change;
+use crate::ids::{self, strip};
 use crate::value::{Val, not};
 
 impl Renderer<'_> {
@@ -15,7 +17,16 @@ impl Renderer<'_> {
     pub(super) fn filter(&mut self, name: &str, given: Given) -> Val {
         let Some((subject, rest)) = given.positional.split_first() else { return Val::Any };
         let plain = given.named.iter().next().is_none();
-        let value = match (name, rest) {
+        if matches!(name, "int" | "float")
+            && plain
+            && rest.is_empty()
+            && self.sources.is_influenced()
+        {
+            let holds_words =
+                |it: &Change| it.is_reading() || ids::domain_of(&it.subject.id).ends_with("text");
+            self.decides_an_error |= self.changed.as_ref().is_some_and(holds_words);
+        }
+        match (name, rest) {
             ("default" | "d", _) if plain => default(subject, rest),
             ("iif", [then, otherwise]) if plain => {
                 subject.map(|test| match self.trusted(test.truth()) {
@@ -25,7 +36,13 @@ impl Renderer<'_> {
                 })
             }
             ("expand", _) => self.expand(&given.positional),
-            ("is_state", _) => self.test(name, &given.positional).into(),
+            ("is_state" | "is_state_attr" | "has_value", _) => {
+                self.test(name, &given.positional).into()
+            }
+            ("int" | "float", []) if given.named.iter().all(|(key, _)| key == "default") => {
+                let default: Vec<_> = given.named.iter().map(|(_, value)| value.clone()).collect();
+                subject.map(|subject| self.filter_single(name, subject, &default))
+            }
             ("map", []) => match given.named.iter().collect::<Vec<_>>().as_slice() {
                 [(key, Val::Text(path))] if *key == "attribute" => {
                     subject.map(|list| self.each(list, |_, item| follow(item, path)))
@@ -42,9 +59,8 @@ impl Renderer<'_> {
                 _ => Val::Any,
             }),
             _ if plain => subject.map(|subject| self.filter_single(name, subject, rest)),
-            _ => Val::Any,
-        };
-        self.noticing(value)
+            _ => self.unfollowed(name, &[&given.positional[..], &[Val::Map(given.named)]].concat()),
+        }
     }
 
     fn filter_single(&mut self, name: &str, subject: &Val, rest: &[Val]) -> Val {
@@ -69,17 +85,32 @@ impl Renderer<'_> {
                 let positional = std::iter::once(item).chain(more).cloned().collect();
                 renderer.filter(filter, Given { positional, named: Default::default() })
             }),
+            ("flatten", _, []) if is_list => flatten(subject),
             ("select" | "reject", _, _) => self.keep(subject, name == "select", None, rest),
             ("selectattr" | "rejectattr", _, [Val::Text(path), test @ ..]) => {
                 self.keep(subject, name == "selectattr", Some(path), test)
             }
-            ("int", Val::Text(text), [] | [_]) => text.parse().map_or(Val::Any, Val::Int),
+            ("int", Val::Text(text), [] | [_]) => {
+                let whole = text.strip_suffix(".0").unwrap_or(text);
+                whole.parse().map_or(Val::Any, Val::Int)
+            }
+            ("bool", Val::Bool(_), [] | [_]) => subject.clone(),
+            ("bool", Val::Text(text), [] | [_]) => {
+                crate::json::boolean(&text.as_str().into()).map_or(Val::Any, Val::Bool)
+            }
+            ("round", Val::Int(_), []) => subject.clone(),
+            ("round", Val::Float(real), []) if real.0.fract() == 0.0 && real.0.abs() < 1e15 => {
+                Val::Int(real.0 as i64)
+            }
             ("int", Val::Int(_), [] | [_]) => subject.clone(),
             ("int", Val::Float(real), [] | [_]) if real.0.abs() < 1e15 => Val::Int(real.0 as i64),
             ("float", _, [] | [_]) => subject.number().map_or(Val::Any, Val::float),
             ("string", _, []) => subject.printed().map_or(Val::Any, Val::Text),
             ("slugify", Val::Text(text), []) => slugify(text).unwrap_or(Val::Any),
-            ("format", Val::Text(pattern), _) => operators::filled(pattern, "%s", rest),
+            ("format", Val::Text(pattern), _) => operators::formatted(pattern, rest),
+            ("range", Val::Int(stop), []) => range(0, *stop),
+            ("range", Val::Int(start), [Val::Int(stop)]) => range(*start, *stop),
+            ("lower" | "upper" | "replace" | "trim", Val::Undefined, _) => "".into(),
             ("trim", Val::Text(text), []) => strip(text).into(),
             ("lower" | "upper" | "replace", Val::Text(text), _) => text_method(name, text, rest),
             _ => self.look_up(name, subject, rest),
@@ -87,29 +118,84 @@ impl Renderer<'_> {
     }
 
     fn each(&mut self, list: &Val, mut change: impl FnMut(&mut Self, &Val) -> Val) -> Val {
-        let Some(items) = list.items() else { return Val::Any };
+        let Some(items) = list.items() else {
+            // What is done to an item may still read a state.
+            change(self, &unknown_item(list));
+            return Val::Any;
+        };
         self.spend(items.len());
         list.alike(items.iter().map(|item| change(self, item)))
     }
 
     fn keep(&mut self, list: &Val, wanted: bool, path: Option<&str>, test: &[Val]) -> Val {
-        let Some(items) = list.items() else { return Val::Any };
-        self.spend(items.len());
-        let mut exact = true;
-        let mut kept = Vec::new();
-        for item in items {
-            let tested = path.map_or_else(|| item.clone(), |path| follow(item, path));
-            let passes = match test {
-                [] => tested.truth(),
-                [Val::Text(name), more @ ..] => self.test(name, &[&[tested], more].concat()),
-                _ => None,
+        let Some(items) = list.items() else {
+            self.passes(&unknown_item(list), path, test);
+            return match ids_matching(test).filter(|_| wanted && path.is_none()) {
+                Some(start) => Val::some_of([Val::Starts(start.into())]),
+                None => Val::Any,
             };
+        };
+        self.spend(items.len());
+        let before = self.sources;
+        let (mut kept, mut exact, mut changed_is_kept) = (Vec::new(), true, None);
+        for item in items {
+            let passes = self.passes(item, path, test);
             exact &= passes.is_some();
+            if self.is_changed_entity(item) {
+                changed_is_kept = passes.map(|passes| passes == wanted);
+            }
             if passes != Some(!wanted) {
                 kept.push(item.clone());
             }
         }
+        let is_by_state = path == Some("state") || test.first() == Some(&"is_state".into());
+        let is_first_filter = before.raised == before.lowered;
+        let is_by_id = matches!(path, None | Some("entity_id" | "object_id" | "domain"))
+            && test
+                .first()
+                .and_then(Val::as_text)
+                .is_some_and(|name| !STATE_READERS.contains(&name));
+        self.sources = match changed_is_kept {
+            Some(false) if is_by_id => self.sources.uninfluenced(),
+            Some(true) if is_by_id => self.sources,
+            Some(false) => self.sources.undirected().given(Some(false)),
+            Some(true) if is_by_state && is_first_filter => self.sources.given(Some(true)),
+            // An earlier filter has dropped the changed entity.
+            _ if self.sources == before && !before.raised => before,
+            _ => Sources::undirected(self.sources),
+        };
         if exact { list.alike(kept) } else { Val::some_of(kept) }
+    }
+
+    pub(super) fn passes(&mut self, item: &Val, path: Option<&str>, test: &[Val]) -> Option<bool> {
+        let tested = path.map_or_else(|| item.clone(), |path| follow(item, path));
+        match test {
+            [] => tested.truth(),
+            [Val::Text(name), more @ ..] => self.test(name, &[&[tested], more].concat()),
+            _ => None,
+        }
+    }
+
+    /// Whether `item` is the id or the state object of the changed entity.
+    fn is_changed_entity(&self, item: &Val) -> bool {
+        let id = match item {
+            Val::Map(object) => object.get("entity_id"),
+            id => id,
+        };
+        self.changed.as_ref().is_some_and(|change| id.as_text() == Some(&change.subject.id))
+    }
+
+    /// A function, filter or test that is not followed may read any entity that it is given.
+    pub(super) fn unfollowed(&mut self, name: &str, given: &[Val]) -> Val {
+        given.iter().for_each(|value| self.read_named(value));
+        match (name, given.first()) {
+            ("closest", _) => ["zone.", "person.", "device_tracker."]
+                .into_iter()
+                .for_each(|start| self.read_starting(start)),
+            (_, Some(entity)) if STATE_READERS.contains(&name) => drop(self.object_of(entity)),
+            _ => {}
+        }
+        Val::Any
     }
 
     pub(super) fn test(&mut self, name: &str, given: &[Val]) -> Option<bool> {
@@ -126,19 +212,74 @@ impl Renderer<'_> {
             ("ne" | "!=", [a, b]) => not(a.equals(b)),
             ("in", [part, whole]) | ("contains", [whole, part]) => compare(Op::In, part, whole),
             ("match" | "search", [value, Val::Text(pattern)]) => {
-                self.spend(20);
-                value.agreed(|value| matches(value.as_text()?, pattern, name == "match"))
+                let key = (pattern.clone(), name == "match");
+                self.spend(if self.patterns.contains_key(&key) { 2 } else { 200 });
+                let regex =
+                    self.patterns.entry(key).or_insert_with(|| compiled(pattern, name == "match"));
+                value.agreed(|value| {
+                    Some(
+                        regex
+                            .as_ref()?
+                            .is_match(value.as_text().filter(|text| !text.contains('\n'))?),
+                    )
+                })
             }
-            ("is_state", [entity, wanted]) => entity.agreed(|entity| {
-                let state = self.state_of(entity.as_text()?);
+            ("gt" | "greaterthan" | ">", [a, b]) => compare(Op::Gt, a, b),
+            ("lt" | "lessthan" | "<", [a, b]) => compare(Op::Lt, a, b),
+            ("is_state", [entity, wanted]) => {
+                let state = self.state_of(entity);
                 wanted.agreed(|wanted| match wanted {
                     Val::List(_) => compare_in(&state, wanted),
                     single => state.equals(single),
                 })
-            }),
-            _ => None,
+            }
+            ("is_state_attr", [entity, Val::Text(name), wanted]) => {
+                let value = self.attribute_of(entity, name);
+                value.equals(wanted).filter(|same| !same || value != Val::Null)
+            }
+            ("has_value", [entity]) => {
+                let none = Val::list(["unavailable".into(), "unknown".into()]);
+                not(compare_in(&self.state_of(entity), &none))
+            }
+            _ => {
+                self.unfollowed(name, given);
+                None
+            }
         }
     }
+}
+
+/// An item of something that is not known to be a list.
+fn unknown_item(list: &Val) -> Val {
+    if matches!(list, Val::Any | Val::Map(_)) { Val::Any } else { Val::Undefined }
+}
+
+/// How the entity ids begin that pass a test such as `'match', 'light.'`.
+pub(super) fn ids_matching(test: &[Val]) -> Option<String> {
+    let [Val::Text(name), Val::Text(pattern)] = test else { return None };
+    let anchored = pattern.strip_prefix('^').or((name == "match").then_some(pattern))?;
+    let domain = anchored.split(['.', '\\']).next()?;
+    let is_plain = matches!(name.as_str(), "match" | "search") && !pattern.contains('|');
+    // `time` is also the beginning of `timer`.
+    let is_whole =
+        anchored.contains("\\.") || !["time", "date", "timer", "image"].contains(&domain);
+    (is_plain && is_whole && ids::is_entity_domain(domain)).then(|| format!("{domain}."))
+}
+
+fn flatten(list: &Val) -> Val {
+    let (mut pending, mut flat, mut exact) = (vec![list], Vec::new(), true);
+    while let Some(value) = pending.pop() {
+        match value {
+            Val::List(items) | Val::Set(items) => pending.extend(items.iter()),
+            Val::SomeOf(items) | Val::OneOf(items) => {
+                exact = false;
+                pending.extend(items.iter());
+            }
+            Val::Any => return Val::Any,
+            item => flat.push(item.clone()),
+        }
+    }
+    if exact { Val::set(flat) } else { Val::some_of(flat) }
 }
 
 fn compare_in(part: &Val, whole: &Val) -> Option<bool> {
@@ -158,7 +299,7 @@ fn default(subject: &Val, rest: &[Val]) -> Val {
     })
 }
 
-fn follow(item: &Val, path: &str) -> Val {
+pub(super) fn follow(item: &Val, path: &str) -> Val {
     path.split('.').fold(item.clone(), |value, name| value.map(|v| operators::attribute(v, name)))
 }
 
@@ -174,17 +315,17 @@ fn join(items: &[Val], separator: &Val) -> Val {
 }
 
 /// Only for patterns of plain characters, where Python's dialect and Rust's agree.
-fn matches(text: &str, pattern: &str, anchored: bool) -> Option<bool> {
+fn compiled(pattern: &str, anchored: bool) -> Option<Regex> {
     let simple = |c: char| c.is_ascii_alphanumeric() || "_ .*+?^$|()[]-\\".contains(c);
     let plain_escapes = pattern.split('\\').skip(1).all(|after| after.starts_with(['.', 'd', 'w']));
     let differs =
         ["[[", "[]", "[^]", "--", "(?", "*+", "++", "?+"].iter().any(|odd| pattern.contains(odd))
             || pattern.split(']').any(|part| part.matches('[').count() > 1);
-    if !pattern.chars().all(simple) || !plain_escapes || differs || text.contains('\n') {
+    if !pattern.chars().all(simple) || !plain_escapes || differs {
         return None;
     }
     let pattern = if anchored { format!("^(?:{pattern})") } else { pattern.to_owned() };
-    Some(RegexBuilder::new(&pattern).size_limit(1 << 20).build().ok()?.is_match(text))
+    RegexBuilder::new(&pattern).size_limit(1 << 20).build().ok()
 }
 
 fn slugify(text: &str) -> Option<Val> {
@@ -238,5 +379,14 @@ fn text_method(name: &str, text: &str, rest: &[Val]) -> Val {
             text.replace(old.as_str(), new).as_str().into()
         }
         _ => Val::Any,
+    }
+}
+
+fn range(start: i64, stop: i64) -> Val {
+    const LONGEST: i64 = 32;
+    if stop.saturating_sub(start) > LONGEST {
+        Val::Any
+    } else {
+        Val::list((start..stop).map(Val::Int))
     }
 }

@@ -4,24 +4,59 @@ use rustc_hash::FxHashSet;
 
 use super::Renderer;
 use crate::house::{Behavior, Kind, Thing};
-use crate::ids::{domain_of, is_entity_id, lower, object_of};
-use crate::value::{Fields, Val};
+use crate::ids::{domain_of, is_entity_id, lower};
+use crate::value::Val;
+
+/// The functions that read the entity which their first argument names.
+#[rustfmt::skip]
+pub(super) const STATE_READERS: &[&str] = &[
+    "states", "is_state", "state_attr", "is_state_attr", "has_value", "state_translated",
+    "state_attr_translated", "expand",
+];
+/// Functions that take an entity's id, and answer from the registries alone.
+#[rustfmt::skip]
+const REGISTRY_READERS: &[&str] = &[
+    "area_id", "area_name", "device_id", "device_name", "device_attr", "is_device_attr", "floor_id",
+    "floor_name", "labels", "config_entry_id", "entity_name", "is_hidden_entity",
+];
 
 impl Renderer<'_> {
     pub(super) fn look_up(&mut self, function: &str, subject: &Val, rest: &[Val]) -> Val {
-        if let ("state_attr", Val::Text(id), [Val::Text(attribute)]) = (function, subject, rest)
-            && let Some(Behavior::Group(group)) = self.house.thing(id).map(|thing| &thing.behavior)
-            && attribute == "entity_id"
-        {
-            return Val::set(group.members.iter().cloned().map(Val::Text));
+        match (function, subject, rest) {
+            ("states", _, []) => self.state_of(subject),
+            ("state_attr", _, [Val::Text(name)]) => {
+                let value = self.attribute_of(subject, name);
+                let thing = subject.as_text().and_then(|id| self.house.thing(id));
+                match thing.map(|thing| &thing.behavior) {
+                    Some(Behavior::Group(group))
+                        if name == "entity_id" && !self.is_regrouped(subject) =>
+                    {
+                        Val::set(group.members.iter().cloned().map(Val::Text))
+                    }
+                    _ => value,
+                }
+            }
+            (_, Val::Text(key), []) if let Some(found) = self.registry_look_up(function, key) => {
+                self.spend(found.items().map_or(0, <[Val]>::len));
+                if let Some(reads) = &mut self.reads {
+                    found.each_text(&mut |id| reads.looked_up.extend([id.clone()]));
+                }
+                found
+            }
+            (_, Val::Any | Val::Starts(_), []) if function.ends_with("_entities") => {
+                self.note_any_place();
+                Val::Any
+            }
+            _ if REGISTRY_READERS.contains(&function) => Val::Any,
+            _ => self.unfollowed(function, &[std::slice::from_ref(subject), rest].concat()),
         }
-        let (Val::Text(key), []) = (subject, rest) else { return Val::Any };
-        if function == "states" {
-            return self.state_of(key);
-        }
-        let Some(found) = self.registry_look_up(function, key) else { return Val::Any };
-        self.spend(found.items().map_or(0, <[Val]>::len));
-        found
+    }
+
+    /// Whether the change may give this group other members.
+    fn is_regrouped(&self, group: &Val) -> bool {
+        self.changed.as_ref().is_some_and(|change| {
+            change.is_reading() && group.as_text() == Some(&change.subject.id)
+        })
     }
 
     fn registry_look_up(&self, function: &str, key: &str) -> Option<Val> {
@@ -60,52 +95,55 @@ impl Renderer<'_> {
         })
     }
 
-    pub(super) fn state_object(&mut self, entity_id: &str) -> Val {
-        state_object(entity_id, self.state_of(entity_id))
-    }
-
     /// `expand`: the state objects of some entities, with groups replaced by their members.
     pub(super) fn expand(&mut self, given: &[Val]) -> Val {
         let mut pending = given.to_vec();
-        let (mut found, mut seen, mut exact) = (Vec::new(), FxHashSet::default(), true);
+        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+        let (mut exact, mut unknown) = (true, false);
         while let Some(value) = pending.pop() {
             self.spend(1);
-            match value {
+            match &value {
                 Val::List(items) | Val::Set(items) => pending.extend(items.iter().cloned()),
                 Val::SomeOf(items) | Val::OneOf(items) => {
                     exact = false;
                     pending.extend(items.iter().cloned());
                 }
+                // A list of states has been read already.
+                Val::Map(state) if state.get("entity_id").as_text().is_none() => unknown = true,
                 Val::Map(state) => pending.push(state.get("entity_id").clone()),
-                Val::Text(id) if !seen.insert(lower(&id)) => {}
+                Val::Text(id) if !seen.insert(lower(id)) => {}
                 Val::Text(id) => {
-                    let id = lower(&id);
-                    let thing = self.house.thing(&id);
-                    match thing.map(|thing| &thing.behavior) {
+                    let id = lower(id);
+                    match self.house.thing(&id).map(|thing| &thing.behavior) {
                         Some(Behavior::Group(group)) if group.own => {
-                            self.state_of(&id);
+                            unknown |= self.is_regrouped(&value);
+                            // A group's own state only follows its members, which are read anyway.
+                            let before = self.sources;
+                            self.object_of(&value);
+                            self.sources = if unknown { self.sources } else { before };
                             pending.extend(group.members.iter().cloned().map(Val::Text));
                         }
-                        _ if matches!(domain_of(&id), "group" | "zone") => return Val::Any,
-                        _ if is_entity_id(&id) => found.push(id),
+                        _ if matches!(domain_of(&id), "group" | "zone") => {
+                            // Whatever its members are, their changes show in its own.
+                            self.object_of(&value);
+                            unknown = true;
+                        }
+                        _ if is_entity_id(&id) => found.push(Val::Text(id)),
                         _ => {}
                     }
                 }
-                Val::Undefined | Val::Null => {}
-                _ => return Val::Any,
+                Val::Any | Val::Starts(_) => {
+                    self.object_of(&value);
+                    unknown = true;
+                }
+                _ => {}
             }
         }
-        let states: Vec<_> = found.iter().map(|id| self.state_object(id)).collect();
-        if exact { Val::set(states) } else { Val::some_of(states) }
+        let states: Vec<_> = found.iter().map(|id| self.object_of(id)).collect();
+        match (unknown, exact) {
+            (true, _) => Val::Any,
+            (false, true) => Val::set(states),
+            (false, false) => Val::some_of(states),
+        }
     }
-}
-
-pub(crate) fn state_object(entity_id: &str, state: Val) -> Val {
-    let known = [
-        ("entity_id", entity_id.into()),
-        ("domain", domain_of(entity_id).into()),
-        ("object_id", object_of(entity_id).into()),
-        ("state", state),
-    ];
-    Val::Map(Fields::of(known).opened())
 }

@@ -1,44 +1,75 @@
 //! Templates, evaluated as far as what is known allows. Whatever is not followed is `Val::Any`.
 
 mod eval;
+mod expressions;
 mod filters;
+mod listings;
 mod lookups;
+mod macros;
+mod mentions;
 mod operators;
 mod origins;
 mod output;
 mod peeks;
-mod reads;
+mod renderer;
 mod scope;
 mod shape;
+mod sources;
 mod syntax;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-pub(crate) use eval::Renderer;
-pub(crate) use lookups::state_object;
+pub(crate) use mentions::Mentions;
 pub(crate) use peeks::{TOKEN_ATTRIBUTES, could_read_tokens};
-pub(crate) use reads::Reads;
-pub(crate) use scope::{Scope, Sources};
+pub(crate) use renderer::{Reads, Renderer};
+pub(crate) use scope::Scope;
 pub(crate) use shape::Shape;
+pub(crate) use sources::Sources;
 
-/// Whether Home Assistant would treat this text as a template.
-pub(crate) fn is_template(text: &str) -> bool {
-    text.contains("{{") || text.contains("{%") || text.contains("{#")
-}
+pub(crate) use crate::ids::is_template;
 
 /// A template's source, parsed when it is first needed.
 #[derive(Debug)]
 pub(crate) struct Template {
-    source: Box<str>,
-    parsed: OnceLock<Option<Vec<syntax::Stmt>>>,
+    source: Arc<str>,
+    parsed: OnceLock<Arc<Parsed>>,
+}
+
+/// Shared by the templates that have the same source, as the instances of a blueprint do.
+#[derive(Debug)]
+struct Parsed {
+    source: Arc<str>,
+    statements: Option<Vec<syntax::Stmt>>,
+    mentions: OnceLock<Mentions>,
+    pieces: OnceLock<Vec<mentions::Piece>>,
 }
 
 impl Template {
-    fn new(source: &str) -> Self {
+    pub(crate) fn new(source: &str) -> Self {
         Self { source: source.into(), parsed: OnceLock::new() }
     }
 
-    fn statements(&self) -> Option<&[syntax::Stmt]> {
-        self.parsed.get_or_init(|| syntax::parse(&self.source)).as_deref()
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// Whether it stands for a value of which nothing at all could be read.
+    pub(crate) fn is_unknown(&self) -> bool {
+        &*self.source == crate::UNKNOWN_VALUE
+    }
+}
+
+impl Parsed {
+    fn new(source: Arc<str>) -> Self {
+        let statements = syntax::parse(&source);
+        Self { statements, source, mentions: OnceLock::new(), pieces: OnceLock::new() }
+    }
+
+    fn pieces(&self) -> &[mentions::Piece] {
+        self.pieces.get_or_init(|| mentions::Piece::all_in(&self.source))
+    }
+
+    fn mentions(&self) -> &Mentions {
+        self.mentions.get_or_init(|| Mentions::of(&self.source))
     }
 }

@@ -35,7 +35,7 @@ fn single(op: Op, left: &Val, right: &Val) -> Val {
     match (op, left, right) {
         (Op::Concat, ..) => concat(left, right),
         (Op::Percent, Val::Text(pattern), Val::Text(_) | Val::Int(_)) => {
-            filled(pattern, "%s", std::slice::from_ref(right))
+            formatted(pattern, std::slice::from_ref(right))
         }
         (Op::Add, Val::List(a), Val::List(b)) => {
             Val::list(a.iter().chain(b.iter()).cloned()).bounded()
@@ -57,6 +57,12 @@ fn single(op: Op, left: &Val, right: &Val) -> Val {
             None => Val::Any,
         },
     }
+}
+
+/// Python's `%` on text.
+pub(super) fn formatted(pattern: &str, values: &[Val]) -> Val {
+    let are_whole = values.iter().all(|value| matches!(value, Val::Int(_)));
+    filled(&if are_whole { pattern.replace("%d", "%s") } else { pattern.into() }, "%s", values)
 }
 
 fn arithmetic(op: Op, a: f64, b: f64) -> Val {

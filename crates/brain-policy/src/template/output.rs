@@ -7,9 +7,13 @@ use crate::value::{Fields, MAX_ALTERNATIVES, Val};
 /// Longer text is of no use in finding targets.
 pub(super) const MAX_TEXT: usize = 64 * 1024;
 
-/// Each way the output may have gone.
 #[derive(Debug, Clone)]
-pub(super) struct Output(Vec<Printed>);
+pub(super) struct Output {
+    /// Each way it may have gone.
+    ways: Vec<Printed>,
+    /// Home Assistant strips a template's result, but not what a macro returns.
+    keeps_space: bool,
+}
 
 #[derive(Debug, Clone, PartialEq)]
 enum Printed {
@@ -22,35 +26,54 @@ enum Printed {
 
 impl Default for Output {
     fn default() -> Self {
-        Self(vec![Printed::Text(String::new())])
+        Self { ways: vec![Printed::Text(String::new())], keeps_space: false }
     }
 }
 
 impl Output {
+    /// For output that becomes a value inside a template.
+    pub(super) fn captured() -> Self {
+        Self { keeps_space: true, ..Self::default() }
+    }
+
+    pub(super) fn into_text(self) -> Val {
+        Val::one_of(self.ways.into_iter().map(|printed| match printed {
+            Printed::Text(text) => text.as_str().into(),
+            _ => Val::Any,
+        }))
+    }
+
     pub(super) fn print(&mut self, value: &Val) {
-        let before = std::mem::take(&mut self.0);
+        let before = std::mem::take(&mut self.ways);
         for printed in &before {
             for value in value.alternatives() {
-                self.add(printed.followed_by(value));
+                let next = match (printed, value.printed()) {
+                    _ if !self.keeps_space => printed.followed_by(value),
+                    (Printed::Text(text), Some(more)) if text.len() + more.len() < MAX_TEXT => {
+                        Printed::Text(format!("{text}{more}"))
+                    }
+                    _ => Printed::Starts(String::new()),
+                };
+                self.add(next);
             }
         }
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|printed| self.add(printed));
+        other.ways.into_iter().for_each(|printed| self.add(printed));
     }
 
     fn add(&mut self, printed: Printed) {
-        if self.0.len() >= MAX_ALTERNATIVES {
-            self.0 = vec![Printed::Starts(String::new())];
+        if self.ways.len() >= MAX_ALTERNATIVES {
+            self.ways = vec![Printed::Starts(String::new())];
         }
-        if !self.0.contains(&printed) {
-            self.0.push(printed);
+        if !self.ways.contains(&printed) {
+            self.ways.push(printed);
         }
     }
 
     pub(super) fn finish(self) -> Val {
-        Val::one_of(self.0.into_iter().map(|printed| match printed {
+        Val::one_of(self.ways.into_iter().map(|printed| match printed {
             Printed::Whole(value) => value,
             Printed::Text(text) => parse_result(strip(&text)),
             // Anything but a word could still turn into a number or a list.

@@ -5,23 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::Sources;
 use crate::value::{Fields, Val};
-
-/// Which of the facts under study a value was worked out from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Sources {
-    /// The trigger that fired.
-    pub(crate) trigger: bool,
-    /// The entity that has just changed.
-    pub(crate) changed: bool,
-}
-
-impl Sources {
-    pub(crate) fn add(&mut self, other: Self) {
-        self.trigger |= other.trigger;
-        self.changed |= other.changed;
-    }
-}
 
 /// Names that Home Assistant supplies, so that their absence here does not mean undefined.
 const SUPPLIED: &[&str] =
@@ -35,6 +20,7 @@ type Variable = (Val, Sources);
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Scope {
     given: Fields,
+    given_sources: Sources,
     shared: Option<Arc<FxHashMap<SmolStr, Variable>>>,
     recent: Vec<(SmolStr, Variable)>,
     /// What any variable was worked out from.
@@ -43,7 +29,12 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub(crate) fn new(given: Fields) -> Self {
-        Self { given, ..Self::default() }
+        Self::given(given, Sources::NONE)
+    }
+
+    /// The scope of a script whose caller worked its variables out from `sources`.
+    pub(crate) fn given(given: Fields, sources: Sources) -> Self {
+        Self { given, given_sources: sources, sources, ..Self::default() }
     }
 
     fn assigned(&self, name: &str) -> Option<&Variable> {
@@ -59,8 +50,9 @@ impl Scope {
     pub(crate) fn get(&self, name: &str) -> Variable {
         match (self.assigned(name), self.given.get(name)) {
             (Some(variable), _) => variable.clone(),
-            (None, Val::Undefined) if SUPPLIED.contains(&name) => (Val::Any, Sources::default()),
-            (None, value) => (value.clone(), Sources::default()),
+            (None, Val::Undefined) if SUPPLIED.contains(&name) => (Val::Any, Sources::NONE),
+            (None, Val::Undefined) => (Val::Undefined, Sources::NONE),
+            (None, value) => (value.clone(), self.given_sources),
         }
     }
 
@@ -104,6 +96,6 @@ impl Scope {
 
     /// Makes every variable unknown.
     pub(crate) fn forget(&mut self) {
-        *self = Self::new(Fields::UNKNOWN);
+        *self = Self::given(Fields::UNKNOWN, self.sources.undirected());
     }
 }

@@ -15,15 +15,33 @@ pub(crate) enum Shape {
 
 impl Shape {
     pub(crate) fn new(value: &Value) -> Self {
-        let mut templated = false;
-        crate::json::each_text(value, "", &mut |_, text| templated |= is_template(text));
-        match value {
-            Value::String(text) => Self::text(text),
-            Value::Array(items) if templated => Self::List(items.iter().map(Self::new).collect()),
-            Value::Object(map) if templated => Self::Map(
+        let shape = match value {
+            Value::String(text) => return Self::text(text),
+            Value::Array(items) => Self::List(items.iter().map(Self::new).collect()),
+            Value::Object(map) => Self::Map(
                 map.iter().map(|(key, item)| (Self::text(key), Self::new(item))).collect(),
             ),
-            fixed => Self::Fixed(Val::from_json(fixed)),
+            plain => return Self::Fixed(Val::from_json(plain)),
+        };
+        match &shape {
+            Self::List(items) => {
+                items.iter().map(Self::fixed).collect::<Option<_>>().map(Val::List)
+            }
+            Self::Map(entries) => {
+                let fixed = entries
+                    .iter()
+                    .map(|(key, item)| Some((key.fixed()?.printed()?, item.fixed()?)));
+                fixed.collect::<Option<Vec<_>>>().map(|entries| Val::Map(Fields::of(entries)))
+            }
+            _ => None,
+        }
+        .map_or(shape, Self::Fixed)
+    }
+
+    fn fixed(&self) -> Option<Val> {
+        match self {
+            Self::Fixed(value) => Some(value.clone()),
+            _ => None,
         }
     }
 
@@ -49,9 +67,20 @@ impl Shape {
         }
     }
 
+    /// Whether it is a map whose value for `wanted` is not fixed.
+    pub(crate) fn has_template_at(&self, wanted: &str) -> bool {
+        match self {
+            Self::Map(entries) => entries.iter().any(|(key, value)| {
+                key.fixed().is_none_or(|key| key.as_text() == Some(wanted))
+                    && value.fixed().is_none()
+            }),
+            other => matches!(other, Self::Template(_)),
+        }
+    }
+
     pub(crate) fn render(&self, renderer: &mut Renderer<'_>, scope: &Scope) -> Val {
         match self {
-            Self::Fixed(value) => renderer.noticing(value.clone()),
+            Self::Fixed(value) => value.clone(),
             Self::Template(template) => renderer.render(template, scope),
             Self::List(items) => Val::list(items.iter().map(|item| item.render(renderer, scope))),
             Self::Map(entries) => {

@@ -1,5 +1,7 @@
 //! An owned copy of the part of minijinja's syntax tree that brAIn evaluates.
 
+use std::sync::Arc;
+
 use minijinja::machinery::{self, Token, ast};
 use smol_str::SmolStr;
 
@@ -9,6 +11,11 @@ use crate::value::Val;
 const MAX_TOKENS_IN_A_BLOCK: usize = 4_000;
 const MAX_CHAINED: usize = 200;
 const MAX_DEPTH: usize = 64;
+/// The middle of a chained comparison is copied, so chains within chains would double each time.
+const MAX_CHAIN_DEPTH: usize = 8;
+
+/// The name under which `as_function(MACRO)(…)` is kept. The macro is its first argument.
+pub(super) const CALL_AS_FUNCTION: &str = "as_function()";
 
 #[derive(Debug)]
 pub(super) enum Stmt {
@@ -17,10 +24,29 @@ pub(super) enum Stmt {
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     For(Box<Loop>),
     Set(Expr, Expr),
-    /// Defines names, such as macros, whose values are not followed.
-    Define(Vec<SmolStr>),
+    Define(Definition),
     /// `break` or `continue`.
     Jump,
+}
+
+#[derive(Debug)]
+pub(super) enum Definition {
+    Macro(SmolStr, Arc<Macro>),
+    /// `import FILE as NAME`.
+    Module(Expr, SmolStr),
+    /// `from FILE import`, with each name there and its name here.
+    Imports(Expr, Vec<(SmolStr, SmolStr)>),
+    /// `set` with a block, whose output is the value.
+    Capture(Expr, Vec<Stmt>),
+    /// `do returns(VALUE)`, in a macro that is used as a function.
+    Return(Expr),
+}
+
+#[derive(Debug)]
+pub(super) struct Macro {
+    /// Each with its default, if it has one.
+    pub(super) parameters: Vec<(SmolStr, Option<Expr>)>,
+    pub(super) body: Vec<Stmt>,
 }
 
 #[derive(Debug)]
@@ -77,6 +103,7 @@ pub(super) enum Op {
     Sub,
     Mul,
     Div,
+    FloorDiv,
     Concat,
     Percent,
 }
@@ -152,11 +179,35 @@ fn statement(statement: &ast::Stmt<'_>, depth: usize) -> Option<Stmt> {
             otherwise: block(&each.else_body, depth)?,
         })),
         ast::Stmt::Set(set) => Stmt::Set(expr(&set.target)?, expr(&set.expr)?),
-        ast::Stmt::Macro(definition) => Stmt::Define(vec![definition.name.into()]),
-        ast::Stmt::Import(import) => Stmt::Define(vec![name(&import.name)?]),
+        ast::Stmt::SetBlock(set) if set.filter.is_none() => {
+            Stmt::Define(Definition::Capture(expr(&set.target)?, block(&set.body, depth)?))
+        }
+        ast::Stmt::Do(call) if name(&call.call.expr).as_deref() == Some("returns") => {
+            let mut given = arguments(None, &call.call.args, depth)?.positional;
+            Stmt::Define(Definition::Return(given.pop()?))
+        }
+        ast::Stmt::Macro(written) => {
+            let required = written.args.len().checked_sub(written.defaults.len())?;
+            let mut parameters = Vec::new();
+            for (at, parameter) in written.args.iter().enumerate() {
+                let default = match at.checked_sub(required) {
+                    Some(at) => Some(expr(written.defaults.get(at)?)?),
+                    None => None,
+                };
+                parameters.push((name(parameter)?, default));
+            }
+            let compiled = Macro { parameters, body: block(&written.body, depth)? };
+            Stmt::Define(Definition::Macro(written.name.into(), Arc::new(compiled)))
+        }
+        ast::Stmt::Import(import) => {
+            Stmt::Define(Definition::Module(expr(&import.expr)?, name(&import.name)?))
+        }
         ast::Stmt::FromImport(import) => {
-            let names = import.names.iter().map(|(own, alias)| name(alias.as_ref().unwrap_or(own)));
-            Stmt::Define(names.collect::<Option<_>>()?)
+            let names = import
+                .names
+                .iter()
+                .map(|(own, alias)| Some((name(own)?, name(alias.as_ref().unwrap_or(own))?)));
+            Stmt::Define(Definition::Imports(expr(&import.expr)?, names.collect::<Option<_>>()?))
         }
         ast::Stmt::Break(_) | ast::Stmt::Continue(_) => Stmt::Jump,
         _ => return None,
@@ -186,6 +237,18 @@ fn expression(source: &ast::Expr<'_>, depth: usize) -> Option<Expr> {
                 Some(op) => Expr::Binary(op, Box::new(sides)),
                 None => Expr::Other(sides.into()),
             }
+        }
+        // `a < b < c` is `a < b and b < c`.
+        ast::Expr::Compare(chain) if chain.ops.len() == 2 && depth < MAX_CHAIN_DEPTH => {
+            let [first, second] = chain.ops.as_slice() else { return None };
+            let pair = |left, step: &ast::CompareOp<'_>| {
+                let sides = [expr(left)?, expr(&step.expr)?];
+                Some(match comparison(&step.op) {
+                    Some(op) => Expr::Binary(op, Box::new(sides)),
+                    None => Expr::Other(sides.into()),
+                })
+            };
+            Expr::Binary(Op::And, Box::new([pair(&chain.expr, first)?, pair(&first.expr, second)?]))
         }
         ast::Expr::Compare(chain) => {
             let operands = std::iter::once(&chain.expr).chain(chain.ops.iter().map(|op| &op.expr));
@@ -222,7 +285,16 @@ fn expression(source: &ast::Expr<'_>, depth: usize) -> Option<Expr> {
             ast::Expr::GetAttr(get) => {
                 Expr::Method(get.name.into(), arguments(Some(&get.expr), &call.args, depth)?)
             }
-            _ => return None,
+            callee => match expr(callee)? {
+                Expr::Function(name, wrapped) | Expr::Filter(name, wrapped)
+                    if name == "as_function" =>
+                {
+                    let mut args = arguments(None, &call.args, depth)?;
+                    args.positional.splice(0..0, wrapped.positional);
+                    Expr::Function(CALL_AS_FUNCTION.into(), args)
+                }
+                _ => return None,
+            },
         },
         ast::Expr::List(items) => Expr::List(list(&items.items)?),
         ast::Expr::Tuple(items) => Expr::List(list(&items.items)?),
@@ -271,8 +343,20 @@ fn operator(kind: &ast::BinOpKind) -> Option<Op> {
         Kind::Div => Op::Div,
         Kind::Concat => Op::Concat,
         Kind::Rem => Op::Percent,
-        Kind::FloorDiv | Kind::Pow => return None,
+        Kind::FloorDiv => Op::FloorDiv,
+        Kind::Pow => return None,
     })
+}
+
+fn comparison(kind: &ast::CompareOpKind) -> Option<Op> {
+    use ast::CompareOpKind as Kind;
+    match kind {
+        Kind::Lt => Some(Op::Lt),
+        Kind::Lte => Some(Op::Le),
+        Kind::Gt => Some(Op::Gt),
+        Kind::Gte => Some(Op::Ge),
+        _ => None,
+    }
 }
 
 fn constant(value: &minijinja::Value) -> Val {

@@ -65,7 +65,7 @@ fn the_motor_behind_a_protected_template_cover_asks_unless_a_trigger_is_closing_
           platform: template
           config:
             open_cover: [{action: switch.turn_on, entity_id: switch.motor}, {action: light.turn_on, entity_id: light.hall}]
-            close_cover: {action: switch.turn_on, entity_id: switch.motor}
+            close_cover: {action: switch.turn_off, entity_id: switch.motor}
         automation.close:
           config:
             triggers: {trigger: state, entity_id: input_boolean.night}

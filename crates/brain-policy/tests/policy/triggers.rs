@@ -129,23 +129,27 @@ fn an_mqtt_trigger_hears_only_its_topic() {
 }
 
 #[test]
-fn a_template_sensor_that_cant_be_read_may_follow_a_helper_that_nothing_else_reads() {
-    let gate = gate(&format!("
-        input_boolean.b:
-        input_boolean.lamp:
+fn a_template_sensor_that_cant_be_read_may_follow_anything() {
+    let house = |step: &str| {
+        format!("
         binary_sensor.hidden: {{platform: template}}
-        automation.a: {{config: {{triggers: {{trigger: state, entity_id: binary_sensor.hidden}}, actions: {UNLOCK}}}}}
-        automation.b: {{config: {{triggers: {{trigger: state, entity_id: input_boolean.lamp}}}}}}"));
-    check(
-        &gate,
-        &[
-            (ON, Ask),
-            ("input_boolean.turn_on input_boolean.lamp", Allow),
-            ("light.turn_on light.hall", Allow),
-        ],
+        automation.a: {{config: {{triggers: {{trigger: state, entity_id: binary_sensor.hidden}}, actions: {step}}}}}")
+    };
+    let light = "light.turn_on light.hall";
+    let opening = crate::support::decide(&gate(&house(UNLOCK)), light);
+    assert_eq!(opening.verdict, Ask);
+    assert!(
+        opening.reason.contains("--config-dir, or list it in trusted_entities"),
+        "{}",
+        opening.reason
     );
+    let trusting = "{protected_entities: [lock.door], trusted_entities: [binary_sensor.hidden]}";
+    check(&crate::support::gate_with(&house(UNLOCK), trusting), &[(light, Allow)]);
+
+    let locking = gate(&house("{action: lock.lock, entity_id: lock.door}"));
+    check(&locking, &[(light, Allow), (ON, Allow)]);
     assert_eq!(
-        crate::support::decide(&gate, "light.turn_on light.hall").reach.unknown()[0].step(),
+        crate::support::decide(&locking, light).reach.unknown()[0].step(),
         "binary_sensor.hidden"
     );
 }

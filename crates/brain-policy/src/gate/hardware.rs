@@ -1,0 +1,333 @@
+//! The hardware behind a protected entity that is no device itself, such as a template lock's relay.
+
+use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+use super::protection::is_way_in;
+use crate::change::Change;
+use crate::house::{Behavior, House, Thing};
+use crate::ids::{is_helper_domain, object_of};
+use crate::reach::{Bound, Cause, Effect, OwnChange, Reach, Role, Unknown, Walk};
+use crate::services::{Command, is_control, secures, services_of};
+use crate::value::{Fields, Val};
+
+/// Words in the name of something that works a door.
+#[rustfmt::skip]
+const ACTUATORS: &[&str] = &[
+    "relay", "relais", "rele", "output", "opener", "strike", "buzzer", "motor", "pulse", "impulse",
+    "actuator", "solenoid", "maglock",
+];
+/// Domains whose entities tell, show or play, and never move a door.
+#[rustfmt::skip]
+const NEVER_HARDWARE: &[&str] = &[
+    "script", "scene", "automation", "notify", "tts", "media_player", "camera", "remote", "todo",
+    "calendar", "group", "homeassistant",
+];
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Hardware {
+    /// The entities that work it.
+    pub(super) parts: Vec<NodeIndex>,
+    /// What its parts receive only when it is locked or closed.
+    pub(super) closing: Vec<(NodeIndex, Command)>,
+    /// What its parts, by their ids, receive only when it is opened.
+    pub(super) opening: Vec<(SmolStr, Command)>,
+    /// The unknown steps that open it, each with its data.
+    pub(super) steps: Vec<(SmolStr, Fields)>,
+    /// Whether closing it sends all that opening does, so that closing a shut door opens it.
+    pub(super) closes_by_pulse: bool,
+    /// The integrations through which it can be reached; `None` if any may do.
+    pub(super) integrations: Option<FxHashSet<SmolStr>>,
+}
+
+/// What one command to the protected entity comes to.
+struct Passed<'h> {
+    command: Command,
+    /// The devices that it ends at.
+    ends: Vec<(&'h Thing, Effect)>,
+    /// The helpers, template entities and groups on the way.
+    between: Vec<&'h Thing>,
+    steps: Vec<Unknown>,
+}
+
+/// How likely something that a door's script acts on is to be what moves the door.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// Such as a light.
+    Other,
+    /// A switch, a button or a step that can't be seen into.
+    Control,
+    /// The real door that the protected entity only stands for.
+    Door,
+}
+
+fn is_device(thing: &Thing) -> bool {
+    let passes_on = matches!(
+        thing.behavior,
+        Behavior::Group(_) | Behavior::Wrapper { .. } | Behavior::Scripted(_)
+    );
+    !passes_on
+        && !is_helper_domain(&thing.domain)
+        && !NEVER_HARDWARE.contains(&thing.domain.as_str())
+}
+
+fn is_named_as_actuator(thing: &Thing) -> bool {
+    let words = object_of(&thing.id).split('_');
+    words.map(|word| word.trim_end_matches(char::is_numeric)).any(|word| ACTUATORS.contains(&word))
+}
+
+impl<'h> Passed<'h> {
+    fn new(door: &Thing, service: &str, own_change: OwnChange, house: &'h House) -> Self {
+        let command = Command::new(&door.domain, service, Fields::default());
+        let Reach { effects, mut unknown, .. } = Walk::behind(house, door, &command, own_change);
+        // What a relay or the door's own new state sets off comes after the door has moved.
+        let is_before_the_door = |hops: Vec<&str>| {
+            let mut later = hops.into_iter().skip(1).filter_map(|hop| house.thing(hop));
+            let is_past = |hop: &Thing| {
+                hop.node == door.node || (is_device(hop) && !services_of(&hop.domain).is_empty())
+            };
+            !later.any(is_past)
+        };
+        unknown.retain(|step| is_before_the_door(step.via()) && !step.why.contains("may follow"));
+        let (mut ends, mut between) = (Vec::new(), Vec::new());
+        for effect in effects {
+            let is_aimed =
+                effect.role == Role::Called && (effect.route.certain || !effect.route.swept);
+            let Some(other) = effect.node.and_then(|node| house.at(node)) else { continue };
+            // A door that is only locked along the way is not what works this one.
+            let is_another_door = secures(&effect.command) && !secures(&command);
+            match is_device(other) {
+                _ if !is_aimed || other.node == door.node || is_another_door => {}
+                _ if !is_before_the_door(effect.via()) => {}
+                true => ends.push((other, effect)),
+                false => between.push(other),
+            }
+        }
+        Self { command, ends, between, steps: unknown }
+    }
+
+    fn secures(&self) -> bool {
+        secures(&self.command)
+    }
+
+    fn opens(&self) -> bool {
+        services_of(&self.command.domain).first() == Some(&self.command.service.as_str())
+            || self.command.service == "open"
+    }
+
+    fn commands_to(&self, part: &Thing) -> impl Iterator<Item = &Effect> {
+        let node = part.node;
+        self.ends.iter().filter(move |(end, _)| end.node == node).map(|(_, effect)| effect)
+    }
+
+    /// Whether it switches `part` on and straight off again.
+    fn pulses(&self, part: &Thing) -> bool {
+        let soon = |service| {
+            self.commands_to(part)
+                .any(|it| it.command.service == service && it.route.within_minutes <= 1)
+        };
+        soon("turn_on") && soon("turn_off")
+    }
+}
+
+impl Hardware {
+    pub(super) fn of(door: &Thing, house: &House) -> Self {
+        let integrations = door.platform().map(|own| FxHashSet::from_iter([SmolStr::from(own)]));
+        let mut hardware = Self { integrations, ..Self::default() };
+        let passes = |own_change| -> Vec<_> {
+            let services = services_of(&door.domain).iter().filter(|it| **it != "toggle");
+            services.map(|service| Passed::new(door, service, own_change, house)).collect()
+        };
+        match &door.behavior {
+            Behavior::Hidden(_) => hardware.integrations = None,
+            Behavior::Mqtt => hardware.add_topics(door, house),
+            Behavior::Scripted(_)
+            | Behavior::Group(_)
+            | Behavior::Drives(_)
+            | Behavior::Linked(_) => {
+                hardware.add_parts(door, &passes(OwnChange::LeftOut), Rank::Other, house);
+                // One whose scripts reach no device may be a mere flag, which automations act on.
+                let has_device =
+                    hardware.parts.iter().filter_map(|it| house.at(*it)).any(is_device);
+                if !has_device && hardware.steps.is_empty() && door.domain != "alarm_control_panel"
+                {
+                    hardware.add_parts(door, &passes(OwnChange::Followed), Rank::Control, house);
+                }
+            }
+            // A helper is often a mode that switches all sorts of things, so it takes plain signs.
+            Behavior::Plain if is_helper_domain(&door.domain) => {
+                hardware.add_parts(door, &passes(OwnChange::Followed), Rank::Door, house);
+            }
+            _ => {}
+        }
+        hardware
+    }
+
+    /// Adds what is of the highest rank and at least of `least`, and whatever shows signs of a relay.
+    fn add_parts(&mut self, door: &Thing, passes: &[Passed<'_>], least: Rank, house: &House) {
+        let is_read = |part: &Thing| house.wiring().is_followed_by(&part.id, door);
+        let is_in = |part: &Thing, which: fn(&Passed<'_>) -> bool| {
+            passes.iter().any(|pass| which(pass) && pass.commands_to(part).next().is_some())
+        };
+        let is_in_both =
+            |part: &Thing| is_in(part, |it| it.opens()) && is_in(part, |it| it.secures());
+        let rank = |part: &Thing| match () {
+            () if part.domain == door.domain
+                && !is_helper_domain(&door.domain)
+                && (is_read(part) || is_in_both(part)) =>
+            {
+                Rank::Door
+            }
+            () if is_control(&part.domain) && !part.is_blind() || is_way_in(part) => Rank::Control,
+            () => Rank::Other,
+        };
+        let ends = || passes.iter().flat_map(|pass| &pass.ends);
+        let opening_steps =
+            || passes.iter().filter(|pass| !pass.secures()).flat_map(|pass| &pass.steps);
+        let ranks =
+            ends().map(|(part, _)| rank(part)).chain(opening_steps().map(|_| Rank::Control));
+        let highest = ranks.max().unwrap_or(Rank::Other).max(least);
+        for (part, effect) in ends() {
+            // Another door that is only locked along the way has no say in this one.
+            let is_only_secured =
+                ends().all(|(it, effect)| it.node != part.node || secures(&effect.command));
+            let is_hardware = match &door.behavior {
+                Behavior::Group(_) | Behavior::Drives(_) => effect.route.cause == Cause::Direct,
+                _ if is_only_secured => false,
+                _ => {
+                    rank(part) >= highest
+                        || is_read(part)
+                        || is_named_as_actuator(part)
+                        || passes.iter().any(|pass| pass.pulses(part))
+                        || (rank(part) == Rank::Control && least < Rank::Door && is_in_both(part))
+                }
+            };
+            if is_hardware {
+                self.add_part(part);
+            }
+        }
+        let has_device = !self.parts.is_empty() || opening_steps().next().is_some();
+        for part in passes.iter().flat_map(|pass| &pass.between) {
+            let holds_a_state = is_helper_domain(&part.domain) || is_control(&part.domain);
+            let stands_for_it = part.domain == door.domain && !is_helper_domain(&door.domain);
+            if holds_a_state
+                && (is_read(part) || stands_for_it || (!has_device && least == Rank::Other))
+            {
+                self.add_part(part);
+            }
+        }
+        if highest <= Rank::Control {
+            self.steps.extend(opening_steps().map(|step| (step.step.clone(), step.data.clone())));
+        }
+        for step in passes.iter().flat_map(|pass| &pass.steps) {
+            if let (Bound::Integration(name), Some(all)) = (&step.bound, &mut self.integrations) {
+                all.insert(name.clone());
+            }
+        }
+        if matches!(door.behavior, Behavior::Scripted(_)) {
+            self.compare_directions(passes, house);
+        }
+    }
+
+    fn add_part(&mut self, part: &Thing) {
+        if !self.parts.contains(&part.node) {
+            self.parts.push(part.node);
+        }
+        self.integrations = self.integrations.take().zip(part.platform()).map(|(mut all, own)| {
+            all.insert(own.into());
+            all
+        });
+    }
+
+    fn compare_directions(&mut self, passes: &[Passed<'_>], house: &House) {
+        let received = |which: fn(&Passed<'_>) -> bool| -> Vec<_> {
+            let ends = passes.iter().filter(|pass| which(pass)).flat_map(|pass| &pass.ends);
+            let parts = ends.filter(|(part, _)| self.parts.contains(&part.node));
+            parts.map(|(part, effect)| (part.node, effect.command.clone())).collect()
+        };
+        let is_closing: fn(&Passed<'_>) -> bool =
+            |pass| pass.secures() && !pass.command.service.contains("tilt");
+        let (mut opening, closing) = (received(|pass| pass.opens()), received(is_closing));
+        let only_closing = closing.iter().filter(|it| !opening.contains(it)).cloned().collect();
+        let only_opening = opening.iter().filter(|it| !closing.contains(it));
+        let only_opening = only_opening
+            .filter_map(|(part, command)| Some((house.id_of(*part)?.clone(), command.clone())));
+        let only_opening: Vec<_> = only_opening.collect();
+        // Each direction of a motor may switch the other's relay off first.
+        if opening.iter().any(|(_, command)| command.service != "turn_off") {
+            opening.retain(|(_, command)| command.service != "turn_off");
+        }
+        let steps = |which: fn(&Passed<'_>) -> bool| {
+            let steps = passes.iter().filter(move |pass| which(pass)).flat_map(|pass| &pass.steps);
+            steps.map(|step| (&step.step, &step.data))
+        };
+        self.closes_by_pulse = match opening.is_empty() {
+            false => opening.iter().all(|it| closing.contains(it)),
+            true => {
+                !self.steps.is_empty()
+                    && steps(|pass| pass.opens()).next().is_some()
+                    && steps(|pass| pass.opens()).all(|step| steps(is_closing).any(|it| it == step))
+            }
+        };
+        if !self.closes_by_pulse {
+            (self.opening, self.closing) = (only_opening, only_closing);
+        }
+    }
+
+    /// An MQTT door is worked by whatever sends its messages.
+    fn add_topics(&mut self, door: &Thing, house: &House) {
+        let sent = |thing: &Thing, which: &dyn Fn(&Command) -> bool| -> Vec<Fields> {
+            let services = services_of(&thing.domain).iter().filter(|it| **it != "toggle");
+            let commands =
+                services.map(|service| Command::new(&thing.domain, service, Fields::default()));
+            let Some(config) = &thing.entity.config else { return Vec::new() };
+            commands
+                .filter(|it| which(it))
+                .flat_map(|it| crate::mqtt::messages(config, &it))
+                .collect()
+        };
+        let opening = sent(door, &|command| !secures(command));
+        let opens = |message: &Fields| {
+            let is_addressed = |own: &&Fields| own.get("topic").as_text().is_some();
+            opening
+                .iter()
+                .filter(is_addressed)
+                .any(|own| crate::mqtt::is_heard(message, own) != Some(false))
+        };
+        for other in house.of_platform("mqtt").filter(|other| other.node != door.node) {
+            if sent(other, &|_| true)
+                .iter()
+                .any(|it| it.get("topic").as_text().is_some() && opens(it))
+            {
+                self.parts.push(other.node);
+            }
+        }
+        self.steps.extend(opening.into_iter().map(|message| ("mqtt.publish".into(), message)));
+    }
+
+    /// Whether an unknown step may be one of those that open it.
+    pub(super) fn is_opened_by(&self, step: &Unknown) -> bool {
+        self.steps.iter().any(|(name, data)| match name.as_str() {
+            _ if *name != step.step => false,
+            "mqtt.publish" => {
+                let is_addressed = |message: &Fields| *message.get("topic") != Val::Any;
+                is_addressed(data)
+                    && is_addressed(&step.data)
+                    && crate::mqtt::is_heard(&step.data, data) != Some(false)
+            }
+            _ => data.iter().all(|(key, own)| step.data.get(key).equals(own) != Some(false)),
+        })
+    }
+}
+
+/// The states in which a template door is shut: its own, and that of each sensor that it shows.
+pub(super) fn shut_states(door: &Thing, house: &House) -> Vec<Change> {
+    let shut = if door.domain == "lock" { "locked" } else { "closed" };
+    let inputs = house.things().filter(|it| house.wiring().is_followed_by(&it.id, door));
+    let tried =
+        inputs.flat_map(|input| ["on", "off"].map(|state| Change::to(input.into(), state.into())));
+    let showing_shut =
+        tried.filter(|input| Walk::state_after(house, door, input).as_text() == Some(shut));
+    showing_shut.chain([Change::to(door.into(), shut.into())]).collect()
+}

@@ -1,0 +1,71 @@
+//! Puts two readings of one house together.
+
+use std::collections::BTreeMap;
+
+use super::{Entity, Inventory};
+use crate::house::House;
+
+/// What names an entity whatever its id is.
+fn registry_key(entity: &Entity) -> Option<[String; 3]> {
+    Some([entity.domain().into(), entity.platform.clone()?, entity.unique_id.clone()?])
+}
+
+impl Inventory {
+    /// Adds to a live house what only its config folder shows. Where both can see, the live
+    /// house wins, since an edit on disk applies only at the next reload.
+    pub fn complete_from(&mut self, folder: Self) {
+        let mut on_disk: BTreeMap<_, _> =
+            folder.entities.into_iter().map(|entity| (entity.entity_id.clone(), entity)).collect();
+        // The registry reaches the disk late, so the folder may have guessed an entity's id wrong.
+        let keyed =
+            on_disk.iter().filter_map(|(id, entity)| Some((registry_key(entity)?, id.clone())));
+        let ids: BTreeMap<_, _> = keyed.collect();
+        for entity in &mut self.entities {
+            let id =
+                registry_key(entity).and_then(|key| ids.get(&key)).unwrap_or(&entity.entity_id);
+            let Some(twin) = on_disk.remove(id) else { continue };
+            if entity.platform.is_none() || entity.platform == twin.platform {
+                entity.platform = twin.platform;
+                entity.config = entity.config.take().or(twin.config);
+                entity.links.extend(twin.links);
+            }
+        }
+        // The actions of a `template:` block belong to no entity that the API lists.
+        let unlisted = |entity: &Entity| entity.stateless || entity.domain() == "template";
+        self.entities.extend(on_disk.into_values().filter(unlisted));
+        self.secrets.extend(folder.secrets);
+    }
+}
+
+impl House {
+    /// This reading of a config folder, with the registries and the other entities of the running
+    /// house. What only `other_reading` of the folder defines stays out.
+    pub(crate) fn refreshed(&self, other_reading: &Self, running: &Self) -> Self {
+        let defines =
+            |house: &Self, id: &str| house.thing(id).is_some_and(|it| it.entity.config.is_some());
+        let mut entities = Vec::new();
+        for thing in self.things().filter(|thing| !thing.inferred) {
+            let on_disk = thing.entity.clone();
+            entities.push(match running.entity(&thing.id).cloned() {
+                None => on_disk,
+                // What the folder defines is what a reload would load.
+                Some(fresh) if defines(self, &thing.id) || defines(other_reading, &thing.id) => {
+                    let (config, links, disabled) =
+                        (on_disk.config, on_disk.links, on_disk.disabled);
+                    Entity { config, links, disabled, members: None, ..fresh }
+                }
+                Some(fresh) => {
+                    Entity { links: [on_disk.links, fresh.links.clone()].concat(), ..fresh }
+                }
+            });
+        }
+        let is_on_disk = |id: &str| {
+            [self, other_reading].iter().any(|house| house.thing(id).is_some_and(|it| !it.inferred))
+        };
+        let others = running.things().filter(|thing| !is_on_disk(&thing.id));
+        entities.extend(others.map(|thing| thing.entity.clone()));
+        // An edit may name entities that do not exist yet, so the list is not taken as whole.
+        let (code, live) = (self.code().clone(), false);
+        Self::new(Inventory { entities, code, live, ..running.registries().clone() })
+    }
+}

@@ -1,0 +1,104 @@
+//! MQTT topics, and the messages that an MQTT entity sends and listens for.
+
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use crate::json::text;
+use crate::services::{ANY, Command};
+use crate::value::{self, Fields, Val};
+
+/// The payload that each service sends: the key that sets it, and its default.
+#[rustfmt::skip]
+const PAYLOADS: &[(&str, &str, &str)] = &[
+    ("turn_on", "payload_on", "ON"), ("turn_off", "payload_off", "OFF"),
+    ("press", "payload_press", "PRESS"), ("lock", "payload_lock", "LOCK"),
+    ("unlock", "payload_unlock", "UNLOCK"), ("open", "payload_open", "OPEN"),
+    ("open_cover", "payload_open", "OPEN"), ("close_cover", "payload_close", "CLOSE"),
+    ("stop_cover", "payload_stop", "STOP"), ("alarm_disarm", "payload_disarm", "DISARM"),
+    ("alarm_arm_away", "payload_arm_away", "ARM_AWAY"),
+    ("alarm_arm_home", "payload_arm_home", "ARM_HOME"),
+    ("alarm_arm_night", "payload_arm_night", "ARM_NIGHT"),
+];
+
+/// Whether reach depends on this key of an MQTT entity's configuration.
+pub(crate) fn is_addressing(key: &str) -> bool {
+    key.ends_with("topic")
+        || key.ends_with("template")
+        || key == "schema"
+        || PAYLOADS.iter().any(|(_, own, _)| *own == key)
+}
+
+fn is_command_topic(key: &str) -> bool {
+    key.ends_with("command_topic") || matches!(key, "set_position_topic" | "set_fan_speed_topic")
+}
+
+fn topics(config: &Value) -> impl Iterator<Item = (&str, Val)> {
+    let settings = config.as_object().into_iter().flatten();
+    let topics = settings.filter(|(key, topic)| key.ends_with("topic") && topic.is_string());
+    topics.map(|(key, topic)| (key.as_str(), Val::from_config(topic)))
+}
+
+/// The topics that an entity takes its state from.
+pub(crate) fn subscriptions(config: &Value) -> impl Iterator<Item = Val> {
+    topics(config).filter(|(key, _)| !is_command_topic(key)).map(|(_, topic)| topic)
+}
+
+/// The topic and payload of each message that an entity may send for `command`.
+pub(crate) fn messages(config: &Value, command: &Command) -> Vec<Fields> {
+    let is_plain = config.get("command_template").is_none()
+        && text(config, "schema").is_none_or(|schema| schema == "basic")
+        && command.data.iter().all(|(key, _)| key == "code")
+        && command.service != ANY;
+    let payload = PAYLOADS.iter().find(|(service, ..)| command.service == *service && is_plain);
+    let payload = payload.map(|(_, key, default)| match config.get(key) {
+        None => Val::from(*default),
+        Some(Value::Bool(_)) => Val::Any,
+        Some(own) => Val::from_config(own).printed().map_or(Val::Any, Val::Text),
+    });
+    let has_main_topic = config.get("command_topic").is_some();
+    let used = topics(config).filter(|(key, _)| match payload {
+        Some(_) if has_main_topic => *key == "command_topic",
+        _ => is_command_topic(key),
+    });
+    let payload = payload.clone().filter(|_| has_main_topic).unwrap_or(Val::Any);
+    used.map(|(_, topic)| Fields::of([("topic", topic), ("payload", payload.clone())])).collect()
+}
+
+/// Whether a message has the topic, and the payload if any, that a listener wants.
+pub(crate) fn is_heard(message: &Fields, wanted: &Fields) -> Option<bool> {
+    let topic = message
+        .get("topic")
+        .agreed(|topic| wanted.get("topic").agreed(|filter| matches(topic, filter)));
+    let payload = wanted.listed("payload").map(|wanted| {
+        message
+            .get("payload")
+            .agreed(|sent| wanted.agreed(|wanted| Some(plain_text(sent)? == plain_text(wanted)?)))
+    });
+    value::all([topic].into_iter().chain(payload))
+}
+
+fn plain_text(payload: &Val) -> Option<SmolStr> {
+    payload.printed().filter(|_| !matches!(payload, Val::Bool(_) | Val::Float(_)))
+}
+
+/// Whether a topic passes a filter, in which `+` stands for one level and `#` for all the rest.
+fn matches(topic: &Val, filter: &Val) -> Option<bool> {
+    match (topic, filter) {
+        (Val::Text(topic), Val::Text(filter)) => {
+            let mut levels = topic.split('/');
+            for wanted in filter.split('/') {
+                match levels.next() {
+                    _ if wanted == "#" => return Some(true),
+                    Some(level) if wanted == "+" || wanted == level => {}
+                    _ => return Some(false),
+                }
+            }
+            Some(levels.next().is_none())
+        }
+        (Val::Text(topic) | Val::Starts(topic), Val::Text(filter) | Val::Starts(filter)) => {
+            let fixed = filter.split(['+', '#']).next().unwrap_or_default();
+            (!topic.starts_with(fixed) && !fixed.starts_with(topic.as_str())).then_some(false)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,145 @@
+//! Entities whose state follows from another's.
+
+use super::{Bound, Cause, Route, Walk};
+use crate::change::Change;
+use crate::house::{Behavior, Drives, Links, Scripted, Thing, derived_change};
+use crate::ids::domain_of;
+use crate::services::{Command, services_of, wrapper_state};
+use crate::value::{Fields, Val};
+
+impl Walk<'_> {
+    pub(super) fn follow(&mut self, thing: &Thing, change: &Change, route: &Route) {
+        let to = |state: Val| change.leading_to(thing.into(), state);
+        let by_itself = || route.through(&thing.id).if_sure(false).caused(Cause::Triggered);
+        let followed = match &thing.behavior {
+            Behavior::Wrapper { invert, .. } => {
+                return self.change(
+                    to(wrapper_state(&thing.domain, &change.state, *invert)),
+                    route.clone(),
+                );
+            }
+            Behavior::Scripted(scripted) => {
+                return self.follow_templates(thing, scripted, change, route);
+            }
+            Behavior::Group(_) if thing.domain == "sensor" => {
+                derived_change(thing, change, self.house)
+            }
+            Behavior::Group(_) => Some(to(group_state(&thing.domain, &change.state))),
+            Behavior::Derived => derived_change(thing, change, self.house),
+            Behavior::Drives(driven) => {
+                if !driven.contains(&change.subject.id) {
+                    self.drive(driven, &by_itself());
+                }
+                Some(to(Val::Undefined))
+            }
+            Behavior::Linked(_)
+                if matches!(thing.domain.as_str(), "shell_command" | "rest_command") =>
+            {
+                None
+            }
+            // It stands for an app, an integration's settings or an automation that can't be read.
+            Behavior::Linked(links) if thing.entity.stateless => {
+                return self.drive_links(links, Some(change), &by_itself());
+            }
+            Behavior::Hidden(hidden) if thing.domain == "automation" => {
+                return self.drive_links(&hidden.links, Some(change), &by_itself());
+            }
+            Behavior::Hidden(_) if matches!(thing.domain.as_str(), "script" | "scene") => None,
+            _ => Some(to(Val::Any)),
+        };
+        followed.into_iter().for_each(|followed| self.change(followed, route.if_sure(false)));
+    }
+
+    fn follow_templates(
+        &mut self,
+        thing: &Thing,
+        scripted: &Scripted,
+        change: &Change,
+        route: &Route,
+    ) {
+        if !self.wiring.is_watched(&thing.id) {
+            return;
+        }
+        let mut route = route.if_sure(false);
+        let unfired = [(None, Fields::default())];
+        let firings = self.wiring.summary(thing).map_or(&unfired[..], |summary| &summary.firings);
+        if (scripted.lags || !scripted.updates.triggers.is_empty())
+            && self.interpreter.minds_the_time
+        {
+            route.delay(None);
+        }
+        for (_, fired) in firings {
+            if let Some(followed) =
+                self.interpreter.follow_templates(thing, scripted, fired, Some(change))
+            {
+                self.change(followed, route.clone());
+            }
+        }
+    }
+
+    /// An MQTT entity takes its state from the messages on its topics.
+    pub(super) fn follow_message(&mut self, thing: &Thing, message: &Fields, route: &Route) {
+        let mut topics = thing.entity.config.iter().flat_map(crate::mqtt::subscriptions);
+        if topics.any(|topic| {
+            crate::mqtt::is_heard(message, &Fields::of([("topic", topic)])) != Some(false)
+        }) {
+            self.change(Change::polled(thing.into()), route.if_sure(false));
+        }
+    }
+
+    /// Sends each linked entity whatever it may be sent, but for the one whose change led here.
+    pub(super) fn drive_links(&mut self, links: &Links, cause: Option<&Change>, route: &Route) {
+        let others =
+            links.entities.iter().filter(|id| cause.is_none_or(|it| it.subject.id != **id));
+        for id in others {
+            let (subject, domain) = (self.house.subject(id), domain_of(id));
+            let services = services_of(domain);
+            match &links.drives {
+                _ if services.is_empty() && !matches!(domain, "group" | "notify") => {}
+                Drives::Nothing => {}
+                Drives::Anything => self.use_somehow(subject, &route.if_sure(false)),
+                Drives::With(named) => {
+                    for service in services.iter().filter(|it| named.iter().any(|name| name == *it))
+                    {
+                        let command = Command::new(domain, service, Fields::UNKNOWN);
+                        self.relay(subject.clone(), command, &route.if_sure(false));
+                    }
+                }
+            }
+        }
+    }
+
+    /// What can't be read may follow any change. That is followed where it leads to something guarded.
+    pub(super) fn follow_opaque(&mut self, change: &Change, route: &Route) {
+        let mut opaque = self.house.opaque().peekable();
+        let Some(&example) = opaque.peek() else { return };
+        if self.is_coarse {
+            return;
+        }
+        if !std::mem::replace(&mut self.noted_opaque, true) {
+            let why = "it is one of the templates whose inputs are not all known, and may follow this change";
+            self.unknown(&example.id, why, Bound::Anything, &route.caused(Cause::Triggered));
+        }
+        for thing in opaque.filter(|thing| thing.id != change.subject.id) {
+            match &thing.behavior {
+                _ if !self.matters(thing, route) || self.is_trusted(&thing.id) => {}
+                Behavior::Scripted(scripted) if !scripted.has_unknown_state() => {
+                    self.follow_templates(thing, scripted, change, route);
+                }
+                _ => self.change(Change::polled(thing.into()), route.if_sure(false)),
+            }
+        }
+    }
+}
+
+/// A group can only move the way that its member does.
+fn group_state(domain: &str, member: &Val) -> Val {
+    member.map(|member| match (domain, member.as_text()) {
+        _ if *member == Val::Undefined => Val::Undefined,
+        (_, Some("on" | "off")) => member.clone(),
+        // A group of one kind of entity has that kind's states, and a mixed one is on or off.
+        ("group", Some("home" | "open" | "unlocked")) => member.or(&"on".into()),
+        ("group", Some("not_home" | "closed" | "locked")) => member.or(&"off".into()),
+        _ => Val::Any,
+    })
+}

@@ -1,0 +1,137 @@
+//! Which routines can lead to something that a gate guards. Only those need a close look.
+//!
+//! A wide link is one from every entity, or from a whole domain, to something that goes through
+//! them all. Chained together, wide links would join everything in a house to everything else. So
+//! the gate follows one only to what can lead to something guarded without another.
+
+use std::collections::BTreeSet;
+
+use super::interpreter::Probe;
+use super::wiring::{Watch, Watcher};
+use super::{Cause, Route, Start, Trace, Walk};
+use crate::change::Change;
+use crate::gate::Gate;
+use crate::house::{Behavior, Thing};
+
+/// When what a routine does can be of concern to a gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Concern {
+    Never,
+    /// Only if the request hands it text of its own choosing.
+    WithText,
+    Always,
+}
+
+/// The concern of each entity, by its node.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Concerns(Vec<Concern>);
+
+/// The ends of the wide links that are followed.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct WideLinks {
+    /// Routines in which what they read of many entities leads to something guarded, by calls,
+    /// triggers and followers alone.
+    readers: Concerns,
+    /// What follows or is triggered by many entities, and leads there by no other wide link.
+    others: Concerns,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Relevant {
+    pub(super) wide: WideLinks,
+    pub(super) at_all: Concerns,
+}
+
+fn is_read(watch: Watch) -> bool {
+    matches!(watch, Watch::Reads | Watch::Waits)
+}
+
+impl Relevant {
+    /// `gate` has none yet, so its walks follow no read and no wide link.
+    pub(crate) fn to(gate: &Gate) -> Self {
+        if !gate.guards_anything() {
+            return Self::default();
+        }
+        let others = Concerns::of(gate, &WideLinks::default());
+        let wide = WideLinks { readers: Concerns::of_wide_reads(gate), others };
+        let with_text = Route::start().with_text();
+        let is_followed = |it: Watcher| {
+            gate.house.at(it.node).is_some_and(|thing| wide.has(thing, it.watch, &with_text))
+        };
+        let at_all = match gate.house.wiring().all_wide_watchers().any(is_followed) {
+            true => Concerns::of(gate, &wide),
+            false => wide.others.clone(),
+        };
+        Self { wide, at_all }
+    }
+}
+
+impl WideLinks {
+    pub(super) fn has(&self, thing: &Thing, watch: Watch, route: &Route) -> bool {
+        if is_read(watch) { &self.readers } else { &self.others }.has(thing, route)
+    }
+}
+
+impl Concerns {
+    fn of_wide_reads(gate: &Gate) -> Self {
+        let (house, wiring) = (&*gate.house, gate.house.wiring());
+        let readers = wiring.all_wide_watchers().filter(|it| is_read(it.watch));
+        let readers: BTreeSet<_> = readers.map(|it| it.node).collect();
+        let mut by_node = vec![Concern::Never; house.size()];
+        for reader in readers.into_iter().filter_map(|node| house.at(node)) {
+            let mut walk = Walk::new(gate);
+            for domain in wiring.domains_watched_by(reader.node) {
+                let route =
+                    Route::start().through(&reader.id).if_sure(false).caused(Cause::Triggered);
+                walk.probe_closely(reader, Probe::Change(&Change::of_any_in(domain)), &route);
+            }
+            let concern = gate.concern_about(&mut walk.finish());
+            by_node.get_mut(reader.node.index()).into_iter().for_each(|known| *known = concern);
+        }
+        Self(by_node)
+    }
+
+    /// Takes one coarse walk from all that may need a close look, in which each routine does all
+    /// that it can, and reads it backwards from whatever the gate objects to.
+    fn of(gate: &Gate, followed: &WideLinks) -> Self {
+        let (house, wiring) = (&*gate.house, gate.house.wiring());
+        let needs_it =
+            |thing: &&Thing| wiring.summary(thing).is_some_and(|it| it.reads || it.is_large());
+        let wide = wiring.all_wide_watchers().filter_map(|watcher| house.at(watcher.node));
+        let listeners = wiring.event_watchers("state_changed").filter_map(|it| house.at(it.node));
+        let routines = house.things().filter(needs_it).chain(wide.clone()).chain(listeners);
+        let followers =
+            wide.filter(|it| !matches!(it.behavior, Behavior::Automation(_) | Behavior::Script(_)));
+        let changes =
+            followers.chain(house.opaque()).map(|thing| (thing, Start::Change(thing.node)));
+        let starts: Vec<_> =
+            routines.map(|thing| (thing, Start::Routine(thing.node))).chain(changes).collect();
+        if starts.is_empty() {
+            return Self::default();
+        }
+        let mut trace = Trace::coarse(gate, followed, starts.iter().map(|(_, start)| start));
+        let concerns = trace.spread(|reach| gate.concern_about(reach));
+        let mut by_node = vec![Concern::Never; house.size()];
+        for ((thing, _), root) in starts.iter().zip(&trace.roots) {
+            if let Some((known, found)) =
+                by_node.get_mut(thing.node.index()).zip(concerns.get(*root))
+            {
+                *known = (*found).max(*known);
+            }
+        }
+        // Whatever a routine changes may feed an entity whose inputs can't be told.
+        let of_opaque = house.opaque().filter_map(|thing| by_node.get(thing.node.index()));
+        let of_any_change = of_opaque.copied().max().unwrap_or(Concern::Never);
+        for (thing, _) in starts.iter().filter(|(_, start)| matches!(start, Start::Routine(_))) {
+            if let Some(known) = by_node.get_mut(thing.node.index()) {
+                *known = of_any_change.max(*known);
+            }
+        }
+        Self(by_node)
+    }
+
+    pub(super) fn has(&self, thing: &Thing, route: &Route) -> bool {
+        let least = if route.has_text { Concern::WithText } else { Concern::Always };
+        self.0.get(thing.node.index()).is_some_and(|concern| *concern >= least)
+    }
+}

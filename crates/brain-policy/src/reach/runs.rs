@@ -1,0 +1,225 @@
+//! Runs of scripts and automations: step by step, or by their summaries.
+
+use smol_str::SmolStr;
+
+use super::interpreter::{Act, Frame, Probe, scope_for_call, scope_of};
+use super::walk::{Job, Run};
+use super::{Bound, Cause, Role, Route, Walk};
+use crate::change::{Change, Origin};
+use crate::house::{Behavior, Thing};
+use crate::services::{Command, device_action, secures};
+use crate::value::{Fields, Val};
+
+/// What one request may spend on going through large routines step by step.
+const MAX_SPENT_ON_LARGE: usize = 1_000_000;
+
+/// Whether a step does no more than open the very door that `change` has shut.
+fn only_undoes(act: &Act, change: &Change) -> bool {
+    let (Act::Call { data, .. } | Act::Device { config: data, .. }) = act else { return false };
+    let domain = crate::ids::domain_of(&change.subject.id);
+    let shuts =
+        change.service().is_some_and(|it| secures(&Command::new(domain, it, Fields::default())));
+    let ids = data.get("entity_id");
+    let ids = ids.items().unwrap_or(std::slice::from_ref(ids));
+    let has_other_target =
+        ["area_id", "floor_id", "label_id"].iter().any(|key| *data.get(key) != Val::Undefined);
+    shuts && !has_other_target && ids.iter().all(|id| id.as_text() == Some(&change.subject.id))
+}
+
+impl Walk<'_> {
+    /// Whether `thing` can lead to anything that the gate guards.
+    pub(super) fn matters(&self, thing: &Thing, route: &Route) -> bool {
+        self.is_coarse || self.gate.is_some_and(|gate| gate.relevant.at_all.has(thing, route))
+    }
+
+    /// Whether all that `thing` can do is taken in place of what this run would.
+    pub(super) fn summarizes(&self, thing: &Thing, route: &Route) -> bool {
+        let is_routine = matches!(thing.behavior, Behavior::Automation(_) | Behavior::Script(_));
+        let is_large = || self.wiring.summary(thing).is_some_and(|summary| summary.is_large());
+        let is_worth_it = || self.matters(thing, route) && self.spent_on_large < MAX_SPENT_ON_LARGE;
+        is_routine && (self.is_coarse || (is_large() && !is_worth_it()))
+    }
+
+    pub(super) fn push_summary(&mut self, thing: &Thing, mut route: Route) {
+        if self.is_coarse {
+            route = route.coarsened();
+        }
+        self.push(Job::Summary(thing.node), route);
+    }
+
+    pub(super) fn start(&mut self, thing: &Thing, variables: Fields, mut route: Route) {
+        if route.cause == Cause::SwitchedOff && self.gate.is_some() {
+            route.is_rescue |= self.house.is_set_off_by_danger(thing);
+        }
+        // A summary is what a run with no variables would find.
+        let has_none = !variables.open && variables.iter().all(|(name, _)| name == "trigger");
+        let is_large = self.wiring.summary(thing).is_some_and(|summary| summary.is_large());
+        if has_none && (self.is_coarse || (is_large && !self.matters(thing, &route))) {
+            return self.push_summary(thing, route);
+        }
+        let variables = self.limited(thing.node, variables, &route);
+        self.push(Job::Run(Run { routine: thing.node, variables, trigger: None }), route);
+    }
+
+    pub(super) fn replay(&mut self, thing: &Thing, route: &Route) {
+        let Some(summary) = self.wiring.summary(thing) else { return };
+        let mut route = route.clone();
+        if route.cause == Cause::Triggered && !route.conditioned {
+            self.note_triggered(thing, &route);
+        }
+        self.announce_start(thing, &route);
+        if self.interpreter.minds_the_time {
+            route.delay(None);
+        }
+        for (act, sure) in &summary.acts {
+            self.perform(act, &route.if_sure(*sure));
+        }
+        if summary.is_cut_short {
+            let why = "it has more steps than brAIn follows";
+            self.unknown(&thing.id, why, Bound::Unexplored, &route);
+        }
+    }
+
+    pub(super) fn run(&mut self, run: &Run, route: &Route) {
+        let Some(thing) = self.house.at(run.routine) else { return };
+        let routine = match &thing.behavior {
+            Behavior::Script(routine) | Behavior::Automation(routine) => &**routine,
+            Behavior::Scripted(scripted) => &scripted.updates,
+            _ => return,
+        };
+        let trigger = run.trigger.and_then(|index| routine.triggers.get(index));
+        if trigger.is_some() && self.summarizes(thing, route) {
+            return self.push_summary(thing, route.if_sure(false));
+        }
+        self.spend_on(thing);
+        let scope = if trigger.is_some() { scope_of } else { scope_for_call };
+        let mut frame = Frame::new(scope(thing, run.variables.clone()), route.clone());
+        frame.settles_constants = self.settles_constants;
+        if !self.interpreter.enter(routine, trigger, &run.variables, &mut frame) {
+            return;
+        }
+        if let Some(trigger) = trigger {
+            // Counted only now, since a catch-all trigger's conditions pass over most changes.
+            let variables = self.limited(run.routine, run.variables.clone(), route);
+            if variables != run.variables {
+                return self.push(Job::Run(Run { variables, ..*run }), route.clone());
+            }
+            match &thing.behavior {
+                Behavior::Scripted(scripted) if self.wiring.is_watched(&thing.id) => {
+                    let update =
+                        self.interpreter.update_by_trigger(thing, scripted, trigger, &frame);
+                    update
+                        .into_iter()
+                        .for_each(|update| self.change(update, frame.route.if_sure(false)));
+                }
+                Behavior::Scripted(_) => {}
+                _ => self.note_triggered(thing, &frame.route),
+            }
+        }
+        self.announce_start(thing, &frame.route);
+        self.interpreter.steps(&routine.steps, &mut frame);
+        self.perform_steps();
+    }
+
+    /// Counts the steps of `thing` that a change or an event has a say in.
+    pub(super) fn probe(&mut self, thing: &Thing, probe: Probe<'_>, route: &Route) {
+        if self.is_coarse || self.summarizes(thing, route) {
+            let mut route = route.clone();
+            route.conditioned = true;
+            return self.push_summary(thing, route);
+        }
+        self.probe_closely(thing, probe, route);
+    }
+
+    pub(super) fn probe_closely(&mut self, thing: &Thing, probe: Probe<'_>, route: &Route) {
+        let Some(summary) = self.wiring.summary(thing) else { return };
+        self.spend_on(thing);
+        self.interpreter.probe(thing, &summary.firings, probe, route);
+        if let Probe::Change(change) = probe {
+            self.interpreter
+                .acts
+                .retain(|(act, route)| !(route.conditioned && only_undoes(act, change)));
+        }
+        self.perform_steps();
+    }
+
+    fn spend_on(&mut self, thing: &Thing) {
+        let large = self.wiring.summary(thing).filter(|summary| summary.is_large());
+        self.spent_on_large += large.map_or(0, |summary| summary.cost);
+    }
+
+    /// An automation that its own trigger runs is listed, and its `last_triggered` changes.
+    fn note_triggered(&mut self, thing: &Thing, route: &Route) {
+        if !matches!(thing.behavior, Behavior::Automation(_)) {
+            return;
+        }
+        let run = Command::new("automation", "trigger", Fields::default());
+        self.record_as(Role::Observed, &thing.into(), &run, &route.before_last());
+        // A schedule's switch shows that it has been triggered in its state.
+        let state = if thing.domain == "switch" { "triggered".into() } else { Val::Undefined };
+        self.change(
+            Change { origin: Origin::Followed, ..Change::to(thing.into(), state) },
+            route.if_sure(false),
+        );
+    }
+
+    fn announce_start(&mut self, thing: &Thing, route: &Route) {
+        let event = match thing.domain.as_str() {
+            "script" => "script_started",
+            "automation" => "automation_triggered",
+            _ => return,
+        };
+        let data = || {
+            let alias =
+                thing.entity.config.as_ref().and_then(|config| crate::json::text(config, "alias"));
+            let own_name = alias.unwrap_or(crate::ids::object_of(&thing.id));
+            let names = thing.entity.name.as_deref().into_iter().chain([own_name]);
+            let name = Val::one_of(names.map(Val::from));
+            Fields::of([("entity_id", Val::Text(thing.id.clone())), ("name", name)]).opened()
+        };
+        self.announce(&SmolStr::new_static(event), data, route);
+    }
+
+    /// Follows the steps that the interpreter has listed.
+    pub(super) fn perform_steps(&mut self) {
+        for (act, route) in std::mem::take(&mut self.interpreter.acts) {
+            self.perform(&act, &route);
+        }
+    }
+
+    fn perform(&mut self, act: &Act, route: &Route) {
+        match act {
+            Act::Call { name, data } => self.call_by_name(name, data, route),
+            Act::Event { name, data } => match name.printed() {
+                Some(name) => {
+                    self.command_alarmo(&name, data, route);
+                    self.fire(&name, data, &route.if_sure(route.own));
+                }
+                None => {
+                    self.unknown("an event", "its name could not be read", Bound::Anything, route)
+                }
+            },
+            Act::Device { domain, kind, config } => {
+                let data = config.without(&["device_id", "domain", "type", "alias", "metadata"]);
+                match domain.as_str() {
+                    "mobile_app" => self.call("notify", crate::services::ANY, &data, route),
+                    _ if data.listed("entity_id").is_some() => {
+                        self.call(domain, &device_action(domain, kind), &data, route);
+                    }
+                    _ => self.call(domain, kind, config, route),
+                }
+            }
+            Act::Start(automation) => {
+                let Some(automation) = self.house.at(*automation) else { return };
+                self.note_triggered(automation, route);
+                self.announce_start(automation, route);
+            }
+            Act::Name(value) => {
+                self.note_names(value, &Command::new("script", "execute", Fields::default()))
+            }
+            Act::Unreadable => {
+                self.unknown("a step", "it could not be read", Bound::Anything, route)
+            }
+        }
+    }
+}

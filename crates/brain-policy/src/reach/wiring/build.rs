@@ -1,0 +1,255 @@
+//! Goes through each entity once, to find what it watches and what it can do.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use super::{Index, Summary, Watch, Watcher, Wiring, candidates, codes};
+use crate::change::state_object;
+use crate::house::{Behavior, House, Thing, unnamed_inputs};
+use crate::reach::Route;
+use crate::reach::interpreter::{Heard, Interpreter, Probe};
+use crate::script::{Condition, On, Trigger, signal};
+use crate::services::services_of;
+use crate::template::{Reads, Scope};
+use crate::value::{Fields, Val};
+
+/// With more triggers than this, a probe goes through a routine once for all of them.
+const MAX_FIRINGS: usize = 12;
+
+impl Wiring {
+    pub(super) fn new(house: &House) -> Self {
+        let (mut wiring, mut interpreter) = (Self::default(), Interpreter::new(house));
+        let mut unreadable = Vec::new();
+        for thing in house.things().filter(|thing| !thing.entity.disabled) {
+            if matches!(thing.behavior, Behavior::Plain | Behavior::Scene(_)) {
+                continue;
+            }
+            interpreter.reset_budgets();
+            let fired = wiring.add_routine(thing, &mut interpreter);
+            let mut followed = followed_by(thing, &fired, &mut interpreter);
+            // Taking it to follow every entity would join the whole house into one chain. A gate
+            // follows it only if that can lead to something that it guards.
+            if followed.domains.remove("") {
+                unreadable.push(thing);
+            }
+            followed.entities.remove(&thing.id);
+            wiring.add_reads(followed, thing, Watch::Follows);
+            if let (Behavior::Mqtt, Some(config)) = (&thing.behavior, &thing.entity.config)
+                && crate::mqtt::subscriptions(config).next().is_some()
+            {
+                add(&mut wiring.by_event, signal("mqtt"), thing, Watch::Follows);
+            }
+        }
+        wiring.add_lone_helpers(house);
+        let watched =
+            unreadable.into_iter().filter(|thing| wiring.by_entity.contains_key(&thing.id));
+        wiring.opaque = watched.map(|thing| thing.node).collect();
+        wiring.concealed = codes::concealed(house, &wiring, &mut interpreter);
+        wiring
+    }
+
+    /// A helper that nothing reads by name may be there for a routine that works its id out.
+    fn add_lone_helpers(&mut self, house: &House) {
+        let is_lone =
+            |it: &&Thing| it.domain.starts_with("input_") && !self.by_entity.contains_key(&it.id);
+        let lone: Vec<_> = house.things().filter(is_lone).collect();
+        for thing in house.things().filter(|thing| !thing.entity.switched_off) {
+            if self.summary(thing).is_some_and(|it| it.has_unresolved_reads && !it.is_large()) {
+                lone.iter()
+                    .for_each(|it| add(&mut self.by_entity, it.id.clone(), thing, Watch::Reads));
+            }
+        }
+    }
+
+    fn add_reads(&mut self, reads: Reads, thing: &Thing, watch: Watch) {
+        reads.entities.into_iter().for_each(|id| add(&mut self.by_entity, id, thing, watch));
+        reads.domains.into_iter().for_each(|domain| add(&mut self.by_domain, domain, thing, watch));
+    }
+
+    /// Adds its triggers, what its steps read, and its summary. Returns the variables that a run
+    /// starts with, whichever trigger fired.
+    fn add_routine(&mut self, thing: &Thing, interpreter: &mut Interpreter<'_>) -> Fields {
+        let triggers = thing.behavior.listener().map_or(&[][..], |routine| &routine.triggers);
+        if triggers.is_empty() && thing.behavior.sequences().is_empty() {
+            return Fields::default();
+        }
+        let setup = interpreter.setup_scope(thing);
+        let mut fired = Vec::new();
+        for (index, trigger) in triggers.iter().enumerate() {
+            let mut heard = interpreter.heard_by(trigger, &setup);
+            let read = std::mem::take(&mut heard.reads);
+            let read = candidates::resolve(read, thing, interpreter.renderer.house);
+            heard.entities.extend(read.entities.into_iter().map(|id| (id, false)));
+            heard.domains.extend(read.domains);
+            fired.push(details_of(trigger, &heard));
+            if !thing.entity.switched_off {
+                self.add_trigger(heard, thing, index);
+            }
+        }
+        let by_any = variables_for(by_any_of(&fired), thing);
+        let mut summary = self.survey(thing, &by_any, interpreter);
+        summary.setup = if triggers.is_empty() { Scope::default() } else { setup };
+        summary.firings = match fired.len() {
+            1..=MAX_FIRINGS if !summary.is_large() => {
+                let each = fired.into_iter().enumerate();
+                each.map(|(index, fired)| (Some(index), variables_for(fired, thing))).collect()
+            }
+            _ => vec![(None, by_any.clone())],
+        };
+        self.summaries.insert(thing.node, summary);
+        by_any
+    }
+
+    fn add_trigger(&mut self, heard: Heard, thing: &Thing, index: usize) {
+        for (id, sure) in heard.entities {
+            add(&mut self.by_entity, id, thing, Watch::Trigger(index, sure));
+        }
+        for domain in heard.domains {
+            add(&mut self.by_domain, domain, thing, Watch::Trigger(index, false));
+        }
+        for (name, sure) in heard.events {
+            add(&mut self.by_event, name, thing, Watch::Trigger(index, sure));
+        }
+    }
+
+    fn survey(
+        &mut self,
+        thing: &Thing,
+        given: &Fields,
+        interpreter: &mut Interpreter<'_>,
+    ) -> Summary {
+        interpreter.reset_budgets();
+        interpreter.renderer.reads = Some(Reads::default());
+        interpreter.probe(thing, &[(None, given.clone())], Probe::Survey, &Route::start().saved());
+        let mut reads = interpreter.renderer.reads.take().unwrap_or_default();
+        let (mut awaited, events) = std::mem::take(&mut interpreter.awaited);
+        let acts = interpreter.acts.drain(..).map(|(act, route)| (act, route.certain));
+        let acts: IndexSet<_, rustc_hash::FxBuildHasher> = acts.collect();
+        let is_cut_short = interpreter.is_spent();
+        // A wait for something that can't be told is followed only to what a gate guards.
+        reads.add(Reads { entities: BTreeSet::new(), ..awaited.clone() });
+        awaited.domains.clear();
+        let mut reads = candidates::resolve(reads, thing, interpreter.renderer.house);
+        reads.domains.extend(is_cut_short.then(SmolStr::default));
+        reads.entities.retain(|id| !awaited.entities.contains(id));
+        let reads_nothing =
+            [&reads, &awaited].iter().all(|it| it.entities.is_empty() && it.domains.is_empty());
+        let summary = Summary {
+            acts: acts.into_iter().collect(),
+            cost: interpreter.work + interpreter.renderer.fuel_used(),
+            is_cut_short,
+            reads: !reads_nothing || !events.is_empty() || reads.is_unresolved,
+            has_unresolved_reads: reads.is_unresolved,
+            ..Summary::default()
+        };
+        if !thing.entity.switched_off {
+            self.add_reads(reads, thing, Watch::Reads);
+            self.add_reads(awaited, thing, Watch::Waits);
+            events.into_iter().for_each(|name| add(&mut self.by_event, name, thing, Watch::Waits));
+        }
+        summary
+    }
+}
+
+fn add(index: &mut Index, name: SmolStr, thing: &Thing, watch: Watch) {
+    let watchers = index.entry(name).or_insert_with(|| Vec::with_capacity(1));
+    let mut own = watchers.iter().rev().take_while(|watcher| watcher.node == thing.node);
+    if !own.any(|watcher| watcher.watch == watch) {
+        watchers.push(Watcher { node: thing.node, watch });
+    }
+}
+
+/// What the state of `thing` is worked out from.
+fn followed_by(thing: &Thing, fired: &Fields, interpreter: &mut Interpreter<'_>) -> Reads {
+    let house = interpreter.renderer.house;
+    let mut reads = Reads::default();
+    interpreter.renderer.reads = Some(Reads::default());
+    match &thing.behavior {
+        Behavior::Group(group) => reads.entities.extend(group.members.iter().cloned()),
+        Behavior::Wrapper { switch, .. } => reads.entities.extend([switch.clone()]),
+        Behavior::Derived | Behavior::Drives(_) | Behavior::Mqtt => {
+            let config = thing.entity.config.as_ref().unwrap_or(&Value::Null);
+            interpreter.renderer.changed = None;
+            Condition::reading([config]).test(&mut interpreter.renderer, &Scope::default());
+            let (entities, domains) = unnamed_inputs(thing, house);
+            reads.entities.extend(entities);
+            reads.domains.extend(domains.iter().map(|&domain| domain.into()));
+        }
+        Behavior::Scripted(scripted) => {
+            interpreter.follow_templates(thing, scripted, fired, None);
+            reads = std::mem::take(&mut interpreter.awaited).0;
+            if scripted.has_unknown_state() {
+                reads.domains.insert(SmolStr::default());
+            }
+        }
+        Behavior::Hidden(hidden) if hidden.links.is_empty() && is_computed(thing) => {
+            reads.domains.insert(SmolStr::default());
+        }
+        _ => {}
+    }
+    if let Some(links) = thing.behavior.links() {
+        reads.entities.extend(links.entities.iter().cloned());
+        reads.domains.extend(links.domains.iter().cloned());
+    }
+    reads.add(interpreter.renderer.reads.take().unwrap_or_default());
+    candidates::resolve(reads, thing, house)
+}
+
+/// Whether its state comes from other entities, and not from a device.
+fn is_computed(thing: &Thing) -> bool {
+    let has_no_commands = services_of(&thing.domain).is_empty();
+    thing.platform() == Some("template")
+        || (has_no_commands && !matches!(thing.domain.as_str(), "group" | "notify"))
+}
+
+/// What `trigger` holds when this one has fired.
+fn details_of(trigger: &Trigger, heard: &Heard) -> Fields {
+    let named = heard.entities.iter().map(|(id, _)| Val::Text(id.clone()));
+    let unnamed = heard.domains.iter().map(|domain| match domain.as_str() {
+        "" => Val::Any,
+        domain => Val::Starts(format!("{domain}.").into()),
+    });
+    let entity = Val::one_of(named.chain(unnamed));
+    let object = |state: Val| {
+        entity.map(|id| id.as_text().map_or(Val::Any, |id| state_object(id, state.clone())))
+    };
+    let new_state = match &trigger.on {
+        On::Change(watched) => watched.filter.new_states(),
+        _ => Val::Any,
+    };
+    let mut details =
+        Fields::of([("id", trigger.id.clone()), ("platform", Val::Text(trigger.platform.clone()))]);
+    if entity != Val::Undefined {
+        details.set("to_state", object(new_state));
+        details.set("from_state", object(Val::Any));
+        details.set("entity_id", entity);
+    }
+    details.opened()
+}
+
+/// What `trigger` holds when any of them has fired, or when none has because it was run by hand.
+fn by_any_of(fired: &[Fields]) -> Fields {
+    let either = |key: &'static str| {
+        let listed = fired.iter().filter_map(|details| details.listed(key)).cloned();
+        let stateless = |object: Val| {
+            object.map(|it| match it {
+                Val::Map(object) => Val::Map(object.clone().with("state", Val::Any)),
+                other => other.clone(),
+            })
+        };
+        (key, Val::one_of(listed.map(stateless).chain([Val::Undefined])))
+    };
+    let has_entities = fired.iter().any(|details| details.listed("entity_id").is_some());
+    let keys = ["entity_id", "to_state", "from_state"].into_iter().filter(|_| has_entities);
+    Fields::of(keys.map(either)).opened()
+}
+
+fn variables_for(fired: Fields, thing: &Thing) -> Fields {
+    match thing.behavior {
+        Behavior::Script(_) => Fields::default(),
+        _ => Fields::of([("trigger", Val::Map(fired))]),
+    }
+}
