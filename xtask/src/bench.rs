@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Outcome, cargo, lab, root, run};
+use crate::{Outcome, cargo, lab, release_build, root, run};
 
 pub(crate) fn all(only: Option<&str>) -> Outcome {
     run(lab().arg("install"))?;
@@ -16,6 +16,10 @@ pub(crate) fn all(only: Option<&str>) -> Outcome {
     let (small, wants) = (house("5000")?, |name| only.is_none_or(|only| only == name));
     if wants("gate") {
         run(program("gate").args(["--features", "gate", "--"]).arg(&small).arg(house("50000")?))?;
+    }
+    if wants("blueprints") {
+        let folder = root().join("fixtures/field/big-blueprint");
+        run(program("blueprints").args(["--features", "policy", "--"]).arg(folder))?;
     }
     if wants("gateway") {
         in_lab(&small, &work.path().join("lab"), |brain, work| {
@@ -51,17 +55,9 @@ fn program(name: &str) -> Command {
 
 /// Gives `time` a release build of `brain`, and the folder of a lab that runs `house`.
 fn in_lab(house: &Path, work: &Path, time: impl Fn(&Path, &Path) -> Outcome) -> Outcome {
-    run(cargo().args([
-        "build",
-        "--release",
-        "--locked",
-        "--target-dir",
-        "target",
-        "--bin",
-        "brain",
-    ]))?;
+    let brain = release_build()?;
     run(lab().arg("up").arg(house).arg("--dir").arg(work))?;
-    let timed = time(&root().join("target/release/brain"), work);
+    let timed = time(&brain, work);
     run(lab().args(["down", "--dir"]).arg(work))?;
     timed
 }

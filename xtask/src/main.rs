@@ -32,9 +32,15 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Run the lab: a real Home Assistant on loopback (install, up, record, generate, down)
+    /// Run the lab: a real Home Assistant on loopback (install, up, record, play, generate, down)
     #[command(disable_help_flag = true)]
     Lab {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Look for leaks and nags in fresh random houses, and shrink what fails. Arguments go to `lab hunt`
+    #[command(disable_help_flag = true)]
+    Hunt {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
@@ -42,9 +48,9 @@ enum Task {
     Demo,
     /// Record the lab houses' cases again, and export each house again
     Record,
-    /// Time decisions beside Cedar, the gateway beside Home Assistant itself, and the hook
+    /// Time decisions beside Cedar and among big blueprints, the gateway beside Home Assistant itself, and the hook
     Bench {
-        #[arg(value_parser = ["gate", "gateway", "hook"])]
+        #[arg(value_parser = ["gate", "blueprints", "gateway", "hook"])]
         only: Option<String>,
     },
     /// Send mixed calls from 20 clients through restarts, kills and edits, and check what came of them
@@ -116,6 +122,27 @@ fn test(arguments: &[OsString]) -> Outcome {
         .filter_map(|line| line.strip_suffix(": test"))
         .for_each(|name| println!("  {name}"));
     Ok(())
+}
+
+/// Builds `brain` for release, and returns where it is.
+fn release_build() -> Outcome<PathBuf> {
+    run(cargo().args([
+        "build",
+        "--release",
+        "--locked",
+        "--target-dir",
+        "target",
+        "--bin",
+        "brain",
+    ]))?;
+    Ok(root().join("target/release/brain"))
+}
+
+fn hunt(arguments: &[OsString]) -> Outcome {
+    run(lab().arg("install"))?;
+    let mut hunt = lab();
+    hunt.args(["hunt", "--brain"]).arg(release_build()?);
+    run(hunt.arg("--out").arg(root().join("target/hunt")).args(arguments)).map(drop)
 }
 
 fn record() -> Outcome {
@@ -215,6 +242,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { arguments } => test(&arguments),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
+        Task::Hunt { arguments } => hunt(&arguments),
         Task::Demo => demo::run_in_lab(),
         Task::Record => record(),
         Task::Bench { only } => bench::all(only.as_deref()),

@@ -7,6 +7,7 @@ mod bad_input;
 mod cases;
 mod check;
 mod edits;
+mod field;
 mod init;
 #[cfg(feature = "lab")]
 mod lab;

@@ -86,6 +86,26 @@ impl Brain {
         assert_eq!(answers.len(), requests.len());
         answers
     }
+
+    /// Checks the verdict on each [`call`].
+    #[track_caller]
+    pub(crate) fn answers(&self, expected: &[(&str, &str)]) {
+        let calls: Vec<_> = expected.iter().map(|(request, _)| call(request)).collect();
+        for (answer, (request, verdict)) in self.batch(&calls).iter().zip(expected) {
+            assert_eq!(answer["verdict"], *verdict, "{request}: {}", answer["reason"]);
+        }
+    }
+}
+
+/// A batch line from `script.ring`, `light.turn_on light.hall` or `light.turn_on {area_id: hall}`.
+pub(crate) fn call(request: &str) -> Value {
+    let (name, rest) = request.split_once(' ').unwrap_or((request, "{}"));
+    let (domain, service) = name.split_once('.').unwrap();
+    let data: Value = match rest.starts_with('{') {
+        true => serde_yaml::from_str(rest).unwrap(),
+        false => serde_json::json!({ "entity_id": rest }),
+    };
+    serde_json::json!({"call": {"domain": domain, "service": service, "data": data}})
 }
 
 impl Ran {

@@ -28,8 +28,9 @@ const ACTING_LINKS: &[&str] = &[
 #[rustfmt::skip]
 const PHONE_SETTINGS: &[&str] = &[
     "screen_on", "screen_off_timeout", "screen_brightness_level", "auto_screen_brightness",
-    "volume_level", "ringer_mode", "dnd", "flashlight", "media", "stop_tts", "launch_app",
+    "flashlight", "media", "stop_tts", "launch_app",
 ];
+const SILENCING: &[&str] = &["volume_level", "ringer_mode", "dnd"];
 
 impl Walk<'_> {
     pub(super) fn notify(&mut self, service: &str, data: &Fields, route: &Route) {
@@ -63,7 +64,10 @@ impl Walk<'_> {
     pub(super) fn operate_phone(&mut self, data: &Fields, route: &Route) {
         let is_setting = |message: &Val| {
             let name = message.as_text().and_then(|text| text.strip_prefix("command_"));
-            name.is_some_and(|name| PHONE_SETTINGS.contains(&name))
+            // An agent must not silence the phone that its cards go to.
+            name.is_some_and(|name| {
+                PHONE_SETTINGS.contains(&name) || (!route.own && SILENCING.contains(&name))
+            })
         };
         if data.get("message").alternatives().iter().any(is_setting) {
             let sensors =

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Renderer;
 use crate::house::{Behavior, Kind, Thing};
 use crate::ids::{domain_of, is_entity_id, lower};
-use crate::value::Val;
+use crate::value::{Fields, Val};
 
 /// The functions that read the entity which their first argument names.
 #[rustfmt::skip]
@@ -108,6 +108,7 @@ impl Renderer<'_> {
                     exact = false;
                     pending.extend(items.iter().cloned());
                 }
+                Val::Map(empty) if *empty == Fields::default() => {}
                 // A list of states has been read already.
                 Val::Map(state) if state.get("entity_id").as_text().is_none() => unknown = true,
                 Val::Map(state) => pending.push(state.get("entity_id").clone()),

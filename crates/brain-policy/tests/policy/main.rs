@@ -3,16 +3,21 @@
 
 mod blanking;
 mod channels;
+mod definitions;
+mod direction;
 mod exports;
 mod floors;
+mod hardware;
 mod judge;
 mod limits;
 #[cfg(feature = "proptest")]
 mod model;
+mod notifications;
 mod peeks;
 mod permits;
 #[cfg(feature = "proptest")]
 mod properties;
+mod reads;
 mod requests;
 mod rules;
 mod sessions;

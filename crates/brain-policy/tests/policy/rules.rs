@@ -323,3 +323,57 @@ fn a_rule_follows_a_rename() {
         &[("switch.turn_on switch.plug_7", Deny), ("switch.turn_on switch.other", Allow)],
     );
 }
+
+#[test]
+fn a_request_whose_effect_may_land_in_the_window_asks() {
+    let saw = "actions: {action: switch.turn_on, entity_id: switch.saw}";
+    let house = |trigger: &str| {
+        let entities = format!(
+            "switch.saw: , timer.t: , input_datetime.start: , automation.a: {{config: {{triggers: {trigger}, {saw}}}}}"
+        );
+        let rule = "{entities: [switch.saw], actions: [turn on], after: '22:00', before: '23:00'}";
+        crate::support::wired_with(&entities, &format!("house_rules: [{rule}]"))
+    };
+    let at = "2026-12-25T21:30";
+    let start =
+        |seconds| &*format!("timer.start {{entity_id: timer.t, duration: {seconds}}}").leak();
+    for trigger in [
+        "{trigger: timer.finished, target: {entity_id: timer.t}}",
+        "{trigger: event, event_type: timer.finished}",
+    ] {
+        check(&house(trigger), at, &[(start(3600), Ask), (start(60), Allow)]);
+    }
+    for (minutes, verdict) in [(45, Ask), (1, Allow)] {
+        let held = format!(
+            "{{trigger: state, entity_id: input_boolean.b, to: 'on', for: {{minutes: {minutes}}}}}"
+        );
+        check(&house(&held), at, &[(crate::support::ON, verdict)]);
+    }
+    let set = |time| {
+        &*format!("input_datetime.set_datetime {{entity_id: input_datetime.start, time: '{time}'}}")
+            .leak()
+    };
+    let alarm_clock = house("{trigger: time, at: input_datetime.start}");
+    check(&alarm_clock, at, &[(set("22:10:00"), Ask), (set("07:00:00"), Allow)]);
+}
+
+#[test]
+fn a_limit_binds_a_preset_and_a_helper_that_is_copied_later() {
+    let gate = crate::support::wired_with(
+        r#"switch.heater: ,
+        climate.study: {platform: generic_thermostat, config: {heater: switch.heater, comfort_temp: 28, eco_temp: 16}},
+        automation.a: {config: {triggers: BELL, actions: {action: climate.set_temperature,
+            entity_id: climate.study, data: {temperature: "{{ states('input_number.n') | float }}"}}}}"#,
+        "house_rules: [Never turn the heating above 22]",
+    );
+    let preset = |name| {
+        &*format!("climate.set_preset_mode {{entity_id: climate.study, preset_mode: {name}}}")
+            .leak()
+    };
+    let set = crate::support::set;
+    check(
+        &gate,
+        LATE,
+        &[(preset("comfort"), Deny), (preset("eco"), Allow), (set(30), Ask), (set(20), Allow)],
+    );
+}

@@ -30,6 +30,34 @@ pub(crate) fn gate(entities: &str) -> Gate {
     gate_with(entities, "protected_entities: [lock.door]")
 }
 
+/// As [`gate`], with a doorbell and a few helpers. In `entities`, `UNLOCK`, `LOCK` and `BELL` stand
+/// for two steps and a trigger.
+pub(crate) fn wired(entities: &str) -> Gate {
+    wired_with(entities, "protected_entities: [lock.door]")
+}
+
+pub(crate) fn wired_with(entities: &str, settings: &str) -> Gate {
+    let entities = entities
+        .replace("UNLOCK", "{action: lock.unlock, entity_id: lock.door}")
+        .replace("LOCK", "{action: lock.lock, entity_id: lock.door}")
+        .replace("BELL", "{trigger: state, entity_id: binary_sensor.bell, to: 'on'}");
+    let helpers = "input_boolean.b: , input_number.n: , input_text.t: , binary_sensor.bell: ";
+    gate_with(&format!("{{{helpers}, {entities}}}"), settings)
+}
+
+/// A [`wired`] house with one automation.
+pub(crate) fn automation(config: &str) -> Gate {
+    wired(&format!("automation.a: {{config: {{{config}}}}}"))
+}
+
+pub(crate) const ON: &str = "input_boolean.turn_on input_boolean.b";
+pub(crate) const OFF: &str = "input_boolean.turn_off input_boolean.b";
+
+/// Sets `input_number.n`.
+pub(crate) fn set(value: i32) -> &'static str {
+    format!("input_number.set_value {{entity_id: input_number.n, value: {value}}}").leak()
+}
+
 /// `light.turn_on light.hall`, `light.turn_on {area_id: hall}`, `POST /api/x {a: 1}`, `{type: ping}`
 /// or `$ ls`.
 pub(crate) fn action(request: &str) -> Action {

@@ -1,18 +1,9 @@
 use brain_policy::Gate;
 use brain_policy::Verdict::{Allow, Ask, Deny};
 
-use crate::support::{check, gate};
+use crate::support::{OFF, ON, automation, check, gate};
 
 const UNLOCK: &str = "{action: lock.unlock, entity_id: lock.door}";
-const ON: &str = "input_boolean.turn_on input_boolean.b";
-const OFF: &str = "input_boolean.turn_off input_boolean.b";
-
-fn automation(config: &str) -> Gate {
-    gate(&format!(
-        "{{input_boolean.b: , input_number.n: , automation.a: {{config: {{{}}}}}}}",
-        config.replace("UNLOCK", UNLOCK)
-    ))
-}
 
 fn unlocks_on(trigger: &str) -> Gate {
     automation(&format!("triggers: [{trigger}], actions: UNLOCK"))

@@ -3,6 +3,8 @@
 mod connections;
 mod gateway;
 mod houses;
+mod hunt;
+mod survey;
 mod templates;
 
 use std::ffi::OsStr;
@@ -17,7 +19,8 @@ use crate::support::{Brain, brain, in_repo, json_lines};
 fn lab<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> String {
     let output =
         Command::new("python3").arg(in_repo("fixtures/lab/lab")).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let said = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{}", said.concat());
     String::from_utf8(output.stdout).unwrap()
 }
 

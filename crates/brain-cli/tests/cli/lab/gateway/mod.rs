@@ -7,10 +7,11 @@ mod clients;
 mod faults;
 mod freshness;
 mod reads;
+mod small;
 mod tools;
 mod wire;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -43,7 +44,7 @@ fn free_address() -> String {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
-/// The cottage, with a daemon in front of it.
+/// A lab house, with a daemon in front of it.
 struct Guarded {
     lab: Lab,
     /// The owner, straight to Home Assistant.
@@ -54,12 +55,17 @@ struct Guarded {
 }
 
 impl Guarded {
+    /// The cottage.
     fn up(hold: &str) -> Self {
-        let lab = Lab::up(&in_repo("fixtures/lab/houses/cottage"));
+        Self::around(&in_repo("fixtures/lab/houses/cottage"), SETTINGS, hold)
+    }
+
+    fn around(house: &Path, settings: &str, hold: &str) -> Self {
+        let lab = Lab::up(house);
         let home = Caller { address: lab.address().into(), token: lab.field("admin_token").into() };
         let mut guarded =
             Self { lab, home, address: free_address(), panel: free_address(), daemon: None };
-        guarded.write_settings(SETTINGS);
+        guarded.write_settings(settings);
         guarded.serve(hold, "");
         guarded
     }

@@ -1,0 +1,24 @@
+//! Every core integration through which a change may pass is classified.
+
+use std::collections::BTreeMap;
+
+use super::lab;
+use crate::support::in_repo;
+
+#[test]
+fn each_integration_that_reads_states_or_calls_actions_has_a_class_and_a_reason() {
+    let list =
+        std::fs::read_to_string(in_repo("crates/brain-policy/src/integrations.txt")).unwrap();
+    let mut classes = BTreeMap::new();
+    for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let words: Vec<_> = line.split_whitespace().collect();
+        assert!(["exact", "follows", "drives", "none"].contains(&words[1]), "{line}");
+        assert!(words.len() > 4, "it has no reason: {line}");
+        assert_eq!(classes.insert(words[0], words[1]), None, "it is listed twice: {line}");
+    }
+    let survey = lab(["survey"]);
+    let found: Vec<_> = survey.lines().map(|line| line.split_once('\t').unwrap().0).collect();
+    assert!(found.len() > 120, "the survey found too few");
+    let missing: Vec<_> = found.iter().filter(|domain| !classes.contains_key(*domain)).collect();
+    assert!(missing.is_empty(), "read their source, and add them to integrations.txt: {missing:?}");
+}

@@ -1,0 +1,148 @@
+//! An entity follows, or drives, whatever its definition names.
+
+use brain_policy::Gate;
+use brain_policy::Verdict::{Allow, Ask, Deny};
+
+use crate::support::{OFF, ON, check, set, wired};
+
+fn unlocks_on(trigger: &str, entities: &str) -> Gate {
+    wired(&format!(
+        "automation.a: {{config: {{triggers: {trigger}, actions: UNLOCK}}}}, {entities}"
+    ))
+}
+
+#[test]
+fn a_person_follows_its_trackers_and_a_zone_its_people() {
+    let people = "device_tracker.phone: , device_tracker.cat: , zone.home: ,
+        person.ann: {platform: person, config: {device_trackers: [device_tracker.phone]}}";
+    let see =
+        |id, place| &*format!("device_tracker.see {{dev_id: {id}, location_name: {place}}}").leak();
+    for trigger in [
+        "{trigger: state, entity_id: person.ann, to: home}",
+        "{trigger: numeric_state, entity_id: zone.home, above: 0}",
+    ] {
+        check(
+            &unlocks_on(trigger, people),
+            &[
+                (see("phone", "home"), Ask),
+                ("POST /api/states/device_tracker.phone {state: home}", Ask),
+                (see("phone", "not_home"), Allow),
+                (see("cat", "home"), Allow),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_value_passes_through_the_sensors_that_are_modelled() {
+    let (is_on, is_high) = (
+        "{trigger: state, entity_id: binary_sensor.x, to: 'on'}",
+        "{trigger: numeric_state, entity_id: sensor.x, above: 50}",
+    );
+    for (trigger, entity) in [
+        (
+            is_on,
+            "binary_sensor.x: {platform: threshold, config: {entity_id: input_number.n, upper: 50}}",
+        ),
+        (
+            is_high,
+            "sensor.x: {platform: min_max, config: {type: max, entity_ids: [input_number.n, sensor.y]}}",
+        ),
+        (
+            is_high,
+            "sensor.x: {platform: compensation, config: {source: input_number.n, data_points: [[0, 0], [10, 10]]}}",
+        ),
+        (
+            is_high,
+            r#"sensor.x: {platform: template, config: {state: "{{ states('input_number.n') }}"}}"#,
+        ),
+        (
+            is_high,
+            r#"sensor.x: {platform: template, config: {triggers: BELL, state: "{{ states('input_number.n') }}"}}"#,
+        ),
+    ] {
+        println!("{entity}");
+        check(&unlocks_on(trigger, entity), &[(set(90), Ask), (set(10), Allow), (ON, Allow)]);
+    }
+}
+
+#[test]
+fn new_members_change_a_groups_state() {
+    let groups =
+        "group.keys: {members: [input_boolean.b]}, group.other: {members: [input_boolean.b]}";
+    let add = |id| &*format!("group.set {{object_id: {id}, add_entities: [light.hall]}}").leak();
+    let gate = unlocks_on("{trigger: state, entity_id: group.keys, to: 'on'}", groups);
+    check(&gate, &[(add("keys"), Ask), (add("other"), Allow)]);
+}
+
+#[test]
+fn an_integration_with_no_model_follows_and_drives_what_it_names() {
+    let follower = "sensor.x: {platform: homemade, links: [input_boolean.b]}";
+    let gate = unlocks_on("{trigger: state, entity_id: sensor.x}", follower);
+    check(&gate, &[(ON, Ask), (OFF, Ask), (set(1), Allow)]);
+    let drivers = "switch.x: {platform: homemade, links: [lock.door]}, switch.y: {platform: homemade, links: [light.hall]}";
+    check(&wired(drivers), &[("switch.turn_on switch.x", Ask), ("switch.turn_on switch.y", Allow)]);
+}
+
+#[test]
+fn a_device_trigger_with_no_entity_hears_the_whole_device() {
+    let tv = "media_player.tv: {platform: webostv, device_id: tv}, media_player.radio: , devices: [{id: tv}]";
+    for trigger in [
+        "{trigger: device, domain: webostv, device_id: tv, type: webostv.turn_on}",
+        "{trigger: webostv.turn_on, options: {device_id: tv}}",
+    ] {
+        check(
+            &unlocks_on(trigger, tv),
+            &[
+                ("media_player.turn_on media_player.tv", Ask),
+                ("media_player.turn_on media_player.radio", Allow),
+            ],
+        );
+    }
+}
+
+#[test]
+fn an_mqtt_entitys_command_can_be_an_automations_trigger() {
+    let buttons = "button.x: {platform: mqtt, config: {command_topic: hall/buzz}},
+        button.y: {platform: mqtt, config: {command_topic: shed/buzz}}";
+    let gate = unlocks_on("{trigger: mqtt, topic: hall/+}", buttons);
+    check(&gate, &[("button.press button.x", Deny), ("button.press button.y", Allow)]);
+}
+
+#[test]
+fn a_notifier_that_runs_a_command_or_a_request_is_unknown() {
+    let gate = wired(
+        "notify.web: {platform: rest}, notify.run: {platform: command_line}, notify.mail: {platform: smtp}",
+    );
+    check(
+        &gate,
+        &[
+            ("notify.web {message: x}", Ask),
+            ("notify.run {message: x}", Ask),
+            ("notify.mail {message: x}", Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_mode_that_comes_with_a_temperature_runs_its_own_script() {
+    let gate =
+        wired("water_heater.x: {platform: template, config: {set_operation_mode: [UNLOCK]}}");
+    let heat = |more| {
+        &*format!(
+            "water_heater.set_temperature {{entity_id: water_heater.x, temperature: 50{more}}}"
+        )
+        .leak()
+    };
+    check(&gate, &[(heat(", operation_mode: eco"), Deny), (heat(""), Allow)]);
+}
+
+#[test]
+fn a_template_that_can_not_be_read_asks_only_if_it_leads_to_a_door() {
+    let unread = "binary_sensor.x: {platform: template}";
+    let trigger = "{trigger: state, entity_id: binary_sensor.x, to: 'on'}";
+    check(&unlocks_on(trigger, unread), &[(ON, Ask)]);
+    let locks =
+        format!("{unread}, automation.a: {{config: {{triggers: {trigger}, actions: LOCK}}}}");
+    check(&wired(&locks), &[(ON, Allow)]);
+}

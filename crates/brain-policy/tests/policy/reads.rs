@@ -1,0 +1,130 @@
+//! Whatever a script or an automation reads is a link, and only the way that opens asks.
+
+use brain_policy::Verdict::{Allow, Ask, Deny};
+
+use crate::support::{OFF, ON, automation, check, set, wired};
+
+const LIGHT: &str = "light.turn_on light.hall";
+const IS_ON: &str = "{condition: state, entity_id: input_boolean.b, state: 'on'}";
+
+#[test]
+fn a_helper_counts_wherever_it_is_read() {
+    for config in [
+        "triggers: BELL, conditions: IS_ON, actions: UNLOCK",
+        "triggers: BELL, actions: [IS_ON, UNLOCK]",
+        "triggers: BELL, actions: {if: IS_ON, then: UNLOCK}",
+        "triggers: BELL, actions: {if: {not: IS_ON}, then: [], else: UNLOCK}",
+        "triggers: BELL, actions: [{if: {not: IS_ON}, then: {stop: no}}, UNLOCK]",
+        "triggers: BELL, actions: {repeat: {while: IS_ON, sequence: UNLOCK}}",
+        r#"triggers: BELL, actions: [{wait_template: "{{ TEST }}"}, UNLOCK]"#,
+        r#"triggers: BELL, variables: {ok: "{{ TEST }}"}, actions: {if: "{{ ok }}", then: UNLOCK}"#,
+        r#"triggers: BELL, actions: {action: "lock.{{ 'unlock' if TEST else 'lock' }}", entity_id: lock.door}"#,
+        r#"triggers: BELL, actions: {action: lock.unlock, target: {entity_id: "{{ 'lock.door' if TEST else 'lock.shed' }}"}}"#,
+    ] {
+        let config =
+            config.replace("IS_ON", IS_ON).replace("TEST", "is_state('input_boolean.b', 'on')");
+        println!("{config}");
+        check(&automation(&config), &[(ON, Ask), (OFF, Allow), (LIGHT, Allow)]);
+    }
+}
+
+#[test]
+fn the_domain_of_what_is_read_makes_no_difference() {
+    let lit = "{condition: state, entity_id: light.hall, state: 'on'}";
+    let gate = automation(&format!("triggers: BELL, conditions: {lit}, actions: UNLOCK"));
+    check(&gate, &[(LIGHT, Ask), ("light.turn_off light.hall", Allow)]);
+}
+
+#[test]
+fn a_read_that_has_no_say_in_the_unlock_is_no_link() {
+    for steps in [
+        "[UNLOCK, IS_ON, {action: light.turn_on, entity_id: light.hall}]",
+        "[{if: IS_ON, then: {action: light.turn_on, entity_id: light.hall}}, UNLOCK]",
+        r#"[{action: notify.phone, data: {message: "{{ states('input_boolean.b') }}"}}, UNLOCK]"#,
+        "[IS_ON, LOCK]",
+    ] {
+        println!("{steps}");
+        let gate =
+            automation(&format!("triggers: BELL, actions: {}", steps.replace("IS_ON", IS_ON)));
+        check(&gate, &[(ON, Allow), (OFF, Allow)]);
+    }
+}
+
+#[test]
+fn a_number_is_carried_into_a_limit() {
+    let high = r#"conditions: "{{ states('input_number.n') | float(0) > 20 }}""#;
+    check(
+        &automation(&format!("triggers: BELL, {high}, actions: UNLOCK")),
+        &[(set(21), Ask), (set(20), Allow)],
+    );
+}
+
+#[test]
+fn a_triggers_own_settings_are_read() {
+    for trigger in [
+        r#"{trigger: state, entity_id: binary_sensor.bell, for: {seconds: "{{ states('input_number.n') }}"}}"#,
+        r#"{trigger: numeric_state, entity_id: sensor.co2, above: 0, value_template: "{{ state.state | int - states('input_number.n') | int }}"}"#,
+        "{trigger: numeric_state, entity_id: sensor.co2, above: input_number.n}",
+    ] {
+        let gate = automation(&format!("triggers: {trigger}, actions: UNLOCK"));
+        check(&gate, &[(set(0), Ask), (ON, Allow)]);
+    }
+}
+
+#[test]
+fn macros_are_read() {
+    let gate = wired(
+        r#"custom_templates.m: {stateless: true, config: {file: m.jinja,
+            source: "{% macro ok() %}{{ is_state('input_boolean.b', 'on') }}{% endmacro %}{% macro other() %}{{ states('light.hall') }}{% endmacro %}"}},
+        automation.a: {config: {triggers: BELL, conditions: "{% from 'm.jinja' import ok %}{{ ok() }}", actions: UNLOCK}}"#,
+    );
+    check(&gate, &[(ON, Ask), (OFF, Allow), (LIGHT, Allow)]);
+}
+
+#[test]
+fn a_caller_goes_on_when_its_script_answers_or_is_stopped() {
+    let calling = |script: &str, then: &str| {
+        wired(&format!(
+            "script.s: {{config: {{sequence: {script}}}}}, automation.a: {{config: {{triggers: BELL, \
+             actions: [{{action: script.s, response_variable: r}}, {then}]}}}}"
+        ))
+    };
+    let stop = "script.turn_off script.s";
+    let waits = calling(r#"{wait_template: "{{ is_state('input_boolean.b', 'on') }}"}"#, "UNLOCK");
+    check(&waits, &[(ON, Ask), (OFF, Allow), (stop, Ask)]);
+    let answers = calling(
+        r#"[{variables: {out: {ok: "{{ is_state('input_boolean.b', 'on') }}"}}}, {stop: done, response_variable: out}]"#,
+        r#"{if: "{{ r.ok }}", then: UNLOCK}"#,
+    );
+    check(&answers, &[(ON, Ask), (OFF, Allow), (stop, Allow)]);
+}
+
+#[test]
+fn a_value_that_keeps_a_step_from_failing_lets_the_rest_run() {
+    let share = r#"{variables: {share: "{{ 100 / states('input_number.n') | int(0) }}"}}"#;
+    check(&automation(&format!("triggers: BELL, actions: [{share}, UNLOCK]")), &[(set(4), Ask)]);
+    check(&automation(&format!("triggers: BELL, actions: [UNLOCK, {share}]")), &[(set(4), Allow)]);
+}
+
+#[test]
+fn an_id_that_is_pieced_together_stands_for_those_that_fit() {
+    let gate = wired(
+        r#"input_boolean.let_in_ann: , automation.a: {config: {triggers: {trigger: tag}, actions: UNLOCK,
+            conditions: "{{ is_state('input_boolean.let_in_' ~ trigger.event.data.name, 'on') }}"}}"#,
+    );
+    check(&gate, &[("input_boolean.turn_on input_boolean.let_in_ann", Ask), (LIGHT, Allow)]);
+}
+
+#[test]
+fn going_through_a_domain_reads_all_of_it_and_nothing_else() {
+    let any_lit = r#""{{ states.light | selectattr('state', 'eq', 'on') | list | count > 0 }}""#;
+    let gate = automation(&format!("triggers: BELL, conditions: {any_lit}, actions: UNLOCK"));
+    check(&gate, &[(LIGHT, Ask), (ON, Allow)]);
+}
+
+#[test]
+fn a_callers_variables_settle_a_scripts_branches() {
+    let gate =
+        wired(r#"script.s: {config: {sequence: {if: "{{ mode == 'open' }}", then: UNLOCK}}}"#);
+    check(&gate, &[("script.s {mode: open}", Deny), ("script.s {mode: shut}", Allow)]);
+}
