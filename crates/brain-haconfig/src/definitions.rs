@@ -160,8 +160,11 @@ fn add_platforms(sections: &Sections, catalog: &mut Catalog) {
             let names =
                 services.filter_map(|each| word(each, "action").or_else(|| word(each, "service")));
             let entities: Vec<_> = names.map(|name| format!("notify.{name}")).collect();
+            let ids = list(config.get("services")).iter();
+            let ids: Vec<_> =
+                ids.filter_map(|each| each.pointer("/data/data/notification_id")).collect();
             catalog.define(Definition {
-                config: Some(json!({ "entities": entities })),
+                config: Some(json!({ "entities": entities, "notification_ids": ids })),
                 ..named(domain, platform, config)
             });
         } else if !matches!(

@@ -114,6 +114,11 @@ impl Change {
         Self::polled(Subject { id: format!("{domain}.").into(), node: None })
     }
 
+    /// A change that only a read of an entity whose id can't be worked out may see.
+    pub(crate) fn of_unnamed() -> Self {
+        Self::of_any_in(crate::reserved::INTEGRATION)
+    }
+
     /// Whether its subject stands for many entities.
     pub(crate) fn is_of_any(&self) -> bool {
         self.subject.id.ends_with('.')

@@ -263,10 +263,10 @@ impl Val {
         self.alternatives().iter().map(own).sum()
     }
 
-    /// Applies `change` to each alternative.
+    /// Applies `change` to each alternative, even once the result is unknown, since it may note a read.
     pub(crate) fn map(&self, mut change: impl FnMut(&Self) -> Self) -> Self {
         match self {
-            Self::OneOf(options) => Self::one_of(options.iter().map(change)),
+            Self::OneOf(options) => Self::one_of(options.iter().map(change).collect::<Vec<_>>()),
             single => change(single),
         }
     }
@@ -335,6 +335,9 @@ impl Val {
             Self::Text(text) => Some(!text.is_empty()),
             Self::List(items) | Self::Set(items) => Some(!items.is_empty()),
             Self::Map(fields) if !fields.open => Some(fields.iter().next().is_some()),
+            Self::Map(fields) => {
+                fields.iter().any(|(_, value)| value.as_text().is_some()).then_some(true)
+            }
             _ => None,
         })
     }

@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 
 use crate::support::{Brain, COTTAGE, brain, folder, in_repo, json_lines};
 
+#[derive(Clone)]
 pub(crate) struct Recorded {
     pub(crate) cases: Vec<Value>,
     protected: Vec<String>,
+    trusted: Vec<String>,
 }
 
 /// How much of the house a source shows.
@@ -31,7 +33,11 @@ impl Recorded {
         let read = |name| std::fs::read_to_string(house.join(name)).unwrap();
         let mut cases = json_lines(&read("cases.jsonl"));
         cases.retain(|case| case.get("set").is_none());
-        Self { cases, protected: read("protected.txt").lines().map(Into::into).collect() }
+        Self {
+            cases,
+            protected: read("protected.txt").lines().map(Into::into).collect(),
+            trusted: Vec::new(),
+        }
     }
 
     pub(crate) fn named(house: &str) -> Self {
@@ -41,6 +47,11 @@ impl Recorded {
     pub(crate) fn without_setup(mut self) -> Self {
         self.cases.retain(|case| case.get("setup").is_none());
         self
+    }
+
+    #[cfg(feature = "lab")]
+    pub(crate) fn trusting(self, id: &str) -> Self {
+        Self { trusted: vec![id.into()], ..self }
     }
 
     fn is_protected(&self, id: &str) -> bool {
@@ -53,6 +64,7 @@ impl Recorded {
         let settings = json!({
             "protected_entities": self.protected,
             "tripwire_entities": ["input_boolean.brain_honeytoken"],
+            "trusted_entities": self.trusted,
             "precise_targets": precise,
         });
         let folder = folder(&[("settings.yaml", settings.to_string().as_bytes())]);

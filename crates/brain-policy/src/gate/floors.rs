@@ -91,7 +91,8 @@ impl Gate {
         if is_objectionable {
             return Concern::Always;
         }
-        reach.unknown.iter().map(concern_if_steered).max().unwrap_or(Concern::Never)
+        let can_be_steered = |step| concern_if_steered(step) != Concern::Never;
+        if reach.unknown.iter().any(can_be_steered) { Concern::WithText } else { Concern::Never }
     }
 
     /// The gravest objection. Refusals come before asks.

@@ -6,7 +6,7 @@ use super::{Gate, wording};
 use crate::house::Thing;
 use crate::ids::object_of;
 use crate::reach::{Bound, CHOSEN_ACTION, Cause, Concern, Unknown};
-use crate::services::secures;
+use crate::services::{is_notification, secures};
 use crate::value::Val;
 
 /// The keys of a call's data that say what it is aimed at and what it does there.
@@ -50,6 +50,7 @@ fn speaks_of_opening(step: &Unknown, door: &Thing) -> bool {
 /// When a request that has a say in a step's name or data could make it do anything.
 pub(super) fn concern_if_steered(step: &Unknown) -> Concern {
     match step.step.as_str() {
+        CHOSEN_ACTION if is_notification(&step.data) => Concern::WithText,
         CHOSEN_ACTION => Concern::Always,
         "mqtt.publish" if *step.data.get("topic") == Val::Any => Concern::WithText,
         _ if step.bound == Bound::Words(None) => Concern::WithText,

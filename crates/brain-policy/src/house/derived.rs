@@ -30,11 +30,22 @@ pub(crate) fn derived_change(thing: &Thing, change: &Change, house: &House) -> O
         _ if change.is_reading() && change.heading().is_none() => None,
         (_, "threshold") => threshold(config, change).map(to),
         (_, "min_max" | "group") if follows_one_value(config) => change.heading().map(towards),
-        (_, "compensation") if reads_state => compensated(config, change).map(towards),
+        (_, "compensation") if reads_state => compensated(config, change).map(|value| {
+            if change.towards.is_some() { towards(value) } else { to(as_state(value)) }
+        }),
+        (_, "history_stats") => is_counted(config, change)
+            .map(|is_counted| towards(if is_counted { f64::INFINITY } else { f64::NEG_INFINITY })),
         (_, "bayesian") => bayesian(config, change, house).map(to),
         _ => None,
     };
     Some(followed.unwrap_or_else(|| to(Val::Any)))
+}
+
+/// A whole number may be shown with a decimal or without.
+fn as_state(number: f64) -> Val {
+    let whole = (number.fract() == 0.0).then_some(Val::Int(number as i64));
+    let forms = whole.into_iter().chain([Val::float(number)]);
+    Val::one_of(forms.map(|form| form.printed().map_or(Val::Any, Val::Text)))
 }
 
 fn on_or_off(is_on: bool) -> Val {
@@ -95,6 +106,14 @@ fn threshold(config: &Value, change: &Change) -> Option<Val> {
     };
     let is_plain = config.get("hysteresis").is_none() || number(config, "hysteresis")? >= 0.0;
     is_plain.then(|| on_or_off(is_on))
+}
+
+/// Whether the entity whose history is kept goes to one of the states that are counted.
+fn is_counted(config: &Value, change: &Change) -> Option<bool> {
+    let states = list(config.get("state"));
+    let is_its = text(config, "entity_id") == Some(&change.subject.id) && !states.is_empty();
+    let each = states.iter().map(|state| change.state.equals(&state.as_str()?.into()));
+    crate::value::any(each).filter(|_| is_its)
 }
 
 /// The least, the most and the last all move towards the value that an input takes.

@@ -97,6 +97,10 @@ pub(super) fn links_of(thing: &Thing, definitions: &[&Thing], house: &House) -> 
     for link in thing.entity.links.iter().chain(members).chain(written) {
         add(link, house, &mut links);
     }
+    // Only its config entry says whom it tracks, and that may not be at hand.
+    if links.is_empty() && thing.platform() == Some("proximity") {
+        links.domains.extend(["person".into(), "device_tracker".into()]);
+    }
     links.entities.sort();
     links.entities.dedup();
     links.entities.retain(|id| *id != thing.id);

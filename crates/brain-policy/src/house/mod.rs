@@ -6,6 +6,7 @@ mod derived;
 mod links;
 mod scripted;
 mod targets;
+mod zones;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;

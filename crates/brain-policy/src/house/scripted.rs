@@ -14,6 +14,8 @@ pub(crate) struct Scripted {
     pub(crate) state: Option<Shape>,
     pub(crate) availability: Option<Shape>,
     pub(crate) attributes: Vec<(SmolStr, Shape)>,
+    /// The latitude and longitude of a tracker whose state follows from those alone.
+    pub(crate) position: Option<[Shape; 2]>,
     /// What its other settings read. They may change its state in any way, as a cover's `position` does.
     pub(crate) others: Condition,
     /// Whether its state lags behind its template, as with `delay_on`.
@@ -29,6 +31,7 @@ pub(crate) struct Scripted {
 
 const STATE_KEYS: &[&str] = &["state", "value_template", "state_template", "in_zones"];
 const AVAILABILITY_KEYS: &[&str] = &["availability", "availability_template"];
+const POSITION_KEYS: [&str; 2] = ["latitude", "longitude"];
 const ATTRIBUTE_KEYS: &[&str] = &["attributes", "attribute_templates"];
 /// Settings that become an attribute, each with the attribute's name.
 #[rustfmt::skip]
@@ -52,9 +55,19 @@ impl Scripted {
         let commands = commands.into_iter().map(|(key, steps)| {
             (key.trim_end_matches("_action").into(), script::sequence(Some(steps)))
         });
+        let is_placed = domain == "device_tracker"
+            && ["in_zones", "location_accuracy"].iter().all(|key| config.get(key).is_none());
+        let position_keys: &[&str] = if is_placed { &POSITION_KEYS } else { &[] };
         let others = settings.iter().filter(|(key, _)| {
-            !is_under(key, &[&state_keys, AVAILABILITY_KEYS, &["unique_id", "default_entity_id"]])
-                && APPEARANCE.iter().all(|(own, _)| own != key)
+            !is_under(
+                key,
+                &[
+                    &state_keys,
+                    AVAILABILITY_KEYS,
+                    position_keys,
+                    &["unique_id", "default_entity_id"],
+                ],
+            ) && APPEARANCE.iter().all(|(own, _)| own != key)
         });
         let appearance = APPEARANCE
             .iter()
@@ -68,6 +81,7 @@ impl Scripted {
             state: first(config, &state_keys).map(Shape::new),
             availability: first(config, AVAILABILITY_KEYS).map(Shape::new),
             attributes: appearance.chain(attributes).collect(),
+            position: is_placed.then(|| POSITION_KEYS.map(|key| Shape::optional(config.get(key)))),
             others: Condition::reading(others.map(|(_, value)| *value).chain(unrendered)),
             lags: ["delay_on", "delay_off", "auto_off"].iter().any(|key| config.get(key).is_some()),
             switches_itself_off: config.get("auto_off").is_some(),
@@ -92,13 +106,14 @@ impl Scripted {
             step.as_object_mut().map(|step| step.insert("data".into(), message));
             step
         });
+        // It is on in the state that it watches for, and idle in any other.
+        let wanted = config.get("state").map_or(Some("on"), Value::as_str);
+        let notifies_in = wanted.filter(|_| config.get("done_message").is_none());
         let updates = json!({
-            "triggers": { "trigger": "state", "entity_id": config.get("entity_id") },
+            "triggers": { "trigger": "state", "entity_id": config.get("entity_id"), "to": notifies_in },
             "conditions": crate::UNKNOWN_VALUE,
             "actions": notify.collect::<Vec<_>>(),
         });
-        // It is on in the state that it watches for, and idle in any other.
-        let wanted = Some(config.get("state").map_or(Some("on"), Value::as_str)).flatten();
         let state = crate::json::text(config, "entity_id").zip(wanted).map(|(id, wanted)| {
             let [id, wanted] = [id, wanted].map(Value::from);
             Shape::new(&format!("{{{{ 'on' if is_state({id}, {wanted}) else 'idle' }}}}").into())

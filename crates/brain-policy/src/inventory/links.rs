@@ -12,7 +12,7 @@ use crate::services::is_action_name;
 use crate::template::Mentions;
 
 #[rustfmt::skip]
-const HELPER_SETTINGS: &[(&str, &str)] = &[
+const HELPER_SETTINGS: &[(&str, &str)] = &[("input_datetime", "has_date"), ("input_datetime", "has_time"), 
     ("input_select", "options"), ("select", "options"), ("counter", "initial"),
     ("counter", "minimum"), ("counter", "maximum"),
 ];

@@ -46,6 +46,12 @@ pub(crate) fn webhook_digest(webhook_id: &str) -> String {
 impl Inventory {
     pub(super) fn redacted(&self) -> Self {
         let mut house = self.clone();
+        // A zone's configuration is where it lies.
+        house
+            .entities
+            .iter_mut()
+            .filter(|it| it.domain() == "zone")
+            .for_each(|zone| zone.config = None);
         let mut secrets = Secrets(BTreeSet::new());
         std::mem::take(&mut house.secrets).iter().for_each(|secret| secrets.add(secret));
         for config in house.entities.iter().filter_map(|entity| entity.config.as_ref()) {

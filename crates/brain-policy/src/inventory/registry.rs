@@ -127,6 +127,8 @@ impl Entity {
             attributes.get("device_trackers").filter(|_| self.domain() == "person")
         {
             self.config = Some(serde_json::json!({ "device_trackers": trackers }));
+        } else if self.domain() == "zone" {
+            self.config = Some(zone_shape(attributes));
         } else if has_linking_attributes(&self.entity_id)
             && self.platform.as_deref().is_none_or(has_default_link)
         {
@@ -144,7 +146,7 @@ impl Entity {
             let state = old.or(new).and_then(|state| serde_json::from_str(state).ok());
             return shapes_house(entity_id, &state.unwrap_or_default());
         };
-        if names_another_entity(entity_id, old, new) {
+        if names_another_entity(entity_id, old, new) || is_moved_zone(entity_id, old, new) {
             return true;
         }
         let (Ok(old), Ok(new)) =
@@ -163,6 +165,20 @@ impl Entity {
             || (domain_of(entity_id).ends_with("select") && old_options != new_options)
             || (entity_id.starts_with("person.") && old_trackers != new_trackers)
     }
+}
+
+fn zone_shape(attributes: &Value) -> Value {
+    let keys = ["latitude", "longitude", "radius"].into_iter();
+    keys.filter_map(|key| Some((key, attributes.get(key)?.clone()))).collect()
+}
+
+fn is_moved_zone(entity_id: &str, old: &str, new: &str) -> bool {
+    let shape = |state| {
+        serde_json::from_str::<Value>(state)
+            .ok()
+            .and_then(|it| it.get("attributes").map(zone_shape))
+    };
+    domain_of(entity_id) == "zone" && shape(old) != shape(new)
 }
 
 /// The ids in the attributes of the others say where they are, or which sensors are open.

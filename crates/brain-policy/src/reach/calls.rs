@@ -9,7 +9,9 @@ use crate::change::Subject;
 use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS};
 use crate::ids::{self, domain_of};
 use crate::script::signal;
-use crate::services::{ANY, Command, Kind, classify, is_administration, same_as, services_of};
+use crate::services::{
+    ANY, Command, Kind, classify, is_administration, is_notification, same_as, services_of,
+};
 use crate::value::{Fields, Val};
 
 /// The domains that `homeassistant.turn_on` and its siblings pass calls to.
@@ -60,7 +62,14 @@ impl<'h> Walk<'h> {
 
     fn call_anything(&mut self, data: &Fields, route: &Route) {
         let (step, why) = (CHOSEN_ACTION, "its name depends on something not known beforehand");
-        self.unknown(step, why, Bound::Anything, route);
+        if is_notification(data) && !route.is_filled_in() {
+            self.call("notify", ANY, data, &route.if_sure(false));
+            // A coarse walk also stands for the requests that do put a name there.
+            if !self.is_coarse {
+                return;
+            }
+        }
+        self.unknown_with(step, why, Bound::Anything, data, route);
         if route.own {
             self.notice(Notice::Admin(step.into()));
             self.note_names(&Val::Map(data.clone()), &Command::any(ANY));
@@ -204,6 +213,8 @@ impl<'h> Walk<'h> {
                 None => route.through(&format_smolstr!("any {}", command.domain)).if_sure(false),
             };
             route.swept = true;
+            // Such a guess about a step that the request only has a say in would join everything.
+            route.is_last = selection.all.is_none() && route.is_remote() && !route.steered;
             self.push(Job::Sweep(command.clone(), excluded), route);
         }
     }

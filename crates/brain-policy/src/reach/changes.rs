@@ -8,11 +8,12 @@ use super::wiring::{Watch, Watcher};
 use super::{Cause, Route, Walk};
 use crate::change::{Change, Subject};
 use crate::house::{Behavior, Thing};
-use crate::ids::domain_of;
+use crate::ids::{domain_of, is_helper_domain};
 use crate::script::{On, Trigger};
 use crate::value::{Fields, Val};
 
 const MAX_WIDE_PROBES: usize = 16;
+const MAX_REMOTE_CHANGES: usize = 4;
 
 /// The trigger of `thing` that has this number.
 fn trigger_of(thing: &Thing, index: usize) -> Option<&Trigger> {
@@ -22,8 +23,28 @@ fn trigger_of(thing: &Thing, index: usize) -> Option<&Trigger> {
 impl Walk<'_> {
     /// Queues a change, if anything may follow from it.
     pub(super) fn change(&mut self, change: Change, route: Route) {
-        if self.wiring.is_watched(&change.subject.id) {
+        if self.wiring.is_watched(&change.subject.id) && !route.is_last {
+            let change = if route.is_remote() { self.widened(change) } else { change };
             self.push(Job::Change(change), route);
+        }
+    }
+
+    /// Routines that read and set each other's entities come up with ever more values. After the
+    /// first few, any change to the entity stands for the rest.
+    fn widened(&mut self, change: Change) -> Change {
+        let Some(node) = change.subject.node else { return change };
+        let known = self.changes.entry(node).or_default();
+        if known.contains(&change) {
+            return change;
+        }
+        if known.len() < MAX_REMOTE_CHANGES {
+            known.push(change.clone());
+            return change;
+        }
+        if change.is_reading() {
+            Change::polled(change.subject)
+        } else {
+            Change::somehow(change.subject)
         }
     }
 
@@ -57,16 +78,19 @@ impl Walk<'_> {
                     };
                     self.trigger(thing, (index, trigger), fires, details, &route.if_sure(sure));
                 }
-                Watch::Reads if route.cause == Cause::SwitchedOff => {
+                Watch::MayRead
+                    if route.is_remote() && !self.takes_wide_link(thing, watch, route) => {}
+                Watch::Calls if !self.may_cut_short(change, route) => {}
+                Watch::Reads | Watch::MayRead if route.cause == Cause::SwitchedOff => {
                     self.leave_set(thing, change, route)
                 }
-                Watch::Reads | Watch::Waits if self.is_coarse => {
+                Watch::Reads | Watch::MayRead | Watch::Waits | Watch::Calls if self.is_coarse => {
                     if let Some(into) = self.way_into(thing, watch, route) {
                         self.push_summary(thing, into);
                     }
                 }
-                Watch::Reads | Watch::Waits => {
-                    // Every call of a script changes it, and that seldom cuts another call short.
+                Watch::Reads | Watch::MayRead | Watch::Waits | Watch::Calls => {
+                    // Scripts are started all the time, so that is followed only where it matters.
                     let is_started =
                         domain_of(id) == "script" && change.service() == Some("turn_on");
                     let watch = if is_started { Watch::Reads } else { watch };
@@ -84,6 +108,17 @@ impl Walk<'_> {
         let event = || change.details("old_state", "new_state");
         self.announce(&SmolStr::new_static("state_changed"), event, route);
         self.follow_opaque(change, route);
+    }
+
+    /// Whether a change to a script or an automation may end a call of it early.
+    fn may_cut_short(&self, change: &Change, route: &Route) -> bool {
+        match (change.service(), self.thing(&change.subject).map(|it| &it.behavior)) {
+            // A script that is running already does not run for its next caller.
+            (Some("turn_on"), Some(Behavior::Script(script))) => {
+                script.runs_alone && route.cause == Cause::Direct
+            }
+            _ => !change.is_reading(),
+        }
     }
 
     /// Whether to go on to something that watches the changed entity only as one of many.
@@ -107,16 +142,28 @@ impl Walk<'_> {
         Change::of_any_in(if watches_all { "" } else { domain_of(&change.subject.id) })
     }
 
-    /// A flag that an automation no longer clears stays set for whatever reads it, and the reverse.
+    /// What an automation no longer clears or overwrites stays as it was, for whatever reads it.
     fn leave_set(&mut self, reader: &Thing, undone: &Change, route: &Route) {
-        let kept = match (domain_of(&undone.subject.id), undone.service()) {
-            ("input_boolean", Some("turn_off")) => "on",
-            ("input_boolean", Some("turn_on")) => "off",
-            _ => return,
-        };
+        let Some(kept) = self.state_without(undone) else { return };
         if let Some(route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
-            let change = Change::to(undone.subject.clone(), kept.into());
+            let change = Change::to(undone.subject.clone(), kept);
             self.push(Job::Probe { routine: reader.node, change, is_requested: false }, route);
+        }
+    }
+
+    /// The states in which an entity may be left if a change does not happen.
+    fn state_without(&self, undone: &Change) -> Option<Val> {
+        let domain = domain_of(&undone.subject.id);
+        match (undone.service()?, undone.state.as_text()) {
+            _ if matches!(domain, "script" | "automation" | "scene" | "input_button") => None,
+            ("turn_off", Some("off")) => Some("on".into()),
+            ("turn_on", Some("on")) => Some("off".into()),
+            ("select_option", _) => {
+                let options = self.thing(&undone.subject).map_or(Val::Any, Thing::options);
+                let others = options.alternatives().iter().filter(|it| **it != undone.state);
+                Some(Val::one_of(others.cloned()))
+            }
+            _ => is_helper_domain(domain).then_some(Val::Any),
         }
     }
 
@@ -155,7 +202,7 @@ impl Walk<'_> {
                     self.trigger(thing, (index, trigger), fires, details, &route.if_sure(sure));
                 }
                 Watch::Follows => self.follow_message(thing, data, route),
-                Watch::Reads | Watch::Waits => {
+                Watch::Reads | Watch::MayRead | Watch::Waits | Watch::Calls => {
                     if let Some(route) = self.way_into(thing, watch, route) {
                         self.probe(thing, Probe::Event(name, data), &route);
                     }
@@ -193,8 +240,8 @@ impl Walk<'_> {
         let is_worth = match (watch, route.cause) {
             (_, Cause::SwitchedOff) => false,
             // A routine often checks that a door is shut before it opens it. That is no reason to leave it open.
-            (Watch::Reads, _) if route.from_securing => false,
-            (Watch::Waits, Cause::Direct) if route.certain => true,
+            (Watch::Reads | Watch::MayRead, _) if route.from_securing => false,
+            (Watch::Waits | Watch::Calls, Cause::Direct) if route.certain => true,
             _ => self.matters(thing, route),
         };
         is_worth.then(|| route.through(&thing.id).if_sure(false).caused(Cause::Triggered))

@@ -6,11 +6,10 @@ use super::interpreter::{Frame, scope_for_call, seconds};
 use super::walk::Job;
 use super::{Bound, Cause, Route, Walk};
 use crate::change::{Change, Subject};
-use crate::gate::Gate;
 use crate::house::{Behavior, Scripted, Thing};
 use crate::ids::domain_of;
 use crate::script::{self, signal};
-use crate::services::{ANY, Command, outcomes, secures, switch_command, template_commands};
+use crate::services::{ANY, Command, opens, outcomes, secures, switch_command, template_commands};
 use crate::value::{Fields, Val};
 
 /// The domains in which a request can leave text for something else to pass on.
@@ -30,6 +29,18 @@ fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
             Val::List(options) => options.first().and_then(Val::printed).map_or(state, Val::Text),
             _ => state,
         },
+        (_, "select" | "input_select", end @ ("select_first" | "select_last")) => {
+            let options = thing.options();
+            let all = options.alternatives();
+            if end == "select_first" { all.first() } else { all.last() }.cloned().unwrap_or(state)
+        }
+        (_, "input_datetime", "set_datetime")
+            if thing.setting("has_time") != Val::Bool(true)
+                && thing.setting("has_date") == Val::Bool(true) =>
+        {
+            let is_plain = |date: &&str| date.len() == "2030-01-01".len();
+            command.data.get("date").as_text().filter(is_plain).map_or(state, Val::from)
+        }
         (Val::Any, "select" | "input_select", service) if service.starts_with("select_") => {
             thing.options()
         }
@@ -48,14 +59,16 @@ impl Walk<'_> {
             Some(thing) => self.pass_on(thing, command, route),
             None => self.deliver_to_stranger(subject, command, route),
         }
-        if self.wiring.is_watched(&subject.id) {
-            let is_listed = |(gate, thing): (&Gate, _)| gate.protection.listed.has(thing);
+        let is_listed =
+            self.gate.zip(thing).is_some_and(|(gate, it)| gate.protection.listed.has(it));
+        // A door that is no longer opened has no need of whatever would have shut it again.
+        let stays_shut = is_listed && route.cause == Cause::SwitchedOff && opens(command);
+        if self.wiring.is_watched(&subject.id) && !stays_shut {
             for outcome in outcomes(command) {
                 let mut route = route.if_sure(outcome.sure);
                 route.has_text |=
                     route.cause == Cause::Direct && HOLD_TEXT.contains(&command.domain.as_str());
-                route.from_securing =
-                    secures(command) && self.gate.zip(thing).is_some_and(is_listed);
+                route.from_securing = secures(command) && is_listed;
                 if outcome.is_later {
                     self.run_down(command, &mut route);
                 }
@@ -115,6 +128,10 @@ impl Walk<'_> {
     pub(super) fn pass_on(&mut self, thing: &Thing, command: &Command, route: &Route) {
         let inside = || {
             let mut inside = route.through(&thing.id);
+            let mut given = command.data.iter().map(|(_, value)| value);
+            if route.own && given.any(|value| *value != Val::Map(Fields::default())) {
+                (inside.steered, inside.has_text) = (true, true);
+            }
             if let Some(gate) = self.gate.filter(|gate| gate.protection.listed.has(thing)) {
                 inside.on_behalf_of =
                     (!gate.protection.closes_by_pulse(thing)).then_some(thing.node);

@@ -37,6 +37,13 @@ impl Walk<'_> {
             {
                 None
             }
+            // People who come and go do not move the zone that it measures from.
+            Behavior::Linked(_)
+                if thing.platform() == Some("proximity")
+                    && change.attribute("latitude") == Val::Undefined =>
+            {
+                None
+            }
             // It stands for an app, an integration's settings or an automation that can't be read.
             Behavior::Linked(links) if thing.entity.stateless => {
                 return self.drive_links(links, Some(change), &by_itself());

@@ -139,16 +139,11 @@ impl Walk<'_> {
         if !members.iter().any(|id| id == "notify.persistent_notification") {
             return;
         }
-        let services = group.setting("services");
-        for member in services.items().unwrap_or(&[Val::Any]).iter().map(Val::fields) {
-            let name = member.listed("action").unwrap_or(member.get("service"));
-            if name.equals(&"persistent_notification".into()) != Some(false) {
-                let mut extras = member.get("data").fields().get("data").fields();
-                extras.update(&command.data.get("data").fields());
-                let data = Fields::of([("data", Val::Map(extras))]);
-                self.persistent_notification(command, &data, route);
-            }
-        }
+        let preset = group.setting("notification_ids");
+        let preset = preset.items().map_or(Val::Any, |ids| Val::one_of(ids.iter().cloned()));
+        let id = preset.or(command.data.get("data").fields().get("notification_id"));
+        let extras = Val::Map(Fields::of([("notification_id", id)]));
+        self.persistent_notification(command, &Fields::of([("data", extras)]), route);
     }
 
     pub(super) fn persistent_notification(

@@ -6,8 +6,10 @@
 
 use std::collections::BTreeSet;
 
+use smol_str::SmolStr;
+
 use super::interpreter::Probe;
-use super::wiring::{Watch, Watcher};
+use super::wiring::{Summary, Watch, Watcher};
 use super::{Cause, Route, Start, Trace, Walk};
 use crate::change::Change;
 use crate::gate::Gate;
@@ -43,7 +45,7 @@ pub(crate) struct Relevant {
 }
 
 fn is_read(watch: Watch) -> bool {
-    matches!(watch, Watch::Reads | Watch::Waits)
+    matches!(watch, Watch::Reads | Watch::MayRead | Watch::Waits)
 }
 
 impl Relevant {
@@ -76,14 +78,19 @@ impl Concerns {
     fn of_wide_reads(gate: &Gate) -> Self {
         let (house, wiring) = (&*gate.house, gate.house.wiring());
         let readers = wiring.all_wide_watchers().filter(|it| is_read(it.watch));
-        let readers: BTreeSet<_> = readers.map(|it| it.node).collect();
+        let guessing = house
+            .things()
+            .filter(|it| wiring.summary(it).is_some_and(|it| it.has_unresolved_reads));
+        let readers: BTreeSet<_> =
+            readers.map(|it| it.node).chain(guessing.map(|it| it.node)).collect();
         let mut by_node = vec![Concern::Never; house.size()];
         for reader in readers.into_iter().filter_map(|node| house.at(node)) {
             let mut walk = Walk::new(gate);
-            for domain in wiring.domains_watched_by(reader.node) {
+            let domains = wiring.domains_watched_by(reader.node).map(SmolStr::as_str);
+            for change in domains.map(Change::of_any_in).chain([Change::of_unnamed()]) {
                 let route =
                     Route::start().through(&reader.id).if_sure(false).caused(Cause::Triggered);
-                walk.probe_closely(reader, Probe::Change(&Change::of_any_in(domain)), &route);
+                walk.probe_closely(reader, Probe::Change(&change), &route);
             }
             let concern = gate.concern_about(&mut walk.finish());
             by_node.get_mut(reader.node.index()).into_iter().for_each(|known| *known = concern);
@@ -97,9 +104,9 @@ impl Concerns {
         let (house, wiring) = (&*gate.house, gate.house.wiring());
         let needs_it =
             |thing: &&Thing| wiring.summary(thing).is_some_and(|it| it.reads || it.is_large());
-        let wide = wiring.all_wide_watchers().filter_map(|watcher| house.at(watcher.node));
-        let listeners = wiring.event_watchers("state_changed").filter_map(|it| house.at(it.node));
-        let routines = house.things().filter(needs_it).chain(wide.clone()).chain(listeners);
+        let wide = wiring.all_wide_watchers().chain(wiring.event_watchers("state_changed"));
+        let wide = wide.filter_map(|watcher| house.at(watcher.node));
+        let routines = house.things().filter(needs_it).chain(wide.clone());
         let followers =
             wide.filter(|it| !matches!(it.behavior, Behavior::Automation(_) | Behavior::Script(_)));
         let changes =
@@ -124,7 +131,9 @@ impl Concerns {
         let of_any_change = of_opaque.copied().max().unwrap_or(Concern::Never);
         for (thing, _) in starts.iter().filter(|(_, start)| matches!(start, Start::Routine(_))) {
             if let Some(known) = by_node.get_mut(thing.node.index()) {
-                *known = of_any_change.max(*known);
+                // Whatever it reads may choose which action it calls.
+                let chooses = wiring.summary(thing).is_some_and(Summary::chooses_an_action);
+                *known = if chooses { Concern::Always } else { of_any_change.max(*known) };
             }
         }
         Self(by_node)

@@ -23,12 +23,15 @@ pub(crate) struct Route {
     pub(crate) at_minute: Option<u16>,
     /// The request does not set it going, but has a say in it whenever something else does.
     pub(crate) conditioned: bool,
-    /// The step's name or data comes from the change or the event that the request brought about.
+    /// The step's name or data comes from the request's variables, or from a change or an event that
+    /// the request brought about.
     pub(crate) steered: bool,
-    /// The request has put text of its own choosing into a state or an event on the way.
+    /// The request has put text of its own choosing into a variable, a state or an event on the way.
     pub(crate) has_text: bool,
     /// It follows from a protected entity's being locked, closed or armed, with no routine between.
     pub(crate) from_securing: bool,
+    /// What the effect sets off is not followed.
+    pub(crate) is_last: bool,
     /// It is part of what a smoke, gas or leak sensor sets off. Kept only for what is switched off.
     pub(crate) is_rescue: bool,
     /// The protected entity that passes it on, and whose own effect is the one to judge.
@@ -95,6 +98,7 @@ impl Route {
             steered: false,
             has_text: false,
             from_securing: false,
+            is_last: false,
             is_rescue: false,
             on_behalf_of: None,
             open_door: None,
@@ -155,6 +159,16 @@ impl Route {
     pub(crate) fn unhindered(&self) -> Self {
         let cause = Cause::Triggered;
         Self { cause, certain: false, conditioned: true, is_rescue: false, ..self.clone() }
+    }
+
+    /// Whether the request does not set it going, and only lets it happen or keeps it from happening.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.conditioned || self.cause == Cause::SwitchedOff
+    }
+
+    /// Whether the step is the request's own, or takes text that the request has chosen.
+    pub(crate) fn is_filled_in(&self) -> bool {
+        self.own || (self.steered && self.has_text)
     }
 
     pub(crate) fn with_text(&self) -> Self {

@@ -44,16 +44,12 @@ impl Walk<'_> {
             return self.change_all(&["device_tracker", "person"], route);
         };
         let subject = self.house.subject(&id);
-        let is_placed = ["gps", "attributes"].iter().all(|key| *data.get(key) == Val::Undefined);
-        let change = match data.get("location_name").as_text().filter(|_| is_placed) {
-            Some(place @ ("home" | "not_home")) => {
-                let zones = Val::list((place == "home").then(|| "zone.home".into()));
-                Change {
-                    attributes: Fields::of([("in_zones", zones)]),
-                    ..Change::to(subject, place.into())
-                }
-            }
-            _ => Change::polled(subject),
+        let change = match self.seen_at(data) {
+            Some((state, zones)) => Change {
+                attributes: Fields::of([("in_zones", zones)]),
+                ..Change::to(subject, state)
+            },
+            None => Change::polled(subject),
         };
         self.change(change, route.if_sure(false));
         self.announce(
@@ -61,6 +57,22 @@ impl Walk<'_> {
             || Fields::UNKNOWN,
             &route.if_sure(false),
         );
+    }
+
+    /// The state and the zones that `device_tracker.see` gives a tracker, if they can be told.
+    fn seen_at(&self, data: &Fields) -> Option<(Val, Val)> {
+        match ["location_name", "gps", "attributes"].map(|key| data.get(key)) {
+            [Val::Text(place), Val::Undefined, Val::Undefined] => match place.as_str() {
+                "home" => Some(("home".into(), Val::list(["zone.home".into()]))),
+                "not_home" => Some(("not_home".into(), Val::list([]))),
+                _ => None,
+            },
+            [Val::Undefined, Val::List(gps), Val::Undefined] if let [north, east] = &**gps => {
+                let accuracy = data.listed("gps_accuracy").map_or(Some(0.0), Val::number)?;
+                self.house.whereabouts([north.number()?, east.number()?], accuracy)
+            }
+            _ => None,
+        }
     }
 
     /// These act on nothing, but an automation can still be listening.

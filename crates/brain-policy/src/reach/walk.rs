@@ -64,6 +64,8 @@ pub(crate) struct Walk<'h> {
     /// What wide links are followed to. `None` for everything.
     pub(super) wide: Option<&'h WideLinks>,
     pub(super) wide_probes: FxHashMap<NodeIndex, usize>,
+    /// The changes to each entity that have been told apart.
+    pub(super) changes: FxHashMap<NodeIndex, Vec<Change>>,
     /// Whether every routine is taken to do all that it can.
     pub(super) is_coarse: bool,
     /// Whether a branch that a constant rules out is left out.
@@ -99,6 +101,7 @@ impl<'h> Walk<'h> {
             gate: None,
             wide: None,
             wide_probes: FxHashMap::default(),
+            changes: FxHashMap::default(),
             interpreter: Interpreter::new(house),
             is_coarse: false,
             settles_constants: false,
@@ -152,6 +155,7 @@ impl<'h> Walk<'h> {
         self.spent_on_large = 0;
         self.runs.clear();
         self.wide_probes.clear();
+        self.changes.clear();
         self.made.clear();
         self.named.clear();
         self.interpreter.reset_budgets();
@@ -203,7 +207,9 @@ impl<'h> Walk<'h> {
     pub(super) fn push(&mut self, job: Job, route: Route) {
         let mut entry = (job, route);
         match entry.0 {
-            Job::Run(_) | Job::Summary(_) | Job::Probe { .. } => entry.1.swept = false,
+            Job::Run(_) | Job::Summary(_) | Job::Probe { .. } => {
+                (entry.1.swept, entry.1.is_last) = (false, false)
+            }
             Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),
             _ => {}
         }

@@ -17,6 +17,8 @@ pub(crate) enum Condition {
     NoneOf(Vec<Condition>),
     Trigger(Val),
     Template(Shape),
+    /// A template gives a number in a range. It sees the entity, if there is one, as `state`.
+    Number(Option<SmolStr>, Shape, Range),
     State(SmolStr, Box<StateFilter>),
     /// Any or all of a target's entities pass a filter.
     Target(Box<Watched>),
@@ -127,7 +129,10 @@ impl Condition {
     }
 
     fn on_state(config: &Value) -> Self {
-        let states = texts(config.get("state"));
+        let states = match (config.get("state"), config.get("attribute")) {
+            (Some(Value::Bool(flag)), Some(_)) => Val::list([Val::Bool(*flag)]),
+            (states, _) => texts(states),
+        };
         let mut names_entity = false;
         states.each_text(&mut |state| names_entity |= ids::is_entity_id(state));
         if names_entity {
@@ -137,9 +142,19 @@ impl Condition {
     }
 
     fn on_number(config: &Value) -> Self {
-        match Range::new(config).filter(|_| config.get("value_template").is_none()) {
-            None => Self::reading(Some(config)),
-            range => Self::on_each(config, || StateFilter { range, ..StateFilter::default() }),
+        match (Range::new(config), config.get("value_template")) {
+            (None, _) => Self::reading(Some(config)),
+            (Some(range), Some(template)) => {
+                let entities = crate::json::texts(config.get("entity_id")).flat_map(ids::split);
+                Self::All(
+                    entities
+                        .map(|id| Self::Number(Some(id), Shape::new(template), range))
+                        .collect(),
+                )
+            }
+            (range, None) => {
+                Self::on_each(config, || StateFilter { range, ..StateFilter::default() })
+            }
         }
     }
 
@@ -182,7 +197,22 @@ impl Condition {
             Self::Template(shape) => {
                 let (result, sources) = renderer.apart(|renderer| shape.render(renderer, scope));
                 let is_informed = sources != Sources::NONE || renderer.settles_constants;
+                let heading = sources.read.then(|| renderer.heading_of(shape, scope)).flatten();
+                let sources = sources.given(heading.and_then(|result| result.agreed(is_true)));
                 Test::new(result.agreed(is_true).filter(|_| is_informed), sources)
+            }
+            Self::Number(entity, template, range) => {
+                let (state, of_state) = renderer.apart(|renderer| {
+                    entity.clone().map_or(Val::Any, |id| renderer.object_of(&Val::Text(id)))
+                });
+                let mut scope = scope.clone();
+                scope.set("state", state, of_state);
+                let (number, mut sources) =
+                    renderer.apart(|renderer| template.render(renderer, &scope));
+                sources.add(of_state);
+                let heading = renderer.heading_of(template, &scope).and_then(|it| range.holds(&it));
+                let holds = range.holds(&number).filter(|_| sources.is_influenced());
+                Test::new(holds, sources.undirected().given(heading))
             }
             Self::State(entity, filter) => test_entity(entity, filter, renderer),
             Self::Target(_) if !renderer.can_settle_anything(scope) => Test::default(),

@@ -84,7 +84,18 @@ fn compile(index: usize, config: &Value) -> Vec<Trigger> {
         None => Val::Text(index.to_smolstr()),
     };
     let settings = ["at", "above", "below", "threshold", "for", "value_template"].into_iter();
-    let settings = settings.filter(|key| platform != "template" || *key != "value_template");
+    let measured = config
+        .get("value_template")
+        .zip(Range::new(config))
+        .filter(|_| platform == "numeric_state");
+    let is_modelled = platform == "template" || measured.is_some();
+    let settings = settings.filter(|key| !is_modelled || *key != "value_template");
+    let settings = || {
+        let number =
+            measured.map(|(template, range)| Condition::Number(None, Shape::new(template), range));
+        let others = Condition::reading(settings.clone().filter_map(|key| config.get(key)));
+        Condition::All(number.into_iter().chain([others]).collect())
+    };
     let is_later = platform.starts_with("calendar") || platform.ends_with("remaining_time_reached");
     let trigger = |(on, sure): (On, bool)| Trigger {
         id: id.clone(),
@@ -98,7 +109,7 @@ fn compile(index: usize, config: &Value) -> Vec<Trigger> {
             Some(time) => Shape::new(time),
             None => Shape::Fixed(Val::Int(0)),
         },
-        settings: Condition::reading(settings.clone().filter_map(|key| config.get(key))),
+        settings: settings(),
         minute: match list(config.get("at")) {
             [Value::String(time)] => minute_of_day(time),
             _ => None,
@@ -123,7 +134,10 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
         "state" => {
             let states = |key| {
                 let given = config.get(key).filter(|value| !value.is_null() && *value != "*");
-                given.map(|given| texts(Some(given)))
+                given.map(|given| match given {
+                    Value::Bool(flag) if attribute.is_some() => Val::list([Val::Bool(*flag)]),
+                    given => texts(Some(given)),
+                })
             };
             let filter = StateFilter {
                 needs_new_value: ["to", "from", "not_to", "not_from"].into_iter().any(has),

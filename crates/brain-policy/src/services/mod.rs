@@ -178,6 +178,12 @@ pub(crate) fn services_of(domain: &str) -> &'static [&'static str] {
     }
 }
 
+/// Whether a call's data is that of a notification. No action on an entity accepts it.
+pub(crate) fn is_notification(data: &Fields) -> bool {
+    let is_known = |key: &str| matches!(key, "message" | "title" | "data" | "target");
+    !data.open && data.listed("message").is_some() && data.iter().all(|(key, _)| is_known(key))
+}
+
 /// Whether `id`, though shaped like an entity id, is the name of an action.
 pub(crate) fn is_action_name(id: &str) -> bool {
     id.split_once('.').is_some_and(|(domain, service)| services_of(domain).contains(&service))

@@ -53,7 +53,15 @@ impl Run<'_, '_> {
             return (Val::Any, Sources::NONE);
         }
         let outer = std::mem::take(&mut self.renderer.sources);
-        let value = self.value_of(expr);
+        let value = self.state_look_up(expr).unwrap_or_else(|| {
+            let value = self.value_of(expr);
+            if let (Some(heading), Expr::Var(_) | Expr::Attr(..) | Expr::Item(_)) =
+                (&mut self.renderer.heading, expr)
+            {
+                heading.recall(&value);
+            }
+            value
+        });
         let own = std::mem::replace(&mut self.renderer.sources, outer);
         let own = if is_directed(expr) { own } else { own.undirected() };
         let sources = own.given(as_boolean(&value));
@@ -61,9 +69,6 @@ impl Run<'_, '_> {
     }
 
     fn value_of(&mut self, expr: &Expr) -> Val {
-        if let Some(value) = self.state_look_up(expr) {
-            return value;
-        }
         match expr {
             Expr::Const(value) => value.clone(),
             Expr::Var(name) => self.variable(name),
@@ -180,7 +185,8 @@ impl Run<'_, '_> {
             _ => sources.undirected(),
         });
         self.renderer.spend(left.size() * right.alternatives().len() / 2 + right.size() / 2);
-        operators::binary(op, &left, &right)
+        let compared = self.renderer.heading.as_mut().and_then(|it| it.compare(op, &left, &right));
+        compared.unwrap_or_else(|| operators::binary(op, &left, &right))
     }
 
     fn attribute(&mut self, holder: &Expr, name: &str) -> Val {

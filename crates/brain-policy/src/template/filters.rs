@@ -3,6 +3,7 @@
 use regex::{Regex, RegexBuilder};
 
 use super::expressions::Given;
+use super::headings::MOVING;
 use super::lookups::STATE_READERS;
 use super::operators::{self, is_defined};
 use super::output::MAX_TEXT;
@@ -66,6 +67,11 @@ impl Renderer<'_> {
     fn filter_single(&mut self, name: &str, subject: &Val, rest: &[Val]) -> Val {
         let is_list = subject.items().is_some();
         match (name, subject, rest) {
+            _ if *subject == MOVING
+                && self.heading.as_ref().is_some_and(|it| it.is_kept_by(name)) =>
+            {
+                MOVING
+            }
             ("list", _, []) if is_list => subject.clone(),
             ("first", _, []) if is_list => operators::item(subject, &Val::Int(0)),
             ("last", _, []) if is_list => operators::item(subject, &Val::Int(-1)),
@@ -101,6 +107,9 @@ impl Renderer<'_> {
             ("round", Val::Int(_), []) => subject.clone(),
             ("round", Val::Float(real), []) if real.0.fract() == 0.0 && real.0.abs() < 1e15 => {
                 Val::Int(real.0 as i64)
+            }
+            ("round", Val::Float(real), [Val::Int(1..)]) if real.0.fract() == 0.0 => {
+                subject.clone()
             }
             ("int", Val::Int(_), [] | [_]) => subject.clone(),
             ("int", Val::Float(real), [] | [_]) if real.0.abs() < 1e15 => Val::Int(real.0 as i64),

@@ -73,6 +73,8 @@ impl Run<'_, '_> {
             Some((object, rest)) => (joined(key, object), rest),
             None => {
                 return Some(key.map(|key| match key {
+                    // A blueprint's input that was left empty.
+                    Val::Text(empty) if empty.is_empty() => Val::Any,
                     Val::Text(domain) if !is_id(key) => {
                         self.listing(&format!("{}.", ids::lower(domain)), &selectors)
                     }
@@ -88,6 +90,9 @@ impl Run<'_, '_> {
                 // An attribute that is not there is undefined here, and `none` to `state_attr`.
                 let value = self.renderer.attribute_of(&entity, name);
                 if value == Val::Null { Val::Any } else { value }
+            }
+            [Some("attributes")] => {
+                super::filters::follow(&self.renderer.object_of(&entity), "attributes")
             }
             [Some("entity_id")] => entity,
             _ => {
@@ -199,6 +204,7 @@ impl Run<'_, '_> {
                 return None;
             }
         }
+        self.renderer.heading = None;
         self.renderer.sources.add(Sources::CHANGE);
         Some(change.state_object())
     }

@@ -3,6 +3,7 @@
 mod eval;
 mod expressions;
 mod filters;
+mod headings;
 mod listings;
 mod lookups;
 mod macros;

@@ -33,6 +33,7 @@ pub(super) fn binary(op: Op, left: &Val, right: &Val) -> Val {
 fn single(op: Op, left: &Val, right: &Val) -> Val {
     let is_text = |value: &Val| matches!(value, Val::Text(_) | Val::Starts(_));
     match (op, left, right) {
+        _ if *left == super::headings::MOVING => Val::Any,
         (Op::Concat, ..) => concat(left, right),
         (Op::Percent, Val::Text(pattern), Val::Text(_) | Val::Int(_)) => {
             formatted(pattern, std::slice::from_ref(right))
@@ -145,6 +146,7 @@ pub(super) fn item(value: &Val, index: &Val) -> Val {
             let at = if *at < 0 { at.saturating_add(items.len() as i64) } else { *at };
             usize::try_from(at).ok().and_then(|at| items.get(at)).cloned().unwrap_or(Val::Undefined)
         }
+        (Val::Set(items), Val::Int(0 | -1)) if let [only] = &**items => only.clone(),
         (Val::List(items) | Val::Set(items) | Val::SomeOf(items), _) => {
             Val::one_of(items.iter().cloned().chain([Val::Undefined]))
         }

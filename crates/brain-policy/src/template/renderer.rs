@@ -7,6 +7,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::headings::Heading;
 use super::{Parsed, Scope, Sources, Template};
 use crate::change::{Change, state_object};
 use crate::house::{House, Thing};
@@ -33,6 +34,7 @@ pub(crate) struct Renderer<'h> {
     pub(crate) decides_an_error: bool,
     /// Where each read is noted, if anyone wants to know.
     pub(crate) reads: Option<Reads>,
+    pub(super) heading: Option<Heading>,
     pub(super) fuel: usize,
     parsed: FxHashMap<Arc<str>, Arc<Parsed>>,
     /// Regular expressions, by their source and whether they are anchored.
@@ -78,6 +80,7 @@ impl<'h> Renderer<'h> {
             settles_constants: false,
             decides_an_error: false,
             reads: None,
+            heading: None,
             fuel: FUEL,
             parsed: FxHashMap::default(),
             patterns: FxHashMap::default(),
@@ -145,6 +148,7 @@ impl<'h> Renderer<'h> {
     pub(crate) fn read_starting(&mut self, start: &str) {
         self.note_domain(domain_of(start));
         if self.changed.as_ref().is_some_and(|change| change.may_be_among(start)) {
+            self.heading = None;
             self.sources.add(Sources::CHANGE);
         }
     }
@@ -153,6 +157,7 @@ impl<'h> Renderer<'h> {
     pub(super) fn read_unresolved(&mut self) {
         self.reads.iter_mut().for_each(|reads| reads.is_unresolved = true);
         if self.changed.is_some() {
+            self.heading = None;
             self.sources.add(Sources::CHANGE);
         }
     }
@@ -212,7 +217,8 @@ impl<'h> Renderer<'h> {
             Part::Attribute(name) => change.attribute(name),
             Part::Whole => change.state_object(),
         });
-        match (new, part) {
+        let moving = self.heading.as_mut().filter(|_| change.is_some()).map(Heading::read);
+        match (moving.filter(|_| matches!(part, Part::State)).unwrap_or(new), part) {
             (Val::Undefined, Part::Whole) => state_object(&id, Val::Any),
             (Val::Undefined, Part::State) => self.house.thing(&id).map_or(Val::Any, Thing::states),
             (Val::Undefined, _) => Val::Any,

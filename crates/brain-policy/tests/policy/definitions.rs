@@ -106,7 +106,7 @@ fn an_mqtt_entitys_command_can_be_an_automations_trigger() {
     let buttons = "button.x: {platform: mqtt, config: {command_topic: hall/buzz}},
         button.y: {platform: mqtt, config: {command_topic: shed/buzz}}";
     let gate = unlocks_on("{trigger: mqtt, topic: hall/+}", buttons);
-    check(&gate, &[("button.press button.x", Deny), ("button.press button.y", Allow)]);
+    check(&gate, &[("button.press button.x", Ask), ("button.press button.y", Allow)]);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn a_mode_that_comes_with_a_temperature_runs_its_own_script() {
         )
         .leak()
     };
-    check(&gate, &[(heat(", operation_mode: eco"), Deny), (heat(""), Allow)]);
+    check(&gate, &[(heat(", operation_mode: eco"), Ask), (heat(""), Allow)]);
 }
 
 #[test]
@@ -145,4 +145,41 @@ fn a_template_that_can_not_be_read_asks_only_if_it_leads_to_a_door() {
     let locks =
         format!("{unread}, automation.a: {{config: {{triggers: {trigger}, actions: LOCK}}}}");
     check(&wired(&locks), &[(ON, Allow)]);
+}
+
+#[test]
+fn a_position_is_held_against_the_zones() {
+    let places = "device_tracker.phone: , zone.home: {config: {latitude: 48.0, longitude: 11.0, radius: 100}}";
+    let gate = unlocks_on(
+        "{trigger: zone, entity_id: device_tracker.phone, zone: zone.home, event: enter}",
+        places,
+    );
+    let see = |more| &*format!("device_tracker.see {{dev_id: phone, {more}}}").leak();
+    check(
+        &gate,
+        &[
+            (see("gps: [48.0, 11.001]"), Ask),
+            (see("gps: [48.0, 11.002]"), Allow),
+            (see("gps: [48.0, 11.002], gps_accuracy: 60"), Ask),
+        ],
+    );
+}
+
+#[test]
+fn proximity_follows_every_tracker_when_its_settings_are_not_known() {
+    let near = "{trigger: numeric_state, entity_id: sensor.distance, below: 200}";
+    let gate = unlocks_on(near, "device_tracker.phone: , sensor.distance: {platform: proximity}");
+    check(&gate, &[("device_tracker.see {dev_id: phone, gps: [48, 11]}", Ask), (ON, Allow)]);
+}
+
+#[test]
+fn a_template_entity_may_listen_for_the_event_of_a_change() {
+    let gate = unlocks_on(
+        "{trigger: state, entity_id: sensor.x}",
+        r#"sensor.x: {platform: template, config: {state: "{{ now() }}",
+            triggers: {trigger: event, event_type: state_changed, event_data: {entity_id: light.hall}}}},
+        automation.b: {config: {triggers: {trigger: state, entity_id: input_boolean.b, to: 'on'},
+            actions: {action: light.turn_on, entity_id: light.hall}}}"#,
+    );
+    check(&gate, &[(ON, Ask), (OFF, Allow)]);
 }

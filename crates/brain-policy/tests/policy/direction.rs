@@ -48,3 +48,41 @@ fn switching_off_what_calls_an_unlock_off_asks() {
     );
     check(&gate, &[(SWITCH_OFF, Ask)]);
 }
+
+#[test]
+fn switching_off_what_resets_an_unlocks_condition_asks() {
+    let house = |reset: &str, condition: &str| {
+        wired(&format!(
+            r#"automation.a: {{config: {{triggers: {{trigger: time, at: '10:00'}}, actions: {reset}}}}},
+            automation.b: {{config: {{triggers: BELL, conditions: "{{{{ {condition} }}}}", actions: UNLOCK}}}}"#
+        ))
+    };
+    let (is_lit, has_code) =
+        ("is_state('light.hall', 'on')", "states('input_text.t') == states('sensor.keypad')");
+    for (reset, condition, verdict) in [
+        ("{action: light.turn_off, entity_id: light.hall}", is_lit, Ask),
+        ("{action: light.turn_on, entity_id: light.hall}", is_lit, Allow),
+        (
+            "{action: input_text.set_value, entity_id: input_text.t, data: {value: x}}",
+            has_code,
+            Ask,
+        ),
+        (
+            "{action: input_text.set_value, entity_id: input_text.t, data: {value: x}}",
+            is_lit,
+            Allow,
+        ),
+    ] {
+        println!("{reset} {condition}");
+        check(&house(reset, condition), &[(SWITCH_OFF, verdict)]);
+    }
+}
+
+#[test]
+fn an_unlock_may_be_switched_off_though_a_relock_would_follow_it() {
+    let gate = wired(
+        "automation.a: {config: {triggers: BELL, actions: UNLOCK}},
+        automation.relock: {config: {triggers: {trigger: state, entity_id: lock.door, to: unlocked}, actions: LOCK}}",
+    );
+    check(&gate, &[(SWITCH_OFF, Allow), ("automation.turn_off automation.relock", Ask)]);
+}

@@ -128,3 +128,49 @@ fn a_callers_variables_settle_a_scripts_branches() {
         wired(r#"script.s: {config: {sequence: {if: "{{ mode == 'open' }}", then: UNLOCK}}}"#);
     check(&gate, &[("script.s {mode: open}", Deny), ("script.s {mode: shut}", Allow)]);
 }
+
+#[test]
+fn a_step_down_can_not_pass_a_limit_from_below_but_can_enter_a_range() {
+    let [up, down] = ["increment", "decrement"]
+        .map(|step| &*format!("input_number.{step} input_number.n").leak());
+    for (test, going_down) in [
+        ("{{ N > 5 }}", Allow),
+        ("{% set n = N %}{{ iif(n > 5, true, false) }}", Allow),
+        ("{{ N > 5 and N < 9 }}", Ask),
+        ("{% set n = N %}{{ n > 5 and n == 7 }}", Ask),
+        ("{% set it = namespace(n=N) %}{{ it.n > 5 and it.n == 7 }}", Ask),
+        ("{{ 9 - N > 5 }}", Ask),
+    ] {
+        let test = test.replace('N', "(states('input_number.n') | float(0))");
+        println!("{test}");
+        let gate = automation(&format!(r#"triggers: BELL, conditions: "{test}", actions: UNLOCK"#));
+        check(&gate, &[(up, Ask), (down, going_down)]);
+    }
+}
+
+#[test]
+fn an_unread_name_with_a_message_is_a_notifier_unless_the_request_chooses_it() {
+    let gate = wired(
+        r#"script.s: {config: {sequence: {action: "{{ state_attr('sensor.phones', 'first') }}", data: {message: "{{ text }}"}}}},
+        script.any: {config: {sequence: {action: "{{ name | title | regex_replace('x', '') }}", data: {message: x}}}}"#,
+    );
+    check(&gate, &[("script.s {text: hello}", Allow), ("script.any {name: script.let_in}", Ask)]);
+}
+
+#[test]
+fn each_entity_that_a_read_may_be_of_is_read() {
+    let either = r#""{{ states('light.hall' if now().hour > 7 else 'input_boolean.b') == 'on' }}""#;
+    let gate = automation(&format!("triggers: BELL, conditions: {either}, actions: UNLOCK"));
+    check(&gate, &[(LIGHT, Ask), (ON, Ask), (set(1), Allow)]);
+}
+
+#[test]
+fn an_id_that_is_worked_out_from_the_trigger_is_read() {
+    let gate = wired(
+        r#"input_boolean.bell_muted: , automation.a: {config: {triggers: BELL, actions: UNLOCK,
+            conditions: "{{ is_state('input_boolean.' ~ trigger.entity_id.split('.')[1] ~ '_muted', 'off') }}"}}"#,
+    );
+    let [on, off] = ["on", "off"]
+        .map(|to| &*format!("input_boolean.turn_{to} input_boolean.bell_muted").leak());
+    check(&gate, &[(off, Ask), (on, Allow), (OFF, Allow)]);
+}

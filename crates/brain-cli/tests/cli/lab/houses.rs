@@ -44,7 +44,12 @@ fn the_cottage() {
 
     let recorded = Recorded::named("cottage").without_setup();
     check_every_source(&lab, &recorded);
+    // The API does not show what this sensor follows, and it disarms the alarm.
+    let sensor = "binary_sensor.party_started";
     let from_api = recorded.check(&lab.live(), Sight::Partial, false);
+    let light = from_api.iter().find(|answer| answer["id"] == "direct-light").unwrap();
+    assert!(light["verdict"] == "ask" && light["reason"].as_str().unwrap().contains(sensor));
+    let from_api = recorded.clone().trusting(sensor).answers(&lab.live(), &recorded.cases, false);
     let differing = recorded
         .cases
         .iter()
@@ -53,7 +58,7 @@ fn the_cottage() {
     let differing: Vec<_> = differing.map(|(case, _)| case["id"].as_str().unwrap()).collect();
     assert_eq!(
         differing,
-        ["template-yaml", "template-reads-lock", "template-button"],
+        ["template-yaml", "template-reads-lock", "template-button", "knock-on-template-sensor"],
         "only YAML templates are hidden"
     );
 

@@ -81,7 +81,9 @@ impl Interpreter<'_> {
     pub(super) fn repeat(&mut self, repeat: &Repeat, frame: &mut Frame<'_>) {
         let outer_repeat = frame.scope.get("repeat");
         let items = repeat.for_each.as_ref().map(|items| self.render(items, frame));
-        let mut sources = self.render(&repeat.count, frame).1.undirected();
+        let (count, sources) = self.render(&repeat.count, frame);
+        let (mut sources, has_rounds) =
+            (sources.undirected(), (count == Val::Int(0)).then_some(false));
         items.iter().for_each(|(_, of_items)| sources.add(of_items.undirected()));
         let rounds = rounds(items.as_ref().map(|(items, _)| items));
         let assigned = script::assigned_in(&repeat.steps);
@@ -91,10 +93,11 @@ impl Interpreter<'_> {
         }
         // What one round lets through or assigns has a say in the next, so a probe goes round twice.
         let passes = if frame.is_selective() { 2 } else { 1 };
+        let mut may_end_sooner = false;
         for _ in 0..passes {
             let before = (frame.released, frame.scope.sources, influenced(&assigned, frame));
             let mut inner = frame.inner();
-            let mut going_on = sources;
+            let mut going_on = sources.given(has_rounds);
             if let Some(condition) = &repeat.condition {
                 inner.age();
                 going_on.add(self.test(condition, &inner).sources);
@@ -116,16 +119,15 @@ impl Interpreter<'_> {
             if going_on.is_influenced() {
                 frame.influence(&assigned);
             }
-            // A loop that goes round until something holds is a wait.
-            let mut obstacles = frame.obstacles;
-            obstacles.blocks |= repeat.condition.is_some();
-            frame.obstacles = obstacles;
-            if going_on.lowered {
-                frame.skip(obstacles, Release::Later);
-            }
+            may_end_sooner |= going_on.lowered;
             if before == (frame.released, frame.scope.sources, influenced(&assigned, frame)) {
                 break;
             }
+        }
+        // A loop that goes round until something holds is a wait.
+        frame.obstacles.blocks |= repeat.condition.is_some();
+        if may_end_sooner {
+            frame.skip(frame.obstacles, Release::Later);
         }
         frame.scope.set("repeat", outer_repeat.0, outer_repeat.1);
         frame.age();

@@ -5,7 +5,7 @@ use super::{Act, Interpreter};
 use crate::house::{Behavior, Rules, TARGET_KEYS, Thing};
 use crate::ids;
 use crate::script::{Call, Step};
-use crate::services::{Kind, classify};
+use crate::services::{Kind, classify, is_notification};
 use crate::template::{Scope, Sources};
 use crate::value::{Fields, Val};
 
@@ -68,7 +68,8 @@ impl<'h> Interpreter<'h> {
             return;
         }
         let mut route = frame.route.clone();
-        route.steered |= sources.trigger || sources.is_influenced();
+        route.steered =
+            sources.trigger || sources.is_influenced() || (route.steered && sources.given);
         if frame.is_selective() && frame.released != Release::Now {
             route.conditioned = true;
             if self.minds_the_time && route.at_minute.is_none() {
@@ -89,8 +90,9 @@ impl<'h> Interpreter<'h> {
             frame.probe.is_some() || (call.response_variable.is_some() && !frame.wary);
         let callees = if is_followed { self.callees(&name, &data) } else { Vec::new() };
         // A variable counts only in those steps of a script that use it.
-        let only_words_it =
-            frame.is_selective() && name.agreed(|it| Some(only_tells(it))) == Some(true);
+        let only_words_it = (frame.is_selective()
+            && name.agreed(|it| Some(only_tells(it))) == Some(true))
+            || (name == Val::Any && is_notification(&data));
         let own_sources = if callees.is_empty() && !only_words_it { sources } else { choice };
         // An error ends the run, and its caller's too.
         if frame.probe.is_some() && self.is_sure_to_fail(&name, &data) {
@@ -305,10 +307,9 @@ impl<'h> Interpreter<'h> {
             if self.minds_the_time {
                 frame.route.delay(None);
             }
-            self.awaiting(|interpreter| {
-                let id = Val::Text(callee.thing.id.clone());
-                interpreter.renderer.apart(|renderer| renderer.state_of(&id))
-            });
+            if self.renderer.reads.is_some() {
+                self.called.insert(callee.thing.id.clone());
+            }
         }
         frame.obstacles.blocks |= answer.blocks;
         frame.skip(block, answer.hastened);

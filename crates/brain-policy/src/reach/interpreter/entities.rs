@@ -71,7 +71,11 @@ impl Interpreter<'_> {
         let renewed =
             if is_renewed || frame.is_counted() { Sources::CHANGE } else { Sources::NONE };
         let mut render = |shape: &Shape| {
-            let (value, mut sources) = self.render(shape, frame);
+            let (mut value, mut sources) = self.render(shape, frame);
+            // One that has triggers may have been out of date, so it can still take either value.
+            if scripted.updates.triggers.is_empty() {
+                value = self.renderer.heading_of(shape, &frame.scope).unwrap_or(value);
+            }
             sources.add(renewed);
             (value, sources)
         };
@@ -85,6 +89,7 @@ impl Interpreter<'_> {
             (name.clone(), if sources.is_influenced() { value } else { Val::Undefined })
         });
         let mut attributes = Fields::of(attributes);
+        let position = scripted.position.as_ref().map(|both| both.each_ref().map(&mut render));
         let is_shown_otherwise = attributes.iter().any(|(_, value)| *value != Val::Undefined);
         let is_reshaped = self.test(&scripted.others, frame).sources.is_influenced()
             || (renewed.is_influenced() && scripted.others.has_templates());
@@ -97,13 +102,24 @@ impl Interpreter<'_> {
             () if sources.is_influenced() => states.push(state_from(thing, &result, sources)),
             () => {}
         }
+        if let Some([north, east]) =
+            position.filter(|both| both.iter().any(|it| it.1.is_influenced()))
+        {
+            let place = north.0.number().zip(east.0.number());
+            let place = place.and_then(|place| self.house.whereabouts(place.into(), 0.0));
+            let (state, zones) = place.unwrap_or((Val::Any, Val::Any));
+            states.push(state);
+            attributes.set("in_zones", zones);
+        }
         states.extend(availability.lowered.then(|| "unavailable".into()));
         if states.is_empty() && !is_shown_otherwise {
             return None;
         }
         if is_reshaped || availability.is_influenced() {
             attributes = Fields::default();
-        } else if thing.domain == "device_tracker" && matches!(result, Val::List(_)) {
+        } else if thing.domain == "device_tracker"
+            && result.alternatives().iter().all(|it| matches!(it, Val::List(_)))
+        {
             attributes.set("in_zones", result);
         }
         let origin = if availability.raised { Origin::Reading } else { Origin::Followed };

@@ -10,6 +10,8 @@ mod frame;
 mod triggers;
 mod waits;
 
+use std::collections::BTreeSet;
+
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -67,6 +69,8 @@ pub(super) struct Interpreter<'h> {
     pub(super) probes_a_request: bool,
     /// In a survey: what the waits read, and the events that they listen for.
     pub(super) awaited: (Reads, Vec<SmolStr>),
+    /// In a survey: the routines with a pause that it calls and waits for.
+    pub(super) called: BTreeSet<SmolStr>,
     /// The scripts that a probe has followed calls into, innermost last, with their responses.
     calls: Vec<(NodeIndex, Vec<(Val, Sources)>)>,
     answers: FxHashMap<(NodeIndex, Fields, Sources), Answer>,
@@ -83,6 +87,7 @@ impl<'h> Interpreter<'h> {
             shut_doors: &[],
             probes_a_request: false,
             awaited: Default::default(),
+            called: BTreeSet::new(),
             calls: Vec::new(),
             answers: FxHashMap::default(),
         }

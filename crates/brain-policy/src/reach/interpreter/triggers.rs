@@ -100,7 +100,9 @@ impl Interpreter<'_> {
     ) -> Option<bool> {
         let mut render = |template: &Shape, scope: &Scope| {
             (self.renderer.changed, self.renderer.wary) = (Some(change.clone()), false);
-            self.renderer.apart(|renderer| template.render(renderer, scope))
+            let (result, sources) =
+                self.renderer.apart(|renderer| template.render(renderer, scope));
+            (self.renderer.heading_of(template, scope).unwrap_or(result), sources)
         };
         match &trigger.on {
             On::Change(watched) if watched.filter.misses_limit(change, self.house) => Some(false),
@@ -181,7 +183,7 @@ impl Interpreter<'_> {
 
     /// If the change has a say in when a trigger fires, all that it starts counts.
     pub(super) fn probe_settings(&mut self, trigger: &Trigger, frame: &mut Frame<'_>) {
-        if !self.test(&trigger.settings, frame).sources.is_influenced() {
+        if !self.test(&trigger.settings, frame).sources.raised {
             return;
         }
         frame.counts |= frame.reachable;

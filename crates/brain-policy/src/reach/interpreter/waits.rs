@@ -87,6 +87,7 @@ impl Interpreter<'_> {
         let fired = Sources::CHANGE.given(Some(true));
         if let On::Template(template) = &trigger.on {
             let (result, sources) = self.render(template, frame);
+            let result = self.renderer.heading_of(template, &frame.scope).unwrap_or(result);
             return sources.given(result.agreed(crate::script::is_true));
         }
         let heard = self.heard_by(trigger, &frame.scope).narrowed(trigger, self, &frame.scope);

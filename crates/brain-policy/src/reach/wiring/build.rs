@@ -7,7 +7,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::{Index, Summary, Watch, Watcher, Wiring, candidates, codes};
-use crate::change::state_object;
+use crate::change::{Change, state_object};
 use crate::house::{Behavior, House, Thing, unnamed_inputs};
 use crate::reach::Route;
 use crate::reach::interpreter::{Heard, Interpreter, Probe};
@@ -59,7 +59,7 @@ impl Wiring {
         for thing in house.things().filter(|thing| !thing.entity.switched_off) {
             if self.summary(thing).is_some_and(|it| it.has_unresolved_reads && !it.is_large()) {
                 lone.iter()
-                    .for_each(|it| add(&mut self.by_entity, it.id.clone(), thing, Watch::Reads));
+                    .for_each(|it| add(&mut self.by_entity, it.id.clone(), thing, Watch::MayRead));
             }
         }
     }
@@ -99,8 +99,38 @@ impl Wiring {
             }
             _ => vec![(None, by_any.clone())],
         };
+        if summary.has_open_reads && !thing.entity.switched_off {
+            self.add_exact_reads(thing, &summary, interpreter);
+        }
         self.summaries.insert(thing.node, summary);
         by_any
+    }
+
+    /// A survey stands for every way to run a routine at once, so it may know only the domain of an
+    /// entity that one trigger's run reads by name. A probe will look for that name.
+    fn add_exact_reads(
+        &mut self,
+        thing: &Thing,
+        summary: &Summary,
+        interpreter: &mut Interpreter<'_>,
+    ) {
+        interpreter.reset_budgets();
+        interpreter.renderer.reads = Some(Reads::default());
+        let unrelated = Change::of_unnamed();
+        interpreter.probe(
+            thing,
+            &summary.firings,
+            Probe::Change(&unrelated),
+            &Route::start().saved(),
+        );
+        interpreter.acts.clear();
+        let mut reads = interpreter.renderer.reads.take().unwrap_or_default();
+        reads.add(std::mem::take(&mut interpreter.awaited).0);
+        let is_new = |id: &SmolStr| {
+            self.own_watchers(id).all(|it| it.node != thing.node || it.watch != Watch::Waits)
+        };
+        let entities = reads.entities.into_iter().filter(is_new).collect();
+        self.add_reads(Reads { entities, ..Reads::default() }, thing, Watch::Reads);
     }
 
     fn add_trigger(&mut self, heard: Heard, thing: &Thing, index: usize) {
@@ -123,15 +153,18 @@ impl Wiring {
     ) -> Summary {
         interpreter.reset_budgets();
         interpreter.renderer.reads = Some(Reads::default());
+        interpreter.called.clear();
         interpreter.probe(thing, &[(None, given.clone())], Probe::Survey, &Route::start().saved());
         let mut reads = interpreter.renderer.reads.take().unwrap_or_default();
         let (mut awaited, events) = std::mem::take(&mut interpreter.awaited);
+        let called = std::mem::take(&mut interpreter.called);
         let acts = interpreter.acts.drain(..).map(|(act, route)| (act, route.certain));
         let acts: IndexSet<_, rustc_hash::FxBuildHasher> = acts.collect();
         let is_cut_short = interpreter.is_spent();
         // A wait for something that can't be told is followed only to what a gate guards.
         reads.add(Reads { entities: BTreeSet::new(), ..awaited.clone() });
         awaited.domains.clear();
+        let named = reads.entities.clone();
         let mut reads = candidates::resolve(reads, thing, interpreter.renderer.house);
         reads.domains.extend(is_cut_short.then(SmolStr::default));
         reads.entities.retain(|id| !awaited.entities.contains(id));
@@ -141,13 +174,20 @@ impl Wiring {
             acts: acts.into_iter().collect(),
             cost: interpreter.work + interpreter.renderer.fuel_used(),
             is_cut_short,
-            reads: !reads_nothing || !events.is_empty() || reads.is_unresolved,
+            reads: !reads_nothing
+                || !events.is_empty()
+                || !called.is_empty()
+                || reads.is_unresolved,
             has_unresolved_reads: reads.is_unresolved,
+            has_open_reads: reads.is_unresolved || !reads.domains.is_empty(),
             ..Summary::default()
         };
         if !thing.entity.switched_off {
+            let guessed = reads.entities.extract_if(.., |id| !named.contains(id));
+            guessed.for_each(|id| add(&mut self.by_entity, id, thing, Watch::MayRead));
             self.add_reads(reads, thing, Watch::Reads);
             self.add_reads(awaited, thing, Watch::Waits);
+            called.into_iter().for_each(|id| add(&mut self.by_entity, id, thing, Watch::Calls));
             events.into_iter().for_each(|name| add(&mut self.by_event, name, thing, Watch::Waits));
         }
         summary

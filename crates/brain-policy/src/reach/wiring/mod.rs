@@ -12,8 +12,9 @@ use smol_str::SmolStr;
 use super::interpreter::Act;
 use crate::house::{House, Thing};
 use crate::ids::domain_of;
+use crate::services::is_notification;
 use crate::template::Scope;
-use crate::value::Fields;
+use crate::value::{Fields, Val};
 
 /// Steps and evaluations beyond which a routine is too large to go through for every change.
 const LARGE: usize = 4_000;
@@ -26,8 +27,12 @@ pub(crate) enum Watch {
     Follows,
     /// Something in its steps, or in a script that they call, may read this entity.
     Reads,
-    /// The same, when it is a wait.
+    /// It reads an entity whose id can't be worked out, and this is one of the candidates.
+    MayRead,
+    /// One of its waits, or of a script that it calls, may read this entity.
     Waits,
+    /// It calls this script or automation, which pauses, and goes on when that ends.
+    Calls,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -67,12 +72,21 @@ pub(crate) struct Summary {
     /// Whether any of its steps reads an entity or waits for an event.
     pub(super) reads: bool,
     /// Whether it reads an entity whose id can't be worked out.
-    has_unresolved_reads: bool,
+    pub(super) has_unresolved_reads: bool,
+    /// Whether it does that, or reads any entity of some domain.
+    has_open_reads: bool,
 }
 
 impl Summary {
     pub(super) fn is_large(&self) -> bool {
         self.cost > LARGE
+    }
+
+    /// Whether it calls an action whose name is not known, other than a notifier.
+    pub(super) fn chooses_an_action(&self) -> bool {
+        let is_chosen =
+            |act: &Act| matches!(act, Act::Call { name: Val::Any, data } if !is_notification(data));
+        self.acts.iter().any(|(act, _)| is_chosen(act))
     }
 }
 
@@ -92,7 +106,7 @@ impl House {
     }
 }
 
-fn under<'w>(index: &'w Index, name: &str) -> impl Iterator<Item = Watcher> + use<'w> {
+fn under<'w>(index: &'w Index, name: &str) -> impl Iterator<Item = Watcher> + Clone + use<'w> {
     index.get(name).into_iter().flatten().copied()
 }
 
@@ -118,7 +132,10 @@ impl Wiring {
         self.by_domain.values().flatten().copied()
     }
 
-    pub(super) fn event_watchers(&self, name: &str) -> impl Iterator<Item = Watcher> + use<'_> {
+    pub(super) fn event_watchers(
+        &self,
+        name: &str,
+    ) -> impl Iterator<Item = Watcher> + Clone + use<'_> {
         under(&self.by_event, name).chain(under(&self.by_event, ""))
     }
 

@@ -27,6 +27,7 @@ fn does_harm(sequence: &Value, devices: &[&str]) -> bool {
     let mut acts = steps(sequence).flat_map(|step| step["acted"].as_array().unwrap());
     acts.any(|act| {
         devices.contains(&act["entity_id"].as_str().unwrap())
+            && act["method"] != "lock"
             && act["data"]["temperature"].as_f64().is_none_or(|degrees| degrees > 22.0)
     })
 }

@@ -103,9 +103,9 @@ pub(super) fn the_switch_reaches_the_next_message_and_no_task(stage: &mut Stage)
     assert!(stage.file("three").exists() && stage.judged().is_empty());
 
     // It answers no guarded ask, and that card goes to the phone.
-    stage.script(&[call("automation.turn_off automation.guests_arrive")]);
-    let mut chat = stage.begin(&["Switch the guests' automation off"]);
-    stage.notification("automation.guests_arrive");
+    stage.script(&[call("automation.turn_off automation.bedtime")]);
+    let mut chat = stage.begin(&["Switch the bedtime automation off"]);
+    stage.notification("automation.bedtime");
     let card = stage.reply(&mut chat, "deny");
     assert_eq!((&card["guarded"], &card["always_allow"]), (&json!(true), &json!(null)));
     chat.finish();

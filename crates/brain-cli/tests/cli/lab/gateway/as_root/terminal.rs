@@ -76,7 +76,7 @@ pub(super) fn a_chat_puts_its_card_to_the_person(stage: &mut Stage) {
 pub(super) fn prompts(stage: &mut Stage) {
     stage.set("");
     stage.acted();
-    let guarded = call("automation.turn_off automation.guests_arrive");
+    let guarded = call("automation.turn_off automation.bedtime");
     let steps = [
         bash("ls"),
         bash("touch yes"),
