@@ -7,7 +7,8 @@ use super::{House, Thing};
 use crate::change::Change;
 use crate::ids::{self, domain_of, object_of};
 use crate::json::{boolean, first, list, text, texts};
-use crate::script::Range;
+use crate::script::{Condition, Range};
+use crate::template::{Renderer, Scope, Shape};
 use crate::value::{Fields, Float, Val};
 
 /// What a derived entity may do when one of its inputs changes. `None` if it stays as it is.
@@ -36,6 +37,7 @@ pub(crate) fn derived_change(thing: &Thing, change: &Change, house: &House) -> O
         (_, "history_stats") => is_counted(config, change)
             .map(|is_counted| towards(if is_counted { f64::INFINITY } else { f64::NEG_INFINITY })),
         (_, "bayesian") => bayesian(config, change, house).map(to),
+        (_, "filter") if only_smooths(config) => change.heading().map(towards),
         _ => None,
     };
     Some(followed.unwrap_or_else(|| to(Val::Any)))
@@ -122,6 +124,14 @@ fn follows_one_value(config: &Value) -> bool {
         || (config.get("type").is_none() && config.get("entity_ids").is_some())
 }
 
+/// These filters never take the value further from the newest reading.
+fn only_smooths(config: &Value) -> bool {
+    let filters = list(config.get("filters"));
+    let smooths =
+        |it| matches!(text(it, "filter"), Some("lowpass" | "range" | "throttle" | "time_throttle"));
+    !filters.is_empty() && filters.iter().all(smooths)
+}
+
 /// The value on the straight line that fits its data points best.
 fn compensated(config: &Value, change: &Change) -> Option<f64> {
     let settings = config.get("polynomial_config").unwrap_or(config);
@@ -158,6 +168,12 @@ fn bayesian(config: &Value, change: &Change, house: &House) -> Option<Val> {
     let is_seen = match text(observation, "platform")? {
         "state" => change.state.equals(&text(observation, "to_state")?.into())?,
         "numeric_state" => Range::new(observation)?.holds(&change.state)?,
+        "template" => {
+            let mut renderer = Renderer::new(house);
+            renderer.changed = Some(change.clone());
+            let template = Condition::Template(Shape::new(observation.get("value_template")?));
+            template.test(&mut renderer, &Scope::default()).holds?
+        }
         _ => return None,
     };
     let speaks_for =

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 
+use crate::change::Change;
 use crate::json::{first, list, texts};
 use crate::script::{self, Condition, Routine, Step, Variables};
 use crate::template::Shape;
@@ -27,6 +28,8 @@ pub(crate) struct Scripted {
     pub(crate) block_steps: Vec<Step>,
     /// A universal media player's children.
     pub(crate) children: Vec<SmolStr>,
+    /// Whether another entity tells when such a player is off.
+    has_master_state: bool,
 }
 
 const STATE_KEYS: &[&str] = &["state", "value_template", "state_template", "in_zones"];
@@ -88,7 +91,16 @@ impl Scripted {
             updates: Routine::automation(&updates),
             block_steps: script::sequence(config.get("actions")),
             children,
+            has_master_state: config.pointer("/attributes/state").is_some(),
         }
+    }
+
+    /// Whether it is a universal media player that takes just this new state from its only child.
+    pub(crate) fn shows_state_of(&self, change: &Change) -> bool {
+        self.state.is_none()
+            && !self.has_master_state
+            && self.children == [change.subject.id.clone()]
+            && matches!(change.state.as_text(), Some("playing" | "paused" | "idle"))
     }
 
     /// Whether its state is a template of which nothing could be read.

@@ -18,11 +18,24 @@ impl Walk<'_> {
                     route.clone(),
                 );
             }
+            Behavior::Scripted(scripted) if scripted.shows_state_of(change) => {
+                Some(to(change.state.clone()))
+            }
             Behavior::Scripted(scripted) => {
                 return self.follow_templates(thing, scripted, change, route);
             }
             Behavior::Group(_) if thing.domain == "sensor" => {
                 derived_change(thing, change, self.house)
+            }
+            // A group of one has that one's brightness, speed or position.
+            Behavior::Group(group) if group.members.len() == 1 && thing.domain != "group" => {
+                let shown = ["brightness", "percentage", "current_position"].into_iter();
+                let shown =
+                    shown.filter_map(|key| Some((key, change.attributes.listed(key)?.clone())));
+                Some(Change {
+                    attributes: Fields::of(shown),
+                    ..to(group_state(&thing.domain, &change.state))
+                })
             }
             Behavior::Group(_) => Some(to(group_state(&thing.domain, &change.state))),
             Behavior::Derived => derived_change(thing, change, self.house),

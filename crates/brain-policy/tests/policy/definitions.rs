@@ -54,6 +54,15 @@ fn a_value_passes_through_the_sensors_that_are_modelled() {
         ),
         (
             is_high,
+            "sensor.x: {platform: filter, config: {entity_id: input_number.n, filters: [{filter: lowpass}]}}",
+        ),
+        (
+            is_on,
+            r#"binary_sensor.x: {platform: bayesian, config: {observations: [{platform: template,
+            value_template: "{{ states('input_number.n') | float > 50 }}", prob_given_true: 0.9, prob_given_false: 0.1}]}}"#,
+        ),
+        (
+            is_high,
             r#"sensor.x: {platform: template, config: {state: "{{ states('input_number.n') }}"}}"#,
         ),
         (

@@ -174,3 +174,14 @@ fn an_id_that_is_worked_out_from_the_trigger_is_read() {
         .map(|to| &*format!("input_boolean.turn_{to} input_boolean.bell_muted").leak());
     check(&gate, &[(off, Ask), (on, Allow), (OFF, Allow)]);
 }
+
+#[test]
+fn a_flag_that_a_branch_sets_keeps_the_direction() {
+    let either = format!("{{or: [{IS_ON}, {{condition: sun, after: sunset}}]}}");
+    for (test, on, off) in [("ok", Ask, Allow), ("not ok", Allow, Ask)] {
+        let steps = format!(
+            r#"[{{variables: {{ok: false}}}}, {{if: {either}, then: {{variables: {{ok: true}}}}}}, {{if: "{{{{ {test} }}}}", then: UNLOCK}}]"#
+        );
+        check(&automation(&format!("triggers: BELL, actions: {steps}")), &[(ON, on), (OFF, off)]);
+    }
+}

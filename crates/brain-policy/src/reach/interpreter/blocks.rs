@@ -20,6 +20,8 @@ impl Interpreter<'_> {
         // What the change may have done to the conditions of the earlier branches.
         let mut earlier = Sources::NONE;
         let mut always_stops = false;
+        // The variables after each branch that the change may newly lead into.
+        let mut favored = Vec::new();
         for branch @ Branch { condition, steps, stops } in branches {
             let always = Test { holds: Some(true), sources: Sources::NONE };
             let test = condition.as_ref().map_or(always, |condition| self.test(condition, &rest));
@@ -46,6 +48,7 @@ impl Interpreter<'_> {
                 }
                 if may_run {
                     let scope = inner.final_scope();
+                    favored.extend((earlier.lowered || test.sources.raised).then(|| scope.clone()));
                     after.get_or_insert_with(|| scope.clone()).merge(&scope);
                 }
             }
@@ -63,6 +66,7 @@ impl Interpreter<'_> {
                 break;
             }
         }
+        favored.extend((is_open && earlier.lowered).then(|| rest.scope.clone()));
         if let Some(mut scope) = after {
             if is_open {
                 scope.merge(&rest.scope);
@@ -71,7 +75,14 @@ impl Interpreter<'_> {
         }
         if earlier.is_influenced() {
             let assigned = branches.iter().flat_map(|branch| script::assigned_in(&branch.steps));
-            frame.influence(&assigned.collect::<Vec<_>>());
+            for name in assigned {
+                let mut flags = favored.iter().map(|scope| scope.get(name).0);
+                let flag = flags.next().filter(|first| flags.all(|other| other == *first));
+                frame.influence_towards(
+                    name,
+                    flag.filter(|it| matches!(it, Val::Bool(_))).and_then(|it| it.truth()),
+                );
+            }
         }
         if always_stops {
             frame.cut_off();

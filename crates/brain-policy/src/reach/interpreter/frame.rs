@@ -218,12 +218,18 @@ impl<'a> Frame<'a> {
 
     /// Notes that the change has a say in whether these variables are assigned.
     pub(super) fn influence(&mut self, names: &[&SmolStr]) {
+        names.iter().for_each(|name| self.influence_towards(name, None));
+    }
+
+    /// The same for one variable, which the change can only make true or only false if `flag` says so.
+    pub(super) fn influence_towards(&mut self, name: &str, flag: Option<bool>) {
+        if name == EVERY_VARIABLE {
+            return;
+        }
         for scope in [&mut self.scope].into_iter().chain(&mut self.skipped) {
-            for name in names.iter().filter(|name| **name != EVERY_VARIABLE) {
-                let (value, mut sources) = scope.get(name);
-                sources.add(Sources::CHANGE);
-                scope.set(name, value, sources);
-            }
+            let (value, mut sources) = scope.get(name);
+            sources.add(Sources::CHANGE.given(flag));
+            scope.set(name, value, sources);
         }
     }
 }

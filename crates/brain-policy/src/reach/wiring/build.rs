@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{Index, Summary, Watch, Watcher, Wiring, candidates, codes};
+use super::candidates::Candidates;
+use super::{Index, Summary, Watch, Watcher, Wiring, codes};
 use crate::change::{Change, state_object};
 use crate::house::{Behavior, House, Thing, unnamed_inputs};
 use crate::reach::Route;
@@ -22,14 +23,15 @@ const MAX_FIRINGS: usize = 12;
 impl Wiring {
     pub(super) fn new(house: &House) -> Self {
         let (mut wiring, mut interpreter) = (Self::default(), Interpreter::new(house));
-        let mut unreadable = Vec::new();
+        let (mut candidates, mut unreadable) = (Candidates::new(house), Vec::new());
         for thing in house.things().filter(|thing| !thing.entity.disabled) {
             if matches!(thing.behavior, Behavior::Plain | Behavior::Scene(_)) {
                 continue;
             }
             interpreter.reset_budgets();
-            let fired = wiring.add_routine(thing, &mut interpreter);
-            let mut followed = followed_by(thing, &fired, &mut interpreter);
+            let fired = wiring.add_routine(thing, &mut interpreter, &mut candidates);
+            let mut followed =
+                candidates.resolve(followed_by(thing, &fired, &mut interpreter), thing);
             // Taking it to follow every entity would join the whole house into one chain. A gate
             // follows it only if that can lead to something that it guards.
             if followed.domains.remove("") {
@@ -71,7 +73,12 @@ impl Wiring {
 
     /// Adds its triggers, what its steps read, and its summary. Returns the variables that a run
     /// starts with, whichever trigger fired.
-    fn add_routine(&mut self, thing: &Thing, interpreter: &mut Interpreter<'_>) -> Fields {
+    fn add_routine<'h>(
+        &mut self,
+        thing: &'h Thing,
+        interpreter: &mut Interpreter<'h>,
+        candidates: &mut Candidates<'h>,
+    ) -> Fields {
         let triggers = thing.behavior.listener().map_or(&[][..], |routine| &routine.triggers);
         if triggers.is_empty() && thing.behavior.sequences().is_empty() {
             return Fields::default();
@@ -81,7 +88,7 @@ impl Wiring {
         for (index, trigger) in triggers.iter().enumerate() {
             let mut heard = interpreter.heard_by(trigger, &setup);
             let read = std::mem::take(&mut heard.reads);
-            let read = candidates::resolve(read, thing, interpreter.renderer.house);
+            let read = candidates.resolve(read, thing);
             heard.entities.extend(read.entities.into_iter().map(|id| (id, false)));
             heard.domains.extend(read.domains);
             fired.push(details_of(trigger, &heard));
@@ -90,7 +97,7 @@ impl Wiring {
             }
         }
         let by_any = variables_for(by_any_of(&fired), thing);
-        let mut summary = self.survey(thing, &by_any, interpreter);
+        let mut summary = self.survey(thing, &by_any, interpreter, candidates);
         summary.setup = if triggers.is_empty() { Scope::default() } else { setup };
         summary.firings = match fired.len() {
             1..=MAX_FIRINGS if !summary.is_large() => {
@@ -145,11 +152,12 @@ impl Wiring {
         }
     }
 
-    fn survey(
+    fn survey<'h>(
         &mut self,
-        thing: &Thing,
+        thing: &'h Thing,
         given: &Fields,
-        interpreter: &mut Interpreter<'_>,
+        interpreter: &mut Interpreter<'h>,
+        candidates: &mut Candidates<'h>,
     ) -> Summary {
         interpreter.reset_budgets();
         interpreter.renderer.reads = Some(Reads::default());
@@ -165,7 +173,7 @@ impl Wiring {
         reads.add(Reads { entities: BTreeSet::new(), ..awaited.clone() });
         awaited.domains.clear();
         let named = reads.entities.clone();
-        let mut reads = candidates::resolve(reads, thing, interpreter.renderer.house);
+        let mut reads = candidates.resolve(reads, thing);
         reads.domains.extend(is_cut_short.then(SmolStr::default));
         reads.entities.retain(|id| !awaited.entities.contains(id));
         let reads_nothing =
@@ -235,7 +243,7 @@ fn followed_by(thing: &Thing, fired: &Fields, interpreter: &mut Interpreter<'_>)
         reads.domains.extend(links.domains.iter().cloned());
     }
     reads.add(interpreter.renderer.reads.take().unwrap_or_default());
-    candidates::resolve(reads, thing, house)
+    reads
 }
 
 /// Whether its state comes from other entities, and not from a device.

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use petgraph::graph::NodeIndex;
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::house::{Behavior, House, Thing};
@@ -12,45 +14,95 @@ use crate::ids;
 use crate::json::each_text;
 use crate::template::{Mentions, Reads};
 
-/// Adds the candidates to `reads`, if any of its reads is unresolved.
-pub(super) fn resolve(mut reads: Reads, routine: &Thing, house: &House) -> Reads {
-    if !reads.is_unresolved {
-        return reads;
-    }
-    let mut found = std::mem::take(&mut reads.looked_up);
-    let (mut pending, mut opened) = (vec![routine], BTreeSet::from([routine.node]));
-    let (mut arguments, mut from_states) = (BTreeSet::new(), BTreeSet::new());
-    while let Some(thing) = pending.pop() {
-        let mut named: Vec<SmolStr> = thing.entity.links.iter().map(SmolStr::from).collect();
-        named.extend(thing.entity.members.iter().flatten().map(SmolStr::from));
-        if let Some(config) = &thing.entity.config {
-            each_text(config, "", &mut |key, text| {
-                named.extend(ids::mentioned_in(text));
-                named.extend(house.thing_by_registry_id(text).map(|it| it.id.clone()));
-                if ids::is_template(text) {
-                    let mentions = Mentions::of(text);
-                    let files = mentions.imports.iter().filter_map(|it| house.custom_template(it));
-                    named.extend(files.flat_map(|file| ids::mentioned_in(file.source())));
-                    add_pieced_together(text, &mut reads, house);
-                    reads.domains.extend(mentions.takes_id_from_state.then(SmolStr::default));
-                    arguments.extend(mentions.entity_arguments);
-                    from_states.extend(holders_of_a_state(key, text));
-                }
-            });
+/// What one text of a routine says about the ids that the routine may work out.
+#[derive(Default)]
+struct Clues {
+    /// Ids that stand in it, or in the macros that it imports.
+    named: Vec<SmolStr>,
+    pieced_together: Reads,
+    /// The variables that it uses as an entity's id.
+    arguments: BTreeSet<SmolStr>,
+    /// The variables to which it gives a text helper's state.
+    holders: Vec<SmolStr>,
+}
+
+impl Clues {
+    fn in_text(key: &str, text: &str, house: &House) -> Self {
+        let mut clues = Self { named: ids::mentioned_in(text).collect(), ..Self::default() };
+        clues.named.extend(house.thing_by_registry_id(text).map(|it| it.id.clone()));
+        if ids::is_template(text) {
+            let mentions = Mentions::of(text);
+            let files = mentions.imports.iter().filter_map(|it| house.custom_template(it));
+            clues.named.extend(files.flat_map(|file| ids::mentioned_in(file.source())));
+            add_pieced_together(text, &mut clues.pieced_together, house);
+            clues
+                .pieced_together
+                .domains
+                .extend(mentions.takes_id_from_state.then(SmolStr::default));
+            clues.arguments = mentions.entity_arguments;
+            clues.holders = holders_of_a_state(key, text);
         }
-        let lists_more = |it: &&Thing| match it.behavior {
-            Behavior::Automation(_) | Behavior::Scene(_) => false,
-            _ => opened.insert(it.node),
-        };
-        pending.extend(named.iter().filter_map(|id| house.thing(id)).filter(lists_more));
-        found.extend(named);
+        clues
     }
-    reads.entities.extend(found.into_iter().filter(|id| ids::is_entity_id(id)));
-    // Whoever sets a helper can put any id into it.
-    if !arguments.is_disjoint(&from_states) {
-        reads.domains.insert(SmolStr::default());
+}
+
+/// Keeps the clues of each text, since the instances of a blueprint share most of theirs.
+pub(super) struct Candidates<'h> {
+    house: &'h House,
+    clues: FxHashMap<(&'h str, &'h str), Clues>,
+    by_routine: FxHashMap<NodeIndex, Reads>,
+}
+
+impl<'h> Candidates<'h> {
+    pub(super) fn new(house: &'h House) -> Self {
+        Self { house, clues: FxHashMap::default(), by_routine: FxHashMap::default() }
     }
-    reads
+
+    /// Adds the candidates to `reads`, if any of its reads is unresolved.
+    pub(super) fn resolve(&mut self, mut reads: Reads, routine: &'h Thing) -> Reads {
+        if !reads.is_unresolved {
+            return reads;
+        }
+        let known = self.by_routine.remove(&routine.node);
+        let candidates = known.unwrap_or_else(|| self.find(routine));
+        reads.add(candidates.clone());
+        self.by_routine.insert(routine.node, candidates);
+        let looked_up = std::mem::take(&mut reads.looked_up);
+        reads.entities.extend(looked_up.into_iter().filter(|id| ids::is_entity_id(id)));
+        reads
+    }
+
+    fn find(&mut self, routine: &'h Thing) -> Reads {
+        let (house, mut reads) = (self.house, Reads::default());
+        let (mut pending, mut opened) = (vec![routine], BTreeSet::from([routine.node]));
+        let (mut arguments, mut holders) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(thing) = pending.pop() {
+            let mut named: BTreeSet<SmolStr> =
+                thing.entity.links.iter().map(SmolStr::from).collect();
+            named.extend(thing.entity.members.iter().flatten().map(SmolStr::from));
+            if let Some(config) = &thing.entity.config {
+                each_text(config, "", &mut |key, text| {
+                    let clues = self.clues.entry((key, text));
+                    let clues = clues.or_insert_with(|| Clues::in_text(key, text, house));
+                    named.extend(clues.named.iter().cloned());
+                    reads.add(clues.pieced_together.clone());
+                    arguments.extend(clues.arguments.iter().cloned());
+                    holders.extend(clues.holders.iter().cloned());
+                });
+            }
+            let lists_more = |it: &&Thing| match it.behavior {
+                Behavior::Automation(_) | Behavior::Scene(_) => false,
+                _ => opened.insert(it.node),
+            };
+            pending.extend(named.iter().filter_map(|id| house.thing(id)).filter(lists_more));
+            reads.looked_up.extend(named);
+        }
+        // Whoever sets a helper can put any id into it.
+        if !arguments.is_disjoint(&holders) {
+            reads.domains.insert(SmolStr::default());
+        }
+        reads
+    }
 }
 
 /// Adds the entities whose ids a template could make from pieces, such as `'light.spot_' ~ number`.
