@@ -32,12 +32,14 @@ map:
 
 options:
   protected_entities: []
+  secure_only_entities: []
   house_rules: []
   dangerously_skip_permissions: false
   precise_targets: false
   tripwire_entities: []
   trusted_services: []
   trusted_entities: []
+  trusted_automations: []
   cameras: []
   schedules: []
   access: {addon_configs: false, addons: false, share: false, media: false}
@@ -46,6 +48,7 @@ options:
 
 schema:
   protected_entities: [str]
+  secure_only_entities: [str]
   house_rules: [str]
   dangerously_skip_permissions: bool
   precise_targets: bool
@@ -53,6 +56,7 @@ schema:
   tripwire_entities: [str]
   trusted_services: [str]
   trusted_entities: [str]
+  trusted_automations: [str]
   cameras: [str]
   schedules:
     - run: list(morning_brief|insights|weekly_report|study|access_summary|self_healing)

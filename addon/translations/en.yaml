@@ -2,6 +2,9 @@ configuration:
   protected_entities:
     name: Protected entities
     description: Agents can look at these, and never act on them. Give entity ids, or patterns such as lock.*
+  secure_only_entities:
+    name: Entities that agents may only secure
+    description: Agents may lock, close or arm these, and never open them. This suits most doors.
   house_rules:
     name: House rules
     description: Up to ten, in your own words, such as "Never turn the heating above 23." The panel reads each back.
@@ -22,7 +25,10 @@ configuration:
     description: Actions that brAIn can't see into and that you vouch for, such as rest_command.refresh_weather.
   trusted_entities:
     name: Trusted entities
-    description: Entities that brAIn can't see into and that you vouch for, such as a hub's own scene.
+    description: Entities that brAIn can't see into and that you vouch for, such as a hub's own scene, or a car's heater beside its lock.
+  trusted_automations:
+    name: Trusted scripts and automations
+    description: brAIn no longer asks about what these only might reach, or what it can't see into in them.
   cameras:
     name: Cameras
     description: The only ones that brAIn may look through on its own, twelve times a day at most.

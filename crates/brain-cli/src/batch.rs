@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
-use brain_policy::{Action, Context, Decision, Edit, Gate};
-use serde::Serialize;
+use brain_policy::{Action, Context, Decision, Edit, Gate, Mistake};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::error::Error;
@@ -21,11 +21,43 @@ pub(crate) struct Judging<'a> {
     pub(crate) folder: Option<&'a Path>,
 }
 
+/// A decision, with what is probably a slip in the request.
+#[derive(Serialize)]
+pub(crate) struct Judged {
+    #[serde(flatten)]
+    pub(crate) decision: Decision,
+    #[serde(
+        rename = "warnings",
+        serialize_with = "as_messages",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub(crate) mistakes: Vec<Mistake>,
+}
+
+fn as_messages<S: Serializer>(mistakes: &[Mistake], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(mistakes.iter().map(|mistake| &mistake.message))
+}
+
+impl Judged {
+    pub(crate) fn new(gate: &Gate, action: &Action, context: &Context) -> Self {
+        Self { decision: gate.decide(action, context), mistakes: gate.house().mistakes_in(action) }
+    }
+
+    pub(crate) fn unreadable(cause: &dyn std::fmt::Display) -> Self {
+        Self { decision: Decision::unreadable(cause), mistakes: Vec::new() }
+    }
+
+    /// What is surely wrong with the request, so that its verdict says nothing.
+    pub(crate) fn error(&self) -> Option<&Mistake> {
+        self.mistakes.iter().find(|mistake| mistake.is_certain)
+    }
+}
+
 #[derive(Serialize)]
 struct Answer {
     id: Value,
     #[serde(flatten)]
-    decision: Decision,
+    judged: Judged,
 }
 
 pub(crate) fn run(judging: &Judging<'_>, path: &Path, out: &mut impl Write) -> Result<(), Error> {
@@ -49,11 +81,11 @@ pub(crate) fn run(judging: &Judging<'_>, path: &Path, out: &mut impl Write) -> R
             .and_then(|request| request.get("id"))
             .cloned()
             .unwrap_or_default();
-        let decision = request.and_then(|request| judging.decide(&request));
-        let decision = decision
-            .unwrap_or_else(|cause| Decision::unreadable(&format!("line {number}: {cause}")));
+        let judged = request.and_then(|request| judging.decide(&request));
+        let judged =
+            judged.unwrap_or_else(|cause| Judged::unreadable(&format!("line {number}: {cause}")));
         // Each answer leaves at once, for a caller that waits for it before it sends the next line.
-        writeln!(out, "{}", serde_json::to_string(&Answer { id, decision }).map_err(Error::new)?)?;
+        writeln!(out, "{}", serde_json::to_string(&Answer { id, judged }).map_err(Error::new)?)?;
         out.flush()?;
     }
     Ok(())
@@ -78,9 +110,9 @@ fn next_line(lines: &mut impl BufRead) -> io::Result<Option<Result<String, Strin
 }
 
 impl Judging<'_> {
-    pub(crate) fn decide(&self, request: &Value) -> Result<Decision, String> {
+    pub(crate) fn decide(&self, request: &Value) -> Result<Judged, String> {
         let context = crate::situation::overridden(self.defaults, request, self.gate)?;
-        Ok(self.gate.decide(&action(request, self.folder)?, &context))
+        Ok(Judged::new(self.gate, &action(request, self.folder)?, &context))
     }
 }
 

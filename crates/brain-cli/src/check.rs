@@ -1,23 +1,26 @@
 //! `brain check`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use brain_daemon::Inside;
-use brain_policy::{Action, Certainty, Decision, Verdict};
+use brain_policy::{Action, Certainty, Decision, Effect, Gate, Verdict};
 use clap::Args;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::batch::Judging;
+use crate::batch::{Judged, Judging};
 use crate::error::Error;
 use crate::situation::Situation;
 use crate::source::Source;
 use crate::style::{self, BOLD, DIM, paint, plain};
 
 /// Lines of reach shown for one call. `--json` has them all.
-const MAX_SHOWN: usize = 30;
+const MAX_SHOWN: usize = 12;
+const MAX_UNKNOWN_SHOWN: usize = 5;
+const MAX_HOPS: usize = 5;
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -53,8 +56,10 @@ impl Check {
             return self.run_inside(&session, out);
         }
         let gate = source.gate()?;
-        let context = self.situation.context(&gate)?;
-        if gate.settings().protected_entities.is_empty() && gate.settings().house_rules.is_empty() {
+        let context = self.situation.context(&gate, source)?;
+        if gate.settings().guarded_entities().next().is_none()
+            && gate.settings().house_rules.is_empty()
+        {
             style::warning(
                 "nothing is protected. Add --protect, or protected_entities in --settings.",
             );
@@ -67,17 +72,21 @@ impl Check {
             )?;
             return Ok(ExitCode::SUCCESS);
         }
-        let decision =
-            match Action::call(self.action.as_deref().unwrap_or_default(), self.all_data()) {
-                Ok(action) => gate.decide(&action, &context),
-                Err(error) => Decision::unreadable(&error),
-            };
-        if self.json {
-            writeln!(out, "{}", serde_json::to_string(&decision).map_err(Error::new)?)?;
-        } else {
-            show(&decision, out)?;
+        let judged = match Action::call(self.action.as_deref().unwrap_or_default(), self.all_data())
+        {
+            Ok(action) => Judged::new(&gate, &action, &context),
+            Err(error) => Judged::unreadable(&error),
+        };
+        if let Some(mistake) = judged.error() {
+            return Err(Error::new(mistake));
         }
-        Ok(exit_code(decision.verdict))
+        judged.mistakes.iter().for_each(|mistake| style::warning(&mistake.message));
+        if self.json {
+            writeln!(out, "{}", serde_json::to_string(&judged).map_err(Error::new)?)?;
+        } else {
+            show(&judged.decision, &gate, out)?;
+        }
+        Ok(exit_code(judged.decision.verdict))
     }
 
     /// The daemon answers, for this session's channel and words.
@@ -85,6 +94,10 @@ impl Check {
         let action = self.action.as_deref();
         let action = action.ok_or_else(|| Error::new("in a session, --batch needs --house"))?;
         let decision = session.check(action, self.all_data()).map_err(Error::new)?;
+        let warnings = decision.get("warnings").and_then(Value::as_array).into_iter().flatten();
+        if let Some(mistake) = warnings.filter_map(Value::as_str).next() {
+            return Err(Error::new(mistake));
+        }
         let verdict = decision.get("verdict").and_then(|it| Verdict::deserialize(it).ok());
         let verdict = verdict.unwrap_or(Verdict::Deny);
         let reason = decision.get("reason").and_then(Value::as_str).unwrap_or_default();
@@ -119,19 +132,36 @@ fn exit_code(verdict: Verdict) -> ExitCode {
 }
 
 fn via(path: &[&str]) -> String {
-    if path.is_empty() {
-        String::new()
-    } else {
-        paint(DIM, format!("  via {}", path.join(" → ")))
+    match path {
+        [] => String::new(),
+        [first, .., before, last] if path.len() > MAX_HOPS => {
+            paint(DIM, format!("  via {first} → … → {before} → {last}"))
+        }
+        _ => paint(DIM, format!("  via {}", path.join(" → "))),
     }
 }
 
-fn show(decision: &Decision, out: &mut impl Write) -> io::Result<()> {
+/// Such as `40 light, 3 switch`.
+fn by_domain(effects: &[&Effect]) -> String {
+    let ids: BTreeSet<_> = effects.iter().map(|effect| effect.entity_id()).collect();
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    ids.iter().for_each(|id| *counts.entry(id.split('.').next().unwrap_or(id)).or_default() += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let counts: Vec<_> = counts.iter().map(|(domain, count)| format!("{count} {domain}")).collect();
+    counts.join(", ")
+}
+
+fn show(decision: &Decision, gate: &Gate, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{}  {}", style::badge(decision.verdict), style::wrap(&decision.reason, 7))?;
     if decision.card && decision.verdict == Verdict::Allow {
         writeln!(out, "       It still shows a card, since brAIn asks before each change here.")?;
     }
-    let effects = decision.reach.distinct_effects();
+    let mut effects = decision.reach.distinct_effects();
+    if effects.len() > MAX_SHOWN {
+        let protected: BTreeSet<_> = gate.protected_entities().collect();
+        effects.sort_by_key(|effect| !protected.contains(effect.entity_id()));
+    }
     let shown = effects.iter().take(MAX_SHOWN);
     let width = shown.clone().map(|effect| effect.entity_id().len()).max().unwrap_or_default();
     for (certainty, heading) in
@@ -147,10 +177,12 @@ fn show(decision: &Decision, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "  {id:width$}  {service}{}", via(&effect.via()))?;
         }
     }
-    if effects.len() > MAX_SHOWN {
-        writeln!(out, "  and {} more; --json lists them all", effects.len() - MAX_SHOWN)?;
+    if let Some(rest) = effects.get(MAX_SHOWN..).filter(|rest| !rest.is_empty()) {
+        let summary = format!("and {} more, which --json lists: {}", rest.len(), by_domain(rest));
+        writeln!(out, "  {}", style::wrap(&summary, 2))?;
     }
-    for (at, step) in decision.reach.distinct_unknown().iter().enumerate() {
+    let unknown = decision.reach.distinct_unknown();
+    for (at, step) in unknown.iter().take(MAX_UNKNOWN_SHOWN).enumerate() {
         if at == 0 {
             writeln!(out, "\n{}", paint(BOLD, "Can't see into"))?;
         }
@@ -162,6 +194,9 @@ fn show(decision: &Decision, out: &mut impl Write) -> io::Result<()> {
             plain(step.reason()),
             via(&step.via())
         )?;
+    }
+    if unknown.len() > MAX_UNKNOWN_SHOWN {
+        writeln!(out, "  and {} more, which --json lists", unknown.len() - MAX_UNKNOWN_SHOWN)?;
     }
     Ok(())
 }

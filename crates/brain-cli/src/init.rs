@@ -24,9 +24,23 @@ pub(crate) struct Init {
     state: State,
 }
 
+const DOOR_CHOICES: &str = "For each lock, alarm and garage door, choose what agents may do:
+  s  They may lock, close or arm it, and never open it. This is recommended; just press Enter.
+  y  They may never act on it, not even to lock it.
+  n  They may do anything with it.
+";
+
+/// What agents may do with a door.
+enum Access {
+    SecureOnly,
+    Nothing,
+    Anything,
+}
+
 #[derive(Default)]
 struct Choices {
     protected: Vec<String>,
+    secure_only: Vec<String>,
     precise_targets: bool,
     phone: Option<String>,
 }
@@ -34,8 +48,10 @@ struct Choices {
 impl Choices {
     fn to_yaml(&self) -> String {
         // JSON's strings are YAML's, whatever is in them.
-        let lines: String =
-            self.protected.iter().map(|id| format!("\n  - {}", json!(id))).collect();
+        let list = |ids: &[String]| match ids {
+            [] => " []".to_owned(),
+            ids => ids.iter().map(|id| format!("\n  - {}", json!(id))).collect(),
+        };
         let phone = self.phone.as_ref().map_or_else(
             || "# notify_service: notify.mobile_app_phone".into(),
             |action| format!("notify_service: {}", json!(action)),
@@ -43,10 +59,12 @@ impl Choices {
         format!(
             "# brAIn's settings. A change applies at once.\n\n\
              # Never acted on: entity ids, or patterns such as \"lock.*\".\nprotected_entities:{}\n\n\
+             # Agents may lock, close or arm these, and never open them.\nsecure_only_entities:{}\n\n\
              # In your own words, such as \"Never turn the heating above 23.\"\nhouse_rules: []\n\n\
              # Judge a call on a room, a label or an event by what it would really reach.\n\
              precise_targets: {}\n\n# Where cards and alerts go.\n{phone}\n",
-            if lines.is_empty() { " []" } else { &lines },
+            list(&self.protected),
+            list(&self.secure_only),
             self.precise_targets,
         )
     }
@@ -97,20 +115,25 @@ impl Init {
     fn choose(&self, gate: &Gate, out: &mut impl Write) -> Result<Choices, Error> {
         let protected = gate.settings().protected_entities.clone();
         let mut choices = Choices { protected, ..Choices::default() };
+        if !self.yes && gate.unprotected_doors().next().is_some() {
+            writeln!(out, "{DOOR_CHOICES}")?;
+        }
         for id in gate.unprotected_doors() {
             let name = gate.house().entity(id).and_then(|it| it.name.as_deref());
             let shown = name.map_or_else(|| id.into(), |name| format!("{name} ({id})"));
-            if self.agrees(&format!("Protect {shown}?"), true, out)? {
-                choices.protected.push(id.into());
+            match self.choose_for_door(&shown, out)? {
+                Access::SecureOnly => choices.secure_only.push(id.into()),
+                Access::Nothing => choices.protected.push(id.into()),
+                Access::Anything => {}
             }
         }
         let question = "Calls on a label or a floor, and events, are refused while anything is \
             protected. Work out what each would reach instead?";
-        choices.precise_targets =
-            !choices.protected.is_empty() && self.agrees(question, false, out)?;
+        let guards_any = !choices.protected.is_empty() || !choices.secure_only.is_empty();
+        choices.precise_targets = guards_any && self.agrees(question, out)?;
         let ids = gate.house().entities().map(|it| it.entity_id.as_str());
         for phone in ids.filter(|id| id.starts_with("notify.mobile_app_")) {
-            if self.agrees(&format!("Send cards to {phone}?"), false, out)? {
+            if self.agrees(&format!("Send cards to {phone}?"), out)? {
                 choices.phone = Some(phone.into());
                 break;
             }
@@ -118,29 +141,44 @@ impl Init {
         Ok(choices)
     }
 
-    fn agrees(&self, question: &str, usual: bool, out: &mut impl Write) -> Result<bool, Error> {
+    fn choose_for_door(&self, door: &str, out: &mut impl Write) -> Result<Access, Error> {
         if self.yes {
-            return Ok(usual);
+            return Ok(Access::Nothing);
         }
         loop {
-            let keys = if usual { "[Y/n]" } else { "[y/N]" };
-            write!(out, "{} {keys} ", style::wrap(&plain(question), 0))?;
-            out.flush()?;
-            let mut answer = String::new();
-            if std::io::stdin().read_line(&mut answer)? == 0 {
-                writeln!(out)?;
-                return Err(Error::new(
-                    "no answer came, so nothing was written. --yes asks nothing",
-                ));
+            match ask(&format!("Protect {door}?"), "[S/y/n]", out)?.as_str() {
+                "" | "s" => return Ok(Access::SecureOnly),
+                "y" | "yes" => return Ok(Access::Nothing),
+                "n" | "no" => return Ok(Access::Anything),
+                _ => writeln!(out, "Answer s, y or n.")?,
             }
-            match answer.trim().to_lowercase().as_str() {
-                "" => return Ok(usual),
+        }
+    }
+
+    fn agrees(&self, question: &str, out: &mut impl Write) -> Result<bool, Error> {
+        if self.yes {
+            return Ok(false);
+        }
+        loop {
+            match ask(question, "[y/N]", out)?.as_str() {
                 "y" | "yes" => return Ok(true),
-                "n" | "no" => return Ok(false),
+                "" | "n" | "no" => return Ok(false),
                 _ => writeln!(out, "Answer y or n.")?,
             }
         }
     }
+}
+
+/// The answer, in lower case.
+fn ask(question: &str, keys: &str, out: &mut impl Write) -> Result<String, Error> {
+    write!(out, "{} {keys} ", style::wrap(&plain(question), 0))?;
+    out.flush()?;
+    let mut answer = String::new();
+    if std::io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(out)?;
+        return Err(Error::new("no answer came, so nothing was written. --yes asks nothing"));
+    }
+    Ok(answer.trim().to_lowercase())
 }
 
 /// For its owner alone, since it may come to hold an API key.

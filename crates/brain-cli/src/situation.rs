@@ -1,5 +1,6 @@
 //! What the gate knows about a request besides the action.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use brain_policy::{Channel, Context, Contract, Gate, Verdict};
@@ -8,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::Error;
+use crate::source::Source;
 
 #[derive(Args)]
 pub(crate) struct Situation {
@@ -24,7 +26,7 @@ pub(crate) struct Situation {
 }
 
 impl Situation {
-    pub(crate) fn context(&self, gate: &Gate) -> Result<Context, Error> {
+    pub(crate) fn context(&self, gate: &Gate, source: &Source) -> Result<Context, Error> {
         let mut context = Context::new(self.channel);
         context.said.clone_from(&self.said);
         context.at = match &self.at {
@@ -39,6 +41,7 @@ impl Situation {
                 now.and_then(|now| gate.house().time_at(now))
             }
         };
+        context.states = source.states(gate)?;
         Ok(context)
     }
 }
@@ -67,5 +70,7 @@ pub(crate) fn overridden(defaults: &Context, line: &Value, gate: &Gate) -> Resul
     context.looks_used = given(line, "looks_used")?.or(Some(0));
     context.always_allowed = given(line, "always_allowed")?.unwrap_or_default();
     context.blocked_services = given(line, "blocked_services")?;
+    let states: BTreeMap<String, String> = given(line, "states")?.unwrap_or_default();
+    context.states.extend(states.into_iter().map(|(id, state)| (id.to_lowercase(), state)));
     Ok(context)
 }

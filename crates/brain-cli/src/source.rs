@@ -1,7 +1,10 @@
 //! Which house, and under which settings.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
+use brain_daemon::Running;
 use brain_haclient::{Client, Server, Supervisor};
 use brain_policy::{Gate, House, Inventory, Settings};
 use clap::Args;
@@ -26,6 +29,8 @@ pub(crate) struct Source {
     /// Protect these entities too, such as lock.front_door or 'alarm_control_panel.*'
     #[arg(long, global = true, value_name = "GLOB")]
     protect: Vec<String>,
+    #[arg(skip)]
+    running: OnceLock<Option<Running>>,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -82,6 +87,42 @@ fn read_path(path: &Path) -> Result<Inventory, Error> {
 }
 
 impl Source {
+    /// Looks for a running daemon, whose folder and settings then apply unless others were given.
+    fn consult_daemon(&self) {
+        self.running.get_or_init(|| {
+            let is_wanted = self.house.is_none() && self.settings.is_none();
+            let running = is_wanted.then(|| State::usual().door().ok()??.describe().ok())??;
+            if let Some(folder) = running.config_dir.as_ref().filter(|_| self.config_dir.is_none())
+            {
+                style::note(&format!(
+                    "The config folder is {}, as for `brain serve`.",
+                    folder.display()
+                ));
+            }
+            Some(running)
+        });
+    }
+
+    fn running(&self) -> Option<&Running> {
+        self.running.get()?.as_ref()
+    }
+
+    fn config_dir(&self) -> Option<&Path> {
+        self.config_dir.as_deref().or_else(|| self.running()?.config_dir.as_deref())
+    }
+
+    /// The states that `gate` wants, if the house is a running one.
+    pub(crate) fn states(&self, gate: &Gate) -> Result<BTreeMap<String, String>, Error> {
+        let wanted: Vec<_> = gate.wanted_states().collect();
+        let Some(server) = live_server()?.filter(|_| self.house.is_none() && !wanted.is_empty())
+        else {
+            return Ok(BTreeMap::new());
+        };
+        runtime()?
+            .block_on(async { Client::connect(&server).await?.states_of(&wanted).await })
+            .map_err(Error::new)
+    }
+
     pub(crate) fn inventory(&self) -> Result<Inventory, Error> {
         let folder = self.read_config_dir()?;
         if let Some(path) = &self.house {
@@ -104,19 +145,29 @@ impl Source {
 
     /// The config folder, if one was given.
     pub(crate) fn folder(&self) -> Option<&Path> {
-        self.config_dir.as_deref().or(self.house.as_deref().filter(|path| path.is_dir()))
+        self.config_dir().or(self.house.as_deref().filter(|path| path.is_dir()))
     }
 
     /// Those given, or else for a running house the ones that guard it.
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
         let usual = || {
-            let path = State::usual().folder().ok()?.join(usual_settings());
+            let own = self.running().map(|running| running.settings.clone());
+            let path =
+                own.or_else(|| Some(State::usual().folder().ok()?.join(usual_settings())))?;
             (self.house.is_none() && path.exists()).then(|| {
                 style::note(&format!("The settings are {}.", path.display()));
                 path
             })
         };
-        read_settings(self.settings.clone().or_else(usual).as_deref(), &self.protect)
+        let mut settings =
+            read_settings(self.settings.clone().or_else(usual).as_deref(), &self.protect)?;
+        // The daemon may have been started with --protect.
+        for line in self.running().into_iter().flat_map(|running| &running.protected_entities) {
+            if !settings.protected_entities.contains(line) {
+                settings.protected_entities.push(line.clone());
+            }
+        }
+        Ok(settings)
     }
 
     /// The settings file, or `usual` if none was given, and how to read it now or later. Only
@@ -142,11 +193,12 @@ impl Source {
     }
 
     pub(crate) fn read_config_dir(&self) -> Result<Option<Inventory>, Error> {
-        self.config_dir.as_ref().map(brain_haconfig::read).transpose().map_err(Error::new)
+        self.config_dir().map(brain_haconfig::read).transpose().map_err(Error::new)
     }
 
     /// The gate, having told the user what is missing from the house or amiss in the settings.
     pub(crate) fn gate(&self) -> Result<Gate, Error> {
+        self.consult_daemon();
         let settings = self.settings()?;
         let gate = Gate::new(House::new(self.inventory()?), settings).map_err(Error::new)?;
         gate.house().gaps().iter().for_each(|gap| style::note(gap));

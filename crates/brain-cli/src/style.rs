@@ -53,6 +53,20 @@ pub(crate) fn badge(verdict: Verdict) -> String {
     paint(of(verdict), word)
 }
 
+pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// The first few names, and how many more there are.
+pub(crate) fn some_of(names: &[String], most: usize) -> String {
+    match names.split_at_checked(most) {
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
 /// Breaks `text` into lines of at most 100 columns, each but the first indented.
 pub(crate) fn wrap(text: &str, indent: usize) -> String {
     let (mut wrapped, mut column) = (String::new(), indent);

@@ -27,7 +27,7 @@ pub(crate) struct TestCommand {
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer", "contract",
-    "speaker_is_admin", "blocked_services", "healing_on", "always_allowed", "looks_used",
+    "speaker_is_admin", "blocked_services", "healing_on", "always_allowed", "looks_used", "states",
 ];
 
 fn cases(text: &str) -> Result<Vec<Value>, String> {
@@ -85,7 +85,7 @@ impl TestCommand {
         let gate = source.gate()?;
         let judging = Judging {
             gate: &gate,
-            defaults: &self.situation.context(&gate)?,
+            defaults: &self.situation.context(&gate, source)?,
             folder: source.folder(),
         };
         let mut failed = 0;
@@ -93,13 +93,21 @@ impl TestCommand {
             // A case that can't be read must not pass as a refusal.
             let outcome = expectation(case)
                 .and_then(|expected| Ok((expected, judging.decide(&as_line(case)?)?)));
-            let fault = match outcome {
-                Ok((expected, decision)) if decision.verdict == expected => continue,
-                Ok((expected, decision)) => format!(
-                    "{} {}",
-                    format!("expected {expected:?}, got {:?}.", decision.verdict).to_lowercase(),
-                    decision.reason
-                ),
+            if let Ok((_, judged)) = &outcome {
+                for doubt in judged.mistakes.iter().filter(|it| !it.is_certain) {
+                    style::warning(&format!("case {number}: {doubt}"));
+                }
+            }
+            let fault = match &outcome {
+                Ok((expected, judged)) => match (judged.error(), &judged.decision) {
+                    (Some(mistake), _) => mistake.to_string(),
+                    (None, decision) if decision.verdict == *expected => continue,
+                    (None, decision) => {
+                        let verdicts =
+                            format!("expected {expected:?}, got {:?}.", decision.verdict);
+                        format!("{} {}", verdicts.to_lowercase(), decision.reason)
+                    }
+                },
                 Err(cause) => format!("it can't be read: {cause}."),
             };
             let name =

@@ -148,7 +148,7 @@ impl Core {
     fn examine_settings(&self) -> Check {
         let (settings, file) = (self.settings(), self.live.settings_path.display());
         let warnings = self.live.last_view().map(|view| view.gate.warnings()).unwrap_or_default();
-        match (self.settings_trouble(), settings.protected_entities.len()) {
+        match (self.settings_trouble(), settings.guarded_entities().count()) {
             (Some(cause), _) => Check::fail(
                 "settings",
                 format!("Every change is refused: {cause}."),

@@ -43,6 +43,7 @@ impl Core {
         if !view.gate.settings().house_rules.is_empty() {
             context.at = view.gate.house().time_at(Timestamp::now().as_second());
         }
+        context.states = self.live.states.wanted_by(&view.gate);
         context.contract.clone_from(&agent.contract);
         context.blocked_services = agent.voice.as_ref().map(|voice| voice.blocked_services.clone());
         context.healing = agent.channel == Channel::Healing

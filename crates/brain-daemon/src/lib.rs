@@ -36,7 +36,7 @@ use tokio::net::{TcpListener, UnixListener};
 
 pub use cards::Reply;
 pub use doctor::{Check, Health};
-pub use door::Door;
+pub use door::{Door, Running};
 pub use fixes::FindingOrder;
 pub use gateway::listen;
 pub use live::SettingsFile;

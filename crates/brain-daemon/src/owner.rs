@@ -1,5 +1,6 @@
 //! What the owner can see and do, for a front end in the daemon's own process.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -100,6 +101,11 @@ impl Owner {
     pub async fn gate(&self) -> Result<Gate, String> {
         let (view, _) = self.0.turn().await.map_err(|_| "Home Assistant is not available")?;
         Ok(view.gate.clone())
+    }
+
+    /// The present states that `gate` wants, for [`Context::states`](brain_policy::Context::states).
+    pub fn states_for(&self, gate: &Gate) -> BTreeMap<String, String> {
+        self.0.live.states.wanted_by(gate)
     }
 
     /// The name of Home Assistant's user with this id, if that is a person who administers it.

@@ -255,7 +255,17 @@ impl Core {
         let mut asked = record::asked(agent, Some((request.into(), &*view)), &decision, ROW_BYTES);
         (asked.what, asked.step) = (format!("dry run of {}", asked.what), "read".into());
         self.journal.later(Note::Row(Entry::new(asked, Outcome::Sent).into()));
-        let (text, narrowed) = (serde_json::json!(decision).to_string(), view.narrowed(agent));
+        let (mut answer, narrowed) = (serde_json::json!(decision), view.narrowed(agent));
+        // The nearest name to a slip could be one that this agent is not shown.
+        let is_shown = |message: &String| {
+            narrowed.is_none() && view.gate.tripwires().all(|id| !message.contains(id))
+        };
+        let mistakes = view.gate.house().mistakes_in(request.action()).into_iter();
+        let warnings: Vec<_> = mistakes.map(|it| it.message).filter(is_shown).collect();
+        if let Some(answer) = answer.as_object_mut().filter(|_| !warnings.is_empty()) {
+            answer.insert("warnings".into(), warnings.into());
+        }
+        let text = answer.to_string();
         let blanked = narrowed.as_ref().unwrap_or(&view.blanker).json(&text, Shown::States);
         Ok(serde_json::from_str(&blanked.unwrap_or_default()).unwrap_or_default())
     }

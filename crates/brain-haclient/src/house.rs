@@ -59,7 +59,8 @@ impl Client {
         house.areas = self.places("config/area_registry/list").await?;
         house.labels = self.places("config/label_registry/list").await?;
         house.devices = self.devices().await?;
-        house.entities = self.entities().await?;
+        house.actions = self.actions().await?;
+        house.entities = self.entities(&house.actions).await?;
         self.add_routines(&mut house.entities).await?;
         self.add_helpers(&mut house.entities).await?;
         let has_folder = folder.is_some();
@@ -69,6 +70,22 @@ impl Client {
         self.add_scenes(&mut house.entities).await?;
         house.gaps.extend(unread(&house.entities, has_folder));
         Ok(house)
+    }
+
+    /// The present state of each of these entities that has one.
+    pub async fn states_of(
+        &mut self,
+        entity_ids: &[&str],
+    ) -> Result<BTreeMap<String, String>, ClientError> {
+        let mut states = BTreeMap::new();
+        let keep = |object: Value| {
+            let id = text(&object, "/entity_id").filter(|id| entity_ids.contains(id));
+            states.extend(
+                id.zip(text(&object, "/state")).map(|(id, state)| (id.into(), state.into())),
+            );
+        };
+        self.socket.each("get_states", keep).await?;
+        Ok(states)
     }
 
     async fn running_config(&mut self) -> Result<Value, ClientError> {
@@ -134,7 +151,16 @@ impl Client {
         Ok(entities)
     }
 
-    async fn entities(&mut self) -> Result<Vec<Entity>, ClientError> {
+    async fn actions(&mut self) -> Result<Vec<String>, ClientError> {
+        let services: BTreeMap<String, BTreeMap<String, IgnoredAny>> =
+            self.socket.ask_if_known("get_services").await?.unwrap_or_default();
+        let names = services
+            .iter()
+            .flat_map(|(domain, own)| own.keys().map(move |name| format!("{domain}.{name}")));
+        Ok(names.collect())
+    }
+
+    async fn entities(&mut self, actions: &[String]) -> Result<Vec<Entity>, ClientError> {
         let (mut entities, mut unregistered) = (self.registered().await?, Vec::new());
         let sources: Option<HashMap<Box<str>, Source>> =
             self.socket.ask_if_known("entity/source").await?;
@@ -160,12 +186,11 @@ impl Client {
                 is_leftover && entity.needs_config() && entity.config_entry_id.is_none();
         };
         self.socket.each("get_states", add).await?;
-        let services: HashMap<String, BTreeMap<String, IgnoredAny>> =
-            self.socket.ask_if_known("get_services").await?.unwrap_or_default();
-        let notifiers = services.get("notify").into_iter().flat_map(BTreeMap::keys);
-        let notifiers = notifiers
-            .filter(|name| !matches!(name.as_str(), "send_message" | "persistent_notification"));
-        for id in notifiers.map(|name| format!("notify.{name}")) {
+        let notifiers = actions.iter().filter(|name| {
+            name.strip_prefix("notify.")
+                .is_some_and(|own| !matches!(own, "send_message" | "persistent_notification"))
+        });
+        for id in notifiers.cloned() {
             if find(&mut entities, &id).is_none()
                 && unregistered.iter().all(|it| it.entity_id != id)
             {

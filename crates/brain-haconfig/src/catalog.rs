@@ -25,7 +25,7 @@ pub(crate) struct Catalog {
     /// The next suffix to try for an id, so that many equal names take linear time.
     suffixes: HashMap<String, usize>,
     /// For each integration whose source has been read, whether it may act on other entities.
-    pub(crate) acting: HashMap<String, bool>,
+    pub(crate) acting: HashMap<String, crate::custom::ActsOn>,
 }
 
 impl Catalog {

@@ -15,6 +15,7 @@
 mod apps;
 mod blueprints;
 mod catalog;
+mod custom;
 mod definitions;
 mod error;
 mod files;
@@ -92,10 +93,20 @@ fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
     linked::add(&sections, files, &mut catalog)?;
     installed::add(files, &mut catalog, &mut inventory.gaps)?;
     programs::add(files, &mut catalog);
+    custom::add(files, &mut catalog);
     inventory.entities = catalog.into_entities();
     storage::add_settings(files, &mut inventory)?;
     sections.add_settings(&mut inventory);
     sections.add_code(&mut inventory);
+    if loader.has_read_every_file() {
+        retire_leftovers(&mut inventory);
+    }
     loader.finish(&mut inventory);
     Ok(inventory)
+}
+
+/// The registry keeps the row of an automation that was deleted from the YAML, and that can't run.
+fn retire_leftovers(inventory: &mut Inventory) {
+    let automations = inventory.entities.iter_mut().filter(|it| it.domain() == "automation");
+    automations.for_each(|it| it.disabled |= it.config.is_none() && it.registry_id.is_some());
 }

@@ -7,14 +7,9 @@ use serde_json::{Value, json};
 
 use crate::ConfigError;
 use crate::catalog::Catalog;
-use crate::files::{Files, saved_in};
+use crate::custom::{self, ActsOn};
+use crate::files::Files;
 use crate::sections::{Sections, word};
-
-/// Parts of Python source by which an integration acts on other entities.
-#[rustfmt::skip]
-const ACTING_CODE: &[&str] = &[
-    "async_call", "services.call", "call_from_config", "Script(", "reproduce_state", "async_handle",
-];
 
 pub(crate) fn add(
     sections: &Sections,
@@ -182,21 +177,8 @@ fn add_definition(
     if entity.links.is_empty() {
         return;
     }
-    if !may_act(integration, files, catalog) {
+    if custom::acts_on(integration, files, catalog) == ActsOn::Nothing {
         entity.config = Some(json!({ "calls": [] }));
     }
     catalog.add_stateless(integration, key, entity);
-}
-
-/// Whether an integration may act on other entities. Only its source can show that it does not.
-fn may_act(integration: &str, files: &Files, catalog: &mut Catalog) -> bool {
-    let find_out = || {
-        let sources = saved_in(&files.root().join("custom_components").join(integration), "py");
-        let acts = |path| match files.saved_text(path) {
-            Ok(Some(source)) => ACTING_CODE.iter().any(|code| source.contains(code)),
-            _ => true,
-        };
-        sources.is_empty() || sources.iter().any(|path| acts(path))
-    };
-    *catalog.acting.entry(integration.into()).or_insert_with(find_out)
 }

@@ -60,7 +60,13 @@ pub(crate) fn add(files: &Files, catalog: &mut Catalog) {
         // A device's own actions have the same names as Home Assistant's.
         let calls_home =
             ["homeassistant.action", "homeassistant.service"].iter().any(|it| device.contains(it));
-        add("esphome", &path, &device, if calls_home { &device } else { "" });
+        // Its keys are its own actions, such as `light.is_on`, which look like entity ids.
+        let values = without_comments(&device);
+        let values: Vec<_> = values
+            .lines()
+            .map(|line| line.split_once(':').map_or(line, |(_, value)| value))
+            .collect();
+        add("esphome", &path, &values.join("\n"), if calls_home { &device } else { "" });
     }
 }
 

@@ -2,13 +2,18 @@
 
 import { inTurn, post, refreshSettings, save, shared } from "./api.js";
 import { acting, confirmed, h, icon, region, sentence, toast } from "./dom.js";
-import { badge, entityPicker, field, notice } from "./parts.js";
+import { badge, entityPicker, field, notice, select } from "./parts.js";
 import { toggle } from "./switch.js";
 
 export const PRECISE = [
   "Work out rooms, floors and labels exactly",
   "Lets “turn off the hall lights” through although the door is in the hall. Without it, such calls are refused and the agent must name each light.",
 ];
+// Each key is also the name under which a change adds a line to that list.
+export const ACCESS = {
+  secure_only: "May lock, close or arm it (recommended)",
+  protect: "May never touch it",
+};
 const UNREAD = "This can't be shown until Home Assistant is back.";
 const MOST_RULES = 10;
 
@@ -19,6 +24,17 @@ const remove = (what, work) =>
 
 export function protectedSection() {
   const protect = (id) => save({ protect: [id] });
+  const access = (line, name, value) => {
+    const choice = select({ "aria-label": `What agents may do with ${name}` }, ACCESS);
+    choice.value = value;
+    choice.addEventListener("change", () =>
+      save({ unprotect: line, [choice.value]: [line] }).catch((error) => {
+        choice.value = value;
+        toast(sentence(error.message));
+      }),
+    );
+    return choice;
+  };
   const unprotect = async (line, name) => {
     const { house } = shared.settings;
     const others = Object.entries(house?.lines ?? {}).flatMap(([it, ids]) =>
@@ -33,7 +49,7 @@ export function protectedSection() {
     if (await confirmed(`Stop protecting ${name}?`, h("p", words), "Stop protecting"))
       await save({ unprotect: line });
   };
-  const list = region("ul.items", ({ lines, saved, house }) => {
+  const list = region("ul.items", ({ lines, secureOnly, saved, house }) => {
     const row = (line) => {
       const ids = house?.lines[line];
       const isPattern = /[*?[{]/.test(line);
@@ -44,12 +60,15 @@ export function protectedSection() {
           ? `${line}, now ${ids[0]}`
           : name !== line && line;
       const isIdle = ids?.length === 0;
+      const isStrict = lines.includes(line);
+      const isSaved = isStrict ? saved?.includes(line) : Boolean(saved);
       return h(
-        "li",
+        "li.choice",
         icon(isIdle ? "warning" : "shield"),
         h("span.grow", h("strong", name), detail && h("code.clip", detail)),
         isIdle && badge("ask", "Matches nothing"),
-        saved?.includes(line)
+        isSaved && access(line, name, isStrict ? "protect" : "secure_only"),
+        isSaved
           ? remove(name, () => unprotect(line, name))
           : saved && h("span.muted", "Set by --protect"),
       );
@@ -65,7 +84,10 @@ export function protectedSection() {
           "Protect",
         ),
       );
-    return [[...new Set(lines)].map(row), house?.doors.map(suggestion)];
+    return [
+      [...new Set([...lines, ...secureOnly])].toSorted().map(row),
+      house?.doors.map(suggestion),
+    ];
   });
   const picker = entityPicker(
     "Protect another",
@@ -77,13 +99,18 @@ export function protectedSection() {
     acting(() => save({ precise_targets: !shared.settings.precise_targets })),
   );
   const update = (now) => {
-    list.show({ lines: now.protected, saved: now.saved_protected, house: now.house });
+    list.show({
+      lines: now.protected,
+      secureOnly: now.secure_only,
+      saved: now.saved_protected,
+      house: now.house,
+    });
     precise.input.checked = now.precise_targets;
   };
   return {
     id: "protected",
     title: "Protected entities",
-    lead: "Agents can look at these, and never act on them: not by name, and not through a script, a scene or an automation.",
+    lead: "Agents can look at these, and never open them: not by name, and not through a script, a scene or an automation.",
     parts: [list, picker, precise],
     update,
   };

@@ -183,7 +183,7 @@ function whatIf() {
 export function reachView(chosen) {
   const map = region("div", ({ entities, names, error }) => {
     if (error) return failed(error);
-    const guarded = entities.filter((it) => it.protected);
+    const guarded = entities.filter((it) => it.protected && !it.part_of);
     if (guarded.length === 0) {
       return empty(
         "reach",

@@ -3,36 +3,37 @@
 import { save, shared } from "./api.js";
 import { phoneSelect } from "./connections.js";
 import { acting, h, region } from "./dom.js";
-import { PRECISE, named } from "./guards.js";
-import { field, notice } from "./parts.js";
+import { ACCESS, PRECISE, named } from "./guards.js";
+import { field, notice, select } from "./parts.js";
 
-export const isFirstRun = ({ welcomed, protected: lines, house }) =>
-  !welcomed && lines.length === 0 && house !== null;
+export const isFirstRun = ({ welcomed, protected: lines, secure_only: more, house }) =>
+  !welcomed && lines.length + more.length === 0 && house !== null;
 
 function form({ doors, names, phones, current }) {
-  const boxes = doors.map((value) => h("input", { type: "checkbox", value, checked: true }));
+  const choices = doors.map(() => select({}, { ...ACCESS, open: "May do anything" }));
+  const chosen = (access) => doors.filter((_, place) => choices[place].value === access);
   const precise = h("input", { type: "checkbox" });
   const phone = phoneSelect(phones, current);
   const onsubmit = acting(async () => {
-    const protect = boxes.filter((box) => box.checked).map((box) => box.value);
     await save({
-      protect,
+      protect: chosen("protect"),
+      secure_only: chosen("secure_only"),
       precise_targets: precise.checked || null,
       notify_service: phone.value || null,
       welcomed: true,
     });
-    location.hash = protect.length > 0 ? "#/reach" : "#/settings/protected";
+    location.hash = chosen("open").length < doors.length ? "#/reach" : "#/settings/protected";
   });
   const skip = acting(() => save({ welcomed: true }).then(() => (location.hash = "#/chat")));
   return h(
     "form.card",
     { onsubmit },
-    h("h2", "Protect these"),
+    h("h2", "What agents may do with each"),
     doors.length === 0 &&
       notice("ask", "No lock, alarm or garage door was found. You can pick other entities next."),
     h(
       "ul.items",
-      doors.map((id, place) => h("li", h("label.check", boxes[place], named(names, id)))),
+      doors.map((id, place) => h("li", h("label.choice", named(names, id), choices[place]))),
     ),
     h("h2", "If you like"),
     h("label.check", precise, h("span.grow", h("strong", PRECISE[0]), h("span.muted", PRECISE[1]))),
@@ -53,11 +54,11 @@ export function welcomeView() {
       choices.show({ doors: house.doors, names: house.names, phones: house.phones, current });
   };
   const lead =
-    "Agents can look at what you protect, and never act on it: not by name, and not through a script, a scene or an automation.";
+    "Agents can look at what you protect, and never open it: not by name, and not through a script, a scene or an automation. If you let them lock up, “goodnight” still works.";
   const heading = h(
     "div.empty",
     h("img", { src: "assets/icon.svg", alt: "", width: 56, height: 56 }),
-    h("h1", "What should no agent touch?"),
+    h("h1", "What should no agent open?"),
     h("p", lead),
   );
   return { element: h("div.page.welcome", heading, choices), on: { settings } };

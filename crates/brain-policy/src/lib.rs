@@ -35,6 +35,7 @@ mod ids;
 mod integrations;
 mod inventory;
 mod json;
+mod mistakes;
 mod mqtt;
 mod paths;
 mod patterns;
@@ -53,7 +54,7 @@ mod value;
 mod words;
 
 pub use action::{Action, ActionError, ApiRequest, DENIED_TOOLS, Edit, Wire};
-pub use audit::{Audit, AuditedEntity, WayIn};
+pub use audit::{Audit, AuditedEntity, Stoppage, WayIn};
 pub use blank::{Blanker, Shown};
 pub use gate::{
     Admission, Aftermath, Channel, Context, Contract, ContractCall, DEFAULT_BLOCKED_SERVICES,
@@ -62,6 +63,7 @@ pub use gate::{
 };
 pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};
+pub use mistakes::Mistake;
 pub use reach::{Certainty, Effect, Reach, Unknown};
 pub use rules::{HouseRule, HouseTime, RuleReading, TimeError};
 pub use schedule::{Routine, Schedule};

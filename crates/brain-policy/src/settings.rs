@@ -16,6 +16,9 @@ use crate::{ids, json};
 pub struct Settings {
     /// Entities that are never acted on: ids, registry ids, or globs such as `lock.*`.
     pub protected_entities: Vec<String>,
+    /// Entities that may be locked, closed or armed, and are otherwise as if protected. One that is
+    /// in `protected_entities` too may not.
+    pub secure_only_entities: Vec<String>,
     /// Entities that nobody has a reason to touch. A try is refused and reported.
     pub tripwire_entities: Vec<String>,
     /// Up to ten rules that make the gate stricter.
@@ -26,8 +29,11 @@ pub struct Settings {
     pub precise_targets: bool,
     /// Actions that brAIn can't see into and the owner vouches for.
     pub trusted_services: Vec<String>,
-    /// Entities that brAIn can't see into and the owner vouches for.
+    /// Entities that brAIn can't see into, and other controls on a protected device, that the owner
+    /// vouches for.
     pub trusted_entities: Vec<String>,
+    /// Scripts and automations whose possible and unknown reach the owner accepts.
+    pub trusted_automations: Vec<String>,
     /// The action that reaches the owner's phone.
     pub notify_service: Option<String>,
     /// The cameras that brAIn may look through on its own.
@@ -146,7 +152,7 @@ pub enum SettingsError {
 const KEYS: &[&str] = &[
     "protected_entities", "tripwire_entities", "house_rules", "dangerously_skip_permissions",
     "precise_targets", "trusted_services", "trusted_entities", "notify_service", "cameras", "agent",
-    "judge", "access", "schedules",
+    "judge", "access", "schedules", "secure_only_entities", "trusted_automations",
 ];
 
 /// What pasting and editors do to YAML, which is hard to see and which the parser does not name.
@@ -194,6 +200,8 @@ impl Settings {
         {
             match key.as_str() {
                 "protected_entities" => settings.protected_entities = id_list(key, value)?,
+                "secure_only_entities" => settings.secure_only_entities = id_list(key, value)?,
+                "trusted_automations" => settings.trusted_automations = id_list(key, value)?,
                 "tripwire_entities" => settings.tripwire_entities = id_list(key, value)?,
                 "trusted_services" => settings.trusted_services = id_list(key, value)?,
                 "trusted_entities" => settings.trusted_entities = id_list(key, value)?,
@@ -230,6 +238,11 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// The lines of `protected_entities`, then those of `secure_only_entities`.
+    pub fn guarded_entities(&self) -> impl Iterator<Item = &String> {
+        self.protected_entities.iter().chain(&self.secure_only_entities)
     }
 
     /// When a routine runs, whether or not the owner has set it.

@@ -1,186 +1,251 @@
 //! The audit, for a person to read.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use brain_policy::{Audit, AuditedEntity, Gate, Verdict, WayIn};
+use brain_policy::{Audit, AuditedEntity, Gate, House, Stoppage, Unknown, Verdict, WayIn};
 
-use crate::style::{self, AMBER, BOLD, DIM, paint, plain};
+use super::tree;
+use crate::style::{self, AMBER, BOLD, DIM, count, paint, plain, some_of};
 
-/// Levels of a tree that are drawn.
-const MAX_DEPTH: usize = 40;
-const MAX_LIGHTS_NAMED: usize = 8;
+const MAX_LINES_FOR_A_DOOR: usize = 6;
+const MAX_UNKNOWN_STEPS: usize = 8;
+const MAX_REMEDIES: usize = 4;
+const MAX_NAMED: usize = 3;
 
-/// What leads to one step on the way to a protected entity.
-#[derive(Default)]
-struct Branch<'a> {
-    way: Option<&'a WayIn>,
-    before: BTreeMap<&'a str, Branch<'a>>,
-}
-
-fn count(number: usize, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
+/// How much is said about each entity.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Summary,
+    EveryWay,
 }
 
 fn title(entity: &AuditedEntity) -> String {
-    let name = entity.name.as_ref().map(|name| format!(" ({})", plain(name))).unwrap_or_default();
-    format!("{}{name}", paint(BOLD, &entity.entity_id))
+    match &entity.name {
+        Some(name) => format!("{} ({})", paint(BOLD, name), plain(&entity.entity_id)),
+        None => paint(BOLD, &entity.entity_id),
+    }
 }
 
-pub(super) fn write(audit: &Audit, gate: &Gate, out: &mut impl Write) -> io::Result<()> {
-    let (protected, open): (Vec<_>, Vec<_>) =
-        audit.entities.iter().partition(|entity| entity.protected);
-    if protected.is_empty() {
-        let advice = "Name what matters with --protect, or under protected_entities in --settings.";
-        writeln!(out, "{} {advice}\n", paint(AMBER, "No entity is protected."))?;
-    } else {
-        writeln!(
-            out,
-            "Each line leads to the one it hangs from, and ends with what brAIn answers an agent that tries it.\n"
-        )?;
-    }
-    for entity in &protected {
-        write_tree(entity, out)?;
-    }
-    write_unknown(audit, &protected, out)?;
-    if !open.is_empty() {
-        writeln!(out, "{}", paint(AMBER, "Not protected yet"))?;
-        for entity in &open {
-            writeln!(out, "  {}", title(entity))?;
-        }
-        writeln!(
-            out,
-            "  An agent can open these. Add the ones that matter to protected_entities.\n"
-        )?;
-    }
-    let ways = protected.iter().map(|entity| entity.ways_in.len()).sum();
-    writeln!(
-        out,
-        "{}, {} protected, {}.",
-        count(gate.house().entities().count(), "entity", "entities"),
-        protected.len(),
-        count(ways, "indirect way in", "indirect ways in"),
-    )?;
-    write_lights(audit, out)
+/// What the owner calls a hop on a way.
+fn name_of(hop: &str, house: &House) -> String {
+    plain(house.entity(hop).and_then(|entity| entity.name.as_deref()).unwrap_or(hop))
 }
 
-fn write_tree(entity: &AuditedEntity, out: &mut impl Write) -> io::Result<()> {
-    let ways = count(entity.ways_in.len(), "way in", "ways in");
-    writeln!(out, "{}: {ways}, besides calling it by name", title(entity))?;
-    if !entity.targets.is_empty() {
-        writeln!(out, "{}", paint(DIM, format!("It is in: {}", entity.targets.join(", "))))?;
-    }
-    let mut root = Branch::default();
-    for way in &entity.ways_in {
-        // A very long path keeps its two ends.
-        let hops = way.via.iter().skip(1).rev().take(MAX_DEPTH).chain(way.via.first());
-        hops.fold(&mut root, |branch, hop| branch.before.entry(hop).or_default()).way = Some(way);
-    }
-    write_branches(&root, None, "", out)?;
-    for file in &entity.named_in {
-        writeln!(
-            out,
-            "{} names it, and brAIn can't tell what that program does.",
-            paint(AMBER, plain(file))
-        )?;
-    }
-    writeln!(out)
+/// What an agent that tries this way is answered.
+pub(super) fn answer(way: &WayIn) -> String {
+    let words = match way.verdict {
+        _ if way.call.is_empty() => return paint(DIM, "[runs by itself]"),
+        Verdict::Deny => "[refused]",
+        Verdict::Ask => "[asks you]",
+        Verdict::Allow => "[allowed]",
+    };
+    paint(style::of(way.verdict), words)
 }
 
-fn write_branches(
-    branch: &Branch<'_>,
-    does: Option<&str>,
-    indent: &str,
+pub(super) fn write(
+    audit: &Audit,
+    gate: &Gate,
+    detail: Detail,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    for (at, (name, inner)) in branch.before.iter().enumerate() {
-        let (fork, trunk) =
-            if at + 1 == branch.before.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        write!(out, "{}{}", paint(DIM, format!("{indent}{fork}")), plain(name))?;
-        if let Some(way) = inner.way {
-            if does != Some(&way.does) {
-                write!(out, " {}", way.does)?;
-            }
-            let is_usual = way.call.is_empty()
-                || ["script.", "scene.", "automation.", "fire_"]
-                    .iter()
-                    .any(|kind| way.call.starts_with(kind));
-            if !is_usual {
-                write!(out, " {}", paint(DIM, format!("by {}", way.call)))?;
-            }
-            let answer = match way.verdict {
-                Verdict::Deny => "refused",
-                Verdict::Ask => "asks you",
-                Verdict::Allow => "allowed",
-            };
-            write!(out, "  {}", paint(style::of(way.verdict), format!("[{answer}]")))?;
+    let doors =
+        audit.entities.iter().filter(|it| it.part_of.is_none() || detail == Detail::EveryWay);
+    let (protected, open): (Vec<_>, Vec<_>) = doors.partition(|entity| entity.protected);
+    let lead = match detail {
+        _ if protected.is_empty() => format!(
+            "{} Name what matters with --protect, or under protected_entities in --settings.",
+            paint(AMBER, "No entity is protected.")
+        ),
+        Detail::Summary => "How each protected entity can be opened, and what an agent that tries is answered.".into(),
+        Detail::EveryWay => "Each line leads to the one it hangs from, and ends with what an agent that tries it is answered.".into(),
+    };
+    writeln!(out, "{lead}\n")?;
+    for entity in &protected {
+        let ways = entity.ways_in.iter().filter(|way| way.opens).count();
+        writeln!(
+            out,
+            "{}: {} to open it, besides its own name",
+            title(entity),
+            count(ways, "way", "ways")
+        )?;
+        match detail {
+            Detail::Summary => write_summary(entity, gate.house(), out)?,
+            Detail::EveryWay => tree::write(entity, out)?,
+        }
+        for file in &entity.named_in {
+            writeln!(
+                out,
+                "  {} names it, and brAIn can't tell what that program does.",
+                paint(AMBER, file)
+            )?;
         }
         writeln!(out)?;
-        write_branches(
-            inner,
-            inner.way.map(|way| way.does.as_str()).or(does),
-            &format!("{indent}{trunk}"),
+    }
+    write_unknown(&protected, detail, out)?;
+    if !open.is_empty() {
+        writeln!(out, "{}", paint(AMBER, "Not protected yet"))?;
+        open.iter().try_for_each(|entity| writeln!(out, "  {}", title(entity)))?;
+        writeln!(
             out,
+            "  An agent can open these. Add the ones that matter to secure_only_entities.\n"
         )?;
+    }
+    if detail == Detail::Summary && !protected.is_empty() {
+        writeln!(
+            out,
+            "{}\n",
+            paint(DIM, "`brain audit --entity ID` shows every way to one of them.")
+        )?;
+        write_stoppages(audit, out)?;
+    }
+    Ok(())
+}
+
+/// One line for each thing that acts on the entity itself, with all that sets that going.
+fn write_summary(entity: &AuditedEntity, house: &House, out: &mut impl Write) -> io::Result<()> {
+    let (opening, others): (Vec<_>, Vec<_>) = entity.ways_in.iter().partition(|way| way.opens);
+    let mut by_last: BTreeMap<&str, Vec<&WayIn>> = BTreeMap::new();
+    for way in opening {
+        let mut hops = way.via.iter().rev().filter(|hop| **hop != entity.entity_id);
+        // A hop such as `area hall` or `any lock` only says how the entity is picked.
+        let last = hops.clone().find(|hop| !hop.contains(' ')).or(hops.next());
+        by_last.entry(last.unwrap_or(&entity.entity_id)).or_default().push(way);
+    }
+    let mut groups: Vec<_> = by_last.into_iter().collect();
+    groups.iter_mut().for_each(|(_, ways)| ways.sort_by_key(|way| (way.via.len(), way.certainty)));
+    groups.sort_by_key(|(_, ways)| Reverse(ways.len()));
+    for (last, ways) in groups.iter().take(MAX_LINES_FOR_A_DOOR) {
+        let Some(nearest) = ways.first() else { continue };
+        writeln!(out, "  {} {}  {}", name_of(last, house), nearest.does, answer(nearest))?;
+        let starts = ways.iter().filter_map(|way| way.via.first()).filter(|start| start != last);
+        let starts: Vec<_> = starts.map(|start| name_of(start, house)).collect();
+        if !starts.is_empty() {
+            writeln!(
+                out,
+                "{}",
+                paint(DIM, format!("    by way of {}", some_of(&starts, MAX_NAMED)))
+            )?;
+        }
+    }
+    let rest: Vec<_> =
+        groups.iter().skip(MAX_LINES_FOR_A_DOOR).map(|(last, _)| name_of(last, house)).collect();
+    if !rest.is_empty() {
+        writeln!(out, "  Also {}.", some_of(&rest, MAX_NAMED))?;
+    }
+    if !others.is_empty() {
+        let others = count(
+            others.len(),
+            "other way only secures it, or stops",
+            "other ways only secure it, or stop",
+        );
+        writeln!(out, "{}", paint(DIM, format!("  {others} something that does.")))?;
     }
     Ok(())
 }
 
 fn write_unknown(
-    audit: &Audit,
     protected: &[&AuditedEntity],
+    detail: Detail,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    if audit.unknown.is_empty() {
+    let all = protected.iter().flat_map(|entity| &entity.unknown).filter(|step| !step.is_trusted());
+    let all: BTreeMap<&str, &Unknown> = all.map(|step| (step.step(), step)).collect();
+    let (behind, direct): (Vec<&Unknown>, Vec<_>) =
+        all.into_values().partition(|step| step.is_behind_trigger());
+    if behind.is_empty() && direct.is_empty() {
         return Ok(());
     }
-    writeln!(out, "{}", paint(AMBER, "Steps nobody can see into"))?;
-    let mut by_reason: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for step in &audit.unknown {
-        by_reason.entry(step.reason()).or_default().push(step);
+    writeln!(out, "{}", paint(AMBER, "Steps that brAIn can't see into, and that could reach one"))?;
+    let most = if detail == Detail::Summary { MAX_UNKNOWN_STEPS } else { usize::MAX };
+    for step in direct.iter().take(most) {
+        let holder =
+            step.via().last().filter(|last| last.contains('.')).map(|last| format!(", in {last}"));
+        writeln!(
+            out,
+            "  {}{}",
+            plain(step.step()),
+            paint(DIM, format!("{}: {}", holder.unwrap_or_default(), step.reason()))
+        )?;
     }
-    for (reason, steps) in by_reason {
-        writeln!(out, "  Because {}:", plain(reason))?;
-        for step in steps {
-            let matters = protected
-                .iter()
-                .flat_map(|entity| &entity.unknown)
-                .any(|other| other.step() == step.step());
-            let answer = match () {
-                () if step.is_trusted() => "trusted",
-                () if !matters => "can't reach anything protected",
-                () if step.is_behind_trigger() => "only behind a trigger",
-                () => "needs you",
-            };
-            let place = step
-                .via()
-                .last()
-                .filter(|last| last.contains('.') && !step.reason().contains("may follow"))
-                .map(|last| format!("in {last}; "))
-                .unwrap_or_default();
-            writeln!(
-                out,
-                "    {}  {}",
-                plain(step.step()),
-                paint(DIM, format!("({place}{answer})"))
-            )?;
-        }
+    let names =
+        |steps: &[&Unknown]| steps.iter().map(|step| plain(step.step())).collect::<Vec<_>>();
+    if let Some(rest) = direct.get(most..).filter(|rest| !rest.is_empty()) {
+        writeln!(out, "  Also {}.", some_of(&names(rest), MAX_NAMED))?;
     }
-    writeln!(out, "  List those you know to be safe in trusted_services or trusted_entities.\n")
+    if !behind.is_empty() {
+        let list = format!(
+            "These run only when something is triggered, and seldom ask: {}.",
+            some_of(&names(&behind), most)
+        );
+        writeln!(out, "  {}", style::wrap(&list, 2))?;
+    }
+    writeln!(out)
 }
 
-fn write_lights(audit: &Audit, out: &mut impl Write) -> io::Result<()> {
-    let held = audit.held_lights.len();
-    let named: Vec<_> = audit.held_lights.iter().take(MAX_LIGHTS_NAMED).map(plain).collect();
-    let list = match held {
-        0 => String::new(),
-        1..=MAX_LIGHTS_NAMED => format!(" The rest: {}.", named.join(", ")),
-        _ => format!(" The rest: {} and others.", named.join(", ")),
+fn write_stoppages(audit: &Audit, out: &mut impl Write) -> io::Result<()> {
+    let size = |stoppage: &Stoppage| stoppage.entities.len();
+    let stopped: usize = audit.stoppages.iter().map(size).sum();
+    writeln!(out, "{}", paint(BOLD, "How often this house would ask"))?;
+    writeln!(
+        out,
+        "  {stopped} of {} would ask or be refused, with one for each light, switch, helper,\n  script, scene and automation.",
+        count(audit.everyday_calls, "everyday call", "everyday calls"),
+    )?;
+    for same in audit.stoppages.chunk_by(|a, b| a.cause == b.cause) {
+        let entities: Vec<_> = same.iter().flat_map(|it| &it.entities).map(plain).collect();
+        let cause = same.first().map_or("", |it| it.cause);
+        writeln!(
+            out,
+            "  {:4} {cause}{}",
+            entities.len(),
+            paint(DIM, format!(", such as {}", entities.first().map_or("", String::as_str)))
+        )?;
+    }
+    let held: Vec<_> = audit.held_lights.iter().map(plain).collect();
+    let rest = if held.is_empty() {
+        String::new()
+    } else {
+        format!(" The rest: {}.", some_of(&held, MAX_NAMED))
     };
     writeln!(
         out,
-        "{} of {} can be switched with no ask.{list}",
-        audit.lights - held,
+        "  {} of {} can be switched with no ask.{rest}",
+        audit.lights - held.len(),
         count(audit.lights, "light", "lights")
-    )
+    )?;
+    write_remedies(audit, out)
+}
+
+fn write_remedies(audit: &Audit, out: &mut impl Write) -> io::Result<()> {
+    let mut by_setting: BTreeMap<&str, Vec<(usize, &str)>> = BTreeMap::new();
+    for stoppage in &audit.stoppages {
+        if let Some((setting, line)) = &stoppage.remedy {
+            by_setting.entry(setting).or_default().push((stoppage.entities.len(), line));
+        }
+    }
+    if !by_setting.is_empty() {
+        writeln!(
+            out,
+            "\n{}",
+            paint(BOLD, "Settings that would remove some of that, if you know these to be safe")
+        )?;
+    }
+    for (setting, mut lines) in by_setting {
+        lines.sort_by_key(|(calls, _)| Reverse(*calls));
+        lines.truncate(MAX_REMEDIES);
+        let calls = lines.iter().map(|(calls, _)| calls).sum();
+        let mut ids: Vec<_> = lines.iter().flat_map(|(_, line)| line.split(", ")).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let moved = if setting == "secure_only_entities" {
+            ", once they are not in protected_entities"
+        } else {
+            ""
+        };
+        let note = paint(DIM, format!("# {}{moved}", count(calls, "call", "calls")));
+        writeln!(out, "  {setting}: [{}]  {note}", plain(ids.join(", ")))?;
+    }
+    Ok(())
 }

@@ -59,17 +59,115 @@ fn the_audit_agrees_with_check() {
 }
 
 #[test]
-fn the_text_is_a_tree_with_unknown_steps_and_open_doors() {
+fn the_text_leads_with_each_door_and_ends_with_how_often_it_would_ask() {
     let text = cottage().run(["audit"]).out;
     for part in [
-        "├─ script.let_in unlocks it  [refused]\n",
-        "│  ├─ script.welcome  [refused]\n",
-        "conversation.process  (in script.say_unlock; needs you)",
-        "Not protected yet\n  lock.medicine_cabinet",
+        "  Let in unlocks it  [refused]\n    by way of ",
+        "conversation.process, in script.say_unlock",
+        "Not protected yet\n  Medicine cabinet (lock.medicine_cabinet)",
         "17 of 18 lights can be switched with no ask. The rest: light.garden_path.",
+        "  secure_only_entities: [",
     ] {
         assert!(text.contains(part), "{part}\n{text}");
     }
+    assert!(text.lines().count() < 80 && !text.contains("(switch.garage_door_relay):"), "{text}");
+}
+
+#[test]
+fn one_entity_gets_a_tree_of_every_way_and_its_relays_too() {
+    let text = cottage().run(["audit", "--entity", "lock.front*"]).out;
+    for part in ["├─ script.let_in unlocks it  [refused]\n", "│  ├─ script.welcome  [refused]\n"]
+    {
+        assert!(text.contains(part) && !text.contains("cover.garage_door"), "{part}\n{text}");
+    }
+    assert!(
+        cottage()
+            .run(["audit", "--entity", "cover.*"])
+            .out
+            .contains("switch.garage_door_relay works its relay")
+    );
+    cottage()
+        .run(["audit", "--entity", "lock.frontdoor"])
+        .fails_with(&["matches no", "lock.front_door"]);
+}
+
+#[test]
+fn the_count_of_stopped_calls_agrees_with_check_and_a_remedy_removes_its_own() {
+    use brain_policy::{Action, Channel, Context, Gate, House, Inventory, Settings, Verdict};
+    let house =
+        House::new(Inventory::from_export(&std::fs::read_to_string(COTTAGE).unwrap()).unwrap());
+    let gate =
+        Gate::new(house, Settings::from_yaml("protected_entities: [lock.front_door]").unwrap())
+            .unwrap();
+    let is_stopped = |gate: &Gate, id: &str| {
+        let service = match id.split_once('.').unwrap().0 {
+            "automation" => "automation.turn_off",
+            "script" | "scene" | "switch" | "light" | "input_boolean" => "homeassistant.turn_on",
+            _ => return None,
+        };
+        let action = Action::call(service, serde_json::json!({ "entity_id": id })).unwrap();
+        Some(gate.decide(&action, &Context::new(Channel::ClientAct)).verdict != Verdict::Allow)
+    };
+    let stoppages = gate.audit().stoppages;
+    for entity in gate.house().entities().filter(|it| !it.disabled) {
+        let is_listed = stoppages.iter().any(|it| it.entities.contains(&entity.entity_id));
+        assert!(
+            is_stopped(&gate, &entity.entity_id).is_none_or(|it| it == is_listed),
+            "{}",
+            entity.entity_id
+        );
+    }
+    let remedied: Vec<_> =
+        stoppages.iter().filter_map(|it| Some((it.remedy.clone()?, &it.entities))).collect();
+    assert!(remedied.len() > 2);
+    for ((setting, line), entities) in remedied {
+        let protected = if setting == "secure_only_entities" {
+            ""
+        } else {
+            "protected_entities: [lock.front_door]"
+        };
+        let eased = gate
+            .with_settings(
+                Settings::from_yaml(&format!("{setting}: [{line}]\n{protected}")).unwrap(),
+            )
+            .unwrap();
+        assert!(
+            entities.iter().all(|id| is_stopped(&eased, id) != Some(true)),
+            "{setting} {line} {entities:?}"
+        );
+    }
+}
+
+#[test]
+fn against_a_baseline_only_a_new_way_to_open_fails() {
+    let house = |steps: &str| {
+        let scripts = format!(
+            "script:\n  old: {{sequence: {{action: lock.open, entity_id: lock.door}}}}\n  new: {{sequence: [{steps}]}}"
+        );
+        folder(&[("configuration.yaml", scripts.as_bytes())])
+    };
+    let audit = |house: &tempfile::TempDir| {
+        brain().path("--house", house.path()).args(["--protect", "lock.*"])
+    };
+    let baseline = folder(&[
+        ("baseline.json", audit(&house("")).run(["audit", "--json"]).out.as_bytes()),
+        ("other.json", b"{}"),
+    ]);
+    for (step, code) in [
+        ("", 0),
+        ("{action: lock.lock, entity_id: lock.door}", 0),
+        ("{action: script.old}", 1),
+        ("{action: shell_command.x}", 1),
+    ] {
+        let ran = audit(&house(step))
+            .path("--baseline", baseline.path().join("baseline.json"))
+            .run(["audit"]);
+        assert_eq!(ran.code, code, "{step}: {}{}", ran.out, ran.err);
+    }
+    audit(&house(""))
+        .path("--baseline", baseline.path().join("other.json"))
+        .run(["audit"])
+        .fails_with(&["other.json", "--json"]);
 }
 
 #[test]

@@ -176,3 +176,52 @@ fn an_owners_tests_pass_or_say_what_differs() {
     );
     run("").fails_with(&["at least one case"]);
 }
+
+#[test]
+fn a_name_that_the_house_does_not_have_is_an_error_that_names_the_nearest() {
+    for (call, message) in [
+        ("lock.front_door", "is an entity, not an action"),
+        ("script.welcom", "The nearest is script.welcome."),
+        ("light.trun_on light.hall", "The nearest is light.turn_on."),
+        ("light.turn_on light.hal", "The nearest is light.hall."),
+        (r#"light.turn_on --data {"area_id":"Kitchen"}"#, "The nearest is kitchen."),
+        ("lock.unlock", "has no target"),
+    ] {
+        cottage().run(format!("check {call}").split(' ')).fails_with(&[message]);
+    }
+    let cases =
+        folder(&[("cases.yaml", b"- {call: script.welcom, expect: allow, channel: 'client:act'}")]);
+    let ran = cottage().args([cases.path().join("cases.yaml")]).run(["test"]);
+    assert!(ran.code == 1 && ran.out.contains("The nearest is script.welcome."), "{}", ran.out);
+}
+
+#[test]
+fn in_a_batch_or_a_house_that_is_known_in_part_the_verdict_stays_and_gains_a_warning() {
+    let calls = ["light.turn_on light.hal", "light.turn_on light.hall"].map(crate::support::call);
+    let answers = cottage().batch(&calls);
+    assert!(
+        answers[0]["verdict"] == "allow"
+            && answers[0]["warnings"].to_string().contains("light.hall")
+    );
+    assert!(answers[1].get("warnings").is_none());
+    let house = folder(&[("configuration.yaml", b"script: {goodnight: {sequence: []}}")]);
+    let ran = brain().path("--house", house.path()).run([
+        "check",
+        "light.turn_on",
+        "light.x",
+        "--channel",
+        "client:act",
+    ]);
+    assert!(ran.code == 0 && ran.err.contains("No entity `light.x` was found"), "{}", ran.err);
+}
+
+#[test]
+fn a_long_answer_is_summed_up_with_what_is_protected_first() {
+    let ran = cottage().run(["check", "light.turn_on", "all"]);
+    assert!(
+        ran.out.lines().count() < 25 && ran.out.contains("more, which --json lists: "),
+        "{}",
+        ran.out
+    );
+    assert!(ran.out.contains("  switch.garage_door_relay "), "{}", ran.out);
+}

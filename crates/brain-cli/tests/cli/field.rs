@@ -138,3 +138,62 @@ fn big_blueprints_and_subscripts_stop_nothing_else() {
     ]);
     house("states-subscript", "cover.gate").answers(&[("light.turn_on light.hall", "allow")]);
 }
+
+#[test]
+fn a_cars_heater_asks_until_it_is_trusted() {
+    let heat = "switch.turn_on switch.car_window_heating";
+    let reason = house("car-lock", "lock.*").batch(&[call(heat)])[0]["reason"].to_string();
+    assert!(reason.contains("list switch.car_window_heating in trusted_entities"), "{reason}");
+    let settings = folder(&[("settings.yaml", b"trusted_entities: [switch.car_window_heating]")]);
+    house("car-lock", "lock.*")
+        .path("--settings", settings.path().join("settings.yaml"))
+        .answers(&[(heat, "allow"), ("lock.unlock lock.car_doors", "deny")]);
+}
+
+#[test]
+fn a_messenger_does_not_ask() {
+    house("messenger-asks", "lock.*").answers(&[("script.tell_me", "allow")]);
+}
+
+#[test]
+fn what_is_left_of_a_deleted_automation_is_not_audited_unless_a_file_is_missing() {
+    assert!(!house("deleted-automations", "lock.*").run(["audit"]).out.contains("automation.old_"));
+    let copy = copy_with(
+        "deleted-automations",
+        &[("configuration.yaml", "automation: !include gone.yaml")],
+    );
+    assert!(with_locks(&copy).run(["audit"]).out.contains("automation.old_0"));
+}
+
+#[test]
+fn watching_a_lock_gets_the_same_verdict_by_file_and_by_the_editor() {
+    let automation = json!({
+        "triggers": [{"trigger": "state", "entity_id": "lock.front_door", "to": "unlocked"}],
+        "actions": [{"action": "notify.mobile_app_phone", "data": {"message": "Unlocked"}}],
+    });
+    let write = |content: String| json!({"write": {"path": "automations.yaml", "content": content}, "channel": "chat", "judge_answer": "allow"});
+    let requests = [
+        write(json!([automation]).to_string()),
+        json!({"http": {"method": "POST", "path": "/api/config/automation/config/1", "body": automation}}),
+        write("[] # Nothing for lock.front_door yet.".into()),
+    ];
+    for (settings, verdicts) in
+        [("{}", ["deny"; 3]), ("precise_targets: true", ["ask", "ask", "allow"])]
+    {
+        let settings = folder(&[("settings.yaml", settings.as_bytes())]);
+        let house = house("watch-the-lock", "lock.*")
+            .path("--settings", settings.path().join("settings.yaml"));
+        for (answer, verdict) in house.batch(&requests).iter().zip(verdicts) {
+            assert_eq!(
+                (&answer["verdict"], &answer["guarded"]),
+                (&json!(verdict), &json!(verdict == "ask")),
+                "{answer}"
+            );
+            assert_eq!(
+                answer["reason"].to_string().contains("precise_targets"),
+                verdict == "deny",
+                "{answer}"
+            );
+        }
+    }
+}

@@ -57,11 +57,33 @@ fn each_answer_is_followed() {
     asking.clone().input("y\n").run(["init"]).fails_with(&["nothing was written"]);
     assert!(!state.path().join("settings.yaml").exists());
     let ran = asking.input("what?\nNo\r\ny\nyes\n").run(["init"]);
-    assert!(ran.out.contains("(alarm_control_panel.home)? [Y/n] Answer y or n."), "{}", ran.out);
+    assert!(
+        ran.out.contains("(alarm_control_panel.home)? [S/y/n] Answer s, y or n."),
+        "{}",
+        ran.out
+    );
     let settings = written(&state);
     assert_eq!(settings.protected_entities, ["lock.*", "cover.*"]);
     assert!(settings.precise_targets);
     assert_eq!(settings.notify_service.as_deref(), Some("notify.mobile_app_phone"));
+}
+
+#[test]
+fn enter_lets_agents_lock_a_door_and_not_open_it() {
+    let state = folder(&[]);
+    let asking =
+        in_state(&state).args(["--protect", "cover.*", "--protect", "alarm_control_panel.*"]);
+    assert_eq!(asking.input("\ny\nn\nn\nn\n").run(["init"]).code, 0);
+    assert_eq!(written(&state).secure_only_entities, ["lock.front_door"]);
+    brain()
+        .args(["--house", COTTAGE])
+        .path("--settings", state.path().join("settings.yaml"))
+        .answers(&[
+            ("lock.lock lock.front_door", "allow"),
+            ("lock.unlock lock.front_door", "deny"),
+            ("lock.lock lock.medicine_cabinet", "deny"),
+            ("lock.unlock lock.shed", "allow"),
+        ]);
 }
 
 #[test]

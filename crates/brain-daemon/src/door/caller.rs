@@ -11,7 +11,7 @@ use brain_store::Report;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Order, SOCKET};
+use super::{Order, Running, SOCKET};
 use crate::{ChatEvent, Check, DaemonError, FindingOrder, Message, Reply, at_path};
 
 const ANSWER_TIME: Duration = Duration::from_secs(300);
@@ -37,6 +37,11 @@ impl Door {
     /// Has the daemon write what it has yet to write to the journal.
     pub fn flush(self) -> Result<(), DaemonError> {
         self.order(&Order::Flush)
+    }
+
+    /// Its config folder and its settings.
+    pub fn describe(self) -> Result<Running, DaemonError> {
+        self.order(&Order::Describe)
     }
 
     /// Ends a token, its connections and its cards.

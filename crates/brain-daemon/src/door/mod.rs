@@ -25,9 +25,22 @@ const SOCKET: &str = "owner.sock";
 const ORDER_BYTES: u64 = 2 << 20;
 const EVENTS: usize = 1_024;
 
+/// What a running daemon was started with.
+#[derive(Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Running {
+    /// Home Assistant's config folder, if it was given.
+    pub config_dir: Option<PathBuf>,
+    /// The settings file, which need not exist.
+    pub settings: PathBuf,
+    /// The lines in force, from that file and from `--protect`.
+    pub protected_entities: Vec<String>,
+}
+
 #[derive(Serialize, Deserialize)]
 enum Order {
     Flush,
+    Describe,
     Revoke {
         token: i64,
     },
@@ -124,6 +137,11 @@ async fn relay_chat(mut caller: UnixStream, core: Arc<Core>, message: Message) -
 
 async fn carry_out(order: Order, core: &Arc<Core>, caller: Option<i32>) -> Result<Value, String> {
     Ok(match order {
+        Order::Describe => json!(Running {
+            config_dir: core.live.config_dir.clone(),
+            settings: std::path::absolute(&core.live.settings_path).map_err(|it| it.to_string())?,
+            protected_entities: core.settings().protected_entities,
+        }),
         Order::Flush => json!(core.journal.flush()),
         Order::Revoke { token } => json!(core.revoke(token).map_err(|error| {
             format!(

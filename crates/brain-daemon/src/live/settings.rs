@@ -238,7 +238,7 @@ impl Core {
         warnings.extend(applied.corrupt.iter().map(|cause| {
             format!("Every change is refused until the settings are mended: {cause}.")
         }));
-        if applied.settings.protected_entities.is_empty() {
+        if applied.settings.guarded_entities().next().is_none() {
             warnings.push(
                 "Nothing is protected. List your locks, alarm and garage under protected_entities."
                     .into(),

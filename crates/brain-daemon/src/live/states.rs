@@ -1,9 +1,10 @@
-//! Each entity's state as Home Assistant last told it, for the journal.
+//! Each entity's state as Home Assistant last told it, for the journal and the gate.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
 use brain_haclient::{ClientError, Relay};
+use brain_policy::Gate;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -35,6 +36,16 @@ pub(crate) struct States(Mutex<HashMap<Box<str>, Box<str>>>);
 impl States {
     pub(crate) fn of(&self, entity_id: &str) -> Option<Box<str>> {
         lock(&self.0).get(entity_id).cloned()
+    }
+
+    pub(crate) fn wanted_by(&self, gate: &Gate) -> BTreeMap<String, String> {
+        gate.wanted_states().filter_map(|id| Some((id.to_owned(), self.value_of(id)?))).collect()
+    }
+
+    /// The state itself, without its attributes.
+    fn value_of(&self, entity_id: &str) -> Option<String> {
+        let object = self.of(entity_id)?;
+        serde_json::from_str(serde_json::from_str::<State<'_>>(&object).ok()?.state.get()).ok()
     }
 
     pub(super) fn set(&self, state: &RawValue) {

@@ -73,6 +73,11 @@ impl<'f> Loader<'f> {
         Ok(self.include(path, path, 1)?.map(|loaded| loaded.value))
     }
 
+    /// Whether no include was missing, and none was named by the environment.
+    pub(crate) fn has_read_every_file(&self) -> bool {
+        self.missing_files.is_empty() && self.variables.is_empty()
+    }
+
     /// Adds what was missing, and which values were secrets.
     pub(crate) fn finish(self, inventory: &mut Inventory) {
         let notes = [

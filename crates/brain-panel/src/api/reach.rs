@@ -41,16 +41,14 @@ pub(super) struct Call {
 
 /// Nothing is sent, asked or written down.
 pub(super) async fn what_if(State(panel): Shared, Json(call): Json<Call>) -> Answer {
-    let (gate, target) =
-        (panel.owner.gate().await?, call.data.get("entity_id").and_then(Value::as_str));
-    if let Some(id) =
-        target.filter(|id| *id != "all" && gate.house().entity(&id.to_lowercase()).is_none())
-    {
-        return Err(format!("there is no entity “{id}”. Pick one from the list").into());
-    }
+    let gate = panel.owner.gate().await?;
     let action = Action::call(call.action.trim(), call.data.into())?;
+    if let Some(mistake) = gate.house().mistakes_in(&action).into_iter().find(|it| it.is_certain) {
+        return Err(mistake.message.into());
+    }
     let mut context = Context::new(call.channel.parse()?);
     context.at = gate.house().time_at(Timestamp::now().as_second());
+    context.states = panel.owner.states_for(&gate);
     context.switch = Some(panel.owner.standing().switch);
     Ok(Json(json!(gate.decide(&action, &context))))
 }

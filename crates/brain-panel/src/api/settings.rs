@@ -32,7 +32,7 @@ fn about_house(gate: &Gate) -> Value {
         let ids = gate.with_settings(alone).ok()?.protected_entities().collect();
         Some((line.clone(), ids))
     };
-    let lines: Map<_, _> = gate.settings().protected_entities.iter().filter_map(covered).collect();
+    let lines: Map<_, _> = gate.settings().guarded_entities().filter_map(covered).collect();
     json!({
         "lines": lines,
         "names": names(gate, protected.iter().chain(&doors).copied()), "protected": protected, "doors": doors,
@@ -55,6 +55,7 @@ pub(super) async fn read(State(panel): Shared) -> Answer {
     Ok(Json(json!({
         "standing": panel.owner.standing(), "house": house, "tokens": tokens, "welcomed": welcomed,
         "protected": settings.protected_entities, "saved_protected": saved.map(|it| it.protected_entities),
+        "secure_only": settings.secure_only_entities,
         "rules": settings.house_rules.iter().map(|rule| rule.text()).collect::<Value>(),
         "precise_targets": settings.precise_targets, "notify_service": settings.notify_service,
         "cameras": settings.cameras, "looks_a_day": LOOKS_A_DAY, "schedules": schedules,
@@ -70,6 +71,8 @@ pub(super) struct Change {
     precise_targets: Option<bool>,
     notify_service: Option<String>,
     protect: Vec<String>,
+    secure_only: Vec<String>,
+    /// A line to take out of both lists, before any is added.
     unprotect: Option<String>,
     add_rule: Option<String>,
     remove_rule: Option<String>,
@@ -95,10 +98,16 @@ fn schedules_with(saved: &Settings, run: Routine, changes: &Map<String, Value>) 
 
 impl Change {
     fn keys(&self, saved: &Settings) -> Map<String, Value> {
-        let mut protected = saved.protected_entities.clone();
-        protected.retain(|line| Some(line) != self.unprotect.as_ref());
-        let added = self.protect.iter().map(|line| line.trim().to_lowercase());
-        protected.extend(added.filter(|line| !saved.protected_entities.contains(line)));
+        let changed = |saved: &Vec<String>, added: &[String]| {
+            let mut lines = saved.clone();
+            lines.retain(|line| Some(line) != self.unprotect.as_ref());
+            for line in added.iter().map(|line| line.trim().to_lowercase()) {
+                if !lines.contains(&line) {
+                    lines.push(line);
+                }
+            }
+            (lines != *saved).then(|| lines.into())
+        };
         let mut rules = saved.house_rules.clone();
         rules.retain(|rule| Some(rule.text()) != self.remove_rule);
         let added = self.add_rule.as_deref().map(|sentence| sentence.trim().into());
@@ -127,10 +136,8 @@ impl Change {
             ("dangerously_skip_permissions", self.switch.map(Into::into)),
             ("precise_targets", self.precise_targets.map(Into::into)),
             ("notify_service", self.notify_service.as_deref().map(Into::into)),
-            (
-                "protected_entities",
-                (protected != saved.protected_entities).then(|| protected.into()),
-            ),
+            ("protected_entities", changed(&saved.protected_entities, &self.protect)),
+            ("secure_only_entities", changed(&saved.secure_only_entities, &self.secure_only)),
             ("house_rules", (rules != saved.house_rules).then(|| json!(rules))),
             ("judge", judge),
         ];

@@ -113,7 +113,7 @@ async function itStartsWithNoOptionsSet(stage) {
   await stage.page.goto(stage.home);
   await stage.press("Protect and continue");
   await stage.page.locator(".node", { hasText: "script.let_in" }).first().waitFor();
-  assert.ok(stage.supervisor.options.protected_entities.includes("lock.front_door"));
+  assert.ok(stage.supervisor.options.secure_only_entities.includes("lock.front_door"));
 }
 
 async function theTerminalOffersToSignIn(stage) {

@@ -29,7 +29,7 @@ export async function onlyTheOwnerGetsIn(stage) {
     }
     stage.supervisor.user = stage.lab.admin_id;
     await stranger.goto(`${stage.supervisor.url}/sidebar`);
-    await stranger.frameLocator("iframe").getByText("What should no agent touch?").waitFor();
+    await stranger.frameLocator("iframe").getByText("What should no agent open?").waitFor();
     await stage.page.goto(stage.home);
   } else {
     const link = stage.run("panel");
@@ -64,7 +64,7 @@ export async function onlyTheOwnerGetsIn(stage) {
 }
 
 export async function theFirstRunProtectsTheDoors(stage) {
-  await stage.see("What should no agent touch?");
+  await stage.see("What should no agent open?");
   await stage.look("welcome");
   await stage.open("Reach");
   await stage.see("Nothing is protected yet");
@@ -76,15 +76,16 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.see("No file edits");
   await stage.look("edits-empty");
   await stage.page.goto(stage.home);
-  await stage.page.getByLabel(/lock\.shed/).uncheck();
+  await stage.page.getByLabel(/lock\.shed/).selectOption("open");
+  await stage.page.getByLabel(/cover\.garage_door/).selectOption("protect");
   await stage.page.getByLabel(/Work out rooms/).check();
   await stage.page.getByLabel("Send cards to my phone").selectOption("notify.mobile_app_phone");
   await stage.press("Protect and continue");
   await stage.page.locator(".node", { hasText: "input_boolean.guest_mode" }).first().waitFor();
   for (const saved of [
-    /lock\.front_door/,
-    /alarm_control_panel\.home/,
-    /cover\.garage_door/,
+    /secure_only_entities[^\]]*lock\.front_door/,
+    /secure_only_entities[^\]]*alarm_control_panel\.home/,
+    /protected_entities\W*cover\.garage_door/,
     /precise_targets"?: ?true/,
     /mobile_app_phone/,
   ])
@@ -178,6 +179,15 @@ export async function theRestOfTheSettingsWork(stage) {
 
 export async function protectionsAreShownAsTheyHold(stage) {
   await stage.open("Settings");
+  const lockUp = () =>
+    stage.ask(GATEWAY, stage.token, "services/lock/lock", { entity_id: "lock.front_door" });
+  assert.equal((await lockUp()).status, 200);
+  await stage.page.getByLabel("What agents may do with Front door").selectOption("protect");
+  await eventually("the choice", () =>
+    /protected_entities[^\]]*lock\.front_door/.test(stage.saved()),
+  );
+  assert.equal((await lockUp()).status, 422);
+
   const picker = stage.page.getByLabel("Protect another");
   await picker.fill("front door");
   await stage.page.locator(".matches li:first-child", { hasText: "lock.front_door" }).waitFor();

@@ -86,11 +86,12 @@ impl ApiRequest {
         Self { action, wire: Wire::WebSocket(command) }.checked()
     }
 
-    /// Saving what was read would put the blank in place of the real code.
+    /// Sending what was read would put the blank in place of the real code. In an editor's save, the
+    /// gate puts the code back.
     fn checked(self) -> Result<Self, ActionError> {
         let mut has_blank = false;
         match &self.action.0 {
-            Request::Save { config: Some(body), .. } | Request::Admin { body, .. } => {
+            Request::Admin { body, .. } => {
                 each_text(body, "", &mut |_, text| has_blank |= text.contains(BLANK));
             }
             // A message may quote one.

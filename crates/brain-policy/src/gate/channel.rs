@@ -1,5 +1,6 @@
 //! Where a request comes from.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -161,6 +162,9 @@ pub struct Context {
     pub looks_used: Option<u32>,
     /// A voice agent's Blocked services. `None` for the [defaults](super::DEFAULT_BLOCKED_SERVICES).
     pub blocked_services: Option<Vec<String>>,
+    /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists those
+    /// that count, and what depends on one that is not given asks.
+    pub states: BTreeMap<String, String>,
 }
 
 impl Context {

@@ -22,10 +22,9 @@ const PROSE: &[&str] =
 const MAX_DIFFED_LINES: usize = 20_000;
 
 /// The lines that an edit adds or removes. Line endings and trailing space do not count.
-fn changed_lines(edit: &Edit) -> String {
-    let [before, after] = [&edit.before, &edit.after].map(|text| {
-        text.trim_start_matches('\u{feff}').lines().map(str::trim_end).collect::<Vec<_>>()
-    });
+fn changed_lines(edit: &Edit, counted: fn(&str) -> &str) -> String {
+    let [before, after] = [&edit.before, &edit.after]
+        .map(|text| text.trim_start_matches('\u{feff}').lines().map(counted).collect::<Vec<_>>());
     if before.len().min(after.len()) > MAX_DIFFED_LINES {
         let [before, after] = [before, after].map(BTreeSet::from_iter);
         return before.symmetric_difference(&after).copied().collect::<Vec<_>>().join("\n");
@@ -36,6 +35,18 @@ fn changed_lines(edit: &Edit) -> String {
         .map(|change| change.value())
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// A line of YAML up to its comment.
+fn without_comment(line: &str) -> &str {
+    let mut starts = line.match_indices('#').filter_map(|(at, _)| line.get(..at));
+    let is_outside_quotes = |before: &str| {
+        ['"', '\''].iter().all(|quote| before.matches(*quote).count().is_multiple_of(2))
+    };
+    let code = starts.find(|before| {
+        (before.is_empty() || before.ends_with([' ', '\t'])) && is_outside_quotes(before)
+    });
+    code.unwrap_or(line).trim_end()
 }
 
 /// A configuration without its prose, and without steps such as switching a light.
@@ -91,7 +102,9 @@ impl Gate {
         let path = &edit.path;
         let mut rulings = vec![self.writing(path)];
         if path.is_yaml() {
-            self.add_mentions(&changed_lines(edit), "edit", reach);
+            let counted =
+                if self.settings.precise_targets { without_comment } else { str::trim_end };
+            self.add_mentions(&changed_lines(edit, counted), "edit", reach);
         }
         match &edit.houses {
             Ok([before, after]) => {
@@ -99,13 +112,13 @@ impl Gate {
                 let gate = |house: &Arc<House>, other: &House| match self.house.is_live()
                     && house.size() > 0
                 {
-                    true => self.with_house(house.refreshed(other, &self.house)),
-                    false => self.with_house(house.clone()),
+                    true => self.distrusting(house.refreshed(other, &self.house).into()),
+                    false => self.distrusting(house.clone()),
                 };
                 let (before, after) = (gate(before, after), gate(after, before));
                 rulings.push(self.added_code(&before.house, &after.house));
                 for id in changed_entities(&before.house, &after.house) {
-                    rulings.push(self.compare(id, &before, &after, reach));
+                    rulings.push(Self::compare(id, [&before, &after], &self.house, reach));
                 }
             }
             Err(cause)
@@ -142,7 +155,7 @@ impl Gate {
             let reach = self.reach_from(&attempt.start);
             let effects = reach.effects.into_iter().filter(|effect| effect.role != Role::Named);
             for effect in effects.filter(|effect| effect.role != Role::Observed) {
-                if self.bars(&effect)
+                if self.touches(&effect)
                     || (effect.route.certain && self.tripwire.covers(&effect, &self.house))
                 {
                     leads.barred.push(effect.clone());
@@ -151,7 +164,6 @@ impl Gate {
             }
             let matters = |step: &Unknown| {
                 step.route.cause == Cause::Direct
-                    && !step.trusted
                     && (self.prompts(step)
                         || (self.protection.is_set()
                             && self.protection.within(&step.bound, &self.house).next().is_some()))
@@ -161,15 +173,23 @@ impl Gate {
         leads
     }
 
-    fn compare(&self, id: &str, before: &Self, after: &Self, reach: &mut Reach) -> Option<Ruling> {
+    /// Holds what `id` leads to before and after against each other. `running` is the house in
+    /// whose terms `reach` is.
+    pub(super) fn compare(
+        id: &str,
+        [before, after]: [&Self; 2],
+        running: &House,
+        reach: &mut Reach,
+    ) -> Option<Ruling> {
         let (old, new) = (before.leads(id), after.leads(id));
         // What it would newly do is for the house rules, and may happen at any time.
         for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
             let mut effect = Effect {
-                node: self.house.thing(&effect.entity_id).map(|thing| thing.node),
+                node: running.thing(&effect.entity_id).map(|thing| thing.node),
                 ..effect.clone()
             };
             effect.route.delay(None);
+            effect.route.is_edit = true;
             reach.effects.push(effect);
         }
         let configs = [before, after].map(|gate| {

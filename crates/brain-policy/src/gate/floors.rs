@@ -1,12 +1,14 @@
 //! The first step of the gate: the tripwire and the protected entities.
 
+use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
 
+use super::securing::may_weaken;
 use super::unknown_steps::concern_if_steered;
 use super::{Gate, Verdict};
-use crate::house::{Behavior, Kind, Thing};
+use crate::house::{Kind, Thing};
 use crate::reach::{Bound, Cause, Concern, Effect, Notice, Reach, Role, Route, Start, Unknown};
-use crate::services::{Command, opens, outcomes, secures, securing, wrapper_state};
+use crate::services::{Command, securing};
 use crate::value::Fields;
 
 /// Why the floors refuse an action, or send it to the owner.
@@ -20,6 +22,10 @@ pub(crate) enum Objection<'a> {
     Event(&'a SmolStr),
     Words(&'a Unknown),
     Possible(&'a Effect),
+    /// It arms a secure-only alarm, which may be in a stronger mode.
+    Rearming(&'a Effect),
+    /// An edit or a dashboard names a protected entity, and is not seen to act on it.
+    Mentioned(&'a Effect),
     /// An unknown step, with a protected entity it could reach.
     Unknown(&'a Unknown, &'a SmolStr),
     Peek,
@@ -28,7 +34,11 @@ pub(crate) enum Objection<'a> {
 impl Objection<'_> {
     pub(crate) fn verdict(&self) -> Verdict {
         match self {
-            Self::Possible(_) | Self::Unknown(..) | Self::Peek => Verdict::Ask,
+            Self::Possible(_)
+            | Self::Rearming(_)
+            | Self::Mentioned(_)
+            | Self::Unknown(..)
+            | Self::Peek => Verdict::Ask,
             _ => Verdict::Deny,
         }
     }
@@ -38,17 +48,19 @@ impl Gate {
     /// Adds an effect on a protected entity for each control or unknown step that works its hardware.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let implied = |door, by: &SmolStr, command: Command, route: &Route| {
-            Some(Effect {
-                entity_id: self.house.id_of(door)?.clone(),
-                node: Some(door),
-                command,
-                route: route.through(by).if_sure(false),
-                role: Role::SameHardware,
-            })
+            let mut way = route.through(by).if_sure(false);
+            // Trust does not cover the sure use of a door's hardware.
+            way.is_vouched_for &= !route.certain;
+            Some(Effect::new(self.house.at(door)?.into(), command, way, Role::SameHardware))
         };
         let mut all = Vec::new();
         for effect in reach.effects.iter().filter(|effect| effect.role == Role::Called) {
-            for door in self.protection.worked_by(effect) {
+            let is_trusted = |door: &NodeIndex| {
+                !effect.route.is_edit
+                    && self.trust.steps.matches(&effect.entity_id)
+                    && effect.node.is_some_and(|control| self.protection.is_beside(*door, control))
+            };
+            for door in self.protection.worked_by(effect).filter(|door| !is_trusted(door)) {
                 let closing =
                     self.house.at(door).filter(|_| self.protection.is_closing(door, effect));
                 let command = closing
@@ -115,11 +127,23 @@ impl Gate {
             let barred = effects.filter(|effect| self.bars(effect));
             barred.min_by_key(|effect| (self.secures(effect), effect.role != Role::Called))
         };
-        worst(&mut certain())
+        let is_milder = |effect: &Effect| {
+            (effect.is_a_mention() && self.settings.precise_targets)
+                || self.secures_with_leave(effect)
+        };
+        let mild = |effect: &'a Effect| match effect.role {
+            Role::Named => Objection::Mentioned(effect),
+            _ => Objection::Rearming(effect),
+        };
+        worst(&mut certain().filter(|effect| !is_milder(effect)))
             .map(Objection::Protected)
             .or_else(|| reach.notices.iter().find_map(|notice| self.blunt(notice)))
             .or_else(|| reach.unknown.iter().find(|step| is_spoken(step)).map(Objection::Words))
-            .or_else(|| worst(&mut reach.effects.iter()).map(Objection::Possible))
+            .or_else(|| {
+                worst(&mut reach.effects.iter().filter(|it| !is_milder(it)))
+                    .map(Objection::Possible)
+            })
+            .or_else(|| worst(&mut reach.effects.iter()).map(mild))
             .or_else(|| {
                 let mut steps = reach.unknown.iter();
                 steps.find_map(|step| Some(Objection::Unknown(step, self.endangered_by(step)?)))
@@ -127,8 +151,9 @@ impl Gate {
             .or(peek)
     }
 
-    /// Whether an effect lands on a protected entity in a way that counts.
-    pub(crate) fn bars(&self, effect: &Effect) -> bool {
+    /// Whether an effect lands on a protected entity in a way that counts, were there no trust and
+    /// no leave to secure.
+    pub(super) fn touches(&self, effect: &Effect) -> bool {
         let happens_by_itself = matches!(effect.route.cause, Cause::Triggered | Cause::SwitchedOn);
         let is_given_up = effect.route.cause == Cause::SwitchedOff && !effect.route.is_rescue;
         effect.role != Role::Observed
@@ -137,34 +162,15 @@ impl Gate {
             && !(is_given_up && self.only_opens(effect))
     }
 
-    fn only_opens(&self, effect: &Effect) -> bool {
-        match (effect.role, effect.node) {
-            (Role::SameHardware, Some(door)) => {
-                !self.secures(effect) && self.protection.is_opening(door, effect)
-            }
-            (role, _) => role == Role::Called && opens(&effect.command),
-        }
-    }
-
-    /// Whether an effect locks, closes or arms. For a switch, that depends on what it is shown as.
-    pub(crate) fn secures(&self, effect: &Effect) -> bool {
-        if effect.role == Role::Named {
-            return false;
-        }
-        let switch = effect
-            .node
-            .and_then(|node| self.house.at(node))
-            .filter(|_| effect.command.domain == "switch");
-        let Some(switch) = switch else { return secures(&effect.command) };
-        self.house.wrappers_of(switch).any(|shown| {
-            let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
-            outcomes(&effect.command).iter().all(|outcome| {
-                matches!(
-                    wrapper_state(&shown.domain, &outcome.state, invert).as_text(),
-                    Some("locked" | "closed")
-                )
-            })
-        })
+    /// Whether the floors object to an effect.
+    pub(crate) fn bars(&self, effect: &Effect) -> bool {
+        // Trusting what an automation does is no leave to switch it off.
+        let route = &effect.route;
+        let is_accepted =
+            route.is_vouched_for && !route.certain && route.cause != Cause::SwitchedOff;
+        self.touches(effect)
+            && !is_accepted
+            && (!self.secures_with_leave(effect) || may_weaken(effect))
     }
 
     /// The refusals that `precise_targets` turns off.
@@ -190,7 +196,7 @@ impl Gate {
     }
 }
 
-/// Whether the action is sure to hand Home Assistant free text.
+/// Whether the request itself is sure to hand Home Assistant free text.
 fn is_spoken(step: &Unknown) -> bool {
-    matches!(step.bound, Bound::Words(_)) && step.route.cause == Cause::Direct && step.route.certain
+    matches!(step.bound, Bound::Words(_)) && step.route.own && step.route.certain
 }

@@ -37,8 +37,12 @@ pub(super) struct Hardware {
     pub(super) steps: Vec<(SmolStr, Fields)>,
     /// Whether closing it sends all that opening does, so that closing a shut door opens it.
     pub(super) closes_by_pulse: bool,
-    /// The integrations through which it can be reached; `None` if any may do.
-    pub(super) integrations: Option<FxHashSet<SmolStr>>,
+    /// The integrations through which it is known to be reached.
+    integrations: FxHashSet<SmolStr>,
+    /// The domains of those of its entities whose integration is not known.
+    unregistered: Vec<SmolStr>,
+    /// Whether nothing shows how it is reached.
+    pub(super) is_unread: bool,
 }
 
 /// What one command to the protected entity comes to.
@@ -133,14 +137,14 @@ impl<'h> Passed<'h> {
 
 impl Hardware {
     pub(super) fn of(door: &Thing, house: &House) -> Self {
-        let integrations = door.platform().map(|own| FxHashSet::from_iter([SmolStr::from(own)]));
-        let mut hardware = Self { integrations, ..Self::default() };
+        let mut hardware = Self::default();
+        hardware.add_integration_of(door);
         let passes = |own_change| -> Vec<_> {
             let services = services_of(&door.domain).iter().filter(|it| **it != "toggle");
             services.map(|service| Passed::new(door, service, own_change, house)).collect()
         };
         match &door.behavior {
-            Behavior::Hidden(_) => hardware.integrations = None,
+            Behavior::Hidden(_) => hardware.is_unread = true,
             Behavior::Mqtt => hardware.add_topics(door, house),
             Behavior::Scripted(_)
             | Behavior::Group(_)
@@ -221,8 +225,8 @@ impl Hardware {
             self.steps.extend(opening_steps().map(|step| (step.step.clone(), step.data.clone())));
         }
         for step in passes.iter().flat_map(|pass| &pass.steps) {
-            if let (Bound::Integration(name), Some(all)) = (&step.bound, &mut self.integrations) {
-                all.insert(name.clone());
+            if let Bound::Integration(name) = &step.bound {
+                self.integrations.insert(name.clone());
             }
         }
         if matches!(door.behavior, Behavior::Scripted(_)) {
@@ -234,10 +238,26 @@ impl Hardware {
         if !self.parts.contains(&part.node) {
             self.parts.push(part.node);
         }
-        self.integrations = self.integrations.take().zip(part.platform()).map(|(mut all, own)| {
-            all.insert(own.into());
-            all
-        });
+        self.add_integration_of(part);
+    }
+
+    fn add_integration_of(&mut self, thing: &Thing) {
+        match thing.platform() {
+            Some(own) => self.integrations.extend([own.into()]),
+            None => self.unregistered.push(thing.domain.clone()),
+        }
+    }
+
+    /// Whether it may be reached through `integration`.
+    pub(super) fn may_belong_to(&self, integration: &str, house: &House) -> bool {
+        self.is_unread
+            || self.integrations.contains(integration)
+            || self.unregistered.iter().any(|domain| house.could_provide(integration, domain))
+    }
+
+    /// Whether it is opened by a step of this name whose address could not be worked out.
+    pub(super) fn has_unread_message(&self, name: &str) -> bool {
+        self.steps.iter().any(|(own, data)| own == name && *data.get("topic") == Val::Any)
     }
 
     fn compare_directions(&mut self, passes: &[Passed<'_>], house: &House) {

@@ -29,7 +29,7 @@ fn reading(path: &HousePath) -> Option<Ruling> {
 }
 
 impl Gate {
-    /// What the floors say to a request that is not for Home Assistant's API. Adds to `reach`.
+    /// What the floors say to a command, a file, a tool or an editor's save. Adds to `reach`.
     pub(super) fn local_floors(&self, request: &Request, reach: &mut Reach) -> Option<Ruling> {
         match request {
             Request::Tool(name)
@@ -42,6 +42,9 @@ impl Gate {
             Request::ReadFile(path) => reading(path),
             Request::Shell(command) => self.shell_floors(command, reach),
             Request::Edit(edit) => self.edit_floors(edit, reach),
+            Request::Save { domain, key, config } => {
+                self.save_floors((domain, key), config.as_ref(), reach)
+            }
             _ => None,
         }
     }
@@ -73,10 +76,9 @@ impl Gate {
         let named =
             words.flat_map(ids::mentioned_in).filter(|id| !crate::services::is_action_name(id));
         for entity_id in named.chain(by_registry_id) {
-            let node = self.house.thing(&entity_id).map(|thing| thing.node);
             let command = Command::new(within, "name", Fields::default());
             let effect =
-                Effect { entity_id, node, command, route: Route::start(), role: Role::Named };
+                Effect::new(self.house.subject(&entity_id), command, Route::start(), Role::Named);
             if self.bars(&effect) || self.tripwire.covers(&effect, &self.house) {
                 reach.effects.push(effect);
             }

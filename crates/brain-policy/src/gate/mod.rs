@@ -14,10 +14,13 @@ mod permit;
 pub(crate) mod protection;
 mod restoring;
 mod review;
+mod saves;
+mod securing;
 mod speakers;
 mod standing;
 mod steps;
 mod suggestion;
+pub(crate) mod trust;
 mod unknown_steps;
 mod voice;
 mod widening;
@@ -37,7 +40,8 @@ pub use voice::DEFAULT_BLOCKED_SERVICES;
 
 use self::protection::{Listed, Protection};
 use self::steps::Ruling;
-use crate::action::Action;
+use self::trust::Trust;
+use crate::action::{Action, Request};
 use crate::house::House;
 use crate::inventory::{Entity, Inventory};
 use crate::patterns::Patterns;
@@ -52,7 +56,7 @@ pub struct Gate {
     settings: Settings,
     pub(crate) protection: Protection,
     pub(crate) tripwire: Listed,
-    pub(crate) trusted: Patterns,
+    pub(crate) trust: Trust,
     pub(crate) rules: Rules,
     pub(crate) relevant: Relevant,
     /// Why the stored settings could not be used.
@@ -88,20 +92,20 @@ impl Gate {
                 expected: "a list of at most ten rules",
             });
         }
-        let listed = |written, pins| Ok(Listed::new(Patterns::new(written)?, &house, pins));
+        let guarded = Patterns::new(settings.guarded_entities())?;
+        let untouchable = Patterns::new(&settings.protected_entities)?;
         let gate = Self {
             relevant: Relevant::default(),
             rules: Rules::new(&settings.house_rules, &house, earlier),
             corrupt: None,
             is_stand_in: false,
-            protection: Protection::new(
-                listed(&settings.protected_entities, &pins.protected)?,
+            protection: Protection::new(guarded, untouchable, &house, &pins.protected),
+            tripwire: Listed::new(
+                Patterns::new(&settings.tripwire_entities)?,
                 &house,
+                &pins.tripwire,
             ),
-            tripwire: listed(&settings.tripwire_entities, &pins.tripwire)?,
-            trusted: Patterns::new(
-                settings.trusted_services.iter().chain(&settings.trusted_entities),
-            )?,
+            trust: Trust::new(&settings, &house)?,
             house,
             settings,
         };
@@ -117,9 +121,14 @@ impl Gate {
     pub fn refusing_changes(house: impl Into<Arc<House>>, cause: &dyn std::fmt::Display) -> Self {
         let house = house.into();
         Self {
-            protection: Protection::new(Listed::default(), &house),
+            protection: Protection::new(
+                Patterns::default(),
+                Patterns::default(),
+                &house,
+                &Default::default(),
+            ),
             tripwire: Listed::default(),
-            trusted: Patterns::default(),
+            trust: Trust::default(),
             rules: Rules::default(),
             relevant: Relevant::default(),
             corrupt: Some(cause.to_string()),
@@ -148,7 +157,17 @@ impl Gate {
     pub fn with_house(&self, house: impl Into<Arc<House>>) -> Self {
         let house = house.into();
         let earlier = Some((&self.rules, &*self.house));
-        self.moved(Rules::new(&self.settings.house_rules, &house, earlier), house)
+        self.moved(
+            Rules::new(&self.settings.house_rules, &house, earlier),
+            self.trust.moved(&house),
+            house,
+        )
+    }
+
+    /// As [`Self::with_house`], for judging an edit, in which trust does not count.
+    fn distrusting(&self, house: Arc<House>) -> Self {
+        let earlier = Some((&self.rules, &*self.house));
+        self.moved(Rules::new(&self.settings.house_rules, &house, earlier), Trust::default(), house)
     }
 
     /// A small gate to keep while the house is read again, so that two houses are not in memory at
@@ -174,16 +193,21 @@ impl Gate {
         });
         Self {
             is_stand_in: true,
-            ..self.moved(self.rules.moved(&self.house, &house), house.into())
+            ..self.moved(
+                self.rules.moved(&self.house, &house),
+                self.trust.moved(&house),
+                house.into(),
+            )
         }
     }
 
-    fn moved(&self, rules: Rules, house: Arc<House>) -> Self {
-        let carry = |list: &Listed| Listed::new(list.patterns.clone(), &house, &list.matched);
+    fn moved(&self, rules: Rules, trust: Trust, house: Arc<House>) -> Self {
+        let Protection { listed, untouchable, .. } = &self.protection;
+        let (all, untouchable) = (listed.patterns.clone(), untouchable.patterns.clone());
         Self {
-            protection: Protection::new(carry(&self.protection.listed), &house),
-            tripwire: carry(&self.tripwire),
-            trusted: self.trusted.clone(),
+            protection: Protection::new(all, untouchable, &house, &listed.matched),
+            tripwire: Listed::new(self.tripwire.patterns.clone(), &house, &self.tripwire.matched),
+            trust,
             rules,
             corrupt: self.corrupt.clone(),
             is_stand_in: false,
@@ -200,7 +224,7 @@ impl Gate {
         Pins { protected, tripwire: self.tripwire.matched.clone() }
     }
 
-    /// The ids of the entities that are on the protected list, and are not tripwires.
+    /// The ids of the entities that are protected or secure-only, and are not tripwires.
     pub fn protected_entities(&self) -> impl Iterator<Item = &str> {
         let listed = self.house.things().filter(|thing| self.protection.listed.has(thing));
         listed.filter(|thing| !self.tripwire.has(thing)).map(|thing| thing.id.as_str())
@@ -218,8 +242,14 @@ impl Gate {
 
     /// What in the settings is probably not what the owner meant.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = self.protection.listed.unmatched("protected_entities", &self.house);
-        warnings.extend(self.tripwire.unmatched("tripwire_entities", &self.house));
+        let strict = &self.protection.untouchable.patterns.written;
+        let list_of = |line: &str| match strict.iter().any(|own| own == line) {
+            true => "protected_entities",
+            false => "secure_only_entities",
+        };
+        let mut warnings = self.protection.listed.unmatched(list_of, &self.house);
+        warnings.extend(self.tripwire.unmatched(|_| "tripwire_entities", &self.house));
+        warnings.extend(self.trust.unmatched(&self.house));
         let absent = self
             .settings
             .cameras
@@ -240,8 +270,12 @@ impl Gate {
     /// Everything `action` would reach through Home Assistant. For a command or an edit, see
     /// [`Decision::reach`].
     pub fn reach(&self, action: &Action) -> Reach {
+        self.reach_of(&action.0)
+    }
+
+    fn reach_of(&self, request: &Request) -> Reach {
         let mut walk = Walk::new(self);
-        walk.request(&action.0);
+        walk.request(request);
         self.completed(walk.finish())
     }
 
@@ -258,7 +292,7 @@ impl Gate {
         let is_ruled = |effect: &Effect| self.rules.may_be_broken_by(effect, &self.house);
         reach
             .effects
-            .retain(|effect| !effect.route.conditioned || self.bars(effect) || is_ruled(effect));
+            .retain(|effect| !effect.route.conditioned || self.touches(effect) || is_ruled(effect));
         reach
     }
 

@@ -79,7 +79,13 @@ impl Gate {
     pub fn admit(&self, request: &ApiRequest, context: &Context) -> (Decision, Admission) {
         let decision = self.decide(request.action(), context);
         let permit = || Permit {
-            wire: request.wire.clone(),
+            wire: match (request.wire.clone(), self.with_secrets(&request.action().0)) {
+                (
+                    Wire::Rest { method, path, .. },
+                    Some(Request::Save { config: Some(body), .. }),
+                ) => Wire::Rest { method, path, body },
+                (wire, _) => wire,
+            },
             aftermath: aftermath(&request.action().0, &decision.reach),
         };
         let admission = match decision.verdict {

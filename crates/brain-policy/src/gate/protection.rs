@@ -17,7 +17,7 @@ use crate::reach::{Bound, Effect, Unknown};
 use crate::services::is_control;
 
 /// For each line of a list, the identities of the entities that it has matched.
-type Matched = BTreeMap<String, BTreeSet<String>>;
+pub(super) type Matched = BTreeMap<String, BTreeSet<String>>;
 
 /// Which entities the owner's lists have matched, by what stays the same through a rename. Keep it
 /// between runs, and give it to [`Gate::resume`](super::Gate::resume).
@@ -80,7 +80,11 @@ impl Listed {
     }
 
     /// A warning for each pattern that matches no entity.
-    pub(super) fn unmatched(&self, setting: &str, house: &House) -> Vec<String> {
+    pub(super) fn unmatched(
+        &self,
+        setting_of: impl Fn(&str) -> &'static str,
+        house: &House,
+    ) -> Vec<String> {
         let unmatched = self.patterns.each().filter(|(pattern, alone)| {
             let pinned = self.matched.get(pattern.as_str());
             let is_renamed =
@@ -105,7 +109,7 @@ impl Listed {
                 domain_of(id) == domain_of(pattern) || *distance * 3 <= wanted.len()
             });
             let hint = nearest.map(|(.., id)| format!(" The nearest is {id}.")).unwrap_or_default();
-            format!("`{pattern}` in {setting} matches no entity.{hint}")
+            format!("`{pattern}` in {} matches no entity.{hint}", setting_of(pattern))
         };
         unmatched.map(|(pattern, _)| warn(pattern)).collect()
     }
@@ -142,7 +146,10 @@ pub(crate) fn is_way_in(thing: &Thing) -> bool {
 /// The protected entities, and what else can work them.
 #[derive(Debug, Clone)]
 pub(crate) struct Protection {
+    /// Those that are protected or secure-only.
     pub(crate) listed: Listed,
+    /// Those of them that may not even be secured.
+    pub(crate) untouchable: Listed,
     /// The protected entities whose hardware another entity also works.
     works: FxHashMap<NodeIndex, Vec<NodeIndex>>,
     /// The hardware behind each protected entity.
@@ -154,7 +161,15 @@ pub(crate) struct Protection {
 }
 
 impl Protection {
-    pub(super) fn new(listed: Listed, house: &House) -> Self {
+    /// `earlier` is what each line of the two lists matched before.
+    pub(super) fn new(
+        all: Patterns,
+        untouchable: Patterns,
+        house: &House,
+        earlier: &Matched,
+    ) -> Self {
+        let [listed, untouchable] =
+            [all, untouchable].map(|lines| Listed::new(lines, house, earlier));
         let mut works: FxHashMap<_, Vec<_>> = FxHashMap::default();
         let (mut all_hardware, mut shut_doors) = (Vec::new(), Vec::new());
         for thing in listed.things(house) {
@@ -182,16 +197,27 @@ impl Protection {
         let unlisted = patterns.filter(|pattern| house.thing(pattern).is_none());
         let unlisted =
             unlisted.map(|pattern| (domain_of(pattern).into(), pattern.clone())).collect();
-        Self { listed, works, hardware: all_hardware, unlisted, shut_doors }
+        Self { listed, untouchable, works, hardware: all_hardware, unlisted, shut_doors }
     }
 
     pub(crate) fn is_set(&self) -> bool {
         !self.listed.patterns.is_empty()
     }
 
-    fn hardware_of(&self, door: NodeIndex) -> Option<&Hardware> {
+    pub(super) fn hardware_of(&self, door: NodeIndex) -> Option<&Hardware> {
         let at = self.hardware.binary_search_by_key(&door, |(node, _)| *node).ok()?;
         self.hardware.get(at).map(|(_, hardware)| hardware)
+    }
+
+    /// Whether `control` works the hardware of any protected entity.
+    pub(super) fn is_worked_by(&self, control: NodeIndex) -> bool {
+        self.works.contains_key(&control)
+    }
+
+    /// Whether `control` is on the same device as `door`, and is not what works it.
+    pub(super) fn is_beside(&self, door: NodeIndex, control: NodeIndex) -> bool {
+        self.works.get(&control).is_some_and(|doors| doors.contains(&door))
+            && self.hardware_of(door).is_some_and(|hardware| !hardware.parts.contains(&control))
     }
 
     pub(crate) fn closes_by_pulse(&self, door: &Thing) -> bool {
@@ -244,9 +270,7 @@ impl Protection {
         house: &'a House,
     ) -> impl Iterator<Item = &'a SmolStr> {
         let known = self.hardware.iter().filter(move |(_, hardware)| match bound {
-            Bound::Integration(name) => {
-                hardware.integrations.as_ref().is_none_or(|names| names.contains(name))
-            }
+            Bound::Integration(name) => hardware.may_belong_to(name, house),
             Bound::Unlisted(_) => false,
             _ => true,
         });
@@ -254,6 +278,7 @@ impl Protection {
             Bound::Unlisted(command) => {
                 *domain == command.domain || is_glob(domain) || domain.is_empty()
             }
+            Bound::Integration(name) => house.could_provide(name, domain),
             _ => true,
         });
         // With no match in the house, a list that is set still counts against a step with no bound.

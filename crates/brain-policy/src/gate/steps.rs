@@ -61,8 +61,10 @@ impl Gate {
     /// If it comes down to the judge, the decision is an ask (or a refusal, where nobody can be
     /// asked) with a [`Decision::question`]. Put the answer in [`Context::judge`] and decide again.
     pub fn decide(&self, action: &Action, context: &Context) -> Decision {
-        let (request, channel) = (&action.0, context.channel);
-        let mut reach = self.reach(action);
+        let refilled = self.with_secrets(&action.0);
+        let (request, channel) = (refilled.as_ref().unwrap_or(&action.0), context.channel);
+        let mut reach = self.reach_of(request);
+        self.weigh_arming(&mut reach, &context.states);
         let mut ruling = self.rule_on(request, &mut reach, context);
         let needs_judge = ruling.step == Step::Judge && context.judge.is_none();
         let question = needs_judge.then(|| self.question(request, &reach, &context.said));
@@ -133,7 +135,11 @@ impl Gate {
         let local = self.local_floors(request, reach);
         let general = self.objection(reach).map(|objection| Ruling {
             tripped: matches!(objection, Objection::Tripwire(effect) if !effect.route.swept),
-            ..Ruling::new(objection.verdict(), Step::Floor, self.explain(&objection, reach))
+            ..Ruling::new(
+                objection.verdict(),
+                Step::Floor,
+                self.explain(&objection, reach) + &self.trust_hint(&objection, request),
+            )
         });
         let exposure =
             (channel == Channel::VoiceAssistant).then(|| self.exposure(request, reach)).flatten();

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Gate, wording};
-use crate::house::Thing;
+use crate::house::{Rules, Thing};
 use crate::ids::object_of;
 use crate::reach::{Bound, CHOSEN_ACTION, Cause, Concern, Unknown};
 use crate::services::{is_notification, secures};
@@ -16,6 +16,15 @@ const ADDRESSING: &[&str] =
 const COMMON: &[&str] =
     &["the", "door", "doors", "lock", "main", "home", "house", "smart", "cover"];
 const OPENING: &[&str] = &["open", "unlatch", "release", "buzz", "toggle", "pulse", "trigger"];
+/// Words of a message that works a door or a whole network, whichever device it is for.
+const DOOR_COMMANDS: &[&str] =
+    &["unlock", "unlatch", "disarm", "open", "bridge", "broadcast", "multicast"];
+/// Actions that reach only the devices in their target.
+#[rustfmt::skip]
+const DEVICE_SETTINGS: &[&str] = &[
+    "zwave_js.set_config_parameter", "zwave_js.bulk_set_partial_config_parameters",
+    "zwave_js.set_value", "zwave_js.refresh_value", "zwave_js.ping", "zwave_js.reset_meter",
+];
 const SECURING: &[&str] = &["close", "arm", "status", "state", "notify", "log", "snapshot"];
 
 fn words(text: &str) -> impl Iterator<Item = String> + use<> {
@@ -24,12 +33,23 @@ fn words(text: &str) -> impl Iterator<Item = String> + use<> {
     words.map(str::to_owned).collect::<Vec<_>>().into_iter()
 }
 
-/// Whether the name of a step and what it is aimed at speak of opening `door`.
-fn speaks_of_opening(step: &Unknown, door: &Thing) -> bool {
+/// The words in the name of a step and in what it is aimed at.
+fn said_by(step: &Unknown) -> Vec<String> {
     let mut said: Vec<_> = words(object_of(&step.step)).collect();
     for value in ADDRESSING.iter().filter_map(|key| step.data.listed(key)) {
         value.each_text(&mut |text| said.extend(words(text)));
     }
+    said
+}
+
+fn has_name(said: &[String], name: &str) -> bool {
+    let name: Vec<_> = words(name).collect();
+    !name.is_empty() && said.windows(name.len()).any(|words| words == name)
+}
+
+/// Whether the name of a step and what it is aimed at speak of opening `door`.
+fn speaks_of_opening(step: &Unknown, door: &Thing) -> bool {
+    let said = said_by(step);
     let says = |any: &[&str]| said.iter().any(|word| any.contains(&word.as_str()));
     let names = door.entity.name.iter().map(String::as_str).chain([object_of(&door.id)]);
     let names: Vec<Vec<_>> = names.map(|name| words(name).collect()).collect();
@@ -63,7 +83,85 @@ fn is_steered(step: &Unknown) -> bool {
     step.route.steered && concern_if_steered(step) >= least
 }
 
+/// Whether the owner's own script sends a message to an address that is known.
+fn is_a_fixed_message(step: &Unknown) -> bool {
+    let is_known = |value: &Val| match value {
+        Val::List(items) => items.iter().all(|item| item.printed().is_some()),
+        value => value.alternatives().iter().all(|it| it.printed().is_some()),
+    };
+    !step.route.is_filled_in()
+        && match step.step.as_str() {
+            "mqtt.publish" => step.data.listed("topic").is_some_and(is_known),
+            "remote.send_command" => {
+                ["command", "device"].iter().all(|key| is_known(step.data.get(key)))
+            }
+            _ => false,
+        }
+}
+
 impl Gate {
+    fn is_a_doors_own(&self, step: &Unknown) -> bool {
+        step.route.on_behalf_of.is_some() && !step.route.is_filled_in() && !step.is_behind_trigger()
+    }
+
+    /// Whether a fixed message may be for `door`. One that is known to open it is judged as its hardware.
+    fn may_be_addressed(&self, door: &Thing, step: &Unknown) -> bool {
+        let Some(hardware) = self.protection.hardware_of(door.node) else { return true };
+        if hardware.is_unread
+            || hardware.has_unread_message(&step.step)
+            || speaks_of_opening(step, door)
+        {
+            return true;
+        }
+        // A device that announces itself has topics that no file shows. They hold one of its names.
+        let parts = hardware.parts.iter().filter_map(|part| self.house.at(*part)).chain([door]);
+        let mut announced = parts.filter(|it| {
+            it.platform().is_none_or(|own| own == "mqtt") && it.entity.config.is_none()
+        });
+        let said = said_by(step);
+        let is_about_doors = said.iter().any(|word| DOOR_COMMANDS.contains(&word.as_str()));
+        step.step == "mqtt.publish"
+            && announced.any(|part| {
+                is_about_doors || self.addresses_of(part).any(|name| has_name(&said, name))
+            })
+    }
+
+    /// What an entity and its device are called, and their addresses.
+    fn addresses_of<'a>(&'a self, thing: &'a Thing) -> impl Iterator<Item = &'a str> {
+        let entity = &thing.entity;
+        let devices = self.house.registries().devices.iter();
+        let device = devices.filter(|device| Some(&device.id) == entity.device_id.as_ref());
+        let address = entity.unique_id.iter().filter_map(|id| id.split('_').next());
+        let names = entity.name.iter().chain(device.map(|device| &device.name));
+        names.map(String::as_str).chain([object_of(&thing.id)]).chain(address)
+    }
+
+    /// Whether an integration's action only sets up devices that it names, none of them protected.
+    fn is_aimed_elsewhere(&self, step: &Unknown) -> bool {
+        if !DEVICE_SETTINGS.contains(&step.step.as_str()) {
+            return false;
+        }
+        let aim = self.house.select(&step.data, Rules::Exclusion);
+        let is_apart = |thing: &Thing| {
+            let mut device = self.house.siblings(thing).into_iter().chain([thing]);
+            device
+                .all(|it| !self.protection.listed.has(it) && !self.protection.is_worked_by(it.node))
+        };
+        let is_settled = !aim.unsettled && aim.all.is_none() && !aim.hits.is_empty();
+        is_settled && aim.hits.iter().all(|hit| hit.thing.is_some_and(is_apart))
+    }
+
+    /// Whether an unknown step could reach `door`, whatever sets the step going.
+    pub(crate) fn could_reach(&self, step: &Unknown, door: &Thing) -> bool {
+        match is_a_fixed_message(step) {
+            true => self.may_be_addressed(door, step),
+            false => {
+                !self.is_aimed_elsewhere(step)
+                    && self.protection.within(&step.bound, &self.house).any(|id| *id == door.id)
+            }
+        }
+    }
+
     /// A protected entity that makes an unknown step ask.
     pub(super) fn endangered_by<'a>(&'a self, step: &'a Unknown) -> Option<&'a SmolStr> {
         let mut within = self.protection.within(&step.bound, &self.house);
@@ -79,6 +177,17 @@ impl Gate {
                 within.next().filter(|_| !(happens_by_itself && secures(command)))
             }
             Bound::Unexplored => within.next(),
+            // A door's own way of locking is part of the effect on that door.
+            Bound::Anything | Bound::Integration(_) if self.is_a_doors_own(step) => {
+                any_where(&|door| {
+                    Some(door.node) != step.route.on_behalf_of && speaks_of_opening(step, door)
+                })
+            }
+            _ if !step.is_behind_trigger() && is_a_fixed_message(step) => {
+                let mut doors = self.protection.listed.things(&self.house);
+                doors.find(|door| self.may_be_addressed(door, step)).map(|door| &door.id)
+            }
+            Bound::Integration(_) if self.is_aimed_elsewhere(step) => None,
             _ if !step.is_behind_trigger() => within.next(),
             Bound::Words(Some(text)) => any_where(&|door| wording::is_spoken_of(door, text)),
             _ if step.route.cause == Cause::SwitchedOff => None,

@@ -5,7 +5,7 @@ use super::{Gate, Verdict};
 use crate::action::{Action, Forbidden};
 use crate::house::{Behavior, Thing};
 use crate::ids::object_of;
-use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
+use crate::reach::{Arming, Cause, Effect, Reach, Role, Unknown};
 use crate::rules::{Breach, Culprit};
 
 /// Entity ids offered in one refusal.
@@ -36,6 +36,17 @@ impl Gate {
                     Role::Named if effect.command.domain == "shell" => {
                         "Use the Home Assistant tools, which can be checked.".to_owned()
                     }
+                    Role::Named if effect.is_a_mention() => "Only the owner can make this change. \
+                        With `precise_targets: true`, one that only reads or shows it asks the owner instead.".to_owned(),
+                    Role::Named if effect.command.service == "edit" => {
+                        "Only the owner can make this change.".to_owned()
+                    }
+                    _ if effect.arming == Arming::Weaker => {
+                        "That would leave it less secure than it is, so only the owner can do it.".to_owned()
+                    }
+                    Role::Called if self.secures(effect) && effect.route.cause == Cause::Direct && !effect.route.is_edit => format!(
+                        "Only the owner can act on it, unless it is moved to secure_only_entities. {}", instead("")
+                    ).trim_end().to_owned(),
                     Role::Named => {
                         "Leave it out of the request, or ask the owner to do this.".to_owned()
                     }
@@ -50,6 +61,15 @@ impl Gate {
                 describe(effect),
                 self.how_protected(effect),
                 self.opaque_hint(effect).unwrap_or_default(),
+            ),
+            Objection::Rearming(effect) => format!(
+                "{}, whose present mode is not known and may be a stronger one. Only the owner can approve this.",
+                describe(effect)
+            ),
+            Objection::Mentioned(effect) => format!(
+                "{}, {}. It is not seen to act on it. Only the owner can approve this.",
+                describe(effect),
+                self.how_protected(effect)
             ),
             Objection::Place(kind, id, inside) => {
                 let cause = match inside {
@@ -80,7 +100,7 @@ impl Gate {
                  the owner can approve this.{}",
                 step_path(step),
                 step.why,
-                self.trust_hint(step),
+                self.folder_hint(step),
             ),
             Objection::Peek => {
                 "A template in this request could read a camera's token or a code, so \
@@ -114,7 +134,10 @@ impl Gate {
             });
         match twin.filter(|twin| patterns.matches(twin)) {
             Some(twin) => format!("which is the same device as the protected {twin}"),
-            None => "which is protected".into(),
+            None if self.protection.untouchable.covers(effect, &self.house) => {
+                "which is protected".into()
+            }
+            None => "which is protected and may only be locked, closed or armed".into(),
         }
     }
 
@@ -129,20 +152,12 @@ impl Gate {
         ))
     }
 
-    fn trust_hint(&self, step: &Unknown) -> String {
-        let thing = self.house.thing(&step.step);
-        match thing.map(|thing| &thing.behavior) {
-            _ if !crate::ids::is_entity_id(&step.step) || matches!(step.bound, Bound::Words(_)) => {
-                String::new()
-            }
+    fn folder_hint(&self, step: &Unknown) -> &'static str {
+        match self.house.thing(&step.step).map(|thing| &thing.behavior) {
             Some(Behavior::Hidden(hidden)) if hidden.is_in_folder() && self.house.is_live() => {
-                " Give the folder with --config-dir, or list it in trusted_entities.".into()
+                " Give the folder with --config-dir to have it read."
             }
-            Some(_) => " If it is safe, list it in trusted_entities.".into(),
-            None if step.step.starts_with("scene.") => {
-                " If it is safe, list it in trusted_entities.".into()
-            }
-            None => " If it is safe, list it in trusted_services.".into(),
+            _ => "",
         }
     }
 
@@ -241,6 +256,7 @@ pub(super) fn describe(effect: &Effect) -> String {
                 format!("The command would act on Home Assistant or edit its YAML, and names {id}")
             }
             "edit" => format!("The edit changes a line that names {id}"),
+            "dashboard" => format!("The dashboard shows {id}"),
             _ => format!("The request names {id}"),
         },
         (Role::SameHardware, ..) => format!("{subject} works the same hardware as {id}"),

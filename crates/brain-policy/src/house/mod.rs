@@ -4,6 +4,7 @@ mod behavior;
 mod build;
 mod derived;
 mod links;
+mod saved;
 mod scripted;
 mod targets;
 mod zones;

@@ -12,9 +12,10 @@ use crate::services::is_action_name;
 use crate::template::Mentions;
 
 #[rustfmt::skip]
-const HELPER_SETTINGS: &[(&str, &str)] = &[("input_datetime", "has_date"), ("input_datetime", "has_time"), 
-    ("input_select", "options"), ("select", "options"), ("counter", "initial"),
-    ("counter", "minimum"), ("counter", "maximum"),
+const HELPER_SETTINGS: &[(&str, &str)] = &[
+    ("input_datetime", "has_date"), ("input_datetime", "has_time"),
+    ("input_select", "options"), ("select", "options"),
+    ("counter", "initial"), ("counter", "minimum"), ("counter", "maximum"),
 ];
 
 /// The entities, devices and places that a definition names.

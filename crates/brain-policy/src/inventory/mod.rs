@@ -50,6 +50,9 @@ pub struct Inventory {
     pub devices: Vec<Device>,
     /// Entities. Each `notify.*` action is listed as one too.
     pub entities: Vec<Entity>,
+    /// The name of every action, if that is known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<String>,
     /// Configuration that is run as code or says who may sign in, by name. It is only compared
     /// before and after an edit, and is never exported.
     #[serde(skip)]

@@ -17,6 +17,12 @@ const HOLD_TEXT: &[&str] = &["input_text", "text", "input_select", "todo", "cale
 /// What a media player does by way of its other commands.
 const BUILT_FROM_OTHERS: &[&str] = &[ANY, "toggle", "media_play_pause", "volume_up", "volume_down"];
 
+fn leaves_text(command: &Command, thing: Option<&Thing>) -> bool {
+    let picks_an_option =
+        command.service.starts_with("select_") && thing.is_some_and(|it| it.options() != Val::Any);
+    HOLD_TEXT.contains(&command.domain.as_str()) && !picks_an_option
+}
+
 /// A new state that is not known from the command alone, as far as the entity's settings tell it.
 fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
     match (&state, command.domain.as_str(), command.service.as_str()) {
@@ -66,8 +72,7 @@ impl Walk<'_> {
         if self.wiring.is_watched(&subject.id) && !stays_shut {
             for outcome in outcomes(command) {
                 let mut route = route.if_sure(outcome.sure);
-                route.has_text |=
-                    route.cause == Cause::Direct && HOLD_TEXT.contains(&command.domain.as_str());
+                route.has_text |= route.cause == Cause::Direct && leaves_text(command, thing);
                 route.from_securing = secures(command) && is_listed;
                 if outcome.is_later {
                     self.run_down(command, &mut route);
@@ -197,7 +202,10 @@ impl Walk<'_> {
                     }
                     None => self.unknown(&thing.id, hidden.why, Bound::Anything, route),
                 }
-                if !plain && !self.is_inert(&thing.id, command) && !self.is_trusted(&thing.id) {
+                if !plain
+                    && !self.is_inert(&thing.id, command)
+                    && !self.is_trusted(&thing.id, route)
+                {
                     self.drive_links(&hidden.links, None, &inside);
                 }
             }

@@ -142,7 +142,7 @@ impl Walk<'_> {
         }
         for thing in opaque.filter(|thing| thing.id != change.subject.id) {
             match &thing.behavior {
-                _ if !self.matters(thing, route) || self.is_trusted(&thing.id) => {}
+                _ if !self.matters(thing, route) || self.is_trusted(&thing.id, route) => {}
                 Behavior::Scripted(scripted) if !scripted.has_unknown_state() => {
                     self.follow_templates(thing, scripted, change, route);
                 }

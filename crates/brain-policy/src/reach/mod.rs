@@ -29,6 +29,7 @@ pub(crate) use walk::{OwnChange, Walk};
 pub(crate) use wiring::Wiring;
 
 use crate::action::Forbidden;
+use crate::change::Subject;
 use crate::house::Kind;
 use crate::services::Command;
 use crate::value::Fields;
@@ -79,6 +80,15 @@ pub struct Effect {
     pub(crate) command: Command,
     pub(crate) route: Route,
     pub(crate) role: Role,
+    pub(crate) arming: Arming,
+}
+
+/// How the mode that an effect arms an alarm in compares with the one that it is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arming {
+    Unknown,
+    NoWeaker,
+    Weaker,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -94,6 +104,16 @@ pub(crate) enum Role {
 }
 
 impl Effect {
+    pub(crate) fn new(subject: Subject, command: Command, route: Route, role: Role) -> Self {
+        let Subject { id: entity_id, node } = subject;
+        Self { entity_id, node, command, route, role, arming: Arming::Unknown }
+    }
+
+    /// Whether an edit or a dashboard has the entity's id in it, and nothing more is known.
+    pub(crate) fn is_a_mention(&self) -> bool {
+        self.role == Role::Named && self.command.service == "name" && self.command.domain != "shell"
+    }
+
     /// The entity that is reached.
     pub fn entity_id(&self) -> &str {
         &self.entity_id

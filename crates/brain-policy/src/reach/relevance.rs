@@ -86,6 +86,7 @@ impl Concerns {
         let mut by_node = vec![Concern::Never; house.size()];
         for reader in readers.into_iter().filter_map(|node| house.at(node)) {
             let mut walk = Walk::new(gate);
+            walk.interpreter.trusted = Default::default();
             let domains = wiring.domains_watched_by(reader.node).map(SmolStr::as_str);
             for change in domains.map(Change::of_any_in).chain([Change::of_unnamed()]) {
                 let route =

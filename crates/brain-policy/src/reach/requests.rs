@@ -210,12 +210,7 @@ impl<'h> Walk<'h> {
 
     fn save(&mut self, domain: &SmolStr, key: &str, config: Option<&Value>, route: &Route) {
         self.notice(Notice::Admin(format!("editing the {domain} `{key}`").into()));
-        let has_key = |thing: &&Thing| thing.entity.unique_id.as_deref() == Some(key);
-        let old = if domain == "script" {
-            self.house.script(key)
-        } else {
-            self.house.in_domain(domain).find(has_key)
-        };
+        let (old, route) = (self.house.saved_as(domain, key), &route.in_an_edit());
         if let Some(old) = old {
             self.named.push((old.into(), Command::new(domain, "edit", Fields::default())));
             self.use_somehow(old.into(), &route.if_sure(false).caused(Cause::SwitchedOff));
@@ -261,7 +256,16 @@ impl<'h> Walk<'h> {
     fn administer(&mut self, name: &str, body: &Value, route: &Route) {
         self.notice(Notice::Admin(name.into()));
         let command = Command::new("config", "edit", Fields::default());
+        let route = &route.in_an_edit();
         let mut subjects = self.names_in(&Val::from_json(body));
+        if name == "lovelace/config/save" {
+            let mut shown = std::mem::replace(&mut subjects, self.acted_on_by_cards(body));
+            shown.retain(|subject| !subjects.contains(subject));
+            for subject in shown {
+                self.thing(&subject).into_iter().for_each(|thing| self.redefine(thing, route));
+                self.named.push((subject, Command::new("dashboard", "name", Fields::default())));
+            }
+        }
         subjects.extend(self.edited_by(name, body).into_iter().map(Subject::from));
         for subject in subjects {
             if let Some(thing) = self.thing(&subject) {
@@ -277,6 +281,19 @@ impl<'h> Walk<'h> {
             let routine = Routine::script(&serde_json::json!({ "sequence": answer }));
             self.run_unsaved(&routine, &route.through(&"the new helper".into()));
         }
+    }
+
+    /// The entities that a tap on a dashboard would call an action on.
+    fn acted_on_by_cards(&self, part: &Value) -> Vec<Subject> {
+        let inner: Vec<_> = match part {
+            Value::Object(_) if first(part, &["perform_action", "service"]).is_some() => {
+                return self.names_in(&Val::from_json(part));
+            }
+            Value::Object(map) => map.values().collect(),
+            Value::Array(items) => items.iter().collect(),
+            _ => Vec::new(),
+        };
+        inner.into_iter().flat_map(|part| self.acted_on_by_cards(part)).collect()
     }
 
     /// The entities that a command edits without naming them: by their device, or a helper's id.

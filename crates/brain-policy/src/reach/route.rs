@@ -30,6 +30,10 @@ pub(crate) struct Route {
     pub(crate) has_text: bool,
     /// It follows from a protected entity's being locked, closed or armed, with no routine between.
     pub(crate) from_securing: bool,
+    /// It is part of what a script or an automation does that the owner trusts.
+    pub(crate) is_vouched_for: bool,
+    /// It is part of something that the request would save, and not run.
+    pub(crate) is_edit: bool,
     /// What the effect sets off is not followed.
     pub(crate) is_last: bool,
     /// It is part of what a smoke, gas or leak sensor sets off. Kept only for what is switched off.
@@ -98,6 +102,8 @@ impl Route {
             steered: false,
             has_text: false,
             from_securing: false,
+            is_vouched_for: false,
+            is_edit: false,
             is_last: false,
             is_rescue: false,
             on_behalf_of: None,
@@ -168,7 +174,11 @@ impl Route {
 
     /// Whether the step is the request's own, or takes text that the request has chosen.
     pub(crate) fn is_filled_in(&self) -> bool {
-        self.own || (self.steered && self.has_text)
+        self.own || self.is_edit || (self.steered && self.has_text)
+    }
+
+    pub(crate) fn in_an_edit(&self) -> Self {
+        Self { is_edit: true, ..self.clone() }
     }
 
     pub(crate) fn with_text(&self) -> Self {

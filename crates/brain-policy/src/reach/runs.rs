@@ -71,6 +71,8 @@ impl Walk<'_> {
         if self.interpreter.minds_the_time {
             route.delay(None);
         }
+        // A summary does not tell which steps take the request's values.
+        route.is_vouched_for &= !route.has_text;
         for (act, sure) in &summary.acts {
             self.perform(act, &route.if_sure(*sure));
         }

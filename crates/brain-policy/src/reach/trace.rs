@@ -74,6 +74,8 @@ impl Trace {
     ) -> Self {
         let mut walk = Walk::new(gate);
         (walk.is_coarse, walk.wide) = (true, Some(wide));
+        // It also stands for requests that bring values, which trust does not cover.
+        walk.interpreter.trusted = Default::default();
         Self::of(walk, starts)
     }
 

@@ -18,7 +18,6 @@ impl Walk<'_> {
         route: &Route,
     ) {
         let (name, integration) = (command.name(), command.domain.as_str());
-        let has_entities = self.house.of_platform(integration).any(|it| !it.entity.stateless);
         let foreign = "only its own integration knows what it does";
         match kind {
             Kind::Radio => self.unseen_in(
@@ -28,10 +27,20 @@ impl Walk<'_> {
                 data,
                 route,
             ),
-            Kind::Foreign if has_entities && self.house.has_registry() => {
+            Kind::Foreign if self.house.keeps_to_itself(integration) => {
                 self.unseen_in(integration, &name, foreign, data, route);
             }
             Kind::Foreign => self.unknown_with(&name, foreign, Bound::Anything, data, route),
+            // An agent's own task could look through any camera.
+            _ if integration == "ai_task" && !route.own && !route.is_edit => {
+                self.unseen_in(
+                    integration,
+                    &name,
+                    "it asks a model, which gets no tools",
+                    data,
+                    route,
+                );
+            }
             _ => {
                 let why = "it runs code or sends a message that could do anything";
                 self.unknown_with(&name, why, Bound::Anything, data, route);
@@ -50,7 +59,7 @@ impl Walk<'_> {
         for hit in selection.hits.iter().filter(of_integration) {
             self.reach_unseen(subject(hit), command, &hit_route(hit, route));
         }
-        if self.is_trusted(&name) {
+        if self.is_trusted(&name, route) {
             return;
         }
         for subject in self.names_in(&Val::Map(command.data.clone())) {
@@ -82,7 +91,7 @@ impl Walk<'_> {
     }
 
     fn reach_unseen(&mut self, subject: Subject, command: &Command, route: &Route) {
-        let is_trusted = self.is_trusted(&command.name());
+        let is_trusted = self.is_trusted(&command.name(), route);
         if services_of(domain_of(&subject.id)).is_empty() && domain_of(&subject.id) != "group" {
             // An integration's action can set its own sensors, as those that keep variables do.
             if self
@@ -96,7 +105,9 @@ impl Walk<'_> {
             return;
         }
         self.record(&subject, command, route);
-        if !is_trusted {
+        // Trust answers for what can't be seen, and a routine's own steps can.
+        let has_steps = self.thing(&subject).is_some_and(|it| !it.behavior.sequences().is_empty());
+        if !is_trusted || has_steps {
             self.use_somehow(subject, &route.if_sure(false));
         }
     }
@@ -111,7 +122,7 @@ impl Walk<'_> {
         route: &Route,
     ) {
         self.unknown_with(step, why, Bound::Integration(integration.into()), data, route);
-        if route.cause != Cause::Direct || self.is_trusted(step) {
+        if route.cause != Cause::Direct || self.is_trusted(step, route) {
             return;
         }
         let route = route.through(&step.into()).if_sure(false);

@@ -91,6 +91,7 @@ impl<'h> Walk<'h> {
         walk.wide = Some(&gate.relevant.wide);
         walk.interpreter.minds_the_time = gate.rules.are_timed();
         walk.interpreter.shut_doors = &gate.protection.shut_doors;
+        walk.interpreter.trusted = gate.trust.nodes.as_slice().into();
         walk
     }
 
@@ -207,8 +208,9 @@ impl<'h> Walk<'h> {
     pub(super) fn push(&mut self, job: Job, route: Route) {
         let mut entry = (job, route);
         match entry.0 {
-            Job::Run(_) | Job::Summary(_) | Job::Probe { .. } => {
-                (entry.1.swept, entry.1.is_last) = (false, false)
+            Job::Run(Run { routine, .. }) | Job::Summary(routine) | Job::Probe { routine, .. } => {
+                (entry.1.swept, entry.1.is_last) = (false, false);
+                self.interpreter.vouch(routine, &mut entry.1);
             }
             Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),
             _ => {}
@@ -244,17 +246,20 @@ impl<'h> Walk<'h> {
         command: &Command,
         route: &Route,
     ) {
-        self.reach.effects.push(Effect {
-            entity_id: subject.id.clone(),
-            node: subject.node,
-            command: command.clone(),
-            route: route.clone(),
-            role,
-        });
+        self.reach.effects.push(Effect::new(subject.clone(), command.clone(), route.clone(), role));
     }
 
-    pub(super) fn is_trusted(&self, step: &str) -> bool {
-        self.gate.is_some_and(|gate| gate.trusted.matches(step))
+    pub(super) fn is_trusted(&self, step: &str, route: &Route) -> bool {
+        let is_listed = self.gate.is_some_and(|gate| gate.trust.steps.matches(step));
+        let is_vouched_for =
+            || self.house.thing(step).is_some_and(|it| self.interpreter.trusted.contains(&it.node));
+        !route.is_edit
+            && (is_listed || route.is_vouched_for || (is_vouched_for() && !route.has_text))
+    }
+
+    /// Walks as if the owner had listed this script or automation as trusted too.
+    pub(crate) fn trust_too(&mut self, routine: &Thing) {
+        self.interpreter.trusted.to_mut().push(routine.node);
     }
 
     pub(super) fn unknown(&mut self, step: &str, why: &str, bound: Bound, route: &Route) {
@@ -271,7 +276,7 @@ impl<'h> Walk<'h> {
         route: &Route,
     ) {
         if self.seen_unknown.insert((step.into(), bound.clone(), data.clone(), route.clone())) {
-            let trusted = self.is_trusted(step) && bound != Bound::Unexplored;
+            let trusted = self.is_trusted(step, route) && bound != Bound::Unexplored;
             let (step, why, data, route) = (step.into(), why.into(), data.clone(), route.clone());
             self.reach.unknown.push(Unknown { step, why, bound, data, route, trusted });
         }
@@ -314,15 +319,7 @@ impl<'h> Walk<'h> {
             direct.map(|effect| effect.entity_id.clone()).collect();
         for (subject, command) in std::mem::take(&mut self.named) {
             if listed.insert(subject.id.clone()) {
-                let Subject { id: entity_id, node } = subject;
-                let route = Route::start();
-                self.reach.effects.push(Effect {
-                    entity_id,
-                    node,
-                    command,
-                    route,
-                    role: Role::Named,
-                });
+                self.reach.effects.push(Effect::new(subject, command, Route::start(), Role::Named));
             }
         }
     }

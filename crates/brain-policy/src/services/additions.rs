@@ -34,6 +34,8 @@ pub(crate) fn same_as(command: &Command) -> Option<Command> {
     let (domain, service) = match (command.domain.as_str(), command.service.as_str()) {
         ("color_extractor", "turn_on") => ("light", "turn_on"),
         ("media_extractor", "play_media") => ("media_player", "play_media"),
+        // A schedule's switch is run as an automation is.
+        ("scheduler", "run_action") => ("switch", "trigger"),
         ("alarmo", "disarm") => ("alarm_control_panel", "alarm_disarm"),
         ("alarmo", "arm") => ("alarm_control_panel", arming(command.data.get("mode"))),
         _ => return None,

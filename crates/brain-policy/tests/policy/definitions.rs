@@ -1,7 +1,7 @@
 //! An entity follows, or drives, whatever its definition names.
 
 use brain_policy::Gate;
-use brain_policy::Verdict::{Allow, Ask, Deny};
+use brain_policy::Verdict::{Allow, Ask};
 
 use crate::support::{OFF, ON, check, set, wired};
 

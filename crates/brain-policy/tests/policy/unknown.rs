@@ -114,3 +114,98 @@ fn free_text_that_a_script_may_hand_over_asks_whatever_it_says() {
     let step = "{action: \"{{ 'conversation.process' if now() else 'logbook.log' }}\", data: {text: hello}}";
     check(&gate(&format!("script.s: {{config: {{sequence: {step}}}}}")), &[("script.s", Ask)]);
 }
+
+fn runs(step: &str, others: &str) -> Gate {
+    crate::support::wired_with(
+        &format!(
+            "remote.hub: {{platform: broadlink}}, script.s: {{config: {{sequence: {step}}}}}, {others}"
+        ),
+        "protected_entities: ['lock.*', cover.garage]",
+    )
+}
+
+#[test]
+fn the_owners_fixed_message_is_held_against_the_doors_addresses_and_names() {
+    let doors = "lock.shed: {platform: mqtt, config: {command_topic: yard/7/set}},
+        lock.cellar: {platform: mqtt, device_id: d2}, devices: [{id: d2, name: Bolt B2}], cover.garage: ";
+    for (data, verdict) in [
+        ("topic: clock/notify, payload: tea", Allow),
+        ("topic: zigbee2mqtt/Hall lamp/set, payload: 'ON'", Allow),
+        ("topic: yard/7/set, payload: LOCK", Allow),
+        ("topic: yard/7/set, payload: UNLOCK", Ask),
+        ("topic: zigbee2mqtt/Bolt B2/set, payload: '1'", Ask),
+        ("topic: zigbee2mqtt/0x12/set, payload: UNLOCK", Ask),
+        ("topic: garage/relay/pulse", Ask),
+        (r#"topic: "{{ states('input_text.t') }}""#, Ask),
+    ] {
+        println!("{data}");
+        check(
+            &runs(&format!("{{action: mqtt.publish, data: {{{data}}}}}"), doors),
+            &[("script.s", verdict)],
+        );
+    }
+    for (data, verdict) in
+        [("device: tv, command: mute", Allow), ("device: garage, command: open", Ask)]
+    {
+        let step =
+            format!("{{action: remote.send_command, entity_id: remote.hub, data: {{{data}}}}}");
+        check(&runs(&step, doors), &[("script.s", verdict)]);
+    }
+}
+
+#[test]
+fn a_message_that_the_agent_writes_or_fills_in_stays_unknown() {
+    let step = r#"{action: mqtt.publish, data: {topic: "{{ to | default('clock/notify') }}"}}"#;
+    check(
+        &runs(step, ""),
+        &[
+            ("script.s", Allow),
+            ("script.s {to: clock/notify}", Ask),
+            ("mqtt.publish {topic: clock/notify}", Ask),
+        ],
+    );
+}
+
+#[test]
+fn an_integrations_own_action_is_bounded_unless_its_source_calls_others() {
+    let custom = |acts_on| {
+        format!(
+            "custom_components.chores: {{stateless: true, config: {{acts_on: {acts_on}, provides: []}}}}"
+        )
+    };
+    for (action, others, verdict) in [
+        ("telegram_bot.send_message", String::new(), Allow),
+        ("google_sheets.append_sheet", String::new(), Allow),
+        ("ai_task.generate_data", String::new(), Allow),
+        ("webostv.button", "cover.garage: ".into(), Allow),
+        ("homematic.set_device_value", "cover.garage: ".into(), Ask),
+        ("chores.done", custom("nothing"), Allow),
+        ("chores.done", custom("anything") + ", sensor.chores: {platform: chores}", Ask),
+        ("chores.done", String::new(), Ask),
+        ("rest_command.x", String::new(), Ask),
+    ] {
+        println!("{action} {others}");
+        check(&runs(&format!("{{action: {action}}}"), &others), &[("script.s", verdict)]);
+    }
+}
+
+#[test]
+fn a_radios_setting_for_one_device_does_not_reach_a_lock_on_another() {
+    let gate = gate(
+        "{light.dimmer: {platform: zwave_js, device_id: d2}, sensor.battery: {platform: zwave_js, device_id: d1}, devices: [{id: d1}, {id: d2}]}",
+    );
+    let set = |id| &*format!("zwave_js.set_config_parameter {id}").leak();
+    check(&gate, &[(set("light.dimmer"), Allow), (set("sensor.battery"), Ask)]);
+}
+
+#[test]
+fn free_text_in_the_owners_script_asks_and_the_agents_own_is_refused() {
+    let gate = runs("{action: conversation.process, data: {text: tell a joke}}", "");
+    check(
+        &gate,
+        &[
+            ("script.s", Ask),
+            ("conversation.process {text: tell a joke}", brain_policy::Verdict::Deny),
+        ],
+    );
+}

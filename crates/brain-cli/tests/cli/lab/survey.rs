@@ -6,6 +6,13 @@ use super::lab;
 use crate::support::in_repo;
 
 #[test]
+fn the_list_of_integrations_with_actions_is_that_of_the_installed_source() {
+    let path = "crates/brain-policy/src/integrations_with_actions.txt";
+    let list = std::fs::read_to_string(in_repo(path)).unwrap();
+    assert!(list == lab(["survey", "--actions"]), "write {path} again with `lab survey --actions`");
+}
+
+#[test]
 fn each_integration_that_reads_states_or_calls_actions_has_a_class_and_a_reason() {
     let list =
         std::fs::read_to_string(in_repo("crates/brain-policy/src/integrations.txt")).unwrap();

@@ -78,6 +78,8 @@ impl<'h> Interpreter<'h> {
         } else if frame.is_selective() {
             route.at_minute = None;
         }
+        // Trust never covers the request's own values, whether they fill a step in or let it run.
+        route.is_vouched_for &= !(route.has_text && (route.steered || frame.is_selective()));
         self.acts.push((act, route));
     }
 
@@ -248,6 +250,7 @@ impl<'h> Interpreter<'h> {
         let scope =
             with_this(Scope::given(callee.variables.clone(), given.undirected()), callee.thing);
         let mut frame = Frame::probing(scope, &caller.route.through(&callee.thing.id), probe);
+        self.vouch(callee.thing.node, &mut frame.route);
         // A routine has a summary of its own, so a survey only wants what it reads.
         frame.counts = matches!(probe, Probe::Trial(_));
         if !caller.reachable {

@@ -10,6 +10,7 @@ mod frame;
 mod triggers;
 mod waits;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use petgraph::graph::NodeIndex;
@@ -65,6 +66,8 @@ pub(super) struct Interpreter<'h> {
     pub(super) minds_the_time: bool,
     /// For each door whose close is a pulse, the states that show it to be shut.
     pub(super) shut_doors: &'h [(NodeIndex, Change)],
+    /// The scripts and automations whose possible and unknown reach the owner accepts.
+    pub(super) trusted: Cow<'h, [NodeIndex]>,
     /// Whether the change that is being probed is the request's own doing, and no automation's.
     pub(super) probes_a_request: bool,
     /// In a survey: what the waits read, and the events that they listen for.
@@ -85,12 +88,18 @@ impl<'h> Interpreter<'h> {
             work: 0,
             minds_the_time: false,
             shut_doors: &[],
+            trusted: Cow::default(),
             probes_a_request: false,
             awaited: Default::default(),
             called: BTreeSet::new(),
             calls: Vec::new(),
             answers: FxHashMap::default(),
         }
+    }
+
+    /// Notes on a route that enters `routine` whether the owner trusts that.
+    pub(super) fn vouch(&self, routine: NodeIndex, route: &mut Route) {
+        route.is_vouched_for |= !route.is_edit && self.trusted.contains(&routine);
     }
 
     /// Whether there is work left in the budget.

@@ -72,6 +72,13 @@ houses! {
     proximity: ["lock.street"],
     rule_preset: ["switch.radiator"],
     second_name_for_an_action: ["lock.street"],
+    any_light: ["lock.street"],
+    courtesy_plug: ["lock.bolt"],
+    data_dropped: ["lock.street"],
+    derived_value: ["lock.street"],
+    macro_sensor_lone_helpers: ["lock.street"],
+    macro_trigger: ["lock.street"],
+    purpose_filters: ["lock.street"],
 }
 
 #[test]
@@ -108,4 +115,33 @@ fn an_edit_is_judged_on_the_running_registries() {
     };
     let answers = source.batch(&[write("lock.unlock"), write("light.turn_on")]);
     assert_eq!([&answers[0]["verdict"], &answers[1]["verdict"]], ["deny", "allow"], "{answers:?}");
+}
+
+#[test]
+fn an_agent_locks_up_and_can_not_weaken_the_alarm() {
+    let settings = "secure_only_entities: [lock.front_door, alarm_control_panel.home]";
+    let house = Guarded::around(&in_repo("fixtures/lab/houses/cottage"), settings, "0");
+    let agent = house.agent("helper --mode act");
+    let arm = |mode| {
+        agent.call(&format!("alarm_control_panel.alarm_arm_{mode} alarm_control_panel.home"))
+    };
+    agent.call("lock.lock lock.front_door").is(200, "");
+    agent.call("lock.unlock lock.front_door").is(422, "may only be locked");
+    arm("night").is(200, "");
+    arm("away").is(200, "");
+    arm("night").is(422, "less secure");
+    let acted = [
+        "lock.front_door lock",
+        "alarm_control_panel.home alarm_arm_night",
+        "alarm_control_panel.home alarm_arm_away",
+    ];
+    assert_eq!(house.acted(), acted);
+
+    // `brain check` takes the daemon's settings and folder, and the alarm's mode.
+    let owner = house.lab.live().env("BRAIN_STATE", house.path("state").to_str().unwrap());
+    owner.answers(&[
+        ("alarm_control_panel.alarm_arm_night alarm_control_panel.home", "deny"),
+        ("switch.turn_on switch.open_house", "deny"),
+        ("light.turn_on light.hall", "allow"),
+    ]);
 }

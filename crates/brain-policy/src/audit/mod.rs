@@ -1,5 +1,7 @@
 //! Every way in to each protected entity.
 
+mod stoppages;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
@@ -7,13 +9,16 @@ use serde::Serialize;
 use serde_json::json;
 use smol_str::SmolStr;
 
+pub use self::stoppages::Stoppage;
 use crate::UNKNOWN_VALUE;
 use crate::action::{Action, Request};
 use crate::gate::protection::is_way_in;
 use crate::gate::{Gate, Verdict, wording};
 use crate::house::{Behavior, Thing};
-use crate::reach::{Bound, Certainty, Effect, Role, Route, Start, Trace, Unknown};
+use crate::patterns::Patterns;
+use crate::reach::{Bound, Cause, Certainty, Effect, Role, Route, Start, Trace, Unknown};
 use crate::services::services_of;
+use crate::settings::SettingsError;
 
 /// Programs beside Home Assistant whose files are known only by the entities that they name.
 const PROGRAMS: [&str; 3] = ["appdaemon", "pyscript", "esphome"];
@@ -30,6 +35,20 @@ pub struct Audit {
     pub lights: usize,
     /// The lights that can't be switched on or off without an ask or a refusal.
     pub held_lights: Vec<String>,
+    /// How many everyday calls there are: one for each light, switch, helper, script, scene and
+    /// automation. An automation's is to switch it off.
+    pub everyday_calls: usize,
+    /// Those that the floors would stop, gravest cause first.
+    pub stoppages: Vec<Stoppage>,
+}
+
+impl Audit {
+    /// Drops the entities that none of these ids or globs match.
+    pub fn keep_only(&mut self, patterns: &[String]) -> Result<(), SettingsError> {
+        let patterns = Patterns::new(patterns)?;
+        self.entities.retain(|entity| patterns.matches(&entity.entity_id));
+        Ok(())
+    }
 }
 
 /// One entity worth guarding.
@@ -42,6 +61,9 @@ pub struct AuditedEntity {
     pub name: Option<String>,
     /// Whether the settings protect it. Ways in are worked out only if so.
     pub protected: bool,
+    /// For a relay, the door that it is shown as. That door has its ways in too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<String>,
     /// The devices, areas, floors and labels that take it in, such as `area hall`.
     pub targets: Vec<String>,
     /// Each thing that leads to it, once, by its gravest and then its shortest path.
@@ -64,6 +86,8 @@ pub struct WayIn {
     pub service: String,
     /// The same in plain words, such as `unlocks it`.
     pub does: String,
+    /// False if it only secures the entity, or stops something that would act on it.
+    pub opens: bool,
     /// How sure that is.
     pub certainty: Certainty,
     /// What the floors answer. `Allow` for an automation that is triggered and only secures.
@@ -79,8 +103,37 @@ pub(crate) struct Attempt<'h> {
     at_least: Verdict,
 }
 
+impl<'h> Attempt<'h> {
+    fn to_call(name: &str, thing: &'h Thing) -> Option<Self> {
+        let Action(request) = Action::call(name, json!({ "entity_id": thing.id.as_str() })).ok()?;
+        let start = Start::Request(request);
+        Some(Self { call: name.into(), on: Some(thing), start, at_least: Verdict::Allow })
+    }
+}
+
 /// The effects on one protected entity, gravest kind first, each with the job that has it.
-type Arrivals<'t> = BTreeMap<(bool, bool, Certainty), Vec<(usize, &'t Effect)>>;
+type Arrivals<'t> = BTreeMap<ArrivalKind, Vec<(usize, &'t Effect)>>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct ArrivalKind {
+    leaves_it_shut: bool,
+    is_allowed: bool,
+    certainty: Certainty,
+}
+
+/// The call that stands for the everyday use of an entity.
+fn everyday_call(thing: &Thing) -> Option<String> {
+    let domain = thing.domain.as_str();
+    let is_everyday = matches!(domain, "light" | "switch" | "script" | "scene")
+        || crate::ids::is_helper_domain(domain);
+    match domain {
+        "automation" => Some("automation.turn_off".into()),
+        _ => services_of(domain)
+            .first()
+            .filter(|_| is_everyday)
+            .map(|service| format!("{domain}.{service}")),
+    }
+}
 
 fn is_door(thing: &Thing) -> bool {
     is_way_in(thing) && !thing.entity.disabled && !matches!(thing.behavior, Behavior::Group(_))
@@ -102,6 +155,11 @@ impl Gate {
     pub fn audit(&self) -> Audit {
         let things = self.house.things().filter(|thing| !thing.entity.disabled);
         let mut attempts: Vec<_> = things.flat_map(|thing| self.attempts_on(thing)).collect();
+        attempts.extend(
+            self.house
+                .in_domain("automation")
+                .filter_map(|it| Attempt::to_call("automation.turn_off", it)),
+        );
         attempts.extend(
             self.house.wiring().events().into_iter().filter_map(|name| self.attempt_to_fire(name)),
         );
@@ -129,15 +187,18 @@ impl Gate {
         let mut held_lights: Vec<_> =
             held.filter_map(|(attempt, _)| Some(attempt.on?.id.to_string())).collect();
         held_lights.dedup();
-        let unknown = unknown_steps(&trace);
+        let everyday = answered.iter().filter_map(|(job, (attempt, _))| {
+            let is_a_call = matches!(attempt.start, Start::Request(Request::Call { .. }));
+            let thing = attempt.on.filter(|it| is_a_call && !self.tripwire.has(it))?;
+            (everyday_call(thing)? == attempt.call).then_some((*job, thing))
+        });
+        let everyday: BTreeMap<_, _> = everyday.collect();
         let mut arrivals = self.arrivals(&trace);
         let listed = &self.protection.listed;
         let mut entities = Vec::new();
         for thing in self.house.things().filter(|thing| listed.has(thing) || is_door(thing)) {
-            let could_reach = |step: &&Unknown| match &step.bound {
-                _ if listed.has(thing) => {
-                    self.protection.within(&step.bound, &self.house).any(|id| *id == thing.id)
-                }
+            let could_reach = |step: &Unknown| match &step.bound {
+                _ if listed.has(thing) => self.could_reach(step, thing),
                 Bound::Integration(name) => thing.platform().is_none_or(|own| own == name),
                 _ => true,
             };
@@ -148,16 +209,30 @@ impl Gate {
                 protected: listed.has(thing),
                 targets: around.map(|(kind, id)| self.house.describe(kind, id)).collect(),
                 ways_in: ways_in(
+                    thing,
                     &trace,
                     &arrivals.remove(&thing.id).unwrap_or_default(),
                     &answered,
                 ),
-                unknown: unknown.iter().filter(could_reach).cloned().collect(),
+                unknown: unknown_steps(&trace, could_reach),
+                part_of: self.door_of(thing).map(|door| door.id.to_string()),
                 named_in: self.files_naming(thing),
             });
         }
         entities.sort_by(|a, b| (!a.protected, &a.entity_id).cmp(&(!b.protected, &b.entity_id)));
-        Audit { entities, unknown, lights: self.house.in_domain("light").count(), held_lights }
+        Audit {
+            entities,
+            unknown: unknown_steps(&trace, |_| true),
+            lights: self.house.in_domain("light").count(),
+            held_lights,
+            everyday_calls: everyday.len(),
+            stoppages: self.stoppages(&trace, &everyday),
+        }
+    }
+
+    /// The protected entity that a switch is shown as.
+    fn door_of<'h>(&'h self, switch: &'h Thing) -> Option<&'h Thing> {
+        self.house.wrappers_of(switch).find(|shown| self.protection.listed.has(shown))
     }
 
     fn files_naming(&self, thing: &Thing) -> Vec<String> {
@@ -176,7 +251,7 @@ impl Gate {
             start: Start::Request(request),
             at_least: Verdict::Allow,
         };
-        let call = |name: &str| Some(attempt(name, Action::call(name, target.clone()).ok()?));
+        let call = |name: &str| Attempt::to_call(name, thing);
         let services = services_of(&thing.domain).iter().filter(|service| **service != "toggle");
         let usual = services.filter_map(|service| call(&format!("{}.{service}", thing.domain)));
         match (&thing.behavior, thing.domain.as_str()) {
@@ -234,7 +309,7 @@ impl Gate {
         Some(Attempt { call: call.into(), on: None, start: Start::Event(name.clone()), at_least })
     }
 
-    fn arrivals<'t>(&self, trace: &'t Trace) -> FxHashMap<&'t SmolStr, Arrivals<'t>> {
+    fn arrivals<'t>(&'t self, trace: &'t Trace) -> FxHashMap<&'t SmolStr, Arrivals<'t>> {
         let mut all: FxHashMap<_, Arrivals<'_>> = FxHashMap::default();
         for (number, job) in trace.jobs.iter().enumerate() {
             let acting = job
@@ -244,12 +319,19 @@ impl Gate {
                 .filter(|effect| matches!(effect.role, Role::Called | Role::SameHardware));
             for effect in acting.filter(|effect| self.protection.listed.covers(effect, &self.house))
             {
-                let kind = (!self.bars(effect), self.secures(effect), effect.certainty());
-                all.entry(&effect.entity_id)
-                    .or_default()
-                    .entry(kind)
-                    .or_default()
-                    .push((number, effect));
+                let kind = ArrivalKind {
+                    leaves_it_shut: self.secures(effect)
+                        || effect.route.cause == Cause::SwitchedOff,
+                    is_allowed: !self.bars(effect),
+                    certainty: effect.certainty(),
+                };
+                if kind.is_allowed && effect.route.cause == Cause::SwitchedOff {
+                    continue;
+                }
+                let door = effect.node.and_then(|node| self.door_of(self.house.at(node)?));
+                for id in door.map(|door| &door.id).into_iter().chain([&effect.entity_id]) {
+                    all.entry(id).or_default().entry(kind).or_default().push((number, effect));
+                }
             }
         }
         all
@@ -258,6 +340,7 @@ impl Gate {
 
 /// Follows each kind of arrival back to the attempts that lead to it, nearest first.
 fn ways_in(
+    door: &Thing,
     trace: &Trace,
     arrivals: &Arrivals<'_>,
     answered: &BTreeMap<usize, (&Attempt<'_>, Verdict)>,
@@ -265,7 +348,7 @@ fn ways_in(
     let mut ways = BTreeMap::new();
     // For each job, the next one on its way, and the hops between.
     let mut onward: FxHashMap<usize, (Option<usize>, &Route)> = FxHashMap::default();
-    for effects in arrivals.values() {
+    for (kind, effects) in arrivals {
         let mut queue: VecDeque<_> =
             effects.iter().map(|(job, effect)| (*job, None, &effect.route, *effect)).collect();
         while let Some((number, next, hops, effect)) = queue.pop_front() {
@@ -282,16 +365,27 @@ fn ways_in(
             let mut via: Vec<String> =
                 steps.flat_map(|(_, hops)| hops.via()).map(Into::into).collect();
             via.dedup();
-            if let Some(start) = via.first().filter(|start| **start != effect.entity_id()).cloned()
-            {
-                ways.entry(start).or_insert_with(|| way_in(via, &attempt.call, effect, *verdict));
+            if via.is_empty() && effect.entity_id != door.id {
+                via.push(effect.entity_id().into());
+            }
+            if let Some(start) = via.first().filter(|start| **start != door.id).cloned() {
+                let way =
+                    || way_in(door, via, &attempt.call, effect, *verdict, !kind.leaves_it_shut);
+                ways.entry(start).or_insert_with(way);
             }
         }
     }
     ways.into_values().collect()
 }
 
-fn way_in(via: Vec<String>, call: &str, effect: &Effect, verdict: Verdict) -> WayIn {
+fn way_in(
+    door: &Thing,
+    via: Vec<String>,
+    call: &str,
+    effect: &Effect,
+    verdict: Verdict,
+    opens: bool,
+) -> WayIn {
     let (base, third_person) = wording::verb(effect);
     let it = |verb: &str| match verb.rsplit_once(' ') {
         Some((verb, particle @ ("on" | "off"))) if verb.starts_with("switch") => {
@@ -301,8 +395,17 @@ fn way_in(via: Vec<String>, call: &str, effect: &Effect, verdict: Verdict) -> Wa
     };
     let does = match (effect.role, effect.certainty()) {
         (Role::SameHardware, _) => "works the same hardware".into(),
-        _ if effect.route.cause == crate::reach::Cause::SwitchedOff => {
+        _ if effect.route.cause == Cause::SwitchedOff => {
             format!("may switch off what {}", it(third_person))
+        }
+        // What a switch is sent says little about the door that it is shown as.
+        (_, Certainty::Certain)
+            if effect.command.domain == "switch" && effect.entity_id != door.id =>
+        {
+            "works its relay".into()
+        }
+        _ if effect.command.domain == "switch" && effect.entity_id != door.id => {
+            "may work its relay".into()
         }
         (_, Certainty::Certain) => it(third_person),
         _ => format!("may {}", it(base)),
@@ -312,21 +415,21 @@ fn way_in(via: Vec<String>, call: &str, effect: &Effect, verdict: Verdict) -> Wa
         call: call.into(),
         service: effect.service(),
         does,
+        opens,
         certainty: effect.certainty(),
         verdict,
     }
 }
 
-/// Each unknown step once, where it can be run directly if it can, and with what holds it.
-fn unknown_steps(trace: &Trace) -> Vec<Unknown> {
+/// Each unknown step once, where it matters most, and with what holds it.
+fn unknown_steps(trace: &Trace, is_wanted: impl Fn(&Unknown) -> bool) -> Vec<Unknown> {
     let mut steps: BTreeMap<&SmolStr, Unknown> = BTreeMap::new();
     for job in &trace.jobs {
         for step in
             job.reach.unknown.iter().filter(|step| !matches!(step.bound, Bound::Unlisted(_)))
         {
-            if steps
-                .get(&step.step)
-                .is_none_or(|known| known.is_behind_trigger() && !step.is_behind_trigger())
+            let rank = |it: &Unknown| (it.trusted, it.is_behind_trigger());
+            if steps.get(&step.step).is_none_or(|known| rank(step) < rank(known)) && is_wanted(step)
             {
                 let holder = job.place.as_ref().filter(|_| step.route.hops().next().is_none());
                 let route =

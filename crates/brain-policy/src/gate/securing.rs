@@ -1,0 +1,94 @@
+//! Which effects make a protected entity more secure, and which less.
+
+use std::collections::BTreeMap;
+
+use super::Gate;
+use crate::house::Behavior;
+use crate::reach::{Arming, Cause, Effect, Reach, Role};
+use crate::services::{opens, outcomes, secures, wrapper_state};
+
+const ALARM: &str = "alarm_control_panel";
+const STRONGEST: u8 = 4;
+
+/// How much an alarm guards in a mode. Home Assistant has no order of its own.
+fn strength(mode: &str) -> Option<u8> {
+    match mode {
+        "custom_bypass" => Some(1),
+        "home" => Some(2),
+        "night" => Some(3),
+        "away" | "vacation" => Some(STRONGEST),
+        _ => None,
+    }
+}
+
+/// How much an effect would make an alarm guard, if it arms one.
+fn arms_to(effect: &Effect) -> Option<u8> {
+    let mode = effect.command.service.strip_prefix("alarm_arm_")?;
+    (effect.command.domain == ALARM).then(|| strength(mode).unwrap_or_default())
+}
+
+impl Gate {
+    /// The entities whose present state a decision can depend on. Give their states in
+    /// [`Context::states`](super::Context::states).
+    pub fn wanted_states(&self) -> impl Iterator<Item = &str> {
+        let alarms = self.house.in_domain(ALARM).filter(|it| self.protection.listed.has(it));
+        alarms.map(|alarm| alarm.id.as_str())
+    }
+
+    /// Holds each arming in `reach` against the mode that its alarm is in.
+    pub(super) fn weigh_arming(&self, reach: &mut Reach, states: &BTreeMap<String, String>) {
+        for effect in &mut reach.effects {
+            let Some((new, state)) = arms_to(effect).zip(states.get(effect.entity_id())) else {
+                continue;
+            };
+            let present = state.strip_prefix("armed_").and_then(strength);
+            effect.arming = match (state.as_str(), present) {
+                // Arming an alarm that has been set off silences it.
+                ("pending" | "triggered", _) => Arming::Weaker,
+                (_, Some(present)) if new < present => Arming::Weaker,
+                ("disarmed", _) | (_, Some(_)) => Arming::NoWeaker,
+                _ => Arming::Unknown,
+            };
+        }
+    }
+
+    /// Whether an effect locks, closes or arms. For a switch, that depends on what it is shown as.
+    pub(crate) fn secures(&self, effect: &Effect) -> bool {
+        if effect.role == Role::Named || effect.arming == Arming::Weaker {
+            return false;
+        }
+        let thing = effect.node.and_then(|node| self.house.at(node));
+        let Some(switch) = thing.filter(|_| effect.command.domain == "switch") else {
+            return secures(&effect.command);
+        };
+        self.house.wrappers_of(switch).any(|shown| {
+            let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
+            outcomes(&effect.command).iter().all(|outcome| {
+                let state = wrapper_state(&shown.domain, &outcome.state, invert);
+                matches!(state.as_text(), Some("locked" | "closed"))
+            })
+        })
+    }
+
+    pub(super) fn only_opens(&self, effect: &Effect) -> bool {
+        match (effect.role, effect.node) {
+            (Role::SameHardware, Some(door)) => {
+                !self.secures(effect) && self.protection.is_opening(door, effect)
+            }
+            (role, _) => role == Role::Called && opens(&effect.command),
+        }
+    }
+
+    /// Whether the request itself secures an entity that agents may secure.
+    pub(super) fn secures_with_leave(&self, effect: &Effect) -> bool {
+        effect.route.cause == Cause::Direct
+            && !effect.route.is_edit
+            && !self.protection.untouchable.covers(effect, &self.house)
+            && self.secures(effect)
+    }
+}
+
+/// Whether it arms an alarm that may be in a stronger mode already.
+pub(super) fn may_weaken(effect: &Effect) -> bool {
+    effect.arming == Arming::Unknown && arms_to(effect).is_some_and(|new| new < STRONGEST)
+}

@@ -1,0 +1,127 @@
+//! What the owner vouches for, and the narrowest setting that would settle an ask.
+
+use petgraph::graph::NodeIndex;
+
+use super::Gate;
+use super::floors::Objection;
+use crate::action::Request;
+use crate::house::{Behavior, House, Thing};
+use crate::ids::is_entity_id;
+use crate::patterns::Patterns;
+use crate::reach::{Bound, Cause, Effect, Role, Route, Unknown, Walk};
+use crate::settings::{Settings, SettingsError};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Trust {
+    /// Actions and entities that can't be seen into.
+    pub(crate) steps: Patterns,
+    pub(super) routines: Patterns,
+    /// The scripts and automations that `routines` match, in order.
+    pub(crate) nodes: Vec<NodeIndex>,
+}
+
+fn is_routine(thing: &Thing) -> bool {
+    matches!(thing.domain.as_str(), "script" | "automation")
+        || matches!(thing.behavior, Behavior::Automation(_))
+}
+
+impl Trust {
+    pub(super) fn new(settings: &Settings, house: &House) -> Result<Self, SettingsError> {
+        let steps = settings.trusted_services.iter().chain(&settings.trusted_entities);
+        let (steps, routines) =
+            (Patterns::new(steps)?, Patterns::new(&settings.trusted_automations)?);
+        Ok(Self { steps, routines, nodes: Vec::new() }.moved(house))
+    }
+
+    pub(super) fn moved(&self, house: &House) -> Self {
+        let trusted = house.things().filter(|it| is_routine(it) && self.routines.matches(&it.id));
+        Self { nodes: trusted.map(|routine| routine.node).collect(), ..self.clone() }
+    }
+
+    /// A warning for each line of `trusted_automations` that matches nothing.
+    pub(super) fn unmatched(&self, house: &House) -> Vec<String> {
+        let ids = || house.things().filter(|it| is_routine(it)).map(|it| it.id.as_str());
+        let unmatched =
+            self.routines.each().filter(|(_, alone)| !ids().any(|id| alone.matches(id)));
+        let warn = |(line, _): (&smol_str::SmolStr, _)| {
+            let hint = crate::ids::nearest(line, ids()).map(|id| format!(" The nearest is {id}."));
+            format!(
+                "`{line}` in trusted_automations matches no script or automation.{}",
+                hint.unwrap_or_default()
+            )
+        };
+        unmatched.map(warn).collect()
+    }
+}
+
+/// One line to add to one of the owner's lists.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Remedy {
+    pub(crate) setting: &'static str,
+    pub(crate) line: String,
+}
+
+impl Remedy {
+    pub(crate) fn new(setting: &'static str, line: &str) -> Self {
+        Self { setting, line: line.into() }
+    }
+}
+
+impl Gate {
+    /// The narrowest trust that would settle a guarded ask about `request`, as a sentence.
+    pub(super) fn trust_hint(&self, objection: &Objection<'_>, request: &Request) -> String {
+        let remedy = match objection {
+            Objection::Possible(effect)
+                if !effect.route.is_edit && effect.route.cause != Cause::SwitchedOff =>
+            {
+                self.trust_in_control(effect)
+                    .or_else(|| self.trust_on_the_way(&effect.route, request))
+            }
+            Objection::Unknown(step, _) if !step.route.is_edit => {
+                let holder = || self.trust_on_the_way(&step.route, request);
+                self.trust_in_entity(step).or_else(holder).or_else(|| trust_in_action(step))
+            }
+            _ => None,
+        };
+        let hint = |Remedy { setting, line }| {
+            format!(" If that is safe, the owner can list {line} in {setting}.")
+        };
+        remedy.map(hint).unwrap_or_default()
+    }
+
+    /// For another control on a protected entity's device.
+    pub(crate) fn trust_in_control(&self, effect: &Effect) -> Option<Remedy> {
+        let control = effect.route.hops().next().and_then(|id| self.house.thing(id))?;
+        let is_beside = effect.role == Role::SameHardware
+            && self.protection.is_beside(effect.node?, control.node);
+        is_beside.then(|| Remedy::new("trusted_entities", &control.id))
+    }
+
+    /// For an entity whose workings can't be read.
+    pub(crate) fn trust_in_entity(&self, step: &Unknown) -> Option<Remedy> {
+        let is_entity = self.house.thing(&step.step).is_some_and(|it| !it.entity.stateless);
+        (is_entity || step.step.starts_with("scene."))
+            .then(|| Remedy::new("trusted_entities", &step.step))
+    }
+
+    /// The first or the last script or automation on the way, if trusting it settles all.
+    fn trust_on_the_way(&self, route: &Route, request: &Request) -> Option<Remedy> {
+        let hops = route.via().into_iter().filter_map(|id| self.house.thing(id));
+        let mut routines = hops.filter(|thing| is_routine(thing));
+        let mut ends = [routines.next(), routines.next_back()].into_iter().flatten();
+        let settles = |routine: &&Thing| {
+            let mut walk = Walk::new(self);
+            walk.trust_too(routine);
+            walk.request(request);
+            self.objection(&self.completed(walk.finish())).is_none()
+        };
+        let found = ends.find(settles)?;
+        Some(Remedy::new("trusted_automations", &found.id))
+    }
+}
+
+/// For an action that is trusted whatever it is given.
+pub(crate) fn trust_in_action(step: &Unknown) -> Option<Remedy> {
+    let has_a_name = is_entity_id(&step.step) && !matches!(step.bound, Bound::Words(_));
+    has_a_name.then(|| Remedy::new("trusted_services", &step.step))
+}
