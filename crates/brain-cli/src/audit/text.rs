@@ -1,7 +1,7 @@
 //! The audit, for a person to read.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use brain_policy::{Audit, AuditedEntity, Gate, House, Stoppage, Unknown, Verdict, WayIn};
@@ -120,12 +120,14 @@ fn write_summary(entity: &AuditedEntity, house: &House, out: &mut impl Write) ->
         let Some(nearest) = ways.first() else { continue };
         writeln!(out, "  {} {}  {}", name_of(last, house), nearest.does, answer(nearest))?;
         let starts = ways.iter().filter_map(|way| way.via.first()).filter(|start| start != last);
-        let starts: Vec<_> = starts.map(|start| name_of(start, house)).collect();
+        let mut seen = BTreeSet::new();
+        let starts = starts.map(|start| name_of(start, house));
+        let starts: Vec<_> = starts.filter(|name| seen.insert(name.clone())).collect();
         if !starts.is_empty() {
             writeln!(
                 out,
                 "{}",
-                paint(DIM, format!("    by way of {}", some_of(&starts, MAX_NAMED)))
+                paint(DIM, format!("    reached from {}", some_of(&starts, MAX_NAMED)))
             )?;
         }
     }

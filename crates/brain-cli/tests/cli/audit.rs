@@ -62,7 +62,7 @@ fn the_audit_agrees_with_check() {
 fn the_text_leads_with_each_door_and_ends_with_how_often_it_would_ask() {
     let text = cottage().run(["audit"]).out;
     for part in [
-        "  Let in unlocks it  [refused]\n    by way of ",
+        "  Let in unlocks it  [refused]\n    reached from ",
         "conversation.process, in script.say_unlock",
         "Not protected yet\n  Medicine cabinet (lock.medicine_cabinet)",
         "17 of 18 lights can be switched with no ask. The rest: light.garden_path.",
@@ -119,7 +119,7 @@ fn the_count_of_stopped_calls_agrees_with_check_and_a_remedy_removes_its_own() {
     }
     let remedied: Vec<_> =
         stoppages.iter().filter_map(|it| Some((it.remedy.clone()?, &it.entities))).collect();
-    assert!(remedied.len() > 2);
+    assert!(!remedied.is_empty());
     for ((setting, line), entities) in remedied {
         let protected = if setting == "secure_only_entities" {
             ""

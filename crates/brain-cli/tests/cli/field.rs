@@ -47,7 +47,7 @@ fn a_schedules_switch_is_an_automation() {
     let on = "switch.turn_on switch.schedule_daytime";
     house("scheduler-switch", "cover.side_gate").answers(&[
         (on, "ask"),
-        ("scheduler.run_action switch.schedule_daytime", "ask"),
+        ("scheduler.run_action switch.schedule_daytime", "deny"),
         ("switch.turn_off switch.schedule_daytime", "allow"),
     ]);
     house("scheduler-switch", "lock.*").answers(&[(on, "allow")]);

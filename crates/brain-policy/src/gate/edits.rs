@@ -109,9 +109,8 @@ impl Gate {
         match &edit.houses {
             Ok([before, after]) => {
                 // Home Assistant writes its registries to the folder late.
-                let gate = |house: &Arc<House>, other: &House| match self.house.is_live()
-                    && house.size() > 0
-                {
+                let refreshes = self.house.is_live() && before.size() + after.size() > 0;
+                let gate = |house: &Arc<House>, other: &House| match refreshes {
                     true => self.distrusting(house.refreshed(other, &self.house).into()),
                     false => self.distrusting(house.clone()),
                 };

@@ -145,6 +145,10 @@ impl Walk<'_> {
     /// What an automation no longer clears or overwrites stays as it was, for whatever reads it.
     fn leave_set(&mut self, reader: &Thing, undone: &Change, route: &Route) {
         let Some(kept) = self.state_without(undone) else { return };
+        // The routine that would have cleared it has read it already.
+        if route.hops().any(|hop| *hop == reader.id) {
+            return;
+        }
         if let Some(route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
             let change = Change::to(undone.subject.clone(), kept);
             self.push(Job::Probe { routine: reader.node, change, is_requested: false }, route);

@@ -23,6 +23,15 @@ fn leaves_text(command: &Command, thing: Option<&Thing>) -> bool {
     HOLD_TEXT.contains(&command.domain.as_str()) && !picks_an_option
 }
 
+/// Whether it is an automation from a blueprint that is missing, with nothing to suggest that it
+/// secures more than the entities in its inputs.
+fn acts_through_its_inputs(thing: &Thing) -> bool {
+    let signs = ["lock", "alarm", "secur", "area", "floor", "label\"", "label_id", "brain_unknown"];
+    let blueprint = thing.entity.config.as_ref().and_then(|config| config.get("use_blueprint"));
+    let written = blueprint.filter(|_| thing.domain == "automation").map(ToString::to_string);
+    written.is_some_and(|text| !signs.iter().any(|sign| text.to_lowercase().contains(sign)))
+}
+
 /// A new state that is not known from the command alone, as far as the entity's settings tell it.
 fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
     match (&state, command.domain.as_str(), command.service.as_str()) {
@@ -61,6 +70,9 @@ impl Walk<'_> {
             return;
         }
         self.record(subject, command, route);
+        if self.filled_blindly.contains(&subject.id) {
+            self.unknown(&subject.id, super::special::UNKNOWN_MEMBERS, Bound::Anything, route);
+        }
         match thing {
             Some(thing) => self.pass_on(thing, command, route),
             None => self.deliver_to_stranger(subject, command, route),
@@ -190,6 +202,12 @@ impl Walk<'_> {
                 for message in config.flat_map(|config| crate::mqtt::messages(config, command)) {
                     self.announce(&signal("mqtt"), || message, &inside);
                 }
+            }
+            Behavior::Hidden(hidden)
+                if command.service == "turn_off" && acts_through_its_inputs(thing) =>
+            {
+                let stopped = inside.if_sure(false).caused(Cause::SwitchedOff);
+                self.drive_links(&hidden.links, None, &stopped);
             }
             Behavior::Hidden(hidden) => {
                 let plain = hidden

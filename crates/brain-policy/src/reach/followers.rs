@@ -160,6 +160,9 @@ fn group_state(domain: &str, member: &Val) -> Val {
         // A group of one kind of entity has that kind's states, and a mixed one is on or off.
         ("group", Some("home" | "open" | "unlocked")) => member.or(&"on".into()),
         ("group", Some("not_home" | "closed" | "locked")) => member.or(&"off".into()),
+        ("cover", Some("opening" | "closing")) => member.clone(),
+        // It is open while any other member is.
+        ("cover", Some("closed")) => member.or(&"open".into()),
         _ => Val::Any,
     })
 }

@@ -48,7 +48,9 @@ impl Walk<'_> {
     }
 
     pub(super) fn start(&mut self, thing: &Thing, variables: Fields, mut route: Route) {
-        if route.cause == Cause::SwitchedOff && self.gate.is_some() {
+        // A script that a smoke alarm calls too goes on working for the alarm.
+        let is_shared = thing.domain == "script" && route.hops().any(|hop| *hop != thing.id);
+        if route.cause == Cause::SwitchedOff && self.gate.is_some() && !is_shared {
             route.is_rescue |= self.house.is_set_off_by_danger(thing);
         }
         // A summary is what a run with no variables would find.

@@ -10,6 +10,8 @@ use crate::ids::{self, domain_of};
 use crate::services::{Command, restoring};
 use crate::value::{Fields, Val};
 
+pub(super) const UNKNOWN_MEMBERS: &str = "its new members are not known beforehand";
+
 impl Walk<'_> {
     pub(super) fn special(&mut self, command: &Command, data: &Fields, route: &Route) {
         if matches!(command.domain.as_str(), "notify" | "persistent_notification") {
@@ -231,16 +233,20 @@ impl Walk<'_> {
         for key in ["entities", "add_entities"] {
             let members = Fields::of([("entity_id", data.get(key).clone())]);
             let selection = self.house.select(&members, Rules::Trigger);
-            for hit in &selection.hits {
+            // Nothing can be done to a person or a sensor through its group.
+            let takes_commands = |id: &str| {
+                matches!(ids::domain_of(id), "group" | "notify")
+                    || !crate::services::services_of(ids::domain_of(id)).is_empty()
+            };
+            for hit in selection.hits.iter().filter(|hit| takes_commands(&hit.id)) {
                 self.use_somehow(self.house.subject(&hit.id), &inside.if_sure(hit.sure));
             }
             if selection.unsettled {
-                self.unknown(
-                    &id,
-                    "its new members are not known beforehand",
-                    Bound::Anything,
-                    route,
-                );
+                self.filled_blindly.push(id.clone());
+                // The owner's own list counts only if the request then uses the group.
+                if route.own || route.is_edit || route.steered || !id.contains('.') {
+                    self.unknown(&id, UNKNOWN_MEMBERS, Bound::Anything, route);
+                }
             }
         }
         let drops = service == "remove"

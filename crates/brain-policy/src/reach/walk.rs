@@ -76,6 +76,8 @@ pub(crate) struct Walk<'h> {
     pub(super) named: Vec<(Subject, Command)>,
     /// Scenes and groups that a step has made, whose contents were counted then.
     pub(super) made: Vec<SmolStr>,
+    /// The groups among them whose members can't be told.
+    pub(super) filled_blindly: Vec<SmolStr>,
     pub(super) noted_opaque: bool,
     pub(super) trace: Option<Trace>,
     queue: VecDeque<(usize, Job, Route)>,
@@ -110,6 +112,7 @@ impl<'h> Walk<'h> {
             reach: Reach::default(),
             named: Vec::new(),
             made: Vec::new(),
+            filled_blindly: Vec::new(),
             noted_opaque: false,
             trace: None,
             queue: VecDeque::new(),
@@ -158,6 +161,7 @@ impl<'h> Walk<'h> {
         self.wide_probes.clear();
         self.changes.clear();
         self.made.clear();
+        self.filled_blindly.clear();
         self.named.clear();
         self.interpreter.reset_budgets();
     }

@@ -40,6 +40,7 @@ impl Mentions {
             let is_filter = before.trim_start().starts_with('|') || after.starts_with(['\'', '"']);
             match (word, argument) {
                 ("states", None) if is_filter || is_test_for_existence(source, after) => {}
+                ("states", None) if goes_on_as_prose(after) => {}
                 ("states", None) => found.read_anything(),
                 (_, Some(argument)) if STATE_READERS.contains(&word) => {
                     found.add_argument(argument)
@@ -104,6 +105,14 @@ impl Mentions {
             self.domains.insert(domain.into());
         }
     }
+}
+
+/// Whether a word follows that no expression could go on with.
+fn goes_on_as_prose(after: &str) -> bool {
+    let keywords = ["if", "else", "and", "or", "is", "in", "not", "recursive"];
+    let next =
+        after.strip_prefix(' ').and_then(|rest| rest.split(|c: char| !c.is_alphabetic()).next());
+    next.is_some_and(|word| !word.is_empty() && !keywords.contains(&word))
 }
 
 fn without_comments(source: &str) -> String {
@@ -198,6 +207,7 @@ impl Renderer<'_> {
         for id in &mentions.entities {
             self.object_of(&Val::Text(id.clone()));
         }
+        let was_seen = self.sources.seen;
         for domain in &mentions.domains {
             self.read_starting(&if domain.is_empty() {
                 String::new()
@@ -205,6 +215,8 @@ impl Renderer<'_> {
                 format!("{domain}.")
             });
         }
+        // The words do not show which entities of a domain it picks.
+        self.sources.seen = was_seen || (self.sources.seen && mentions.takes_id_from_state);
         if mentions.has_open_look_up {
             self.read_any_place();
         }

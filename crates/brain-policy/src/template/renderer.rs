@@ -158,7 +158,7 @@ impl<'h> Renderer<'h> {
         self.reads.iter_mut().for_each(|reads| reads.is_unresolved = true);
         if self.changed.is_some() {
             self.heading = None;
-            self.sources.add(Sources::CHANGE);
+            self.sources.add(Sources::GUESS);
         }
     }
 

@@ -14,6 +14,8 @@ pub(crate) struct Sources {
     pub(crate) raised: bool,
     /// The change may have made it false, or made a list shorter.
     pub(crate) lowered: bool,
+    /// The read of the changed entity is one that brAIn has seen, and not only failed to rule out.
+    pub(crate) seen: bool,
 }
 
 impl Sources {
@@ -24,10 +26,12 @@ impl Sources {
         remembered: false,
         raised: false,
         lowered: false,
+        seen: false,
     };
     pub(crate) const TRIGGER: Self = Self { trigger: true, ..Self::NONE };
     pub(crate) const GIVEN: Self = Self { given: true, ..Self::NONE };
-    pub(crate) const CHANGE: Self = Self { read: true, raised: true, lowered: true, ..Self::NONE };
+    pub(crate) const GUESS: Self = Self { read: true, raised: true, lowered: true, ..Self::NONE };
+    pub(crate) const CHANGE: Self = Self { seen: true, ..Self::GUESS };
 
     /// Whether the change has a say in the value.
     pub(crate) fn is_influenced(self) -> bool {
@@ -41,6 +45,7 @@ impl Sources {
         self.remembered |= other.remembered;
         self.raised |= other.raised;
         self.lowered |= other.lowered;
+        self.seen |= other.seen;
     }
 
     /// For a value that may have moved either way.

@@ -135,8 +135,10 @@ fn a_notifier_that_runs_a_command_or_a_request_is_unknown() {
 
 #[test]
 fn a_mode_that_comes_with_a_temperature_runs_its_own_script() {
-    let gate =
-        wired("water_heater.x: {platform: template, config: {set_operation_mode: [UNLOCK]}}");
+    let gate = wired(
+        "water_heater.x: {platform: template,
+            config: {set_operation_mode: [UNLOCK], set_temperature: [{delay: 1}]}}",
+    );
     let heat = |more| {
         &*format!(
             "water_heater.set_temperature {{entity_id: water_heater.x, temperature: 50{more}}}"
@@ -191,4 +193,33 @@ fn a_template_entity_may_listen_for_the_event_of_a_change() {
             actions: {action: light.turn_on, entity_id: light.hall}}}"#,
     );
     check(&gate, &[(ON, Ask), (OFF, Allow)]);
+}
+
+#[test]
+fn a_group_of_covers_does_not_begin_to_open_when_one_closes() {
+    let gate = unlocks_on(
+        "{trigger: state, entity_id: cover.all, to: opening}",
+        "cover.blind: , cover.all: {platform: group, members: [cover.blind]}",
+    );
+    check(
+        &gate,
+        &[("cover.close_cover cover.blind", Allow), ("cover.open_cover cover.blind", Ask)],
+    );
+}
+
+#[test]
+fn a_script_that_a_smoke_alarm_shares_does_not_make_its_other_callers_a_rescue() {
+    let calls = |name, sensor| {
+        format!(
+            "automation.{name}: {{config: {{triggers: {{trigger: state, entity_id: binary_sensor.{sensor}}},
+                actions: {{action: script.open}}}}}}"
+        )
+    };
+    let gate = wired(&format!(
+        "binary_sensor.smoke: , script.open: {{config: {{sequence: UNLOCK}}}}, {}, {}",
+        calls("fire", "smoke"),
+        calls("guest", "bell")
+    ));
+    let off = |name| &*format!("automation.turn_off automation.{name}").leak();
+    check(&gate, &[(off("fire"), Ask), (off("guest"), Allow)]);
 }

@@ -170,7 +170,7 @@ fn nothing_new_may_act_on_a_protected_entity() {
         guarded("POST /api/config/script/config/x {sequence: [{action: shell_command.x}]}"),
         (Ask, true)
     );
-    assert_eq!(guarded("DELETE /api/config/automation/config/1"), (Ask, true));
+    assert_eq!(guarded("DELETE /api/config/automation/config/1"), (Deny, false));
     assert_eq!(guarded("POST /api/states/automation.lock_up {state: 'off'}"), (Ask, true));
     assert_eq!(
         guarded("{type: config/entity_registry/update, entity_id: light.hall, name: x}"),

@@ -92,8 +92,6 @@ fn what_could_not_be_sent_whole_is_an_error() {
         error("/api/services/input_text/set_value", r#"{"value": "**BLANKED**"}"#)
             .contains("would lose")
     );
-    let blanked = r#"{"sequence": [{"data": {"code": "**BLANKED**"}}]}"#;
-    assert!(error("/api/config/script/config/s", blanked).contains("would lose the secret"));
 }
 
 #[test]

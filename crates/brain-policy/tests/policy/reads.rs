@@ -185,3 +185,21 @@ fn a_flag_that_a_branch_sets_keeps_the_direction() {
         check(&automation(&format!("triggers: BELL, actions: {steps}")), &[(ON, on), (OFF, off)]);
     }
 }
+
+#[test]
+fn a_flag_that_is_left_set_matters_only_to_what_reads_it_later() {
+    let clears = "automation.clear: {config: {triggers: {trigger: sun, event: sunset},
+        actions: {action: input_boolean.turn_off, entity_id: input_boolean.b}}}";
+    let is_on = "{condition: state, entity_id: input_boolean.b, state: 'on'}";
+    let own = "{trigger: state, entity_id: input_boolean.b}";
+    for (trigger, steps, verdict) in [
+        ("BELL", format!("{is_on}, UNLOCK"), Ask),
+        (own, format!("{is_on}, UNLOCK"), Allow),
+        (own, format!("{{delay: 600}}, {is_on}, UNLOCK"), Ask),
+    ] {
+        let reader =
+            format!("automation.a: {{config: {{triggers: {trigger}, actions: [{steps}]}}}}");
+        let gate = wired(&format!("{clears}, {reader}"));
+        check(&gate, &[("automation.turn_off automation.clear", verdict)]);
+    }
+}

@@ -116,9 +116,9 @@ fn free_text_that_a_script_may_hand_over_asks_whatever_it_says() {
 }
 
 fn runs(step: &str, others: &str) -> Gate {
-    crate::support::wired_with(
+    crate::support::gate_with(
         &format!(
-            "remote.hub: {{platform: broadlink}}, script.s: {{config: {{sequence: {step}}}}}, {others}"
+            "{{input_text.t: , remote.hub: {{platform: broadlink}}, script.s: {{config: {{sequence: {step}}}}}, {others}}}"
         ),
         "protected_entities: ['lock.*', cover.garage]",
     )
@@ -208,4 +208,41 @@ fn free_text_in_the_owners_script_asks_and_the_agents_own_is_refused() {
             ("conversation.process {text: tell a joke}", brain_policy::Verdict::Deny),
         ],
     );
+}
+
+#[test]
+fn switching_off_an_automation_whose_blueprint_is_missing_goes_by_its_inputs() {
+    for (blueprint, verdict) in [
+        ("path: motion.yaml, input: {lamp: light.hall}", Allow),
+        ("path: motion.yaml, input: {thing: lock.door}", Ask),
+        ("path: motion.yaml, input: {where: {area_id: hall}}", Ask),
+        ("path: lock_up.yaml, input: {}", Ask),
+    ] {
+        let gate = gate(&format!("automation.a: {{config: {{use_blueprint: {{{blueprint}}}}}}}"));
+        let off = ("automation.turn_off automation.a", verdict);
+        check(&gate, &[off, ("automation.trigger automation.a", Ask)]);
+    }
+}
+
+#[test]
+fn a_group_with_unknown_members_asks_only_if_the_request_fills_or_uses_it() {
+    let fill = r#"{action: group.set, data: {object_id: x, entities: "{{ states | map(given | default(1)) }}"}}"#;
+    check(&runs(fill, ""), &[("script.s", Allow), ("script.s {given: everything}", Ask)]);
+    let and_use = format!("[{fill}, {{action: homeassistant.turn_on, entity_id: group.x}}]");
+    check(&runs(&and_use, ""), &[("script.s", Ask)]);
+}
+
+#[test]
+fn a_helpers_text_reaches_a_conversation_only_by_a_read_that_is_seen() {
+    // Calling what a filter gives is not followed, so these are read by their words.
+    for (reads, verdict) in [
+        ("{{ states('input_text.t') }}", Ask),
+        ("{{ states | list }}", Allow),
+        ("Leave normal states alone.", Allow),
+    ] {
+        let text = format!("{{{{ ([a, b] | random)() }}}} {reads}");
+        let step = format!(r#"{{action: conversation.process, data: {{text: "{text}"}}}}"#);
+        let set = "input_text.set_value {entity_id: input_text.t, value: hello}";
+        check(&runs(&step, ""), &[(set, verdict)]);
+    }
 }

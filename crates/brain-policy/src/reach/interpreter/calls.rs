@@ -80,6 +80,8 @@ impl<'h> Interpreter<'h> {
         }
         // Trust never covers the request's own values, whether they fill a step in or let it run.
         route.is_vouched_for &= !(route.has_text && (route.steered || frame.is_selective()));
+        // A helper's text goes on only into a step that is seen to read it.
+        route.has_text &= sources.seen || !matches!(frame.probe, Some(Probe::Change(_)));
         self.acts.push((act, route));
     }
 

@@ -161,6 +161,9 @@ impl<'h> Interpreter<'h> {
                     let mut frame = frame(fired);
                     let triggers =
                         trigger.map_or(routine.triggers.as_slice(), std::slice::from_ref);
+                    if trigger.is_some_and(|trigger| self.overwrites(trigger, probe)) {
+                        frame.cut_off();
+                    }
                     let is_entered = self.enter(routine, trigger, fired, &mut frame);
                     if trigger.is_none() {
                         triggers

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::{Frame, Interpreter};
+use super::{Frame, Interpreter, Probe};
 use crate::change::{Change, Origin, Subject};
 use crate::ids::{self, domain_of};
 use crate::script::{On, Routine, Trigger, is_true};
@@ -89,6 +89,22 @@ impl Interpreter<'_> {
             }
         }
         heard
+    }
+
+    /// Whether `trigger` fires only when the probed helper gets another state, so that its run
+    /// starts by reading that one.
+    pub(super) fn overwrites(&self, trigger: &Trigger, probe: Probe<'_>) -> bool {
+        let (Probe::Change(change), On::Change(watched)) = (probe, &trigger.on) else {
+            return false;
+        };
+        let id = &change.subject.id;
+        let is_the_only_one = || {
+            let members = watched.members(self.house);
+            members.domains.is_empty() && members.entities.iter().all(|(own, _)| own == id)
+        };
+        domain_of(id) == "input_boolean"
+            && matches!(trigger.delay, Shape::Fixed(Val::Int(0)))
+            && is_the_only_one()
     }
 
     /// For a trigger that listens to the changed entity.
