@@ -110,6 +110,11 @@ fn word_prefix(path: &str) -> Option<&str> {
     path.get(..end)
 }
 
+/// Whether the entities of `domain` act on others when they are called.
+pub(crate) fn holds_steps(domain: &str) -> bool {
+    matches!(domain, "script" | "scene" | "automation")
+}
+
 /// The candidate that `text` is most likely a slip for.
 pub(crate) fn nearest<'a>(
     text: &str,

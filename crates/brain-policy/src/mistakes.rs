@@ -33,6 +33,10 @@ fn missing(kind: &str, name: &str, nearest: Option<&str>, is_certain: bool) -> M
     Mistake { message, is_certain }
 }
 
+fn is_a_slip(typed: &str, meant: &str) -> bool {
+    strsim::damerau_levenshtein(typed, meant) <= 2
+}
+
 impl House {
     /// The action, entities and places in a call that do not exist, and the lack of a target.
     pub fn mistakes_in(&self, action: &Action) -> Vec<Mistake> {
@@ -114,9 +118,14 @@ impl House {
                 true,
             ));
         }
+        let domains = self.entities().map(|entity| entity.domain());
+        let meant = nearest(domain, domains.filter(|other| services_of(other).contains(&service)));
+        if let Some(meant) = meant.filter(|meant| usual.is_empty() && is_a_slip(domain, meant)) {
+            return Some(missing("action", &name, Some(&format!("{meant}.{service}")), false));
+        }
         // With no list of actions, only a name that is very near a usual one can be told from a rare one.
-        let near = nearest(service, usual.iter().copied())
-            .filter(|it| strsim::damerau_levenshtein(it, service) <= 2)?;
+        let near =
+            nearest(service, usual.iter().copied()).filter(|meant| is_a_slip(service, meant))?;
         Some(missing("action", &name, Some(&format!("{domain}.{near}")), false))
     }
 
@@ -127,13 +136,10 @@ impl House {
         let all = || self.entities().map(|entity| entity.entity_id.as_str());
         let near = nearest(id, all().filter(|other| domain_of(other) == domain_of(id)))
             .or_else(|| nearest(id, all()));
+        // The registry leaves out a device with no unique id, so only a near miss is a sure sign.
         let is_defined_in_files = matches!(domain_of(id), "script" | "automation");
-        Some(missing(
-            "entity",
-            id,
-            near,
-            self.is_live() || (is_defined_in_files && self.is_read_whole()),
-        ))
+        let is_telling = is_defined_in_files || near.is_some_and(|near| is_a_slip(id, near));
+        Some(missing("entity", id, near, self.is_live() || (is_telling && self.is_read_whole())))
     }
 
     fn missing_place(&self, kind: Place, id: &str) -> Option<Mistake> {

@@ -77,6 +77,17 @@ pub(crate) fn is_heard(message: &Fields, wanted: &Fields) -> Option<bool> {
     value::all([topic].into_iter().chain(payload))
 }
 
+/// Whether `other` is another of the topics under which the device of `own` takes commands.
+pub(crate) fn is_for_the_same_device(own: &str, other: &str) -> bool {
+    let Some((device, _)) = own.rsplit_once('/').filter(|(device, _)| device.contains('/')) else {
+        return false;
+    };
+    // Every Tasmota device also listens to these.
+    let groups = ["cmnd/tasmotas/", "cmnd/sonoffs/"];
+    let is_for_all = own.starts_with("cmnd/") && groups.iter().any(|it| other.starts_with(it));
+    other != own && (is_for_all || other.starts_with(&format!("{device}/")))
+}
+
 fn plain_text(payload: &Val) -> Option<SmolStr> {
     payload.printed().filter(|_| !matches!(payload, Val::Bool(_) | Val::Float(_)))
 }

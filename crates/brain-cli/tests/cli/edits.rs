@@ -147,3 +147,34 @@ fn a_link_is_judged_by_where_it_leads_and_nothing_is_written() {
     );
     assert_eq!(std::fs::read(house.path().join("configuration.yaml")).unwrap(), b"");
 }
+
+fn verdict_in(files: &[(&str, &[u8])], path: &str, content: &str) -> Value {
+    let settings = b"{protected_entities: [lock.door], precise_targets: true, dangerously_skip_permissions: true}";
+    let config = crate::support::folder(&[files, &[("brain.yml", settings)]].concat());
+    let house = crate::support::brain().path("--house", config.path());
+    let house = house.path("--settings", config.path().join("brain.yml"));
+    let line = json!({"write": {"path": path, "content": content}, "channel": "chat"});
+    house.batch(&[line])[0]["verdict"].clone()
+}
+
+#[test]
+fn a_dashboards_button_that_unlocks_is_more_than_a_mention() {
+    let files: [(&str, &[u8]); 1] = [("configuration.yaml", b"default_config:")];
+    let unlocks =
+        "{action: perform-action, perform_action: lock.unlock, target: {entity_id: lock.door}}";
+    for (tap, verdict) in [("{action: more-info}", "ask"), (unlocks, "deny")] {
+        let dashboard = format!("views: [{{cards: [{{entity: lock.door, tap_action: {tap}}}]}}]");
+        assert_eq!(verdict_in(&files, "ui-lovelace.yaml", &dashboard), verdict, "{tap}");
+    }
+}
+
+#[test]
+fn a_new_alias_is_no_new_automation_though_the_registry_lacks_it() {
+    let old = "- id: a\n  alias: Lock up\n  triggers: []\n  actions: {action: lock.lock, entity_id: lock.door}\n";
+    let files: [(&str, &[u8]); 2] = [
+        ("configuration.yaml", b"automation: !include automations.yaml"),
+        ("automations.yaml", old.as_bytes()),
+    ];
+    assert_eq!(verdict_in(&files, "automations.yaml", &old.replace("Lock up", "Bedtime")), "allow");
+    assert_eq!(verdict_in(&files, "automations.yaml", "[]"), "deny");
+}

@@ -109,12 +109,16 @@ export async function theFirstRunProtectsTheDoors(stage) {
   );
 }
 
-export async function aRuleIsSavedAndEnforced(stage) {
-  await stage.open("Settings");
-  await stage.page.getByLabel("Agent's name").fill("helper");
+async function tokenFor(agent, stage) {
+  await stage.page.getByLabel("Agent's name").fill(agent);
   await stage.page.getByRole("combobox", { name: "Access" }).selectOption("act");
   await stage.press("Create token");
-  stage.token = await stage.page.getByText(/^brain_\w+$/).innerText();
+  return stage.page.getByText(/^brain_\w+$/).innerText();
+}
+
+export async function aRuleIsSavedAndEnforced(stage) {
+  await stage.open("Settings");
+  stage.token = await tokenFor("helper", stage);
   const heat = async (temperature) =>
     (
       await stage.ask(GATEWAY, stage.token, "services/climate/set_temperature", {
@@ -179,8 +183,9 @@ export async function theRestOfTheSettingsWork(stage) {
 
 export async function protectionsAreShownAsTheyHold(stage) {
   await stage.open("Settings");
+  const token = await tokenFor("porter", stage);
   const lockUp = () =>
-    stage.ask(GATEWAY, stage.token, "services/lock/lock", { entity_id: "lock.front_door" });
+    stage.ask(GATEWAY, token, "services/lock/lock", { entity_id: "lock.front_door" });
   assert.equal((await lockUp()).status, 200);
   await stage.page.getByLabel("What agents may do with Front door").selectOption("protect");
   await eventually("the choice", () =>

@@ -40,7 +40,7 @@ impl Why {
         match self {
             Self::Opens => "would open or work a protected entity",
             Self::MayOpen => "may lead to one being opened",
-            Self::StopsSecuring => "would stop something that secures one",
+            Self::StopsSecuring => "would stop something that secures one, or lets people out",
             Self::Other => "touch the tripwire, or do what no agent may",
             Self::Unknown => "run a step that brAIn can't see into",
             Self::SameDevice => "use another control on a protected device",

@@ -11,7 +11,9 @@ use super::{Gate, Ruling, wording};
 use crate::action::Edit;
 use crate::house::{House, Thing};
 use crate::json::first;
-use crate::reach::{Cause, Effect, Reach, Role, Unknown};
+use crate::reach::{Cause, Effect, Reach, Role, Unknown, Walk};
+use crate::services::Command;
+use crate::value::Fields;
 
 /// Actions whose own details can't decide whether some other step runs.
 const SIDE_STEPS: &[&str] =
@@ -105,6 +107,7 @@ impl Gate {
             let counted =
                 if self.settings.precise_targets { without_comment } else { str::trim_end };
             self.add_mentions(&changed_lines(edit, counted), "edit", reach);
+            self.note_buttons(&edit.after, reach);
         }
         match &edit.houses {
             Ok([before, after]) => {
@@ -117,7 +120,11 @@ impl Gate {
                 let (before, after) = (gate(before, after), gate(after, before));
                 rulings.push(self.added_code(&before.house, &after.house));
                 for id in changed_entities(&before.house, &after.house) {
-                    rulings.push(Self::compare(id, [&before, &after], &self.house, reach));
+                    let ids = [
+                        id_in(&before.house, id, &after.house),
+                        id_in(&after.house, id, &before.house),
+                    ];
+                    rulings.push(Self::compare(ids, [&before, &after], &self.house, reach));
                 }
             }
             Err(cause)
@@ -131,6 +138,21 @@ impl Gate {
             Err(_) => {}
         }
         Ruling::gravest(rulings)
+    }
+
+    /// A dashboard's button that calls an action on an entity does more than mention it.
+    fn note_buttons(&self, yaml: &str, reach: &mut Reach) {
+        if !reach.effects.iter().any(Effect::is_a_mention) || !yaml.contains("tap_action") {
+            return;
+        }
+        let tree = serde_yaml::from_str::<serde_yaml::Value>(yaml.trim_start_matches('\u{feff}'));
+        let dashboard = tree.ok().and_then(|tree| serde_json::to_value(tree).ok());
+        let acted_on = Walk::new(self).acted_on_by_cards(&dashboard.unwrap_or_default());
+        for effect in reach.effects.iter_mut().filter(|effect| effect.is_a_mention()) {
+            if acted_on.iter().any(|subject| subject.id == effect.entity_id) {
+                effect.command = Command::new("config", "edit", Fields::default());
+            }
+        }
     }
 
     fn added_code(&self, before: &House, after: &House) -> Option<Ruling> {
@@ -172,15 +194,15 @@ impl Gate {
         leads
     }
 
-    /// Holds what `id` leads to before and after against each other. `running` is the house in
+    /// Holds what an entity leads to before and after against each other. `running` is the house in
     /// whose terms `reach` is.
     pub(super) fn compare(
-        id: &str,
+        [old_id, id]: [&str; 2],
         [before, after]: [&Self; 2],
         running: &House,
         reach: &mut Reach,
     ) -> Option<Ruling> {
-        let (old, new) = (before.leads(id), after.leads(id));
+        let (old, new) = (before.leads(old_id), after.leads(id));
         // What it would newly do is for the house rules, and may happen at any time.
         for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
             let mut effect = Effect {
@@ -191,7 +213,7 @@ impl Gate {
             effect.route.is_edit = true;
             reach.effects.push(effect);
         }
-        let configs = [before, after].map(|gate| {
+        let configs = [(before, old_id), (after, id)].map(|(gate, id)| {
             let thing = gate.house.thing(id)?;
             let mut config = skeleton(thing.entity.config.as_ref()?);
             let imported = Value::from(imported_by(thing, &gate.house));
@@ -258,6 +280,18 @@ fn by_certainty(certain: bool, reason: String) -> Option<Ruling> {
     } else {
         ask_owner(reason)
     }
+}
+
+/// The id that `house` has for what `other` calls `id`. An automation that is not in the registry
+/// yet gets its id from its alias, which an edit may change.
+fn id_in<'h>(house: &'h House, id: &'h str, other: &House) -> &'h str {
+    let is_defined = |house: &House, id| house.thing(id).is_some_and(|it: &Thing| !it.inferred);
+    let key = other.thing(id).filter(|it| it.domain == "automation" && !is_defined(house, id));
+    let key = key.and_then(|automation| automation.entity.unique_id.as_ref());
+    let twin = house
+        .in_domain("automation")
+        .find(|it| key.is_some() && it.entity.unique_id.as_ref() == key);
+    twin.map_or(id, |twin| twin.id.as_str())
 }
 
 fn changed_entities<'h>(before: &'h House, after: &'h House) -> BTreeSet<&'h str> {

@@ -103,7 +103,8 @@ impl Gate {
         if is_objectionable {
             return Concern::Always;
         }
-        let can_be_steered = |step| concern_if_steered(step) != Concern::Never;
+        let can_be_steered =
+            |step| concern_if_steered(step) != Concern::Never || !self.trust.nodes.is_empty();
         if reach.unknown.iter().any(can_be_steered) { Concern::WithText } else { Concern::Never }
     }
 

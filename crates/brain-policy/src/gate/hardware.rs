@@ -336,9 +336,27 @@ impl Hardware {
                     && is_addressed(&step.data)
                     && crate::mqtt::is_heard(&step.data, data) != Some(false)
             }
-            _ => data.iter().all(|(key, own)| step.data.get(key).equals(own) != Some(false)),
+            _ => data.iter().all(|(key, own)| may_overlap(step.data.get(key), own)),
         })
     }
+
+    /// Whether a message goes to another topic of the device that one of its own goes to.
+    pub(super) fn shares_a_device_with(&self, step: &Unknown) -> bool {
+        let own = self.steps.iter().filter_map(|(_, data)| data.get("topic").as_text());
+        let mut pairs = own.flat_map(|own| {
+            let sent = step.data.get("topic").alternatives().iter().filter_map(Val::as_text);
+            sent.map(move |sent| (own, sent))
+        });
+        pairs.any(|(own, sent)| crate::mqtt::is_for_the_same_device(own, sent))
+    }
+}
+
+/// Whether two values may have an item in common. One item means the same in a list or alone.
+fn may_overlap(a: &Val, b: &Val) -> bool {
+    let items = |value: &'_ Val| value.items().map_or_else(|| vec![value.clone()], <[_]>::to_vec);
+    let (own, others) = (items(a), items(b));
+    a.equals(b) != Some(false)
+        || own.iter().any(|own| others.iter().any(|other| own.equals(other) != Some(false)))
 }
 
 /// The states in which a template door is shut: its own, and that of each sensor that it shows.

@@ -111,7 +111,7 @@ impl Gate {
         }
         let changed = [texts_beyond(config, old_config), texts_beyond(old_config, config)];
         self.add_mentions(&changed.join("\n"), "edit", reach);
-        Self::compare(&id, [&before, &after], &self.house, reach)
+        Self::compare([&id, &id], [&before, &after], &self.house, reach)
     }
 
     /// Takes out of `reach` what `old` does already.

@@ -84,7 +84,9 @@ impl Gate {
             _ => None,
         };
         let hint = |Remedy { setting, line }| {
-            format!(" If that is safe, the owner can list {line} in {setting}.")
+            let whatever =
+                if setting == "trusted_services" { ", whatever it is given," } else { "," };
+            format!(" If that is safe{whatever} the owner can list {line} in {setting}.")
         };
         remedy.map(hint).unwrap_or_default()
     }

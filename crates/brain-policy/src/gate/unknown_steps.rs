@@ -67,6 +67,10 @@ fn speaks_of_opening(step: &Unknown, door: &Thing) -> bool {
     }
 }
 
+fn runs_code(step: &str) -> bool {
+    matches!(crate::ids::domain_of(step), "shell_command" | "python_script" | "pyscript")
+}
+
 /// When a request that has a say in a step's name or data could make it do anything.
 pub(super) fn concern_if_steered(step: &Unknown) -> Concern {
     match step.step.as_str() {
@@ -74,6 +78,7 @@ pub(super) fn concern_if_steered(step: &Unknown) -> Concern {
         CHOSEN_ACTION => Concern::Always,
         "mqtt.publish" if *step.data.get("topic") == Val::Any => Concern::WithText,
         _ if step.bound == Bound::Words(None) => Concern::WithText,
+        name if runs_code(name) && step.data.iter().next().is_some() => Concern::WithText,
         _ => Concern::Never,
     }
 }
@@ -104,11 +109,18 @@ impl Gate {
         step.route.on_behalf_of.is_some() && !step.route.is_filled_in() && !step.is_behind_trigger()
     }
 
+    /// A trusted script runs with no ask, so what an agent leaves in a helper for it must ask.
+    fn fills_in_a_trusted_routine(&self, step: &Unknown) -> bool {
+        let mut hops = step.route.hops().filter_map(|hop| self.house.thing(hop));
+        step.route.is_filled_in() && hops.any(|hop| self.trust.nodes.contains(&hop.node))
+    }
+
     /// Whether a fixed message may be for `door`. One that is known to open it is judged as its hardware.
     fn may_be_addressed(&self, door: &Thing, step: &Unknown) -> bool {
         let Some(hardware) = self.protection.hardware_of(door.node) else { return true };
         if hardware.is_unread
             || hardware.has_unread_message(&step.step)
+            || hardware.shares_a_device_with(step)
             || speaks_of_opening(step, door)
         {
             return true;
@@ -191,7 +203,7 @@ impl Gate {
             _ if !step.is_behind_trigger() => within.next(),
             Bound::Words(Some(text)) => any_where(&|door| wording::is_spoken_of(door, text)),
             _ if step.route.cause == Cause::SwitchedOff => None,
-            _ if is_steered(step) => within.next(),
+            _ if is_steered(step) || self.fills_in_a_trusted_routine(step) => within.next(),
             // A protected door's own steps are judged as that door's command.
             _ if step.route.on_behalf_of.is_some() || step.why.contains("may follow") => None,
             _ => any_where(&|door| speaks_of_opening(step, door)),

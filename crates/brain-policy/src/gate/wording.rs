@@ -184,6 +184,7 @@ impl Gate {
                 // What a protected entity passes its command on to may be a part of it.
                 && !effect.route.hops().filter_map(|hop| self.house.thing(hop)).any(|hop| self.protection.listed.has(hop))
                 && effect.command.domain != "notify"
+                && !self.protection.listed.covers(effect, &self.house)
                 && (!passes_on || (effect.route.swept && effect.route.hops().count() == 1))
                 && !effect
                     .node

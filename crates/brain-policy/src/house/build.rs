@@ -52,6 +52,7 @@ impl House {
         };
         entities.into_iter().for_each(|entity| house.add_entity(entity, false));
         house.add_mentioned_entities();
+        house.note_changing_options();
         // While the area registry is missing, areas are still known by their ids.
         let in_use = house
             .things
@@ -109,7 +110,39 @@ impl House {
         {
             self.custom_templates.insert(file.into(), Template::new(source));
         }
-        self.things.push(Thing { node, id, domain, entity, behavior: Behavior::Plain, inferred });
+        self.things.push(Thing {
+            node,
+            id,
+            domain,
+            entity,
+            behavior: Behavior::Plain,
+            inferred,
+            gets_new_options: false,
+            routines_named: OnceLock::new(),
+        });
+    }
+
+    /// A select's options bound its state only if no routine replaces them.
+    fn note_changing_options(&mut self) {
+        let mut named = FxHashSet::default();
+        for config in self.things.iter().filter_map(|thing| thing.entity.config.as_ref()) {
+            let mut sets_options = false;
+            each_text(config, "", &mut |_, text| {
+                sets_options |= text == "input_select.set_options"
+            });
+            if sets_options {
+                let mut own = Vec::new();
+                each_text(config, "", &mut |_, text| own.extend(ids::mentioned_in(text)));
+                own.retain(|id| id.starts_with("input_select.") && !is_action_name(id));
+                // With none in sight, its caller says which.
+                let all = self.in_domain("input_select").filter(|_| own.is_empty());
+                named.extend(all.map(|select| select.id.clone()));
+                named.extend(own);
+            }
+        }
+        for thing in self.things.iter_mut().filter(|thing| named.contains(&thing.id)) {
+            thing.gets_new_options = true;
+        }
     }
 
     /// A folder from git lists few entities, and a state can be written for one that never existed.

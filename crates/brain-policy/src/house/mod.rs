@@ -89,6 +89,9 @@ pub(crate) struct Thing {
     pub(crate) behavior: Behavior,
     /// Known only because some configuration mentions it.
     pub(crate) inferred: bool,
+    /// Whether it is a select to which some routine gives new options.
+    gets_new_options: bool,
+    routines_named: OnceLock<Box<[NodeIndex]>>,
 }
 
 impl From<&Thing> for Subject {
@@ -102,6 +105,29 @@ impl Thing {
         self.entity.platform.as_deref()
     }
 
+    /// The scripts, scenes and automations whose ids its configuration holds, or could piece together.
+    pub(crate) fn routines_named(&self, house: &House) -> &[NodeIndex] {
+        self.routines_named.get_or_init(|| {
+            let text = self.entity.config.as_ref().map(ToString::to_string).unwrap_or_default();
+            let pieces = ["'", "{", "\\\""];
+            let starts: Vec<_> = crate::ids::dotted_words(&text)
+                .filter(|(word, _)| crate::ids::holds_steps(crate::ids::domain_of(word)))
+                .map(|(word, after)| {
+                    let is_partial = word.ends_with(['.', '_']);
+                    (word, is_partial && pieces.iter().any(|it| after.starts_with(it)))
+                })
+                .collect();
+            let all =
+                ["script", "scene", "automation"].into_iter().flat_map(|it| house.in_domain(it));
+            let is_named = |id: &str| {
+                starts
+                    .iter()
+                    .any(|(word, is_partial)| id == *word || (*is_partial && id.starts_with(word)))
+            };
+            all.filter(|it| is_named(&it.id)).map(|it| it.node).collect()
+        })
+    }
+
     /// One of the settings that are kept of a helper, such as a counter's `initial`.
     pub(crate) fn setting(&self, key: &str) -> Val {
         let value = self.entity.config.as_ref().and_then(|config| config.get(key));
@@ -110,7 +136,8 @@ impl Thing {
 
     /// The options of a select, as one of which its state is known to be.
     pub(crate) fn options(&self) -> Val {
-        let is_select = matches!(self.domain.as_str(), "select" | "input_select");
+        let is_select =
+            matches!(self.domain.as_str(), "select" | "input_select") && !self.gets_new_options;
         match if is_select { self.setting("options") } else { Val::Any } {
             Val::List(options) if !options.is_empty() => {
                 Val::one_of(options.iter().map(|option| match option {

@@ -7,7 +7,7 @@ use super::{Bound, CHOSEN_ACTION, Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::change::Subject;
 use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS};
-use crate::ids::{self, domain_of};
+use crate::ids::{self, domain_of, holds_steps};
 use crate::script::signal;
 use crate::services::{
     ANY, Command, Kind, classify, is_administration, is_notification, same_as, services_of,
@@ -161,11 +161,25 @@ impl<'h> Walk<'h> {
         let selection = self.targeted(data, route);
         self.send_to(&selection, command, false, route);
         let others = match (command.domain.as_str(), command.service.as_str()) {
+            ("media_player", "play_media") => return self.tell_alexa(data, route),
             ("media_player", "join") => data.get("group_members"),
             ("camera", "play_stream") => data.get("media_player"),
             _ => return,
         };
         self.play_on(others, route);
+    }
+
+    /// Alexa Media Player takes this kind of media for a spoken command.
+    fn tell_alexa(&mut self, data: &Fields, route: &Route) {
+        if data.get("media_content_type").as_text() != Some("custom") {
+            return;
+        }
+        let text = data.get("media_content_id").as_text().map(ids::lower);
+        // The owner's own words count only if they speak of a door.
+        let is_fixed = text.is_some() && !route.is_filled_in();
+        let route = if is_fixed { route.caused(Cause::Triggered) } else { route.clone() };
+        let why = "Alexa decides for itself what free text means";
+        self.unknown("media_player.play_media", why, Bound::Words(text), &route);
     }
 
     pub(super) fn play_on(&mut self, players: &Val, route: &Route) {
@@ -214,8 +228,21 @@ impl<'h> Walk<'h> {
             };
             route.swept = true;
             // Such a guess about a step that the request only has a say in would join everything.
-            route.is_last = selection.all.is_none() && route.is_remote() && !route.steered;
+            route.is_last = selection.all.is_none() && route.is_remote() && !route.is_filled_in();
+            if route.is_last && holds_steps(&command.domain) {
+                return self.send_to_named(command, &route);
+            }
             self.push(Job::Sweep(command.clone(), excluded), route);
+        }
+    }
+
+    /// An id has to come from somewhere, so a guess is limited to what is named on the way.
+    fn send_to_named(&mut self, command: &Command, route: &Route) {
+        let holders = route.hops().filter_map(|hop| self.house.thing(hop));
+        let named = holders.flat_map(|holder| holder.routines_named(self.house));
+        let named = named.filter_map(|node| self.house.at(*node));
+        for routine in named.filter(|it| it.domain == command.domain).collect::<Vec<_>>() {
+            self.push(Job::Command(routine.into(), command.clone()), route.clone());
         }
     }
 

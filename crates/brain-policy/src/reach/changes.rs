@@ -8,7 +8,7 @@ use super::wiring::{Watch, Watcher};
 use super::{Cause, Route, Walk};
 use crate::change::{Change, Subject};
 use crate::house::{Behavior, Thing};
-use crate::ids::{domain_of, is_helper_domain};
+use crate::ids::{domain_of, holds_steps, is_helper_domain};
 use crate::script::{On, Trigger};
 use crate::value::{Fields, Val};
 
@@ -57,7 +57,12 @@ impl Walk<'_> {
             let Some(thing) = self.house.at(node) else { continue };
             match watch {
                 _ if !is_by_name && !self.takes_wide_link(thing, watch, route) => {}
-                Watch::Follows if thing.id != *id => self.follow(thing, change, route),
+                Watch::Follows if thing.id != *id && is_by_name => {
+                    self.follow(thing, change, route)
+                }
+                Watch::Follows if thing.id != *id => {
+                    self.follow_as_one_of_many(thing, change, route)
+                }
                 Watch::Follows => {}
                 Watch::Trigger(index, sure) => {
                     let Some((trigger, summary)) =
@@ -110,6 +115,15 @@ impl Walk<'_> {
         self.follow_opaque(change, route);
     }
 
+    /// Sensors that each go through all sensors would otherwise all follow each other.
+    fn follow_as_one_of_many(&mut self, thing: &Thing, change: &Change, route: &Route) {
+        let last = self.thing(&change.subject).filter(|last| last.domain == thing.domain);
+        let sums_up_many = |it: &Thing| self.wiring.follows_a_domain(it);
+        if !(sums_up_many(thing) && last.is_some_and(sums_up_many)) {
+            self.follow(thing, change, route);
+        }
+    }
+
     /// Whether a change to a script or an automation may end a call of it early.
     fn may_cut_short(&self, change: &Change, route: &Route) -> bool {
         match (change.service(), self.thing(&change.subject).map(|it| &it.behavior)) {
@@ -145,8 +159,8 @@ impl Walk<'_> {
     /// What an automation no longer clears or overwrites stays as it was, for whatever reads it.
     fn leave_set(&mut self, reader: &Thing, undone: &Change, route: &Route) {
         let Some(kept) = self.state_without(undone) else { return };
-        // The routine that would have cleared it has read it already.
-        if route.hops().any(|hop| *hop == reader.id) {
+        // Only what the stopped routine sets itself is followed, and not back into that routine.
+        if route.conditioned || route.hops().any(|hop| *hop == reader.id) {
             return;
         }
         if let Some(route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
@@ -159,7 +173,7 @@ impl Walk<'_> {
     fn state_without(&self, undone: &Change) -> Option<Val> {
         let domain = domain_of(&undone.subject.id);
         match (undone.service()?, undone.state.as_text()) {
-            _ if matches!(domain, "script" | "automation" | "scene" | "input_button") => None,
+            _ if holds_steps(domain) || domain == "input_button" => None,
             ("turn_off", Some("off")) => Some("on".into()),
             ("turn_on", Some("on")) => Some("off".into()),
             ("select_option", _) => {
@@ -178,7 +192,7 @@ impl Walk<'_> {
         data: impl FnOnce() -> Fields,
         route: &Route,
     ) {
-        if self.wiring.event_watchers(name).next().is_some() {
+        if self.wiring.event_watchers(name).next().is_some() && !route.is_last {
             self.push(Job::Event(name.clone(), data()), route.clone());
         }
     }
@@ -226,7 +240,8 @@ impl Walk<'_> {
         if fires == Some(false) {
             return;
         }
-        let route = route.through(&thing.id).caused(Cause::Triggered);
+        let mut route = route.through(&thing.id).caused(Cause::Triggered);
+        route.conditioned |= route.cause == Cause::SwitchedOff;
         if self.summarizes(thing, &route) {
             return self.push_summary(thing, route.if_sure(false));
         }

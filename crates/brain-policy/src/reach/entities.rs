@@ -99,6 +99,7 @@ impl Walk<'_> {
                 self.timer_events(subject, command, route);
                 // A timer that is no longer called off runs out.
                 if route.cause == Cause::SwitchedOff
+                    && !route.conditioned
                     && matches!(command.service.as_str(), "cancel" | "pause")
                 {
                     let finish = Command::new("timer", "finish", Fields::default());
@@ -126,8 +127,10 @@ impl Walk<'_> {
     }
 
     fn deliver_to_stranger(&mut self, subject: &Subject, command: &Command, route: &Route) {
-        let holds_steps = matches!(domain_of(&subject.id), "script" | "scene" | "automation");
-        if holds_steps && !self.house.is_live() && !self.is_inert(&subject.id, command) {
+        if crate::ids::holds_steps(domain_of(&subject.id))
+            && !self.house.is_live()
+            && !self.is_inert(&subject.id, command)
+        {
             self.unknown(
                 &subject.id,
                 "the config folder does not define it",
@@ -301,6 +304,8 @@ impl Walk<'_> {
             "toggle" if is_schedule => &[Cause::SwitchedOn, Cause::SwitchedOff],
             "turn_on" | "toggle" if is_off || is_schedule => &[Cause::SwitchedOn],
             "turn_on" => &[Cause::Triggered],
+            // It may have been switched off since the house was read.
+            "toggle" => &[Cause::Triggered, Cause::SwitchedOff],
             _ => &[Cause::SwitchedOff],
         };
         for cause in causes {

@@ -6,12 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use smol_str::SmolStr;
-
-use super::interpreter::Probe;
 use super::wiring::{Summary, Watch, Watcher};
-use super::{Cause, Route, Start, Trace, Walk};
-use crate::change::Change;
+use super::{Route, Start, Trace};
 use crate::gate::Gate;
 use crate::house::{Behavior, Thing};
 
@@ -83,18 +79,14 @@ impl Concerns {
             .filter(|it| wiring.summary(it).is_some_and(|it| it.has_unresolved_reads));
         let readers: BTreeSet<_> =
             readers.map(|it| it.node).chain(guessing.map(|it| it.node)).collect();
+        let starts: Vec<_> = readers.iter().map(|node| Start::WideReads(*node)).collect();
+        let mut trace = Trace::distrusting(gate, starts.iter());
+        let concerns = trace.spread(|reach| gate.concern_about(reach));
         let mut by_node = vec![Concern::Never; house.size()];
-        for reader in readers.into_iter().filter_map(|node| house.at(node)) {
-            let mut walk = Walk::new(gate);
-            walk.interpreter.trusted = Default::default();
-            let domains = wiring.domains_watched_by(reader.node).map(SmolStr::as_str);
-            for change in domains.map(Change::of_any_in).chain([Change::of_unnamed()]) {
-                let route =
-                    Route::start().through(&reader.id).if_sure(false).caused(Cause::Triggered);
-                walk.probe_closely(reader, Probe::Change(&change), &route);
+        for (reader, root) in readers.iter().zip(&trace.roots) {
+            if let Some((known, found)) = by_node.get_mut(reader.index()).zip(concerns.get(*root)) {
+                *known = *found;
             }
-            let concern = gate.concern_about(&mut walk.finish());
-            by_node.get_mut(reader.node.index()).into_iter().for_each(|known| *known = concern);
         }
         Self(by_node)
     }

@@ -284,7 +284,7 @@ impl<'h> Walk<'h> {
     }
 
     /// The entities that a tap on a dashboard would call an action on.
-    fn acted_on_by_cards(&self, part: &Value) -> Vec<Subject> {
+    pub(crate) fn acted_on_by_cards(&self, part: &Value) -> Vec<Subject> {
         let inner: Vec<_> = match part {
             Value::Object(_) if first(part, &["perform_action", "service"]).is_some() => {
                 return self.names_in(&Val::from_json(part));

@@ -107,7 +107,13 @@ impl Walk<'_> {
             }
             _ => {
                 let selection = self.house.select(data, Rules::Action);
-                for hit in &selection.hits {
+                // A device that is polled says only what it would have said by itself.
+                let is_a_device = |thing: &Thing| {
+                    command.service == "update_entity"
+                        && matches!(thing.behavior, Behavior::Plain)
+                        && thing.platform().is_some()
+                };
+                for hit in selection.hits.iter().filter(|hit| !hit.thing.is_some_and(is_a_device)) {
                     self.change(Change::polled(self.house.subject(&hit.id)), route.clone());
                 }
                 return;

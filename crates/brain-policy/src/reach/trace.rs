@@ -3,6 +3,7 @@
 use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
 
+use super::interpreter::Probe;
 use super::relevance::WideLinks;
 use super::{Cause, Reach, Route, Walk};
 use crate::action::Request;
@@ -19,6 +20,8 @@ pub(crate) enum Start {
     Routine(NodeIndex),
     /// Any change at all to an entity.
     Change(NodeIndex),
+    /// What a routine does by what it reads of many entities, or of one that can't be told.
+    WideReads(NodeIndex),
 }
 
 /// A request or a job, by its number in the trace.
@@ -57,6 +60,15 @@ impl Walk<'_> {
                 let Some(thing) = self.house.at(*node) else { return };
                 self.change(Change::polled(thing.into()), by_itself);
             }
+            Start::WideReads(node) => {
+                let Some(reader) = self.house.at(*node) else { return };
+                let route =
+                    Route::start().through(&reader.id).if_sure(false).caused(Cause::Triggered);
+                let domains = self.wiring.domains_watched_by(*node).map(SmolStr::as_str);
+                for change in domains.map(Change::of_any_in).chain([Change::of_unnamed()]) {
+                    self.probe_closely(reader, Probe::Change(&change), &route);
+                }
+            }
         }
     }
 }
@@ -64,6 +76,13 @@ impl Walk<'_> {
 impl Trace {
     pub(crate) fn new<'a>(gate: &Gate, starts: impl Iterator<Item = &'a Start>) -> Self {
         Self::of(Walk::new(gate), starts)
+    }
+
+    /// A trace that also stands for requests that bring values, which trust does not cover.
+    pub(super) fn distrusting<'a>(gate: &Gate, starts: impl Iterator<Item = &'a Start>) -> Self {
+        let mut walk = Walk::new(gate);
+        walk.interpreter.trusted = Default::default();
+        Self::of(walk, starts)
     }
 
     /// A trace in which every routine that is set going does all that it can.
@@ -74,7 +93,6 @@ impl Trace {
     ) -> Self {
         let mut walk = Walk::new(gate);
         (walk.is_coarse, walk.wide) = (true, Some(wide));
-        // It also stands for requests that bring values, which trust does not cover.
         walk.interpreter.trusted = Default::default();
         Self::of(walk, starts)
     }

@@ -256,13 +256,21 @@ fn test_target(watched: &Watched, renderer: &mut Renderer<'_>) -> Test {
         let changed = renderer.changed.as_ref().filter(|change| change.may_be_among(&start));
         entities.extend(changed.map(|change| change.subject.id.clone()));
     }
-    let mut sources = Sources::NONE;
+    let (mut sources, mut holds) = (Sources::NONE, None);
     for id in &entities {
-        sources.add(test_entity(id, watched.filter_for(id, renderer.house), renderer).sources);
+        let test = test_entity(id, watched.filter_for(id, renderer.house), renderer);
+        sources.add(test.sources);
+        holds = test.holds;
     }
     // An entity that becomes unavailable no longer counts, and `all` holds for none at all.
-    let may_drop_out = renderer.changed.as_ref().is_some_and(|change| change.is_reading());
-    Test::new(None, if may_drop_out { sources.undirected() } else { sources })
+    let may_drop_out = renderer.changed.as_ref().is_none_or(|change| {
+        let is_gone = |state: &Val| matches!(state.as_text(), Some("unavailable" | "unknown"));
+        change.is_reading() || change.state.alternatives().iter().any(is_gone)
+    });
+    // The filter may let more through than the condition does, so only a failure is sure.
+    let is_alone = entities.len() == 1 && members.domains.is_empty();
+    let holds = holds.filter(|holds| !holds && is_alone && !may_drop_out);
+    Test::new(holds, if may_drop_out { sources.undirected() } else { sources })
 }
 
 /// Conditions accept only `true`, and triggers more words, so only the clear cases are settled.

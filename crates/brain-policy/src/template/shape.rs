@@ -78,6 +78,16 @@ impl Shape {
         }
     }
 
+    /// Its keys and values, if it is a map with templates in its values alone.
+    pub(crate) fn entries(&self) -> Option<Vec<(&str, &Self)>> {
+        let Self::Map(entries) = self else { return None };
+        let each = entries.iter().map(|(key, value)| match key {
+            Self::Fixed(Val::Text(key)) => Some((key.as_str(), value)),
+            _ => None,
+        });
+        each.collect()
+    }
+
     pub(crate) fn render(&self, renderer: &mut Renderer<'_>, scope: &Scope) -> Val {
         match self {
             Self::Fixed(value) => value.clone(),

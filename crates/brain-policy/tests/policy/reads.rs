@@ -203,3 +203,51 @@ fn a_flag_that_is_left_set_matters_only_to_what_reads_it_later() {
         check(&gate, &[("automation.turn_off automation.clear", verdict)]);
     }
 }
+
+#[test]
+fn a_variable_that_only_words_a_message_has_no_say_in_the_scripts_other_steps() {
+    let script = r#"script.say: {config: {sequence: [
+        {action: notify.phone, data: {message: "{{ message }}"}},
+        {condition: template, value_template: "{{ who == 'x' }}"}, UNLOCK]}}"#;
+    for (message, who, verdict) in [("READ", "{{ now() }}", Allow), ("hello", "READ", Ask)] {
+        let data = format!(r#"{{message: "{message}", who: "{who}"}}"#)
+            .replace("READ", "{{ states('input_number.n') | round(1) | string | title }}");
+        let caller = format!(
+            "automation.a: {{config: {{triggers: BELL, actions: {{action: script.say, data: {data}}}}}}}"
+        );
+        check(&wired(&format!("{script}, {caller}")), &[(set(5), verdict)]);
+    }
+}
+
+#[test]
+fn a_guessed_target_behind_a_condition_is_only_a_script_that_is_named() {
+    for (named, verdict) in [("script.other", Allow), ("script.open", Ask)] {
+        let gate = wired(&format!(
+            r#"script.open: {{config: {{sequence: UNLOCK}}}}, script.other: {{config: {{sequence: []}}}},
+            automation.a: {{config: {{triggers: BELL,
+                conditions: {{condition: state, entity_id: input_boolean.b, state: 'on'}},
+                actions: {{action: script.turn_on, entity_id: "{{{{ ['{named}'] | shuffle | pick }}}}"}}}}}}"#
+        ));
+        check(&gate, &[(ON, verdict)]);
+    }
+}
+
+#[test]
+fn a_selects_options_bound_a_target_only_if_nothing_replaces_them() {
+    let house = r#"input_select.s: {config: {options: [light.hall]}},
+        script.open: {config: {sequence: UNLOCK}},
+        script.s: {config: {sequence: {action: homeassistant.turn_on, entity_id: "{{ states('input_select.s') }}"}}}"#;
+    check(&wired(house), &[("script.s", Allow)]);
+    let fills = r#"script.fill: {config: {sequence: {action: input_select.set_options,
+        entity_id: input_select.s, data: {options: "{{ given }}"}}}}"#;
+    check(&wired(&format!("{house}, {fills}")), &[("script.s", Ask)]);
+}
+
+#[test]
+fn toggling_an_automation_that_opens_may_switch_it_on() {
+    let gate = automation("triggers: BELL, actions: UNLOCK");
+    check(
+        &gate,
+        &[("automation.toggle automation.a", Ask), ("automation.turn_off automation.a", Allow)],
+    );
+}

@@ -246,3 +246,56 @@ fn a_helpers_text_reaches_a_conversation_only_by_a_read_that_is_seen() {
         check(&runs(&step, ""), &[(set, verdict)]);
     }
 }
+
+#[test]
+fn another_spelling_of_a_doors_own_message_asks() {
+    let doors = "lock.shed: {platform: mqtt, config: {command_topic: cmnd/s7/POWER}},
+        cover.garage: {platform: template, config: {open_cover: [
+            {action: remote.send_command, entity_id: remote.hub, data: {device: rf, command: b1}}]}}";
+    let (publish, send) =
+        ("action: mqtt.publish", "action: remote.send_command, entity_id: remote.hub");
+    for (step, data, verdict) in [
+        (publish, "topic: cmnd/s7/POWER1, payload: '1'", Ask),
+        (publish, "topic: cmnd/tasmotas/POWER, payload: '1'", Ask),
+        (publish, "topic: cmnd/s8/POWER, payload: '1'", Allow),
+        (send, "device: rf, command: [b2, b1]", Ask),
+        (send, "device: rf, command: [b2]", Allow),
+    ] {
+        println!("{data}");
+        check(&runs(&format!("{{{step}, data: {{{data}}}}}"), doors), &[("script.s", verdict)]);
+    }
+}
+
+#[test]
+fn a_spoken_command_for_alexa_is_free_text() {
+    let data = |kind, text| {
+        format!(
+            "{{entity_id: media_player.echo, media_content_type: {kind}, media_content_id: {text}}}"
+        )
+    };
+    for (text, verdict) in [("unlock the door", Ask), ("play some jazz", Allow)] {
+        let step = format!("{{action: media_player.play_media, data: {}}}", data("custom", text));
+        check(&runs(&step, "media_player.echo: "), &[("script.s", verdict)]);
+    }
+    let own = |kind| &*format!("media_player.play_media {}", data(kind, "jazz")).leak();
+    let expected = [(own("custom"), brain_policy::Verdict::Deny), (own("music"), Allow)];
+    check(&gate("media_player.echo: "), &expected);
+}
+
+#[test]
+fn text_that_is_left_in_a_helper_for_code_or_for_a_trusted_script_asks() {
+    let set = "input_text.set_value {entity_id: input_text.t, value: hello}";
+    for (action, trusted, verdict) in [
+        ("shell_command.run", "", Ask),
+        ("rest_command.log", "", Allow),
+        ("rest_command.log", "script.s", Ask),
+    ] {
+        let step =
+            format!(r#"{{action: {action}, data: {{text: "{{{{ states('input_text.t') }}}}"}}}}"#);
+        let gate = gate_with(
+            &format!("{{input_text.t: , script.s: {{config: {{sequence: {step}}}}}}}"),
+            &format!("{{protected_entities: [lock.door], trusted_automations: [{trusted}]}}"),
+        );
+        check(&gate, &[(set, verdict)]);
+    }
+}

@@ -28,7 +28,7 @@ pub(super) fn check(lab: &Lab) {
         .fails_with(&["not an administrator"]);
     let direct = lab.live().args(["--protect", "lock.front_door"]);
     let audit = direct.run(["audit"]).out;
-    assert!(audit.contains("script.let_in unlocks it"));
+    assert!(audit.contains("Let in unlocks it"));
     let by_socket =
         direct.clone().env("HASS_SERVER", &format!("ws://{}/api/websocket", lab.address()));
     assert_eq!(by_socket.run(["audit"]).out, audit);

@@ -1,12 +1,14 @@
 //! The steps that act, and what a called script hands back to its caller.
 
+use smol_str::SmolStr;
+
 use super::frame::{Frame, Obstacles, Probe, Release, with_this};
 use super::{Act, Interpreter};
 use crate::house::{Behavior, Rules, TARGET_KEYS, Thing};
 use crate::ids;
 use crate::script::{Call, Step};
 use crate::services::{Kind, classify, is_notification};
-use crate::template::{Scope, Sources};
+use crate::template::{Scope, Shape, Sources};
 use crate::value::{Fields, Val};
 
 /// Calls within calls that a probe follows.
@@ -27,6 +29,16 @@ struct Callee<'h> {
     variables: Fields,
     /// Whether the step waits for it to finish.
     is_awaited: bool,
+    /// Whether its variables are the call's data itself.
+    takes_the_data: bool,
+}
+
+/// What a call's data was worked out from.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Origins {
+    all: Sources,
+    /// The keys in which the probed change has no say, each with what it does come from.
+    apart: Vec<(SmolStr, Sources)>,
 }
 
 /// Whether an action does the same to the house whatever it says.
@@ -68,8 +80,11 @@ impl<'h> Interpreter<'h> {
             return;
         }
         let mut route = frame.route.clone();
-        route.steered =
-            sources.trigger || sources.is_influenced() || (route.steered && sources.given);
+        // What triggers a routine is the request's doing only if the request sets it going.
+        let by_trigger = sources.trigger && !frame.is_selective();
+        let is_passed_on = frame.is_selective() || route.has_text || !route.is_remote();
+        route.steered = ((by_trigger || sources.is_influenced()) && is_passed_on)
+            || (route.steered && sources.given);
         if frame.is_selective() && frame.released != Release::Now {
             route.conditioned = true;
             if self.minds_the_time && route.at_minute.is_none() {
@@ -89,7 +104,7 @@ impl<'h> Interpreter<'h> {
         let (name, mut choice) = self.render(&call.action, frame);
         let (data, given) = self.call_data(call, frame, &mut choice);
         let mut sources = choice;
-        sources.add(given);
+        sources.add(given.all);
         let is_followed =
             frame.probe.is_some() || (call.response_variable.is_some() && !frame.wary);
         let callees = if is_followed { self.callees(&name, &data) } else { Vec::new() };
@@ -106,7 +121,7 @@ impl<'h> Interpreter<'h> {
         self.emit(Act::Call { name, data: data.clone() }, own_sources, frame);
         let mut response = (Val::Any, sources.undirected());
         for callee in &callees {
-            let answer = self.follow(callee, given, frame);
+            let answer = self.follow(callee, &given, frame);
             if callee.is_awaited {
                 self.await_answer(callee, &answer, choice, frame);
                 response.1.add(answer.response.1);
@@ -156,17 +171,20 @@ impl<'h> Interpreter<'h> {
         call: &Call,
         frame: &Frame<'_>,
         choice: &mut Sources,
-    ) -> (Fields, Sources) {
-        let (mut data, mut sources) = (Fields::default(), Sources::NONE);
+    ) -> (Fields, Origins) {
+        let (mut data, mut origins) = (Fields::default(), Origins::default());
         for part in &call.data {
-            let (value, own) = self.render(part, frame);
-            data.update(&value.fields());
-            sources.add(own);
+            let rendered = self.render_by_key(part, frame, &mut origins);
+            data.update(&rendered);
         }
         if data.open
             || TARGET_KEYS.iter().any(|key| call.data.iter().any(|it| it.has_template_at(key)))
         {
-            choice.add(sources);
+            let is_apart = |key: &&str| {
+                data.listed(key).is_none() || origins.apart.iter().any(|(own, _)| own == key)
+            };
+            let is_aimed_apart = !data.open && TARGET_KEYS.iter().all(is_apart);
+            choice.add(if is_aimed_apart { origins.all.uninfluenced() } else { origins.all });
         }
         let (target, of_target) = self.render(&call.target, frame);
         let (target, (entity_id, of_id)) = (target.fields(), self.render(&call.entity_id, frame));
@@ -189,7 +207,26 @@ impl<'h> Interpreter<'h> {
         if entity_id != Val::Undefined {
             data.set("entity_id", entity_id);
         }
-        (data, sources)
+        (data, origins)
+    }
+
+    /// A change that only words a message must have no say in which speaker says it.
+    fn render_by_key(&mut self, part: &Shape, frame: &Frame<'_>, origins: &mut Origins) -> Fields {
+        let Some(entries) = part.entries().filter(|_| frame.is_selective()) else {
+            let (value, sources) = self.render(part, frame);
+            origins.all.add(sources);
+            origins.apart.clear();
+            return value.fields();
+        };
+        let mut fields = Fields::default();
+        for (key, shape) in entries {
+            let (value, sources) = self.render(shape, frame);
+            fields.set(key, value);
+            origins.all.add(sources);
+            origins.apart.retain(|(own, _)| own != key);
+            origins.apart.extend((!sources.is_influenced()).then(|| (key.into(), sources)));
+        }
+        fields
     }
 
     /// The routines that a call starts. Empty if it may do anything besides.
@@ -214,9 +251,12 @@ impl<'h> Interpreter<'h> {
                 match thing.filter(|it| {
                     matches!(it.behavior, Behavior::Script(_) | Behavior::Automation(_))
                 }) {
-                    Some(thing) => {
-                        callees.push(Callee { thing, variables: variables.clone(), is_awaited })
-                    }
+                    Some(thing) => callees.push(Callee {
+                        thing,
+                        variables: variables.clone(),
+                        is_awaited,
+                        takes_the_data: is_awaited && thing.domain == "script",
+                    }),
                     None => return Vec::new(),
                 }
             }
@@ -225,9 +265,9 @@ impl<'h> Interpreter<'h> {
     }
 
     /// Probes a routine with the variables that its caller gives it.
-    fn follow(&mut self, callee: &Callee<'_>, given: Sources, caller: &Frame<'_>) -> Answer {
+    fn follow(&mut self, callee: &Callee<'_>, given: &Origins, caller: &Frame<'_>) -> Answer {
         let unknown = Answer {
-            response: (Val::Any, given),
+            response: (Val::Any, given.all),
             hastened: Release::No,
             blocks: false,
             has_paused: false,
@@ -241,7 +281,7 @@ impl<'h> Interpreter<'h> {
         if caller.probe.is_none() {
             self.answers.clear();
         }
-        let key = (callee.thing.node, callee.variables.clone(), given);
+        let key = (callee.thing.node, callee.variables.clone(), given.clone());
         if let Some(answer) = self.answers.get(&key) {
             return answer.clone();
         }
@@ -249,8 +289,13 @@ impl<'h> Interpreter<'h> {
         {
             return unknown;
         }
-        let scope =
-            with_this(Scope::given(callee.variables.clone(), given.undirected()), callee.thing);
+        let mut scope = Scope::given(callee.variables.clone(), given.all.undirected());
+        if callee.takes_the_data && given.all.is_influenced() {
+            for (name, sources) in &given.apart {
+                scope.set(name, callee.variables.get(name).clone(), *sources);
+            }
+        }
+        let scope = with_this(scope, callee.thing);
         let mut frame = Frame::probing(scope, &caller.route.through(&callee.thing.id), probe);
         self.vouch(callee.thing.node, &mut frame.route);
         // A routine has a summary of its own, so a survey only wants what it reads.

@@ -21,7 +21,7 @@ pub(super) use self::frame::{Frame, Probe, scope_for_call, scope_of};
 pub(super) use self::triggers::Heard;
 pub(super) use self::waits::seconds;
 
-use self::calls::Answer;
+use self::calls::{Answer, Origins};
 use self::frame::{Obstacles, Release};
 use super::{Cause, Route};
 use crate::change::Change;
@@ -76,7 +76,7 @@ pub(super) struct Interpreter<'h> {
     pub(super) called: BTreeSet<SmolStr>,
     /// The scripts that a probe has followed calls into, innermost last, with their responses.
     calls: Vec<(NodeIndex, Vec<(Val, Sources)>)>,
-    answers: FxHashMap<(NodeIndex, Fields, Sources), Answer>,
+    answers: FxHashMap<(NodeIndex, Fields, Origins), Answer>,
 }
 
 impl<'h> Interpreter<'h> {

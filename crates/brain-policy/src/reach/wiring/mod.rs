@@ -128,6 +128,13 @@ impl Wiring {
         own.map(|(domain, _)| domain)
     }
 
+    /// Whether it is a template entity that goes through a whole domain.
+    pub(super) fn follows_a_domain(&self, thing: &Thing) -> bool {
+        let mut watchers = self.all_wide_watchers();
+        thing.platform() == Some("template")
+            && watchers.any(|it| it.node == thing.node && it.watch == Watch::Follows)
+    }
+
     pub(super) fn all_wide_watchers(&self) -> impl Iterator<Item = Watcher> + Clone + use<'_> {
         self.by_domain.values().flatten().copied()
     }
