@@ -57,17 +57,20 @@ impl Gate {
         if effect.role == Role::Named || effect.arming == Arming::Weaker {
             return false;
         }
-        let thing = effect.node.and_then(|node| self.house.at(node));
-        let Some(switch) = thing.filter(|_| effect.command.domain == "switch") else {
-            return secures(&effect.command);
-        };
-        self.house.wrappers_of(switch).any(|shown| {
+        self.leaves_its_door(effect, &["locked", "closed"])
+            .unwrap_or_else(|| secures(&effect.command))
+    }
+
+    /// For an effect on a switch: whether a door that it is shown as ends in one of `states`.
+    fn leaves_its_door(&self, effect: &Effect, states: &[&str]) -> Option<bool> {
+        let switch = self.house.at(effect.node?).filter(|_| effect.command.domain == "switch")?;
+        Some(self.house.wrappers_of(switch).any(|shown| {
             let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
             outcomes(&effect.command).iter().all(|outcome| {
                 let state = wrapper_state(&shown.domain, &outcome.state, invert);
-                matches!(state.as_text(), Some("locked" | "closed"))
+                state.as_text().is_some_and(|state| states.contains(&state))
             })
-        })
+        }))
     }
 
     pub(super) fn only_opens(&self, effect: &Effect) -> bool {
@@ -75,7 +78,11 @@ impl Gate {
             (Role::SameHardware, Some(door)) => {
                 !self.secures(effect) && self.protection.is_opening(door, effect)
             }
-            (role, _) => role == Role::Called && opens(&effect.command),
+            (Role::Called, _) => {
+                let by_its_switch = self.leaves_its_door(effect, &["unlocked", "open"]);
+                by_its_switch.unwrap_or_else(|| opens(&effect.command)) && !self.secures(effect)
+            }
+            _ => false,
         }
     }
 

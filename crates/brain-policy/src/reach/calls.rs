@@ -228,10 +228,11 @@ impl<'h> Walk<'h> {
             };
             route.swept = true;
             // Such a guess about a step that the request only has a say in would join everything.
-            route.is_last = selection.all.is_none() && route.is_remote() && !route.is_filled_in();
-            if route.is_last && holds_steps(&command.domain) {
+            let is_a_guess = selection.all.is_none() && route.is_remote() && !route.is_filled_in();
+            if is_a_guess && holds_steps(&command.domain) {
                 return self.send_to_named(command, &route);
             }
+            route.is_last |= is_a_guess;
             self.push(Job::Sweep(command.clone(), excluded), route);
         }
     }

@@ -163,7 +163,9 @@ impl Walk<'_> {
         if route.conditioned || route.hops().any(|hop| *hop == reader.id) {
             return;
         }
-        if let Some(route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
+        if let Some(mut route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
+            // People switch lights and players all the time, so these are followed one routine far.
+            route.is_last = matches!(domain_of(&undone.subject.id), "light" | "media_player");
             let change = Change::to(undone.subject.clone(), kept);
             self.push(Job::Probe { routine: reader.node, change, is_requested: false }, route);
         }

@@ -226,7 +226,7 @@ impl Walk<'_> {
                 inside.if_sure(hit.sure),
             );
         }
-        if selection.unsettled {
+        if selection.unsettled && route.cause != Cause::SwitchedOff {
             self.any_restorable(&inside);
         }
         self.made.push(id);

@@ -213,7 +213,7 @@ impl<'h> Walk<'h> {
         let mut entry = (job, route);
         match entry.0 {
             Job::Run(Run { routine, .. }) | Job::Summary(routine) | Job::Probe { routine, .. } => {
-                (entry.1.swept, entry.1.is_last) = (false, false);
+                entry.1.swept = false;
                 self.interpreter.vouch(routine, &mut entry.1);
             }
             Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),

@@ -111,3 +111,15 @@ fn arming_in_a_weaker_mode_is_not_securing() {
         assert_eq!(got, verdicts, "{state:?}");
     }
 }
+
+#[test]
+fn a_relay_that_is_shown_as_a_lock_has_the_locks_directions() {
+    for (service, verdict) in [("turn_on", Allow), ("turn_off", Ask)] {
+        let entities = format!(
+            "switch.relay: , lock.shed: {{platform: switch_as_x, config: {{entity_id: switch.relay}}}},
+            automation.a: {{config: {{triggers: BELL, actions: {{action: switch.{service}, entity_id: switch.relay}}}}}}"
+        );
+        let gate = wired_with(&entities, "protected_entities: [lock.shed]");
+        check(&gate, &[("automation.turn_off automation.a", verdict)]);
+    }
+}
