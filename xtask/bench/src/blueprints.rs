@@ -15,7 +15,8 @@ const ROUNDS: usize = 5;
 fn time<T>(mut work: impl FnMut() -> T) -> f64 {
     let round = |_| {
         let start = Instant::now();
-        black_box(work());
+        // The result is dropped only after the time is taken.
+        let _result = black_box(work());
         start.elapsed().as_secs_f64() * 1e3
     };
     let mut times: Vec<_> = (0..ROUNDS).map(round).collect();

@@ -61,16 +61,23 @@ impl Gate {
             .unwrap_or_else(|| secures(&effect.command))
     }
 
-    /// For an effect on a switch: whether a door that it is shown as ends in one of `states`.
+    /// For an effect on a switch: whether each door that it is shown as ends in one of `states`.
     fn leaves_its_door(&self, effect: &Effect, states: &[&str]) -> Option<bool> {
         let switch = self.house.at(effect.node?).filter(|_| effect.command.domain == "switch")?;
-        Some(self.house.wrappers_of(switch).any(|shown| {
-            let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
-            outcomes(&effect.command).iter().all(|outcome| {
-                let state = wrapper_state(&shown.domain, &outcome.state, invert);
-                state.as_text().is_some_and(|state| states.contains(&state))
-            })
-        }))
+        let doors = self.house.wrappers_of(switch);
+        let mut doors =
+            doors.filter(|it| matches!(it.domain.as_str(), "lock" | "cover" | "valve")).peekable();
+        // One of them may be inverted, so that locking it opens another.
+        Some(
+            doors.peek().is_some()
+                && doors.all(|shown| {
+                    let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
+                    outcomes(&effect.command).iter().all(|outcome| {
+                        let state = wrapper_state(&shown.domain, &outcome.state, invert);
+                        state.as_text().is_some_and(|state| states.contains(&state))
+                    })
+                }),
+        )
     }
 
     pub(super) fn only_opens(&self, effect: &Effect) -> bool {

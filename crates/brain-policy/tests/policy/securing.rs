@@ -123,3 +123,15 @@ fn a_relay_that_is_shown_as_a_lock_has_the_locks_directions() {
         check(&gate, &[("automation.turn_off automation.a", verdict)]);
     }
 }
+
+#[test]
+fn locking_an_inverted_twin_of_a_lock_is_not_securing() {
+    for (invert, verdict) in [(false, Allow), (true, Deny)] {
+        let entities = format!(
+            "switch.relay: , lock.shed: {{platform: switch_as_x, config: {{entity_id: switch.relay}}}},
+            lock.twin: {{platform: switch_as_x, config: {{entity_id: switch.relay, invert: {invert}}}}}"
+        );
+        let gate = wired_with(&entities, "secure_only_entities: [lock.shed]");
+        check(&gate, &[("lock.lock lock.twin", verdict)]);
+    }
+}
