@@ -274,7 +274,7 @@ impl Gate {
     }
 
     fn reach_of(&self, request: &Request) -> Reach {
-        let mut walk = Walk::new(self);
+        let mut walk = Walk::with_purpose(self, crate::reach::Purpose::Verdict);
         walk.request(request);
         self.completed(walk.finish())
     }

@@ -8,7 +8,7 @@ use crate::action::Request;
 use crate::house::{Behavior, House, Thing};
 use crate::ids::is_entity_id;
 use crate::patterns::Patterns;
-use crate::reach::{Bound, Cause, Effect, Role, Route, Unknown, Walk};
+use crate::reach::{Bound, Cause, Effect, Purpose, Role, Route, Unknown, Walk};
 use crate::settings::{Settings, SettingsError};
 
 #[derive(Debug, Clone, Default)]
@@ -112,7 +112,7 @@ impl Gate {
         let mut routines = hops.filter(|thing| is_routine(thing));
         let mut ends = [routines.next(), routines.next_back()].into_iter().flatten();
         let settles = |routine: &&Thing| {
-            let mut walk = Walk::new(self);
+            let mut walk = Walk::with_purpose(self, Purpose::Hint);
             walk.trust_too(routine);
             walk.request(request);
             self.objection(&self.completed(walk.finish())).is_none()

@@ -227,8 +227,9 @@ impl<'h> Walk<'h> {
                 None => route.through(&format_smolstr!("any {}", command.domain)).if_sure(false),
             };
             route.swept = true;
-            // Such a guess about a step that the request only has a say in would join everything.
-            let is_a_guess = selection.all.is_none() && route.is_remote() && !route.is_filled_in();
+            // Following every guess about a step that the request does not aim would join everything.
+            let is_a_guess =
+                selection.all.is_none() && !route.may_choose_the_target() && !self.is_coarse;
             if is_a_guess && holds_steps(&command.domain) {
                 return self.send_to_named(command, &route);
             }
@@ -239,7 +240,9 @@ impl<'h> Walk<'h> {
 
     /// An id has to come from somewhere, so a guess is limited to what is named on the way.
     fn send_to_named(&mut self, command: &Command, route: &Route) {
-        let holders = route.hops().filter_map(|hop| self.house.thing(hop));
+        // In a trace, a route begins afresh at each job, and so lacks the routine that is running.
+        let running = self.running.and_then(|node| self.house.at(node));
+        let holders = route.hops().filter_map(|hop| self.house.thing(hop)).chain(running);
         let named = holders.flat_map(|holder| holder.routines_named(self.house));
         let named = named.filter_map(|node| self.house.at(*node));
         for routine in named.filter(|it| it.domain == command.domain).collect::<Vec<_>>() {

@@ -85,6 +85,8 @@ impl Walk<'_> {
                 }
                 Watch::MayRead
                     if route.is_remote() && !self.takes_wide_link(thing, watch, route) => {}
+                // A routine names these to call them, which is no sign that it reads them.
+                Watch::MayRead if matches!(domain_of(id), "notify" | "script" | "scene") => {}
                 Watch::Calls if !self.may_cut_short(change, route) => {}
                 Watch::Reads | Watch::MayRead if route.cause == Cause::SwitchedOff => {
                     self.leave_set(thing, change, route)

@@ -25,7 +25,7 @@ use smol_str::SmolStr;
 pub(crate) use relevance::{Concern, Relevant};
 pub(crate) use route::{Cause, Route};
 pub(crate) use trace::{Start, Trace};
-pub(crate) use walk::{OwnChange, Walk};
+pub(crate) use walk::{OwnChange, Purpose, Walk};
 pub(crate) use wiring::Wiring;
 
 use crate::action::Forbidden;

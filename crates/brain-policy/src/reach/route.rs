@@ -177,6 +177,11 @@ impl Route {
         self.own || self.is_edit || (self.steered && self.has_text)
     }
 
+    /// Whether the request runs the step itself, or has a say in what it is aimed at.
+    pub(crate) fn may_choose_the_target(&self) -> bool {
+        self.is_filled_in() || (!self.is_remote() && (self.cause == Cause::Direct || self.steered))
+    }
+
     pub(crate) fn in_an_edit(&self) -> Self {
         Self { is_edit: true, ..self.clone() }
     }

@@ -65,6 +65,7 @@ impl Walk<'_> {
 
     pub(super) fn replay(&mut self, thing: &Thing, route: &Route) {
         let Some(summary) = self.wiring.summary(thing) else { return };
+        self.running = Some(thing.node);
         let mut route = route.clone();
         if route.cause == Cause::Triggered && !route.conditioned {
             self.note_triggered(thing, &route);
@@ -95,7 +96,7 @@ impl Walk<'_> {
         if trigger.is_some() && self.summarizes(thing, route) {
             return self.push_summary(thing, route.if_sure(false));
         }
-        self.spend_on(thing);
+        self.enter(thing);
         let scope = if trigger.is_some() { scope_of } else { scope_for_call };
         let mut frame = Frame::new(scope(thing, run.variables.clone()), route.clone());
         frame.settles_constants = self.settles_constants;
@@ -137,7 +138,7 @@ impl Walk<'_> {
 
     pub(super) fn probe_closely(&mut self, thing: &Thing, probe: Probe<'_>, route: &Route) {
         let Some(summary) = self.wiring.summary(thing) else { return };
-        self.spend_on(thing);
+        self.enter(thing);
         self.interpreter.probe(thing, &summary.firings, probe, route);
         if let Probe::Change(change) = probe {
             self.interpreter
@@ -147,7 +148,8 @@ impl Walk<'_> {
         self.perform_steps();
     }
 
-    fn spend_on(&mut self, thing: &Thing) {
+    fn enter(&mut self, thing: &Thing) {
+        self.running = Some(thing.node);
         let large = self.wiring.summary(thing).filter(|summary| summary.is_large());
         self.spent_on_large += large.map_or(0, |summary| summary.cost);
     }

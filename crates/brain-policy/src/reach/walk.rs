@@ -18,6 +18,10 @@ use crate::value::{Fields, Val};
 /// Runs of one script with different variables, before those that differ become unknown.
 const MAX_CERTAIN_RUNS: usize = 128;
 const MAX_POSSIBLE_RUNS: usize = 32;
+/// Uncertain jobs between two checks of whether a request asks already.
+const JOBS_PER_CHECK: usize = 512;
+/// Uncertain jobs after which a hint is not worth the wait.
+const MAX_JOBS_FOR_A_HINT: usize = 2 * JOBS_PER_CHECK;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Job {
@@ -55,6 +59,16 @@ pub(crate) enum OwnChange {
     LeftOut,
 }
 
+/// What a walk is for, which says how soon it may stop in a large house.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    WholeReach,
+    /// It may stop once the request is sure to ask.
+    Verdict,
+    /// It may also give up.
+    Hint,
+}
+
 pub(crate) struct Walk<'h> {
     pub(super) house: &'h House,
     pub(super) wiring: &'h Wiring,
@@ -71,6 +85,11 @@ pub(crate) struct Walk<'h> {
     /// Whether a branch that a constant rules out is left out.
     pub(super) settles_constants: bool,
     pub(super) spent_on_large: usize,
+    /// The routine whose steps were last gone through.
+    pub(super) running: Option<NodeIndex>,
+    purpose: Purpose,
+    uncertain_jobs: usize,
+    is_cut_short: bool,
     pub(super) reach: Reach,
     /// Entities that the request names, each with the action it names them in.
     pub(super) named: Vec<(Subject, Command)>,
@@ -97,6 +116,10 @@ impl<'h> Walk<'h> {
         walk
     }
 
+    pub(crate) fn with_purpose(gate: &'h Gate, purpose: Purpose) -> Self {
+        Self { purpose, ..Self::new(gate) }
+    }
+
     pub(super) fn without_gate(house: &'h House) -> Self {
         Self {
             house,
@@ -109,6 +132,10 @@ impl<'h> Walk<'h> {
             is_coarse: false,
             settles_constants: false,
             spent_on_large: 0,
+            running: None,
+            purpose: Purpose::WholeReach,
+            uncertain_jobs: 0,
+            is_cut_short: false,
             reach: Reach::default(),
             named: Vec::new(),
             made: Vec::new(),
@@ -174,7 +201,7 @@ impl<'h> Walk<'h> {
                 self.interpreter.renderer.refuel();
             }
             match job {
-                _ if !self.interpreter.spend() => {}
+                _ if !self.interpreter.spend() || self.has_seen_enough(&route) => {}
                 Job::Command(subject, command) => self.deliver(&subject, &command, &route),
                 Job::Sweep(command, excluded) => self.sweep(&command, &excluded, &route),
                 Job::Restore(subject, wanted) => self.restore(&subject, &wanted, &route),
@@ -199,6 +226,26 @@ impl<'h> Walk<'h> {
             self.unknown("this request", why, Bound::Unexplored, &Route::start());
         }
         self.turn_to(usize::MAX);
+    }
+
+    /// Whether to leave a job out. An uncertain one can't turn an ask into a refusal.
+    fn has_seen_enough(&mut self, route: &Route) -> bool {
+        let may_be_left_out =
+            self.purpose != Purpose::WholeReach && !route.certain && !route.is_edit;
+        let Some(gate) = self.gate.filter(|_| may_be_left_out) else { return false };
+        self.uncertain_jobs += 1;
+        if self.is_cut_short || !self.uncertain_jobs.is_multiple_of(JOBS_PER_CHECK) {
+            return self.is_cut_short;
+        }
+        // Whether arming is barred is known only later, from the alarm's mode.
+        let is_barred = |it: &Effect| !it.route.is_edit && gate.bars(it) && !gate.secures(it);
+        self.is_cut_short = self.reach.effects.iter().any(is_barred)
+            || (self.purpose == Purpose::Hint && self.uncertain_jobs >= MAX_JOBS_FOR_A_HINT);
+        if self.is_cut_short {
+            let why = "it asks already, so brAIn did not follow it further";
+            self.unknown("this request", why, Bound::Unexplored, &Route::start());
+        }
+        self.is_cut_short
     }
 
     /// In a trace, hands over what the last job reached. Returns whether this is a trace.

@@ -251,3 +251,25 @@ fn toggling_an_automation_that_opens_may_switch_it_on() {
         &[("automation.toggle automation.a", Ask), ("automation.turn_off automation.a", Allow)],
     );
 }
+
+#[test]
+fn a_request_that_asks_already_is_not_followed_through_every_reader() {
+    let first = r#"binary_sensor.copy: {platform: template, config: {state: "{{ states('sensor.b') }}"}},
+        sensor.b: {platform: template, config: {state: "{{ states('input_boolean.b') }}"}},
+        automation.first: {config: {triggers: {trigger: state, entity_id: input_boolean.b, to: 'on'},
+            conditions: "{{ now() }}", actions: UNLOCK}}"#;
+    let reader = |number| {
+        format!(
+            "automation.a{number}: {{config: {{triggers: BELL, actions: UNLOCK,
+                conditions: {{condition: state, entity_id: binary_sensor.copy, state: 'on'}}}}}}"
+        )
+    };
+    for (readers, is_cut_short) in [(100, false), (700, true)] {
+        let readers: Vec<_> = (0..readers).map(reader).collect();
+        let gate = wired(&format!("{first}, {}", readers.join(", ")));
+        let decision = serde_json::to_value(crate::support::decide(&gate, ON)).unwrap();
+        assert_eq!(decision["verdict"], "ask");
+        assert_eq!(decision["unknown"].to_string().contains("asks already"), is_cut_short);
+        check(&gate, &[(OFF, Allow)]);
+    }
+}

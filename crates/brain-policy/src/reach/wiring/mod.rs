@@ -131,8 +131,9 @@ impl Wiring {
     /// Whether it is a template entity that goes through a whole domain.
     pub(super) fn follows_a_domain(&self, thing: &Thing) -> bool {
         let mut watchers = self.all_wide_watchers();
+        let follows = |it: Watcher| it.node == thing.node && it.watch == Watch::Follows;
         thing.platform() == Some("template")
-            && watchers.any(|it| it.node == thing.node && it.watch == Watch::Follows)
+            && (self.opaque.contains(&thing.node) || watchers.any(follows))
     }
 
     pub(super) fn all_wide_watchers(&self) -> impl Iterator<Item = Watcher> + Clone + use<'_> {
