@@ -118,7 +118,7 @@ impl House {
             behavior: Behavior::Plain,
             inferred,
             gets_new_options: false,
-            routines_named: OnceLock::new(),
+            named: OnceLock::new(),
         });
     }
 

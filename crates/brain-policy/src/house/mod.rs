@@ -4,6 +4,7 @@ mod behavior;
 mod build;
 mod derived;
 mod links;
+mod named;
 mod saved;
 mod scripted;
 mod targets;
@@ -91,7 +92,7 @@ pub(crate) struct Thing {
     pub(crate) inferred: bool,
     /// Whether it is a select to which some routine gives new options.
     gets_new_options: bool,
-    routines_named: OnceLock<Box<[NodeIndex]>>,
+    named: OnceLock<Option<Box<[NodeIndex]>>>,
 }
 
 impl From<&Thing> for Subject {
@@ -103,29 +104,6 @@ impl From<&Thing> for Subject {
 impl Thing {
     pub(crate) fn platform(&self) -> Option<&str> {
         self.entity.platform.as_deref()
-    }
-
-    /// The scripts, scenes and automations whose ids its configuration holds, or could piece together.
-    pub(crate) fn routines_named(&self, house: &House) -> &[NodeIndex] {
-        self.routines_named.get_or_init(|| {
-            let text = self.entity.config.as_ref().map(ToString::to_string).unwrap_or_default();
-            let pieces = ["'", "{", "\\\""];
-            let starts: Vec<_> = crate::ids::dotted_words(&text)
-                .filter(|(word, _)| crate::ids::holds_steps(crate::ids::domain_of(word)))
-                .map(|(word, after)| {
-                    let is_partial = word.ends_with(['.', '_']);
-                    (word, is_partial && pieces.iter().any(|it| after.starts_with(it)))
-                })
-                .collect();
-            let all =
-                ["script", "scene", "automation"].into_iter().flat_map(|it| house.in_domain(it));
-            let is_named = |id: &str| {
-                starts
-                    .iter()
-                    .any(|(word, is_partial)| id == *word || (*is_partial && id.starts_with(word)))
-            };
-            all.filter(|it| is_named(&it.id)).map(|it| it.node).collect()
-        })
     }
 
     /// One of the settings that are kept of a helper, such as a counter's `initial`.

@@ -6,7 +6,7 @@ use super::walk::Job;
 use super::{Bound, CHOSEN_ACTION, Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::change::Subject;
-use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS};
+use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS, Thing};
 use crate::ids::{self, domain_of, holds_steps};
 use crate::script::signal;
 use crate::services::{
@@ -230,24 +230,31 @@ impl<'h> Walk<'h> {
             // Following every guess about a step that the request does not aim would join everything.
             let is_a_guess =
                 selection.all.is_none() && !route.may_choose_the_target() && !self.is_coarse;
-            if is_a_guess && holds_steps(&command.domain) {
-                return self.send_to_named(command, &route);
+            // People switch lights and players all the time, so which one is meant matters little.
+            let is_everyday = matches!(command.domain.as_str(), "light" | "media_player");
+            let named = if is_a_guess { self.named_on(&route) } else { None };
+            for thing in
+                named.iter().flatten().filter(|it| it.domain == command.domain && !is_everyday)
+            {
+                self.push(Job::Command((*thing).into(), command.clone()), route.clone());
             }
-            route.is_last |= is_a_guess;
-            self.push(Job::Sweep(command.clone(), excluded), route);
+            if named.is_none() || !holds_steps(&command.domain) {
+                route.is_last |= named.is_some() || (is_a_guess && is_everyday);
+                self.push(Job::Sweep(command.clone(), excluded), route);
+            }
         }
     }
 
-    /// An id has to come from somewhere, so a guess is limited to what is named on the way.
-    fn send_to_named(&mut self, command: &Command, route: &Route) {
+    /// An id has to come from somewhere, so a guess is limited to what the routines on the way name.
+    fn named_on(&self, route: &Route) -> Option<Vec<&'h Thing>> {
+        let house = self.house;
         // In a trace, a route begins afresh at each job, and so lacks the routine that is running.
-        let running = self.running.and_then(|node| self.house.at(node));
-        let holders = route.hops().filter_map(|hop| self.house.thing(hop)).chain(running);
-        let named = holders.flat_map(|holder| holder.routines_named(self.house));
-        let named = named.filter_map(|node| self.house.at(*node));
-        for routine in named.filter(|it| it.domain == command.domain).collect::<Vec<_>>() {
-            self.push(Job::Command(routine.into(), command.clone()), route.clone());
+        let running = self.running.and_then(|node| house.at(node));
+        let mut named = Vec::new();
+        for holder in route.hops().filter_map(|hop| house.thing(hop)).chain(running) {
+            named.extend(holder.entities_named(house)?.iter().filter_map(|node| house.at(*node)));
         }
+        Some(named)
     }
 
     /// A call that Home Assistant makes itself, to one entity.

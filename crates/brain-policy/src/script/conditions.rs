@@ -246,7 +246,7 @@ fn test_entity(entity: &SmolStr, filter: &StateFilter, renderer: &mut Renderer<'
     Test::new(holds, sources.given(approached))
 }
 
-/// One entity can't settle it for the others, but it can only move the answer its own way.
+/// One entity of several can't settle it, but it can only move the answer its own way.
 fn test_target(watched: &Watched, renderer: &mut Renderer<'_>) -> Test {
     let members = watched.members(renderer.house);
     let mut entities: Vec<_> = members.entities.into_iter().map(|(id, _)| id).collect();
@@ -263,13 +263,13 @@ fn test_target(watched: &Watched, renderer: &mut Renderer<'_>) -> Test {
         holds = test.holds;
     }
     // An entity that becomes unavailable no longer counts, and `all` holds for none at all.
-    let may_drop_out = renderer.changed.as_ref().is_none_or(|change| {
-        let is_gone = |state: &Val| matches!(state.as_text(), Some("unavailable" | "unknown"));
-        change.is_reading() || change.state.alternatives().iter().any(is_gone)
-    });
+    let changed = renderer.changed.as_ref();
+    let may_drop_out = changed.is_some_and(|change| change.is_reading());
+    let state = changed.and_then(|change| change.state.as_text());
+    let stays = state.is_some_and(|state| !matches!(state, "unavailable" | "unknown"));
     // The filter may let more through than the condition does, so only a failure is sure.
     let is_alone = entities.len() == 1 && members.domains.is_empty();
-    let holds = holds.filter(|holds| !holds && is_alone && !may_drop_out);
+    let holds = holds.filter(|holds| !holds && is_alone && stays);
     Test::new(holds, if may_drop_out { sources.undirected() } else { sources })
 }
 

@@ -220,15 +220,30 @@ fn a_variable_that_only_words_a_message_has_no_say_in_the_scripts_other_steps() 
 }
 
 #[test]
-fn a_guessed_target_behind_a_condition_is_only_a_script_that_is_named() {
-    for (named, verdict) in [("script.other", Allow), ("script.open", Ask)] {
-        let gate = wired(&format!(
-            r#"script.open: {{config: {{sequence: UNLOCK}}}}, script.other: {{config: {{sequence: []}}}},
-            automation.a: {{config: {{triggers: BELL,
-                conditions: {{condition: state, entity_id: input_boolean.b, state: 'on'}},
-                actions: {{action: script.turn_on, entity_id: "{{{{ ['{named}'] | shuffle | pick }}}}"}}}}}}"#
-        ));
-        check(&gate, &[(ON, verdict)]);
+fn a_guessed_target_behind_a_trigger_is_what_is_named_unless_a_helper_gives_it() {
+    let others =
+        "script.open: {config: {sequence: UNLOCK}}, script.other: {config: {sequence: []}},
+        input_boolean.open: , automation.open: {config: {
+            triggers: {trigger: state, entity_id: input_boolean.open, to: 'on'}, actions: UNLOCK}}";
+    let is_on = "{condition: state, entity_id: input_boolean.b, state: 'on'}";
+    let by_condition = format!("triggers: BELL, conditions: {is_on}");
+    for start in [&by_condition, "triggers: {trigger: state, entity_id: input_boolean.b}"] {
+        for (source, verdict) in [
+            ("'script.other'", Allow),
+            ("'script.open'", Ask),
+            ("'input_boolean.open'", Ask),
+            ("'script.op_' ~ n", Allow),
+            ("'script.' ~ n", Ask),
+            ("states('input_text.t')", Ask),
+        ] {
+            println!("{start} {source}");
+            let step = format!(
+                r#"{{action: homeassistant.turn_on, entity_id: "{{{{ [{source}] | shuffle | pick }}}}"}}"#
+            );
+            let gate =
+                wired(&format!("{others}, automation.a: {{config: {{{start}, actions: {step}}}}}"));
+            check(&gate, &[(ON, verdict)]);
+        }
     }
 }
 
@@ -272,4 +287,15 @@ fn a_request_that_asks_already_is_not_followed_through_every_reader() {
         assert_eq!(decision["unknown"].to_string().contains("asks already"), is_cut_short);
         check(&gate, &[(OFF, Allow)]);
     }
+}
+
+#[test]
+fn a_purpose_specific_condition_on_one_entity_honours_its_filter() {
+    let gate = wired(
+        "select.s: , automation.a: {config: {triggers: {trigger: state, entity_id: select.s}, actions: UNLOCK,
+            conditions: {condition: select.is_option_selected, target: {entity_id: select.s}, options: {option: c}}}}",
+    );
+    let pick =
+        |option| &*format!("select.select_option {{entity_id: select.s, option: {option}}}").leak();
+    check(&gate, &[(pick("b"), Allow), (pick("c"), Ask)]);
 }
