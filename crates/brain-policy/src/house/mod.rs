@@ -92,7 +92,7 @@ pub(crate) struct Thing {
     pub(crate) inferred: bool,
     /// Whether it is a select to which some routine gives new options.
     gets_new_options: bool,
-    named: OnceLock<Option<Box<[NodeIndex]>>>,
+    named: OnceLock<Box<named::Named>>,
 }
 
 impl From<&Thing> for Subject {

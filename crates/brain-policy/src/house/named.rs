@@ -1,6 +1,7 @@
 //! What a routine may be aiming at when its target can't be worked out.
 
 use petgraph::graph::NodeIndex;
+use serde_json::Value;
 
 use super::{House, Thing};
 use crate::ids::{domain_of, dotted_words, is_entity_domain};
@@ -8,36 +9,51 @@ use crate::json::each_text;
 use crate::template::is_template;
 
 /// Entities whose state may be the id of any other.
-const HOLD_IDS: &[&str] = &["input_text", "text", "input_select", "select", "var", "variable"];
+const HOLD_FREE_TEXT: &[&str] = &["input_text", "text", "var", "variable"];
+
+/// The entities that a routine's configuration names.
+#[derive(Debug, Default)]
+pub(crate) struct Named {
+    /// Those whose ids it holds or could piece together, or that a select it reads has as options.
+    pub(crate) entities: Vec<NodeIndex>,
+    /// Whether it may also get an id from elsewhere, such as a text helper or a label.
+    pub(crate) is_open: bool,
+}
 
 impl Thing {
-    /// The entities whose ids its configuration holds or could piece together. `None` if it may get
-    /// an id from elsewhere, such as a helper or a label.
-    pub(crate) fn entities_named(&self, house: &House) -> Option<&[NodeIndex]> {
-        self.named.get_or_init(|| self.find_named(house)).as_deref()
+    pub(crate) fn named(&self, house: &House) -> &Named {
+        self.named.get_or_init(|| self.find_named(house).into())
     }
 
-    fn find_named(&self, house: &House) -> Option<Box<[NodeIndex]>> {
-        let (mut whole, mut starts, mut is_open) = (Vec::new(), Vec::new(), false);
-        let config = self.entity.config.as_ref().unwrap_or(&serde_json::Value::Null);
+    fn find_named(&self, house: &House) -> Named {
+        let mut named = Named::default();
+        let mut prefixes = Vec::new();
+        let config = self.entity.config.as_ref().unwrap_or(&Value::Null);
         each_text(config, "", &mut |_, text| {
             for (word, after) in dotted_words(text) {
-                let (is_id, is_code) = (is_entity_domain(domain_of(word)), is_template(text));
-                let looks_up = word.ends_with("_entities") || word == "expand" || word == "import";
-                is_open |= is_code && (looks_up || (is_id && HOLD_IDS.contains(&domain_of(word))));
+                let is_id = is_entity_domain(domain_of(word));
+                let looks_up = word.ends_with("_entities") || matches!(word, "expand" | "import");
+                let is_free_text = is_id && HOLD_FREE_TEXT.contains(&domain_of(word));
+                named.is_open |= is_template(text) && (looks_up || is_free_text);
                 match word.strip_prefix("states.").filter(|domain| is_entity_domain(domain)) {
-                    Some(domain) => starts.push(format!("{domain}.")),
+                    Some(domain) => prefixes.push(format!("{domain}.")),
                     None if is_id && word.ends_with(['.', '_']) && !after.is_empty() => {
-                        starts.push(word.into());
+                        prefixes.push(word.into());
                     }
-                    None if is_id => whole.extend(house.thing(word).map(|it| it.node)),
+                    None if is_id => named.entities.extend(house.thing(word).map(|it| it.node)),
                     None => {}
                 }
             }
         });
-        let pieced =
-            house.things().filter(|it| starts.iter().any(|start| it.id.starts_with(start)));
-        whole.extend(pieced.map(|it| it.node));
-        (!is_open).then(|| whole.into())
+        let is_pieced = |it: &&Thing| prefixes.iter().any(|prefix| it.id.starts_with(prefix));
+        named.entities.extend(house.things().filter(is_pieced).map(|it| it.node));
+        let mut offered = Vec::new();
+        for thing in named.entities.iter().filter_map(|node| house.at(*node)) {
+            for option in thing.options().alternatives() {
+                offered.extend(option.as_text().and_then(|id| house.thing(id)).map(|it| it.node));
+            }
+        }
+        named.entities.extend(offered);
+        named
     }
 }

@@ -251,8 +251,15 @@ impl<'h> Walk<'h> {
         // In a trace, a route begins afresh at each job, and so lacks the routine that is running.
         let running = self.running.and_then(|node| house.at(node));
         let mut named = Vec::new();
-        for holder in route.hops().filter_map(|hop| house.thing(hop)).chain(running) {
-            named.extend(holder.entities_named(house)?.iter().filter_map(|node| house.at(*node)));
+        let mut can_pass_an_id = true;
+        for holder in running.into_iter().chain(route.hops().filter_map(|hop| house.thing(hop))) {
+            let own = holder.named(house);
+            if own.is_open && can_pass_an_id {
+                return None;
+            }
+            named.extend(own.entities.iter().filter_map(|node| house.at(*node)));
+            // A routine hands variables to the scripts that it calls, but not across a trigger.
+            can_pass_an_id &= holder.domain != "automation";
         }
         Some(named)
     }
