@@ -15,6 +15,8 @@
 mod error;
 mod frames;
 mod house;
+#[doc(hidden)]
+pub mod internal;
 mod relay;
 mod rest;
 mod server;

@@ -13,7 +13,7 @@ use crate::{ClientError, Server, Socket};
 
 /// Connections to one Home Assistant, opened as they are needed.
 pub struct Relay {
-    rest: Rest,
+    pub(crate) rest: Rest,
     server: Server,
     tls: Arc<ClientConfig>,
 }

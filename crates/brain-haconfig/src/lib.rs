@@ -20,9 +20,12 @@ mod definitions;
 mod error;
 mod files;
 mod installed;
+#[doc(hidden)]
+pub mod internal;
 mod linked;
 mod locate;
 mod programs;
+mod reading;
 mod revision;
 mod sections;
 mod storage;
@@ -31,19 +34,14 @@ mod yaml;
 use std::path::Path;
 
 use brain_policy::{Edit, House, Inventory};
-use serde_json::Value;
 
 pub use error::ConfigError;
 pub use files::real_path;
-#[doc(hidden)]
-pub use installed::unannounced_files;
 pub use locate::{locate, redefined};
 pub use revision::{Revised, included_folders, revision};
 
-use crate::catalog::Catalog;
 use crate::files::Files;
-use crate::sections::Sections;
-use crate::yaml::Loader;
+use crate::reading::read_files;
 
 /// Reads the folder that holds `configuration.yaml`.
 pub fn read(folder: impl AsRef<Path>) -> Result<Inventory, ConfigError> {
@@ -70,43 +68,4 @@ pub fn edit(folder: impl AsRef<Path>, path: &str, content: &str) -> Result<Edit,
             Err(error) => edit.unreadable(&error),
         },
     )
-}
-
-fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
-    // First, so that their text is freed before the YAML takes its room.
-    let registries = storage::registries(files);
-    let mut loader = Loader::new(files);
-    let main = files.root().join("configuration.yaml");
-    let sections = match loader.load(&main)? {
-        Some(Value::Object(config)) => Sections::new(config),
-        Some(Value::Null) => Sections::default(),
-        Some(_) => return Err(ConfigError::new(main, "it must be a map of integrations")),
-        None => {
-            let cause = "it has no configuration.yaml, so it is not a Home Assistant config folder";
-            return Err(ConfigError::new(files.root(), cause));
-        }
-    };
-    let mut inventory = registries?;
-    let mut catalog = Catalog::new(std::mem::take(&mut inventory.entities));
-    storage::add_helpers(files, &mut catalog)?;
-    definitions::add(&sections, &mut loader, &mut catalog)?;
-    linked::add(&sections, files, &mut catalog)?;
-    installed::add(files, &mut catalog, &mut inventory.gaps)?;
-    programs::add(files, &mut catalog);
-    custom::add(files, &mut catalog);
-    inventory.entities = catalog.into_entities();
-    storage::add_settings(files, &mut inventory)?;
-    sections.add_settings(&mut inventory);
-    sections.add_code(&mut inventory);
-    if loader.has_read_every_file() {
-        retire_leftovers(&mut inventory);
-    }
-    loader.finish(&mut inventory);
-    Ok(inventory)
-}
-
-/// The registry keeps the row of an automation that was deleted from the YAML, and that can't run.
-fn retire_leftovers(inventory: &mut Inventory) {
-    let automations = inventory.entities.iter_mut().filter(|it| it.domain() == "automation");
-    automations.for_each(|it| it.disabled |= it.config.is_none() && it.registry_id.is_some());
 }

@@ -33,6 +33,8 @@ mod gate;
 mod house;
 mod ids;
 mod integrations;
+#[doc(hidden)]
+pub mod internal;
 mod inventory;
 mod json;
 mod mistakes;

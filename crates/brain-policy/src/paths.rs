@@ -1,5 +1,12 @@
 //! What a path is to Home Assistant and to brAIn.
 
+/// The folders in which Home Assistant keeps tokens and passwords.
+pub const CREDENTIAL_FOLDERS: [&str; 2] = [".storage", ".cloud"];
+/// How the names of the recorder's files begin.
+pub const RECORDER_DATABASE: &str = "home-assistant_v2.db";
+/// The file that `!secret` reads.
+pub const SECRETS_FILE: &str = "secrets.yaml";
+
 /// Where the config folder is mounted, in Home Assistant and in an add-on.
 const CONFIG_ROOTS: [&str; 2] = ["config", "homeassistant"];
 
@@ -54,15 +61,27 @@ impl HousePath {
     }
 
     pub(crate) fn is_secrets(&self) -> bool {
-        self.has("secrets.yaml")
+        self.has(SECRETS_FILE)
     }
 
     /// Home Assistant's own state, and brAIn's, which no agent may read or write.
     pub(crate) fn is_sealed(&self) -> bool {
-        let is_brains = !self.in_config && (self.parts.first().is_some_and(|root| root == "data") || self.parts.windows(2).any(|pair| matches!(pair, [folder, name] if ["share", "state", "lib"].contains(&folder.as_str()) && name == "brain")));
-        is_brains
-            || [".storage", ".cloud", ".brain"].iter().any(|name| self.has(name))
-            || self.name().starts_with("home-assistant_v2.db")
+        self.is_in_state_folder()
+            || self.has(".brain")
+            || CREDENTIAL_FOLDERS.iter().any(|name| self.has(name))
+            || self.name().starts_with(RECORDER_DATABASE)
+    }
+
+    /// The add-on's `/data`, and the usual places for the state folder outside the add-on.
+    fn is_in_state_folder(&self) -> bool {
+        let is_usual_place = |pair: &[String]| match pair {
+            [parent, name] => {
+                matches!(parent.as_str(), "share" | "state" | "lib") && name == "brain"
+            }
+            _ => false,
+        };
+        let is_in_data = self.parts.first().is_some_and(|root| root == "data");
+        !self.in_config && (is_in_data || self.parts.windows(2).any(is_usual_place))
     }
 
     /// brAIn's integration, which tells the daemon who is speaking.

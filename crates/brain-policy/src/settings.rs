@@ -155,15 +155,34 @@ const KEYS: &[&str] = &[
     "judge", "access", "schedules", "secure_only_entities", "trusted_automations",
 ];
 
+const MAX_BYTES: usize = 1 << 20;
+/// The parser takes time in the square of the number of open brackets.
+const MAX_BRACKETS: usize = 2_000;
+
+/// Refuses at once what would keep the parser busy for minutes.
+fn check_size(text: &str) -> Result<(), SettingsError> {
+    if text.len() > MAX_BYTES {
+        return Err(wrong("the file", "at most 1 MiB long. Check that it is the settings file"));
+    }
+    // Closing brackets are not counted off, since one inside quotes closes nothing.
+    if text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() > MAX_BRACKETS {
+        return Err(wrong("the file", "settings with at most 2,000 of `[` and `{`"));
+    }
+    Ok(())
+}
+
 /// What pasting and editors do to YAML, which is hard to see and which the parser does not name.
 fn likely_slip(text: &str) -> String {
-    let slip = |line: &str| match () {
-        () if line.starts_with("```") => Some("is a Markdown fence; take it out"),
-        () if line.trim_start_matches(' ').starts_with('\t') => {
+    let slip = |line: &str| {
+        if line.starts_with("```") {
+            Some("is a Markdown fence; take it out")
+        } else if line.trim_start_matches(' ').starts_with('\t') {
             Some("is indented with a tab; use spaces")
+        } else if line.contains('\u{a0}') {
+            Some("has a no-break space; type a plain one")
+        } else {
+            None
         }
-        () if line.contains('\u{a0}') => Some("has a no-break space; type a plain one"),
-        () => None,
     };
     let mut lines = text.lines().zip(1..);
     lines
@@ -174,6 +193,7 @@ fn likely_slip(text: &str) -> String {
 impl Settings {
     /// Reads a settings file, or the add-on's options, since JSON is YAML.
     pub fn from_yaml(text: &str) -> Result<Self, SettingsError> {
+        check_size(text)?;
         let yaml = |error: serde_yaml::Error| {
             let (message, line) =
                 (error.to_string(), error.location().map_or(1, |place| place.line()));

@@ -18,6 +18,9 @@ pub(crate) const LOCK_FILE: &str = "snapshots.lock";
 /// In order. A released one is never edited; a change is a new one.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
 
+pub(crate) const RESTORE: &str =
+    "restore it from a backup, or move it away to start with no edits to undo";
+
 pub(crate) fn path_in(state: &Path) -> PathBuf {
     state.join("snapshots.db")
 }
@@ -28,22 +31,44 @@ pub(crate) fn open(state: &Path) -> Outcome<(Connection, File)> {
     let turns = private.clone().create(true).open(state.join(LOCK_FILE));
     let turns =
         turns.and_then(|file| file.lock().map(|()| file)).map_err(|error| at_path(state, error))?;
-    private.create_new(true).open(&path).ok();
-    let mut database = Connection::open(&path)?;
-    // Unlike the journal's, each commit here survives a power cut.
-    database.execute_batch(
-        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-         PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304;",
-    )?;
-    let version: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if version as usize > MIGRATIONS.len() {
-        return Err(at_path(&path, "a later brAIn wrote it; update brAIn"));
+    // SQLite would take an emptied file for a new one, and the edits would be gone without a word.
+    if path.metadata().is_ok_and(|file| file.len() == 0) {
+        return Err(at_path(
+            &path,
+            format!("it is empty, and so has lost what it held; {RESTORE}"),
+        ));
     }
-    Migrations::from_slice(MIGRATIONS)
-        .to_latest(&mut database)
-        .map_err(|error| at_path(&path, error))?;
+    let is_new = private.create_new(true).open(&path).is_ok();
+    let database = set_up(&path).inspect_err(|_| {
+        if is_new {
+            std::fs::remove_file(&path).ok();
+        }
+    })?;
     turns.unlock().ok();
     Ok((database, turns))
+}
+
+fn set_up(path: &Path) -> Outcome<Connection> {
+    let damaged = |error: &dyn std::fmt::Display| {
+        at_path(path, format!("{error}. If the disk has room and the file is damaged, {RESTORE}"))
+    };
+    let (mut database, version) = connect(path).map_err(|error| damaged(&error))?;
+    if version as usize > MIGRATIONS.len() {
+        return Err(at_path(path, "a later brAIn wrote it; update brAIn"));
+    }
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut database).map_err(|error| damaged(&error))?;
+    Ok(database)
+}
+
+fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
+    let database = Connection::open(path)?;
+    // Unlike the journal's, each commit here survives a power cut.
+    database.execute_batch(
+        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+         PRAGMA foreign_keys = ON; PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304;",
+    )?;
+    let version = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((database, version))
 }
 
 pub(crate) fn bytes_of(path: &Path) -> &[u8] {

@@ -3,14 +3,13 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use brain_policy::internal::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};
+use walkdir::WalkDir;
+
 use crate::folder::FILE_BYTES;
 
 /// Where an undo writes a file before it takes its place.
 pub(crate) const UNFINISHED: &str = ".brain-undo";
-const SECRETS: &str = "secrets.yaml";
-/// Folders and files that hold keys, and the start of the recorder's files.
-const KEYS: [&str; 3] = [".storage", ".cloud", BACKUPS];
-const RECORDER: &str = "home-assistant_v2.db";
 const BACKUPS: &str = "backups";
 const LOG: &str = "home-assistant.log";
 /// What running programs write all the time, where putting back an old copy would do harm.
@@ -18,11 +17,13 @@ const LIVE_ENDINGS: [&str; 5] = ["log", "db-wal", "db-shm", "db-journal", "fault
 const SECRETS_DEPTH: usize = 4;
 
 fn holds_keys(name: &OsStr) -> bool {
-    KEYS.iter().any(|it| name == *it) || name.as_encoded_bytes().starts_with(RECORDER.as_bytes())
+    name == BACKUPS
+        || CREDENTIAL_FOLDERS.iter().any(|it| name == *it)
+        || name.as_encoded_bytes().starts_with(RECORDER_DATABASE.as_bytes())
 }
 
 pub(crate) fn is_secrets(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name == SECRETS)
+    path.file_name().is_some_and(|name| name == SECRETS_FILE)
 }
 
 /// It is seen to come, go and move, but not to change.
@@ -50,8 +51,8 @@ pub(crate) fn is_skipped(path: &Path, is_folder: bool) -> bool {
     let is_at_top = path.parent() == Some(Path::new(""));
     let starts = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
     let is_live = LIVE_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))
-        || (is_at_top && [RECORDER, LOG].iter().any(starts) && !is_yaml(path));
-    [".storage", ".cloud", ".git", UNFINISHED].iter().any(|it| name == *it)
+        || (is_at_top && [RECORDER_DATABASE, LOG].iter().any(starts) && !is_yaml(path));
+    CREDENTIAL_FOLDERS.iter().chain(&[".git", UNFINISHED]).any(|it| name == *it)
         || (is_at_top && name == BACKUPS)
         || (is_live && !is_folder)
 }
@@ -70,23 +71,18 @@ pub fn can_undo(path: &Path, bytes: usize) -> bool {
 /// What is to be hidden from an agent in a config folder: the places that hold keys, whether or not
 /// they are there yet, and each `secrets.yaml` near the top.
 pub fn secrets_in(root: &Path) -> Vec<PathBuf> {
-    let recorder = ["", "-wal", "-shm"].map(|ending| root.join(format!("{RECORDER}{ending}")));
-    let mut found: Vec<_> =
-        KEYS.iter().chain(&[SECRETS]).map(|name| root.join(name)).chain(recorder).collect();
-    let mut folders = vec![root.to_owned()];
-    for _ in 0..SECRETS_DEPTH {
-        let entries = std::mem::take(&mut folders)
-            .into_iter()
-            .flat_map(std::fs::read_dir)
-            .flatten()
-            .flatten();
-        for entry in entries {
-            let (name, path) = (entry.file_name(), entry.path());
-            if is_private(Path::new(&name)) && !found.contains(&path) {
-                found.push(path);
-            } else if name != ".git" && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(path);
-            }
+    let recorder = ["", "-wal", "-shm"].map(|end| root.join(format!("{RECORDER_DATABASE}{end}")));
+    let usual = CREDENTIAL_FOLDERS.iter().chain(&[BACKUPS, SECRETS_FILE]);
+    let mut found: Vec<_> = usual.map(|name| root.join(name)).chain(recorder).collect();
+    let mut entries = WalkDir::new(root).min_depth(1).max_depth(SECRETS_DEPTH).into_iter();
+    while let Some(entry) = entries.next() {
+        let Ok(entry) = entry else { continue };
+        let is_secret = is_private(Path::new(entry.file_name()));
+        if entry.file_type().is_dir() && (is_secret || entry.file_name() == ".git") {
+            entries.skip_current_dir();
+        }
+        if is_secret && !found.iter().any(|known| known == entry.path()) {
+            found.push(entry.into_path());
         }
     }
     found

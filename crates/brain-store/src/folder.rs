@@ -11,18 +11,31 @@ const PRIVATE_FOLDER: u32 = 0o700;
 const PRIVATE_FILE: u32 = 0o600;
 const ANYONE_WRITES: u32 = 0o002;
 
-pub(crate) fn prepare(folder: &Path, database: &Path) -> Stored<()> {
-    make(folder, database).map_err(|error| {
-        let advice = match error.kind() {
-            ErrorKind::PermissionDenied => ". Run this as the user that runs `brain serve`",
-            ErrorKind::AlreadyExists | ErrorKind::NotADirectory => ". --state takes a folder",
-            _ => "",
-        };
-        StoreError::Open { path: folder.into(), cause: format!("{error}{advice}") }
-    })
+pub(crate) fn prepare(folder: &Path) -> Stored<()> {
+    make(folder).map_err(|error| explained(folder, &error))
 }
 
-fn make(folder: &Path, database: &Path) -> io::Result<()> {
+/// Makes the database's file unless it is there, and returns whether it did. SQLite gives its other
+/// files the same permissions. An existing file is not opened, since closing it would drop the
+/// locks that this process holds on it.
+pub(crate) fn create_private(folder: &Path, database: &Path) -> Stored<bool> {
+    match OpenOptions::new().write(true).create_new(true).mode(PRIVATE_FILE).open(database) {
+        Ok(_) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(explained(folder, &error)),
+    }
+}
+
+fn explained(folder: &Path, error: &io::Error) -> StoreError {
+    let advice = match error.kind() {
+        ErrorKind::PermissionDenied => ". Run this as the user that runs `brain serve`",
+        ErrorKind::AlreadyExists | ErrorKind::NotADirectory => ". --state takes a folder",
+        _ => "",
+    };
+    StoreError::Open { path: folder.into(), cause: format!("{error}{advice}") }
+}
+
+fn make(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER).create(folder)?;
     // A folder with other things in it may be meant to be shared, so it is left as it is.
     if folder.read_dir()?.next().is_none() {
@@ -34,10 +47,5 @@ fn make(folder: &Path, database: &Path) -> io::Result<()> {
              of brAIn's own, or run `chmod 700` on it",
         ));
     }
-    // SQLite gives its other files the same permissions. An existing file is not opened, since
-    // closing it would drop the locks that this process holds on it.
-    match OpenOptions::new().write(true).create_new(true).mode(PRIVATE_FILE).open(database) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
-    }
+    Ok(())
 }

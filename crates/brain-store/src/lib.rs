@@ -6,6 +6,8 @@ mod columns;
 mod conversations;
 mod findings;
 mod folder;
+#[doc(hidden)]
+pub mod internal;
 mod journal;
 mod looks;
 mod reports;
@@ -15,7 +17,7 @@ mod tokens;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use rusqlite_migration::{M, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -47,11 +49,23 @@ pub enum StoreError {
         cause: String,
     },
     /// A read or a write failed, as it does on a full disk.
-    #[error("{0}")]
+    #[error("{}", describe(.0))]
     Database(#[from] rusqlite::Error),
     /// What was asked for makes no sense, such as a second token of one name.
     #[error("{0}")]
     Invalid(String),
+}
+
+const RESTORE: &str =
+    "restore it from a backup, or move it away to start with no tokens and no journal";
+
+fn describe(error: &rusqlite::Error) -> String {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            format!("{FILE} in the state folder is damaged ({error}). Stop brAIn, and {RESTORE}")
+        }
+        _ => error.to_string(),
+    }
 }
 
 type Stored<T> = Result<T, StoreError>;
@@ -66,18 +80,32 @@ impl Store {
     /// Opens the state folder, making it if need be, and brings its database up to date.
     pub fn open(folder: &Path) -> Stored<Self> {
         let path = folder.join(FILE);
-        folder::prepare(folder, &path)?;
+        folder::prepare(folder)?;
         let failed = |cause: String| StoreError::Open { path: path.clone(), cause };
         let damaged = |error: &dyn std::fmt::Display| {
-            failed(format!(
-                "{error}. If the disk has room and the file is damaged, restore it from a backup, \
-                 or move it away to start with no tokens and no journal"
-            ))
+            failed(format!("{error}. If the disk has room and the file is damaged, {RESTORE}"))
         };
         // Two processes that both find the file new must not both set it up.
         let setting_up = std::fs::File::open(folder).map_err(|error| failed(error.to_string()))?;
         setting_up.lock().ok();
-        let (mut database, version) = connect(&path).map_err(|error| damaged(&error))?;
+        // SQLite would take an emptied file for a new one, and every token and pin would be gone.
+        if path.metadata().is_ok_and(|file| file.len() == 0) {
+            return Err(failed(format!("it is empty, and so has lost what it held; {RESTORE}")));
+        }
+        let is_new = folder::create_private(folder, &path)?;
+        Self::set_up(&path, failed, damaged).inspect_err(|_| {
+            if is_new {
+                std::fs::remove_file(&path).ok();
+            }
+        })
+    }
+
+    fn set_up(
+        path: &Path,
+        failed: impl Fn(String) -> StoreError,
+        damaged: impl Fn(&dyn std::fmt::Display) -> StoreError,
+    ) -> Stored<Self> {
+        let (mut database, version) = connect(path).map_err(|error| damaged(&error))?;
         if version as usize > MIGRATIONS.len() {
             return Err(failed(format!(
                 "it has format version {version}, and this brAIn reads up to {}; update brAIn",

@@ -52,7 +52,7 @@ impl Reader {
     /// Says what is wrong, if it can't be read.
     fn read_folder(&mut self, core: &Core) -> Option<String> {
         let folder = core.live.config_dir.as_ref()?;
-        let files = brain_haconfig::unannounced_files(folder).into_iter();
+        let files = brain_haconfig::internal::unannounced_files(folder).into_iter();
         *lock(&core.live.unannounced) = files.map(|path| (stamp(&path), path)).collect();
         match brain_haconfig::read(folder) {
             Ok(folder) => self.folder.replace(beyond_the_api(folder)).and(None),

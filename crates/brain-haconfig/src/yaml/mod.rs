@@ -78,6 +78,16 @@ impl<'f> Loader<'f> {
         self.missing_files.is_empty() && self.variables.is_empty()
     }
 
+    /// Counts every value in `secrets.yaml` as used, for when the YAML that uses them can't be read.
+    pub(crate) fn remember_every_secret(&mut self) {
+        let path = self.root().join("secrets.yaml");
+        if path.exists()
+            && let Ok(Some(secrets)) = self.load(&path)
+        {
+            remember(&secrets, &mut self.secrets_used);
+        }
+    }
+
     /// Adds what was missing, and which values were secrets.
     pub(crate) fn finish(self, inventory: &mut Inventory) {
         let notes = [

@@ -28,6 +28,9 @@ pub enum Wire {
     },
     /// A WebSocket command, with no `id`.
     WebSocket(Map<String, Value>),
+    /// Nothing is sent, because the permit is for a command or an edit.
+    #[doc(hidden)]
+    Local,
 }
 
 /// A request that has been read, and can be put to [`Gate::admit`](crate::Gate::admit).
@@ -130,6 +133,7 @@ impl ApiRequest {
                 format!("{method} {}", path.split_once('?').map_or(&**path, |(route, _)| route))
             }
             (_, Wire::WebSocket(command)) => texts(command.get("type")).collect(),
+            (_, Wire::Local) => String::new(),
         }
     }
 
@@ -160,6 +164,7 @@ impl ApiRequest {
                 serde_json::json!({ "http": { "method": method, "path": path, "body": body } })
             }
             Wire::WebSocket(command) => serde_json::json!({ "ws": command }),
+            Wire::Local => Value::Null,
         }
     }
 

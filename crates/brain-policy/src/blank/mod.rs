@@ -48,6 +48,7 @@ impl ApiRequest {
         let name = match &self.wire {
             Wire::Rest { path, .. } => Some(path.as_str()),
             Wire::WebSocket(command) => texts(command.get("type")).next(),
+            Wire::Local => None,
         };
         let quotes = |name: &str| QUOTE_CONFIG.iter().any(|start| name.starts_with(start));
         match name.is_some_and(quotes) || matches!(self.action().0, Request::Script { .. }) {

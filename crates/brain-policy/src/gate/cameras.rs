@@ -1,6 +1,7 @@
 //! When brAIn may look through a camera on its own, and when the Resident wants to.
 
 use super::local::refuse;
+use super::spoken::Spoken;
 use super::{Channel, Context, Gate, Ruling, Step, Verdict};
 use crate::action::Request;
 use crate::house::Thing;
@@ -11,7 +12,6 @@ use crate::reach::{Notice, Reach};
 pub const LOOKS_A_DAY: u32 = 12;
 /// Doors, windows and locks leave this many for a leak or a fire.
 const KEPT_FOR_HAZARDS: u32 = 4;
-const NO_LOOK: &str = "I can't look through that camera.";
 
 /// What the Resident may confirm with a camera.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,12 +99,13 @@ impl Gate {
             _ if !self.house.thing(camera).is_some_and(|it| self.is_ticked(it)) => {
                 format!("brAIn looks on its own only through the cameras that the owner has ticked, and {camera} is not one.")
             }
+            _ if context.has_picture => "This run was given a picture, and may take no other.".into(),
             _ if is_stream => "A stream can't be counted. Take one still picture instead.".into(),
             None => "brAIn can't count its camera looks, so it does not look. The owner should check that the disk has room.".into(),
             Some(LOOKS_A_DAY..) => format!("No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do without one."),
             Some(_) => return Ruling::new(Verdict::Allow, Step::Channel, "The camera is ticked, and a look is left.".into()),
         };
-        Ruling::new(Verdict::Deny, Step::Channel, reason).spoken(NO_LOOK)
+        Ruling::new(Verdict::Deny, Step::Channel, reason).spoken(Spoken::NoCamera)
     }
 }
 
@@ -130,5 +131,5 @@ pub(super) fn uncounted_look(request: &Request, reach: &Reach, channel: Channel)
         _ => {}
     }
     let reason = "This would take a camera's picture without its being counted. Use the look tool.";
-    looks.then(|| refuse(reason.into()))?.map(|ruling| ruling.spoken(NO_LOOK))
+    looks.then(|| refuse(reason.into()))?.map(|ruling| ruling.spoken(Spoken::NoCamera))
 }

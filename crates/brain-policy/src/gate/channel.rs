@@ -165,6 +165,8 @@ pub struct Context {
     /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists those
     /// that count, and what depends on one that is not given asks.
     pub states: BTreeMap<String, String>,
+    /// Whether the agent was handed a camera's picture, and so may take no other.
+    pub(super) has_picture: bool,
 }
 
 impl Context {

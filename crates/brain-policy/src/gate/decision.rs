@@ -5,6 +5,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Question;
+use super::spoken::Spoken;
 use crate::reach::{Effect, Reach, Unknown};
 
 /// Allow, ask or deny, from the loosest to the strictest.
@@ -66,14 +67,15 @@ pub struct Decision {
     pub question: Option<Question>,
     /// Everything the action would reach.
     pub reach: Reach,
+    pub(super) spoken_cause: Spoken,
+    /// Where `reason` goes on to say that an ask became a refusal.
+    pub(super) objection_bytes: Option<usize>,
 }
-
-pub(super) const NOBODY_TO_ASK: &str = " Nobody can be asked here, so it is refused.";
 
 impl Decision {
     /// The reason, without saying that an ask became a refusal.
     pub fn objection(&self) -> &str {
-        self.reason.strip_suffix(NOBODY_TO_ASK).unwrap_or(&self.reason)
+        self.objection_bytes.and_then(|end| self.reason.get(..end)).unwrap_or(&self.reason)
     }
 
     /// The refusal of a request that could not be read.
@@ -86,7 +88,9 @@ impl Decision {
             card: false,
             tripped: false,
             counted: false,
-            spoken: "I couldn't work out how to do that.",
+            spoken: Spoken::Unreadable.sentence(),
+            spoken_cause: Spoken::Unreadable,
+            objection_bytes: None,
             reason,
             question: None,
             reach: Reach::default(),

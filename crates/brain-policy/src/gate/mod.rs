@@ -6,22 +6,27 @@ mod contract;
 mod decision;
 mod edits;
 pub(crate) mod floors;
+mod guards;
 mod hardware;
 mod judge;
 mod local;
+pub(crate) mod local_request;
 mod obvious;
-mod permit;
+pub(crate) mod permit;
+pub(crate) mod pipeline;
 pub(crate) mod protection;
 mod restoring;
 mod review;
 mod saves;
 mod securing;
 mod speakers;
+mod spoken;
 mod standing;
 mod steps;
 mod suggestion;
 pub(crate) mod trust;
 mod unknown_steps;
+pub(crate) mod updates;
 mod voice;
 mod widening;
 pub(crate) mod wording;
@@ -63,6 +68,8 @@ pub struct Gate {
     corrupt: Option<String>,
     /// Whether it has only a part of the house.
     is_stand_in: bool,
+    /// Why the house that it has can't be relied on, so that every change needs the owner.
+    unknown_house: Option<String>,
 }
 
 impl Gate {
@@ -99,6 +106,7 @@ impl Gate {
             rules: Rules::new(&settings.house_rules, &house, earlier),
             corrupt: None,
             is_stand_in: false,
+            unknown_house: None,
             protection: Protection::new(guarded, untouchable, &house, &pins.protected),
             tripwire: Listed::new(
                 Patterns::new(&settings.tripwire_entities)?,
@@ -133,6 +141,7 @@ impl Gate {
             relevant: Relevant::default(),
             corrupt: Some(cause.to_string()),
             is_stand_in: false,
+            unknown_house: None,
             settings: Settings::default(),
             house,
         }
@@ -211,6 +220,7 @@ impl Gate {
             rules,
             corrupt: self.corrupt.clone(),
             is_stand_in: false,
+            unknown_house: None,
             settings: self.settings.clone(),
             relevant: Relevant::default(),
             house,

@@ -12,6 +12,19 @@ use crate::value::Val;
 pub struct Permit {
     wire: Wire,
     aftermath: Aftermath,
+    restarts: bool,
+    changes_only_scenes: bool,
+}
+
+/// Whether the request restarts Home Assistant, which then reads its whole config folder.
+pub fn restarts(permit: &Permit) -> bool {
+    permit.restarts
+}
+
+/// Whether making scenes is the only way in which the request reshapes the house. Home Assistant
+/// announces each such scene, so the rest of the house need not be read again.
+pub fn changes_only_scenes(permit: &Permit) -> bool {
+    permit.changes_only_scenes
 }
 
 /// What a request may do to the house that the gate decides on.
@@ -27,6 +40,15 @@ pub enum Aftermath {
 }
 
 impl Permit {
+    pub(super) fn local() -> Self {
+        Self {
+            wire: Wire::Local,
+            aftermath: Aftermath::Unchanged,
+            restarts: false,
+            changes_only_scenes: false,
+        }
+    }
+
     /// Whether the house must be read again before the next change is decided.
     pub fn aftermath(&self) -> Aftermath {
         self.aftermath
@@ -46,6 +68,10 @@ pub struct Held {
 }
 
 impl Held {
+    pub(super) fn new(permit: Permit, key: [u8; 32]) -> Self {
+        Self { permit, key }
+    }
+
     /// What a yes is for: this exact request, with this reach. If the house changes so that it
     /// would reach something else, the key changes too.
     pub fn key(&self) -> [u8; 32] {
@@ -78,16 +104,7 @@ impl Gate {
     /// Decides on `request`, as [`Self::decide`] does, and makes the permit that sending it takes.
     pub fn admit(&self, request: &ApiRequest, context: &Context) -> (Decision, Admission) {
         let decision = self.decide(request.action(), context);
-        let permit = || Permit {
-            wire: match (request.wire.clone(), self.with_secrets(&request.action().0)) {
-                (
-                    Wire::Rest { method, path, .. },
-                    Some(Request::Save { config: Some(body), .. }),
-                ) => Wire::Rest { method, path, body },
-                (wire, _) => wire,
-            },
-            aftermath: aftermath(&request.action().0, &decision.reach),
-        };
+        let permit = || self.permit(request, &decision.reach);
         let admission = match decision.verdict {
             Verdict::Deny => Admission::Refused,
             Verdict::Allow if !decision.card => Admission::Permitted(permit()),
@@ -95,20 +112,46 @@ impl Gate {
         };
         (decision, admission)
     }
+
+    fn permit(&self, request: &ApiRequest, reach: &Reach) -> Permit {
+        let asked = &request.action().0;
+        let wire = match (request.wire.clone(), self.with_secrets(asked)) {
+            (Wire::Rest { method, path, .. }, Some(Request::Save { config: Some(body), .. })) => {
+                Wire::Rest { method, path, body }
+            }
+            (wire, _) => wire,
+        };
+        let mut aftermath = aftermath_besides_scenes(asked, reach);
+        let changes_only_scenes = aftermath == Aftermath::Unchanged && reach.makes_scenes;
+        if changes_only_scenes {
+            aftermath = Aftermath::Reshaped;
+        }
+        let restarts = matches!(
+            asked,
+            Request::Call { domain, service, .. } if domain == "homeassistant" && service == "restart"
+        );
+        Permit { wire, aftermath, restarts, changes_only_scenes }
+    }
 }
 
 fn key(request: &ApiRequest, decision: &Decision) -> [u8; 32] {
-    let reach = &decision.reach;
+    let mut lines = reach_lines(&decision.reach);
+    lines.extend([format!("{:?}", decision.step), request.identity()]);
+    Sha256::digest(lines.join("\n")).into()
+}
+
+/// The same lines for the same reach, in whatever order it was found.
+pub(super) fn reach_lines(reach: &Reach) -> Vec<String> {
     let effects = reach.effects.iter().map(|effect| {
-        let (service, data) = (effect.service(), in_order(&Val::Map(effect.command.data.clone())));
+        let service = effect.service();
+        let data = in_order(&Val::Map(effect.command.data.clone()));
         format!("{:?} {service:?} {data} {:?}", effect.entity_id, effect.certainty())
     });
     let unknown = reach.unknown.iter().map(|step| format!("{:?} {:?}", step.step, step.bound));
     let mut lines: Vec<_> = effects.chain(unknown).collect();
     lines.sort();
     lines.dedup();
-    lines.extend([format!("{:?}", decision.step), request.identity()]);
-    Sha256::digest(lines.join("\n")).into()
+    lines
 }
 
 /// The same text whichever way round a map's keys were written.
@@ -127,7 +170,7 @@ fn in_order(value: &Val) -> String {
     }
 }
 
-fn aftermath(request: &Request, reach: &Reach) -> Aftermath {
+fn aftermath_besides_scenes(request: &Request, reach: &Reach) -> Aftermath {
     let switches_automation = reach.effects.iter().any(|effect| {
         match (effect.command.domain.as_str(), effect.command.service.as_str()) {
             ("automation", service) => service != "trigger",
@@ -144,7 +187,9 @@ fn aftermath(request: &Request, reach: &Reach) -> Aftermath {
         {
             Aftermath::Reshaped
         }
-        _ if switches_automation || administers || is_unseen || reach.makes => Aftermath::Reshaped,
+        _ if switches_automation || administers || is_unseen || reach.makes_groups => {
+            Aftermath::Reshaped
+        }
         _ => Aftermath::Unchanged,
     }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::cameras::uncounted_look;
 use super::floors::Objection;
+use super::spoken::Spoken;
 use super::voice::DEFAULT_BLOCKED_SERVICES;
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, Request, SESSION_TOOLS};
@@ -17,23 +18,21 @@ pub(crate) struct Ruling {
     step: Step,
     reason: String,
     tripped: bool,
-    spoken: &'static str,
+    spoken: Spoken,
 }
 
 impl Ruling {
     pub(super) fn new(verdict: Verdict, step: Step, reason: String) -> Self {
         let spoken = match step {
-            Step::Floor => "I can't do that, because it could reach something that is protected.",
-            Step::Rule => "I can't do that, because of a house rule.",
-            Step::Judge => {
-                "I haven't done that, because I wasn't sure that it is what you asked for."
-            }
-            _ => "I'm not allowed to do that by voice.",
+            Step::Floor => Spoken::Protected,
+            Step::Rule => Spoken::HouseRule,
+            Step::Judge => Spoken::Unsure,
+            _ => Spoken::NotByVoice,
         };
         Self { verdict, step, reason, tripped: false, spoken }
     }
 
-    pub(super) fn spoken(self, spoken: &'static str) -> Self {
+    pub(super) fn spoken(self, spoken: Spoken) -> Self {
         Self { spoken, ..self }
     }
 
@@ -68,9 +67,11 @@ impl Gate {
         let mut ruling = self.rule_on(request, &mut reach, context);
         let needs_judge = ruling.step == Step::Judge && context.judge.is_none();
         let question = needs_judge.then(|| self.question(request, &reach, &context.said));
+        let mut objection_bytes = None;
         if ruling.verdict == Verdict::Ask && !channel.can_ask() {
             ruling.verdict = Verdict::Deny;
-            ruling.reason += super::decision::NOBODY_TO_ASK;
+            objection_bytes = Some(ruling.reason.len());
+            ruling.reason += " Nobody can be asked here, so it is refused.";
         }
         let Ruling { verdict, step, reason, tripped, spoken } = ruling;
         let counted = verdict == Verdict::Allow
@@ -82,7 +83,20 @@ impl Gate {
         let card = verdict == Verdict::Ask
             || (verdict == Verdict::Allow && step != Step::Read && shows_every_change);
         reach.effects.append(&mut reach.edited);
-        Decision { verdict, step, guarded, card, tripped, counted, spoken, reason, question, reach }
+        Decision {
+            verdict,
+            step,
+            guarded,
+            card,
+            tripped,
+            counted,
+            spoken: spoken.sentence(),
+            reason,
+            question,
+            reach,
+            spoken_cause: spoken,
+            objection_bytes,
+        }
     }
 
     fn is_switched_on(&self, context: &Context) -> bool {
@@ -111,11 +125,17 @@ impl Gate {
         if let Some(reason) = standstill {
             let tripped = floors.filter(|floors| floors.tripped);
             return tripped.unwrap_or(
-                Ruling::new(Verdict::Deny, Step::Floor, reason)
-                    .spoken("I can't change anything just now."),
+                Ruling::new(Verdict::Deny, Step::Floor, reason).spoken(Spoken::Standstill),
             );
         }
-        let held = Ruling::gravest([floors, self.closed_to(request, reach, context)]);
+        let unverified = self.unknown_house.as_ref().map(|cause| {
+            let reason = format!(
+                "brAIn can't tell what this would reach, because {cause}. Only the owner can \
+                 approve it."
+            );
+            Ruling::new(Verdict::Ask, Step::Floor, reason).spoken(Spoken::Standstill)
+        });
+        let held = Ruling::gravest([floors, self.closed_to(request, reach, context), unverified]);
 
         let breach = (channel != Channel::VoiceAssistant)
             .then(|| self.rules.breach(reach, &self.house, context.at))

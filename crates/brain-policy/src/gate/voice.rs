@@ -2,6 +2,7 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
+use super::spoken::Spoken;
 use super::{Gate, Ruling, Step, Verdict};
 use crate::action::Request;
 use crate::house::{Behavior, Thing};
@@ -86,7 +87,8 @@ impl Gate {
                 format!(
                     "{id} is not exposed to Assist. The owner can expose it, or use a wider agent."
                 ),
-            ).spoken("I can't do that, because it involves something that isn't exposed to voice assistants.")
+            )
+            .spoken(Spoken::NotExposed)
         };
         let is_within = |effect: &Effect| {
             // Exposure moves from a switch to what it is shown as.
@@ -170,7 +172,7 @@ impl Gate {
             format!(
                 "This voice agent's Blocked services rule out {name}. The owner can untick it under Configure."
             ),
-        ).spoken("I can't do that, because it is blocked for this voice assistant."))
+        ).spoken(Spoken::Blocked))
     }
 
     /// Every service that an effect amounts to: toggling a garage door may open it.

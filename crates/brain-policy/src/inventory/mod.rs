@@ -2,6 +2,7 @@
 
 mod code;
 mod export;
+pub(crate) mod impact;
 mod links;
 mod merge;
 mod redact;

@@ -9,6 +9,7 @@ use super::{Cause, Route, Walk};
 use crate::change::{Change, Subject};
 use crate::house::{Behavior, Thing};
 use crate::ids::{domain_of, holds_steps, is_helper_domain};
+use crate::script::is_signal;
 use crate::script::{On, Trigger};
 use crate::value::{Fields, Val};
 
@@ -208,7 +209,7 @@ impl Walk<'_> {
         };
         let (route, wiring) = (&route.through(&hop), self.wiring);
         let hears_all_changes =
-            name == "state_changed" && route.cause != Cause::Direct && self.gate.is_some();
+            name == "state_changed" && route.cause != Cause::Direct && self.guards.is_some();
         for Watcher { node, watch } in wiring.event_watchers(name) {
             let Some(thing) = self.house.at(node) else { continue };
             match watch {
@@ -279,7 +280,7 @@ impl Walk<'_> {
 }
 
 fn event_details(name: &SmolStr, data: &Fields) -> Fields {
-    if name.starts_with('(') {
+    if is_signal(name) {
         // A listener gets a message's payload as text, whatever it was made of.
         let payload =
             data.listed("payload").and_then(Val::as_text).map(|text| ("payload", text.into()));

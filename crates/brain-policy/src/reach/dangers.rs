@@ -28,7 +28,7 @@ fn senses_danger(thing: &Thing) -> bool {
 }
 
 fn set_off_by_danger(house: &House) -> FxHashSet<NodeIndex> {
-    let (mut walk, mut found) = (Walk::without_gate(house), FxHashSet::default());
+    let (mut walk, mut found) = (Walk::unguarded(house), FxHashSet::default());
     for sensor in house.things().filter(|thing| senses_danger(thing)) {
         found.extend(house.wiring().own_watchers(&sensor.id).map(|watcher| watcher.node));
         walk.change(Change::polled(sensor.into()), Route::start().caused(Cause::Triggered));

@@ -77,8 +77,7 @@ impl Walk<'_> {
             Some(thing) => self.pass_on(thing, command, route),
             None => self.deliver_to_stranger(subject, command, route),
         }
-        let is_listed =
-            self.gate.zip(thing).is_some_and(|(gate, it)| gate.protection.listed.has(it));
+        let is_listed = self.guards.zip(thing).is_some_and(|(guards, it)| guards.is_guarded(it));
         // A door that is no longer opened has no need of whatever would have shut it again.
         let stays_shut = is_listed && route.cause == Cause::SwitchedOff && opens(command);
         if self.wiring.is_watched(&subject.id) && !stays_shut {
@@ -152,9 +151,8 @@ impl Walk<'_> {
             if route.own && given.any(|value| *value != Val::Map(Fields::default())) {
                 (inside.steered, inside.has_text) = (true, true);
             }
-            if let Some(gate) = self.gate.filter(|gate| gate.protection.listed.has(thing)) {
-                inside.on_behalf_of =
-                    (!gate.protection.closes_by_pulse(thing)).then_some(thing.node);
+            if let Some(guards) = self.guards.filter(|guards| guards.is_guarded(thing)) {
+                inside.on_behalf_of = (!guards.closes_by_pulse(thing)).then_some(thing.node);
             }
             inside
         };

@@ -5,6 +5,7 @@ mod changes;
 mod dangers;
 mod entities;
 mod followers;
+mod guards;
 mod interpreter;
 mod notifications;
 mod own;
@@ -22,6 +23,7 @@ use petgraph::graph::NodeIndex;
 use serde::Serialize;
 use smol_str::SmolStr;
 
+pub(crate) use guards::Guards;
 pub(crate) use relevance::{Concern, Relevant};
 pub(crate) use route::{Cause, Route};
 pub(crate) use trace::{Start, Trace};
@@ -45,8 +47,10 @@ pub struct Reach {
     pub(crate) notices: Vec<Notice>,
     /// Ways in that an edit adds or removes. They have been judged, and are only shown.
     pub(crate) edited: Vec<Effect>,
-    /// Whether it makes or changes a scene or a group.
-    pub(crate) makes: bool,
+    /// Whether it makes or replaces a scene.
+    pub(crate) makes_scenes: bool,
+    /// Whether it makes or changes a group.
+    pub(crate) makes_groups: bool,
 }
 
 impl Reach {

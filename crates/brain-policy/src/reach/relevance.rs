@@ -6,9 +6,9 @@
 
 use std::collections::BTreeSet;
 
+use super::Guards;
 use super::wiring::{Summary, Watch, Watcher};
 use super::{Route, Start, Trace};
-use crate::gate::Gate;
 use crate::house::{Behavior, Thing};
 
 /// When what a routine does can be of concern to a gate.
@@ -46,18 +46,18 @@ fn is_read(watch: Watch) -> bool {
 
 impl Relevant {
     /// `gate` has none yet, so its walks follow no read and no wide link.
-    pub(crate) fn to(gate: &Gate) -> Self {
-        if !gate.guards_anything() {
+    pub(crate) fn to(guards: &dyn Guards) -> Self {
+        if !guards.guards_anything() {
             return Self::default();
         }
-        let others = Concerns::of(gate, &WideLinks::default());
-        let wide = WideLinks { readers: Concerns::of_wide_reads(gate), others };
+        let others = Concerns::of(guards, &WideLinks::default());
+        let wide = WideLinks { readers: Concerns::of_wide_reads(guards), others };
         let with_text = Route::start().with_text();
         let is_followed = |it: Watcher| {
-            gate.house.at(it.node).is_some_and(|thing| wide.has(thing, it.watch, &with_text))
+            guards.house().at(it.node).is_some_and(|thing| wide.has(thing, it.watch, &with_text))
         };
-        let at_all = match gate.house.wiring().all_wide_watchers().any(is_followed) {
-            true => Concerns::of(gate, &wide),
+        let at_all = match guards.house().wiring().all_wide_watchers().any(is_followed) {
+            true => Concerns::of(guards, &wide),
             false => wide.others.clone(),
         };
         Self { wide, at_all }
@@ -71,8 +71,8 @@ impl WideLinks {
 }
 
 impl Concerns {
-    fn of_wide_reads(gate: &Gate) -> Self {
-        let (house, wiring) = (&*gate.house, gate.house.wiring());
+    fn of_wide_reads(guards: &dyn Guards) -> Self {
+        let (house, wiring) = (guards.house(), guards.house().wiring());
         let readers = wiring.all_wide_watchers().filter(|it| is_read(it.watch));
         let guessing = house
             .things()
@@ -80,8 +80,8 @@ impl Concerns {
         let readers: BTreeSet<_> =
             readers.map(|it| it.node).chain(guessing.map(|it| it.node)).collect();
         let starts: Vec<_> = readers.iter().map(|node| Start::WideReads(*node)).collect();
-        let mut trace = Trace::distrusting(gate, starts.iter());
-        let concerns = trace.spread(|reach| gate.concern_about(reach));
+        let mut trace = Trace::distrusting(guards, starts.iter());
+        let concerns = trace.spread(|reach| guards.concern_about(reach));
         let mut by_node = vec![Concern::Never; house.size()];
         for (reader, root) in readers.iter().zip(&trace.roots) {
             if let Some((known, found)) = by_node.get_mut(reader.index()).zip(concerns.get(*root)) {
@@ -93,8 +93,8 @@ impl Concerns {
 
     /// Takes one coarse walk from all that may need a close look, in which each routine does all
     /// that it can, and reads it backwards from whatever the gate objects to.
-    fn of(gate: &Gate, followed: &WideLinks) -> Self {
-        let (house, wiring) = (&*gate.house, gate.house.wiring());
+    fn of(guards: &dyn Guards, followed: &WideLinks) -> Self {
+        let (house, wiring) = (guards.house(), guards.house().wiring());
         let needs_it =
             |thing: &&Thing| wiring.summary(thing).is_some_and(|it| it.reads || it.is_large());
         let wide = wiring.all_wide_watchers().chain(wiring.event_watchers("state_changed"));
@@ -109,8 +109,8 @@ impl Concerns {
         if starts.is_empty() {
             return Self::default();
         }
-        let mut trace = Trace::coarse(gate, followed, starts.iter().map(|(_, start)| start));
-        let concerns = trace.spread(|reach| gate.concern_about(reach));
+        let mut trace = Trace::coarse(guards, followed, starts.iter().map(|(_, start)| start));
+        let concerns = trace.spread(|reach| guards.concern_about(reach));
         let mut by_node = vec![Concern::Never; house.size()];
         for ((thing, _), root) in starts.iter().zip(&trace.roots) {
             if let Some((known, found)) =

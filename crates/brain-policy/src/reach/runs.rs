@@ -29,7 +29,8 @@ fn only_undoes(act: &Act, change: &Change) -> bool {
 impl Walk<'_> {
     /// Whether `thing` can lead to anything that the gate guards.
     pub(super) fn matters(&self, thing: &Thing, route: &Route) -> bool {
-        self.is_coarse || self.gate.is_some_and(|gate| gate.relevant.at_all.has(thing, route))
+        self.is_coarse
+            || self.guards.is_some_and(|guards| guards.relevant().at_all.has(thing, route))
     }
 
     /// Whether all that `thing` can do is taken in place of what this run would.
@@ -50,7 +51,7 @@ impl Walk<'_> {
     pub(super) fn start(&mut self, thing: &Thing, variables: Fields, mut route: Route) {
         // A script that a smoke alarm calls too goes on working for the alarm.
         let is_shared = thing.domain == "script" && route.hops().any(|hop| *hop != thing.id);
-        if route.cause == Cause::SwitchedOff && self.gate.is_some() && !is_shared {
+        if route.cause == Cause::SwitchedOff && self.guards.is_some() && !is_shared {
             route.is_rescue |= self.house.is_set_off_by_danger(thing);
         }
         // A summary is what a run with no variables would find.

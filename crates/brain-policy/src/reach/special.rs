@@ -229,6 +229,7 @@ impl Walk<'_> {
         if selection.unsettled && route.cause != Cause::SwitchedOff {
             self.any_restorable(&inside);
         }
+        self.reach.makes_scenes = true;
         self.made.push(id);
     }
 
@@ -269,6 +270,7 @@ impl Walk<'_> {
             }
             None => self.change_all(&["group"], route),
         }
+        self.reach.makes_groups = true;
         self.made.push(id);
     }
 }

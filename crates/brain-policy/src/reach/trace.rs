@@ -3,12 +3,12 @@
 use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
 
+use super::Guards;
 use super::interpreter::Probe;
 use super::relevance::WideLinks;
 use super::{Cause, Reach, Route, Walk};
 use crate::action::Request;
 use crate::change::Change;
-use crate::gate::Gate;
 use crate::value::Fields;
 
 /// Where a trace starts.
@@ -74,24 +74,27 @@ impl Walk<'_> {
 }
 
 impl Trace {
-    pub(crate) fn new<'a>(gate: &Gate, starts: impl Iterator<Item = &'a Start>) -> Self {
-        Self::of(Walk::new(gate), starts)
+    pub(crate) fn new<'a>(guards: &dyn Guards, starts: impl Iterator<Item = &'a Start>) -> Self {
+        Self::of(Walk::new(guards), starts)
     }
 
     /// A trace that also stands for requests that bring values, which trust does not cover.
-    pub(super) fn distrusting<'a>(gate: &Gate, starts: impl Iterator<Item = &'a Start>) -> Self {
-        let mut walk = Walk::new(gate);
+    pub(super) fn distrusting<'a>(
+        guards: &dyn Guards,
+        starts: impl Iterator<Item = &'a Start>,
+    ) -> Self {
+        let mut walk = Walk::new(guards);
         walk.interpreter.trusted = Default::default();
         Self::of(walk, starts)
     }
 
     /// A trace in which every routine that is set going does all that it can.
     pub(super) fn coarse<'a>(
-        gate: &Gate,
+        guards: &dyn Guards,
         wide: &WideLinks,
         starts: impl Iterator<Item = &'a Start>,
     ) -> Self {
-        let mut walk = Walk::new(gate);
+        let mut walk = Walk::new(guards);
         (walk.is_coarse, walk.wide) = (true, Some(wide));
         walk.interpreter.trusted = Default::default();
         Self::of(walk, starts)

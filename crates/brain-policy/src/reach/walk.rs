@@ -6,11 +6,12 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
+use super::Guards;
 use super::interpreter::{Interpreter, Probe};
 use super::relevance::WideLinks;
 use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown, Wiring};
+use crate::action::Request;
 use crate::change::{Change, Subject};
-use crate::gate::Gate;
 use crate::house::{Behavior, House, Thing};
 use crate::services::Command;
 use crate::value::{Fields, Val};
@@ -18,6 +19,8 @@ use crate::value::{Fields, Val};
 /// Runs of one script with different variables, before those that differ become unknown.
 const MAX_CERTAIN_RUNS: usize = 128;
 const MAX_POSSIBLE_RUNS: usize = 32;
+/// The jobs of a walk that counts as short.
+const MAX_SHORT_JOBS: usize = 64;
 /// Uncertain jobs between two checks of whether a request asks already.
 const JOBS_PER_CHECK: usize = 512;
 /// Uncertain jobs after which a hint is not worth the wait.
@@ -73,7 +76,7 @@ pub(crate) struct Walk<'h> {
     pub(super) house: &'h House,
     pub(super) wiring: &'h Wiring,
     /// `None` while the gate finds out what works its protected entities.
-    pub(super) gate: Option<&'h Gate>,
+    pub(super) guards: Option<&'h dyn Guards>,
     pub(super) interpreter: Interpreter<'h>,
     /// What wide links are followed to. `None` for everything.
     pub(super) wide: Option<&'h WideLinks>,
@@ -107,24 +110,24 @@ pub(crate) struct Walk<'h> {
 }
 
 impl<'h> Walk<'h> {
-    pub(crate) fn new(gate: &'h Gate) -> Self {
-        let mut walk = Self { gate: Some(gate), ..Self::without_gate(&gate.house) };
-        walk.wide = Some(&gate.relevant.wide);
-        walk.interpreter.minds_the_time = gate.rules.are_timed();
-        walk.interpreter.shut_doors = &gate.protection.shut_doors;
-        walk.interpreter.trusted = gate.trust.nodes.as_slice().into();
+    pub(crate) fn new(guards: &'h dyn Guards) -> Self {
+        let mut walk = Self { guards: Some(guards), ..Self::unguarded(guards.house()) };
+        walk.wide = Some(&guards.relevant().wide);
+        walk.interpreter.minds_the_time = guards.has_timed_rules();
+        walk.interpreter.shut_doors = guards.shut_doors();
+        walk.interpreter.trusted = guards.trusted_routines().into();
         walk
     }
 
-    pub(crate) fn with_purpose(gate: &'h Gate, purpose: Purpose) -> Self {
-        Self { purpose, ..Self::new(gate) }
+    pub(crate) fn with_purpose(guards: &'h dyn Guards, purpose: Purpose) -> Self {
+        Self { purpose, ..Self::new(guards) }
     }
 
-    pub(super) fn without_gate(house: &'h House) -> Self {
+    pub(super) fn unguarded(house: &'h House) -> Self {
         Self {
             house,
             wiring: house.wiring(),
-            gate: None,
+            guards: None,
             wide: None,
             wide_probes: FxHashMap::default(),
             changes: FxHashMap::default(),
@@ -156,7 +159,7 @@ impl<'h> Walk<'h> {
         command: &Command,
         own_change: OwnChange,
     ) -> Reach {
-        let mut walk = Self { settles_constants: true, ..Self::without_gate(house) };
+        let mut walk = Self { settles_constants: true, ..Self::unguarded(house) };
         walk.interpreter.minds_the_time = true;
         let route = Route::start().saved();
         match own_change {
@@ -175,10 +178,23 @@ impl<'h> Walk<'h> {
         followed.map_or(Val::Any, |followed| followed.state)
     }
 
+    /// Whether `request` comes to its end in a few jobs, none of which goes through a routine.
+    pub(crate) fn is_short(guards: &'h dyn Guards, request: &Request) -> bool {
+        let mut walk = Self::new(guards);
+        walk.request(request);
+        for _ in 0..MAX_SHORT_JOBS {
+            match walk.queue.pop_front() {
+                None => return true,
+                Some((_, Job::Run(_) | Job::Summary(_) | Job::Probe { .. }, _)) => return false,
+                Some((_, job, route)) => walk.carry_out(job, &route),
+            }
+        }
+        false
+    }
+
     pub(crate) fn finish(mut self) -> Reach {
         self.drain();
         self.add_named();
-        self.reach.makes = !self.made.is_empty();
         self.reach
     }
 
@@ -200,25 +216,8 @@ impl<'h> Walk<'h> {
                 // The first start of a trace goes through most of the house for all the others.
                 self.interpreter.renderer.refuel();
             }
-            match job {
-                _ if !self.interpreter.spend() || self.has_seen_enough(&route) => {}
-                Job::Command(subject, command) => self.deliver(&subject, &command, &route),
-                Job::Sweep(command, excluded) => self.sweep(&command, &excluded, &route),
-                Job::Restore(subject, wanted) => self.restore(&subject, &wanted, &route),
-                Job::Change(change) => self.changed(&change, &route),
-                Job::Event(name, data) => self.fired(&name, &data, &route),
-                Job::Probe { routine, change, is_requested } => {
-                    self.interpreter.probes_a_request = is_requested;
-                    let routine = self.house.at(routine).into_iter();
-                    routine.for_each(|routine| self.probe(routine, Probe::Change(&change), &route));
-                }
-                Job::Summary(routine) => {
-                    self.house
-                        .at(routine)
-                        .into_iter()
-                        .for_each(|routine| self.replay(routine, &route));
-                }
-                Job::Run(run) => self.run(&run, &route),
+            if self.interpreter.spend() && !self.has_seen_enough(&route) {
+                self.carry_out(job, &route);
             }
         }
         if self.interpreter.is_spent() {
@@ -228,18 +227,38 @@ impl<'h> Walk<'h> {
         self.turn_to(usize::MAX);
     }
 
+    fn carry_out(&mut self, job: Job, route: &Route) {
+        match job {
+            Job::Command(subject, command) => self.deliver(&subject, &command, route),
+            Job::Sweep(command, excluded) => self.sweep(&command, &excluded, route),
+            Job::Restore(subject, wanted) => self.restore(&subject, &wanted, route),
+            Job::Change(change) => self.changed(&change, route),
+            Job::Event(name, data) => self.fired(&name, &data, route),
+            Job::Probe { routine, change, is_requested } => {
+                self.interpreter.probes_a_request = is_requested;
+                if let Some(routine) = self.house.at(routine) {
+                    self.probe(routine, Probe::Change(&change), route);
+                }
+            }
+            Job::Summary(routine) => {
+                if let Some(routine) = self.house.at(routine) {
+                    self.replay(routine, route);
+                }
+            }
+            Job::Run(run) => self.run(&run, route),
+        }
+    }
+
     /// Whether to leave a job out. An uncertain one can't turn an ask into a refusal.
     fn has_seen_enough(&mut self, route: &Route) -> bool {
         let may_be_left_out =
             self.purpose != Purpose::WholeReach && !route.certain && !route.is_edit;
-        let Some(gate) = self.gate.filter(|_| may_be_left_out) else { return false };
+        let Some(guards) = self.guards.filter(|_| may_be_left_out) else { return false };
         self.uncertain_jobs += 1;
         if self.is_cut_short || !self.uncertain_jobs.is_multiple_of(JOBS_PER_CHECK) {
             return self.is_cut_short;
         }
-        // Whether arming is barred is known only later, from the alarm's mode.
-        let is_barred = |it: &Effect| !it.route.is_edit && gate.bars(it) && !gate.secures(it);
-        self.is_cut_short = self.reach.effects.iter().any(is_barred)
+        self.is_cut_short = self.reach.effects.iter().any(|effect| guards.needs_owner(effect))
             || (self.purpose == Purpose::Hint && self.uncertain_jobs >= MAX_JOBS_FOR_A_HINT);
         if self.is_cut_short {
             let why = "it asks already, so brAIn did not follow it further";
@@ -301,7 +320,7 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn is_trusted(&self, step: &str, route: &Route) -> bool {
-        let is_listed = self.gate.is_some_and(|gate| gate.trust.steps.matches(step));
+        let is_listed = self.guards.is_some_and(|guards| guards.trusts_step(step));
         let is_vouched_for =
             || self.house.thing(step).is_some_and(|it| self.interpreter.trusted.contains(&it.node));
         !route.is_edit

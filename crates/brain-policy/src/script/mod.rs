@@ -12,7 +12,7 @@ use smol_str::SmolStr;
 pub(crate) use conditions::{Condition, Test, is_true};
 pub(crate) use filter::Range;
 pub(crate) use steps::{Branch, Call, Repeat, Step, Wait, assigned_in, is_step, pauses, sequence};
-pub(crate) use triggers::{On, Trigger, signal, triggers};
+pub(crate) use triggers::{On, Trigger, is_signal, signal, triggers};
 
 use std::borrow::Cow;
 

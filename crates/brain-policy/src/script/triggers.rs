@@ -59,6 +59,11 @@ pub(crate) fn signal(kind: &str) -> SmolStr {
     format_smolstr!("({kind})")
 }
 
+/// Whether `name` was made by [`signal`], and so is no event's.
+pub(crate) fn is_signal(name: &str) -> bool {
+    name.starts_with('(')
+}
+
 pub(crate) fn triggers(config: Option<&Value>) -> Vec<Trigger> {
     let mut flat = Vec::new();
     flatten(config, &mut flat);

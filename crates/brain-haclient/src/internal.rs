@@ -1,0 +1,35 @@
+//! What brAIn's other crates need from this one. It is no part of the public interface, and may
+//! change in any release.
+
+use brain_policy::internal::EntityReading;
+use hyper::{Method, StatusCode};
+use serde_json::json;
+
+use crate::error::ClientError;
+use crate::relay::Relay;
+use crate::rest::segment;
+
+/// The registry entry and the state of each of these entities.
+pub async fn read_entities(
+    relay: &Relay,
+    entity_ids: Vec<String>,
+) -> Result<Vec<EntityReading>, ClientError> {
+    let command = json!({ "type": "config/entity_registry/get_entries", "entity_ids": entity_ids });
+    let entries = relay.socket().await?.command(command).await?;
+    let mut readings = Vec::new();
+    for entity_id in entity_ids {
+        let path = format!("/api/states/{}", segment(&entity_id));
+        let answer = relay.rest.request(Method::GET, &path, None).await?;
+        let state = match answer.status() {
+            StatusCode::OK => relay.rest.json(answer).await?,
+            StatusCode::NOT_FOUND => None,
+            status => {
+                let command = format!("GET {path}");
+                return Err(ClientError::Command { command, message: status.to_string() });
+            }
+        };
+        let entry = entries.get(&entity_id).filter(|entry| !entry.is_null()).cloned();
+        readings.push(EntityReading { entity_id, entry, state });
+    }
+    Ok(readings)
+}

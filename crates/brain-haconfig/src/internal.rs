@@ -1,0 +1,16 @@
+//! What brAIn's other crates need from this one. It is no part of the public interface, and may
+//! change in any release.
+
+use std::path::Path;
+
+use brain_policy::Inventory;
+
+use crate::error::ConfigError;
+use crate::files::Files;
+pub use crate::installed::unannounced_files;
+use crate::reading::read_files_without_yaml;
+
+/// What a folder shows although its YAML is broken: `.storage`, other programs' files and the secrets.
+pub fn read_without_yaml(folder: &Path) -> Result<Inventory, ConfigError> {
+    read_files_without_yaml(&Files::new(folder)?)
+}

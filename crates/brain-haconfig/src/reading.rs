@@ -1,0 +1,68 @@
+//! Reads each part of a config folder in turn.
+
+use brain_policy::Inventory;
+use serde_json::Value;
+
+use crate::catalog::Catalog;
+use crate::error::ConfigError;
+use crate::files::Files;
+use crate::sections::Sections;
+use crate::yaml::Loader;
+use crate::{custom, definitions, installed, linked, programs, storage};
+
+pub(crate) fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
+    // The registries come first, so that their text is freed before the YAML takes its room.
+    let registries = storage::registries(files);
+    let mut loader = Loader::new(files);
+    let main = files.root().join("configuration.yaml");
+    let sections = match loader.load(&main)? {
+        Some(Value::Object(config)) => Sections::new(config),
+        Some(Value::Null) => Sections::default(),
+        Some(_) => return Err(ConfigError::new(main, "it must be a map of integrations")),
+        None => {
+            let cause = "it has no configuration.yaml, so it is not a Home Assistant config folder";
+            return Err(ConfigError::new(files.root(), cause));
+        }
+    };
+    let mut inventory = add_definitions(registries?, &sections, files, &mut loader)?;
+    if loader.has_read_every_file() {
+        retire_leftovers(&mut inventory);
+    }
+    loader.finish(&mut inventory);
+    Ok(inventory)
+}
+
+pub(crate) fn read_files_without_yaml(files: &Files) -> Result<Inventory, ConfigError> {
+    let mut loader = Loader::new(files);
+    let registries = storage::registries(files)?;
+    let mut inventory = add_definitions(registries, &Sections::default(), files, &mut loader)?;
+    loader.remember_every_secret();
+    loader.finish(&mut inventory);
+    Ok(inventory)
+}
+
+fn add_definitions(
+    mut inventory: Inventory,
+    sections: &Sections,
+    files: &Files,
+    loader: &mut Loader<'_>,
+) -> Result<Inventory, ConfigError> {
+    let mut catalog = Catalog::new(std::mem::take(&mut inventory.entities));
+    storage::add_helpers(files, &mut catalog)?;
+    definitions::add(sections, loader, &mut catalog)?;
+    linked::add(sections, files, &mut catalog)?;
+    installed::add(files, &mut catalog, &mut inventory.gaps)?;
+    programs::add(files, &mut catalog);
+    custom::add(files, &mut catalog);
+    inventory.entities = catalog.into_entities();
+    storage::add_settings(files, &mut inventory)?;
+    sections.add_settings(&mut inventory);
+    sections.add_code(&mut inventory);
+    Ok(inventory)
+}
+
+/// The registry keeps the row of an automation that was deleted from the YAML, and that can't run.
+fn retire_leftovers(inventory: &mut Inventory) {
+    let automations = inventory.entities.iter_mut().filter(|it| it.domain() == "automation");
+    automations.for_each(|it| it.disabled |= it.config.is_none() && it.registry_id.is_some());
+}

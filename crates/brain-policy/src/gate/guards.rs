@@ -1,0 +1,55 @@
+//! The gate's answers to the questions of a walk.
+
+use petgraph::graph::NodeIndex;
+
+use super::Gate;
+use crate::change::Change;
+use crate::house::{House, Thing};
+use crate::reach::{Concern, Effect, Guards, Reach, Relevant};
+
+impl Guards for Gate {
+    fn house(&self) -> &House {
+        &self.house
+    }
+
+    fn relevant(&self) -> &Relevant {
+        &self.relevant
+    }
+
+    fn guards_anything(&self) -> bool {
+        Gate::guards_anything(self)
+    }
+
+    fn is_guarded(&self, thing: &Thing) -> bool {
+        self.protection.listed.has(thing)
+    }
+
+    fn closes_by_pulse(&self, door: &Thing) -> bool {
+        self.protection.closes_by_pulse(door)
+    }
+
+    fn shut_doors(&self) -> &[(NodeIndex, Change)] {
+        &self.protection.shut_doors
+    }
+
+    fn needs_owner(&self, effect: &Effect) -> bool {
+        // Whether arming is barred is known only later, from the alarm's mode.
+        !effect.route.is_edit && self.bars(effect) && !self.secures(effect)
+    }
+
+    fn concern_about(&self, reach: &mut Reach) -> Concern {
+        Gate::concern_about(self, reach)
+    }
+
+    fn has_timed_rules(&self) -> bool {
+        self.rules.are_timed()
+    }
+
+    fn trusts_step(&self, step: &str) -> bool {
+        self.trust.steps.matches(step)
+    }
+
+    fn trusted_routines(&self) -> &[NodeIndex] {
+        &self.trust.nodes
+    }
+}

@@ -1,0 +1,107 @@
+//! Commands, file edits and Claude Code's other tools, as requests that get a permit.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::permit::{Admission, Held, Permit, reach_lines};
+use super::{Context, Decision, Gate, Verdict};
+use crate::action::{Action, Edit};
+
+/// A request that is carried out on this machine, and is not sent to Home Assistant.
+#[derive(Debug, Clone)]
+pub struct LocalRequest {
+    /// Its name in the journal, such as `shell` or `edit`.
+    pub what: String,
+    /// The command line, the file or the address that it is aimed at.
+    pub target: Option<String>,
+    /// The whole request, as a card shows it.
+    pub shown: Value,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+enum Kind {
+    /// The request gets the strictest verdict of these.
+    Actions(Vec<Action>),
+    /// The edits of a `brain undo` that runs inside a command which was let through.
+    Undo(Vec<Action>),
+    /// Why it can't be put to the gate.
+    Unreadable(String),
+}
+
+impl LocalRequest {
+    /// A request that is made of `actions`.
+    pub fn new(what: &str, target: &str, shown: Value, actions: Vec<Action>) -> Self {
+        let target = (!target.is_empty()).then(|| target.to_owned());
+        Self { what: what.into(), target, shown, kind: Kind::Actions(actions) }
+    }
+
+    /// A request that is refused because of `cause`.
+    pub fn unreadable(what: &str, target: &str, shown: Value, cause: String) -> Self {
+        Self { kind: Kind::Unreadable(cause), ..Self::new(what, target, shown, Vec::new()) }
+    }
+
+    /// An undo inside a session. The person was asked about the command that runs it, so only the
+    /// floors, the house rules and the channel's limits are left to check.
+    pub fn undo(target: &str, shown: Value, edits: Vec<Edit>) -> Self {
+        let mut actions: Vec<_> = edits.into_iter().map(Action::edit).collect();
+        // An undo of folders alone has no edits, and is still a change.
+        actions.push(Action::shell("brain undo 1"));
+        Self { kind: Kind::Undo(actions), ..Self::new("undo", target, shown, Vec::new()) }
+    }
+
+    /// Its action if it has exactly one. An Always-allow rule covers only such a request.
+    pub fn only_action(&self) -> Option<&Action> {
+        match &self.kind {
+            Kind::Actions(actions) if actions.len() == 1 => actions.first(),
+            _ => None,
+        }
+    }
+
+    /// The command line, if it is a shell command.
+    pub fn command_line(&self) -> Option<&str> {
+        self.shown.get("shell")?.as_str()
+    }
+
+    fn decide(&self, gate: &Gate, context: &Context) -> Decision {
+        let decision = match &self.kind {
+            Kind::Actions(actions) => gate.decide_all(actions, context),
+            Kind::Undo(actions) => {
+                let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
+                let decision = gate.decide_all(actions, &settled);
+                decision.map(|decision| Decision { card: decision.guarded, ..decision })
+            }
+            Kind::Unreadable(cause) => {
+                Some(Decision { reason: format!("{cause}."), ..Decision::unreadable(cause) })
+            }
+        };
+        decision.unwrap_or_else(|| Decision::unreadable(&"it does nothing"))
+    }
+
+    /// A guarded yes is for the risk that the card named, so its key covers the reach too.
+    fn key(&self, decision: &Decision) -> [u8; 32] {
+        let mut lines = vec![self.shown.to_string()];
+        if decision.guarded {
+            lines.push(format!("{:?}", decision.step));
+            lines.extend(reach_lines(&decision.reach));
+        }
+        Sha256::digest(lines.join("\n")).into()
+    }
+}
+
+/// As [`Gate::admit`], for a command or an edit.
+pub fn admit_local(
+    gate: &Gate,
+    request: &LocalRequest,
+    context: &Context,
+) -> (Decision, Admission) {
+    let decision = request.decide(gate, context);
+    let admission = if decision.verdict == Verdict::Deny {
+        Admission::Refused
+    } else if decision.card {
+        Admission::Held(Held::new(Permit::local(), request.key(&decision)))
+    } else {
+        Admission::Permitted(Permit::local())
+    };
+    (decision, admission)
+}

@@ -1,0 +1,184 @@
+//! The policy that a running daemon needs around a decision.
+
+use serde_json::{Map, Value};
+
+use super::{Channel, Context, Decision, Gate, Step, Verdict};
+use crate::action::{Action, ApiRequest, Request, Wire};
+use crate::house::House;
+use crate::ids::{domain_of, holds_steps};
+use crate::inventory::Inventory;
+use crate::json::each_text;
+use crate::reach::{Certainty, Walk};
+use crate::settings::{Settings, SettingsError};
+use crate::template::is_template;
+
+/// A call with more text than this in its data is not taken to be quick.
+const MAX_QUICK_BYTES: usize = 2 << 10;
+
+/// Who may answer an ask.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Approver {
+    /// The owner, on a card that also goes to the phone.
+    Owner,
+    /// The person at the chat, on a card that the chat shows.
+    Chat,
+    /// The person at the terminal, at Claude Code's own prompt.
+    Terminal,
+}
+
+/// Who may answer `decision`, which has come through `channel`.
+pub fn approver(decision: &Decision, channel: Channel) -> Approver {
+    match channel {
+        _ if decision.guarded => Approver::Owner,
+        Channel::Terminal => Approver::Terminal,
+        Channel::Chat | Channel::Discuss => Approver::Chat,
+        _ => Approver::Owner,
+    }
+}
+
+/// Whether a session on `channel` may write files.
+pub fn may_write(channel: Channel) -> bool {
+    matches!(
+        channel,
+        Channel::Chat
+            | Channel::Terminal
+            | Channel::Discuss
+            | Channel::VoiceAdmin
+            | Channel::Task
+            | Channel::Fix
+    )
+}
+
+/// Whether a session on `channel` can begin without a press or a message from the owner.
+pub fn is_unattended(channel: Channel) -> bool {
+    !channel.can_ask() && channel != Channel::Fix
+}
+
+/// Marks an agent that was handed a camera's picture, and so may take no other.
+pub fn forbid_looks(context: &mut Context) {
+    context.has_picture = true;
+}
+
+/// Fails for the settings that [`Gate::new`] would not take.
+pub fn validate(settings: &Settings) -> Result<(), SettingsError> {
+    Gate::new(House::new(Inventory::default()), settings.clone()).map(drop)
+}
+
+/// The same gate for when its house is stale or incomplete. It refuses what it refused before, and
+/// every other change becomes a guarded ask that names `cause`.
+pub fn with_unknown_house(gate: &Gate, cause: &str) -> Gate {
+    Gate { unknown_house: Some(cause.into()), is_stand_in: false, ..gate.clone() }
+}
+
+/// Whether deciding on `action` is sure to take only microseconds. Finding out takes no longer.
+pub fn is_quick(gate: &Gate, action: &Action) -> bool {
+    match &action.0 {
+        Request::Read(read) => read.rendered.is_null(),
+        Request::Call { data, .. } => {
+            let mut bytes = 0;
+            let mut has_template = false;
+            for value in data.values() {
+                each_text(value, "", &mut |_, text| {
+                    bytes += text.len() + 1;
+                    has_template |= is_template(text);
+                });
+            }
+            bytes <= MAX_QUICK_BYTES && !has_template && Walk::is_short(gate, &action.0)
+        }
+        _ => false,
+    }
+}
+
+/// The record of a request that was refused for `reason` before the gate could decide on it.
+pub fn refused_unjudged(decision: Decision, reason: String) -> Decision {
+    Decision { step: Step::Floor, reason, objection_bytes: None, ..as_refusal(decision) }
+}
+
+/// The record of an edit that was put back, because nobody could be asked in time.
+pub fn as_refusal(decision: Decision) -> Decision {
+    Decision { verdict: Verdict::Deny, ..decision }
+}
+
+/// The record of a dry run, which only reads whatever its verdict is.
+pub fn as_dry_run(decision: Decision) -> Decision {
+    Decision { step: Step::Read, ..decision }
+}
+
+/// As [`Decision::spoken`], for a turn in which another change did go through.
+pub fn spoken_after_partial_success(decision: &Decision) -> &'static str {
+    decision.spoken_cause.after_partial_success()
+}
+
+/// The word that the journal keeps for a verdict.
+pub fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Allow => "allow",
+        Verdict::Ask => "ask",
+        Verdict::Deny => "deny",
+    }
+}
+
+/// The word that the journal keeps for a step.
+pub fn step_name(step: Step) -> &'static str {
+    match step {
+        Step::Read => "read",
+        Step::Floor => "floor",
+        Step::Rule => "rule",
+        Step::Contract => "contract",
+        Step::Obvious => "obvious",
+        Step::Switch => "switch",
+        Step::Judge => "judge",
+        Step::Channel => "channel",
+    }
+}
+
+/// Whether `request` only keeps a connection in order, and so is not worth a row in the journal.
+pub fn is_keep_alive(request: &ApiRequest) -> bool {
+    let Wire::WebSocket(command) = &request.wire else { return false };
+    matches!(command.get("type").and_then(Value::as_str), Some("ping" | "unsubscribe_events"))
+}
+
+/// The domain and the name of the action that `request` calls, if it calls one.
+pub fn service_called(request: &ApiRequest) -> Option<(&str, &str)> {
+    match &request.action().0 {
+        Request::Call { domain, service, .. } => Some((domain, service)),
+        _ => None,
+    }
+}
+
+/// Whether `request` is a call that is aimed at no entity by its id, as one on a whole room is.
+pub fn names_no_entity(request: &ApiRequest) -> bool {
+    matches!(&request.action().0, Request::Call { data, .. } if !data.contains_key("entity_id"))
+}
+
+/// The fields of `request` besides its name and its targets.
+pub fn call_data(request: &ApiRequest) -> Map<String, Value> {
+    const SHOWN_ELSEWHERE: [&str; 6] =
+        ["type", "domain", "service", "target", "entity_id", "return_response"];
+    let fields = match &request.wire {
+        Wire::Rest { body, .. } => body.as_object(),
+        Wire::WebSocket(command) => {
+            command.get("service_data").map_or(Some(command), Value::as_object)
+        }
+        Wire::Local => None,
+    };
+    let mut fields = fields.cloned().unwrap_or_default();
+    fields.retain(|key, _| !SHOWN_ELSEWHERE.contains(&key.as_str()));
+    fields
+}
+
+/// The entities whose state the decided request is sure to set, so that it can be set back.
+pub fn restorable_entities(decision: &Decision) -> Vec<&str> {
+    let mut entities = Vec::new();
+    for effect in decision.reach.distinct_effects() {
+        let command = &effect.command;
+        let is_switched =
+            domain_of(effect.entity_id()) == "automation" && command.service != "trigger";
+        let only_runs =
+            command.domain == "notify" || (holds_steps(&command.domain) && !is_switched);
+        if effect.certainty() == Certainty::Certain && !only_runs {
+            entities.push(effect.entity_id());
+        }
+    }
+    entities
+}

@@ -1,0 +1,118 @@
+//! Bringing a house up to date with a few entities that were read again.
+
+use serde_json::Value;
+
+use super::Gate;
+use crate::house::House;
+use crate::ids::holds_steps;
+use crate::inventory::{Entity, Inventory};
+
+/// One entity, as Home Assistant has it now.
+#[derive(Debug, Clone)]
+pub struct EntityReading {
+    /// Such as `light.hall`.
+    pub entity_id: String,
+    /// Its entry in the entity registry, if it has one.
+    pub entry: Option<Value>,
+    /// Its state object, if it has one.
+    pub state: Option<Value>,
+}
+
+/// How a reading differs from a gate's house, from the least to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difference {
+    /// It does not.
+    None,
+    /// In a name that no floor or house rule depends on.
+    Name,
+    /// In something that can change a verdict. [`updated_house`] takes it in.
+    Links,
+    /// In a way that only a reading of the whole house can take in.
+    Unknown,
+}
+
+impl EntityReading {
+    /// The entity after this reading, or `None` if it has gone.
+    fn applied_to(&self, known: Option<&Entity>) -> Option<Entity> {
+        let mut entity = known.cloned().unwrap_or_else(|| Entity {
+            platform: Some("homeassistant".into()),
+            ..Entity::new(&self.entity_id)
+        });
+        let Some(registered) = self.entry.as_ref().and_then(Entity::from_registry) else {
+            entity.read_state(self.state.as_ref()?);
+            return Some(entity);
+        };
+        let shown_name = self.state.as_ref().and_then(|it| it.pointer("/attributes/friendly_name"));
+        Some(Entity {
+            name: shown_name.and_then(Value::as_str).map(Into::into).or(registered.name),
+            aliases: registered.aliases,
+            area_id: registered.area_id,
+            labels: registered.labels,
+            hidden: registered.hidden,
+            ..entity
+        })
+    }
+}
+
+fn known<'h>(house: &'h House, entity_id: &str) -> Option<&'h Entity> {
+    house.thing(entity_id).filter(|thing| !thing.inferred).map(|thing| &thing.entity)
+}
+
+/// How `reading` differs from the house that `gate` has.
+pub fn difference(gate: &Gate, reading: &EntityReading) -> Difference {
+    let old = known(&gate.house, &reading.entity_id);
+    let registry_id = reading.entry.as_ref().and_then(|entry| entry.get("id")?.as_str());
+    let is_same_entity = old.and_then(|it| it.registry_id.as_deref()) == registry_id;
+    let is_made_scene = crate::ids::domain_of(&reading.entity_id) == "scene"
+        && old.is_none_or(|it| it.config.is_none());
+    if gate.is_stand_in || !is_same_entity || (registry_id.is_none() && !is_made_scene) {
+        return Difference::Unknown;
+    }
+    let new = reading.applied_to(old);
+    match (old, &new) {
+        _ if old == new.as_ref() => Difference::None,
+        (Some(old), Some(new))
+            if *old == Entity { name: old.name.clone(), ..new.clone() }
+                && !name_matters(gate, old, new) =>
+        {
+            Difference::Name
+        }
+        _ => Difference::Links,
+    }
+}
+
+/// Messages are matched against the names of a door and its hardware, triggers against an
+/// automation's, and house rules against any.
+fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
+    let Some(thing) = gate.house.thing(&old.entity_id) else { return true };
+    let rules: Vec<_> = gate.settings.house_rules.iter().map(|it| plain(&it.text())).collect();
+    let names: Vec<_> = old.name.iter().chain(&new.name).map(|name| plain(name)).collect();
+    let mut words = names.iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
+    let is_in_a_rule = |word: &str| {
+        let stem = word.trim_end_matches('s');
+        stem.contains(char::is_alphabetic) && rules.iter().any(|rule| rule.contains(stem))
+    };
+    holds_steps(&thing.domain)
+        || gate.protection.listed.has(thing)
+        || gate.protection.is_worked_by(thing.node)
+        || gate.rules.covers(thing)
+        || words.any(is_in_a_rule)
+}
+
+fn plain(text: &str) -> String {
+    text.to_lowercase()
+}
+
+/// `house` with these readings taken in. None of them may have [`Difference::Unknown`].
+pub fn updated_house(house: &House, readings: &[EntityReading]) -> House {
+    let mut entities = Vec::new();
+    for thing in house.things().filter(|thing| !thing.inferred) {
+        match readings.iter().rfind(|reading| reading.entity_id == thing.id) {
+            Some(reading) => entities.extend(reading.applied_to(Some(&thing.entity))),
+            None => entities.push(thing.entity.clone()),
+        }
+    }
+    let added = readings.iter().filter(|reading| known(house, &reading.entity_id).is_none());
+    entities.extend(added.filter_map(|reading| reading.applied_to(None)));
+    House::new(Inventory { entities, ..house.registries().clone() })
+}

@@ -1,0 +1,14 @@
+//! What brAIn's other crates need from this one. It is no part of the public interface, and may
+//! change in any release.
+
+pub use crate::gate::local_request::{LocalRequest, admit_local};
+pub use crate::gate::permit::{changes_only_scenes, restarts};
+pub use crate::gate::pipeline::{
+    Approver, approver, as_dry_run, as_refusal, call_data, forbid_looks, is_keep_alive, is_quick,
+    is_unattended, may_write, names_no_entity, refused_unjudged, restorable_entities,
+    service_called, spoken_after_partial_success, step_name, validate, verdict_name,
+    with_unknown_house,
+};
+pub use crate::gate::updates::{Difference, EntityReading, difference, updated_house};
+pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
+pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};

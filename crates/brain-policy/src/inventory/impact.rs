@@ -1,0 +1,85 @@
+//! How much of a house one of Home Assistant's events puts out of date.
+
+use serde_json::Value;
+
+use super::Entity;
+use crate::ids::domain_of;
+use crate::json::text;
+
+/// Fields of an entity's registry entry that brAIn does not read.
+const UNREAD_ENTITY_FIELDS: &[&str] = &[
+    "capabilities",
+    "categories",
+    "icon",
+    "modified_at",
+    "original_icon",
+    "supported_features",
+    "translation_key",
+    "unit_of_measurement",
+];
+/// Fields that can be read again without the rest of the house.
+const OWN_ENTITY_FIELDS: &[&str] =
+    &["aliases", "area_id", "has_entity_name", "hidden_by", "labels", "name", "original_name"];
+/// Fields of a device's registry entry that brAIn does not read.
+const UNREAD_DEVICE_FIELDS: &[&str] = &[
+    "configuration_url",
+    "hw_version",
+    "manufacturer",
+    "model",
+    "model_id",
+    "modified_at",
+    "serial_number",
+    "sw_version",
+];
+
+/// What must be read again after an event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Impact {
+    /// Nothing.
+    None,
+    /// Only the entity with this id.
+    Entity(String),
+    /// The whole house.
+    House,
+    /// The whole house, and a reading that is under way may have missed entities that are being
+    /// reloaded.
+    Reload,
+}
+
+/// The impact of an event that tells of a change to a registry or to the configuration.
+pub fn impact_of_event(event_type: &str, data: &Value) -> Impact {
+    let changes = data.get("changes").and_then(Value::as_object);
+    let changes_only = |lists: &[&[&str]]| {
+        let is_listed = |field: &String| lists.iter().any(|list| list.contains(&field.as_str()));
+        text(data, "action") == Some("update")
+            && changes.is_some_and(|changes| changes.keys().all(is_listed))
+    };
+    match event_type {
+        "entity_registry_updated" if changes_only(&[UNREAD_ENTITY_FIELDS]) => Impact::None,
+        "entity_registry_updated" if changes_only(&[UNREAD_ENTITY_FIELDS, OWN_ENTITY_FIELDS]) => {
+            text(data, "entity_id").map_or(Impact::House, |id| Impact::Entity(id.into()))
+        }
+        "device_registry_updated" if changes_only(&[UNREAD_DEVICE_FIELDS]) => Impact::None,
+        _ if event_type.ends_with("_registry_updated") => Impact::House,
+        _ => Impact::Reload,
+    }
+}
+
+/// The impact of an entity's state object going from `old` to `new`, both as JSON text.
+pub fn impact_of_state_change(entity_id: &str, old: Option<&str>, new: Option<&str>) -> Impact {
+    if !Entity::is_reshaped_by(entity_id, old, new) {
+        return Impact::None;
+    }
+    if domain_of(entity_id) == "scene" && old.into_iter().chain(new).all(is_made_by_action) {
+        return Impact::Entity(entity_id.into());
+    }
+    let is_coming_or_going =
+        |state: Option<&str>| state.is_none_or(|it| it.contains("\"restored\""));
+    if is_coming_or_going(old) || is_coming_or_going(new) { Impact::Reload } else { Impact::House }
+}
+
+/// A scene from `scene.create` lists its members, and has no id in the configuration.
+fn is_made_by_action(scene_state: &str) -> bool {
+    let state: Value = serde_json::from_str(scene_state).unwrap_or_default();
+    state.pointer("/attributes/entity_id").is_some() && state.pointer("/attributes/id").is_none()
+}
