@@ -76,7 +76,7 @@ impl Serve {
                 "HASS_TOKEN is an agent's token. `brain serve` needs Home Assistant's own",
             ));
         }
-        source.read_config_dir()?;
+        source.check_config_dir()?;
         let state = self.state.folder()?;
         let supervisor = supervisor()?;
         let usual = usual_settings();

@@ -192,7 +192,18 @@ impl Source {
         self.house.is_some()
     }
 
-    pub(crate) fn read_config_dir(&self) -> Result<Option<Inventory>, Error> {
+    /// Fails for a folder that is not Home Assistant's. Its files may be broken, since Home Assistant
+    /// goes on running with what it has loaded.
+    pub(crate) fn check_config_dir(&self) -> Result<(), Error> {
+        match self.config_dir() {
+            Some(folder) if !folder.join("configuration.yaml").exists() => {
+                self.read_config_dir().map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn read_config_dir(&self) -> Result<Option<Inventory>, Error> {
         self.config_dir().map(brain_haconfig::read).transpose().map_err(Error::new)
     }
 

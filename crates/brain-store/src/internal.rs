@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use rusqlite::ErrorCode;
 
-use crate::{BUSY_TIME, RESTORE, Store, StoreError};
+use crate::{BUSY_TIME, RESTORE, Store, StoreError, Tally};
 
 /// A checkpoint keeps writers out while it waits for readers, so it does not wait long.
 const CHECKPOINT_BUSY_TIME: Duration = Duration::from_millis(20);
+const MAX_QUICKLY_CHECKED_BYTES: u64 = 16 << 20;
 
 /// Makes this connection fail at once when another is writing, and leave checkpoints to others.
 pub fn never_block(store: &Store) -> Result<(), StoreError> {
@@ -44,4 +45,19 @@ pub fn check_integrity(store: &Store) -> Result<(), StoreError> {
         path: store.database.path().unwrap_or_default().into(),
         cause: format!("it is damaged ({fault}); {RESTORE}"),
     })
+}
+
+/// As [`check_integrity`], unless that would keep a command waiting. Damage in a larger database is
+/// reported when it is met.
+pub fn check_integrity_if_small(store: &Store) -> Result<(), StoreError> {
+    let file = std::fs::metadata(store.database.path().unwrap_or_default());
+    if file.is_ok_and(|file| file.len() > MAX_QUICKLY_CHECKED_BYTES) {
+        return Ok(());
+    }
+    check_integrity(store)
+}
+
+/// Whether these rows are looks through a camera. [`Store::tally`] picks them by the same routes.
+pub fn is_camera_look(rows: &Tally) -> bool {
+    rows.what.starts_with("GET /api/camera_proxy") || rows.what.starts_with("camera/")
 }

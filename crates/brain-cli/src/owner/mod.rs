@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use brain_agent::SESSION_VARIABLE;
 use brain_daemon::Door;
 use brain_store::Store;
+use brain_store::internal::check_integrity_if_small;
 use clap::Args;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
@@ -54,7 +55,9 @@ impl State {
     }
 
     pub(crate) fn store(&self) -> Result<Store, Error> {
-        Store::open_existing(&self.folder()?).map_err(Error::new)
+        let store = Store::open_existing(&self.folder()?).map_err(Error::new)?;
+        check_integrity_if_small(&store).map_err(Error::new)?;
+        Ok(store)
     }
 
     pub(crate) fn door(&self) -> Result<Option<Door>, Error> {

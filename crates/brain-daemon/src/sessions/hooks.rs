@@ -1,183 +1,255 @@
-//! Answering Claude Code's hooks.
+//! Answering Claude Code's hooks, which it calls before and after each tool and at each turn's ends.
 
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
+use async_trait::async_trait;
+use brain_agent::{HookAnswer, HookCall, HookEvent, Process, Site, ToolUse};
 use brain_haconfig::real_path;
-use brain_policy::{Admission, Channel};
-use brain_snapshots::Handed;
-use brain_store::{Note, Outcome};
+use brain_policy::{ApiRequest, Channel};
+use brain_store::Outcome;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::asking::{Cleared, Ordinary};
-use super::deeds::Deed;
-use super::files::Window;
-use super::{ChatEvent, Run, Session, push_newest};
-use crate::cards::why_it_asks;
-use crate::record::clipped;
-use crate::stop::Stop;
-use crate::{Core, lock, mcp};
+use super::events::ChatEvent;
+use super::handover::Ownership;
+use super::registry::Sessions;
+use super::session::Session;
+use super::tool_call::ToolCall;
+use crate::approvals::Approvals;
+use crate::authorize::{Approval, Attempt, Authorized, Authorizer};
+use crate::base::text::truncated;
+use crate::base::{Principal, Rejection};
+use crate::changes::{FileMonitor, FilesError, Window};
 
-impl Core {
-    /// `asker` is the hook's process.
-    pub(super) async fn answer_hook(
-        self: &Arc<Self>,
-        run: &Run,
+const MAX_SHOWN_TARGETS: usize = 10;
+const TARGET_BYTES: usize = 100;
+
+/// brAIn's own MCP tools, which a higher layer serves.
+#[async_trait]
+pub(crate) trait HouseTools: Send + Sync {
+    fn only_reads(&self, tool: &str) -> bool;
+
+    /// The change that a call of `tool` would ask for, if it would get as far as one.
+    async fn change_asked_by(
+        &self,
+        principal: &Arc<Principal>,
+        tool: &str,
+        arguments: &Value,
+    ) -> Option<ApiRequest>;
+}
+
+pub(crate) struct Hooks {
+    pub(crate) authorizer: Arc<Authorizer>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) sessions: Arc<Sessions>,
+    pub(crate) monitor: Arc<FileMonitor>,
+    pub(crate) ownership: Arc<Ownership>,
+    pub(crate) house_tools: Arc<dyn HouseTools>,
+}
+
+impl Hooks {
+    /// `hook` is the id of the process that waits for the answer.
+    pub(crate) async fn answer(
+        &self,
+        session: &Session,
         call: &HookCall,
-        asker: Option<i32>,
+        hook: Option<i32>,
     ) -> HookAnswer {
-        let session = run.session();
-        session.is_hooked.store(true, Ordering::Relaxed);
-        let used = match call.hook_event_name {
+        session.note_hook_call();
+        let id = session.principal.id;
+        let checked = match call.hook_event_name {
             HookEvent::PreToolUse => {
-                let answer = self.before_tool_once(run, call, asker).await;
-                return answer.unwrap_or_else(|stop| HookAnswer::Deny(stop.message().into()));
+                let answer = self.before_tool_once(session, call, hook).await;
+                return answer.unwrap_or_else(|rejection| HookAnswer::Deny(rejection.to_string()));
             }
-            HookEvent::PostToolUse => Some((call.tool_use_id.as_str(), Outcome::Done)),
-            HookEvent::PostToolUseFailure => Some((call.tool_use_id.as_str(), Outcome::Failed)),
-            HookEvent::UserPromptSubmit | HookEvent::Stop => None,
+            HookEvent::PostToolUse => self.after_tool(session, call, Outcome::Done, hook).await,
+            HookEvent::PostToolUseFailure => {
+                self.after_tool(session, call, Outcome::Failed, hook).await
+            }
+            HookEvent::UserPromptSubmit | HookEvent::Stop => {
+                self.between_turns(session, call).await;
+                self.monitor.end_turn(id, hook).await
+            }
             _ => return HookAnswer::Tell(None),
         };
-        // A chat's words are the ones that brAIn itself sent.
-        if let Some(words) = call.typed().filter(|_| run.channel == Channel::Terminal) {
-            session.hear(words);
-            self.save(run, true).ok();
+        if let Err(error) = checked {
+            session
+                .writer
+                .tell_claude(format!("brAIn could not check the config folder: {error}."));
         }
-        lock(&session.memory).answered.retain(|_| used.is_some());
-        lock(&session.memory).prompted.retain(|it| used.is_none_or(|(id, _)| it.tool_use != id));
-        if let Err(cause) = self.close_windows(run, used, asker).await {
-            session.tell_claude(format!("brAIn could not check the config folder: {cause}."));
+        // A rollback may have killed this hook's process. If so, keep the notices for the next hook.
+        let is_killed = hook.is_some_and(|pid| Process::with_id(pid).is_none());
+        if is_killed || call.hook_event_name == HookEvent::Stop {
+            return HookAnswer::Tell(None);
         }
-        // A hook that was ended with the session's commands meanwhile leaves the news to the next.
-        let can_tell = call.hook_event_name != HookEvent::Stop
-            && asker.is_none_or(|id| brain_agent::Process::with_id(id).is_some());
-        HookAnswer::Tell(can_tell.then(|| session.take_news()).flatten())
+        HookAnswer::Tell(session.writer.take_notices())
     }
 
-    /// Claude Code asks twice about a path that is not absolute: as it was written, and in full.
-    async fn before_tool_once(
-        self: &Arc<Self>,
-        run: &Run,
+    async fn after_tool(
+        &self,
+        session: &Session,
         call: &HookCall,
-        asker: Option<i32>,
-    ) -> Result<HookAnswer, Stop> {
-        let (Session { site, memory, .. }, mut input) = (run.session(), call.tool_input.clone());
-        let tool_use = call.tool_use(&Site::home_in(&site.state));
-        let tool_use = tool_use.map_err(|cause| self.unreadable(run, &cause))?;
-        let (ToolUse::Read(path) | ToolUse::Write(path)) = &tool_use else {
-            return self.before_tool(run, call, tool_use, asker).await;
-        };
-        if let Some(fields) = input.as_object_mut() {
-            fields.retain(|key, _| key != "file_path" && key != "path");
-            fields.retain(|_, value| *value != false);
-            fields.sort_keys();
+        outcome: Outcome,
+        hook: Option<i32>,
+    ) -> Result<(), FilesError> {
+        if let Some(dialogue) = &session.principal.dialogue {
+            dialogue.forget_prompt(&call.tool_use_id);
         }
-        let whole =
-            format!("{} {} {:?} {input}", call.tool_use_id, call.tool_name, real_path(path));
-        let key: [u8; 32] = Sha256::digest(whole).into();
-        let earlier = {
-            let answered = &mut lock(memory).answered;
-            answered.iter().position(|(its, _)| *its == key).and_then(|at| answered.remove(at))
+        self.monitor.end_tool(session.principal.id, &call.tool_use_id, outcome, hook).await
+    }
+
+    async fn between_turns(&self, session: &Session, call: &HookCall) {
+        session.forget_answers();
+        // A chat's words are the ones that brAIn itself sent, so only a terminal's come from here.
+        if let Some(words) = call.typed().filter(|_| session.principal.channel == Channel::Terminal)
+        {
+            session.hear(words);
+            // They are in memory too, so only a restart would lose them.
+            self.sessions.save(session).await.ok();
+        }
+    }
+
+    /// Claude Code asks twice about a path that is not absolute: as it was written, and in full. The
+    /// second time gets the first answer, so that there is one card and one row.
+    async fn before_tool_once(
+        &self,
+        session: &Session,
+        call: &HookCall,
+        hook: Option<i32>,
+    ) -> Result<HookAnswer, Rejection> {
+        let tool_use = call.tool_use(&Site::home_in(&session.site.state));
+        let tool_use =
+            tool_use.map_err(|cause| self.authorizer.unreadable(&session.principal, &cause))?;
+        let digest = match &tool_use {
+            ToolUse::House(tool) => return Ok(self.before_house_tool(session, tool, call).await),
+            ToolUse::Read(path) | ToolUse::Write(path) => digest_of_file_call(call, path),
+            _ => return self.before_tool(session, call, &tool_use, hook).await,
         };
-        if let Some((_, answer)) = earlier {
+        if let Some(answer) = session.take_answer(digest) {
             return Ok(answer);
         }
-        let answer = self.before_tool(run, call, tool_use, asker).await?;
-        push_newest(&mut lock(memory).answered, (key, answer.clone()));
+        let answer = self.before_tool(session, call, &tool_use, hook).await?;
+        session.remember_answer(digest, answer.clone());
         Ok(answer)
     }
 
     async fn before_tool(
-        self: &Arc<Self>,
-        run: &Run,
+        &self,
+        session: &Session,
         call: &HookCall,
-        tool_use: ToolUse<'_>,
-        asker: Option<i32>,
-    ) -> Result<HookAnswer, Stop> {
-        let site = &run.session().site;
-        let ordinary =
-            if run.channel == Channel::Terminal { Ordinary::Prompt } else { Ordinary::Card };
-        let make = async || match &tool_use {
-            ToolUse::Shell(line) => Deed::shell(site, &call.cwd, line),
-            ToolUse::Read(path) => Deed::read(site, path),
-            ToolUse::Write(path) => {
-                // What may not be read is not opened to work the edit out, and is refused for that.
-                let read = Deed::read(site, path);
-                match self.only_reads(run, &read).await {
-                    Some(_) => self.write_deed(site, call, path).await,
-                    None => read,
-                }
-            }
-            _ => Deed::tool(&call.tool_name, &call.tool_input),
-        };
-        if let ToolUse::House(tool) = tool_use {
-            return Ok(self.before_house_tool(run, tool, call).await);
-        }
-        let Cleared { deed, row, prompt, owner_agreed } = self.clear(run, ordinary, make).await?;
+        tool_use: &ToolUse<'_>,
+        hook: Option<i32>,
+    ) -> Result<HookAnswer, Rejection> {
+        let (tool_call, authorized) = self.authorize_tool(session, call, tool_use).await?;
+        let Authorized { mut in_flight, approval, is_guarded, .. } = authorized;
         let is_shell = matches!(tool_use, ToolUse::Shell(_));
-        if row.is_some() && (is_shell || !deed.paths.is_empty()) {
-            if let Err(cause) = self.check_files(asker).await {
-                row.inspect(|row| {
-                    self.journal.later(Note::Ended(*row, Outcome::Refused, Some(cause.clone())))
-                });
-                return Err(Stop::Unavailable(format!(
-                    "Not done, since no snapshot could be taken: {cause}."
-                )));
+        if in_flight.is_change() && (is_shell || !tool_call.paths.is_empty()) {
+            if let Err(error) = self.monitor.check_for_hook(hook).await {
+                in_flight.abandoned(&error.to_string());
+                return Err(Rejection::NoSnapshot(error.into()));
             }
-            let (handover, handed) = (self.handover(site), &mut Handed::default());
-            deed.paths.iter().for_each(|path| handover.prepare_to_write(path, handed));
+            self.ownership.prepare_to_write(&session.site, tool_call.paths).await;
         }
-        // A command that only reads has one too, since an alias can make it do anything.
-        if is_shell || row.is_some() {
-            let what = match is_shell {
-                true => deed.about.targets.concat(),
-                false => format!("{} {}", call.tool_name, deed.about.targets.concat()),
+        // A command that only reads gets a window too, since an alias can make it do anything.
+        if is_shell || in_flight.is_change() {
+            let what = match tool_use {
+                ToolUse::Shell(_) => tool_call.target,
+                _ => format!("{} {}", call.tool_name, tool_call.target),
             };
-            let mut window = Window::new(run, &call.tool_use_id, &what);
-            (window.row, window.owner_agreed) = (row, owner_agreed);
-            window.write = (!is_shell).then(|| deed.write.unwrap_or_default());
-            self.open_window(window).await;
+            let mut window = Window::for_tool(session.writer.clone(), &call.tool_use_id, &what);
+            window.row = in_flight.into_row();
+            window.owner_agreed = is_guarded;
+            window.write = (!is_shell).then_some(tool_call.write);
+            self.monitor.open_window(window).await;
         }
-        Ok(prompt.map_or(HookAnswer::Allow, HookAnswer::Ask))
+        Ok(match approval {
+            Approval::PromptFirst(prompt) => HookAnswer::Ask(prompt),
+            _ => HookAnswer::Allow,
+        })
     }
 
-    /// The gateway gates brAIn's own tools. What it would ask a terminal about is asked here, where
-    /// Claude Code can prompt, and the yes is kept for that one request.
+    /// A file may change while its card waits, so the request is made again after each answer.
+    async fn authorize_tool(
+        &self,
+        session: &Session,
+        call: &HookCall,
+        tool_use: &ToolUse<'_>,
+    ) -> Result<(ToolCall, Authorized), Rejection> {
+        let deadline = self.authorizer.deadline_for(&session.principal);
+        loop {
+            let tool_call = self.read_tool_call(session, call, tool_use).await;
+            match self.authorizer.try_authorize(&session.principal, &tool_call.request).await? {
+                Attempt::Authorized(authorized) => return Ok((tool_call, authorized)),
+                Attempt::Waiting(waiter) => self.approvals.wait(waiter, deadline).await?,
+            }
+        }
+    }
+
+    async fn read_tool_call(
+        &self,
+        session: &Session,
+        call: &HookCall,
+        tool_use: &ToolUse<'_>,
+    ) -> ToolCall {
+        let site = &session.site;
+        match tool_use {
+            ToolUse::Shell(line) => ToolCall::shell(site, &call.cwd, line),
+            ToolUse::Read(path) => ToolCall::read(site, path),
+            ToolUse::Write(path) => {
+                // A file that may not be read is not opened to work the edit out. The read is refused.
+                let read = ToolCall::read(site, path);
+                if !self.authorizer.only_reads(&session.principal, &read.request).await {
+                    return read;
+                }
+                ToolCall::write(site, call, path, &self.monitor).await
+            }
+            _ => ToolCall::other(&call.tool_name, &call.tool_input),
+        }
+    }
+
+    /// The gateway authorizes brAIn's own tools when they are called. Only a terminal's prompt is
+    /// raised here, since this is the one moment at which Claude Code can show one.
     async fn before_house_tool(
-        self: &Arc<Self>,
-        run: &Run,
+        &self,
+        session: &Session,
         tool: &str,
         call: &HookCall,
     ) -> HookAnswer {
-        // What acts is shown once the gate has decided.
-        if mcp::only_reads(tool) {
-            let given = call.tool_input.as_object().into_iter().flat_map(|fields| fields.values());
-            let words =
-                given.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-            let targets =
-                words.filter_map(|it| Some(clipped(it.as_str()?.into(), 100))).take(10).collect();
-            run.session().show(ChatEvent::Tool { what: tool.into(), targets, refused: None });
+        let principal = &session.principal;
+        // A tool that acts is shown once the gate has decided on it.
+        if self.house_tools.only_reads(tool) {
+            let targets = words_in(&call.tool_input);
+            session.show(ChatEvent::Tool { what: tool.into(), targets, refused: None });
         }
-        let asking = async {
-            let is_terminal = run.channel == Channel::Terminal;
-            let request =
-                mcp::rehearse(self, is_terminal.then_some(run)?, tool, &call.tool_input).await?;
-            let view = self.turn().await.ok()?.0;
-            let mut context = self.context(run, &view, Some(request.action()));
-            let mut judged = None;
-            if let Some(question) = view.gate.decide(request.action(), &context).question {
-                context.judge =
-                    Some(judged.insert(self.consult_judge(run, question).await).verdict);
-            }
-            let (mut decision, Admission::Held(held)) = view.gate.admit(&request, &context) else {
-                return None;
-            };
-            judged.inspect(|judged| judged.explain(&mut decision));
-            (!decision.guarded)
-                .then(|| run.session().note_prompt(&call.tool_use_id, held.key()))?;
-            Some(HookAnswer::Ask(format!("brAIn: {}", why_it_asks(&decision))))
-        };
-        asking.await.unwrap_or(HookAnswer::Allow)
+        if principal.channel != Channel::Terminal {
+            return HookAnswer::Allow;
+        }
+        let change = self.house_tools.change_asked_by(principal, tool, &call.tool_input).await;
+        let Some(change) = change else { return HookAnswer::Allow };
+        let prompt =
+            self.authorizer.prompt_ahead_of(principal, &change.into(), &call.tool_use_id).await;
+        prompt.map_or(HookAnswer::Allow, HookAnswer::Ask)
     }
+}
+
+/// The same for two calls that differ only in how the path is written, or in flags that are off.
+fn digest_of_file_call(call: &HookCall, path: &Path) -> [u8; 32] {
+    let mut input = call.tool_input.clone();
+    if let Some(fields) = input.as_object_mut() {
+        fields.retain(|key, value| key != "file_path" && key != "path" && *value != false);
+        fields.sort_keys();
+    }
+    let HookCall { tool_use_id, tool_name, .. } = call;
+    Sha256::digest(format!("{tool_use_id} {tool_name} {:?} {input}", real_path(path))).into()
+}
+
+/// The first few texts among a tool's arguments.
+fn words_in(arguments: &Value) -> Vec<String> {
+    let values = arguments.as_object().into_iter().flat_map(|fields| fields.values());
+    values
+        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+        .filter_map(|value| Some(truncated(value.as_str()?, TARGET_BYTES)))
+        .take(MAX_SHOWN_TARGETS)
+        .collect()
 }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::permit::{Admission, Held, Permit, reach_lines};
 use super::{Context, Decision, Gate, Verdict};
-use crate::action::{Action, Edit};
+use crate::action::{Action, Edit, Request};
 
 /// A request that is carried out on this machine, and is not sent to Home Assistant.
 #[derive(Debug, Clone)]
@@ -55,6 +55,14 @@ impl LocalRequest {
         match &self.kind {
             Kind::Actions(actions) if actions.len() == 1 => actions.first(),
             _ => None,
+        }
+    }
+
+    /// Whether it writes a file whose new text is known. Such a request is never a read.
+    pub fn is_edit(&self) -> bool {
+        match &self.kind {
+            Kind::Actions(actions) => actions.iter().any(|it| matches!(it.0, Request::Edit(_))),
+            Kind::Undo(_) | Kind::Unreadable(_) => true,
         }
     }
 

@@ -1,0 +1,208 @@
+//! Raising cards, waiting for them, and the ways in which they end.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use brain_policy::reserved::ONE_TIME_PREFIX;
+use brain_store::{Asked, CardStatus, StoreError, random_id};
+use jiff::SignedDuration;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, timeout_at};
+
+use super::grants::{Grant, Grants, Reply};
+use super::pending::{Card, CardSummary, Claim, LIFETIME, PendingCards, Waiter};
+use crate::base::{
+    AgentEvent, ApprovalKey, CardId, Clock, Database, Principal, Rejection, Topic, Updates, limits,
+    lock,
+};
+
+/// A card was raised or has ended.
+pub(crate) struct CardEvent {
+    pub(crate) id: CardId,
+    pub(crate) status: CardStatus,
+    pub(crate) summary: CardSummary,
+}
+
+pub(crate) struct NewCard {
+    pub(crate) principal: Arc<Principal>,
+    pub(crate) key: ApprovalKey,
+    /// The whole request, and why it asks.
+    pub(crate) asked: Asked,
+    pub(crate) is_guarded: bool,
+    /// The rule that Always allow would add.
+    pub(crate) rule: Option<String>,
+    pub(crate) summary: CardSummary,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CardError {
+    #[error("card {0} is not waiting. `brain cards --all` shows how it ended")]
+    NotWaiting(CardId),
+    #[error("card {0} offers no Always allow. Allow it once, or deny it")]
+    NoAlwaysAllow(CardId),
+}
+
+pub(crate) struct Approvals {
+    pub(crate) grants: Grants,
+    pending: Mutex<PendingCards>,
+    lifetime: SignedDuration,
+    events: mpsc::UnboundedSender<CardEvent>,
+    database: Arc<Database>,
+    clock: Arc<dyn Clock>,
+    updates: Updates,
+}
+
+fn nonce() -> Result<String, StoreError> {
+    Ok(format!("{ONE_TIME_PREFIX}{}", random_id()?))
+}
+
+impl Approvals {
+    /// Withdraws the cards that an earlier daemon left waiting.
+    pub(crate) fn new(
+        lifetime: Duration,
+        events: mpsc::UnboundedSender<CardEvent>,
+        database: Arc<Database>,
+        clock: Arc<dyn Clock>,
+        updates: Updates,
+    ) -> Result<Self, StoreError> {
+        let left_waiting = database.reader().cards(Some(CardStatus::Waiting))?;
+        let approvals = Self {
+            grants: Grants::default(),
+            pending: Mutex::default(),
+            lifetime: LIFETIME.min(lifetime.try_into().unwrap_or(LIFETIME)),
+            events,
+            database,
+            clock,
+            updates,
+        };
+        for card in left_waiting {
+            let Asked { agent, what, targets, .. } = card.asked;
+            let summary = CardSummary { agent, what, targets, tag: card.tag, ..Default::default() };
+            approvals.record_end(CardId(card.id), CardStatus::Withdrawn, summary, None);
+        }
+        Ok(approvals)
+    }
+
+    pub(crate) fn count_waiting(&self) -> usize {
+        lock(&self.pending).waiting().count()
+    }
+
+    /// The card that `principal` already has for this request.
+    pub(crate) fn claim(&self, principal: &Principal, key: ApprovalKey) -> Option<Claim> {
+        lock(&self.pending).claim(principal.id, key, self.clock.now())
+    }
+
+    pub(crate) async fn raise(&self, new: NewCard) -> Result<Waiter, Rejection> {
+        self.check_room_for(&new.principal)?;
+        let card = self.store(new).await.map_err(Rejection::JournalFailing)?;
+        let CardSummary { agent, what, .. } = &card.summary;
+        tracing::info!("Card {} is waiting: {agent} asks for {what:?}.", card.id);
+        card.principal.tell_observers(AgentEvent::CardRaised(card.id));
+        self.announce(card.id, CardStatus::Waiting, card.summary.clone());
+        self.updates.announce(Topic::Chats);
+        Ok(lock(&self.pending).add(card))
+    }
+
+    fn check_room_for(&self, principal: &Principal) -> Result<(), Rejection> {
+        let pending = lock(&self.pending);
+        let all = pending.waiting().count();
+        let own = pending.waiting().filter(|card| card.principal.id == principal.id).count();
+        if own >= limits::CARDS_PER_TOKEN || all >= limits::CARDS {
+            return Err(Rejection::TooManyCards { own, all });
+        }
+        Ok(())
+    }
+
+    async fn store(&self, new: NewCard) -> Result<Card, StoreError> {
+        let NewCard { principal, key, asked, is_guarded, rule, mut summary } = new;
+        summary.tag = nonce()?;
+        summary.allow_button = nonce()?;
+        summary.deny_button = nonce()?;
+        let expires = asked.at.saturating_add(self.lifetime).unwrap_or(asked.at);
+        let conversation = principal.dialogue.as_ref().and_then(|dialogue| dialogue.conversation);
+        let rule = rule.filter(|_| conversation.is_some());
+        let writing = self.database.write(|store| {
+            store.raise_card(&asked, is_guarded, rule.as_deref(), expires, &summary.tag)
+        });
+        let id = CardId(writing.await?);
+        let offer = rule.map(|rule| Grant { rule, conversation });
+        let status = watch::Sender::new(CardStatus::Waiting);
+        Ok(Card { id, principal, key, summary, offer, expires, status })
+    }
+
+    /// Succeeds once the card has an answer to claim.
+    pub(crate) async fn wait(&self, mut waiter: Waiter, until: Instant) -> Result<(), Rejection> {
+        let card = waiter.card;
+        match timeout_at(until, waiter.answer()).await {
+            // Of two requests held by one card, the second must not ask again after a no.
+            Ok(CardStatus::Denied) if !lock(&self.pending).contains(card) => {
+                Err(Rejection::CardDenied(card))
+            }
+            Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),
+            Ok(CardStatus::Expired) => Err(Rejection::CardExpired(card)),
+            Ok(_) => Err(Rejection::TokenEnded),
+            Err(_) => Err(Rejection::CardWaiting { card, reason: waiter.reason }),
+        }
+    }
+
+    /// The waiting card that has a button with this id, and the answer that the button gives.
+    pub(crate) fn find_button(&self, button: &str) -> Option<(CardId, Reply)> {
+        lock(&self.pending).waiting().find_map(|card| match &card.summary {
+            summary if summary.allow_button == button => Some((card.id, Reply::Once)),
+            summary if summary.deny_button == button => Some((card.id, Reply::Deny)),
+            _ => None,
+        })
+    }
+
+    /// Answers a card in the name of `by`, and returns what was done, in words for the owner.
+    pub(crate) fn reply(&self, id: CardId, reply: Reply, by: &str) -> Result<String, CardError> {
+        let mut pending = lock(&self.pending);
+        let card = pending.waiting().find(|card| card.id == id).ok_or(CardError::NotWaiting(id))?;
+        let offer = || card.offer.clone().ok_or(CardError::NoAlwaysAllow(id));
+        let grant = match reply {
+            Reply::Deny | Reply::Once => None,
+            Reply::ForConversation => Some(offer()?),
+            Reply::UntilRestart => Some(Grant { conversation: None, ..offer()? }),
+        };
+        let status = if reply == Reply::Deny { CardStatus::Denied } else { CardStatus::Allowed };
+        let card = pending.answer(id, status, self.clock.now()).ok_or(CardError::NotWaiting(id))?;
+        drop(pending);
+        self.end(card, Some(by));
+        let Some(grant) = grant else {
+            let done = if reply == Reply::Deny { "refused" } else { "allowed once" };
+            return Ok(format!("Card {id} is {done}."));
+        };
+        let scope = match grant.conversation {
+            Some(_) => "For the rest of this conversation, Claude",
+            None => "Until brAIn restarts, the terminal and every chat",
+        };
+        let done = format!("Card {id} is allowed. {scope} may {}.", grant.rule);
+        self.grants.add(grant);
+        Ok(done)
+    }
+
+    /// Ends the cards whose time is up, and withdraws those whose principal has ended.
+    pub(crate) fn end_lapsed(&self) {
+        let lapsed = lock(&self.pending).drop_lapsed(self.clock.now());
+        for card in lapsed {
+            self.end(card, None);
+        }
+    }
+
+    fn end(&self, card: Card, by: Option<&str>) {
+        let status = *card.status.borrow();
+        self.record_end(card.id, status, card.summary, by.map(str::to_owned));
+        card.principal.tell_observers(AgentEvent::CardEnded(card.id, status));
+    }
+
+    fn record_end(&self, id: CardId, status: CardStatus, summary: CardSummary, by: Option<String>) {
+        self.database
+            .write_soon(Topic::Chats, move |store| store.end_card(id.0, status, by.as_deref()));
+        self.announce(id, status, summary);
+    }
+
+    fn announce(&self, id: CardId, status: CardStatus, summary: CardSummary) {
+        // Nobody listens once the daemon is stopping.
+        self.events.send(CardEvent { id, status, summary }).ok();
+    }
+}

@@ -1,0 +1,200 @@
+//! The cards that can still be answered or used. They are in memory only, so none outlives the daemon.
+
+use std::sync::Arc;
+
+use brain_store::CardStatus;
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
+
+use super::grants::Grant;
+use crate::base::{ApprovalKey, CardId, Principal, PrincipalId};
+
+/// How long a card waits at most, and how long its answer then waits for the request to come again.
+pub(super) const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+
+/// What the phone and Home Assistant are told of a card.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct CardSummary {
+    pub(crate) agent: String,
+    pub(crate) what: String,
+    pub(crate) targets: Vec<String>,
+    /// Whether `details` is a command line, which is also the only target.
+    pub(crate) is_command: bool,
+    /// A call's data as JSON, or a command line.
+    pub(crate) details: String,
+    /// The entities that it reaches besides its targets.
+    pub(crate) reached: Vec<String>,
+    pub(crate) reason: String,
+    /// The id of its notification, and of the notification's two buttons. Each is used once.
+    pub(crate) tag: String,
+    pub(crate) allow_button: String,
+    pub(crate) deny_button: String,
+    /// Whether the person is at a chat that shows it, so that their phone is left in peace.
+    pub(crate) is_quiet: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Card {
+    pub(super) id: CardId,
+    pub(super) principal: Arc<Principal>,
+    pub(super) key: ApprovalKey,
+    pub(super) summary: CardSummary,
+    /// The rule that Always allow would add for this conversation.
+    pub(super) offer: Option<Grant>,
+    pub(super) expires: Timestamp,
+    pub(super) status: watch::Sender<CardStatus>,
+}
+
+impl Card {
+    fn is_waiting(&self) -> bool {
+        *self.status.borrow() == CardStatus::Waiting
+    }
+
+    fn waiter(&self) -> Waiter {
+        Waiter {
+            card: self.id,
+            reason: self.summary.reason.clone(),
+            status: self.status.subscribe(),
+        }
+    }
+}
+
+/// A request's interest in a waiting card.
+pub(crate) struct Waiter {
+    pub(crate) card: CardId,
+    pub(super) reason: String,
+    status: watch::Receiver<CardStatus>,
+}
+
+impl Waiter {
+    pub(super) async fn answer(&mut self) -> CardStatus {
+        let answered = self.status.wait_for(|status| *status != CardStatus::Waiting).await;
+        answered.map_or(CardStatus::Withdrawn, |status| *status)
+    }
+}
+
+/// The card for a request. An answer is handed out once.
+pub(crate) enum Claim {
+    Allowed(CardId),
+    Denied(CardId),
+    Waiting(Waiter),
+}
+
+#[derive(Default)]
+pub(super) struct PendingCards(Vec<Card>);
+
+impl PendingCards {
+    pub(super) fn add(&mut self, card: Card) -> Waiter {
+        self.0.push_mut(card).waiter()
+    }
+
+    pub(super) fn waiting(&self) -> impl Iterator<Item = &Card> {
+        self.0.iter().filter(|card| card.is_waiting())
+    }
+
+    /// Whether this card is waiting, or has an answer that is yet to be handed out.
+    pub(super) fn contains(&self, id: CardId) -> bool {
+        self.0.iter().any(|card| card.id == id)
+    }
+
+    pub(super) fn claim(
+        &mut self,
+        principal: PrincipalId,
+        key: ApprovalKey,
+        now: Timestamp,
+    ) -> Option<Claim> {
+        let (place, card) = self.0.iter().enumerate().find(|(_, card)| {
+            card.principal.id == principal && card.key == key && now < card.expires
+        })?;
+        let status = *card.status.borrow();
+        Some(match status {
+            CardStatus::Waiting => Claim::Waiting(card.waiter()),
+            CardStatus::Allowed => Claim::Allowed(self.0.remove(place).id),
+            _ => Claim::Denied(self.0.remove(place).id),
+        })
+    }
+
+    /// `None` if no such card is waiting.
+    pub(super) fn answer(
+        &mut self,
+        id: CardId,
+        status: CardStatus,
+        now: Timestamp,
+    ) -> Option<Card> {
+        let mut cards = self.0.iter_mut();
+        let card = cards.find(|card| card.id == id && card.is_waiting() && now < card.expires)?;
+        card.expires = now.saturating_add(LIFETIME).unwrap_or(now);
+        card.status.send_replace(status);
+        Some(card.clone())
+    }
+
+    /// Drops the cards whose time is up or whose principal has ended. Returns those of them that were
+    /// still waiting, each with its new status.
+    pub(super) fn drop_lapsed(&mut self, now: Timestamp) -> Vec<Card> {
+        let has_lapsed = |card: &mut Card| card.principal.has_ended() || card.expires <= now;
+        let lapsed: Vec<_> = self.0.extract_if(.., has_lapsed).filter(Card::is_waiting).collect();
+        for card in &lapsed {
+            let is_withdrawn = card.principal.has_ended();
+            let status = if is_withdrawn { CardStatus::Withdrawn } else { CardStatus::Expired };
+            card.status.send_replace(status);
+        }
+        lapsed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brain_policy::Channel;
+
+    use super::*;
+
+    const KEY: ApprovalKey = [1; 32];
+    const CARD: CardId = CardId(7);
+    const ASKER: PrincipalId = PrincipalId::Session(1);
+
+    fn minute(number: i64) -> Timestamp {
+        Timestamp::from_second(number * 60).unwrap()
+    }
+
+    fn one_card() -> (PendingCards, Waiter) {
+        let mut cards = PendingCards::default();
+        let waiter = cards.add(Card {
+            id: CARD,
+            principal: Principal::new(ASKER, "chat".into(), Channel::Chat).into(),
+            key: KEY,
+            summary: CardSummary::default(),
+            offer: None,
+            expires: minute(0) + LIFETIME,
+            status: watch::Sender::new(CardStatus::Waiting),
+        });
+        (cards, waiter)
+    }
+
+    #[tokio::test]
+    async fn an_unanswered_card_declines_itself_after_ten_minutes() {
+        let (mut cards, mut waiter) = one_card();
+        assert!(cards.drop_lapsed(minute(9)).is_empty());
+        assert!(cards.answer(CARD, CardStatus::Allowed, minute(10)).is_none());
+        assert_eq!(cards.drop_lapsed(minute(10)).len(), 1);
+        assert_eq!(waiter.answer().await, CardStatus::Expired);
+        assert_eq!(cards.waiting().count(), 0);
+        assert!(cards.claim(ASKER, KEY, minute(10)).is_none());
+    }
+
+    #[test]
+    fn a_yes_is_for_one_token_and_one_request_once() {
+        let (mut cards, _) = one_card();
+        cards.answer(CARD, CardStatus::Allowed, minute(9)).unwrap();
+        assert!(cards.claim(PrincipalId::Session(2), KEY, minute(9)).is_none());
+        assert!(cards.claim(ASKER, [2; 32], minute(9)).is_none());
+        assert!(matches!(cards.claim(ASKER, KEY, minute(18)), Some(Claim::Allowed(CARD))));
+        assert!(cards.claim(ASKER, KEY, minute(18)).is_none());
+    }
+
+    #[test]
+    fn a_yes_that_is_not_used_lapses() {
+        let (mut cards, _) = one_card();
+        cards.answer(CARD, CardStatus::Allowed, minute(1)).unwrap();
+        assert!(cards.claim(ASKER, KEY, minute(11)).is_none());
+    }
+}

@@ -1,0 +1,431 @@
+//! The pipeline that every request goes through, whoever makes it and whatever it asks for.
+//!
+//! 1. [`decide`](Authorizer::decide): get a view that is fresh enough, and ask the gate and the judge.
+//! 2. [`seek_approval`](Authorizer::seek_approval): if the gate asks, use up a yes or raise a card.
+//! 3. [`release`](Authorizer::release): write the journal's row, and hand out the permit.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use brain_agent::Frozen;
+use brain_policy::internal::{Approver, approver, as_dry_run, refused_unjudged};
+use brain_policy::{
+    Admission, Aftermath, ApiRequest, Decision, Held, LOOKS_A_DAY, Permit, Shown, Step, Verdict,
+};
+use brain_store::Outcome;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::card::{card_for, why_it_asks};
+use super::context::Contexts;
+use super::in_flight::{InFlightRequest, missing_targets_note};
+use super::judge::Judge;
+use super::recorder::{Case, Recorder};
+use super::request::Request;
+use crate::approvals::{Approvals, Claim, Waiter};
+use crate::base::{
+    CardId, Clock, Database, Journal, Judgement, Principal, Rejection, Topic, Updates,
+};
+use crate::house::{DecisionLock, LiveHouse, View};
+
+/// In a chat the person is looking at the card, so a request waits for longer than a card lasts.
+const CHAT_HOLD: Duration = Duration::from_secs(630);
+
+/// Makes sure that Home Assistant reads only files that have been checked. Checking them is the work
+/// of a higher layer.
+#[async_trait]
+pub(crate) trait ReloadGuard: Send + Sync {
+    /// Whether any session could have written a file.
+    fn has_writers(&self) -> bool;
+
+    /// Stops what sessions have running, until the result is dropped, and checks what they wrote.
+    async fn freeze_and_check(&self) -> Result<Vec<Frozen>, Rejection>;
+}
+
+/// Whose yes a request has.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Approval {
+    NotNeeded,
+    Card(CardId),
+    /// The person gave it at the terminal's prompt.
+    Terminal,
+    /// Claude Code is yet to ask the person at the terminal, in these words.
+    PromptFirst(String),
+}
+
+/// A request that is in the journal, and is to be carried out at once.
+pub(crate) struct Authorized {
+    pub(crate) permit: Permit,
+    pub(crate) in_flight: InFlightRequest,
+    pub(crate) approval: Approval,
+    /// Whether the owner agreed to a risk to a protected entity or a house rule.
+    pub(crate) is_guarded: bool,
+}
+
+pub(crate) enum Attempt {
+    Authorized(Authorized),
+    Waiting(Waiter),
+}
+
+/// The result of step 1.
+struct Ruling<'a> {
+    case: Case<'a>,
+    admission: Admission,
+    /// An API change holds this until its row is written.
+    _lock: Option<DecisionLock<'a>>,
+}
+
+/// The result of step 2.
+enum Answer {
+    Yes(Approval),
+    Waiting(Waiter),
+}
+
+pub(crate) struct Authorizer {
+    pub(crate) house: Arc<LiveHouse>,
+    pub(crate) contexts: Arc<Contexts>,
+    pub(crate) judge: Judge,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) reload_guard: Arc<dyn ReloadGuard>,
+    pub(crate) journal: Arc<Journal>,
+    pub(crate) database: Arc<Database>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) updates: Updates,
+    /// How long an outside agent's request waits for its card.
+    pub(crate) hold: Duration,
+}
+
+impl Authorizer {
+    /// Decides on `request`, and waits for its card if it needs one.
+    pub(crate) async fn authorize(
+        &self,
+        principal: &Arc<Principal>,
+        request: &Request,
+    ) -> Result<Authorized, Rejection> {
+        match self.try_authorize(principal, request).await? {
+            Attempt::Authorized(authorized) => Ok(authorized),
+            Attempt::Waiting(waiter) => self.wait_and_authorize(principal, request, waiter).await,
+        }
+    }
+
+    /// Waits for a card. The house may differ by the time of the answer, so the gate then runs again.
+    pub(crate) async fn wait_and_authorize(
+        &self,
+        principal: &Arc<Principal>,
+        request: &Request,
+        mut waiter: Waiter,
+    ) -> Result<Authorized, Rejection> {
+        let deadline = self.deadline_for(principal);
+        loop {
+            self.approvals.wait(waiter, deadline).await?;
+            match self.try_authorize(principal, request).await? {
+                Attempt::Authorized(authorized) => return Ok(authorized),
+                Attempt::Waiting(next) => waiter = next,
+            }
+        }
+    }
+
+    /// Until when a request that `principal` makes now waits for its card.
+    pub(crate) fn deadline_for(&self, principal: &Principal) -> Instant {
+        let is_chat = principal.dialogue.as_ref().is_some_and(|dialogue| dialogue.is_chat);
+        Instant::now() + if is_chat { CHAT_HOLD } else { self.hold }
+    }
+
+    /// Decides on `request`, and waits for no person.
+    pub(crate) async fn try_authorize(
+        &self,
+        principal: &Arc<Principal>,
+        request: &Request,
+    ) -> Result<Attempt, Rejection> {
+        let (ruling, frozen) = match self.decide_on_checked_files(principal, request).await {
+            Ok(decided) => decided,
+            Err(rejection) => return Err(self.turn_away(principal, request, rejection).await),
+        };
+        principal.check_valid(self.clock.now())?;
+        let case = &ruling.case;
+        let (permit, approval) = match ruling.admission {
+            Admission::Refused => return Err(self.recorder.rejected(case, None, refusal(case))),
+            Admission::Permitted(permit) => (permit, Approval::NotNeeded),
+            Admission::Held(held) => match self.seek_approval(case, &held).await? {
+                Answer::Yes(approval) => (held.approved(), approval),
+                Answer::Waiting(waiter) => return Ok(Attempt::Waiting(waiter)),
+            },
+        };
+        self.release(case, permit, approval, frozen).await.map(Attempt::Authorized)
+    }
+
+    /// A request that may have Home Assistant read its files is decided again once they are checked.
+    async fn decide_on_checked_files<'a>(
+        &'a self,
+        principal: &'a Arc<Principal>,
+        request: &'a Request,
+    ) -> Result<(Ruling<'a>, Vec<Frozen>), Rejection> {
+        let mut judgement = None;
+        let ruling = self.decide(principal, request, &mut judgement).await?;
+        if !may_read_files(&ruling.admission) || !self.reload_guard.has_writers() {
+            return Ok((ruling, Vec::new()));
+        }
+        drop(ruling);
+        let frozen = self.reload_guard.freeze_and_check().await?;
+        Ok((self.decide(principal, request, &mut judgement).await?, frozen))
+    }
+
+    /// Step 1. `judgement` keeps the judge's last answer, so that it is not asked the same twice.
+    async fn decide<'a>(
+        &'a self,
+        principal: &'a Arc<Principal>,
+        request: &'a Request,
+        judgement: &mut Option<Judgement>,
+    ) -> Result<Ruling<'a>, Rejection> {
+        if let Some(read) = self.decide_local_read(principal, request).await {
+            return Ok(read);
+        }
+        loop {
+            let (view, lock) = self.view_for(principal, request).await?;
+            let (mut case, mut admission) = self.ask_gate(principal, request, view, None).await;
+            if let Some(question) = case.decision.question.take() {
+                let Some(known) = judgement.as_ref().filter(|known| known.question == question)
+                else {
+                    // Other requests go on while the judge thinks, so start again afterwards.
+                    drop((case, lock));
+                    principal.check_valid(self.clock.now())?;
+                    *judgement = Some(self.judge.consult(principal, question).await);
+                    continue;
+                };
+                (case, admission) =
+                    self.ask_gate(principal, request, case.view, Some(known.verdict)).await;
+                add_judge_failure(&mut case.decision, known);
+            }
+            return Ok(Ruling { case, admission, _lock: lock });
+        }
+    }
+
+    async fn ask_gate<'a>(
+        &self,
+        principal: &'a Arc<Principal>,
+        request: &'a Request,
+        view: Arc<View>,
+        judge: Option<Verdict>,
+    ) -> (Case<'a>, Admission) {
+        let mut context = self.contexts.of(principal, &view, request.only_action());
+        context.judge = judge;
+        let (decision, admission) = request.admit(&view, context).await;
+        (Case { principal, request, view, decision }, admission)
+    }
+
+    /// Any view can tell that a command or a tool only reads, so such a request waits for no fresh one.
+    async fn decide_local_read<'a>(
+        &self,
+        principal: &'a Arc<Principal>,
+        request: &'a Request,
+    ) -> Option<Ruling<'a>> {
+        let Request::Local(local) = request else { return None };
+        if local.is_edit() {
+            return None;
+        }
+        let (case, admission) =
+            self.ask_gate(principal, request, self.house.last_view()?, None).await;
+        (case.decision.step == Step::Read).then_some(Ruling { case, admission, _lock: None })
+    }
+
+    async fn view_for(
+        &self,
+        principal: &Principal,
+        request: &Request,
+    ) -> Result<(Arc<View>, Option<DecisionLock<'_>>), Rejection> {
+        match request {
+            Request::Local(_) => Ok((self.house.view_for_files().await, None)),
+            Request::Api(request) if request.is_read() && !principal.channel.sees_less() => {
+                Ok((self.house.view()?, None))
+            }
+            Request::Api(_) => {
+                let (view, lock) = self.house.lock_fresh_view().await?;
+                Ok((view, Some(lock)))
+            }
+        }
+    }
+
+    /// Step 2.
+    async fn seek_approval(&self, case: &Case<'_>, held: &Held) -> Result<Answer, Rejection> {
+        let principal = case.principal;
+        if approver(&case.decision, principal.channel) == Approver::Terminal {
+            if let Request::Local(_) = case.request {
+                return Ok(Answer::Yes(Approval::PromptFirst(prompt_for(&case.decision))));
+            }
+            if principal.dialogue.as_ref().is_some_and(|it| it.take_confirmation(held.key())) {
+                return Ok(Answer::Yes(Approval::Terminal));
+            }
+        }
+        let waiter = match self.approvals.claim(principal, held.key()) {
+            Some(Claim::Allowed(card)) => return Ok(Answer::Yes(Approval::Card(card))),
+            Some(Claim::Denied(card)) => {
+                return Err(self.recorder.rejected(case, Some(card), Rejection::CardDenied(card)));
+            }
+            Some(Claim::Waiting(waiter)) => waiter,
+            None => {
+                let raising = async {
+                    self.approvals.raise(card_for(case, held.key(), &self.recorder)?).await
+                };
+                raising.await.map_err(|rejection| self.recorder.rejected(case, None, rejection))?
+            }
+        };
+        self.recorder.held(case, waiter.card);
+        Ok(Answer::Waiting(waiter))
+    }
+
+    /// Step 3.
+    async fn release(
+        &self,
+        case: &Case<'_>,
+        permit: Permit,
+        approval: Approval,
+        frozen: Vec<Frozen>,
+    ) -> Result<Authorized, Rejection> {
+        if case.decision.counted {
+            let counted = self.count_look(case.request).await;
+            counted.map_err(|rejection| self.recorder.rejected(case, None, rejection))?;
+        }
+        let (outcome, card) = match approval {
+            Approval::PromptFirst(_) => (Outcome::Held, None),
+            Approval::Card(card) => (Outcome::Sent, Some(card)),
+            Approval::NotNeeded | Approval::Terminal => (Outcome::Sent, None),
+        };
+        let row = self.recorder.allowed(case, outcome, card).await?;
+        let changing = case.request.as_api().filter(|_| row.is_some());
+        let in_flight = InFlightRequest {
+            journal: self.journal.clone(),
+            house: self.house.clone(),
+            row,
+            pending_write: changing.and_then(|_| self.house.hold_until_applied(&permit, frozen)),
+            narrowed_blanker: case.view.narrowed_blanker(case.principal.channel).map(Box::new),
+            no_effect: changing.and_then(|request| {
+                missing_targets_note(request, &case.decision, case.view.gate.house())
+            }),
+        };
+        Ok(Authorized { permit, in_flight, approval, is_guarded: case.decision.guarded })
+    }
+
+    async fn count_look(&self, request: &Request) -> Result<(), Rejection> {
+        let camera = request.targets().concat();
+        let now = self.clock.now();
+        let counting =
+            self.database.write_durably(move |store| store.count_look(&camera, LOOKS_A_DAY, now));
+        let was_left = counting.await.map_err(Rejection::LookUncounted)?;
+        self.updates.announce(Topic::Settings);
+        if was_left { Ok(()) } else { Err(Rejection::NoLookLeft) }
+    }
+
+    /// Records a change that could not be decided on. It is put to the last known gate only so that
+    /// a try at the tripwire still raises the alarm.
+    async fn turn_away(
+        &self,
+        principal: &Arc<Principal>,
+        request: &Request,
+        rejection: Rejection,
+    ) -> Rejection {
+        let is_read = request.as_api().is_some_and(ApiRequest::is_read);
+        if let Some(view) = self.house.last_view().filter(|_| !is_read) {
+            let (mut case, _) = self.ask_gate(principal, request, view, None).await;
+            case.decision = refused_unjudged(case.decision, rejection.to_string());
+            self.recorder.refused(&case, &request.what());
+        }
+        rejection
+    }
+
+    /// Refuses a request that could not be read.
+    pub(crate) fn unreadable(&self, principal: &Principal, cause: &dyn Display) -> Rejection {
+        Rejection::Refused(self.recorder.unreadable(principal, cause))
+    }
+
+    /// Refuses a request that is too large to be read.
+    pub(crate) fn too_large(&self, principal: &Principal, cause: &dyn Display) -> Rejection {
+        Rejection::TooLarge(self.recorder.unreadable(principal, cause))
+    }
+
+    /// Whether the gate takes `request` for a read. Nothing is recorded.
+    pub(crate) async fn only_reads(&self, principal: &Arc<Principal>, request: &Request) -> bool {
+        let view = match self.house.last_view() {
+            Some(view) => view,
+            None => self.house.view_for_files().await,
+        };
+        self.ask_gate(principal, request, view, None).await.0.decision.step == Step::Read
+    }
+
+    /// What Claude Code should ask at the terminal before it calls the tool that makes `request`. If
+    /// the tool is then called, the person has said yes, and that yes is kept for this one request.
+    pub(crate) async fn prompt_ahead_of(
+        &self,
+        principal: &Arc<Principal>,
+        request: &Request,
+        tool_use: &str,
+    ) -> Option<String> {
+        let Ruling { case, admission, .. } =
+            self.decide(principal, request, &mut None).await.ok()?;
+        let Admission::Held(held) = admission else { return None };
+        if approver(&case.decision, principal.channel) != Approver::Terminal {
+            return None;
+        }
+        principal.dialogue.as_ref()?.expect_prompt(tool_use, held.key());
+        Some(prompt_for(&case.decision))
+    }
+
+    /// What the gate would answer, as `principal` may see it. Nobody is asked, not even the judge.
+    pub(crate) async fn dry_run(
+        &self,
+        principal: &Arc<Principal>,
+        request: ApiRequest,
+    ) -> Result<Value, Rejection> {
+        let view = self.house.fresh_view().await?;
+        let mistakes = view.gate.house().mistakes_in(request.action());
+        let request = request.into();
+        let (mut case, _) = self.ask_gate(principal, &request, view.clone(), None).await;
+        let mut answer = serde_json::json!(case.decision);
+        case.decision = as_dry_run(case.decision);
+        self.recorder.dry_run(&case);
+
+        let narrowed = view.narrowed_blanker(principal.channel);
+        let mut warnings: Vec<_> = mistakes.into_iter().map(|mistake| mistake.message).collect();
+        // The nearest name to a slip could be one that this principal is not shown.
+        warnings.retain(|warning| {
+            narrowed.is_none() && view.gate.tripwires().all(|id| !warning.contains(id))
+        });
+        if let Some(answer) = answer.as_object_mut().filter(|_| !warnings.is_empty()) {
+            answer.insert("warnings".into(), warnings.into());
+        }
+        let text = answer.to_string();
+        let blanked = narrowed.as_ref().unwrap_or(&view.blanker).json(&text, Shown::States);
+        Ok(serde_json::from_str(&blanked.unwrap_or_default()).unwrap_or_default())
+    }
+}
+
+fn may_read_files(admission: &Admission) -> bool {
+    match admission {
+        Admission::Permitted(permit) => permit.aftermath() != Aftermath::Unchanged,
+        Admission::Held(held) => held.aftermath() != Aftermath::Unchanged,
+        Admission::Refused => false,
+    }
+}
+
+/// The gate's reason, without the names that this principal is not shown.
+fn refusal(case: &Case<'_>) -> Rejection {
+    let reason = &case.decision.reason;
+    Rejection::Refused(match case.view.narrowed_blanker(case.principal.channel) {
+        Some(blanker) => blanker.text(reason, Shown::States).into(),
+        None => reason.clone(),
+    })
+}
+
+fn prompt_for(decision: &Decision) -> String {
+    format!("brAIn: {}", why_it_asks(decision))
+}
+
+fn add_judge_failure(decision: &mut Decision, judgement: &Judgement) {
+    if let Some(cause) = &judgement.failure
+        && decision.verdict != Verdict::Allow
+    {
+        decision.reason += &format!(" The judge could not be asked: {cause}.");
+    }
+}

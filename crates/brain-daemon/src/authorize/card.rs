@@ -1,0 +1,85 @@
+//! What a card shows of a request.
+
+use brain_policy::internal::{Approver, approver, call_data};
+use brain_policy::{Decision, Shown, Verdict};
+use brain_store::Asked;
+use serde_json::Value;
+
+use super::recorder::{Case, Recorder};
+use super::request::Request;
+use crate::approvals::{CardSummary, NewCard};
+use crate::base::limits::{CARD_BYTES, ROW_BYTES};
+use crate::base::text::truncated;
+use crate::base::{ApprovalKey, Rejection};
+
+/// More entities than fit in a notification.
+const MAX_REACHED: usize = 100;
+
+pub(super) fn why_it_asks(decision: &Decision) -> String {
+    match decision.verdict {
+        Verdict::Allow => format!("Every change asks while the switch is off. {}", decision.reason),
+        _ => decision.reason.clone(),
+    }
+}
+
+/// Fails if the request is too large to be shown whole.
+pub(super) fn card_for(
+    case: &Case<'_>,
+    key: ApprovalKey,
+    recorder: &Recorder,
+) -> Result<NewCard, Rejection> {
+    let mut asked = recorder.asked(case, CARD_BYTES);
+    if let Request::Local(request) = case.request {
+        // Nothing is blanked, or a command could hide its work in what looks like a secret.
+        asked.request = request.shown.clone();
+    }
+    if !asked.request.is_object() || asked.request.to_string().len() > CARD_BYTES {
+        return Err(Rejection::TooLargeForCard);
+    }
+    asked.reason = truncated(why_it_asks(&case.decision), ROW_BYTES);
+    let is_guarded = case.decision.guarded;
+    let action = case.request.only_action().filter(|_| !is_guarded);
+    Ok(NewCard {
+        principal: case.principal.clone(),
+        key,
+        is_guarded,
+        rule: action.and_then(|action| action.standing_rule(case.principal.channel)),
+        summary: summary_of(case, &asked),
+        asked,
+    })
+}
+
+fn summary_of(case: &Case<'_>, asked: &Asked) -> CardSummary {
+    let mut summary = CardSummary {
+        agent: asked.agent.clone(),
+        what: asked.what.clone(),
+        targets: asked.targets.clone(),
+        reason: asked.reason.clone(),
+        is_quiet: approver(&case.decision, case.principal.channel) == Approver::Chat,
+        ..CardSummary::default()
+    };
+    let details = match case.request {
+        Request::Local(request) => {
+            summary.is_command = request.command_line().is_some();
+            request.command_line().map(str::to_owned)
+        }
+        Request::Api(request) => {
+            let data = Some(call_data(request)).filter(|data| !data.is_empty());
+            data.and_then(|data| {
+                case.view
+                    .blanker
+                    .json(&Value::from(data).to_string(), Shown::Config)
+                    .map(Into::into)
+            })
+        }
+    };
+    summary.details = truncated(details.unwrap_or_default(), ROW_BYTES);
+    for effect in case.decision.reach.distinct_effects() {
+        let id = effect.entity_id();
+        let is_listed = summary.reached.iter().chain(&summary.targets).any(|listed| listed == id);
+        if !is_listed && id != summary.what && summary.reached.len() < MAX_REACHED {
+            summary.reached.push(id.into());
+        }
+    }
+    summary
+}

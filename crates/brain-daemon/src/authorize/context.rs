@@ -1,0 +1,56 @@
+//! What the gate is told about a request besides the action itself.
+
+use std::sync::Arc;
+
+use brain_policy::internal::forbid_looks;
+use brain_policy::{Action, Channel, Context, Routine};
+
+use crate::approvals::Approvals;
+use crate::base::{Clock, Database, Principal};
+use crate::house::{LiveHouse, View};
+
+pub(crate) struct Contexts {
+    pub(crate) house: Arc<LiveHouse>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) database: Arc<Database>,
+    pub(crate) clock: Arc<dyn Clock>,
+}
+
+impl Contexts {
+    /// `action` is `None` for a request of several actions, which no Always-allow rule covers.
+    pub(crate) fn of(
+        &self,
+        principal: &Principal,
+        view: &View,
+        action: Option<&Action>,
+    ) -> Context {
+        let settings = view.gate.settings();
+        let mut context = Context::new(principal.channel);
+        if !settings.house_rules.is_empty() {
+            context.at = view.gate.house().time_at(self.clock.now().as_second());
+        }
+        context.states = self.house.states.wanted_by(&view.gate);
+        context.healing = principal.channel == Channel::Healing
+            && settings.schedule(Routine::SelfHealing).enabled;
+        context.contract.clone_from(&principal.restrictions.contract);
+        context.blocked_services.clone_from(&principal.restrictions.blocked_services);
+        if principal.restrictions.has_picture {
+            forbid_looks(&mut context);
+        }
+        if action.is_some_and(Action::is_look) {
+            context.looks_used = self.looks_used();
+        }
+        if let Some(dialogue) = &principal.dialogue {
+            context.said = dialogue.said();
+            context.switch = Some(dialogue.switch);
+            context.always_allowed =
+                action.is_some_and(|action| self.approvals.grants.cover(principal, action));
+        }
+        context
+    }
+
+    /// How many camera looks brAIn took in the last 24 hours. `None` if they can't be counted.
+    pub(crate) fn looks_used(&self) -> Option<u32> {
+        self.database.reader().looks_used(self.clock.now()).ok()
+    }
+}

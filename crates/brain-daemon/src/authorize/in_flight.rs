@@ -1,0 +1,94 @@
+//! A request that has been let through, until it is known what came of it.
+
+use std::sync::Arc;
+
+use brain_policy::{ApiRequest, Blanker, Certainty, Decision, House};
+use brain_store::Outcome;
+
+use crate::base::limits::ROW_BYTES;
+use crate::base::text::truncated;
+use crate::base::{Journal, RowId};
+use crate::house::{LiveHouse, PendingWrite, View};
+
+/// Puts a request's outcome in the journal. If it is dropped first, no answer was seen.
+pub(crate) struct InFlightRequest {
+    pub(super) journal: Arc<Journal>,
+    pub(super) house: Arc<LiveHouse>,
+    /// A read has none.
+    pub(super) row: Option<RowId>,
+    pub(super) pending_write: Option<PendingWrite>,
+    /// For a principal that sees less of the house than others.
+    pub(super) narrowed_blanker: Option<Box<Blanker>>,
+    /// Why a success of this request would mean that nothing happened.
+    pub(crate) no_effect: Option<String>,
+}
+
+impl InFlightRequest {
+    /// What its answer must go through.
+    pub(crate) fn blanker<'a>(&'a self, view: &'a View) -> &'a Blanker {
+        self.narrowed_blanker.as_deref().unwrap_or(&view.blanker)
+    }
+
+    pub(crate) fn succeeded(&mut self) {
+        if let Some(write) = self.pending_write.take() {
+            write.succeeded();
+        }
+        match self.no_effect.take() {
+            Some(detail) => self.end(Outcome::Nothing, Some(detail)),
+            None => self.end(Outcome::Done, None),
+        }
+    }
+
+    pub(crate) fn failed(&mut self, error: &str) {
+        self.end(Outcome::Failed, Some(truncated(error, ROW_BYTES)));
+    }
+
+    /// Records that brAIn did not carry it out after all.
+    pub(crate) fn abandoned(&mut self, cause: &str) {
+        self.end(Outcome::Refused, Some(truncated(cause, ROW_BYTES)));
+    }
+
+    pub(crate) fn is_change(&self) -> bool {
+        self.row.is_some()
+    }
+
+    /// Hands the row to a caller that learns the outcome much later, and records it then.
+    pub(crate) fn into_row(mut self) -> Option<RowId> {
+        self.row.take()
+    }
+
+    fn end(&mut self, outcome: Outcome, detail: Option<String>) {
+        self.pending_write = None;
+        if let Some(row) = self.row.take() {
+            self.house.note_answer();
+            self.journal.enqueue_outcome(row, outcome, detail);
+        }
+    }
+}
+
+impl Drop for InFlightRequest {
+    fn drop(&mut self) {
+        if self.is_change() {
+            self.end(Outcome::Unknown, Some("The connection ended before an answer came.".into()));
+        }
+    }
+}
+
+/// Home Assistant reports success for a call on entities that it does not have. If `request` is
+/// such a call, this says which they are.
+pub(super) fn missing_targets_note(
+    request: &ApiRequest,
+    decision: &Decision,
+    house: &House,
+) -> Option<String> {
+    let effects = decision.reach.effects().iter();
+    let reaches_something =
+        effects.filter(|effect| effect.certainty() == Certainty::Certain).any(|effect| {
+            house.entity(effect.entity_id()).is_some() || effect.service() != request.what()
+        });
+    if reaches_something || !decision.reach.unknown().is_empty() || request.is_read() {
+        return None;
+    }
+    let targets = Some(request.targets()).filter(|targets| !targets.is_empty())?;
+    Some(truncated(format!("There is nothing to act on at {}.", targets.join(", ")), ROW_BYTES))
+}

@@ -1,0 +1,61 @@
+//! Asking the judge, a model that says whether an action is what the person asked for.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use brain_agent::AgentError;
+use brain_policy::{JudgeBackend, Question, Verdict};
+use serde_json::Value;
+
+use crate::base::text::as_clause;
+use crate::base::{FindingKind, Findings, Judgement, Principal};
+use crate::house::LiveSettings;
+
+/// The model that the settings name. Reaching it may mean starting Claude Code, which is the work
+/// of a higher layer.
+#[async_trait]
+pub(crate) trait Model: Send + Sync {
+    /// Its answer to `prompt`, which should be JSON that fits `schema`.
+    async fn ask(&self, prompt: &str, schema: &Value) -> Result<String, AgentError>;
+}
+
+pub(crate) struct Judge {
+    pub(crate) model: Arc<dyn Model>,
+    pub(crate) settings: Arc<LiveSettings>,
+    pub(crate) findings: Findings,
+}
+
+impl Judge {
+    /// A session is given the same answer again, so that a yes to a card still fits afterwards.
+    pub(super) async fn consult(&self, principal: &Principal, question: Question) -> Judgement {
+        let dialogue = principal.dialogue.as_ref();
+        if let Some(earlier) = dialogue.and_then(|dialogue| dialogue.judgement_on(&question)) {
+            return earlier;
+        }
+        let answer = self.model.ask(&question.prompt(), &Question::schema()).await;
+        let judgement = match answer {
+            Ok(answer) => {
+                Judgement { question, verdict: Verdict::from_judge(&answer), failure: None }
+            }
+            Err(error) => {
+                Judgement { question, verdict: Verdict::Ask, failure: Some(as_clause(&error)) }
+            }
+        };
+        self.report(judgement.failure.as_deref());
+        if let Some(dialogue) = dialogue {
+            dialogue.remember(judgement.clone());
+        }
+        judgement
+    }
+
+    fn report(&self, failure: Option<&str>) {
+        match failure {
+            Some(cause) if self.settings.current().judge.backend != JudgeBackend::None => {
+                let title = "The judge is not answering, so what needs it asks or is refused.";
+                let detail = format!("The cause: {cause}. Run `brain doctor`.");
+                self.findings.raise_only(FindingKind::Judge, title, &detail);
+            }
+            _ => self.findings.clear(FindingKind::Judge),
+        }
+    }
+}

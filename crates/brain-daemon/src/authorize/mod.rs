@@ -1,0 +1,17 @@
+//! The one way from any request to leave to carry it out: the gate, the judge, a card, the journal
+//! and the alarm. Start at [`Authorizer`].
+
+mod authorizer;
+mod card;
+mod context;
+mod in_flight;
+mod judge;
+mod recorder;
+mod request;
+
+pub(crate) use authorizer::{Approval, Attempt, Authorized, Authorizer, ReloadGuard};
+pub(crate) use context::Contexts;
+pub(crate) use in_flight::InFlightRequest;
+pub(crate) use judge::{Judge, Model};
+pub(crate) use recorder::{Alarm, Case, Recorder};
+pub(crate) use request::Request;

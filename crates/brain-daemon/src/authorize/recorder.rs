@@ -1,0 +1,225 @@
+//! Putting decisions in the journal, and raising the alarm when the tripwire is tried.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+use brain_policy::internal::{is_keep_alive, step_name, verdict_name};
+use brain_policy::{Decision, Shown, Step};
+use brain_store::{Asked, Entry, Outcome};
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use tokio::sync::mpsc;
+
+use super::request::Request;
+use crate::base::limits::ROW_BYTES;
+use crate::base::text::{on_one_line, truncated};
+use crate::base::{
+    AgentEvent, CardId, Clock, Decided, FindingKind, Findings, Journal, Principal, PrincipalId,
+    Rejection, RowId, lock,
+};
+use crate::house::{LiveHouse, View};
+
+const MAX_EFFECTS: usize = 200;
+const MAX_TARGETS: usize = 50;
+const NAME_BYTES: usize = 200;
+/// An agent in a loop must not bury the owner's phone. The finding counts every try.
+const ALARM_EVERY: SignedDuration = SignedDuration::from_mins(1);
+
+/// An agent has tried the tripwire, and the owner's phone should say so.
+pub(crate) struct Alarm {
+    pub(crate) title: String,
+}
+
+/// A request, and what the gate decided on it.
+pub(crate) struct Case<'a> {
+    pub(crate) principal: &'a Arc<Principal>,
+    pub(crate) request: &'a Request,
+    pub(crate) view: Arc<View>,
+    pub(crate) decision: Decision,
+}
+
+impl Case<'_> {
+    fn decided<'a>(&'a self, row: &'a Entry) -> Decided<'a> {
+        Decided { api_request: self.request.as_api(), decision: &self.decision, row }
+    }
+}
+
+pub(crate) struct Recorder {
+    journal: Arc<Journal>,
+    house: Arc<LiveHouse>,
+    findings: Findings,
+    clock: Arc<dyn Clock>,
+    alarms: mpsc::Sender<Alarm>,
+    last_alarms: Mutex<HashMap<PrincipalId, Timestamp>>,
+}
+
+fn first_few(items: &[impl Serialize]) -> Vec<Value> {
+    items.iter().take(MAX_EFFECTS).filter_map(|item| serde_json::to_value(item).ok()).collect()
+}
+
+impl Recorder {
+    pub(crate) fn new(
+        journal: Arc<Journal>,
+        house: Arc<LiveHouse>,
+        findings: Findings,
+        alarms: mpsc::Sender<Alarm>,
+    ) -> Self {
+        let clock = findings.clock.clone();
+        Self { journal, house, findings, clock, alarms, last_alarms: Mutex::default() }
+    }
+
+    /// Records a request that may go ahead. A change must have its row first, so this fails if the
+    /// row can't be written. A read gets its row later, and so has no id yet.
+    pub(super) async fn allowed(
+        &self,
+        case: &Case<'_>,
+        outcome: Outcome,
+        card: Option<CardId>,
+    ) -> Result<Option<RowId>, Rejection> {
+        let mut row = self.row(case, outcome, card);
+        let api_request = case.request.as_api();
+        if case.decision.step == Step::Read {
+            case.principal.tell_observers(AgentEvent::Allowed(case.decided(&row)));
+            if !api_request.is_some_and(is_keep_alive) {
+                self.journal.enqueue(row);
+            }
+            return Ok(None);
+        }
+        if api_request.is_some() {
+            row.before = self.states_before(case);
+        }
+        case.principal.tell_observers(AgentEvent::Allowed(case.decided(&row)));
+        self.journal.write(row).await.map(Some).map_err(Rejection::JournalFailing)
+    }
+
+    pub(super) fn held(&self, case: &Case<'_>, card: CardId) {
+        self.journal.enqueue(self.row(case, Outcome::Held, Some(card)));
+    }
+
+    /// Records that `case` ends in `rejection`, and hands that back.
+    pub(super) fn rejected(
+        &self,
+        case: &Case<'_>,
+        card: Option<CardId>,
+        rejection: Rejection,
+    ) -> Rejection {
+        let mut row = self.row(case, Outcome::Refused, card);
+        row.detail = Some(rejection.to_string()).filter(|detail| *detail != case.decision.reason);
+        case.principal.tell_observers(AgentEvent::Refused(case.decided(&row)));
+        self.finish_unsent(case, &case.request.what(), row);
+        rejection
+    }
+
+    /// Records a refusal that is no answer to the agent, as when a file that it wrote is put back.
+    pub(crate) fn refused(&self, case: &Case<'_>, attempt: &str) {
+        self.finish_unsent(case, attempt, self.row(case, Outcome::Refused, None));
+    }
+
+    pub(super) fn dry_run(&self, case: &Case<'_>) {
+        let mut row = self.row(case, Outcome::Sent, None);
+        row.asked.what = format!("dry run of {}", row.asked.what);
+        self.finish_unsent(case, &case.request.what(), row);
+    }
+
+    fn finish_unsent(&self, case: &Case<'_>, attempt: &str, row: Entry) {
+        self.check_tripwire(case.principal, attempt, &case.decision);
+        self.journal.enqueue(row);
+    }
+
+    /// Records the refusal of a request that could not be read, and returns the reason.
+    pub(super) fn unreadable(&self, principal: &Principal, cause: &dyn Display) -> String {
+        let mut asked = self.decision_of(principal, &Decision::unreadable(cause));
+        asked.what = "a request that can't be read".into();
+        let reason = asked.reason.clone();
+        self.journal.enqueue(Entry::new(asked, Outcome::Refused));
+        reason
+    }
+
+    fn row(&self, case: &Case<'_>, outcome: Outcome, card: Option<CardId>) -> Entry {
+        let mut row = Entry::new(self.asked(case, ROW_BYTES), outcome);
+        row.card = card.map(|card| card.0);
+        row
+    }
+
+    /// `case` as the store keeps it, with its secrets blanked. A request that is longer than
+    /// `max_request_bytes` is cut short, and kept as text.
+    pub(super) fn asked(&self, case: &Case<'_>, max_request_bytes: usize) -> Asked {
+        let mut asked = self.decision_of(case.principal, &case.decision);
+        asked.what = truncated(case.request.what(), NAME_BYTES);
+        let targets = case.request.targets().into_iter().take(MAX_TARGETS);
+        asked.targets = targets.map(|target| truncated(target, NAME_BYTES)).collect();
+        let whole = case.request.to_json().to_string();
+        let blanked = case.view.blanker.json(&whole, Shown::Config).unwrap_or_default();
+        asked.request = match serde_json::from_str(&blanked) {
+            Ok(request) if blanked.len() <= max_request_bytes => request,
+            _ => truncated(blanked, max_request_bytes).into(),
+        };
+        asked
+    }
+
+    fn decision_of(&self, principal: &Principal, decision: &Decision) -> Asked {
+        let mut asked = Asked::default();
+        asked.at = self.clock.now();
+        asked.agent.clone_from(&principal.name);
+        asked.channel = principal.channel.to_string();
+        asked.verdict = verdict_name(decision.verdict).into();
+        asked.step = step_name(decision.step).into();
+        asked.reason = truncated(&decision.reason, ROW_BYTES);
+        asked.reach = first_few(&decision.reach.distinct_effects());
+        asked.unknown = first_few(&decision.reach.distinct_unknown());
+        asked
+    }
+
+    /// The state of each entity that the request would reach.
+    fn states_before(&self, case: &Case<'_>) -> Map<String, Value> {
+        let effects = case.decision.reach.distinct_effects();
+        let states = effects.iter().take(MAX_EFFECTS).filter_map(|effect| {
+            let state = self.house.states.of(effect.entity_id())?;
+            let blanked = case.view.blanker.json(&state, Shown::Config)?;
+            let mut state: Map<_, _> = serde_json::from_str(&blanked).ok()?;
+            state.shift_remove("entity_id");
+            Some((effect.entity_id().to_owned(), state.into()))
+        });
+        states.collect()
+    }
+
+    /// Raises the alarm if `decision` says that `attempt` was aimed at the tripwire.
+    pub(crate) fn check_tripwire(&self, principal: &Principal, attempt: &str, decision: &Decision) {
+        if !decision.tripped {
+            return;
+        }
+        let name = &principal.name;
+        let (key, remedy) = match principal.id {
+            PrincipalId::Token(id) => {
+                (id.to_string(), format!("`brain token revoke '{name}'` to cut it off"))
+            }
+            PrincipalId::Session(_) => (name.clone(), "do not go on with that conversation".into()),
+            PrincipalId::Daemon => (name.clone(), "do not apply that plan again".into()),
+        };
+        let title = format!("The agent “{name}” tried the tripwire.");
+        let detail = format!(
+            "It asked for {}, and was refused. Something may have talked it into this: see `brain \
+             log --agent '{name}' --reads`, and {remedy}. {}",
+            truncated(on_one_line(attempt), 100),
+            truncated(on_one_line(&decision.reason), ROW_BYTES),
+        );
+        self.findings.raise(FindingKind::Security, &format!("tripwire {key}"), &title, &detail);
+        if self.is_alarm_due(principal.id) {
+            // The queue is full only while Home Assistant is down, and then enough alarms wait in it.
+            self.alarms.try_send(Alarm { title }).ok();
+        }
+    }
+
+    fn is_alarm_due(&self, principal: PrincipalId) -> bool {
+        let now = self.clock.now();
+        let mut last_alarms = lock(&self.last_alarms);
+        last_alarms.retain(|_, last| now.duration_since(*last).abs() < ALARM_EVERY);
+        if last_alarms.contains_key(&principal) {
+            return false;
+        }
+        last_alarms.insert(principal, now);
+        true
+    }
+}

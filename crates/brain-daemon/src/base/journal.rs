@@ -1,0 +1,96 @@
+//! Writing the journal. The row for a change is written before the change is sent. All else is
+//! written in batches a moment later, so that no caller waits for it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use brain_store::{Entry, Note, Outcome, StoreError};
+use tokio::sync::Notify;
+
+use super::database::Database;
+use super::ids::RowId;
+use super::sync::lock;
+use super::updates::Topic;
+
+const FLUSH_AFTER: Duration = Duration::from_millis(50);
+const MAX_PENDING: usize = 256;
+
+pub(crate) struct Journal {
+    database: Arc<Database>,
+    pending: Mutex<Vec<Note>>,
+    has_pending: Notify,
+    is_failing: AtomicBool,
+}
+
+impl Journal {
+    pub(crate) fn new(database: Arc<Database>) -> Self {
+        Self {
+            database,
+            pending: Mutex::default(),
+            has_pending: Notify::new(),
+            is_failing: AtomicBool::new(false),
+        }
+    }
+
+    /// Writes the row for a change that is about to be made.
+    pub(crate) async fn write(&self, row: Entry) -> Result<RowId, StoreError> {
+        // Earlier rows go first, to keep the order. Outcomes can wait.
+        if lock(&self.pending).iter().any(|note| matches!(note, Note::Row(_))) {
+            self.write_pending();
+        }
+        let notes = [Note::Row(row.into())];
+        let written = self.database.write(|store| store.write(&notes)).await;
+        let was_failing = self.is_failing.swap(written.is_err(), Ordering::Relaxed);
+        match &written {
+            Err(error) if !was_failing => {
+                tracing::error!("The journal can't be written, so changes are refused: {error}.");
+            }
+            Ok(_) if was_failing => tracing::info!("The journal can be written again."),
+            _ => {}
+        }
+        written.map(RowId)
+    }
+
+    /// Adds a row for something that changed nothing. If it can't be written, it is dropped.
+    pub(crate) fn enqueue(&self, row: Entry) {
+        self.enqueue_note(Note::Row(row.into()));
+    }
+
+    pub(crate) fn enqueue_outcome(&self, row: RowId, outcome: Outcome, detail: Option<String>) {
+        self.enqueue_note(Note::Ended(row.0, outcome, detail));
+    }
+
+    fn enqueue_note(&self, note: Note) {
+        let mut pending = lock(&self.pending);
+        pending.push(note);
+        let count = pending.len();
+        drop(pending);
+        match count {
+            1 => self.has_pending.notify_one(),
+            MAX_PENDING.. => self.write_pending(),
+            _ => {}
+        }
+    }
+
+    fn write_pending(&self) {
+        let notes = std::mem::take(&mut *lock(&self.pending));
+        if !notes.is_empty() {
+            self.database.write_soon(Topic::Activity, move |store| store.write(&notes).map(drop));
+        }
+    }
+
+    /// Waits until all that was enqueued is in the store.
+    pub(crate) async fn flush(&self) {
+        self.write_pending();
+        self.database.settle().await;
+    }
+
+    pub(crate) async fn run_flushing(&self) {
+        loop {
+            self.has_pending.notified().await;
+            tokio::time::sleep(FLUSH_AFTER).await;
+            self.write_pending();
+        }
+    }
+}

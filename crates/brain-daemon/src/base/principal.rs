@@ -1,0 +1,110 @@
+//! Who makes a request. For an agent it comes from the token, and from nothing else.
+
+use std::sync::Arc;
+
+use brain_policy::{Channel, Contract};
+use brain_store::{Mode, Token};
+use jiff::Timestamp;
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+
+use super::dialogue::Dialogue;
+use super::ids::{PrincipalId, TokenId};
+use super::observer::{AgentEvent, Observer};
+use super::quota::Quota;
+use super::rejection::Rejection;
+
+/// Limits that hold for one principal, on top of its channel's.
+#[derive(Clone, Default)]
+pub(crate) struct Restrictions {
+    /// For a fix, all that it may do.
+    pub(crate) contract: Option<Contract>,
+    /// A voice agent's Blocked services.
+    pub(crate) blocked_services: Option<Vec<String>>,
+    /// Whether it was handed a camera's picture, and so may take no other.
+    pub(crate) has_picture: bool,
+}
+
+/// An outside agent, one of brAIn's sessions, the integration, or brAIn itself.
+pub(crate) struct Principal {
+    pub(crate) id: PrincipalId,
+    /// What the journal calls it.
+    pub(crate) name: String,
+    pub(crate) channel: Channel,
+    pub(crate) restrictions: Restrictions,
+    /// Only a session has one.
+    pub(crate) dialogue: Option<Dialogue>,
+    pub(crate) observers: Vec<Arc<dyn Observer>>,
+    pub(crate) quota: Quota,
+    pub(crate) is_integration: bool,
+    expires: Option<Timestamp>,
+    ended: CancellationToken,
+}
+
+impl Principal {
+    pub(crate) fn new(id: PrincipalId, name: String, channel: Channel) -> Self {
+        Self {
+            id,
+            name,
+            channel,
+            restrictions: Restrictions::default(),
+            dialogue: None,
+            observers: Vec::new(),
+            quota: Quota::default(),
+            is_integration: false,
+            expires: None,
+            ended: CancellationToken::new(),
+        }
+    }
+
+    /// brAIn itself, whose requests meet the gate like any other.
+    pub(crate) fn daemon(name: impl Into<String>, channel: Channel) -> Self {
+        Self::new(PrincipalId::Daemon, name.into(), channel)
+    }
+
+    pub(super) fn of_token(token: Token) -> Self {
+        let channel = match token.mode {
+            Mode::Act => Channel::ClientAct,
+            Mode::Ask => Channel::ClientAsk,
+            _ => Channel::ClientRead,
+        };
+        let mut principal = Self::new(PrincipalId::Token(TokenId(token.id)), token.name, channel);
+        principal.expires = token.expires;
+        principal.is_integration = token.mode == Mode::Integration;
+        if token.revoked.is_some() {
+            principal.end();
+        }
+        principal
+    }
+
+    pub(crate) fn held_to(mut self, contract: Contract) -> Self {
+        self.restrictions.contract = Some(contract);
+        self
+    }
+
+    pub(crate) fn tell_observers(&self, event: AgentEvent<'_>) {
+        for observer in &self.observers {
+            observer.observe(event);
+        }
+    }
+
+    /// Fails once its token is revoked or has expired.
+    pub(crate) fn check_valid(&self, now: Timestamp) -> Result<(), Rejection> {
+        if self.has_ended() || self.expires.is_some_and(|expires| expires <= now) {
+            return Err(Rejection::TokenEnded);
+        }
+        Ok(())
+    }
+
+    /// Refuses its later requests, and closes its connections.
+    pub(crate) fn end(&self) {
+        self.ended.cancel();
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
+    pub(crate) fn until_ended(&self) -> WaitForCancellationFutureOwned {
+        self.ended.clone().cancelled_owned()
+    }
+}

@@ -1,0 +1,149 @@
+//! Why an agent's request goes no further. Each message is for the agent, and says what to do.
+
+use std::error::Error;
+
+use brain_haclient::ClientError;
+use brain_store::StoreError;
+
+use super::ids::CardId;
+use super::limits::{CARD_BYTES, IO_TIMEOUT};
+
+type Cause = Box<dyn Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Rejection {
+    /// The gate's own reason.
+    #[error("{0}")]
+    Refused(String),
+    /// The gate's reason for refusing a request that is too large to read.
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("Not permitted: the owner said no to card {0}. Do not try it again, or another way.")]
+    CardDenied(CardId),
+    #[error("Not permitted: nobody answered card {0} in time.")]
+    CardExpired(CardId),
+    #[error(
+        "Not done yet: card {card} is waiting for the owner. {reason} Once it is allowed, send \
+         exactly the same request again."
+    )]
+    CardWaiting { card: CardId, reason: String },
+    #[error(
+        "This needs the owner's yes, and at over {} KiB it is too large to show on a card. Make \
+         the change in smaller parts.",
+        CARD_BYTES >> 10
+    )]
+    TooLargeForCard,
+    #[error(
+        "This needs the owner's yes, and too many cards are waiting already ({own} of this \
+         token's, {all} in all). Wait until some are answered."
+    )]
+    TooManyCards { own: usize, all: usize },
+    #[error("This token has too many requests open, or too large ones. Wait for answers.")]
+    TooManyRequests,
+    #[error("Too many are signing in.")]
+    TooManySignIns,
+    #[error("The body did not come whole in {} seconds.", IO_TIMEOUT.as_secs())]
+    SlowBody,
+    #[error("This path is for a WebSocket: {0}.")]
+    NotAWebSocket(Cause),
+    #[error(
+        "This is brAIn's gateway, and it takes only a token from `brain token create` on its own \
+         state folder."
+    )]
+    UnknownToken,
+    #[error("This token was revoked or has expired. Ask the owner for a new one.")]
+    TokenEnded,
+    #[error("This token is for brAIn's integration. An agent needs one of its own.")]
+    IntegrationToken,
+    #[error("This takes a token from `brain token create NAME --mode integration`.")]
+    NotIntegrationToken,
+    #[error("brAIn can't read its tokens: {0}.")]
+    TokensUnreadable(StoreError),
+    #[error(
+        "brAIn can't write its journal ({0}), so every change is refused. Reads still work. The \
+         owner should check that the disk has room."
+    )]
+    JournalFailing(StoreError),
+    #[error("No camera look is left.")]
+    NoLookLeft,
+    #[error("brAIn can't count this look ({0}), so it does not take it.")]
+    LookUncounted(StoreError),
+    #[error("The camera gave no picture: {0}.")]
+    NoPicture(String),
+    #[error(
+        "Home Assistant is not available, so nothing was done: {0}. brAIn connects again by \
+         itself, so try again shortly."
+    )]
+    HouseDown(String),
+    #[error("Home Assistant is not available. Connect again shortly.")]
+    ConnectLater,
+    #[error(
+        "The house keeps changing, or Home Assistant is slow, so nothing was decided or done. Try \
+         again shortly."
+    )]
+    HouseStale,
+    #[error("The config folder could not be checked first, so nothing was done: {0}.")]
+    FolderUnchecked(Cause),
+    #[error("Not done, since no snapshot could be taken: {0}.")]
+    NoSnapshot(Cause),
+    #[error("Nothing was done: {0}.")]
+    NotSent(ClientError),
+    #[error(
+        "Home Assistant did not answer: {0}. The request may still have been carried out, so \
+         check before you repeat it."
+    )]
+    NoAnswer(Cause),
+    #[error("brAIn could not answer: {0}.")]
+    SessionFailed(Cause),
+}
+
+/// How a transport reports a rejection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RejectionKind {
+    Refused,
+    Waiting,
+    Unavailable,
+    TooMany,
+    TooLarge,
+    TooSlow,
+    BadToken,
+}
+
+impl Rejection {
+    pub(crate) fn no_answer(cause: impl Into<Cause>) -> Self {
+        Self::NoAnswer(cause.into())
+    }
+
+    pub(crate) fn kind(&self) -> RejectionKind {
+        match self {
+            Self::Refused(_)
+            | Self::CardDenied(_)
+            | Self::CardExpired(_)
+            | Self::TooLargeForCard
+            | Self::NotAWebSocket(_)
+            | Self::NoLookLeft
+            | Self::LookUncounted(_) => RejectionKind::Refused,
+            Self::CardWaiting { .. } => RejectionKind::Waiting,
+            Self::TooLarge(_) => RejectionKind::TooLarge,
+            Self::SlowBody => RejectionKind::TooSlow,
+            Self::TooManyCards { .. } | Self::TooManyRequests | Self::TooManySignIns => {
+                RejectionKind::TooMany
+            }
+            Self::UnknownToken
+            | Self::TokenEnded
+            | Self::IntegrationToken
+            | Self::NotIntegrationToken => RejectionKind::BadToken,
+            Self::TokensUnreadable(_)
+            | Self::JournalFailing(_)
+            | Self::NoPicture(_)
+            | Self::HouseDown(_)
+            | Self::ConnectLater
+            | Self::HouseStale
+            | Self::FolderUnchecked(_)
+            | Self::NoSnapshot(_)
+            | Self::NotSent(_)
+            | Self::NoAnswer(_)
+            | Self::SessionFailed(_) => RejectionKind::Unavailable,
+        }
+    }
+}

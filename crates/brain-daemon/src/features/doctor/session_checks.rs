@@ -1,0 +1,239 @@
+//! The checks that are made from inside a session: its hooks, its sandbox and the gate.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use brain_agent::{Link, Plan, Probe, Reached, answer_hook};
+use brain_snapshots::Snapshots;
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::check::Check;
+use crate::base::run_blocking;
+use crate::house::LiveHouse;
+use crate::sessions::{Sandbox, Session};
+
+const RUN_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+enum RunError {
+    #[error("it did not end in a minute")]
+    TimedOut,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    /// What it wrote to its standard error.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Carries out `plan`, and returns what it prints.
+async fn output_of(plan: &Plan) -> Result<String, RunError> {
+    let mut command = Command::from(plan.command());
+    let running = command.stdin(Stdio::null()).kill_on_drop(true).output();
+    let ran = timeout(RUN_TIME, running).await.map_err(|_| RunError::TimedOut)??;
+    let text =
+        |bytes| String::from_utf8_lossy(bytes).trim().trim_start_matches("error: ").to_owned();
+    if !ran.status.success() {
+        return Err(RunError::Failed(text(&ran.stderr)));
+    }
+    Ok(text(&ran.stdout))
+}
+
+pub(super) struct SessionChecks<'a> {
+    pub(super) session: &'a Session,
+    pub(super) plan: &'a Plan,
+    pub(super) sandbox: &'a Sandbox,
+    pub(super) house: &'a LiveHouse,
+    pub(super) home_assistant_address: &'a str,
+    pub(super) is_addon: bool,
+}
+
+impl SessionChecks<'_> {
+    pub(super) async fn run(&self) -> Vec<Check> {
+        let mut checks = Vec::new();
+        match output_of(&self.plan.with_arguments(vec!["--version".into()])).await {
+            Ok(output) => {
+                let version = output.lines().next().unwrap_or("It");
+                checks.push(Check::ok("claude_code", format!("{version} starts.")));
+                checks.push(self.check_hooks().await);
+            }
+            Err(error) => {
+                let remedy = "Install Claude Code again, or correct agent.command.";
+                checks.push(Check::from_error("claude_code", &error, remedy));
+            }
+        }
+        match self.probe_sandbox().await {
+            Ok(reached) => checks.extend([
+                check_secrets(&reached),
+                self.check_writes(&reached),
+                self.check_ports(&reached),
+            ]),
+            Err(error) => {
+                checks.push(Check::from_error("sandbox", &error, "See the daemon's log."))
+            }
+        }
+        checks.push(self.check_snapshots());
+        checks.push(self.check_gate().await);
+        checks
+    }
+
+    async fn check_hooks(&self) -> Check {
+        // All that matters of this run is whether it calls a hook.
+        output_of(&self.plan.only_starting()).await.ok();
+        let has_called_hook = self.session.has_called_hook();
+        let call =
+            json!({ "hook_event_name": "PreToolUse", "tool_name": "CronCreate" }).to_string();
+        let folder = self.session.folder.clone();
+        let answer = run_blocking(move || answer_hook(call.as_bytes(), Some(&folder))).await;
+        // This is tried from outside, so only the words tell the gate's refusal from a hook's failure.
+        if !has_called_hook || !answer.contains("No brAIn session may") {
+            let remedy = "Update Claude Code, and take disableAllHooks and allowManagedHooksOnly \
+                          out of this machine's managed settings.";
+            return Check::fail("hooks", "Claude Code does not run brAIn's hooks.", remedy);
+        }
+        if !self.session.site.means.mounts {
+            let detail = "Claude Code runs them, but not as managed settings, so the machine's own \
+                          could switch them off.";
+            return Check::warn("hooks", detail, "Allow mount namespaces.");
+        }
+        Check::ok(
+            "hooks",
+            "Claude Code runs them as managed settings, and a denied tool is refused.",
+        )
+    }
+
+    /// Runs a program in the sandbox that tries what no script should be able to do.
+    async fn probe_sandbox(&self) -> Result<Reached, RunError> {
+        let site = &self.session.site;
+        let own = [
+            site.state.join("brain.db"),
+            site.settings_file.clone(),
+            format!("/proc/{}/environ", std::process::id()).into(),
+        ];
+        let mut probe = Probe::default();
+        probe.reads = site.hidden.iter().cloned().chain(own).filter(|path| path.exists()).collect();
+        probe.writes = vec![site.state.clone(), "/var/tmp".into()];
+        probe.address = self.home_assistant_address.into();
+        let plan = self.plan.running_brain(vec!["probe".into(), json!(probe).to_string()]);
+        Ok(serde_json::from_str(&output_of(&plan).await?)?)
+    }
+
+    fn check_writes(&self, reached: &Reached) -> Check {
+        let means = self.session.site.means;
+        // The add-on's image has no other folder that everyone may write.
+        let is_sealed_image = self.is_addon && means.mounts;
+        if !reached.writes.is_empty() || !(means.writes || is_sealed_image) {
+            let remedy = "Use Linux 5.19 or later, with Landlock on.";
+            return Check::warn(
+                "sandbox_writes",
+                "A script can write wherever its user can.",
+                remedy,
+            );
+        }
+        let by = if means.writes { "Landlock" } else { "file permissions" };
+        let detail =
+            format!("A script writes only in the opened folders, its home and /tmp ({by}).");
+        Check::ok("sandbox_writes", detail)
+    }
+
+    fn check_ports(&self, reached: &Reached) -> Check {
+        let means = self.session.site.means;
+        let is_limited = means.ports || means.firewall;
+        if is_limited && !reached.connects {
+            let by = if means.firewall { "firewall" } else { "Landlock" };
+            let detail = format!("A script can't reach Home Assistant's own port ({by}).");
+            return Check::ok("sandbox_ports", detail);
+        }
+        let remedy = if is_limited {
+            "Claude Code needs that port for its model. Give HASS_SERVER another, such as 8123."
+        } else if self.sandbox.wants_firewall() {
+            "The firewall takes root, CAP_NET_ADMIN and nft; the log says what failed. Until then, \
+             leave the switch off."
+        } else {
+            "Use Linux 6.7 or later with Landlock on, or run `brain serve --firewall` as root. \
+             Until then, leave the switch off."
+        };
+        let detail = "A script can reach Home Assistant's own port, where webhooks need no token. \
+                      Their ids are in your YAML.";
+        Check::warn("sandbox_ports", detail, remedy)
+    }
+
+    fn check_snapshots(&self) -> Check {
+        let site = &self.session.site;
+        if site.config.is_none() {
+            let remedy = "Give `brain serve` --config-dir.";
+            return Check::warn("snapshots", "Claude has no config folder to work in.", remedy);
+        }
+        let remedy = if !site.user.is_apart || !site.means.mounts {
+            "Run `brain serve` as root with CAP_SYS_ADMIN. `brain undo` brings back whatever was \
+             put back."
+        } else if !Snapshots::tells_writers_apart() {
+            "This kernel has no fanotify. An undo brings back whatever was put back."
+        } else {
+            let detail =
+                "Claude's changes can be undone, and its writes are told from other people's.";
+            return Check::ok("snapshots", detail);
+        };
+        let detail = "Claude's changes can be undone. A file that you save while one of its \
+                      commands runs may be taken for its work.";
+        Check::warn("snapshots", detail, remedy)
+    }
+
+    async fn check_gate(&self) -> Check {
+        let view = self.house.fresh_view().await.ok();
+        let Some(entity) = view.as_ref().and_then(|view| view.gate.protected_entities().next())
+        else {
+            let detail = "Not tried, since no protected entity was found.";
+            return Check::warn("gate", detail, "Mend the above first.");
+        };
+        let answer = timeout(RUN_TIME, self.call_through_gateway(entity)).await;
+        let answer = answer.ok().flatten().unwrap_or_default();
+        let status = answer.split(' ').nth(1).unwrap_or("no answer");
+        if status == "422" && answer.contains("protected") {
+            return Check::ok("gate", format!("A session's call on {entity} was refused."));
+        }
+        let detail =
+            format!("A session's call on {entity} was not refused as protected ({status}).");
+        Check::fail(
+            "gate",
+            detail,
+            "`brain log` shows why. Give no agent a token until this passes.",
+        )
+    }
+
+    /// Calls an action that does not exist, so that nothing moves even if the gate is broken.
+    async fn call_through_gateway(&self, entity_id: &str) -> Option<String> {
+        let link = Link::open(&self.session.folder).ok()?;
+        let body = json!({ "entity_id": entity_id }).to_string();
+        let request = format!(
+            "POST /api/services/brain_doctor/self_test HTTP/1.0\r\nauthorization: Bearer {}\r\n\
+             content-length: {}\r\n\r\n{body}",
+            link.token(),
+            body.len()
+        );
+        let mut stream = TcpStream::connect(self.sandbox.gateway()?).await.ok()?;
+        stream.write_all(request.as_bytes()).await.ok()?;
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).await.ok()?;
+        Some(answer)
+    }
+}
+
+fn check_secrets(reached: &Reached) -> Check {
+    if reached.reads.is_empty() {
+        let detail = "A script can't read .storage, secrets.yaml, the recorder database or brAIn's \
+                      own files.";
+        return Check::ok("sandbox_secrets", detail);
+    }
+    let files = reached.reads.join(", ");
+    let detail = format!("A script can read {files}. Keys there work without the gate.");
+    let remedy = "Allow mount namespaces: run as root with CAP_SYS_ADMIN, or allow user \
+                  namespaces. Until then, leave the switch off.";
+    Check::warn("sandbox_secrets", detail, remedy)
+}

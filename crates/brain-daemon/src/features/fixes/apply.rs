@@ -1,0 +1,268 @@
+//! Carrying out a plan. If a step fails, what the earlier ones changed is taken back.
+
+use std::sync::Arc;
+
+use brain_fix::{Applied, Outcome, Plan, Step, digest};
+use brain_policy::{Channel, Contract};
+use brain_store::{Entry, Filter, FindingStatus};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::call_log::CallLog;
+use super::error::FixError;
+use super::facts::FactFinder;
+use super::planning::session_about;
+use super::records::FixRecords;
+use super::rollback::Rollback;
+use super::steps::{Actor, StepRunner};
+use crate::base::text::as_clause;
+use crate::base::{Clock, FindingId, HomeAssistant, Journal, Paths};
+use crate::changes::FileMonitor;
+use crate::sessions::{Chats, Prompt};
+
+const KEEPING_TO: &str = "The owner has approved one step of a fix. Do it, and nothing else. You \
+    may make exactly these calls and edit these files with the file tools; anything else is refused:";
+
+pub(super) struct Applier {
+    pub(super) records: Arc<FixRecords>,
+    pub(super) steps: Arc<StepRunner>,
+    pub(super) rollback: Arc<Rollback>,
+    pub(super) facts: Arc<FactFinder>,
+    pub(super) chats: Arc<Chats>,
+    pub(super) monitor: Arc<FileMonitor>,
+    pub(super) home_assistant: Arc<dyn HomeAssistant>,
+    pub(super) journal: Arc<Journal>,
+    pub(super) paths: Arc<Paths>,
+    pub(super) clock: Arc<dyn Clock>,
+}
+
+impl Applier {
+    /// With `made`, it applies only the plan that was made at that time.
+    pub(super) async fn apply(
+        &self,
+        id: FindingId,
+        made: Option<Timestamp>,
+    ) -> Result<(), FixError> {
+        let _changing_house = self.records.changing_house.lock().await;
+        let record = self.records.get(id)?;
+        let plan = record.fix.plan.ok_or(FixError::NoPlan(id))?;
+        self.check_plan(&plan, made)?;
+        self.begin(id, &plan, record.fix.applied.as_ref()).await?;
+        if let Err((number, error)) = self.run_steps(id, &plan).await {
+            let why = format!("Step {number} failed: {}", as_clause(&error));
+            return Err(FixError::GivenUp(self.rollback.give_up(id, &why).await));
+        }
+        let is_checked_again = record.finding.about.is_some();
+        let finishing = self.records.change_fix(id, move |fix| {
+            fix.plan = None;
+            let Some(applied) = &mut fix.applied else { return };
+            applied.outcome = Outcome::Done;
+            if is_checked_again {
+                applied.plan_looks();
+            }
+        });
+        finishing.await?;
+        self.records.set_status(id, FindingStatus::Fixed).await
+    }
+
+    fn check_plan(&self, plan: &Plan, made: Option<Timestamp>) -> Result<(), FixError> {
+        if made.is_some_and(|made| made != plan.made) {
+            return Err(FixError::NewerPlan);
+        }
+        if plan.steps.is_empty() {
+            return Err(FixError::EmptyPlan);
+        }
+        let folder = self.paths.config.clone().unwrap_or_default();
+        for (file, planned_on) in &plan.files {
+            if digest(&std::fs::read_to_string(folder.join(file)).unwrap_or_default())
+                != *planned_on
+            {
+                return Err(FixError::PlanOutdated(file.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Records where the fix begins in the journal and the list of edits, in case brAIn stops in it.
+    async fn begin(
+        &self,
+        id: FindingId,
+        plan: &Plan,
+        earlier: Option<&Applied>,
+    ) -> Result<(), FixError> {
+        let mut applied = Applied::default();
+        if !plan.files.is_empty() || earlier.is_some_and(|earlier| !earlier.plan.files.is_empty()) {
+            let newest = self.monitor.with_snapshots(|it| Ok::<_, FixError>(it.newest_key()?));
+            applied.after_edit = newest.await?;
+        }
+        applied.after_row = self.newest_row().await?;
+        applied.plan = plan.clone();
+        applied.at = self.clock.now();
+        self.records.change_fix(id, |fix| fix.begin(applied)).await
+    }
+
+    async fn newest_row(&self) -> Result<i64, FixError> {
+        self.journal.flush().await;
+        Ok(self.records.database.reader().newest_row()?)
+    }
+
+    /// The error comes with its step's number. Calls are stored as they are made, so that their
+    /// devices can be put back even if brAIn stops in the middle of a step.
+    async fn run_steps(&self, id: FindingId, plan: &Plan) -> Result<(), (usize, FixError)> {
+        let log = Arc::new(CallLog::default());
+        let actor = Actor { observers: vec![log.clone()], ..Actor::fixing(id) };
+        let finished = CancellationToken::new();
+        let running = async {
+            let _finish = finished.drop_guard_ref();
+            for (number, planned) in (1..).zip(&plan.steps) {
+                self.run_step(id, &actor, &planned.step).await.map_err(|error| (number, error))?;
+            }
+            Ok(())
+        };
+        let storing = async {
+            while finished.run_until_cancelled(log.until_grown()).await.is_some() {
+                // The last write below reports a failure.
+                self.store_calls(id, &log).await.ok();
+            }
+            self.store_calls(id, &log).await.map_err(|error| (plan.steps.len(), error))
+        };
+        let (ran, stored) = tokio::join!(running, storing);
+        ran.and(stored)
+    }
+
+    async fn store_calls(&self, id: FindingId, log: &CallLog) -> Result<(), FixError> {
+        let calls = log.calls();
+        let storing = self.records.change_applied(id, |applied| {
+            applied.calls = calls.made;
+            applied.before = calls.states_before;
+        });
+        storing.await
+    }
+
+    async fn run_step(&self, id: FindingId, actor: &Actor, step: &Step) -> Result<(), FixError> {
+        match step {
+            Step::Edit { .. } => self.steps.edit(actor, step).await,
+            Step::Reload { domain } => self.reload(id, actor, step, domain).await,
+            Step::Update { entity_id, changes } => {
+                let reversal = self.reversal_of(entity_id, changes).await?;
+                self.update_entity(id, actor, step, reversal).await
+            }
+            Step::Claude { instructions, contract } => {
+                self.hand_to_claude(id, actor, instructions, contract).await
+            }
+            _ => self.steps.send(actor, step).await,
+        }
+    }
+
+    async fn reload(
+        &self,
+        id: FindingId,
+        actor: &Actor,
+        step: &Step,
+        domain: &str,
+    ) -> Result<(), FixError> {
+        self.steps.check_configuration(actor).await?;
+        self.note_reloads(id, vec![domain.into()]).await?;
+        // The check passes an automation or a script that then does not load, so compare afterwards.
+        let before = self.facts.gather().await?;
+        self.steps.send(actor, step).await?;
+        let after = self.facts.gather().await?;
+        match after.unloaded(domain).find(|id| before.unloaded(domain).all(|known| known != *id)) {
+            Some(broken) => Err(FixError::NotLoaded(broken.to_string())),
+            None => Ok(()),
+        }
+    }
+
+    /// An undo reloads these domains again.
+    async fn note_reloads(&self, id: FindingId, domains: Vec<String>) -> Result<(), FixError> {
+        self.records.change_applied(id, |applied| applied.reloaded.extend(domains)).await
+    }
+
+    /// The step that sets these fields of the entity's registry entry back to what they are now.
+    async fn reversal_of(
+        &self,
+        entity_id: &str,
+        changes: &Map<String, Value>,
+    ) -> Result<Step, FixError> {
+        let command = json!({ "type": "config/entity_registry/get", "entity_id": entity_id });
+        let entry = self.home_assistant.command(command).await?;
+        let present =
+            |key: &str| entry.get(key.trim_start_matches("new_")).cloned().unwrap_or_default();
+        let id_afterwards =
+            changes.get("new_entity_id").and_then(Value::as_str).unwrap_or(entity_id);
+        Ok(Step::Update {
+            entity_id: id_afterwards.into(),
+            changes: changes.keys().map(|key| (key.clone(), present(key))).collect(),
+        })
+    }
+
+    async fn update_entity(
+        &self,
+        id: FindingId,
+        actor: &Actor,
+        step: &Step,
+        reversal: Step,
+    ) -> Result<(), FixError> {
+        // Store the reversal first, in case brAIn stops while the step is under way.
+        self.records.change_applied(id, |applied| applied.reversals.push(reversal)).await?;
+        let sent = self.steps.send(actor, step).await;
+        if sent.is_err() {
+            // The new id may be another entity's, and the reversal would then rename that one.
+            self.records.change_applied(id, |applied| drop(applied.reversals.pop())).await?;
+        }
+        sent
+    }
+
+    async fn hand_to_claude(
+        &self,
+        id: FindingId,
+        actor: &Actor,
+        instructions: &str,
+        contract: &Contract,
+    ) -> Result<(), FixError> {
+        let (mut options, background) =
+            session_about(&self.chats, &self.records.get(id)?, Channel::Fix, "Fix")?;
+        options.restrictions.contract = Some(contract.clone());
+        options.observers.clone_from(&actor.observers);
+        let reloads = contract.calls.iter().filter_map(|call| call.service.strip_suffix(".reload"));
+        self.note_reloads(id, reloads.map(Into::into).collect()).await?;
+        let first_row = self.newest_row().await?;
+        let prompt = Prompt {
+            shown: instructions.into(),
+            sent: format!("{background}\n{KEEPING_TO}\n{}\n\n{instructions}", json!(contract)),
+        };
+        let words = self.chats.run(options, prompt).await?.words;
+        let rows = self.changes_after(first_row, actor).await?;
+        let note = note_on_refusals(&rows);
+        if !rows.iter().any(|row| row.outcome == brain_store::Outcome::Done) {
+            return Err(FixError::ClaudeChangedNothing(note.unwrap_or(words)));
+        }
+        self.records.change_applied(id, |applied| applied.trouble = note).await?;
+        if contract.files.is_empty() {
+            return Ok(());
+        }
+        self.steps.check_configuration(actor).await
+    }
+
+    async fn changes_after(&self, row: i64, actor: &Actor) -> Result<Vec<Entry>, FixError> {
+        let mut filter = Filter::default();
+        filter.agent = Some(actor.name.clone());
+        filter.after = row;
+        self.journal.flush().await;
+        Ok(self.records.database.reader().journal(&filter)?)
+    }
+}
+
+fn note_on_refusals(rows: &[Entry]) -> Option<String> {
+    let refused = rows.iter().filter(|row| row.outcome == brain_store::Outcome::Refused);
+    let refused: Vec<_> =
+        refused.map(|row| format!("{} {}", row.asked.what, row.asked.targets.join(", "))).collect();
+    if refused.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "Claude tried what the plan does not list, and was refused: {}.",
+        refused.join("; ")
+    ))
+}

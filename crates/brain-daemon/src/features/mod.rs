@@ -1,0 +1,31 @@
+//! What brAIn does besides gating: fixes, voice, tasks, schedules, cameras, the phone and the doctor.
+
+mod cameras;
+mod card_notices;
+mod chat;
+mod doctor;
+mod fixes;
+mod integration;
+mod phone;
+mod resident;
+mod scheduler;
+mod summary;
+mod tasks;
+mod tripwire;
+mod voice;
+
+pub(crate) use cameras::take_picture;
+pub(crate) use card_notices::CardNotices;
+pub(crate) use chat::start_chat;
+pub(crate) use doctor::Doctor;
+pub use doctor::{Check, Health};
+pub use fixes::FindingOrder;
+pub(crate) use fixes::{FixError, FixParts, Fixes, fix_session_name};
+pub(crate) use integration::Integration;
+pub(crate) use phone::Phone;
+pub(crate) use resident::{Resident, TrippedSensor};
+pub(crate) use scheduler::Scheduler;
+pub use scheduler::{title_of, usual_prompt};
+pub(crate) use tasks::{Task, run_task};
+pub(crate) use tripwire::make_tripwire;
+pub(crate) use voice::{Utterance, answer_aloud};

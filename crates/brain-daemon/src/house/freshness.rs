@@ -1,0 +1,104 @@
+//! Whether the current view knows of every change to the house.
+//!
+//! Each event that may change what leads to what raises a counter, the generation. Each view is
+//! published with the generation at which its reading began. A request notes the generation when it
+//! arrives, and waits for a view of that generation or a later one.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use brain_policy::internal::Impact;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::view::View;
+use crate::base::Rejection;
+
+/// With more stale entities than this, reading the whole house is quicker.
+const MAX_STALE_ENTITIES: usize = 100;
+
+/// What the next reading must cover.
+#[derive(Default)]
+pub(super) struct Stale {
+    pub(super) entities: BTreeSet<String>,
+    pub(super) is_whole_house: bool,
+    /// Whether entities came or went, as they do in the middle of a reload.
+    pub(super) is_reloading: bool,
+}
+
+#[derive(Default)]
+pub(super) struct HouseState {
+    pub(super) view: Option<Arc<View>>,
+    /// Why Home Assistant can't be used.
+    pub(super) down: Option<String>,
+    pub(super) generation: u64,
+    /// The generation that `view` knows of.
+    pub(super) loaded_generation: u64,
+    /// The generation that a request is waiting for.
+    pub(super) wanted_generation: u64,
+    /// The generation that includes the effect of every request that was sent.
+    pub(super) written_generation: u64,
+    pub(super) stale: Stale,
+    /// Requests that were sent and may be reshaping the house now.
+    pub(super) writes_in_flight: usize,
+    /// How many reloads have ended.
+    pub(super) reloads: u64,
+    /// The number of the last ping that Home Assistant has answered.
+    pub(super) pings_answered: u64,
+    /// Every event from before this moment has been heard.
+    pub(super) heard_until: Option<Instant>,
+}
+
+impl HouseState {
+    pub(super) fn is_up(&self) -> bool {
+        self.down.is_none() && self.view.is_some()
+    }
+
+    pub(super) fn usable_view(&self) -> Result<Arc<View>, Rejection> {
+        match (&self.down, &self.view) {
+            (None, Some(view)) => Ok(view.clone()),
+            (Some(cause), _) => Err(Rejection::HouseDown(cause.clone())),
+            (None, None) => Err(Rejection::HouseDown("brAIn is still reading the house".into())),
+        }
+    }
+
+    pub(super) fn invalidate(&mut self, impact: Impact) {
+        match impact {
+            Impact::None => return,
+            Impact::Entity(id) if self.stale.entities.len() < MAX_STALE_ENTITIES => {
+                self.stale.entities.insert(id);
+            }
+            Impact::Entity(_) | Impact::House => self.stale.is_whole_house = true,
+            Impact::Reload => {
+                self.stale.is_whole_house = true;
+                self.stale.is_reloading = true;
+            }
+        }
+        self.generation += 1;
+    }
+}
+
+/// The state, shared so that tasks can wait for it to change.
+#[derive(Default)]
+pub(super) struct Freshness(watch::Sender<HouseState>);
+
+impl Freshness {
+    pub(super) fn get(&self) -> watch::Ref<'_, HouseState> {
+        self.0.borrow()
+    }
+
+    pub(super) fn update(&self, change: impl FnOnce(&mut HouseState)) {
+        self.0.send_modify(change);
+    }
+
+    pub(super) fn invalidate(&self, impact: Impact) {
+        if impact != Impact::None {
+            self.update(|state| state.invalidate(impact));
+        }
+    }
+
+    pub(super) async fn wait_until(&self, condition: impl FnMut(&HouseState) -> bool) {
+        // This fails only without a sender, and `self` is one.
+        self.0.subscribe().wait_for(condition).await.ok();
+    }
+}

@@ -1,0 +1,115 @@
+//! Building a gate from a house and the settings. It takes up to seconds, so it runs on another thread.
+
+use std::sync::Arc;
+
+use brain_policy::{Gate, House, Pins};
+use brain_store::StoreError;
+
+use super::settings::Snapshot;
+use super::view::View;
+use crate::base::{FindingKind, Findings, Topic, run_blocking};
+
+/// The store's key for the entities that each list has matched, which stay on it through a rename.
+const PINS: &str = "pins";
+const NOTHING_PROTECTED: &str =
+    "Nothing is protected. List your locks, alarm and garage under protected_entities.";
+
+pub(super) struct GateBuilder {
+    findings: Findings,
+    /// As they are in the store.
+    pins: Pins,
+    /// The warnings that have findings. `None` until the first gate is built.
+    reported: Option<Vec<String>>,
+}
+
+/// A gate that follows no earlier one.
+pub(super) fn first_gate(house: House, settings: &Snapshot, pins: &Pins) -> Gate {
+    let house = Arc::new(house);
+    let gate = Gate::resume(house.clone(), settings.for_gate(), pins);
+    with_error_of(settings, gate.unwrap_or_else(|error| Gate::refusing_changes(house, &error)))
+}
+
+fn next_gate(old: &View, house: Option<House>, settings: &Snapshot) -> Gate {
+    let gate = house.map_or_else(|| old.gate.clone(), |house| old.gate.with_house(house));
+    if old.settings_version == settings.version {
+        return gate;
+    }
+    let changed = gate.with_settings(settings.for_gate());
+    with_error_of(settings, changed.unwrap_or_else(|error| gate.with_corrupt_settings(&error)))
+}
+
+fn with_error_of(settings: &Snapshot, gate: Gate) -> Gate {
+    match &settings.error {
+        Some(error) => gate.with_corrupt_settings(error),
+        None => gate,
+    }
+}
+
+/// What in the settings or the house is not as the owner meant.
+fn warnings(gate: &Gate, settings: &Snapshot) -> Vec<String> {
+    let mut warnings = gate.warnings();
+    warnings.extend_from_slice(gate.house().gaps());
+    if let Some(error) = &settings.error {
+        warnings.push(format!("Every change is refused until the settings are mended: {error}."));
+    }
+    if settings.settings.guarded_entities().next().is_none() {
+        warnings.push(NOTHING_PROTECTED.into());
+    }
+    warnings
+}
+
+/// What a new view is made from.
+pub(super) enum Basis {
+    First(House),
+    NewHouse(Arc<View>, House),
+    NewSettings(Arc<View>),
+}
+
+impl GateBuilder {
+    pub(super) fn new(findings: Findings) -> Result<Self, StoreError> {
+        let pins = findings.database.reader().kept(PINS)?.unwrap_or_default();
+        Ok(Self { findings, pins, reported: None })
+    }
+
+    pub(super) fn pins(&self) -> Pins {
+        self.pins.clone()
+    }
+
+    pub(super) async fn build(&mut self, basis: Basis, settings: Snapshot) -> Arc<View> {
+        let pins = self.pins();
+        let (view, warnings) = run_blocking(move || {
+            let gate = match basis {
+                Basis::First(house) => first_gate(house, &settings, &pins),
+                Basis::NewHouse(old, house) => next_gate(&old, Some(house), &settings),
+                Basis::NewSettings(old) => next_gate(&old, None, &settings),
+            };
+            let warnings = warnings(&gate, &settings);
+            (View::new(gate, settings.version), warnings)
+        })
+        .await;
+        self.store_pins(view.gate.pins()).await;
+        self.report(warnings);
+        view.into()
+    }
+
+    /// If they can't be stored, the next gate tries again.
+    async fn store_pins(&mut self, pins: Pins) {
+        let database = &self.findings.database;
+        if pins != self.pins && database.write(|store| store.keep(PINS, &pins)).await.is_ok() {
+            self.pins = pins;
+        }
+    }
+
+    fn report(&mut self, warnings: Vec<String>) {
+        if self.reported.as_ref() == Some(&warnings) {
+            return;
+        }
+        for warning in &warnings {
+            if !self.reported.iter().flatten().any(|known| known == warning) {
+                self.findings.raise(FindingKind::Settings, warning, warning, "");
+            }
+        }
+        self.findings.retain(FindingKind::Settings, warnings.clone());
+        self.reported = Some(warnings);
+    }
+}

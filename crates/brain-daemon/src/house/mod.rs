@@ -1,0 +1,19 @@
+//! The gate on the house and the settings as they are now. No change is decided on an old one.
+
+mod freshness;
+mod gates;
+mod live;
+mod reader;
+mod saving;
+mod settings;
+mod splice;
+mod states;
+mod view;
+mod watcher;
+
+pub(crate) use live::{DecisionLock, LiveHouse, PendingWrite};
+pub(crate) use saving::SettingsEditor;
+pub use settings::SettingsFile;
+pub(crate) use settings::{LiveSettings, LoadError};
+pub(crate) use view::View;
+pub(crate) use watcher::{HouseEvent, follow};

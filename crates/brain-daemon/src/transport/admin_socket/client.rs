@@ -1,0 +1,147 @@
+//! The command line's side of the admin socket.
+
+use std::io::{self, BufRead, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use brain_agent::{Plan, at_socket};
+use brain_policy::Routine;
+use brain_snapshots::Handed;
+use brain_store::Report;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::protocol::{AdminRequest, Running, SOCKET};
+use crate::approvals::Reply;
+use crate::base::DaemonError;
+use crate::features::{Check, FindingOrder};
+use crate::sessions::{ChatEvent, Message};
+
+const ANSWER_TIME: Duration = Duration::from_secs(300);
+
+/// The owner's way to a running daemon, for one request.
+#[doc(alias = "AdminClient")]
+pub struct Door(io::BufReader<std::os::unix::net::UnixStream>);
+
+impl Door {
+    /// `None` if no daemon is running on this state folder.
+    pub fn open(state: &Path) -> Result<Option<Self>, DaemonError> {
+        match at_socket(&state.join(SOCKET), std::os::unix::net::UnixStream::connect) {
+            Ok(stream) => Ok(Some(Self(io::BufReader::new(stream)))),
+            Err(error) => match error.kind() {
+                ErrorKind::NotFound | ErrorKind::ConnectionRefused => Ok(None),
+                ErrorKind::PermissionDenied => Err(DaemonError::at_path(
+                    state,
+                    "only the user that runs `brain serve` may do this",
+                )),
+                _ => Err(DaemonError::at_path(state, error)),
+            },
+        }
+    }
+
+    /// Has the daemon write what it has yet to write to the journal.
+    pub fn flush(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::Flush)
+    }
+
+    /// Its config folder and its settings.
+    pub fn describe(self) -> Result<Running, DaemonError> {
+        self.request(&AdminRequest::Describe)
+    }
+
+    /// Ends a token, its connections and its cards.
+    pub fn revoke(self, token: i64) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::Revoke { token })
+    }
+
+    /// Answers a waiting card, and returns what was done, in words.
+    pub fn answer(self, card: i64, reply: Reply) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::Answer { card, reply })
+    }
+
+    /// Makes the tripwire unless brAIn has made one already, and returns its entity id.
+    pub fn make_tripwire(self) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::MakeTripwire)
+    }
+
+    /// Opens a terminal session, which this process must then become.
+    pub fn terminal(self) -> Result<Plan, DaemonError> {
+        self.request(&AdminRequest::Terminal)
+    }
+
+    /// Sends Claude a message. The events go on until [`ChatEvent::Ended`], and dropping them
+    /// interrupts the answer.
+    pub fn ask(
+        mut self,
+        message: Message,
+    ) -> Result<impl Iterator<Item = Result<ChatEvent, DaemonError>>, DaemonError> {
+        self.send(&AdminRequest::Ask(message), None)?;
+        Ok(std::iter::repeat_with(move || self.receive()))
+    }
+
+    /// Hands the files at these absolute paths to Claude's user.
+    pub fn own(self, paths: Vec<PathBuf>, recursive: bool) -> Result<Handed, DaemonError> {
+        self.request(&AdminRequest::Own { paths, recursive })
+    }
+
+    /// Has the daemon record or put back whatever sessions have written.
+    pub fn check_files(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::CheckFiles)
+    }
+
+    /// Runs the house checks.
+    pub fn check_house(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::CheckHouse)
+    }
+
+    /// Carries out an order on a finding, which the store then shows.
+    pub fn finding(mut self, id: i64, order: FindingOrder) -> Result<(), DaemonError> {
+        self.send(&AdminRequest::Finding { id, order }, None).and_then(|()| self.receive())
+    }
+
+    /// Runs a routine now, and returns its report.
+    pub fn run(mut self, routine: Routine) -> Result<Report, DaemonError> {
+        self.send(&AdminRequest::Run(routine), None).and_then(|()| self.receive())
+    }
+
+    /// Runs the doctor's checks.
+    pub fn examine(self) -> Result<Vec<Check>, DaemonError> {
+        self.request(&AdminRequest::Doctor)
+    }
+
+    /// The judge's model's answer to a prompt.
+    pub fn ask_model(self, prompt: String, schema: Value) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::AskModel { prompt, schema })
+    }
+
+    fn request<T: DeserializeOwned>(mut self, request: &AdminRequest) -> Result<T, DaemonError> {
+        self.send(request, Some(ANSWER_TIME)).and_then(|()| self.receive())
+    }
+
+    fn send(
+        &mut self,
+        request: &AdminRequest,
+        timeout: Option<Duration>,
+    ) -> Result<(), DaemonError> {
+        let line = serde_json::to_string(request).map_err(DaemonError::other)? + "\n";
+        let stream = self.0.get_mut();
+        stream
+            .set_read_timeout(timeout)
+            .and_then(|()| stream.write_all(line.as_bytes()))
+            .map_err(no_answer)
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<T, DaemonError> {
+        let mut line = String::new();
+        if self.0.read_line(&mut line).map_err(no_answer)? == 0 {
+            return Err(no_answer("it has stopped"));
+        }
+        serde_json::from_str::<Result<T, String>>(&line)
+            .map_err(no_answer)?
+            .map_err(DaemonError::Other)
+    }
+}
+
+fn no_answer(cause: impl std::fmt::Display) -> DaemonError {
+    DaemonError::Other(format!("the daemon did not answer: {cause}"))
+}

@@ -1,0 +1,44 @@
+//! What the `brain` command can ask of the daemon.
+
+use std::path::PathBuf;
+
+use brain_policy::Routine;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::approvals::Reply;
+use crate::features::FindingOrder;
+use crate::sessions::Message;
+
+pub(super) const SOCKET: &str = "owner.sock";
+
+/// What a running daemon was started with.
+#[derive(Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Running {
+    /// Home Assistant's config folder, if it was given.
+    pub config_dir: Option<PathBuf>,
+    /// The settings file, which need not exist.
+    pub settings: PathBuf,
+    /// The lines in force, from that file and from `--protect`.
+    pub protected_entities: Vec<String>,
+}
+
+/// [`Door`](super::Door) has a method for each. The answer to `Ask` is a line for each event.
+#[derive(Serialize, Deserialize)]
+pub(super) enum AdminRequest {
+    Flush,
+    Describe,
+    Revoke { token: i64 },
+    Answer { card: i64, reply: Reply },
+    MakeTripwire,
+    Terminal,
+    Ask(Message),
+    Own { paths: Vec<PathBuf>, recursive: bool },
+    CheckFiles,
+    CheckHouse,
+    Finding { id: i64, order: FindingOrder },
+    Run(Routine),
+    Doctor,
+    AskModel { prompt: String, schema: Value },
+}

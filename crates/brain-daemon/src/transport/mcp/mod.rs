@@ -1,0 +1,13 @@
+//! The MCP server. Each tool makes ordinary API requests, which meet the gate like any other.
+
+mod arguments;
+mod calls;
+mod find;
+mod results;
+mod server;
+mod stdio;
+mod tools;
+
+pub(super) use server::{McpApi, handle};
+pub use stdio::serve_stdio;
+pub(crate) use tools::ToolParts;

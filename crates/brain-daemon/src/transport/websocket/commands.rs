@@ -1,0 +1,177 @@
+//! Taking one agent's commands through the authorizer to Home Assistant, and its messages back.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use brain_policy::ApiRequest;
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+
+use super::agent_socket::{AgentSocket, Closed};
+use crate::approvals::Waiter;
+use crate::authorize::{Attempt, Authorizer, Request};
+use crate::base::{Principal, Rejection, limits};
+use crate::forward::{WebSocketForwarder, error_message};
+
+/// A command that has been through the authorizer.
+struct Judged {
+    id: u64,
+    request: Arc<ApiRequest>,
+    attempt: Result<Attempt, Rejection>,
+}
+
+/// What becomes of a command once it has been read.
+enum Intent {
+    Authorize {
+        id: u64,
+        request: ApiRequest,
+    },
+    /// The gateway answers it by itself, with this message.
+    Answer(String),
+}
+
+pub(super) struct CommandRelay<'a> {
+    socket: &'a mut AgentSocket,
+    principal: &'a Arc<Principal>,
+    authorizer: &'a Arc<Authorizer>,
+    forwarder: WebSocketForwarder,
+    last_id: u64,
+    /// The one command that is being decided. It is a task of its own, so that an agent that reads
+    /// slowly can't keep it waiting while it holds the decision lock.
+    deciding: JoinSet<Judged>,
+    /// The commands that wait for a card.
+    held: JoinSet<Judged>,
+}
+
+impl<'a> CommandRelay<'a> {
+    pub(super) fn new(
+        socket: &'a mut AgentSocket,
+        principal: &'a Arc<Principal>,
+        authorizer: &'a Arc<Authorizer>,
+        forwarder: WebSocketForwarder,
+    ) -> Self {
+        Self {
+            socket,
+            principal,
+            authorizer,
+            forwarder,
+            last_id: 0,
+            deciding: JoinSet::new(),
+            held: JoinSet::new(),
+        }
+    }
+
+    /// Commands are decided and sent in order. Only one that waits for a card is overtaken.
+    pub(super) async fn run(mut self) -> Result<(), Closed> {
+        let mut unread = VecDeque::new();
+        loop {
+            while let Some(command) = unread.pop_front_if(|_| self.deciding.is_empty()) {
+                match self.read(command) {
+                    Intent::Authorize { id, request } => self.decide(id, request.into()),
+                    Intent::Answer(message) => self.socket.send(message).await?,
+                }
+            }
+            tokio::select! {
+                biased;
+                Some(judged) = self.deciding.join_next() => self.settle(judged?).await?,
+                Some(judged) = self.held.join_next() => self.settle(judged?).await?,
+                message = self.forwarder.next_message() => self.socket.send(message?).await?,
+                message = self.socket.receive(), if self.deciding.is_empty() => match message? {
+                    Value::Array(commands) => unread.extend(commands),
+                    command => unread.push_back(command),
+                },
+            }
+        }
+    }
+
+    fn read(&mut self, mut command: Value) -> Intent {
+        let given_id = command.get("id");
+        let name = command.get("type").and_then(Value::as_str);
+        let Some((id, name)) = given_id.and_then(Value::as_u64).filter(|id| *id > 0).zip(name)
+        else {
+            let message = "A command needs an id above 0 and a type.";
+            return Intent::Answer(error_message(given_id, "invalid_format", message));
+        };
+        let error = |code, message: &str| Intent::Answer(error_message(id, code, message));
+        if id <= self.last_id {
+            return error("id_reuse", "Each id must be higher than the last.");
+        }
+        self.last_id = id;
+        match name {
+            // Its one feature lets a server send several messages in a frame, and need not be used.
+            "supported_features" => {
+                let success =
+                    json!({ "id": id, "type": "result", "success": true, "result": null });
+                return Intent::Answer(success.to_string());
+            }
+            // With this answer ha-mcp uses Home Assistant's own commands, which the gate can see into.
+            "ha_mcp_tools/info" => return error("unknown_command", "Unknown command."),
+            "unsubscribe_events" => {
+                if self.end_subscription(&mut command).is_none() {
+                    return error("not_found", "Subscription not found.");
+                }
+            }
+            _ if self.forwarder.is_full() => {
+                let max = limits::OPEN_PER_SOCKET;
+                let message = format!("This connection has {max} commands and subscriptions open.");
+                return error("not_allowed", &message);
+            }
+            _ => {}
+        }
+        match ApiRequest::websocket(command) {
+            Ok(request) => Intent::Authorize { id, request },
+            Err(cause) => error(
+                "not_allowed",
+                &self.authorizer.unreadable(self.principal, &cause).to_string(),
+            ),
+        }
+    }
+
+    /// Puts Home Assistant's id for the subscription in `command`. `None` if there is no such one.
+    fn end_subscription(&mut self, command: &mut Value) -> Option<()> {
+        let subscription = command.get_mut("subscription")?;
+        *subscription = self.forwarder.end_subscription(subscription.as_u64()?)?.into();
+        Some(())
+    }
+
+    fn decide(&mut self, id: u64, request: Arc<ApiRequest>) {
+        let authorizer = self.authorizer.clone();
+        let principal = self.principal.clone();
+        self.deciding.spawn(async move {
+            let attempt =
+                authorizer.try_authorize(&principal, &Request::Api(request.clone())).await;
+            Judged { id, request, attempt }
+        });
+    }
+
+    /// Sends a command, refuses it, or sets it aside until its card is answered.
+    async fn settle(&mut self, Judged { id, request, attempt }: Judged) -> Result<(), Closed> {
+        let rejection = match attempt {
+            Ok(Attempt::Authorized(authorized)) => {
+                return Ok(self.forwarder.forward(id, &request, authorized).await?);
+            }
+            Ok(Attempt::Waiting(waiter)) => match self.hold(id, request, waiter) {
+                Ok(()) => return Ok(()),
+                Err(rejection) => rejection,
+            },
+            Err(rejection) => rejection,
+        };
+        self.socket.send(error_message(id, "not_allowed", &rejection.to_string())).await
+    }
+
+    fn hold(&mut self, id: u64, request: Arc<ApiRequest>, waiter: Waiter) -> Result<(), Rejection> {
+        let text = request.to_json().to_string();
+        let values = limits::memory_for_values(&text)
+            .map_err(|error| Rejection::TooLarge(error.to_string()))?;
+        let quota = self.principal.quota.request(values + text.len() * limits::MEMORY_PER_BYTE)?;
+        let authorizer = self.authorizer.clone();
+        let principal = self.principal.clone();
+        self.held.spawn(async move {
+            let _quota = quota;
+            let whole = Request::Api(request.clone());
+            let authorized = authorizer.wait_and_authorize(&principal, &whole, waiter).await;
+            Judged { id, request, attempt: authorized.map(Attempt::Authorized) }
+        });
+        Ok(())
+    }
+}
