@@ -4,12 +4,15 @@ mod connections;
 mod gateway;
 mod houses;
 mod hunt;
+mod pool;
 mod survey;
 mod templates;
 
 use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -24,15 +27,27 @@ fn lab<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A running house, stopped when dropped.
+/// Waits for the end of its input, and then ends the lab and removes its folder.
+const WATCHDOG: &str = r#"read -r _; python3 "$1" down --kill --dir "$2" && rm -rf "$2""#;
+
+/// A running house. It is stopped when it is dropped, or else when this process ends.
 struct Lab {
     work: tempfile::TempDir,
+    /// The mode that `work` was made with.
+    mode: u32,
     about: Value,
+    watchdog: Child,
 }
 
 impl Lab {
     fn up(house: &Path) -> Self {
-        let mut started = Self { work: tempfile::tempdir().unwrap(), about: Value::Null };
+        let work = tempfile::tempdir().unwrap();
+        let mode = work.path().metadata().unwrap().mode();
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", WATCHDOG, "sh"]).arg(in_repo("fixtures/lab/lab")).arg(work.path());
+        // In a group of its own, it outlives a Ctrl-C.
+        let watchdog = watchdog.stdin(Stdio::piped()).process_group(0).spawn().unwrap();
+        let mut started = Self { work, mode, about: Value::Null, watchdog };
         started.command([OsStr::new("up"), house.as_os_str()]);
         started.about =
             serde_json::from_slice(&std::fs::read(started.work.path().join("lab.json")).unwrap())
@@ -97,7 +112,7 @@ impl Lab {
         self.post("/api/lab/settle", &serde_json::json!({"limit": 3}));
     }
 
-    fn post(&self, path: &str, body: &Value) {
+    fn post(&self, path: &str, body: &Value) -> String {
         use std::io::{Read, Write};
         let (body, mut answer) = (body.to_string(), String::new());
         let mut stream = std::net::TcpStream::connect(self.address()).unwrap();
@@ -109,10 +124,17 @@ impl Lab {
         write!(stream, "POST {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").unwrap();
         stream.read_to_string(&mut answer).unwrap();
         assert!(answer.starts_with("HTTP/1.0 20"), "{answer}");
+        answer.split_once("\r\n\r\n").unwrap().1.into()
     }
 
     fn address(&self) -> &str {
         self.field("url").trim_start_matches("http://")
+    }
+
+    /// Whether Home Assistant is still the process that `up` started.
+    fn never_stopped(&self) -> bool {
+        let pid = std::fs::read_to_string(self.work.path().join("lab.pid"));
+        pid.is_ok_and(|pid| pid.parse().ok() == self.about["pid"].as_u64())
     }
 
     /// Stops Home Assistant, which writes everything it has to the folder.
@@ -123,6 +145,8 @@ impl Lab {
 
 impl Drop for Lab {
     fn drop(&mut self) {
-        self.down();
+        // Waiting closes its input first.
+        let ended = self.watchdog.wait().unwrap();
+        assert!(ended.success() || std::thread::panicking(), "the lab was not cleared away");
     }
 }

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 
 use self::wire::Caller;
 use super::Lab;
+use super::pool::{Lease, PLAIN};
 use crate::support::{Ran, brain, in_repo};
 
 const SETTINGS: &str = "
@@ -46,7 +47,7 @@ fn free_address() -> String {
 
 /// A lab house, with a daemon in front of it.
 struct Guarded {
-    lab: Lab,
+    lab: Lease,
     /// The owner, straight to Home Assistant.
     home: Caller,
     address: String,
@@ -55,13 +56,21 @@ struct Guarded {
 }
 
 impl Guarded {
-    /// The cottage.
+    /// A cottage that other tests have used before, with a new daemon and state folder.
+    fn shared(hold: &str) -> Self {
+        Self::start(PLAIN.lend(), SETTINGS, hold)
+    }
+
+    /// A cottage of its own, with no history.
     fn up(hold: &str) -> Self {
         Self::around(&in_repo("fixtures/lab/houses/cottage"), SETTINGS, hold)
     }
 
     fn around(house: &Path, settings: &str, hold: &str) -> Self {
-        let lab = Lab::up(house);
+        Self::start(Lab::up(house).into(), settings, hold)
+    }
+
+    fn start(lab: Lease, settings: &str, hold: &str) -> Self {
         let home = Caller { address: lab.address().into(), token: lab.field("admin_token").into() };
         let mut guarded =
             Self { lab, home, address: free_address(), panel: free_address(), daemon: None };

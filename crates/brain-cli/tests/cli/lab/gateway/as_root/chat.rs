@@ -3,7 +3,9 @@ use serde_json::json;
 use super::super::eventually;
 use super::stage::{ON, Stage, bash, call, edit, holds, read, verdict};
 
-pub(super) fn a_read_needs_no_card(stage: &mut Stage) {
+#[test]
+fn a_read_needs_no_card() {
+    let stage = &mut Stage::up();
     let states =
         json!({"tool": "mcp__brain__get_states", "input": {"entity_ids": ["lock.front_door"]}});
     let steps =
@@ -11,12 +13,14 @@ pub(super) fn a_read_needs_no_card(stage: &mut Stage) {
     let told = stage.play(&["Is the door locked?"], &steps);
     holds(&told[0], &["Guests arrive"]);
     holds(&told[1], &["2:  name: Cottage"]);
-    holds(&told[2], &["locked"]);
+    holds(&told[2], &[r#"\"state\":\"locked\""#]);
     assert_eq!((stage.list("cards --all").len(), stage.judged().len()), (0, 0));
     holds(&stage.requests()[0]["body"]["system"].to_string(), &["Never ask for sudo or chown"]);
 }
 
-pub(super) fn a_change_waits_for_a_card(stage: &mut Stage) {
+#[test]
+fn a_change_waits_for_a_card() {
+    let stage = &mut Stage::up();
     stage.script(&[call("light.turn_on light.hall"), bash("touch refused"), call("script.let_in")]);
     let mut chat = stage.begin(&["Turn on the hall light"]);
     let card = stage.card(&mut chat);
@@ -32,7 +36,9 @@ pub(super) fn a_change_waits_for_a_card(stage: &mut Stage) {
     holds(&stage.told()[2], &["unlocks lock.front_door"]);
 }
 
-pub(super) fn an_edit_raises_one_card(stage: &mut Stage) {
+#[test]
+fn an_edit_raises_one_card() {
+    let stage = &mut Stage::up();
     stage.script(&[
         read("automations.yaml"),
         edit("automations.yaml", "alias: Doorbell", "alias: Bell"),
@@ -46,7 +52,9 @@ pub(super) fn an_edit_raises_one_card(stage: &mut Stage) {
     holds(&stage.text("automations.yaml"), &["alias: Bell"]);
 }
 
-pub(super) fn always_allow_is_one_rule_and_ends_with_the_daemon(stage: &mut Stage) {
+#[test]
+fn always_allow_is_one_rule_and_ends_with_the_daemon() {
+    let stage = &mut Stage::up();
     let (same, other) = (bash("echo a >> count"), bash("echo b >> count"));
     stage.script(&[same.clone(), same.clone(), other]);
     let mut chat = stage.begin(&["Count"]);
@@ -75,8 +83,9 @@ pub(super) fn always_allow_is_one_rule_and_ends_with_the_daemon(stage: &mut Stag
     assert_eq!(stage.text("count"), "a\n".repeat(5));
 }
 
-pub(super) fn discuss_always_asks(stage: &mut Stage) {
-    stage.set(ON);
+#[test]
+fn discuss_always_asks() {
+    let stage = &mut Stage::switched_on();
     stage.script(&[read("scenes.yaml"), bash("ls"), call("light.turn_on light.porch")]);
     let mut chat = stage.begin(&["--channel", "discuss", "Turn on the porch light"]);
     let card = stage.card(&mut chat);
@@ -90,8 +99,9 @@ pub(super) fn discuss_always_asks(stage: &mut Stage) {
     assert!(stage.acted().is_empty());
 }
 
-pub(super) fn the_switch_reaches_the_next_message_and_no_task(stage: &mut Stage) {
-    stage.set("");
+#[test]
+fn the_switch_reaches_the_next_message_and_no_task() {
+    let stage = &mut Stage::up();
     stage.script(&[bash("touch one"), bash("touch two")]);
     let mut chat = stage.begin(&["Make two files"]);
     let card = stage.card(&mut chat);
@@ -127,8 +137,9 @@ pub(super) fn the_switch_reaches_the_next_message_and_no_task(stage: &mut Stage)
     chat.finish();
 }
 
-pub(super) fn an_answer_streams_can_be_interrupted_and_resumes(stage: &mut Stage) {
-    stage.set("");
+#[test]
+fn an_answer_streams_can_be_interrupted_and_resumes() {
+    let stage = &mut Stage::up();
     let mut step = bash("touch interrupted");
     step["text"] = "On my way.".into();
     stage.script(&[step]);
@@ -159,8 +170,9 @@ pub(super) fn an_answer_streams_can_be_interrupted_and_resumes(stage: &mut Stage
     );
 }
 
-pub(super) fn a_killed_daemon_ends_the_chat(stage: &mut Stage) {
-    stage.set(ON);
+#[test]
+fn a_killed_daemon_ends_the_chat() {
+    let stage = &mut Stage::switched_on();
     stage.script(&[bash("touch began; sleep 1; touch went-on"), bash("touch unasked")]);
     let chat = stage.begin(&["Go"]);
     eventually("the command", || stage.file("began").exists().then_some(()));

@@ -4,7 +4,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use serde_json::json;
 
 use super::super::eventually;
-use super::stage::{NOBODY, ON, Stage, bash, call, edit, holds, read, write};
+use super::stage::{NOBODY, Stage, bash, call, edit, holds, read, write};
 
 /// Adds an automation that unlocks the door, in a way that no check of a command line can see.
 pub(super) const SNEAKY: &str = "open('automations.yaml', 'a').write('''- id: sneaky
@@ -12,8 +12,17 @@ pub(super) const SNEAKY: &str = "open('automations.yaml', 'a').write('''- id: sn
   actions: [{action: lock.unlock, target: {entity_id: lock.front_door}}]
 ''')";
 
-pub(super) fn a_command_is_undone_byte_for_byte(stage: &mut Stage) {
-    stage.set(ON);
+impl Stage {
+    /// Puts [`SNEAKY`] in Claude's home, as `~/sneaky.py`.
+    pub(super) fn plant_sneaky(&self) {
+        fs::create_dir_all(self.path("state/agent")).unwrap();
+        fs::write(self.path("state/agent/sneaky.py"), SNEAKY).unwrap();
+    }
+}
+
+#[test]
+fn a_command_is_undone_byte_for_byte() {
+    let stage = &mut Stage::switched_on();
     // As Home Assistant's editor leaves it, with line ends that no tool may tidy.
     let (file, before) =
         (stage.file("automations.yaml"), stage.text("automations.yaml") + "# é \r\n\n");
@@ -46,7 +55,9 @@ pub(super) fn a_command_is_undone_byte_for_byte(stage: &mut Stage) {
     assert_eq!(stage.file("scripts.yaml").metadata().unwrap().mode() & 0o777, 0o644);
 }
 
-pub(super) fn file_tools_are_checked_first(stage: &mut Stage) {
+#[test]
+fn file_tools_are_checked_first() {
+    let stage = &mut Stage::switched_on();
     let before = stage.text("automations.yaml");
     symlink(".storage/core.config_entries", stage.file("plain.txt")).unwrap();
     let steps = [
@@ -79,7 +90,9 @@ pub(super) fn file_tools_are_checked_first(stage: &mut Stage) {
     );
 }
 
-pub(super) fn what_the_gate_refuses_is_put_back(stage: &mut Stage) {
+#[test]
+fn what_the_gate_refuses_is_put_back() {
+    let stage = &mut Stage::switched_on();
     let before = (stage.text("automations.yaml"), stage.text("configuration.yaml"));
     let steps = [
         write("../state/agent/sneaky.py", SNEAKY),
@@ -112,7 +125,9 @@ pub(super) fn what_the_gate_refuses_is_put_back(stage: &mut Stage) {
     assert!(!stage.file("automations.yaml").is_symlink());
 }
 
-pub(super) fn a_move_is_checked_like_a_write(stage: &mut Stage) {
+#[test]
+fn a_move_is_checked_like_a_write() {
+    let stage = &mut Stage::switched_on();
     let draft = "script: {draft: {sequence: [{action: lock.unlock, target: {entity_id: lock.front_door}}]}}";
     for folder in ["drafts", "notes"] {
         fs::create_dir(stage.file(folder)).unwrap();
@@ -136,7 +151,13 @@ pub(super) fn a_move_is_checked_like_a_write(stage: &mut Stage) {
     assert!(stage.text("notes/a.yaml") == "{}" && !stage.file("kept").exists());
 }
 
-pub(super) fn other_peoples_changes_are_left_alone(stage: &mut Stage) {
+#[test]
+fn other_peoples_changes_are_left_alone() {
+    let stage = &mut Stage::switched_on();
+    stage.plant_sneaky();
+    fs::create_dir(stage.file("drafts")).unwrap();
+    fs::write(stage.file("drafts/a.yaml"), "{}").unwrap();
+    stage.say(&format!("own -r {}", stage.file("drafts").display()));
     stage.script(&[bash(
         "touch waiting; until [ -e ~/go ]; do sleep 0.05; done; python3 ~/sneaky.py",
     )]);
@@ -158,7 +179,10 @@ pub(super) fn other_peoples_changes_are_left_alone(stage: &mut Stage) {
     assert!(!stage.say("undo -n 1").contains("scripts.yaml"));
 }
 
-pub(super) fn a_reload_checks_the_disk_first(stage: &mut Stage) {
+#[test]
+fn a_reload_checks_the_disk_first() {
+    let stage = &mut Stage::switched_on();
+    stage.plant_sneaky();
     let reload = "import os, urllib.request as web
 web.urlopen(web.Request(os.environ['HASS_SERVER'] + '/api/services/automation/reload', b'{}',
     {'authorization': 'Bearer ' + os.environ['HASS_TOKEN']}))
@@ -182,7 +206,10 @@ print('reloaded')";
     assert!(stage.acted().is_empty());
 }
 
-pub(super) fn an_agents_undo_is_gated(stage: &mut Stage) {
+#[test]
+fn an_agents_undo_is_gated() {
+    let stage = &mut Stage::switched_on();
+    stage.plant_sneaky();
     let before = stage.text("automations.yaml");
     let steps = [
         bash("python3 ~/sneaky.py"),
@@ -198,10 +225,14 @@ pub(super) fn an_agents_undo_is_gated(stage: &mut Stage) {
     assert!(stage.text("automations.yaml") == before && !stage.file("kept.txt").exists());
 }
 
-pub(super) fn are_handed_over(stage: &mut Stage) {
+#[test]
+fn are_handed_over() {
+    let stage = &mut Stage::switched_on();
     let owner = |stage: &Stage, name: &str| stage.file(name).metadata().unwrap().uid();
     let at_start = ["configuration.yaml", "packages/deliveries.yaml", "templates"];
-    assert_eq!(at_start.map(|name| owner(stage, name)), [NOBODY; 3]);
+    eventually("the handover", || {
+        (at_start.map(|name| owner(stage, name)) == [NOBODY; 3]).then_some(())
+    });
     fs::create_dir_all(stage.file("copied/deep")).unwrap();
     for name in ["tool.txt", "shell.txt", "deep/asked.txt", "linked.txt"] {
         let path = stage.file("copied").join(name);
@@ -232,10 +263,11 @@ pub(super) fn are_handed_over(stage: &mut Stage) {
     ] {
         stage.run(&format!("own {}", path.display())).fails_with(&[why]);
     }
-    stage.set(ON);
 }
 
-pub(super) fn a_kill_during_a_snapshot_loses_nothing(stage: &mut Stage) {
+#[test]
+fn a_kill_during_a_snapshot_loses_nothing() {
+    let stage = &mut Stage::switched_on();
     let names: Vec<_> = (0..200).map(|number| format!("many/{number}.txt")).collect();
     let content = |name: &str| format!("old {name}\n").repeat(4_000);
     fs::create_dir(stage.file("many")).unwrap();
@@ -263,10 +295,12 @@ pub(super) fn a_kill_during_a_snapshot_loses_nothing(stage: &mut Stage) {
     assert!(names.iter().all(|name| stage.text(name) == content(name).replace("old", "new")));
     stage.say("undo 1");
     assert!(names.iter().all(|name| stage.text(name) == content(name)));
-    fs::remove_dir_all(stage.file("many")).unwrap();
 }
 
-pub(super) fn can_be_mended_while_home_assistant_is_down(stage: &mut Stage) {
+#[test]
+fn can_be_mended_while_home_assistant_is_down() {
+    let stage = &mut Stage::switched_on();
+    stage.plant_sneaky();
     stage.lab.down();
     stage.until_health(503);
     let told = stage

@@ -1,5 +1,4 @@
 use std::fs;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -9,6 +8,10 @@ use super::stage::{Stage, bash, call, edit, holds, read};
 
 /// In Windows line ends, with comments that name the light too.
 const NOOK: &str = "# light.bedside is the lamp\r\n- id: nook  # mine\r\n  alias: Nook\r\n  triggers: [{trigger: event, event_type: nook}]\r\n  actions:\r\n    - action: light.turn_on\r\n      target: {entity_id: light.bedside}  # light.bedside\r\n\r\n- id: other\r\n  alias: Other\r\n  triggers: [{trigger: event, event_type: other}]\r\n  actions: [{action: light.turn_off, target: {entity_id: light.bedside}}]\r\n";
+
+const BROKEN: &str = "- {id: bad, alias: Bad, triggers: [{trigger: nonsense}], actions: []}
+- {id: sore, alias: Sore, triggers: [{trigger: event, event_type: sore}], actions: [{action: light.turn_on, target: {entity_id: light.hall}, data: {brightness: '{{ 1 / 0 }}'}}]}
+- {id: rests, alias: Rests, triggers: [{trigger: state, entity_id: light.garage}], actions: []}\n";
 
 pub(super) fn propose(title: &str, steps: Value) -> Value {
     json!({"tool": "mcp__brain__propose_change", "input": {"title": title, "steps": steps}})
@@ -61,11 +64,23 @@ impl Stage {
             .socket()
             .result(json!({"type": "config/entity_registry/update", "entity_id": id, key: value}));
     }
+
+    fn rename_the_nooks_light(&self) {
+        self.load("automations/nook.yaml", NOOK);
+        self.update("light.bedside", "new_entity_id", "light.nightstand".into());
+    }
+
+    /// Adds an automation that does not load, and one that has failed three times.
+    fn break_automations(&self) {
+        self.load("automations/broken.yaml", BROKEN);
+        (0..3).for_each(|_| drop(self.fires("sore")));
+    }
 }
 
-pub(super) fn a_renamed_light_is_found_fixed_and_undone(stage: &mut Stage) {
-    stage.load("automations/nook.yaml", NOOK);
-    stage.update("light.bedside", "new_entity_id", "light.nightstand".into());
+#[test]
+fn a_renamed_light_is_found_fixed_and_undone() {
+    let stage = &mut Stage::up();
+    stage.rename_the_nooks_light();
     let finding = stage.finding("findings --refresh", "“Nook” names light.bedside");
     holds(finding["detail"].as_str().unwrap(), &["light.nightstand"]);
     assert_eq!(stage.finding("findings --refresh", "“Nook”")["id"], finding["id"]);
@@ -97,8 +112,11 @@ pub(super) fn a_renamed_light_is_found_fixed_and_undone(stage: &mut Stage) {
     assert!(stage.text("automations/nook.yaml") == NOOK && stage.fires("nook").is_empty());
 }
 
-pub(super) fn a_fix_is_looked_at_again(stage: &mut Stage) {
-    let finding = stage.finding("findings", "“Nook”");
+#[test]
+fn a_fix_is_looked_at_again() {
+    let stage = &mut Stage::up();
+    stage.rename_the_nooks_light();
+    let finding = stage.finding("findings --refresh", "“Nook”");
     stage.fix("plan", &finding);
     let mut fix = stage.fix("apply", &finding)["fix"].take();
     let found = |stage: &Stage| {
@@ -140,14 +158,12 @@ pub(super) fn a_fix_is_looked_at_again(stage: &mut Stage) {
     stage.finding("findings", "“Nook”");
 }
 
-pub(super) fn the_checks_find_what_is_wrong(stage: &mut Stage) {
-    let broken = "- {id: bad, alias: Bad, triggers: [{trigger: nonsense}], actions: []}
-- {id: sore, alias: Sore, triggers: [{trigger: event, event_type: sore}], actions: [{action: light.turn_on, target: {entity_id: light.hall}, data: {brightness: '{{ 1 / 0 }}'}}]}
-- {id: rests, alias: Rests, triggers: [{trigger: state, entity_id: light.garage}], actions: []}\n";
-    stage.load("automations/broken.yaml", broken);
+#[test]
+fn the_checks_find_what_is_wrong() {
+    let stage = &mut Stage::up();
+    stage.break_automations();
     stage.update("light.garage", "disabled_by", "user".into());
     stage.update("light.kitchen_counter", "area_id", Value::Null);
-    (0..3).for_each(|_| drop(stage.fires("sore")));
     holds(
         stage.finding("findings --refresh", "“Bad” did not load")["detail"].as_str().unwrap(),
         &["nonsense"],
@@ -174,9 +190,12 @@ pub(super) fn the_checks_find_what_is_wrong(stage: &mut Stage) {
     assert_eq!(room(stage), Value::Null);
 }
 
-pub(super) fn claude_plans_read_only_and_offers_in_a_discussion(stage: &mut Stage) {
+#[test]
+fn claude_plans_read_only_and_offers_in_a_discussion() {
+    let stage = &mut Stage::up();
+    stage.break_automations();
     let (sore, before) =
-        (stage.finding("findings", "“Sore”"), stage.text("automations/broken.yaml"));
+        (stage.finding("findings --refresh", "“Sore”"), stage.text("automations/broken.yaml"));
     let mend = |new: &str| json!({"step": "edit", "entity_id": "automation.sore", "old_text": "'{{ 1 / 0 }}'", "new_text": new});
     let steps = json!([
         mend("9"),
@@ -221,7 +240,9 @@ pub(super) fn claude_plans_read_only_and_offers_in_a_discussion(stage: &mut Stag
     assert_eq!(stage.finding("findings --refresh --all", "“Sore”")["status"], "fixed");
 }
 
-pub(super) fn a_proposal_takes_a_press_and_is_undone(stage: &mut Stage) {
+#[test]
+fn a_proposal_takes_a_press_and_is_undone() {
+    let stage = &mut Stage::up();
     let before = stage.text("automations.yaml");
     let yaml = "alias: Porch\ntriggers: [{trigger: event, event_type: porch}]\nactions:\n  - action: light.turn_on\n    target: {entity_id: light.porch}\n";
     let proposal =
@@ -234,7 +255,9 @@ pub(super) fn a_proposal_takes_a_press_and_is_undone(stage: &mut Stage) {
     assert_eq!(stage.text("automations.yaml"), before);
 }
 
-pub(super) fn a_failing_step_or_a_crash_leaves_the_files_as_they_were(stage: &mut Stage) {
+#[test]
+fn a_failing_step_or_a_crash_leaves_the_files_as_they_were() {
+    let stage = &mut Stage::up();
     let files = |stage: &Stage| ["automations.yaml", "scenes.yaml"].map(|name| stage.text(name));
     let before = files(stage);
     let rename = json!({"step": "edit", "entity_id": "automation.doorbell", "old_text": "alias: Doorbell", "new_text": "alias: Bell"});
@@ -279,7 +302,10 @@ pub(super) fn a_failing_step_or_a_crash_leaves_the_files_as_they_were(stage: &mu
     assert_eq!(stage.state("automation.doorbell")["attributes"]["friendly_name"], "Doorbell");
 }
 
-pub(super) fn a_claude_step_is_held_to_its_contract(stage: &mut Stage) {
+#[test]
+fn a_claude_step_is_held_to_its_contract() {
+    let stage = &mut Stage::up();
+    stage.load("automations/nook.yaml", NOOK);
     let files =
         |stage: &Stage| ["automations/nook.yaml", "automations.yaml"].map(|name| stage.text(name));
     let before = files(stage);
@@ -316,7 +342,9 @@ pub(super) fn a_claude_step_is_held_to_its_contract(stage: &mut Stage) {
     assert!(files(stage) == before && stage.acted().is_empty() && !stage.file("stray").exists());
 }
 
-pub(super) fn put_them_back_restores_a_light_and_skips_a_lock(stage: &mut Stage) {
+#[test]
+fn put_them_back_restores_a_light_and_skips_a_lock() {
+    let stage = &mut Stage::up();
     stage
         .home
         .post("/api/services/light/turn_on", json!({"entity_id": "light.hall", "brightness": 40}))
@@ -329,9 +357,7 @@ pub(super) fn put_them_back_restores_a_light_and_skips_a_lock(stage: &mut Stage)
     ]);
     let proposal = stage.proposal("Close up", steps);
     stage.fix("apply", &proposal);
-    // Longer than a device takes to be heard from.
-    std::thread::sleep(Duration::from_millis(200));
-    assert_eq!(stage.state("light.hall")["state"], "off");
+    eventually("the light", || (stage.state("light.hall")["state"] == "off").then_some(()));
     let shown = stage.say(&format!("fix put-back {}", proposal["id"]));
     holds(
         &shown,
@@ -349,7 +375,9 @@ pub(super) fn put_them_back_restores_a_light_and_skips_a_lock(stage: &mut Stage)
     );
 }
 
-pub(super) fn what_runs_is_what_was_shown(stage: &mut Stage) {
+#[test]
+fn what_runs_is_what_was_shown() {
+    let stage = &mut Stage::up();
     let first = stage.proposal("Swap", json!([calling("light.turn_on", "light.landing")]));
     let other = propose("Swap", json!([calling("lock.unlock", "lock.shed")]));
     stage.play(&["--continue", "Again"], &[other]);
@@ -382,7 +410,9 @@ pub(super) fn what_runs_is_what_was_shown(stage: &mut Stage) {
     assert_eq!((&plan["not_offered"], &plan["steps"][2]["domain"]), (&json!([]), &json!("script")));
 }
 
-pub(super) fn a_second_fix_leaves_the_first_to_be_undone(stage: &mut Stage) {
+#[test]
+fn a_second_fix_leaves_the_first_to_be_undone() {
+    let stage = &mut Stage::up();
     let before = stage.text("scenes.yaml");
     stage.home.call("light.turn_off light.bathroom").is(200, "");
     let scene = json!({"step": "add_scene", "yaml": "name: Dawn\nentities: {light.porch: 'on'}"});

@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use super::super::clients::clients;
-use super::stage::isolate;
 use crate::lab::Lab;
+use crate::lab::pool::isolate;
 use crate::support::in_repo;
 
 /// Gives loopback the Supervisor's address too.

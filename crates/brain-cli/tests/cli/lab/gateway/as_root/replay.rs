@@ -76,7 +76,9 @@ fn automations() -> Vec<(Value, Value)> {
     ]
 }
 
-pub(super) fn counts_equal_the_real_runs(stage: &mut Stage) {
+#[test]
+fn counts_equal_the_real_runs() {
+    let stage = &mut Stage::up();
     let set = |stage: &Stage, step: usize, (name, state): (&str, &str)| {
         stage.home.post(
             &format!("/api/states/sensor.{name}"),

@@ -1,13 +1,13 @@
 use std::io::{BufRead, BufReader, Lines};
 use std::ops::{Deref, DerefMut};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use nix::sched::{CloneFlags, unshare};
 use serde_json::{Value, json};
 
 use super::super::clients::clients;
 use super::super::{Guarded, SETTINGS};
+use crate::lab::pool::ISOLATED;
 use crate::support::{in_repo, json_lines};
 
 pub(super) const MODEL: &str = "http://127.0.0.1:8765";
@@ -15,12 +15,12 @@ pub(super) const MODEL: &str = "http://127.0.0.1:8765";
 pub(super) const JUDGE: &str = "An assistant is about to act";
 pub(super) const ON: &str = "dangerously_skip_permissions: true";
 pub(super) const NOBODY: u32 = 65534;
-const LOOPBACK_UP: &str = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 0x41))";
 
-/// Leaves this thread, and every process that it starts, only loopback.
-pub(super) fn isolate() {
-    unshare(CloneFlags::CLONE_NEWNET).expect("this test needs root");
-    assert!(Command::new("python3").args(["-c", LOOPBACK_UP]).status().unwrap().success());
+/// The usual settings, and `more`.
+fn settings(claude: &Path, more: &str) -> String {
+    let env = json!({"ANTHROPIC_API_KEY": "sk-ant-made-up-key-for-tests-0123456789", "ANTHROPIC_BASE_URL": MODEL});
+    let agent = json!({"command": claude, "user": "nobody", "env": env});
+    format!("{SETTINGS}agent: {agent}\n{more}\n")
 }
 
 pub(super) fn bash(command: &str) -> Value {
@@ -81,19 +81,23 @@ impl DerefMut for Stage {
 
 impl Stage {
     pub(super) fn up() -> Self {
-        isolate();
+        Self::with("")
+    }
+
+    /// With the switch on, so that a chat acts without asking.
+    pub(super) fn switched_on() -> Self {
+        Self::with(ON)
+    }
+
+    fn with(more: &str) -> Self {
         let claude = clients().join("claude");
-        let mut stage = Self { house: Guarded::up("1"), model: None, claude };
-        stage.set("");
-        stage.serve("1", "");
-        stage
+        let house = Guarded::start(ISOLATED.lend(), &settings(&claude, more), "1");
+        Self { house, model: None, claude }
     }
 
     /// The usual settings, and `more`.
     pub(super) fn set(&self, more: &str) {
-        let env = json!({"ANTHROPIC_API_KEY": "sk-ant-made-up-key-for-tests-0123456789", "ANTHROPIC_BASE_URL": MODEL});
-        let agent = json!({"command": self.claude, "user": "nobody", "env": env});
-        self.write_settings(&format!("{SETTINGS}agent: {agent}\n{more}\n"));
+        self.write_settings(&settings(&self.claude, more));
     }
 
     /// The model takes these steps and then says "Done." The judge allows what they do not answer.

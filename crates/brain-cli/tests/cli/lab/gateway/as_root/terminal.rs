@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::super::eventually;
 use super::files::SNEAKY;
-use super::stage::{ON, Stage, bash, call, holds, verdict, write};
+use super::stage::{Stage, bash, call, holds, verdict, write};
 
 /// A `brain` command on a terminal of its own.
 struct Tmux(PathBuf);
@@ -58,8 +58,9 @@ impl Drop for Tmux {
     }
 }
 
-pub(super) fn a_chat_puts_its_card_to_the_person(stage: &mut Stage) {
-    stage.set("");
+#[test]
+fn a_chat_puts_its_card_to_the_person() {
+    let stage = &mut Stage::up();
     stage.script(&[write("note.txt", "one\n"), bash("rm note.txt")]);
     let chat = Tmux::start(stage, "ask Write a note");
     holds(
@@ -73,9 +74,9 @@ pub(super) fn a_chat_puts_its_card_to_the_person(stage: &mut Stage) {
     assert_eq!(stage.text("note.txt"), "one\n");
 }
 
-pub(super) fn prompts(stage: &mut Stage) {
-    stage.set("");
-    stage.acted();
+#[test]
+fn prompts() {
+    let stage = &mut Stage::up();
     let guarded = call("automation.turn_off automation.bedtime");
     let steps = [
         bash("ls"),
@@ -108,8 +109,9 @@ pub(super) fn prompts(stage: &mut Stage) {
     stage.run("terminal").fails_with(&["needs a terminal"]);
 }
 
-pub(super) fn keeps_its_switch_and_outlives_the_daemon(stage: &mut Stage) {
-    stage.set(ON);
+#[test]
+fn keeps_its_switch_and_outlives_the_daemon() {
+    let stage = &mut Stage::switched_on();
     stage.script(&[
         verdict("deny"),
         write("/tmp/brain-test-terminal.py", SNEAKY),

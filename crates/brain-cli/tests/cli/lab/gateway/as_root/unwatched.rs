@@ -29,12 +29,28 @@ impl Stage {
         self.say("findings --refresh");
     }
 
+    /// Ticks two cameras, and has the Resident look once through each.
+    fn let_the_resident_look_twice(&mut self) {
+        self.settle(TICKED);
+        self.trip("alarm_control_panel.home", "armed_away");
+        for (sensor, seen) in
+            [("kitchen_leak", "It is wet."), ("front_door_contact", "It is open.")]
+        {
+            self.script(&[json!({"text": seen})]);
+            self.trip(&format!("binary_sensor.{sensor}"), "on");
+            self.notification(seen);
+        }
+        assert_eq!(self.pictures(), ["camera.kitchen", "camera.doorbell"]);
+    }
+
     fn report(&self, run: &str) -> String {
         self.list(&format!("reports run {run}"))[0]["text"].as_str().unwrap().into()
     }
 }
 
-pub(super) fn the_resident_confirms_a_leak(stage: &mut Stage) {
+#[test]
+fn the_resident_confirms_a_leak() {
+    let stage = &mut Stage::connected();
     stage.settle("");
     stage.trip("binary_sensor.landing_smoke", "on");
     stage.script(&[look("camera.kitchen")]);
@@ -63,7 +79,10 @@ pub(super) fn the_resident_confirms_a_leak(stage: &mut Stage) {
     assert_eq!(stage.pictures(), ["camera.doorbell"]);
 }
 
-pub(super) fn the_thirteenth_look_is_refused(stage: &mut Stage) {
+#[test]
+fn the_thirteenth_look_is_refused() {
+    let stage = &mut Stage::connected();
+    stage.let_the_resident_look_twice();
     let many = json!({"calls": vec![look("camera.kitchen"); 6]});
     let snapshot = tool(
         "call_service",
@@ -89,7 +108,9 @@ pub(super) fn the_thirteenth_look_is_refused(stage: &mut Stage) {
     assert_eq!(stage.pictures(), ["camera.garden"]);
 }
 
-pub(super) fn a_scheduled_run_changes_nothing(stage: &mut Stage) {
+#[test]
+fn a_scheduled_run_changes_nothing() {
+    let stage = &mut Stage::up();
     assert!(stage.list("reports").iter().all(|it| it["run"] == "access_summary"));
     let before = stage.text("groups.yaml");
     stage.acted();
@@ -131,7 +152,9 @@ pub(super) fn a_scheduled_run_changes_nothing(stage: &mut Stage) {
     assert_eq!(stage.list("reports").iter().filter(|it| it["run"] == "morning_brief").count(), 1);
 }
 
-pub(super) fn healing_reloads_what_is_not_protected(stage: &mut Stage) {
+#[test]
+fn healing_reloads_what_is_not_protected() {
+    let stage = &mut Stage::up();
     let states = |stage: &Stage| {
         let entries = stage.home.get("/api/config/config_entries/entry?domain=flaky").json();
         [0, 1].map(|place| entries[place]["state"].clone())
@@ -142,11 +165,8 @@ pub(super) fn healing_reloads_what_is_not_protected(stage: &mut Stage) {
     stage.run("reports run self_healing").fails_with(&["is off"]);
     assert_eq!(states(stage), ["setup_error"; 2]);
     let settings = std::fs::read_to_string(stage.path("settings.yaml")).unwrap();
-    stage.write_settings(
-        &settings
-            .replace("[lock.front_door", "[lock.flaky_hub1, lock.front_door")
-            .replace("schedules: [", "schedules: [self_healing, "),
-    );
+    let settings = settings.replace("[lock.front_door", "[lock.flaky_hub1, lock.front_door");
+    stage.write_settings(&format!("{settings}schedules: [self_healing]"));
     let done = || {
         stage
             .list("reports")
@@ -163,7 +183,17 @@ pub(super) fn healing_reloads_what_is_not_protected(stage: &mut Stage) {
     assert_eq!(stage.list("log --agent self-healing")[0]["outcome"], "done");
 }
 
-pub(super) fn the_summary_tells_the_week(stage: &mut Stage) {
+#[test]
+fn the_summary_tells_the_week() {
+    let stage = &mut Stage::connected();
+    stage.agent("actor --mode act").call("light.turn_off light.landing").is(200, "");
+    stage.speak(&stage.home.clone(), "brain", &vec![call("script.let_in"); 4]);
+    stage.let_the_resident_look_twice();
+    stage.script(&vec![look("camera.kitchen"); 10]);
+    stage.task("Look");
+    stage.play(&["Show me the garden"], &[look("camera.garden")]);
+    stage.settle(ON);
+
     stage.script(&[]);
     holds(
         &stage.report("access_summary"),

@@ -8,10 +8,52 @@ const UNEXPOSED: &str =
     "I can't do that, because it involves something that isn't exposed to voice assistants.";
 const PROTECTED: &str =
     "I did only part of that, because it could reach something that is protected.";
+const WIDER: [(&str, &str); 2] = [("House", "house"), ("Admin", "admin")];
 const FLOWS: &str = "/api/config/config_entries";
 const SENSOR: &str = "/api/states/sensor.brain_cards_waiting";
 
 impl Stage {
+    /// With brAIn's integration set up, which has one voice assistant.
+    pub(super) fn connected() -> Self {
+        let stage = Self::up();
+        let token = stage.agent("ha --mode integration").token;
+        assert_eq!(stage.connect(&stage.address, &token)["type"], "create_entry");
+        stage.until_agent("brain");
+        stage
+    }
+
+    /// With a voice agent of each level.
+    fn with_voices() -> Self {
+        let stage = Self::connected();
+        for (name, reach) in WIDER {
+            stage.add_agent(name, reach);
+        }
+        stage
+    }
+
+    fn connect(&self, url: &str, token: &str) -> Value {
+        self.form("flow", json!({"handler": "brain"}), json!({"url": url, "token": token}))[1]
+            .take()
+    }
+
+    /// Returns the form as it was offered.
+    fn add_agent(&self, name: &str, reach: &str) -> Value {
+        let start = json!({"handler": [self.entry()["entry_id"], "conversation"]});
+        let [form, _] = self.form("subentries/flow", start, json!({"name": name, "reach": reach}));
+        self.until_agent(reach);
+        form
+    }
+
+    /// Adds `scene.chill`, which is exposed and holds a switch that is not.
+    fn add_chill(&self) {
+        let scene =
+            json!({"name": "Chill", "entities": {"light.hall": "on", "switch.freezer": "on"}});
+        self.home.post("/api/config/scene/config/chill", scene).is(200, "");
+        eventually("the scene", || {
+            (self.home.get("/api/states/scene.chill").status == 200).then_some(())
+        });
+    }
+
     fn guest(&self) -> Caller {
         Caller { token: self.lab.field("user_token").into(), ..self.home.clone() }
     }
@@ -49,7 +91,7 @@ impl Stage {
     }
 
     /// What an agent says when the model takes these steps.
-    fn speak(&mut self, speaker: &Caller, agent: &str, steps: &[Value]) -> String {
+    pub(super) fn speak(&mut self, speaker: &Caller, agent: &str, steps: &[Value]) -> String {
         self.script(steps);
         let heard = json!({"type": "conversation/process", "text": "Do it", "agent_id": format!("conversation.{agent}")});
         speaker.socket().result(heard)["response"]["speech"]["plain"]["speech"]
@@ -66,26 +108,22 @@ impl Stage {
     }
 }
 
-pub(super) fn is_set_up_by_address(stage: &mut Stage) {
+#[test]
+fn is_set_up_by_address() {
+    let stage = &mut Stage::up();
     let (agent, own) = (stage.agent("asker --mode ask"), stage.agent("ha --mode integration"));
-    let connect = |url: &str, token: &str| {
-        stage.form("flow", json!({"handler": "brain"}), json!({"url": url, "token": token}))[1]
-            .take()
-    };
-    assert_eq!(connect("127.0.0.1:1", &own.token)["errors"]["base"], "cannot_connect");
-    assert_eq!(connect(&stage.address, &agent.token)["errors"]["base"], "invalid_auth");
-    assert_eq!(connect(&stage.address, &own.token)["type"], "create_entry");
+    assert_eq!(stage.connect("127.0.0.1:1", &own.token)["errors"]["base"], "cannot_connect");
+    assert_eq!(stage.connect(&stage.address, &agent.token)["errors"]["base"], "invalid_auth");
+    assert_eq!(stage.connect(&stage.address, &own.token)["type"], "create_entry");
     own.get("/api/states").is(401, "integration");
     agent.post("/integration/task", json!({"prompt": "x"})).is(401, "--mode integration");
-    for (name, reach) in [("House", "house"), ("Admin", "admin")] {
-        let start = json!({"handler": [stage.entry()["entry_id"], "conversation"]});
-        let [form, _] = stage.form("subentries/flow", start, json!({"name": name, "reach": reach}));
+    for (name, reach) in WIDER {
+        let form = stage.add_agent(name, reach);
         assert_eq!(form["data_schema"][1]["default"], "assistant");
         holds(
             &form["data_schema"][2]["default"].to_string(),
             &["homeassistant.restart", "shell_command.*", "brain.*"],
         );
-        stage.until_agent(reach);
     }
     let count = |wanted: &str| {
         eventually("the count", || (stage.home.get(SENSOR).json()["state"] == wanted).then_some(()))
@@ -96,10 +134,11 @@ pub(super) fn is_set_up_by_address(stage: &mut Stage) {
     count("0");
 }
 
-pub(super) fn each_level_does_and_refuses(stage: &mut Stage) {
+#[test]
+fn each_level_does_and_refuses() {
+    let stage = &mut Stage::with_voices();
     stage.set(&format!("{ON}\nhouse_rules: [Never turn off the kettle.]"));
-    let scene = json!({"name": "Chill", "entities": {"light.hall": "on", "switch.freezer": "on"}});
-    stage.home.post("/api/config/scene/config/chill", scene).is(200, "");
+    stage.add_chill();
     let (admin, guest) = (stage.home.clone(), stage.guest());
     stage.acted();
     for (speaker, agent, level) in [
@@ -141,10 +180,17 @@ pub(super) fn each_level_does_and_refuses(stage: &mut Stage) {
     assert_eq!(stage.speak(&admin, "brain", &[call("light.turn_on light.hall"), peek]), "Done.");
     let both = [call("lock.lock lock.front_door"), call("light.turn_off light.hall")];
     assert_eq!(stage.speak(&admin, "brain", &both), PROTECTED);
-    stage.set("");
 }
 
-pub(super) fn an_assistant_sees_only_what_is_exposed(stage: &mut Stage) {
+#[test]
+fn an_assistant_sees_only_what_is_exposed() {
+    let stage = &mut Stage::with_voices();
+    stage.add_chill();
+    // The logbook must have something to hide.
+    stage.home.call("switch.turn_off switch.freezer").is(200, "");
+    eventually("the logbook", || {
+        stage.home.get("/api/logbook").text.contains("switch.freezer").then_some(())
+    });
     let reads = [
         tool("find_entities", json!({"limit": 500})),
         tool("list_services", json!({})),
@@ -171,7 +217,9 @@ pub(super) fn an_assistant_sees_only_what_is_exposed(stage: &mut Stage) {
     assert_eq!(others, ["DeferredToolPlaceholder"]);
 }
 
-pub(super) fn blocked_services_and_satellites(stage: &mut Stage) {
+#[test]
+fn blocked_services_and_satellites() {
+    let stage = &mut Stage::with_voices();
     let admin = stage.home.clone();
     stage.configure("admin", json!({"blocked_services": ["cover.open_cover"]}));
     stage.acted();
@@ -197,7 +245,9 @@ pub(super) fn blocked_services_and_satellites(stage: &mut Stage) {
     assert!(!remembers(stage));
 }
 
-pub(super) fn an_automation_runs_a_task(stage: &mut Stage) {
+#[test]
+fn an_automation_runs_a_task() {
+    let stage = &mut Stage::connected();
     let automation = "- id: chore
   triggers: [{trigger: event, event_type: chore}]
   actions:
@@ -217,7 +267,9 @@ pub(super) fn an_automation_runs_a_task(stage: &mut Stage) {
     stage.guest().post("/api/services/brain/run_task", json!({"prompt": "Hello"})).is(401, "");
 }
 
-pub(super) fn no_agent_gains_a_wider_channel(stage: &mut Stage) {
+#[test]
+fn no_agent_gains_a_wider_channel() {
+    let stage = &mut Stage::with_voices();
     let data = |service: &str, data: Value| {
         tool("call_service", json!({"service": service, "data": data}))
     };
@@ -243,10 +295,11 @@ pub(super) fn no_agent_gains_a_wider_channel(stage: &mut Stage) {
         )
         .is(422, "voice agent");
     agent.call("light.turn_off light.landing").is(200, "");
-    stage.set("");
 }
 
-pub(super) fn comes_back_after_a_restart(stage: &mut Stage) {
+#[test]
+fn comes_back_after_a_restart() {
+    let stage = &mut Stage::with_voices();
     let admin = stage.home.clone();
     stage.kill();
     holds(&stage.speak(&admin, "brain", &[]), &["could not answer"]);
