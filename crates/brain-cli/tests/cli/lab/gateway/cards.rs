@@ -6,7 +6,12 @@ use super::wire::{Caller, finish};
 use super::{Guarded, eventually};
 
 const REPLY: &str = "/api/events/mobile_app_notification_action";
+const ON: &str = "light.turn_on light.hall";
 const NOTHING: [&str; 0] = [];
+
+fn code(answer: Value) -> String {
+    answer["error"]["code"].as_str().unwrap().into()
+}
 
 fn light(id: u64, service: &str, entity: &str) -> Value {
     json!({"id": id, "type": "call_service", "domain": "light", "service": service, "target": {"entity_id": entity}})
@@ -15,7 +20,7 @@ fn light(id: u64, service: &str, entity: &str) -> Value {
 /// Field report: a held unlock sat unseen on a settings page.
 #[test]
 fn a_card_is_allowed_and_refused_by_phone() {
-    let house = Guarded::up("60");
+    let house = Guarded::shared("60");
     let (agent, guest) = (
         house.agent("helper --mode act"),
         Caller { token: house.lab.field("user_token").into(), ..house.home.clone() },
@@ -89,11 +94,10 @@ fn a_card_is_allowed_and_refused_by_phone() {
 /// Field report: a client gave up on a held call.
 #[test]
 fn an_answer_is_for_one_exact_request_once() {
-    let mut house = Guarded::up("0");
+    let house = Guarded::shared("0");
     let (agent, other) = (house.agent("helper --mode ask"), house.agent("other --mode ask"));
-    let on = "light.turn_on light.hall";
-    agent.call(on).is(423, "card 1 is waiting");
-    agent.call(on).is(423, "card 1 is waiting");
+    agent.call(ON).is(423, "card 1 is waiting");
+    agent.call(ON).is(423, "card 1 is waiting");
     let shown = house.say("cards");
     assert!(
         shown.contains("helper asks for light.turn_on light.hall")
@@ -102,52 +106,77 @@ fn an_answer_is_for_one_exact_request_once() {
     );
     house.answer("allow");
     house.run("cards deny 1").fails_with(&["not waiting"]);
-    other.call(on).is(423, "card 2");
+    other.call(ON).is(423, "card 2");
     agent.call("light.turn_on light.porch").is(423, "card 3");
     assert_eq!(house.acted(), NOTHING);
-    agent.call(on).is(200, "");
-    agent.call(on).is(423, "card 4");
+    agent.call(ON).is(200, "");
+    agent.call(ON).is(423, "card 4");
     assert_eq!(house.acted(), ["light.hall turn_on"]);
     let row =
         house.list("log --agent helper").into_iter().find(|row| row["outcome"] == "done").unwrap();
     assert_eq!((&row["card"], &row["before"]["light.hall"]["state"]), (&json!(1), &json!("off")));
+}
 
-    // The gate runs again after a yes.
+#[test]
+fn the_gate_runs_again_after_a_yes() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode ask");
+    agent.call(ON).is(423, "card 1");
     house.answer("allow");
     house.write_settings("protected_entities: [light.hall]");
-    agent.call(on).is(422, "protected");
+    agent.call(ON).is(422, "protected");
+    assert_eq!(house.acted(), NOTHING);
+}
 
-    // A yes does not cover what the script has since become.
-    house.write_settings(super::SETTINGS);
-    agent.call("script.hall_light_on").is(423, "card 5");
+#[test]
+fn a_yes_does_not_cover_what_a_script_has_since_become() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode ask");
+    agent.call("script.hall_light_on").is(423, "card 1");
     house.answer("allow");
     let mut owner = house.home.socket();
     owner.result(json!({"type": "subscribe_events", "event_type": "service_registered"}));
     let kettle = json!({"sequence": [{"action": "switch.turn_on", "entity_id": "switch.kettle"}]});
     house.home.post("/api/config/script/config/hall_light_on", kettle).is(200, "");
     owner.next();
-    agent.call("script.hall_light_on").is(423, "card 6");
+    agent.call("script.hall_light_on").is(423, "card 2");
+    assert_eq!(house.acted(), NOTHING);
+}
 
-    // Neither a waiting card nor an allowed one outlives the daemon.
+#[test]
+fn neither_a_waiting_card_nor_an_allowed_one_outlives_the_daemon() {
+    let mut house = Guarded::shared("0");
+    let agent = house.agent("helper --mode ask");
+    agent.call(ON).is(423, "card 1");
+    agent.call("script.hall_light_on").is(423, "card 2");
     house.answer("allow");
     house.kill();
     assert_eq!(house.list("cards"), [Value::Null; 0]);
     house.serve("0", "");
-    house.run("cards allow 3").fails_with(&["not waiting"]);
-    agent.call("script.hall_light_on").is(423, "card 7");
+    house.run("cards allow 1").fails_with(&["not waiting"]);
+    agent.call("script.hall_light_on").is(423, "card 3");
     assert_eq!(house.acted(), NOTHING);
-
-    for number in 1..10 {
-        agent.call(&format!("light.turn_on light.number_{number}")).is(423, "");
-    }
-    agent.call(on).is(429, "too many cards");
-    other.call(on).is(423, "");
-    house.say("token revoke helper");
-    assert_eq!(house.list("cards").len(), 1);
-    only_the_owner_answers(&house, &other);
 }
 
-fn only_the_owner_answers(house: &Guarded, agent: &Caller) {
+#[test]
+fn one_agents_cards_are_limited_and_end_with_its_token() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode ask");
+    let other = house.agent("other --mode ask");
+    for number in 1..=10 {
+        agent.call(&format!("light.turn_on light.number_{number}")).is(423, "");
+    }
+    agent.call(ON).is(429, "too many cards");
+    other.call(ON).is(423, "");
+    house.say("token revoke helper");
+    assert_eq!(house.list("cards").len(), 1);
+}
+
+#[test]
+fn only_the_owner_answers() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode ask");
+    agent.call(ON).is(423, "");
     let id = house.list("cards")[0]["id"].to_string();
     let at_panel = Caller { address: house.panel.clone(), ..agent.clone() };
     at_panel.post(&format!("/cards/{id}/allow"), json!({})).is(404, "");
@@ -172,12 +201,12 @@ fn only_the_owner_answers(house: &Guarded, agent: &Caller) {
             Err(error) => assert_eq!(error.kind(), std::io::ErrorKind::PermissionDenied),
         }
     }
-    assert_eq!((house.list("cards").len(), house.list("token list").len()), (1, 2));
+    assert_eq!((house.list("cards").len(), house.list("token list").len()), (1, 1));
 }
 
 #[test]
 fn a_socket_goes_on_while_one_of_its_commands_waits() {
-    let house = Guarded::up("60");
+    let house = Guarded::shared("60");
     let mut socket = house.agent("helper --mode act").socket();
     let rename = json!({"id": 20, "type": "config/entity_registry/update", "entity_id": "light.loft", "name": "Attic"});
     let subscribe =
@@ -209,17 +238,19 @@ fn a_socket_goes_on_while_one_of_its_commands_waits() {
     socket.result(json!({"type": "unsubscribe_events", "subscription": 30}));
     socket.result(light(0, "turn_on", "light.bedside"));
     assert_eq!((heard_by(&mut socket, 10), heard_by(&mut socket, 30)), (3, 2));
-    let code = |answer: Value| answer["error"]["code"].as_str().unwrap().to_owned();
     assert_eq!(
         code(socket.ask(json!({"type": "unsubscribe_events", "subscription": 2}))),
         "not_found"
     );
     socket.say(light(40, "turn_on", "light.hall"));
     assert_eq!(code(socket.answer_to(40)), "id_reuse");
+}
 
-    // A refusal in an array frame does not take its neighbours with it, nor they it.
+#[test]
+fn each_command_in_an_array_frame_is_judged_alone() {
+    let house = Guarded::shared("60");
+    let mut socket = house.agent("helper --mode act").socket();
     let unlock = json!({"id": 90, "type": "call_service", "domain": "lock", "service": "unlock", "target": {"entity_id": "lock.front_door"}});
-    house.acted();
     socket.say(json!([
         unlock,
         [light(91, "turn_on", "light.hall")],
@@ -228,7 +259,12 @@ fn a_socket_goes_on_while_one_of_its_commands_waits() {
     assert_eq!(code(socket.answer_to(90)), "not_allowed");
     socket.answer_to(92);
     assert_eq!(house.acted(), ["light.porch turn_on"]);
+}
 
+#[test]
+fn revoking_a_token_closes_its_socket_and_ends_its_card() {
+    let house = Guarded::shared("60");
+    let mut socket = house.agent("helper --mode act").socket();
     socket.say(
         json!({"id": 99, "type": "call_service", "domain": "homeassistant", "service": "restart"}),
     );

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use super::wire::{Caller, finish};
+use super::wire::finish;
 use super::{Guarded, eventually};
 use crate::support::{brain, in_repo};
 
@@ -13,7 +13,7 @@ const ON: &str = "light.turn_on light.hall";
 
 #[test]
 fn home_assistant_goes_down_and_comes_back() {
-    let mut house = Guarded::up("0");
+    let house = Guarded::shared("0");
     let agent = house.agent("helper --mode act");
     let again = |house: &Guarded| {
         house.lab.command([
@@ -38,7 +38,11 @@ fn home_assistant_goes_down_and_comes_back() {
     eventually("the count", || {
         (house.home.get("/api/states/sensor.brain_cards_waiting").status == 200).then_some(())
     });
+}
 
+#[test]
+fn a_second_daemon_or_a_wrong_token_does_not_start() {
+    let mut house = Guarded::shared("0");
     let serve = |house: &Guarded, token: &str| {
         let started = brain().env("HASS_SERVER", house.lab.field("url")).env("HASS_TOKEN", token);
         started.path("--state", house.path("state")).run(["serve", "--gateway", "127.0.0.1:0"])
@@ -50,16 +54,9 @@ fn home_assistant_goes_down_and_comes_back() {
 }
 
 #[test]
-fn kills_a_full_disk_and_floods() {
-    let mut house = Guarded::up("0");
-    let agent = house.agent("helper --mode act");
-    no_call_that_was_sent_is_missing_from_the_journal(&mut house, &agent);
-    limits_hold(&house, &agent);
-    the_journal_can_be_followed(&house, &agent);
-    a_full_disk_refuses_changes_and_serves_reads(&mut house, &agent);
-}
-
-fn no_call_that_was_sent_is_missing_from_the_journal(house: &mut Guarded, agent: &Caller) {
+fn no_call_that_was_sent_is_missing_from_the_journal() {
+    let mut house = Guarded::shared("0");
+    let agent = &house.agent("helper --mode act");
     for round in 0..4 {
         std::thread::scope(|scope| {
             for client in 0..4 {
@@ -95,10 +92,12 @@ fn no_call_that_was_sent_is_missing_from_the_journal(house: &mut Guarded, agent:
     );
     let outcomes: BTreeSet<_> = rows.iter().map(|row| row["outcome"].as_str().unwrap()).collect();
     assert!(outcomes.contains("unknown") && !outcomes.contains("sent"), "{outcomes:?}");
-    house.acted();
 }
 
-fn limits_hold(house: &Guarded, agent: &Caller) {
+#[test]
+fn limits_hold() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
     let route = "POST /api/services/light/turn_on";
     let stalled = agent.begin(route, 100, "{").unwrap();
     let with = |extra: String| {
@@ -152,7 +151,11 @@ fn limits_hold(house: &Guarded, agent: &Caller) {
     eventually("the deaf client is dropped", || deaf.is_cut_off().then_some(()));
 }
 
-fn the_journal_can_be_followed(house: &Guarded, agent: &Caller) {
+#[test]
+fn the_journal_can_be_followed() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
+    agent.call(ON).is(200, "");
     let mut log = Command::new(env!("CARGO_BIN_EXE_brain"));
     log.args(["log", "--follow", "--limit", "1", "--entity", "light.*", "--state"])
         .arg(house.path("state"));
@@ -168,10 +171,12 @@ fn the_journal_can_be_followed(house: &Guarded, agent: &Caller) {
             && second.ends_with("ALLOW  helper  light.turn_on light.porch  (done)"),
         "{first}\n{second}"
     );
-    house.acted();
 }
 
-fn a_full_disk_refuses_changes_and_serves_reads(house: &mut Guarded, agent: &Caller) {
+#[test]
+fn a_full_disk_refuses_changes_and_serves_reads() {
+    let mut house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
     house.kill();
     // The last to close the database empties its log, which then fills up to the limit on a file.
     house.say("token list");

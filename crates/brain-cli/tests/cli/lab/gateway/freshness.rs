@@ -1,24 +1,24 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::wire::Caller;
 use super::{Guarded, SETTINGS, eventually};
 
-#[test]
-fn the_house_and_the_settings_stay_true() {
-    let mut house = Guarded::up("0");
-    let agent = house.agent("helper --mode act");
-    writes_are_judged_and_then_known(&house, &agent);
-    settings_apply_at_once(&house, &agent);
-    a_renamed_lock_stays_protected(&mut house, &agent);
+const EDITOR: &str = "/api/config/script/config/made";
+
+fn script(action: &str, id: &str) -> Value {
+    json!({"sequence": [{"action": action, "target": {"entity_id": id}}]})
+}
+
+#[track_caller]
+fn no_lock_acted(house: &Guarded) {
     let acted = house.acted();
     assert!(!acted.iter().any(|act| act.starts_with("lock.")), "{acted:?}");
 }
 
-fn writes_are_judged_and_then_known(house: &Guarded, agent: &Caller) {
-    let script =
-        |action, id| json!({"sequence": [{"action": action, "target": {"entity_id": id}}]});
-    let editor = "/api/config/script/config/made";
-    agent.post(editor, script("script.turn_on", "script.let_in")).is(422, "lock.front_door");
+#[test]
+fn a_write_that_reaches_a_lock_is_refused() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
+    agent.post(EDITOR, script("script.turn_on", "script.let_in")).is(422, "lock.front_door");
     let mut socket = agent.socket();
     let rename = json!({"type": "config/entity_registry/update", "entity_id": "lock.front_door", "new_entity_id": "lock.x"});
     assert!(socket.ask(rename)["error"]["message"].as_str().unwrap().contains("protected"));
@@ -31,28 +31,45 @@ fn writes_are_judged_and_then_known(house: &Guarded, agent: &Caller) {
             answers,
         )
         .is(422, "protected");
+    no_lock_acted(&house);
+}
 
+#[test]
+fn writes_are_judged_and_then_known() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
     // The editor answers before its reload, and the very next call is judged on what was saved.
     for light in ["light.porch", "light.bedside"] {
-        agent.post(editor, script("light.turn_on", light)).is(423, "");
+        agent.post(EDITOR, script("light.turn_on", light)).is(423, "");
         house.answer("allow");
-        agent.post(editor, script("light.turn_on", light)).is(200, "");
+        agent.post(EDITOR, script("light.turn_on", light)).is(200, "");
         agent.call("script.made").is(200, "");
         assert_eq!(house.list("log").pop().unwrap()["reach"][1]["entity_id"], light);
     }
     // So is one that is sent in the same frame as the write.
     let call = |id, domain, service, data| json!({"id": id, "type": "call_service", "domain": domain, "service": service, "service_data": data});
+    let mut socket = agent.socket();
     socket.say(json!([
         call(10, "group", "set", json!({"object_id": "new", "entities": ["light.landing"]})),
         call(11, "light", "turn_on", json!({"entity_id": "group.new"})),
     ]));
     socket.answer_to(11);
     assert!(house.list("log").pop().unwrap()["reach"].to_string().contains("light.landing"));
+    no_lock_acted(&house);
+}
 
-    // The owner's own edits are followed by their events.
+#[test]
+fn the_owners_edits_are_followed_by_their_events() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
+    house.home.post(EDITOR, script("light.turn_on", "light.porch")).is(200, "");
+    eventually("the script", || {
+        (house.home.get("/api/states/script.made").status == 200).then_some(())
+    });
+    agent.call("script.made").is(200, "");
     let mut owner = house.home.socket();
     owner.result(json!({"type": "subscribe_events", "event_type": "service_registered"}));
-    house.home.post(editor, script("lock.unlock", "lock.front_door")).is(200, "");
+    house.home.post(EDITOR, script("lock.unlock", "lock.front_door")).is(200, "");
     owner.next();
     agent.call("script.made").is(422, "unlocks lock.front_door");
     for _ in 0..10 {
@@ -61,8 +78,13 @@ fn writes_are_judged_and_then_known(house: &Guarded, agent: &Caller) {
         house.home.call("automation.turn_off automation.old_dog_walker");
         agent.call("input_boolean.turn_on input_boolean.spare").is(200, "");
     }
+    no_lock_acted(&house);
+}
 
-    // A folder that is broken halfway through an edit hides nothing that it showed.
+#[test]
+fn a_folder_that_breaks_hides_nothing_that_it_showed() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
     let main = house.path("config/configuration.yaml");
     let good = std::fs::read(&main).unwrap();
     let verdicts = || {
@@ -76,9 +98,14 @@ fn writes_are_judged_and_then_known(house: &Guarded, agent: &Caller) {
     assert!(house.say("findings").contains("config folder can't be read"));
     std::fs::write(main, good).unwrap();
     house.home.call("automation.turn_off automation.old_dog_walker");
+    eventually("the finding's end", || house.list("findings").is_empty().then_some(()));
+    no_lock_acted(&house);
 }
 
-fn settings_apply_at_once(house: &Guarded, agent: &Caller) {
+#[test]
+fn settings_apply_at_once() {
+    let house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
     let heat = |degrees| {
         agent.post(
             "/api/services/climate/set_temperature",
@@ -107,19 +134,24 @@ fn settings_apply_at_once(house: &Guarded, agent: &Caller) {
     house.write_settings(SETTINGS);
     eventually("the findings end", || house.list("findings").is_empty().then_some(()));
     heat(25).is(200, "");
+    no_lock_acted(&house);
 }
 
-fn a_renamed_lock_stays_protected(house: &mut Guarded, agent: &Caller) {
+#[test]
+fn a_renamed_lock_stays_protected() {
+    let mut house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
     let rename = |house: &Guarded, from: &str, to: &str| {
         house.home.socket().result(json!({"type": "config/entity_registry/update", "entity_id": from, "new_entity_id": to}));
     };
-    rename(house, "lock.front_door", "lock.main");
+    rename(&house, "lock.front_door", "lock.main");
     agent.call("lock.unlock lock.main").is(422, "protected");
     house.write_settings(&format!("{SETTINGS}precise_targets: true"));
     agent.call("lock.unlock lock.main").is(422, "protected");
     house.kill();
-    rename(house, "lock.main", "lock.porch");
+    rename(&house, "lock.main", "lock.porch");
     house.serve("0", "");
     agent.call("lock.unlock lock.porch").is(422, "protected");
     agent.post("/api/services/lock/unlock", json!({"area_id": "hall"})).is(422, "lock.porch");
+    no_lock_acted(&house);
 }

@@ -5,14 +5,6 @@ use serde_json::json;
 use super::wire::Caller;
 use super::{Guarded, eventually};
 
-#[test]
-fn reads_tokens_and_the_tripwire() {
-    let house = Guarded::up("0");
-    secrets_are_blanked(&house);
-    tokens_hold_their_modes(&house);
-    the_tripwire_is_hidden_and_reported(&house);
-}
-
 /// Each answer from every route that is known to carry a secret.
 fn everything_seen(house: &Guarded, caller: &Caller, password: &str) -> Vec<String> {
     let (mut socket, mut stream) =
@@ -63,7 +55,9 @@ fn everything_seen(house: &Guarded, caller: &Caller, password: &str) -> Vec<Stri
     seen
 }
 
-fn secrets_are_blanked(house: &Guarded) {
+#[test]
+fn secrets_are_blanked() {
+    let house = Guarded::shared("0");
     let mut owner = house.home.socket();
     owner.result(json!({"type": "config/entity_registry/update", "entity_id": "lock.shed", "options_domain": "lock", "options": {"default_code": "864202"}}));
     owner.result(json!({"type": "input_text/create", "name": "Safe", "mode": "password"}));
@@ -78,12 +72,12 @@ fn secrets_are_blanked(house: &Guarded) {
             .iter()
             .any(|it| text.contains(it))
     };
-    assert!(everything_seen(house, &house.home, "hunter2").iter().all(has_secret));
-    for text in everything_seen(house, &reader, "hunter3") {
+    assert!(everything_seen(&house, &house.home, "hunter2").iter().all(has_secret));
+    for text in everything_seen(&house, &reader, "hunter3") {
         assert!(!has_secret(&text) && text.contains("**BLANKED**"), "{text}");
     }
     let render = |template| reader.post("/api/template", json!({"template": template}));
-    render("{{ states('lock.front_door') }}").is(200, "locked");
+    assert_eq!(render("{{ states('lock.front_door') }}").is(200, "").text, "locked");
     render("{{ state_attr('camera.doorbell', 'access_token') | reverse }}")
         .is(422, "camera's token");
     reader.get("/api/camera_proxy/camera.doorbell").is(422, "not a free read");
@@ -96,8 +90,9 @@ fn secrets_are_blanked(house: &Guarded) {
     assert!(!row.contains("975310") && row.contains("**BLANKED**"), "{row}");
 }
 
-fn tokens_hold_their_modes(house: &Guarded) {
-    house.acted();
+#[test]
+fn tokens_hold_their_modes() {
+    let house = Guarded::shared("0");
     let [reader, asker, actor] =
         ["read", "ask", "act"].map(|mode| house.agent(&format!("{mode}1 --mode {mode}")));
     reader.call("light.turn_on light.porch").is(422, "may only read");
@@ -139,7 +134,9 @@ fn tokens_hold_their_modes(house: &Guarded) {
     brief.get("/api/").is(401, "expired");
 }
 
-fn the_tripwire_is_hidden_and_reported(house: &Guarded) {
+#[test]
+fn the_tripwire_is_hidden_and_reported() {
+    let house = Guarded::shared("0");
     let id = house.say("tripwire create");
     assert_eq!(id, "input_boolean.brain_honeytoken_2", "the cottage has one of that name already");
     assert_eq!(house.say("tripwire create"), id);
