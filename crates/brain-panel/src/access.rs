@@ -15,15 +15,18 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::assets::{self, Refusal};
-use crate::{Failure, Panel, Shared};
+use crate::error::ApiError;
+use crate::{Panel, PanelState};
 
 const SUPERVISOR: IpAddr = IpAddr::V4(Ipv4Addr::new(172, 30, 32, 2));
 const COOKIE_NAME: &str = "brain_owner";
 const COOKIE_SECONDS: u32 = 30 * 24 * 3600;
-/// Another site can't have a browser send it. A cookie goes to every port of a host, so outside
-/// ingress it also carries a key that only this origin has.
+/// Every API call must carry this header, which another site can't make a browser send. Outside
+/// ingress its value is a secret too, because a browser sends the cookie to every port of the host.
 const KEY_HEADER: &str = "x-brain-key";
-const REMEMBERED_FOR: Duration = Duration::from_secs(10);
+/// Bounds the queries that one request can cause.
+const MAX_COOKIES_TRIED: usize = 20;
+const ADMINISTRATOR_CACHE_TIME: Duration = Duration::from_secs(10);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; frame-src 'self'; frame-ancestors 'self'; base-uri 'none'; form-action 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
@@ -32,7 +35,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 #[derive(Clone)]
 pub(crate) struct Person(pub(crate) String);
 
-/// The names of those who were found to be administrators a moment ago, by id.
+/// A cache of the users whom Home Assistant confirmed as administrators: name and time, by user id.
 #[derive(Default)]
 pub(crate) struct Administrators(Mutex<HashMap<String, (String, Instant)>>);
 
@@ -44,7 +47,9 @@ impl Panel {
     async fn administrator(&self, headers: &HeaderMap) -> Result<Person, Refusal> {
         let id = header(headers, "x-remote-user-id").ok_or(Refusal::NotAdministrator)?;
         let known = || self.administrators.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((name, _)) = known().get(id).filter(|(_, at)| at.elapsed() < REMEMBERED_FOR) {
+        if let Some((name, _)) =
+            known().get(id).filter(|(_, at)| at.elapsed() < ADMINISTRATOR_CACHE_TIME)
+        {
             return Ok(Person(name.clone()));
         }
         let name = self.owner.administrator(id).await.map_err(|_| Refusal::Unchecked)?;
@@ -53,17 +58,21 @@ impl Panel {
         Ok(Person(name))
     }
 
-    pub(crate) async fn admit(
-        &self,
-        headers: &HeaderMap,
-        needs_key: bool,
-    ) -> Result<Person, Refusal> {
-        let key = header(headers, KEY_HEADER).map(str::to_owned).filter(|_| needs_key);
-        let is_foreign =
-            header(headers, "sec-fetch-site").is_some_and(|site| site != "same-origin");
-        if needs_key && (key.is_none() || is_foreign) {
+    /// Admits a request for a page. A browser's navigation can't carry [`KEY_HEADER`].
+    pub(crate) async fn admit_page_request(&self, headers: &HeaderMap) -> Result<Person, Refusal> {
+        self.identify(headers, None).await
+    }
+
+    /// Admits a call of the API, which must come from the panel's own page.
+    pub(crate) async fn admit_api_call(&self, headers: &HeaderMap) -> Result<Person, Refusal> {
+        let key = header(headers, KEY_HEADER).ok_or(Refusal::SignedOut)?;
+        if header(headers, "sec-fetch-site").is_some_and(|site| site != "same-origin") {
             return Err(Refusal::SignedOut);
         }
+        self.identify(headers, Some(key.to_owned())).await
+    }
+
+    async fn identify(&self, headers: &HeaderMap, key: Option<String>) -> Result<Person, Refusal> {
         if self.owner.standing().is_addon {
             return self.administrator(headers).await;
         }
@@ -74,21 +83,25 @@ impl Panel {
             .filter(|(name, _)| name.starts_with(COOKIE_NAME))
             .map(|(_, it)| it.to_owned())
             .collect();
-        let is_known = self.stored(move |store| {
+        let is_known = self.with_store(move |store| {
             let works = |cookie: &String| {
                 store.is_signed_in(cookie, key.as_deref(), Timestamp::now()).unwrap_or(false)
             };
-            Ok(cookies.iter().take(20).any(works))
+            Ok(cookies.iter().take(MAX_COOKIES_TRIED).any(works))
         });
-        is_known
-            .await
-            .unwrap_or(false)
-            .then(|| Person("the owner".into()))
-            .ok_or(Refusal::SignedOut)
+        if is_known.await.unwrap_or(false) {
+            Ok(Person("the owner".into()))
+        } else {
+            Err(Refusal::SignedOut)
+        }
     }
 }
 
-pub(crate) async fn for_all(State(panel): Shared, request: Request, next: Next) -> Response {
+pub(crate) async fn check_peer_and_add_headers(
+    State(panel): PanelState,
+    request: Request,
+    next: Next,
+) -> Response {
     let peer = request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical());
     let mut response = match panel.owner.standing().is_addon && peer != Some(SUPERVISOR) {
         true => {
@@ -110,40 +123,48 @@ pub(crate) async fn for_all(State(panel): Shared, request: Request, next: Next) 
     response
 }
 
-pub(crate) async fn for_pages(State(panel): Shared, request: Request, next: Next) -> Response {
+pub(crate) async fn admit_to_pages(
+    State(panel): PanelState,
+    request: Request,
+    next: Next,
+) -> Response {
     let (head, body) = request.into_parts();
-    match panel.admit(&head.headers, false).await {
+    match panel.admit_page_request(&head.headers).await {
         Ok(_) => next.run(Request::from_parts(head, body)).await,
         Err(refusal) => assets::refused(refusal),
     }
 }
 
-pub(crate) async fn for_api(State(panel): Shared, request: Request, next: Next) -> Response {
+pub(crate) async fn admit_to_api(
+    State(panel): PanelState,
+    request: Request,
+    next: Next,
+) -> Response {
     let (mut head, body) = request.into_parts();
-    match panel.admit(&head.headers, true).await {
+    match panel.admit_api_call(&head.headers).await {
         Ok(person) => {
             head.extensions.insert(person);
             next.run(Request::from_parts(head, body)).await
         }
-        Err(refusal) => Failure(refusal.status(), refusal.words().1.into()).into_response(),
+        Err(refusal) => ApiError::NotAdmitted(refusal).into_response(),
     }
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Link {
+pub(crate) struct SignInQuery {
     #[serde(default)]
     code: String,
 }
 
 pub(crate) async fn sign_in(
-    State(panel): Shared,
-    Query(link): Query<Link>,
+    State(panel): PanelState,
+    Query(link): Query<SignInQuery>,
     headers: HeaderMap,
-) -> Result<Response, Failure> {
+) -> Result<Response, ApiError> {
     let redeemed =
-        panel.stored(move |store| store.redeem_sign_in(&link.code, Timestamp::now())).await?;
+        panel.with_store(move |store| store.redeem_sign_in(&link.code, Timestamp::now())).await?;
     let Some((cookie, key)) = redeemed else { return Ok(assets::refused(Refusal::UsedLink)) };
-    // Two panels on one host must not sign each other out.
+    // The cookie's name has the port in it, so that two panels on one host don't share a cookie.
     let port =
         header(&headers, "host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
     let secure =

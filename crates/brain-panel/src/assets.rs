@@ -32,11 +32,12 @@ pub(crate) async fn file(Path(name): Path<String>) -> Result<Response, StatusCod
 }
 
 /// Why someone is not let in.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) enum Refusal {
     SignedOut,
     UsedLink,
     NotAdministrator,
+    /// Home Assistant could not be asked whether the user is an administrator.
     Unchecked,
 }
 
@@ -49,32 +50,31 @@ impl Refusal {
         }
     }
 
-    /// A heading, and the way forward.
-    pub(crate) fn words(self) -> (&'static str, &'static str) {
+    fn heading(self) -> &'static str {
         match self {
-            Self::SignedOut => (
-                "Sign in to brAIn",
-                "Run “brain panel” where brAIn is running, and open the link that it prints.",
-            ),
-            Self::UsedLink => (
-                "This link no longer works",
-                "Each works once, for ten minutes. Run “brain panel” for a new one.",
-            ),
-            Self::NotAdministrator => {
-                ("brAIn is for administrators", "Sign in to Home Assistant as an administrator.")
+            Self::SignedOut => "Sign in to brAIn",
+            Self::UsedLink => "This link no longer works",
+            Self::NotAdministrator => "brAIn is for administrators",
+            Self::Unchecked => "Home Assistant is not answering",
+        }
+    }
+
+    /// What the person can do to get in.
+    pub(crate) fn remedy(self) -> &'static str {
+        match self {
+            Self::SignedOut => {
+                "Run “brain panel” where brAIn is running, and open the link that it prints."
             }
-            Self::Unchecked => (
-                "Home Assistant is not answering",
-                "brAIn can't check who you are until it does. Try again shortly.",
-            ),
+            Self::UsedLink => "Each works once, for ten minutes. Run “brain panel” for a new one.",
+            Self::NotAdministrator => "Sign in to Home Assistant as an administrator.",
+            Self::Unchecked => "brAIn can't check who you are until it does. Try again shortly.",
         }
     }
 }
 
 pub(crate) fn refused(refusal: Refusal) -> Response {
-    let (heading, remedy) = refusal.words();
     let page = include_str!("../assets/refused.html")
-        .replace("{heading}", heading)
-        .replace("{remedy}", remedy);
+        .replace("{heading}", refusal.heading())
+        .replace("{remedy}", refusal.remedy());
     (refusal.status(), Html(page)).into_response()
 }

@@ -6,6 +6,7 @@
 mod access;
 mod api;
 mod assets;
+mod error;
 mod markdown;
 mod terminal;
 
@@ -14,51 +15,43 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+
 use axum::routing::{any, get};
 use axum::{Json, Router, middleware};
 use brain_daemon::Owner;
+use brain_policy::Gate;
 use brain_store::{Store, StoreError, random_id};
 use jiff::Timestamp;
-use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::access::Administrators;
+use crate::error::{ApiError, MessageBody};
 use crate::terminal::Terminal;
 
-/// Where the running daemon's panel is, or null if it has none that a link can open.
-const ADDRESS: &str = "panel";
-
-/// Why a request failed, in words for the owner.
-struct Failure(StatusCode, String);
-
-impl<E: std::fmt::Display> From<E> for Failure {
-    fn from(cause: E) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string())
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({ "message": self.1 }))).into_response()
-    }
-}
+/// The store's key for the panel's address. The value is null if a sign-in link can't open the panel.
+const ADDRESS_KEY: &str = "panel";
 
 struct Panel {
     owner: Owner,
-    /// Its own connection, so that a long search of the journal holds up no agent.
+    /// A connection apart from the daemon's, so that a long search of the journal delays no agent.
     store: Arc<Mutex<Store>>,
     administrators: Administrators,
     terminal: Terminal,
 }
 
-type Shared = State<Arc<Panel>>;
+type PanelState = State<Arc<Panel>>;
 
 impl Panel {
-    async fn stored<T: Send + 'static>(
+    /// The gate on the house as it is now.
+    async fn gate(&self) -> Result<Gate, ApiError> {
+        self.owner.gate().await.map_err(ApiError::Daemon)
+    }
+
+    /// Runs `work` on a blocking thread, with the panel's connection to the store.
+    async fn with_store<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Store) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, ApiError> {
         let store = self.store.clone();
         let working = move || work(&mut store.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(tokio::task::spawn_blocking(working).await??)
@@ -74,7 +67,7 @@ pub fn serve(
     let store = Store::open_existing(owner.state())?;
     let address = listener.as_ref().and_then(|listener| listener.local_addr().ok());
     // On a full disk this fails, and the panel must still be served.
-    store.keep(ADDRESS, &address.filter(|_| !owner.standing().is_addon)).ok();
+    store.keep(ADDRESS_KEY, &address.filter(|_| !owner.standing().is_addon)).ok();
     let terminal = Terminal::new(owner.state(), random_id()?);
     let store = Arc::new(store.into());
     let panel =
@@ -83,15 +76,15 @@ pub fn serve(
         .route("/", get(assets::page))
         .route("/terminal/{key}/", get(terminal::relay))
         .route("/terminal/{key}/{route}", any(terminal::relay))
-        .route_layer(middleware::from_fn_with_state(panel.clone(), access::for_pages))
+        .route_layer(middleware::from_fn_with_state(panel.clone(), access::admit_to_pages))
         .nest(
             "/api",
             api::routes()
-                .route_layer(middleware::from_fn_with_state(panel.clone(), access::for_api)),
+                .route_layer(middleware::from_fn_with_state(panel.clone(), access::admit_to_api)),
         )
         .route("/assets/{name}", get(assets::file))
         .route("/sign-in", get(access::sign_in))
-        .layer(middleware::from_fn_with_state(panel.clone(), access::for_all))
+        .layer(middleware::from_fn_with_state(panel.clone(), access::check_peer_and_add_headers))
         .route("/health", get(health))
         .route("/alive", get(async || StatusCode::OK))
         .with_state(panel);
@@ -105,21 +98,23 @@ pub fn serve(
 /// A link that signs one browser in, within ten minutes. `None` if the daemon that last used `store`
 /// has no panel, or has it behind Home Assistant's ingress.
 pub fn sign_in_link(store: &Store) -> Result<Option<String>, StoreError> {
-    let Some(mut address) = store.kept::<Option<SocketAddr>>(ADDRESS)?.flatten() else {
+    let Some(mut address) = store.kept::<Option<SocketAddr>>(ADDRESS_KEY)?.flatten() else {
         return Ok(None);
     };
-    match address {
-        _ if !address.ip().is_unspecified() => {}
-        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    if address.ip().is_unspecified() {
+        match address {
+            SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        }
     }
     Ok(Some(format!("http://{address}/sign-in?code={}", store.create_sign_in(Timestamp::now())?)))
 }
 
-/// It takes no sign-in, so it tells nothing of the house.
-async fn health(State(panel): Shared) -> Failure {
-    match panel.owner.standing().house_trouble {
-        None => Failure(StatusCode::OK, "Ready.".into()),
-        Some(_) => Failure(StatusCode::SERVICE_UNAVAILABLE, "Waiting for Home Assistant.".into()),
-    }
+/// Whether the daemon is ready. Anyone may ask, so the answer says nothing about the house.
+async fn health(State(panel): PanelState) -> (StatusCode, Json<MessageBody>) {
+    let (status, message) = match panel.owner.standing().house_trouble {
+        None => (StatusCode::OK, "Ready."),
+        Some(_) => (StatusCode::SERVICE_UNAVAILABLE, "Waiting for Home Assistant."),
+    };
+    (status, Json(MessageBody { message: message.into() }))
 }

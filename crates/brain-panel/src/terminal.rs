@@ -19,32 +19,33 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 
-use crate::{Failure, Shared};
+use crate::PanelState;
+use crate::error::ApiError;
 
 /// With no key bound, nothing typed can open a shell as the daemon's user.
 const TMUX_SETTINGS: &str = "unbind -a\nunbind -a -T root\nset -g prefix None\nset -g status off\n\
     set -g set-clipboard off\nset -g default-shell /bin/sh\nset -g default-terminal screen-256color\n\
     set -s escape-time 10\nset -g focus-events on\n";
-/// The page stays on an error until it has been read.
+/// After an error the session waits for Enter, so that the owner can read the message.
 const SESSION: &str = r#""$BRAIN" terminal || { echo "Press Enter."; read -r _; }"#;
-/// ttyd's page is one file.
+/// ttyd's page has its script and styles inline, so it needs a looser policy than the panel's.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
     img-src 'self' data:; connect-src 'self'; frame-ancestors 'self'; base-uri 'none'";
-const ADMIT_EVERY: Duration = Duration::from_secs(15);
+const READMIT_INTERVAL: Duration = Duration::from_secs(15);
 const SOCKET: &str = "ttyd.sock";
 
 pub(crate) struct Terminal {
     state: PathBuf,
-    /// Part of its address. Another site can open a WebSocket, but can't know this.
+    /// A secret in the terminal's URL. Any site can open a WebSocket, but no other can know this.
     key: String,
     ttyd: Mutex<Option<Child>>,
 }
 
-fn find(program: &str) -> Result<PathBuf, String> {
+fn find_program(program: &'static str) -> Result<PathBuf, ApiError> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     let found =
         std::env::split_paths(&path).map(|folder| folder.join(program)).find(|it| it.is_file());
-    found.ok_or_else(|| format!("the terminal needs {program}. Install it, or run `brain terminal` in a terminal of your own"))
+    found.ok_or(ApiError::MissingProgram(program))
 }
 
 impl Terminal {
@@ -57,11 +58,12 @@ impl Terminal {
             &self.state.join("terminal").join(SOCKET),
             std::os::unix::net::UnixStream::connect,
         )?;
-        stream.set_nonblocking(true).and_then(|()| UnixStream::from_std(stream))
+        stream.set_nonblocking(true)?;
+        UnixStream::from_std(stream)
     }
 
     /// Starts ttyd unless it is running, and returns the page's address.
-    pub(crate) async fn open(&self) -> Result<String, Failure> {
+    pub(crate) async fn open(&self) -> Result<String, ApiError> {
         let mut ttyd = self.ttyd.lock().await;
         if ttyd.as_mut().is_none_or(|running| !matches!(running.try_wait(), Ok(None))) {
             *ttyd = Some(self.start()?);
@@ -72,12 +74,12 @@ impl Terminal {
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        Err("ttyd did not start. It must be version 1.7.4 or later".into())
+        Err(ApiError::TtydDidNotStart)
     }
 
-    fn start(&self) -> Result<Child, Failure> {
+    fn start(&self) -> Result<Child, ApiError> {
         let (folder, brain) = (self.state.join("terminal"), std::env::current_exe()?);
-        let (ttyd, tmux) = (find("ttyd")?, find("tmux")?);
+        let (ttyd, tmux) = (find_program("ttyd")?, find_program("tmux")?);
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         std::fs::write(folder.join("tmux.conf"), TMUX_SETTINGS)?;
         std::fs::remove_file(folder.join(SOCKET)).ok();
@@ -118,18 +120,21 @@ impl Terminal {
     }
 }
 
-pub(crate) async fn relay(State(panel): Shared, mut request: Request) -> Result<Response, Failure> {
+pub(crate) async fn relay(
+    State(panel): PanelState,
+    mut request: Request,
+) -> Result<Response, ApiError> {
     let own = format!("/terminal/{}", panel.terminal.key);
     let route = request
         .uri()
         .path()
         .strip_prefix(&own)
         .filter(|route| ["/", "/token", "/ws"].contains(route));
-    let route =
-        route.ok_or(Failure(StatusCode::NOT_FOUND, "open the Terminal tab again".into()))?;
+    let route = route.ok_or(ApiError::UnknownTerminalAddress)?;
     *request.uri_mut() = route.parse()?;
     let headers = request.headers().clone();
-    [COOKIE, AUTHORIZATION].iter().for_each(|name| drop(request.headers_mut().remove(name)));
+    request.headers_mut().remove(COOKIE);
+    request.headers_mut().remove(AUTHORIZATION);
     let browser = hyper::upgrade::on(&mut request);
     let stream = TokioIo::new(panel.terminal.connect().await?);
     let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
@@ -141,8 +146,8 @@ pub(crate) async fn relay(State(panel): Shared, mut request: Request) -> Result<
             let (mut browser, mut ttyd) =
                 (TokioIo::new(browser.await.ok()?), TokioIo::new(ttyd.await.ok()?));
             let signed_out = async {
-                while panel.admit(&headers, false).await.is_ok() {
-                    tokio::time::sleep(ADMIT_EVERY).await;
+                while panel.admit_page_request(&headers).await.is_ok() {
+                    tokio::time::sleep(READMIT_INTERVAL).await;
                 }
             };
             tokio::select! {

@@ -2,16 +2,16 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
-use brain_daemon::FindingOrder;
-use brain_snapshots::Which;
-use brain_store::Filter;
+use brain_daemon::{FindingOrder, Undone};
+use brain_snapshots::{Listed, Which};
+use brain_store::{Entry, Filter, Finding};
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
-use super::Answer;
-use crate::Shared;
+use super::{ApiResult, Empty};
+use crate::PanelState;
 use crate::access::Person;
+use crate::error::ApiError;
 
 #[derive(Deserialize)]
 pub(super) struct Search {
@@ -24,45 +24,65 @@ pub(super) struct Search {
     limit: u16,
 }
 
-pub(super) async fn journal(State(panel): Shared, Query(search): Query<Search>) -> Answer {
-    let mut filter = Filter::default();
-    (filter.agent, filter.verdict) = (search.agent, search.verdict);
-    filter.entity = search.entity.map(|words| format!("*{}*", words.trim().replace(' ', "?")));
-    let ago =
-        |hours: u16| Timestamp::now().checked_sub(SignedDuration::from_hours(hours.into())).ok();
-    (filter.since, filter.reads, filter.limit) =
-        (search.hours.and_then(ago), search.reads, Some(search.limit.into()));
-    Ok(Json(json!(panel.stored(move |store| store.journal(&filter)).await?)))
+fn hours_ago(hours: u16) -> Option<Timestamp> {
+    Timestamp::now().checked_sub(SignedDuration::from_hours(hours.into())).ok()
 }
 
-pub(super) async fn edits(State(panel): Shared, Query(search): Query<Search>) -> Answer {
-    Ok(Json(json!(panel.owner.edits(search.limit.into()).await?)))
+pub(super) async fn journal(
+    State(panel): PanelState,
+    Query(search): Query<Search>,
+) -> ApiResult<Vec<Entry>> {
+    let mut filter = Filter::default();
+    filter.agent = search.agent;
+    filter.verdict = search.verdict;
+    // A space becomes a wildcard, so that "front door" finds lock.front_door.
+    filter.entity = search.entity.map(|words| format!("*{}*", words.trim().replace(' ', "?")));
+    filter.since = search.hours.and_then(hours_ago);
+    filter.reads = search.reads;
+    filter.limit = Some(search.limit.into());
+    Ok(Json(panel.with_store(move |store| store.journal(&filter)).await?))
+}
+
+pub(super) async fn edits(
+    State(panel): PanelState,
+    Query(search): Query<Search>,
+) -> ApiResult<Vec<Listed>> {
+    let edits = panel.owner.edits(search.limit.into()).await.map_err(ApiError::Daemon)?;
+    Ok(Json(edits))
 }
 
 pub(super) async fn undo(
-    State(panel): Shared,
+    State(panel): PanelState,
     Path(key): Path<i64>,
     Extension(Person(name)): Extension<Person>,
     Json(overwrites): Json<bool>,
-) -> Answer {
-    Ok(Json(json!(panel.owner.undo(Which::Key(key), overwrites, name).await?)))
+) -> ApiResult<Undone> {
+    let undone = panel.owner.undo(Which::Key(key), overwrites, name).await;
+    Ok(Json(undone.map_err(ApiError::Daemon)?))
 }
 
-pub(super) async fn findings(State(panel): Shared) -> Answer {
-    let findings = panel.stored(|store| store.findings()).await?;
-    Ok(Json(json!({ "findings": findings, "busy": panel.owner.standing().fixing })))
+#[derive(Serialize)]
+pub(super) struct FindingList {
+    findings: Vec<Finding>,
+    /// The ids of the findings that are being planned or fixed.
+    busy: Vec<i64>,
 }
 
-pub(super) async fn check_house(State(panel): Shared) -> Answer {
-    panel.owner.check_house().await.map_err(|why| format!("could not check: {why}"))?;
-    Ok(Json(json!({})))
+pub(super) async fn findings(State(panel): PanelState) -> ApiResult<FindingList> {
+    let findings = panel.with_store(|store| store.findings()).await?;
+    Ok(Json(FindingList { findings, busy: panel.owner.standing().fixing }))
 }
 
-pub(super) async fn order(
-    State(panel): Shared,
+pub(super) async fn check_house(State(panel): PanelState) -> ApiResult<Empty> {
+    panel.owner.check_house().await.map_err(ApiError::HouseCheck)?;
+    Ok(Json(Empty {}))
+}
+
+pub(super) async fn act_on_finding(
+    State(panel): PanelState,
     Path(id): Path<i64>,
     Json(order): Json<FindingOrder>,
-) -> Answer {
-    panel.owner.finding(id, order).await?;
-    Ok(Json(json!({})))
+) -> ApiResult<Empty> {
+    panel.owner.finding(id, order).await.map_err(ApiError::Daemon)?;
+    Ok(Json(Empty {}))
 }

@@ -4,109 +4,174 @@ use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use brain_daemon::{Message, Reply};
 use brain_policy::Channel;
-use brain_store::{Card, CardStatus};
+use brain_store::{Card, CardStatus, Store, StoreError};
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Answer;
+use super::{ApiResult, Created, Empty};
 use crate::access::Person;
-use crate::{Shared, markdown};
+use crate::error::{ApiError, MessageBody};
+use crate::{PanelState, markdown};
 
-const MOST_LISTED: u32 = 100;
-const MOST_ENDED: usize = 10;
+const MAX_CONVERSATIONS: u32 = 100;
+const MAX_ENDED_CARDS: usize = 10;
 
-/// The conversation that shows a card. A terminal's and an outside agent's have none.
-fn home_of(card: &Card) -> Option<i64> {
+/// The conversation that shows a card. Cards from a terminal or an outside agent have none.
+fn conversation_of(card: &Card) -> Option<i64> {
     let name = &card.asked.agent;
     name.strip_prefix("chat #").or_else(|| name.strip_prefix("discuss #"))?.parse().ok()
 }
 
-pub(super) async fn list(State(panel): Shared) -> Answer {
-    let reading = panel.stored(|store| {
-        Ok((store.conversations(MOST_LISTED)?, store.cards(Some(CardStatus::Waiting))?))
+#[derive(Serialize)]
+pub(super) struct ChatList {
+    conversations: Vec<ConversationSummary>,
+    waiting: Vec<WaitingCard>,
+    now: Timestamp,
+}
+
+#[derive(Serialize)]
+struct ConversationSummary {
+    id: i64,
+    title: String,
+    channel: String,
+    /// When the conversation was last used.
+    at: Timestamp,
+    answering: bool,
+}
+
+#[derive(Serialize)]
+struct WaitingCard {
+    id: i64,
+    agent: String,
+    conversation: Option<i64>,
+}
+
+pub(super) async fn list(State(panel): PanelState) -> ApiResult<ChatList> {
+    let (conversations, cards) = panel
+        .with_store(|store| {
+            Ok((store.conversations(MAX_CONVERSATIONS)?, store.cards(Some(CardStatus::Waiting))?))
+        })
+        .await?;
+    let answering = panel.owner.standing().answering;
+    let conversations = conversations.into_iter().map(|conversation| ConversationSummary {
+        id: conversation.id,
+        title: conversation.title,
+        channel: conversation.channel,
+        at: conversation.last_used,
+        answering: answering.contains(&conversation.id),
     });
-    let ((conversations, cards), answering) = (reading.await?, panel.owner.standing().answering);
-    let conversations = conversations.iter().map(|it| {
-        json!({ "id": it.id, "title": it.title, "channel": it.channel, "at": it.last_used, "answering": answering.contains(&it.id) })
+    let waiting = cards.into_iter().map(|card| WaitingCard {
+        id: card.id,
+        conversation: conversation_of(&card),
+        agent: card.asked.agent,
     });
-    let waiting = cards.iter().map(
-        |card| json!({ "id": card.id, "agent": card.asked.agent, "conversation": home_of(card) }),
-    );
-    let (conversations, waiting): (Value, Value) = (conversations.collect(), waiting.collect());
-    Ok(Json(json!({ "conversations": conversations, "waiting": waiting, "now": Timestamp::now() })))
+    Ok(Json(ChatList {
+        conversations: conversations.collect(),
+        waiting: waiting.collect(),
+        now: Timestamp::now(),
+    }))
 }
 
 #[derive(Deserialize)]
-pub(super) struct From {
+pub(super) struct TranscriptQuery {
+    /// The index of the first event to return.
     from: u32,
 }
 
+#[derive(Serialize)]
+pub(super) struct Transcript {
+    channel: Option<String>,
+    /// The events as the daemon stored them, with what [`expand`] adds.
+    events: Vec<Value>,
+    answering: bool,
+}
+
+/// The stored events that the page can't show as they are.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum ExpandableEvent {
+    Card {
+        id: i64,
+    },
+    Text {
+        #[serde(default)]
+        text: String,
+    },
+}
+
+/// Adds the card to a card event, and replaces a text event's Markdown with its tree.
+fn expand(event: &mut Value, store: &Store) -> Result<(), StoreError> {
+    let (key, value) = match ExpandableEvent::deserialize(&*event) {
+        Ok(ExpandableEvent::Card { id }) => ("card", json!(store.card(id)?)),
+        Ok(ExpandableEvent::Text { text }) => ("text", json!(markdown::tree(&text))),
+        Err(_) => return Ok(()),
+    };
+    if let Some(fields) = event.as_object_mut() {
+        fields.insert(key.into(), value);
+    }
+    Ok(())
+}
+
 pub(super) async fn transcript(
-    State(panel): Shared,
+    State(panel): PanelState,
     Path(id): Path<i64>,
-    Query(From { from }): Query<From>,
-) -> Answer {
-    // Asked first, so that an answer that ends meanwhile is not taken for one that was cut off.
+    Query(query): Query<TranscriptQuery>,
+) -> ApiResult<Transcript> {
+    // Read before the events. Otherwise an answer that ends in between would have no last event and
+    // no sign of being under way, and the page would show it as cut off.
     let answering = panel.owner.standing().answering.contains(&id);
-    let reading = panel.stored(move |store| {
-        let mut events = store.transcript(id, from)?;
-        for event in events.iter_mut().filter_map(Value::as_object_mut) {
-            let more = match (
-                event.get("event").and_then(Value::as_str),
-                event.get("id").and_then(Value::as_i64),
-            ) {
-                (Some("card"), Some(card)) => ("card", json!(store.card(card)?)),
-                (Some("text"), _) => (
-                    "text",
-                    markdown::tree(event.get("text").and_then(Value::as_str).unwrap_or_default()),
-                ),
-                _ => continue,
-            };
-            event.insert(more.0.into(), more.1);
+    let transcript = panel.with_store(move |store| {
+        let mut events = store.transcript(id, query.from)?;
+        for event in &mut events {
+            expand(event, store)?;
         }
-        Ok((store.conversation(id)?, events))
+        let channel = store.conversation(id)?.map(|conversation| conversation.channel);
+        Ok(Transcript { channel, events, answering })
     });
-    let (conversation, events) = reading.await?;
-    let channel = conversation.map(|conversation| conversation.channel);
-    Ok(Json(json!({ "channel": channel, "events": events, "answering": answering })))
+    Ok(Json(transcript.await?))
 }
 
 #[derive(Deserialize)]
-pub(super) struct Words {
+pub(super) struct NewMessage {
     text: String,
     conversation: Option<i64>,
     finding: Option<i64>,
 }
 
-pub(super) async fn send(State(panel): Shared, Json(words): Json<Words>) -> Answer {
-    let mut message = Message::new(Channel::Chat, words.text);
-    (message.resumes, message.finding) = (words.conversation, words.finding);
-    Ok(Json(json!({ "id": panel.owner.send(message)? })))
+pub(super) async fn send(
+    State(panel): PanelState,
+    Json(new): Json<NewMessage>,
+) -> ApiResult<Created<i64>> {
+    let mut message = Message::new(Channel::Chat, new.text);
+    message.resumes = new.conversation;
+    message.finding = new.finding;
+    let id = panel.owner.send(message).map_err(ApiError::Daemon)?;
+    Ok(Json(Created { id }))
 }
 
-pub(super) async fn stop(State(panel): Shared, Path(id): Path<i64>) -> Answer {
+pub(super) async fn stop(State(panel): PanelState, Path(id): Path<i64>) -> Json<Empty> {
     panel.owner.interrupt(id);
-    Ok(Json(json!({})))
+    Json(Empty {})
 }
 
-/// The cards that no conversation shows: those that are waiting, and the last few that were.
-pub(super) async fn others(State(panel): Shared) -> Answer {
-    let cards = panel
-        .stored(|store| store.cards(None))
-        .await?
-        .into_iter()
-        .filter(|card| home_of(card).is_none());
-    let (waiting, ended): (Vec<_>, Vec<_>) =
-        cards.partition(|card| card.status == CardStatus::Waiting);
-    Ok(Json(json!(waiting.iter().chain(ended.iter().rev().take(MOST_ENDED)).collect::<Vec<_>>())))
+/// The cards that no conversation shows: all that are waiting, then the last few that have ended.
+pub(super) async fn other_cards(State(panel): PanelState) -> ApiResult<Vec<Card>> {
+    let mut cards = panel.with_store(|store| store.cards(None)).await?;
+    cards.retain(|card| conversation_of(card).is_none());
+    let (mut listed, ended): (Vec<_>, Vec<_>) =
+        cards.into_iter().partition(|card| card.status == CardStatus::Waiting);
+    listed.extend(ended.into_iter().rev().take(MAX_ENDED_CARDS));
+    Ok(Json(listed))
 }
 
 pub(super) async fn reply(
-    State(panel): Shared,
+    State(panel): PanelState,
     Path(id): Path<i64>,
     Extension(Person(name)): Extension<Person>,
     Json(reply): Json<Reply>,
-) -> Answer {
-    Ok(Json(json!({ "message": panel.owner.reply(id, reply, &format!("{name}, in the panel"))? })))
+) -> ApiResult<MessageBody> {
+    let answered_by = format!("{name}, in the panel");
+    let message = panel.owner.reply(id, reply, &answered_by).map_err(ApiError::Daemon)?;
+    Ok(Json(MessageBody { message }))
 }

@@ -15,19 +15,53 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, Sse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use brain_policy::Gate;
+use brain_policy::{Entity, Gate, House};
 use futures_util::Stream;
-use serde_json::{Map, Value, json};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::json;
 use tokio::time::{sleep, timeout};
 
-use crate::{Failure, Panel, Shared};
+use crate::error::ApiError;
+use crate::{Panel, PanelState};
 
-/// Changes that come closer than this are told as one.
-const GATHER_TIME: Duration = Duration::from_millis(80);
-/// Also how soon the page learns of what a command did behind the daemon's back.
+/// Changes that come closer together than this are sent as one event.
+const DEBOUNCE: Duration = Duration::from_millis(80);
+/// The longest time between two events. It also bounds how late the page learns of a change that a
+/// `brain` command made in the store without telling the daemon.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
-type Answer = Result<Json<Value>, Failure>;
+type ApiResult<T> = Result<Json<T>, ApiError>;
+
+/// Display names, by entity id.
+type EntityNames = IndexMap<String, String>;
+
+/// The response to a request that has nothing to return: `{}`.
+#[derive(Serialize)]
+struct Empty {}
+
+/// The response to a request that made something.
+#[derive(Serialize)]
+struct Created<Id> {
+    id: Id,
+}
+
+#[derive(Serialize)]
+struct EntitySummary {
+    id: String,
+    name: Option<String>,
+    room: Option<String>,
+}
+
+impl EntitySummary {
+    fn new(house: &House, entity: &Entity) -> Self {
+        Self {
+            id: entity.entity_id.clone(),
+            name: entity.name.clone(),
+            room: house.area_of_entity(&entity.entity_id).map(|area| area.name.clone()),
+        }
+    }
+}
 
 pub(crate) fn routes() -> Router<Arc<Panel>> {
     Router::new()
@@ -35,14 +69,14 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/chats", get(chat::list).post(chat::send))
         .route("/chats/{id}", get(chat::transcript))
         .route("/chats/{id}/stop", post(chat::stop))
-        .route("/cards", get(chat::others))
+        .route("/cards", get(chat::other_cards))
         .route("/cards/{id}", post(chat::reply))
         .route("/terminal", post(terminal))
         .route("/journal", get(activity::journal))
         .route("/edits", get(activity::edits))
         .route("/edits/{key}/undo", post(activity::undo))
         .route("/findings", get(activity::findings).post(activity::check_house))
-        .route("/findings/{id}", post(activity::order))
+        .route("/findings/{id}", post(activity::act_on_finding))
         .route("/reports", get(reports::list).post(reports::run))
         .route("/entities", get(reach::entities))
         .route("/reach", get(reach::ways_in))
@@ -56,9 +90,9 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/doctor", post(settings::doctor))
 }
 
-/// The revisions, now and after each change, until the person is no longer let in.
+/// Streams the daemon's revision counters, now and after each change, until the person is signed out.
 async fn news(
-    State(panel): Shared,
+    State(panel): PanelState,
     headers: HeaderMap,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let mut revisions = panel.owner.revisions();
@@ -67,23 +101,28 @@ async fn news(
         (panel, headers, revisions),
         async |(panel, headers, mut revisions)| {
             timeout(HEARTBEAT, revisions.changed()).await.ok();
-            sleep(GATHER_TIME).await;
-            panel.admit(&headers, true).await.ok()?;
+            sleep(DEBOUNCE).await;
+            panel.admit_api_call(&headers).await.ok()?;
             let now = json!(*revisions.borrow_and_update()).to_string();
             Some((Ok(Event::default().data(now)), (panel, headers, revisions)))
         },
     ))
 }
 
-async fn terminal(State(panel): Shared) -> Answer {
+#[derive(Serialize)]
+struct TerminalAddress {
+    address: String,
+}
+
+async fn terminal(State(panel): PanelState) -> ApiResult<TerminalAddress> {
     if panel.owner.standing().is_demo {
-        return Err("this is the demo, which starts no Claude Code".into());
+        return Err(ApiError::NoTerminalInDemo);
     }
-    Ok(Json(json!({ "address": panel.terminal.open().await? })))
+    Ok(Json(TerminalAddress { address: panel.terminal.open().await? }))
 }
 
 /// The name of each of these entities that has one.
-fn names<'a>(gate: &Gate, ids: impl IntoIterator<Item = &'a str>) -> Map<String, Value> {
-    let name = |id: &str| Some((id.into(), gate.house().entity(id)?.name.clone()?.into()));
+fn names<'a>(gate: &Gate, ids: impl IntoIterator<Item = &'a str>) -> EntityNames {
+    let name = |id: &str| Some((id.to_owned(), gate.house().entity(id)?.name.clone()?));
     ids.into_iter().filter_map(name).collect()
 }

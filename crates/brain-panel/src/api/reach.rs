@@ -2,34 +2,45 @@
 
 use axum::Json;
 use axum::extract::State;
-use brain_policy::{Action, Context};
+use brain_policy::{Action, AuditedEntity, Context, Decision};
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{Answer, names};
-use crate::Shared;
+use super::{ApiResult, EntityNames, EntitySummary, names};
+use crate::PanelState;
+use crate::error::ApiError;
 
-pub(super) async fn entities(State(panel): Shared) -> Answer {
-    let gate = panel.owner.gate().await?;
+pub(super) async fn entities(State(panel): PanelState) -> ApiResult<Vec<EntitySummary>> {
+    let gate = panel.gate().await?;
     let house = gate.house();
-    let entities = house.entities().filter(|entity| !entity.disabled).map(|entity| {
-        let room = house.area_of_entity(&entity.entity_id).map(|room| &room.name);
-        json!({ "id": entity.entity_id, "name": entity.name, "room": room })
-    });
-    Ok(Json(entities.collect()))
+    let enabled = house.entities().filter(|entity| !entity.disabled);
+    Ok(Json(enabled.map(|entity| EntitySummary::new(house, entity)).collect()))
 }
 
-pub(super) async fn ways_in(State(panel): Shared) -> Answer {
-    let gate = panel.owner.gate().await?;
-    let working = tokio::task::spawn_blocking(move || {
+#[derive(Serialize)]
+pub(super) struct WaysIn {
+    entities: Vec<AuditedEntity>,
+    /// The names of the entities that the ways in pass through.
+    names: EntityNames,
+    lights: usize,
+    held_lights: usize,
+}
+
+pub(super) async fn ways_in(State(panel): PanelState) -> ApiResult<WaysIn> {
+    let gate = panel.gate().await?;
+    let auditing = tokio::task::spawn_blocking(move || {
         let audit = gate.audit();
         let steps =
             audit.entities.iter().flat_map(|entity| &entity.ways_in).flat_map(|way| &way.via);
-        let names = names(&gate, steps.map(String::as_str));
-        json!({ "entities": audit.entities, "names": names, "lights": audit.lights, "held_lights": audit.held_lights.len() })
+        WaysIn {
+            names: names(&gate, steps.map(String::as_str)),
+            entities: audit.entities,
+            lights: audit.lights,
+            held_lights: audit.held_lights.len(),
+        }
     });
-    Ok(Json(working.await?))
+    Ok(Json(auditing.await?))
 }
 
 #[derive(Deserialize)]
@@ -39,16 +50,19 @@ pub(super) struct Call {
     channel: String,
 }
 
-/// Nothing is sent, asked or written down.
-pub(super) async fn what_if(State(panel): Shared, Json(call): Json<Call>) -> Answer {
-    let gate = panel.owner.gate().await?;
+/// The gate's decision on a call. Nothing is sent, no card is raised, and nothing is journalled.
+pub(super) async fn what_if(
+    State(panel): PanelState,
+    Json(call): Json<Call>,
+) -> ApiResult<Decision> {
+    let gate = panel.gate().await?;
     let action = Action::call(call.action.trim(), call.data.into())?;
     if let Some(mistake) = gate.house().mistakes_in(&action).into_iter().find(|it| it.is_certain) {
-        return Err(mistake.message.into());
+        return Err(ApiError::MistakenCall(mistake.message));
     }
     let mut context = Context::new(call.channel.parse()?);
     context.at = gate.house().time_at(Timestamp::now().as_second());
     context.states = panel.owner.states_for(&gate);
     context.switch = Some(panel.owner.standing().switch);
-    Ok(Json(json!(gate.decide(&action, &context))))
+    Ok(Json(gate.decide(&action, &context)))
 }

@@ -2,68 +2,136 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use brain_daemon::{title_of, usual_prompt};
-use brain_policy::{Gate, LOOKS_A_DAY, Routine, Settings};
-use brain_store::Mode;
+use brain_daemon::{Check, Standing, title_of, usual_prompt};
+use brain_policy::{Gate, JudgeSettings, LOOKS_A_DAY, Routine, RuleReading, Schedule, Settings};
+use brain_store::{Mode, Token};
+use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Answer, names};
-use crate::Shared;
+use super::{ApiResult, Created, Empty, EntityNames, EntitySummary, names};
+use crate::PanelState;
+use crate::error::ApiError;
 
-const WELCOMED: &str = "welcomed";
+/// The store's key for whether the owner has been through the welcome page.
+const WELCOMED_KEY: &str = "welcomed";
 
-fn about_house(gate: &Gate) -> Value {
-    let (protected, doors): (Vec<_>, Vec<_>) =
-        (gate.protected_entities().collect(), gate.unprotected_doors().collect());
-    // An action that notifies is listed as an entity with no entry in the registry.
-    let actions =
-        gate.house().entities().filter(|it| it.domain() == "notify" && it.registry_id.is_none());
-    let cameras =
-        gate.house().entities().filter(|it| it.domain() == "camera" && !it.disabled).map(|it| {
-            let room = gate.house().area_of_entity(&it.entity_id).map(|room| &room.name);
-            json!({ "id": it.entity_id, "name": it.name, "room": room })
-        });
-    // A line may be a pattern, or the old id of an entity that was renamed.
-    let covered = |line: &String| {
-        let mut alone = Settings::default();
-        alone.protected_entities.push(line.clone());
-        let ids = gate.with_settings(alone).ok()?.protected_entities().collect();
-        Some((line.clone(), ids))
-    };
-    let lines: Map<_, _> = gate.settings().guarded_entities().filter_map(covered).collect();
-    json!({
-        "lines": lines,
-        "names": names(gate, protected.iter().chain(&doors).copied()), "protected": protected, "doors": doors,
-        "tripwires": gate.tripwires().collect::<Value>(), "rules": gate.rules(),
-        "cameras": cameras.collect::<Value>(),
-        "phones": actions.map(|it| it.entity_id.as_str()).collect::<Value>(),
-    })
+#[derive(Serialize)]
+pub(super) struct SettingsPage {
+    standing: Standing,
+    /// `None` while Home Assistant is not available.
+    house: Option<HouseSummary>,
+    tokens: Vec<Token>,
+    welcomed: Option<bool>,
+    protected: Vec<String>,
+    /// The protected entities that are saved, without those from the command line.
+    saved_protected: Option<Vec<String>>,
+    secure_only: Vec<String>,
+    rules: Vec<String>,
+    precise_targets: bool,
+    notify_service: Option<String>,
+    cameras: Vec<String>,
+    looks_a_day: u32,
+    schedules: Vec<ScheduleSummary>,
+    /// The judge's settings, with the API key taken out.
+    judge: JudgeSettings,
+    judge_has_key: bool,
 }
 
-pub(super) async fn read(State(panel): Shared) -> Answer {
-    let house = panel.owner.gate().await.ok().map(|gate| about_house(&gate));
+#[derive(Serialize)]
+struct ScheduleSummary {
+    title: &'static str,
+    usual_prompt: Option<&'static str>,
+    set: Schedule,
+}
+
+#[derive(Serialize)]
+struct HouseSummary {
+    /// For each line of the protected and secure-only lists, the entities that it covers.
+    lines: IndexMap<String, Vec<String>>,
+    names: EntityNames,
+    protected: Vec<String>,
+    /// The locks, alarms and garage doors that are not protected.
+    doors: Vec<String>,
+    tripwires: Vec<String>,
+    rules: Vec<RuleReading>,
+    cameras: Vec<EntitySummary>,
+    phones: Vec<String>,
+}
+
+/// The gate has to resolve a line, since it may be a pattern or the old id of a renamed entity.
+fn entities_covered_by(gate: &Gate, line: &str) -> Option<Vec<String>> {
+    let mut settings = Settings::default();
+    settings.protected_entities.push(line.into());
+    Some(gate.with_settings(settings).ok()?.protected_entities().map(String::from).collect())
+}
+
+impl HouseSummary {
+    fn new(gate: &Gate) -> Self {
+        let house = gate.house();
+        let protected: Vec<_> = gate.protected_entities().map(String::from).collect();
+        let doors: Vec<_> = gate.unprotected_doors().map(String::from).collect();
+        let lines = gate
+            .settings()
+            .guarded_entities()
+            .filter_map(|line| Some((line.clone(), entities_covered_by(gate, line)?)));
+        let cameras = house.entities().filter(|it| it.domain() == "camera" && !it.disabled);
+        // The house lists a notify action as an entity with no entry in the registry.
+        let phones =
+            house.entities().filter(|it| it.domain() == "notify" && it.registry_id.is_none());
+        Self {
+            lines: lines.collect(),
+            names: names(gate, protected.iter().chain(&doors).map(String::as_str)),
+            protected,
+            doors,
+            tripwires: gate.tripwires().map(String::from).collect(),
+            rules: gate.rules(),
+            cameras: cameras.map(|camera| EntitySummary::new(house, camera)).collect(),
+            phones: phones.map(|phone| phone.entity_id.clone()).collect(),
+        }
+    }
+}
+
+pub(super) async fn read(State(panel): PanelState) -> ApiResult<SettingsPage> {
+    let house = panel.gate().await.ok().map(|gate| HouseSummary::new(&gate));
     let (mut settings, saved) = panel.owner.settings();
     let (mut tokens, welcomed) =
-        panel.stored(|store| Ok((store.tokens()?, store.kept::<bool>(WELCOMED)?))).await?;
+        panel.with_store(|store| Ok((store.tokens()?, store.kept(WELCOMED_KEY)?))).await?;
     tokens.retain(|token| token.works_at(Timestamp::now()));
-    let schedules: Value = Routine::all()
-        .map(|run| json!({ "title": title_of(run), "usual_prompt": usual_prompt(run), "set": settings.schedule(run) }))
+    let schedules = Routine::all()
+        .map(|run| ScheduleSummary {
+            title: title_of(run),
+            usual_prompt: usual_prompt(run),
+            set: settings.schedule(run),
+        })
         .collect();
-    let has_key = settings.judge.key.take().is_some();
-    Ok(Json(json!({
-        "standing": panel.owner.standing(), "house": house, "tokens": tokens, "welcomed": welcomed,
-        "protected": settings.protected_entities, "saved_protected": saved.map(|it| it.protected_entities),
-        "secure_only": settings.secure_only_entities,
-        "rules": settings.house_rules.iter().map(|rule| rule.text()).collect::<Value>(),
-        "precise_targets": settings.precise_targets, "notify_service": settings.notify_service,
-        "cameras": settings.cameras, "looks_a_day": LOOKS_A_DAY, "schedules": schedules,
-        "judge": settings.judge, "judge_has_key": has_key,
-    })))
+    let judge_has_key = settings.judge.key.take().is_some();
+    Ok(Json(SettingsPage {
+        standing: panel.owner.standing(),
+        house,
+        tokens,
+        welcomed,
+        protected: settings.protected_entities,
+        saved_protected: saved.map(|saved| saved.protected_entities),
+        secure_only: settings.secure_only_entities,
+        rules: settings.house_rules.iter().map(|rule| rule.text()).collect(),
+        precise_targets: settings.precise_targets,
+        notify_service: settings.notify_service,
+        cameras: settings.cameras,
+        looks_a_day: LOOKS_A_DAY,
+        schedules,
+        judge: settings.judge,
+        judge_has_key,
+    }))
 }
 
-/// Lists are changed by the item, so that a page that is out of date can't drop a protection.
+/// A part of the settings file. It stays JSON here, because the daemon validates it when it saves,
+/// and its errors name the setting that is wrong.
+type SettingsPatch = Map<String, Value>;
+
+/// A change to the settings. Lists change one item at a time, so that a page that is out of date
+/// can't drop a protection by sending back an old list.
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Change {
@@ -76,18 +144,22 @@ pub(super) struct Change {
     unprotect: Option<String>,
     add_rule: Option<String>,
     remove_rule: Option<String>,
-    judge: Option<Map<String, Value>>,
-    tick: Option<String>,
-    untick: Option<String>,
-    /// Its `run`, and the keys that change.
-    schedule: Option<(Routine, Map<String, Value>)>,
+    judge: Option<SettingsPatch>,
+    #[serde(rename = "tick")]
+    add_camera: Option<String>,
+    #[serde(rename = "untick")]
+    remove_camera: Option<String>,
+    /// A routine, and the keys of its schedule that change.
+    schedule: Option<(Routine, SettingsPatch)>,
     welcomed: bool,
 }
 
-fn schedules_with(saved: &Settings, run: Routine, changes: &Map<String, Value>) -> Value {
+/// The saved schedules, with `changes` made to the schedule of `run`.
+fn schedules_with(saved: &Settings, run: Routine, changes: &SettingsPatch) -> Value {
     let mut changed = json!(saved.schedule(run));
     if let Some(keys) = changed.as_object_mut() {
         keys.extend(changes.clone());
+        // The default prompt is not saved, so that a later release can improve it.
         keys.retain(|key, value| {
             key != "prompt" || (value != "" && value.as_str() != usual_prompt(run))
         });
@@ -96,70 +168,112 @@ fn schedules_with(saved: &Settings, run: Routine, changes: &Map<String, Value>) 
     others.map(|other| json!(other)).chain([changed]).collect()
 }
 
+/// The judge's settings from the page, completed with the saved values that the page leaves out.
+fn completed_judge(mut judge: SettingsPatch, saved: &JudgeSettings) -> Value {
+    let text = |key| judge.get(key).and_then(Value::as_str).filter(|it| !it.is_empty());
+    let is_same_server =
+        text("url") == saved.url.as_deref() && judge.get("backend") == Some(&json!(saved.backend));
+    // The page is never shown the API key, so it can't send it back. The saved key is reused only
+    // for the same server, or changing the address would leak it.
+    if is_same_server && text("key").is_none() {
+        judge.insert("key".into(), json!(saved.key));
+    }
+    judge.entry("deadline").or_insert(json!(saved.deadline));
+    judge.retain(|_, value| !value.is_null() && value != "");
+    judge.into()
+}
+
 impl Change {
-    fn keys(&self, saved: &Settings) -> Map<String, Value> {
-        let changed = |saved: &Vec<String>, added: &[String]| {
-            let mut lines = saved.clone();
-            lines.retain(|line| Some(line) != self.unprotect.as_ref());
-            for line in added.iter().map(|line| line.trim().to_lowercase()) {
-                if !lines.contains(&line) {
-                    lines.push(line);
-                }
+    /// The top-level settings that this change sets, with their new values.
+    fn to_patch(&self, saved: &Settings) -> SettingsPatch {
+        let mut patch = SettingsPatch::new();
+
+        let mut cameras = saved.cameras.clone();
+        cameras.retain(|id| {
+            Some(id) != self.add_camera.as_ref() && Some(id) != self.remove_camera.as_ref()
+        });
+        cameras.extend(self.add_camera.clone());
+        if cameras != saved.cameras {
+            patch.insert("cameras".into(), cameras.into());
+        }
+
+        if let Some((run, changes)) = &self.schedule {
+            patch.insert("schedules".into(), schedules_with(saved, *run, changes));
+        }
+        if let Some(switch) = self.switch {
+            patch.insert("dangerously_skip_permissions".into(), switch.into());
+        }
+        if let Some(precise_targets) = self.precise_targets {
+            patch.insert("precise_targets".into(), precise_targets.into());
+        }
+        if let Some(service) = self.notify_service.as_deref() {
+            patch.insert("notify_service".into(), service.into());
+        }
+
+        for (key, saved_lines, added) in [
+            ("protected_entities", &saved.protected_entities, &self.protect),
+            ("secure_only_entities", &saved.secure_only_entities, &self.secure_only),
+        ] {
+            let lines = self.changed_lines(saved_lines, added);
+            if lines != *saved_lines {
+                patch.insert(key.into(), lines.into());
             }
-            (lines != *saved).then(|| lines.into())
-        };
+        }
+
         let mut rules = saved.house_rules.clone();
         rules.retain(|rule| Some(rule.text()) != self.remove_rule);
-        let added = self.add_rule.as_deref().map(|sentence| sentence.trim().into());
-        rules.extend(added.filter(|rule| !saved.house_rules.contains(rule)));
-        let judge = self.judge.clone().map(|mut judge| {
-            // The page is never shown the key. It is kept for as long as it goes to the same server.
-            let text = |key| judge.get(key).and_then(Value::as_str).filter(|it| !it.is_empty());
-            let is_same = text("url") == saved.judge.url.as_deref()
-                && judge.get("backend") == Some(&json!(saved.judge.backend));
-            if is_same && text("key").is_none() {
-                judge.insert("key".into(), json!(saved.judge.key));
+        if let Some(sentence) = &self.add_rule {
+            let rule = sentence.trim().into();
+            if !saved.house_rules.contains(&rule) {
+                rules.push(rule);
             }
-            judge.entry("deadline").or_insert(json!(saved.judge.deadline));
-            judge.retain(|_, value| !value.is_null() && value != "");
-            judge.into()
-        });
-        let mut cameras = saved.cameras.clone();
-        cameras.retain(|id| ![&self.tick, &self.untick].iter().any(|it| it.as_ref() == Some(id)));
-        cameras.extend(self.tick.clone());
-        let keys = [
-            ("cameras", (cameras != saved.cameras).then(|| cameras.into())),
-            (
-                "schedules",
-                self.schedule.as_ref().map(|(run, changes)| schedules_with(saved, *run, changes)),
-            ),
-            ("dangerously_skip_permissions", self.switch.map(Into::into)),
-            ("precise_targets", self.precise_targets.map(Into::into)),
-            ("notify_service", self.notify_service.as_deref().map(Into::into)),
-            ("protected_entities", changed(&saved.protected_entities, &self.protect)),
-            ("secure_only_entities", changed(&saved.secure_only_entities, &self.secure_only)),
-            ("house_rules", (rules != saved.house_rules).then(|| json!(rules))),
-            ("judge", judge),
-        ];
-        keys.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+        }
+        if rules != saved.house_rules {
+            patch.insert("house_rules".into(), json!(rules));
+        }
+
+        if let Some(judge) = &self.judge {
+            patch.insert("judge".into(), completed_judge(judge.clone(), &saved.judge));
+        }
+        patch
+    }
+
+    fn changed_lines(&self, saved: &[String], added: &[String]) -> Vec<String> {
+        let mut lines = saved.to_vec();
+        lines.retain(|line| Some(line) != self.unprotect.as_ref());
+        for line in added.iter().map(|line| line.trim().to_lowercase()) {
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+        lines
     }
 }
 
-pub(super) async fn change(State(panel): Shared, Json(change): Json<Change>) -> Answer {
-    let (owner, welcomed) = (panel.owner.clone(), change.welcomed);
-    // A task of its own, so that closing the page can't cut a save short.
-    tokio::spawn(async move { owner.save(|saved| change.keys(saved)).await }).await??;
+pub(super) async fn change(
+    State(panel): PanelState,
+    Json(change): Json<Change>,
+) -> ApiResult<Empty> {
+    let owner = panel.owner.clone();
+    let welcomed = change.welcomed;
+    // Spawned, because closing the page drops this future, which must not cut a save short.
+    let saving = tokio::spawn(async move { owner.save(|saved| change.to_patch(saved)).await });
+    saving.await?.map_err(ApiError::Daemon)?;
     if welcomed {
-        panel.stored(|store| store.keep(WELCOMED, &true)).await?;
+        panel.with_store(|store| store.keep(WELCOMED_KEY, &true)).await?;
     }
-    Ok(Json(json!({})))
+    Ok(Json(Empty {}))
 }
 
-pub(super) async fn try_rule(State(panel): Shared, Json(sentence): Json<String>) -> Answer {
-    let gate = panel.owner.gate().await?;
+/// How the gate would read a house rule. Nothing is saved.
+pub(super) async fn try_rule(
+    State(panel): PanelState,
+    Json(sentence): Json<String>,
+) -> ApiResult<Option<RuleReading>> {
+    let gate = panel.gate().await?;
     let mut settings = gate.settings().clone();
     settings.house_rules = vec![sentence.trim().into()];
-    Ok(Json(json!(gate.with_settings(settings)?.rules().pop())))
+    Ok(Json(gate.with_settings(settings)?.rules().pop()))
 }
 
 #[derive(Deserialize)]
@@ -169,34 +283,47 @@ pub(super) struct NewToken {
     days: Option<u16>,
 }
 
-pub(super) async fn create_token(State(panel): Shared, Json(new): Json<NewToken>) -> Answer {
+#[derive(Serialize)]
+pub(super) struct TokenSecret {
+    token: String,
+}
+
+pub(super) async fn create_token(
+    State(panel): PanelState,
+    Json(new): Json<NewToken>,
+) -> ApiResult<TokenSecret> {
     let now = Timestamp::now();
-    let expires = new
-        .days
-        .map(|days| now.checked_add(SignedDuration::from_hours(i64::from(days) * 24)))
-        .transpose()?;
+    let expires = match new.days {
+        Some(days) => Some(now.checked_add(SignedDuration::from_hours(i64::from(days) * 24))?),
+        None => None,
+    };
     let token = panel
-        .stored(move |store| store.create_token(new.name.trim(), new.mode, now, expires))
+        .with_store(move |store| store.create_token(new.name.trim(), new.mode, now, expires))
         .await?;
-    Ok(Json(json!({ "token": token })))
+    Ok(Json(TokenSecret { token }))
 }
 
-pub(super) async fn revoke_token(State(panel): Shared, Path(id): Path<i64>) -> Answer {
-    panel.owner.revoke(id)?;
-    Ok(Json(json!({})))
+pub(super) async fn revoke_token(
+    State(panel): PanelState,
+    Path(id): Path<i64>,
+) -> ApiResult<Empty> {
+    panel.owner.revoke(id).map_err(ApiError::Daemon)?;
+    Ok(Json(Empty {}))
 }
 
-pub(super) async fn make_tripwire(State(panel): Shared) -> Answer {
-    Ok(Json(json!({ "id": panel.owner.make_tripwire().await? })))
+pub(super) async fn make_tripwire(State(panel): PanelState) -> ApiResult<Created<String>> {
+    let id = panel.owner.make_tripwire().await.map_err(ApiError::Daemon)?;
+    Ok(Json(Created { id }))
 }
 
-pub(super) async fn try_phone(State(panel): Shared) -> Answer {
-    panel.owner.try_phone().await?;
-    Ok(Json(json!({})))
+pub(super) async fn try_phone(State(panel): PanelState) -> ApiResult<Empty> {
+    panel.owner.try_phone().await.map_err(ApiError::Daemon)?;
+    Ok(Json(Empty {}))
 }
 
-pub(super) async fn doctor(State(panel): Shared) -> Answer {
-    // A task of its own, since it opens a session that must be closed again.
+pub(super) async fn doctor(State(panel): PanelState) -> ApiResult<Vec<Check>> {
+    // Spawned, because the checks open a session that must be closed even if the page is.
     let owner = panel.owner.clone();
-    Ok(Json(json!(tokio::spawn(async move { owner.examine().await }).await??)))
+    let checks = tokio::spawn(async move { owner.examine().await }).await?;
+    Ok(Json(checks.map_err(ApiError::Daemon)?))
 }
