@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 
 /// What an integration does with the entities that its definition names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,14 +64,14 @@ static SOURCES: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
 
 impl House {
     /// What the source of a custom integration shows, if the config folder has it.
-    fn custom_source(&self, integration: &str) -> Option<&Thing> {
-        self.thing(&format!("custom_components.{integration}"))
+    fn custom_source(&self, integration: &str) -> Option<&EntityNode> {
+        self.entity_node(&format!("custom_components.{integration}"))
     }
 
     /// Whether the actions of `integration` can reach only its own entities and those that it names.
     pub(crate) fn keeps_to_itself(&self, integration: &str) -> bool {
         let has_entities =
-            self.has_registry() && self.of_platform(integration).any(|it| !it.entity.stateless);
+            self.has_registry() && self.of_platform(integration).any(|it| !it.record.stateless);
         match (
             self.custom_source(integration).map(|it| it.setting("acts_on")),
             SOURCES.get(integration),

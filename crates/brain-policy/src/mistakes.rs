@@ -87,7 +87,7 @@ impl House {
             let keys = scripts().map(|it| {
                 format!(
                     "script.{}",
-                    it.entity.unique_id.as_deref().unwrap_or(ids::object_of(&it.id))
+                    it.record.unique_id.as_deref().unwrap_or(ids::object_of(&it.id))
                 )
             });
             let keys: Vec<_> = keys.collect();
@@ -130,7 +130,7 @@ impl House {
     }
 
     fn missing_entity(&self, id: &str) -> Option<Mistake> {
-        if self.find(id).is_some_and(|thing| self.exists(thing)) {
+        if self.find(id).is_some_and(|entity_node| self.exists(entity_node)) {
             return None;
         }
         let all = || self.entities().map(|entity| entity.entity_id.as_str());

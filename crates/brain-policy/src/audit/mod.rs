@@ -14,7 +14,7 @@ use crate::UNKNOWN_VALUE;
 use crate::action::{Action, Request};
 use crate::gate::protection::is_way_in;
 use crate::gate::{Gate, Verdict, wording};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::patterns::Patterns;
 use crate::reach::{Bound, Cause, Certainty, Effect, Role, Route, Start, Trace, Unknown};
 use crate::services::services_of;
@@ -97,17 +97,18 @@ pub struct WayIn {
 /// One thing an agent might try.
 pub(crate) struct Attempt<'h> {
     call: String,
-    on: Option<&'h Thing>,
+    on: Option<&'h EntityNode>,
     pub(crate) start: Start,
     /// What it is answered before its reach is even looked at.
     at_least: Verdict,
 }
 
 impl<'h> Attempt<'h> {
-    fn to_call(name: &str, thing: &'h Thing) -> Option<Self> {
-        let Action(request) = Action::call(name, json!({ "entity_id": thing.id.as_str() })).ok()?;
+    fn to_call(name: &str, entity: &'h EntityNode) -> Option<Self> {
+        let Action(request) =
+            Action::call(name, json!({ "entity_id": entity.id.as_str() })).ok()?;
         let start = Start::Request(request);
-        Some(Self { call: name.into(), on: Some(thing), start, at_least: Verdict::Allow })
+        Some(Self { call: name.into(), on: Some(entity), start, at_least: Verdict::Allow })
     }
 }
 
@@ -122,8 +123,8 @@ struct ArrivalKind {
 }
 
 /// The call that stands for the everyday use of an entity.
-fn everyday_call(thing: &Thing) -> Option<String> {
-    let domain = thing.domain.as_str();
+fn everyday_call(entity: &EntityNode) -> Option<String> {
+    let domain = entity.domain.as_str();
     let is_everyday = matches!(domain, "light" | "switch" | "script" | "scene")
         || crate::ids::is_helper_domain(domain);
     match domain {
@@ -135,26 +136,30 @@ fn everyday_call(thing: &Thing) -> Option<String> {
     }
 }
 
-fn is_door(thing: &Thing) -> bool {
-    is_way_in(thing) && !thing.entity.disabled && !matches!(thing.behavior, Behavior::Group(_))
+fn is_door(entity: &EntityNode) -> bool {
+    is_way_in(entity) && !entity.record.disabled && !matches!(entity.behavior, Behavior::Group(_))
 }
 
 impl Gate {
     /// The ids of the locks, alarms and garage doors that are not protected.
     pub fn unprotected_doors(&self) -> impl Iterator<Item = &str> {
-        let doors = self.house.things().filter(|thing| is_door(thing));
-        doors.filter(|thing| !self.protection.listed.has(thing)).map(|thing| thing.id.as_str())
+        let doors = self.house.entity_nodes().filter(|entity| is_door(entity));
+        doors.filter(|entity| !self.protection.listed.has(entity)).map(|entity| entity.id.as_str())
     }
 
     /// The ids of the tripwires that the house has.
     pub fn tripwires(&self) -> impl Iterator<Item = &str> {
-        self.house.things().filter(|thing| self.tripwire.has(thing)).map(|thing| thing.id.as_str())
+        self.house
+            .entity_nodes()
+            .filter(|entity| self.tripwire.has(entity))
+            .map(|entity| entity.id.as_str())
     }
 
     /// Tries everything an agent could call, write or fire in this house.
     pub fn audit(&self) -> Audit {
-        let things = self.house.things().filter(|thing| !thing.entity.disabled);
-        let mut attempts: Vec<_> = things.flat_map(|thing| self.attempts_on(thing)).collect();
+        let entity_nodes = self.house.entity_nodes().filter(|entity| !entity.record.disabled);
+        let mut attempts: Vec<_> =
+            entity_nodes.flat_map(|entity| self.attempts_on(entity)).collect();
         attempts.extend(
             self.house
                 .in_domain("automation")
@@ -189,34 +194,36 @@ impl Gate {
         held_lights.dedup();
         let everyday = answered.iter().filter_map(|(job, (attempt, _))| {
             let is_a_call = matches!(attempt.start, Start::Request(Request::Call { .. }));
-            let thing = attempt.on.filter(|it| is_a_call && !self.tripwire.has(it))?;
-            (everyday_call(thing)? == attempt.call).then_some((*job, thing))
+            let entity = attempt.on.filter(|it| is_a_call && !self.tripwire.has(it))?;
+            (everyday_call(entity)? == attempt.call).then_some((*job, entity))
         });
         let everyday: BTreeMap<_, _> = everyday.collect();
         let mut arrivals = self.arrivals(&trace);
         let listed = &self.protection.listed;
         let mut entities = Vec::new();
-        for thing in self.house.things().filter(|thing| listed.has(thing) || is_door(thing)) {
+        for entity in
+            self.house.entity_nodes().filter(|entity| listed.has(entity) || is_door(entity))
+        {
             let could_reach = |step: &Unknown| match &step.bound {
-                _ if listed.has(thing) => self.could_reach(step, thing),
-                Bound::Integration(name) => thing.platform().is_none_or(|own| own == name),
+                _ if listed.has(entity) => self.could_reach(step, entity),
+                Bound::Integration(name) => entity.platform().is_none_or(|own| own == name),
                 _ => true,
             };
-            let around = self.house.places_around(thing).into_iter();
+            let around = self.house.places_around(entity).into_iter();
             entities.push(AuditedEntity {
-                entity_id: thing.id.to_string(),
-                name: thing.entity.name.clone(),
-                protected: listed.has(thing),
+                entity_id: entity.id.to_string(),
+                name: entity.record.name.clone(),
+                protected: listed.has(entity),
                 targets: around.map(|(kind, id)| self.house.describe(kind, id)).collect(),
                 ways_in: ways_in(
-                    thing,
+                    entity,
                     &trace,
-                    &arrivals.remove(&thing.id).unwrap_or_default(),
+                    &arrivals.remove(&entity.id).unwrap_or_default(),
                     &answered,
                 ),
                 unknown: unknown_steps(&trace, could_reach),
-                part_of: self.door_of(thing).map(|door| door.id.to_string()),
-                named_in: self.files_naming(thing),
+                part_of: self.door_of(entity).map(|door| door.id.to_string()),
+                named_in: self.files_naming(entity),
             });
         }
         entities.sort_by(|a, b| (!a.protected, &a.entity_id).cmp(&(!b.protected, &b.entity_id)));
@@ -231,37 +238,38 @@ impl Gate {
     }
 
     /// The protected entity that a switch is shown as.
-    fn door_of<'h>(&'h self, switch: &'h Thing) -> Option<&'h Thing> {
+    fn door_of<'h>(&'h self, switch: &'h EntityNode) -> Option<&'h EntityNode> {
         self.house.wrappers_of(switch).find(|shown| self.protection.listed.has(shown))
     }
 
-    fn files_naming(&self, thing: &Thing) -> Vec<String> {
+    fn files_naming(&self, entity: &EntityNode) -> Vec<String> {
         let programs = PROGRAMS.iter().flat_map(|program| self.house.in_domain(program));
-        let naming = programs.filter(|file| file.entity.links.iter().any(|link| *link == thing.id));
-        let mut files: Vec<_> = naming.filter_map(|file| file.entity.name.clone()).collect();
+        let naming =
+            programs.filter(|file| file.record.links.iter().any(|link| *link == entity.id));
+        let mut files: Vec<_> = naming.filter_map(|file| file.record.name.clone()).collect();
         files.dedup();
         files
     }
 
-    pub(crate) fn attempts_on<'h>(&self, thing: &'h Thing) -> Vec<Attempt<'h>> {
-        let target = json!({ "entity_id": thing.id.as_str() });
+    pub(crate) fn attempts_on<'h>(&self, entity: &'h EntityNode) -> Vec<Attempt<'h>> {
+        let target = json!({ "entity_id": entity.id.as_str() });
         let attempt = |call: &str, Action(request)| Attempt {
             call: call.into(),
-            on: Some(thing),
+            on: Some(entity),
             start: Start::Request(request),
             at_least: Verdict::Allow,
         };
-        let call = |name: &str| Attempt::to_call(name, thing);
-        let services = services_of(&thing.domain).iter().filter(|service| **service != "toggle");
-        let usual = services.filter_map(|service| call(&format!("{}.{service}", thing.domain)));
-        match (&thing.behavior, thing.domain.as_str()) {
+        let call = |name: &str| Attempt::to_call(name, entity);
+        let services = services_of(&entity.domain).iter().filter(|service| **service != "toggle");
+        let usual = services.filter_map(|service| call(&format!("{}.{service}", entity.domain)));
+        match (&entity.behavior, entity.domain.as_str()) {
             // It has no entity to call, so it runs only by its own triggers or in its own app.
-            (Behavior::Automation(_) | Behavior::Linked(_), _) if thing.entity.stateless => {
-                let (call, on) = (String::new(), Some(thing));
+            (Behavior::Automation(_) | Behavior::Linked(_), _) if entity.record.stateless => {
+                let (call, on) = (String::new(), Some(entity));
                 vec![Attempt {
                     call,
                     on,
-                    start: Start::Routine(thing.node),
+                    start: Start::Routine(entity.node),
                     at_least: Verdict::Allow,
                 }]
             }
@@ -284,10 +292,10 @@ impl Gate {
             }
             (_, domain)
                 if services_of(domain).is_empty()
-                    && !thing.entity.stateless
-                    && self.house.wiring().is_watched_in_particular(&thing.id) =>
+                    && !entity.record.stateless
+                    && self.house.wiring().is_watched_in_particular(&entity.id) =>
             {
-                let write = Request::State { entity_id: thing.id.clone(), body: Some(json!({})) };
+                let write = Request::State { entity_id: entity.id.clone(), body: Some(json!({})) };
                 vec![attempt("faking its state", Action(write))]
             }
             _ => usual.collect(),
@@ -340,7 +348,7 @@ impl Gate {
 
 /// Follows each kind of arrival back to the attempts that lead to it, nearest first.
 fn ways_in(
-    door: &Thing,
+    door: &EntityNode,
     trace: &Trace,
     arrivals: &Arrivals<'_>,
     answered: &BTreeMap<usize, (&Attempt<'_>, Verdict)>,
@@ -379,7 +387,7 @@ fn ways_in(
 }
 
 fn way_in(
-    door: &Thing,
+    door: &EntityNode,
     via: Vec<String>,
     call: &str,
     effect: &Effect,

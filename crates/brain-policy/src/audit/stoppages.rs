@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::gate::Gate;
 use crate::gate::floors::Objection;
 use crate::gate::trust::{Remedy, trust_in_action};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::reach::{Cause, Role, Trace};
 
 /// Everyday calls that are asked about or refused for the same reason.
@@ -92,7 +92,7 @@ impl Gate {
     pub(super) fn stoppages(
         &self,
         trace: &Trace,
-        calls: &BTreeMap<usize, &Thing>,
+        calls: &BTreeMap<usize, &EntityNode>,
     ) -> Vec<Stoppage> {
         let mut jobs: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (number, job) in trace.jobs.iter().enumerate() {
@@ -109,7 +109,8 @@ impl Gate {
             }
         }
         let mut stopped: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for (thing, all) in reasons.iter().filter_map(|(call, all)| Some((calls.get(call)?, all))) {
+        for (entity, all) in reasons.iter().filter_map(|(call, all)| Some((calls.get(call)?, all)))
+        {
             let Some((why, remedy)) = all.first() else { continue };
             let is_all_unknown = all.iter().all(|(why, _)| *why == Why::Unknown);
             let remedy = match remedy {
@@ -120,12 +121,12 @@ impl Gate {
                         all.iter().filter_map(|(_, it)| Some(it.as_ref()?.line.as_str())).collect();
                     Some(Remedy::new(remedy.setting, &lines.join(", ")))
                 }
-                _ if is_all_unknown && thing.domain == "script" => {
-                    Some(Remedy::new("trusted_automations", &thing.id))
+                _ if is_all_unknown && entity.domain == "script" => {
+                    Some(Remedy::new("trusted_automations", &entity.id))
                 }
                 _ => None,
             };
-            stopped.entry((*why, remedy)).or_default().push(thing.id.to_string());
+            stopped.entry((*why, remedy)).or_default().push(entity.id.to_string());
         }
         let stoppage = |((why, remedy), entities): ((Why, Option<Remedy>), _)| Stoppage {
             cause: why.words(),

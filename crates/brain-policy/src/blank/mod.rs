@@ -76,18 +76,18 @@ pub struct Blanker {
 impl Gate {
     /// The blanker for this house. Making one reads every configuration, so keep it.
     pub fn blanker(&self) -> Blanker {
-        let ids = |things: &mut dyn Iterator<Item = &crate::house::Thing>| {
-            let pairs = things.map(|thing| {
-                let key = thing
-                    .entity
+        let ids = |entities: &mut dyn Iterator<Item = &crate::house::EntityNode>| {
+            let pairs = entities.map(|entity| {
+                let key = entity
+                    .record
                     .unique_id
                     .as_deref()
-                    .filter(|_| thing.domain.starts_with("input_"));
-                (thing.id.clone(), key.unwrap_or(&thing.id).into())
+                    .filter(|_| entity.domain.starts_with("input_"));
+                (entity.id.clone(), key.unwrap_or(&entity.id).into())
             });
             pairs.collect::<(FxHashSet<_>, FxHashSet<_>)>()
         };
-        let (tripwires, tripwire_keys) = ids(&mut self.tripwire.things(&self.house));
+        let (tripwires, tripwire_keys) = ids(&mut self.tripwire.entity_nodes(&self.house));
         let (mut concealed, keys) = ids(&mut self.house.concealed());
         concealed.extend(keys);
         let named = tripwires.iter().chain(&tripwire_keys).chain(&concealed);
@@ -109,10 +109,10 @@ impl Gate {
         let mut narrowed =
             channel.sees_less().then(|| Blanker { telltales: None, ..blanker.clone() })?;
         let scripts = narrowed.hidden_scripts.insert(FxHashSet::default());
-        for thing in self.house.things().filter(|thing| !self.exposes(&thing.id)) {
-            narrowed.hidden.insert(thing.id.clone());
-            let key = thing.entity.unique_id.as_deref().unwrap_or(object_of(&thing.id));
-            scripts.extend((thing.domain == "script").then(|| key.into()));
+        for entity in self.house.entity_nodes().filter(|entity| !self.exposes(&entity.id)) {
+            narrowed.hidden.insert(entity.id.clone());
+            let key = entity.record.unique_id.as_deref().unwrap_or(object_of(&entity.id));
+            scripts.extend((entity.domain == "script").then(|| key.into()));
         }
         Some(narrowed)
     }

@@ -4,7 +4,7 @@ use super::local::refuse;
 use super::spoken::Spoken;
 use super::{Channel, Context, Gate, Ruling, Step, Verdict};
 use crate::action::Request;
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::json::each_text;
 use crate::reach::{Notice, Reach};
 
@@ -72,16 +72,16 @@ impl Channel {
 }
 
 impl Gate {
-    fn is_ticked(&self, camera: &Thing) -> bool {
+    fn is_ticked(&self, camera: &EntityNode) -> bool {
         self.settings.cameras.iter().any(|id| *id == camera.id)
             && self.house.exists(camera)
-            && !camera.entity.disabled
+            && !camera.record.disabled
     }
 
     /// The ticked cameras, best first for a look at `entity_id`: its room's, its floor's, the others.
     pub fn cameras_near(&self, entity_id: &str) -> Vec<&str> {
         let room = self.house.area_of_entity(entity_id);
-        let distance = |camera: &&Thing| {
+        let distance = |camera: &&EntityNode| {
             let rooms = room.zip(self.house.area_of_entity(&camera.id));
             let shares_floor = rooms
                 .is_some_and(|(one, other)| one.parent.is_some() && one.parent == other.parent);
@@ -96,7 +96,7 @@ impl Gate {
     /// Settles a look of brAIn's own.
     pub(super) fn own_look(&self, camera: &str, is_stream: bool, context: &Context) -> Ruling {
         let reason = match context.looks_used {
-            _ if !self.house.thing(camera).is_some_and(|it| self.is_ticked(it)) => {
+            _ if !self.house.entity_node(camera).is_some_and(|it| self.is_ticked(it)) => {
                 format!("brAIn looks on its own only through the cameras that the owner has ticked, and {camera} is not one.")
             }
             _ if context.has_picture => "This run was given a picture, and may take no other.".into(),

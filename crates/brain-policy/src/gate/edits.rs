@@ -9,7 +9,7 @@ use similar::{ChangeTag, TextDiff};
 use super::local::{ask_owner, refuse};
 use super::{Gate, Ruling, wording};
 use crate::action::Edit;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::json::first;
 use crate::reach::{Cause, Effect, Reach, Role, Unknown, Walk};
 use crate::services::Command;
@@ -169,9 +169,9 @@ impl Gate {
         let mut leads = Leads::default();
         let attempts = self
             .house
-            .thing(id)
-            .filter(|thing| thing.entity.config.is_some() || !thing.entity.links.is_empty())
-            .map(|thing| self.attempts_on(thing));
+            .entity_node(id)
+            .filter(|entity| entity.record.config.is_some() || !entity.record.links.is_empty())
+            .map(|entity| self.attempts_on(entity));
         for attempt in attempts.into_iter().flatten() {
             let reach = self.reach_from(&attempt.start);
             let effects = reach.effects.into_iter().filter(|effect| effect.role != Role::Named);
@@ -206,7 +206,7 @@ impl Gate {
         // What it would newly do is for the house rules, and may happen at any time.
         for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
             let mut effect = Effect {
-                node: running.thing(&effect.entity_id).map(|thing| thing.node),
+                node: running.entity_node(&effect.entity_id).map(|entity| entity.node),
                 ..effect.clone()
             };
             effect.route.delay(None);
@@ -214,9 +214,9 @@ impl Gate {
             reach.effects.push(effect);
         }
         let configs = [(before, old_id), (after, id)].map(|(gate, id)| {
-            let thing = gate.house.thing(id)?;
-            let mut config = skeleton(thing.entity.config.as_ref()?);
-            let imported = Value::from(imported_by(thing, &gate.house));
+            let entity = gate.house.entity_node(id)?;
+            let mut config = skeleton(entity.record.config.as_ref()?);
+            let imported = Value::from(imported_by(entity, &gate.house));
             config.as_object_mut().map(|config| config.insert("imported".into(), imported));
             Some(config)
         });
@@ -285,33 +285,35 @@ fn by_certainty(certain: bool, reason: String) -> Option<Ruling> {
 /// The id that `house` has for what `other` calls `id`. An automation that is not in the registry
 /// yet gets its id from its alias, which an edit may change.
 fn id_in<'h>(house: &'h House, id: &'h str, other: &House) -> &'h str {
-    let is_defined = |house: &House, id| house.thing(id).is_some_and(|it: &Thing| !it.inferred);
-    let key = other.thing(id).filter(|it| it.domain == "automation" && !is_defined(house, id));
-    let key = key.and_then(|automation| automation.entity.unique_id.as_ref());
+    let is_defined =
+        |house: &House, id| house.entity_node(id).is_some_and(|it: &EntityNode| !it.inferred);
+    let key =
+        other.entity_node(id).filter(|it| it.domain == "automation" && !is_defined(house, id));
+    let key = key.and_then(|automation| automation.record.unique_id.as_ref());
     let twin = house
         .in_domain("automation")
-        .find(|it| key.is_some() && it.entity.unique_id.as_ref() == key);
+        .find(|it| key.is_some() && it.record.unique_id.as_ref() == key);
     twin.map_or(id, |twin| twin.id.as_str())
 }
 
 fn changed_entities<'h>(before: &'h House, after: &'h House) -> BTreeSet<&'h str> {
     let macros_differ = !before.macro_files().eq(after.macro_files());
-    let differs = |thing: &Thing, own: &House, other: &House| {
-        let twin = other.thing(&thing.id);
-        twin.and_then(|twin| twin.entity.config.as_ref()) != thing.entity.config.as_ref()
-            || twin.map_or(&[][..], |twin| &twin.entity.links) != thing.entity.links
-            || (macros_differ && imported_by(thing, own) != imported_by(thing, other))
+    let differs = |entity: &EntityNode, own: &House, other: &House| {
+        let twin = other.entity_node(&entity.id);
+        twin.and_then(|twin| twin.record.config.as_ref()) != entity.record.config.as_ref()
+            || twin.map_or(&[][..], |twin| &twin.record.links) != entity.record.links
+            || (macros_differ && imported_by(entity, own) != imported_by(entity, other))
     };
     let changed = before
-        .things()
-        .filter(|thing| differs(thing, before, after))
-        .chain(after.things().filter(|thing| differs(thing, after, before)));
-    changed.map(|thing| thing.id.as_str()).collect()
+        .entity_nodes()
+        .filter(|entity| differs(entity, before, after))
+        .chain(after.entity_nodes().filter(|entity| differs(entity, after, before)));
+    changed.map(|entity| entity.id.as_str()).collect()
 }
 
-/// The text of each file in `custom_templates` that `thing` imports, itself or through another.
-fn imported_by(thing: &Thing, house: &House) -> Vec<String> {
-    let mut texts = vec![thing.entity.config.as_ref().map(Value::to_string).unwrap_or_default()];
+/// The text of each file in `custom_templates` that `entity` imports, itself or through another.
+fn imported_by(entity: &EntityNode, house: &House) -> Vec<String> {
+    let mut texts = vec![entity.record.config.as_ref().map(Value::to_string).unwrap_or_default()];
     let mut files: Vec<_> = house.macro_files().collect();
     while let Some(at) =
         files.iter().position(|(name, _)| texts.iter().any(|text| text.contains(name)))

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use super::securing::may_weaken;
 use super::unknown_steps::concern_if_steered;
 use super::{Gate, Verdict};
-use crate::house::{Kind, Thing};
+use crate::house::{EntityNode, Kind};
 use crate::reach::{Bound, Cause, Concern, Effect, Notice, Reach, Role, Route, Start, Unknown};
 use crate::services::{Command, securing};
 use crate::value::Fields;
@@ -18,7 +18,7 @@ pub(crate) enum Objection<'a> {
     Forbidden(&'a SmolStr, crate::action::Forbidden),
     Protected(&'a Effect),
     /// A device or area that holds this protected entity, or any floor or label.
-    Place(Kind, &'a SmolStr, Option<&'a Thing>),
+    Place(Kind, &'a SmolStr, Option<&'a EntityNode>),
     Event(&'a SmolStr),
     Words(&'a Unknown),
     Possible(&'a Effect),
@@ -84,7 +84,7 @@ impl Gate {
     }
 
     /// Whether a script, an automation or a template entity can open a protected entity.
-    pub(super) fn may_open(&self, routine: &Thing) -> bool {
+    pub(super) fn may_open(&self, routine: &EntityNode) -> bool {
         self.objection(&self.reach_from(&Start::Routine(routine.node))).is_some()
     }
 
@@ -184,11 +184,11 @@ impl Gate {
             Notice::Place(kind, id) => {
                 let inside = self.house.entities_within(self.house.place(*kind, id)?);
                 let protected =
-                    inside.into_iter().filter(|thing| self.protection.listed.has(thing));
+                    inside.into_iter().filter(|entity| self.protection.listed.has(entity));
                 Some(Objection::Place(
                     *kind,
                     id,
-                    Some(protected.min_by_key(|thing| thing.entity.hidden)?),
+                    Some(protected.min_by_key(|entity| entity.record.hidden)?),
                 ))
             }
             Notice::Event(name) => Some(Objection::Event(name)),

@@ -4,7 +4,7 @@ use petgraph::graph::NodeIndex;
 
 use super::Gate;
 use crate::change::Change;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::reach::{Concern, Effect, Guards, Reach, Relevant};
 
 impl Guards for Gate {
@@ -20,11 +20,11 @@ impl Guards for Gate {
         Gate::guards_anything(self)
     }
 
-    fn is_guarded(&self, thing: &Thing) -> bool {
-        self.protection.listed.has(thing)
+    fn is_guarded(&self, entity: &EntityNode) -> bool {
+        self.protection.listed.has(entity)
     }
 
-    fn closes_by_pulse(&self, door: &Thing) -> bool {
+    fn closes_by_pulse(&self, door: &EntityNode) -> bool {
         self.protection.closes_by_pulse(door)
     }
 

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::protection::is_way_in;
 use crate::change::Change;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::ids::{is_helper_domain, object_of};
 use crate::reach::{Bound, Cause, Effect, OwnChange, Reach, Role, Unknown, Walk};
 use crate::services::{Command, is_control, secures, services_of};
@@ -49,9 +49,9 @@ pub(super) struct Hardware {
 struct Passed<'h> {
     command: Command,
     /// The devices that it ends at.
-    ends: Vec<(&'h Thing, Effect)>,
+    ends: Vec<(&'h EntityNode, Effect)>,
     /// The helpers, template entities and groups on the way.
-    between: Vec<&'h Thing>,
+    between: Vec<&'h EntityNode>,
     steps: Vec<Unknown>,
 }
 
@@ -66,29 +66,29 @@ enum Rank {
     Door,
 }
 
-fn is_device(thing: &Thing) -> bool {
+fn is_device(entity: &EntityNode) -> bool {
     let passes_on = matches!(
-        thing.behavior,
+        entity.behavior,
         Behavior::Group(_) | Behavior::Wrapper { .. } | Behavior::Scripted(_)
     );
     !passes_on
-        && !is_helper_domain(&thing.domain)
-        && !NEVER_HARDWARE.contains(&thing.domain.as_str())
+        && !is_helper_domain(&entity.domain)
+        && !NEVER_HARDWARE.contains(&entity.domain.as_str())
 }
 
-fn is_named_as_actuator(thing: &Thing) -> bool {
-    let words = object_of(&thing.id).split('_');
+fn is_named_as_actuator(entity: &EntityNode) -> bool {
+    let words = object_of(&entity.id).split('_');
     words.map(|word| word.trim_end_matches(char::is_numeric)).any(|word| ACTUATORS.contains(&word))
 }
 
 impl<'h> Passed<'h> {
-    fn new(door: &Thing, service: &str, own_change: OwnChange, house: &'h House) -> Self {
+    fn new(door: &EntityNode, service: &str, own_change: OwnChange, house: &'h House) -> Self {
         let command = Command::new(&door.domain, service, Fields::default());
         let Reach { effects, mut unknown, .. } = Walk::behind(house, door, &command, own_change);
         // What a relay or the door's own new state sets off comes after the door has moved.
         let is_before_the_door = |hops: Vec<&str>| {
-            let mut later = hops.into_iter().skip(1).filter_map(|hop| house.thing(hop));
-            let is_past = |hop: &Thing| {
+            let mut later = hops.into_iter().skip(1).filter_map(|hop| house.entity_node(hop));
+            let is_past = |hop: &EntityNode| {
                 hop.node == door.node || (is_device(hop) && !services_of(&hop.domain).is_empty())
             };
             !later.any(is_past)
@@ -120,13 +120,13 @@ impl<'h> Passed<'h> {
             || self.command.service == "open"
     }
 
-    fn commands_to(&self, part: &Thing) -> impl Iterator<Item = &Effect> {
+    fn commands_to(&self, part: &EntityNode) -> impl Iterator<Item = &Effect> {
         let node = part.node;
         self.ends.iter().filter(move |(end, _)| end.node == node).map(|(_, effect)| effect)
     }
 
     /// Whether it switches `part` on and straight off again.
-    fn pulses(&self, part: &Thing) -> bool {
+    fn pulses(&self, part: &EntityNode) -> bool {
         let soon = |service| {
             self.commands_to(part)
                 .any(|it| it.command.service == service && it.route.within_minutes <= 1)
@@ -136,7 +136,7 @@ impl<'h> Passed<'h> {
 }
 
 impl Hardware {
-    pub(super) fn of(door: &Thing, house: &House) -> Self {
+    pub(super) fn of(door: &EntityNode, house: &House) -> Self {
         let mut hardware = Self::default();
         hardware.add_integration_of(door);
         let passes = |own_change| -> Vec<_> {
@@ -169,14 +169,14 @@ impl Hardware {
     }
 
     /// Adds what is of the highest rank and at least of `least`, and whatever shows signs of a relay.
-    fn add_parts(&mut self, door: &Thing, passes: &[Passed<'_>], least: Rank, house: &House) {
-        let is_read = |part: &Thing| house.wiring().is_followed_by(&part.id, door);
-        let is_in = |part: &Thing, which: fn(&Passed<'_>) -> bool| {
+    fn add_parts(&mut self, door: &EntityNode, passes: &[Passed<'_>], least: Rank, house: &House) {
+        let is_read = |part: &EntityNode| house.wiring().is_followed_by(&part.id, door);
+        let is_in = |part: &EntityNode, which: fn(&Passed<'_>) -> bool| {
             passes.iter().any(|pass| which(pass) && pass.commands_to(part).next().is_some())
         };
         let is_in_both =
-            |part: &Thing| is_in(part, |it| it.opens()) && is_in(part, |it| it.secures());
-        let rank = |part: &Thing| match () {
+            |part: &EntityNode| is_in(part, |it| it.opens()) && is_in(part, |it| it.secures());
+        let rank = |part: &EntityNode| match () {
             () if part.domain == door.domain
                 && !is_helper_domain(&door.domain)
                 && (is_read(part) || is_in_both(part)) =>
@@ -234,17 +234,17 @@ impl Hardware {
         }
     }
 
-    fn add_part(&mut self, part: &Thing) {
+    fn add_part(&mut self, part: &EntityNode) {
         if !self.parts.contains(&part.node) {
             self.parts.push(part.node);
         }
         self.add_integration_of(part);
     }
 
-    fn add_integration_of(&mut self, thing: &Thing) {
-        match thing.platform() {
+    fn add_integration_of(&mut self, entity: &EntityNode) {
+        match entity.platform() {
             Some(own) => self.integrations.extend([own.into()]),
-            None => self.unregistered.push(thing.domain.clone()),
+            None => self.unregistered.push(entity.domain.clone()),
         }
     }
 
@@ -296,12 +296,12 @@ impl Hardware {
     }
 
     /// An MQTT door is worked by whatever sends its messages.
-    fn add_topics(&mut self, door: &Thing, house: &House) {
-        let sent = |thing: &Thing, which: &dyn Fn(&Command) -> bool| -> Vec<Fields> {
-            let services = services_of(&thing.domain).iter().filter(|it| **it != "toggle");
+    fn add_topics(&mut self, door: &EntityNode, house: &House) {
+        let sent = |entity: &EntityNode, which: &dyn Fn(&Command) -> bool| -> Vec<Fields> {
+            let services = services_of(&entity.domain).iter().filter(|it| **it != "toggle");
             let commands =
-                services.map(|service| Command::new(&thing.domain, service, Fields::default()));
-            let Some(config) = &thing.entity.config else { return Vec::new() };
+                services.map(|service| Command::new(&entity.domain, service, Fields::default()));
+            let Some(config) = &entity.record.config else { return Vec::new() };
             commands
                 .filter(|it| which(it))
                 .flat_map(|it| crate::mqtt::messages(config, &it))
@@ -360,9 +360,9 @@ fn may_overlap(a: &Val, b: &Val) -> bool {
 }
 
 /// The states in which a template door is shut: its own, and that of each sensor that it shows.
-pub(super) fn shut_states(door: &Thing, house: &House) -> Vec<Change> {
+pub(super) fn shut_states(door: &EntityNode, house: &House) -> Vec<Change> {
     let shut = if door.domain == "lock" { "locked" } else { "closed" };
-    let inputs = house.things().filter(|it| house.wiring().is_followed_by(&it.id, door));
+    let inputs = house.entity_nodes().filter(|it| house.wiring().is_followed_by(&it.id, door));
     let tried =
         inputs.flat_map(|input| ["on", "off"].map(|state| Change::to(input.into(), state.into())));
     let showing_shut =

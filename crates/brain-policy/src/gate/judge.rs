@@ -136,7 +136,7 @@ impl Gate {
 
     /// An id is shown only if the house has it, since the caller could put a sentence in one.
     fn validated(&self, id: &str) -> String {
-        let is_real = self.house.thing(id).is_some_and(|thing| self.house.exists(thing));
+        let is_real = self.house.entity_node(id).is_some_and(|entity| self.house.exists(entity));
         if is_real && ids::is_entity_id(id) && id.len() <= MAX_ID_BYTES {
             id.into()
         } else {
@@ -204,7 +204,7 @@ impl Gate {
     }
 
     fn seen(&self, effect: &Effect) -> Seen {
-        let thing = effect.node.and_then(|node| self.house.at(node));
+        let entity = effect.node.and_then(|node| self.house.at(node));
         // A number under a key that is not known could be a door code.
         let values = effect.command.data.iter().take(MAX_EFFECTS).map(|(key, value)| {
             match (from_vocabulary(key), value) {
@@ -221,7 +221,9 @@ impl Gate {
         });
         Seen {
             entity_id: self.validated(&effect.entity_id),
-            room: thing.and_then(|thing| self.house.room_of(thing)).map(|room| room.name.clone()),
+            room: entity
+                .and_then(|entity| self.house.room_of(entity))
+                .map(|room| room.name.clone()),
             service: self.service_in_words(&effect.command.domain, &effect.command.service),
             values: values.collect(),
             certainty: effect.certainty(),

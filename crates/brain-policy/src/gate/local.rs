@@ -71,7 +71,7 @@ impl Gate {
     pub(super) fn add_mentions(&self, text: &str, within: &str, reach: &mut Reach) {
         let text = text.replace('\\', "");
         let by_registry_id = ids::dotted_words(&text)
-            .filter_map(|(word, _)| Some(self.house.thing_by_registry_id(word)?.id.clone()));
+            .filter_map(|(word, _)| Some(self.house.entity_node_by_registry_id(word)?.id.clone()));
         let words = ids::dotted_words(&text).map(|(word, _)| word.trim_matches('.'));
         let named =
             words.flat_map(ids::mentioned_in).filter(|id| !crate::services::is_action_name(id));
@@ -102,8 +102,9 @@ impl Gate {
                 .map(|(word, _)| word)
                 .find(|word| names_code(word))
                 .map(SmolStr::new);
-            let opens =
-                |id: &SmolStr| self.house.thing(id).is_some_and(|thing| self.may_open(thing));
+            let opens = |id: &SmolStr| {
+                self.house.entity_node(id).is_some_and(|entity| self.may_open(entity))
+            };
             let risk = code.or_else(|| ids::mentioned_in(&command.text).find(opens));
             rulings.extend(risk.map(|name| ask_owner(format!("The command edits YAML and names {name}, which could reach a protected entity. An edit with the file tools can be checked exactly."))));
         }

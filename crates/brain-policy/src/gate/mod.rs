@@ -183,17 +183,17 @@ impl Gate {
     /// once. It has only what the lists and rules cover, which is all that [`Self::with_house`] and
     /// an outside agent's reads need. It refuses every change.
     pub fn stand_in(&self) -> Self {
-        let concealed: Vec<_> = self.house.concealed().map(|thing| thing.node).collect();
-        let kept = self.house.things().filter(|thing| {
-            let is_listed = self.protection.listed.has(thing) || self.tripwire.has(thing);
-            is_listed || self.rules.covers(thing) || concealed.contains(&thing.node)
+        let concealed: Vec<_> = self.house.concealed().map(|entity| entity.node).collect();
+        let kept = self.house.entity_nodes().filter(|entity| {
+            let is_listed = self.protection.listed.has(entity) || self.tripwire.has(entity);
+            is_listed || self.rules.covers(entity) || concealed.contains(&entity.node)
         });
-        let entities = kept.map(|thing| Entity {
+        let entities = kept.map(|entity| Entity {
             config: None,
             members: None,
             links: Vec::new(),
-            concealed: concealed.contains(&thing.node),
-            ..thing.entity.clone()
+            concealed: concealed.contains(&entity.node),
+            ..entity.record.clone()
         });
         let house = House::new(Inventory {
             live: true,
@@ -236,8 +236,8 @@ impl Gate {
 
     /// The ids of the entities that are protected or secure-only, and are not tripwires.
     pub fn protected_entities(&self) -> impl Iterator<Item = &str> {
-        let listed = self.house.things().filter(|thing| self.protection.listed.has(thing));
-        listed.filter(|thing| !self.tripwire.has(thing)).map(|thing| thing.id.as_str())
+        let listed = self.house.entity_nodes().filter(|entity| self.protection.listed.has(entity));
+        listed.filter(|entity| !self.tripwire.has(entity)).map(|entity| entity.id.as_str())
     }
 
     /// The house it guards.

@@ -2,7 +2,7 @@
 
 use super::Gate;
 use crate::action::Request;
-use crate::house::{Behavior, Kind, Thing};
+use crate::house::{Behavior, EntityNode, Kind};
 use crate::reach::{Cause, Notice, Reach, Role};
 use crate::services::{self, Command, classify, dims_to_off, is_zero};
 use crate::words::split_words;
@@ -53,27 +53,27 @@ impl Gate {
             return false;
         }
         let mut direct = reach.effects.iter().filter(|effect| effect.route.cause == Cause::Direct);
-        let Some((effect, thing)) =
+        let Some((effect, entity)) =
             direct.next().and_then(|effect| Some((effect, self.house.at(effect.node?)?)))
         else {
             return false;
         };
-        let own_switch = usize::from(matches!(thing.behavior, Behavior::Wrapper { .. }));
+        let own_switch = usize::from(matches!(entity.behavior, Behavior::Wrapper { .. }));
         let is_alone =
             direct.count() == own_switch && effect.role == Role::Called && effect.route.certain;
-        is_alone && self.was_asked_for(thing, &effect.command, said)
+        is_alone && self.was_asked_for(entity, &effect.command, said)
     }
 
     /// The last message that names a room decides, unless a later one takes it back.
-    fn was_asked_for(&self, thing: &Thing, command: &Command, said: &[String]) -> bool {
-        let kind = match thing.domain.as_str() {
+    fn was_asked_for(&self, entity: &EntityNode, command: &Command, said: &[String]) -> bool {
+        let kind = match entity.domain.as_str() {
             "light" => LIGHT,
             "fan" => FAN,
             "climate" => THERMOSTAT,
-            "cover" if thing.is_blind() => BLIND,
+            "cover" if entity.is_blind() => BLIND,
             _ => return false,
         };
-        let Some(room) = self.house.area_of(thing) else { return false };
+        let Some(room) = self.house.area_of(entity) else { return false };
         for message in said.iter().rev() {
             let words = split_words(message);
             let is_question = words.first().is_some_and(|first| {
@@ -95,7 +95,7 @@ impl Gate {
                 if has(kind)
                     && self.rooms_in(clause).contains(&room)
                     && agrees(command, way, clause)
-                    && !self.singles_out_another(thing, room, clause)
+                    && !self.singles_out_another(entity, room, clause)
                 {
                     return true;
                 }
@@ -106,19 +106,19 @@ impl Gate {
     }
 
     /// Whether the words pick a different one of the room's devices, as "the kitchen counter light" does.
-    fn singles_out_another(&self, thing: &Thing, room: &str, clause: &[String]) -> bool {
-        let words_of = |thing: &Thing| -> Vec<String> {
-            let names = thing.entity.name.iter().chain(&thing.entity.aliases).map(String::as_str);
-            names.chain([thing.id.as_str()]).flat_map(split_words).collect()
+    fn singles_out_another(&self, entity: &EntityNode, room: &str, clause: &[String]) -> bool {
+        let words_of = |entity: &EntityNode| -> Vec<String> {
+            let names = entity.record.name.iter().chain(&entity.record.aliases).map(String::as_str);
+            names.chain([entity.id.as_str()]).flat_map(split_words).collect()
         };
         let room_words: Vec<_> = self
             .house
-            .room_of(thing)
+            .room_of(entity)
             .iter()
             .flat_map(|room| room.aliases.iter().chain([&room.name]))
             .flat_map(|name| split_words(name))
             .collect();
-        let own = words_of(thing);
+        let own = words_of(entity);
         let is_general = |word: &&String| {
             [LIGHT, FAN, BLIND, THERMOSTAT, UP, DOWN, &["the"]]
                 .iter()
@@ -136,7 +136,7 @@ impl Gate {
             .unwrap_or_default();
         inside
             .into_iter()
-            .filter(|other| other.domain == thing.domain)
+            .filter(|other| other.domain == entity.domain)
             .any(|other| words_of(other).iter().any(|word| particular.contains(&word)))
     }
 

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 
 use super::hardware::{Hardware, shut_states};
 use crate::change::Change;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::ids::{self, domain_of};
 use crate::patterns::{Patterns, is_glob};
 use crate::reach::{Bound, Effect, Unknown};
@@ -40,22 +40,23 @@ impl Listed {
     /// `earlier` is what each line matched before, which may have been renamed since.
     pub(super) fn new(patterns: Patterns, house: &House, earlier: &Matched) -> Self {
         let by_identity = LazyCell::new(|| {
-            let pairs =
-                house.things().flat_map(|thing| identities(thing).map(move |id| (id, thing)));
+            let pairs = house
+                .entity_nodes()
+                .flat_map(|entity| identities(entity).map(move |id| (id, entity)));
             pairs.collect::<FxHashMap<_, _>>()
         });
         let (mut by_node, mut matched) = (vec![false; house.size()], Matched::new());
         for (pattern, alone) in patterns.each() {
             let mut pinned = earlier.get(pattern.as_str()).cloned().unwrap_or_default();
-            let mut things: Vec<&Thing> = match is_glob(pattern) {
+            let mut entities: Vec<&EntityNode> = match is_glob(pattern) {
                 true => house
-                    .things()
-                    .filter(|it| alone.matches(&it.id) && !it.entity.stateless)
+                    .entity_nodes()
+                    .filter(|it| alone.matches(&it.id) && !it.record.stateless)
                     .collect(),
                 false => house.find(pattern).into_iter().filter(|it| house.exists(it)).collect(),
             };
-            things.extend(pinned.iter().filter_map(|identity| by_identity.get(identity)));
-            for same in things.into_iter().flat_map(|thing| same_device(thing, house)) {
+            entities.extend(pinned.iter().filter_map(|identity| by_identity.get(identity)));
+            for same in entities.into_iter().flat_map(|entity| same_device(entity, house)) {
                 by_node.get_mut(same.node.index()).into_iter().for_each(|listed| *listed = true);
                 pinned.extend(identities(same));
             }
@@ -64,19 +65,22 @@ impl Listed {
         Self { patterns, by_node, matched }
     }
 
-    pub(crate) fn has(&self, thing: &Thing) -> bool {
-        self.by_node.get(thing.node.index()) == Some(&true)
+    pub(crate) fn has(&self, entity: &EntityNode) -> bool {
+        self.by_node.get(entity.node.index()) == Some(&true)
     }
 
     pub(crate) fn covers(&self, effect: &Effect, house: &House) -> bool {
-        match effect.node.and_then(|node| house.at(node)).filter(|thing| house.exists(thing)) {
-            Some(thing) => self.has(thing),
+        match effect.node.and_then(|node| house.at(node)).filter(|entity| house.exists(entity)) {
+            Some(entity) => self.has(entity),
             None => self.patterns.matches(&effect.entity_id),
         }
     }
 
-    pub(crate) fn things<'h>(&self, house: &'h House) -> impl Iterator<Item = &'h Thing> {
-        house.things().filter(|thing| self.has(thing))
+    pub(crate) fn entity_nodes<'h>(
+        &self,
+        house: &'h House,
+    ) -> impl Iterator<Item = &'h EntityNode> {
+        house.entity_nodes().filter(|entity| self.has(entity))
     }
 
     /// A warning for each pattern that matches no entity.
@@ -88,10 +92,11 @@ impl Listed {
         let unmatched = self.patterns.each().filter(|(pattern, alone)| {
             let pinned = self.matched.get(pattern.as_str());
             let is_renamed =
-                |thing| identities(thing).any(|id| pinned.is_some_and(|all| all.contains(&id)));
-            house.find(pattern).is_none_or(|thing| !house.exists(thing))
-                && !self.things(house).any(is_renamed)
-                && !(is_glob(pattern) && house.things().any(|thing| alone.matches(&thing.id)))
+                |entity| identities(entity).any(|id| pinned.is_some_and(|all| all.contains(&id)));
+            house.find(pattern).is_none_or(|entity| !house.exists(entity))
+                && !self.entity_nodes(house).any(is_renamed)
+                && !(is_glob(pattern)
+                    && house.entity_nodes().any(|entity| alone.matches(&entity.id)))
         });
         let warn = |pattern: &SmolStr| {
             let wanted = pattern.replace('*', "");
@@ -101,8 +106,8 @@ impl Listed {
                 strsim::damerau_levenshtein(&wanted, cut.unwrap_or(comparable))
             };
             let nearest = house
-                .things()
-                .map(|thing| (closeness(&thing.id), !is_way_in(thing), &thing.id))
+                .entity_nodes()
+                .map(|entity| (closeness(&entity.id), !is_way_in(entity), &entity.id))
                 .min();
             // Something far off, in another domain, is another word rather than a slip.
             let nearest = nearest.filter(|(distance, _, id)| {
@@ -116,28 +121,31 @@ impl Listed {
 }
 
 /// A switch and whatever shows it as something else are one device.
-fn same_device<'h>(thing: &'h Thing, house: &'h House) -> impl Iterator<Item = &'h Thing> {
-    let switch = match &thing.behavior {
-        Behavior::Wrapper { switch, .. } => house.thing(switch),
-        _ => Some(thing),
+fn same_device<'h>(
+    entity: &'h EntityNode,
+    house: &'h House,
+) -> impl Iterator<Item = &'h EntityNode> {
+    let switch = match &entity.behavior {
+        Behavior::Wrapper { switch, .. } => house.entity_node(switch),
+        _ => Some(entity),
     };
-    switch.into_iter().flat_map(|switch| house.wrappers_of(switch).chain([switch])).chain([thing])
+    switch.into_iter().flat_map(|switch| house.wrappers_of(switch).chain([switch])).chain([entity])
 }
 
 /// What stays the same when an entity is renamed, and when it is removed and added again.
-pub(crate) fn identities(thing: &Thing) -> impl Iterator<Item = String> {
-    let entity = &thing.entity;
+pub(crate) fn identities(entity_node: &EntityNode) -> impl Iterator<Item = String> {
+    let entity = &entity_node.record;
     let unique = entity.platform.as_ref().zip(entity.unique_id.as_ref());
-    let unique = unique.map(|(platform, id)| format!("{} {platform} {id}", thing.domain));
+    let unique = unique.map(|(platform, id)| format!("{} {platform} {id}", entity_node.domain));
     entity.registry_id.clone().into_iter().chain(unique)
 }
 
 /// Locks, alarms, and garage doors and gates.
-pub(crate) fn is_way_in(thing: &Thing) -> bool {
-    match (thing.domain.as_str(), thing.entity.device_class.as_deref()) {
+pub(crate) fn is_way_in(entity: &EntityNode) -> bool {
+    match (entity.domain.as_str(), entity.record.device_class.as_deref()) {
         ("lock" | "alarm_control_panel", _) | ("cover", Some("garage" | "gate" | "door")) => true,
         ("cover", None) => {
-            ids::object_of(&thing.id).split('_').any(|word| matches!(word, "garage" | "gate"))
+            ids::object_of(&entity.id).split('_').any(|word| matches!(word, "garage" | "gate"))
         }
         _ => false,
     }
@@ -172,29 +180,29 @@ impl Protection {
             [all, untouchable].map(|lines| Listed::new(lines, house, earlier));
         let mut works: FxHashMap<_, Vec<_>> = FxHashMap::default();
         let (mut all_hardware, mut shut_doors) = (Vec::new(), Vec::new());
-        for thing in listed.things(house) {
-            let hardware = Hardware::of(thing, house);
+        for entity in listed.entity_nodes(house) {
+            let hardware = Hardware::of(entity, house);
             let parts = hardware.parts.iter().filter_map(|part| house.at(*part));
             let is_a_light =
-                |other: &Thing| house.wrappers_of(other).any(|shown| shown.domain == "light");
+                |other: &EntityNode| house.wrappers_of(other).any(|shown| shown.domain == "light");
             let siblings = house
-                .siblings(thing)
+                .siblings(entity)
                 .into_iter()
                 .filter(|other| is_control(&other.domain) && !is_a_light(other));
             for other in siblings.chain(parts).filter(|other| !listed.has(other)) {
                 let worked = works.entry(other.node).or_default();
-                if !worked.contains(&thing.node) {
-                    worked.push(thing.node);
+                if !worked.contains(&entity.node) {
+                    worked.push(entity.node);
                 }
             }
             if hardware.closes_by_pulse {
                 shut_doors
-                    .extend(shut_states(thing, house).into_iter().map(|shut| (thing.node, shut)));
+                    .extend(shut_states(entity, house).into_iter().map(|shut| (entity.node, shut)));
             }
-            all_hardware.push((thing.node, hardware));
+            all_hardware.push((entity.node, hardware));
         }
         let patterns = listed.patterns.written.iter().filter(|_| !house.has_registry());
-        let unlisted = patterns.filter(|pattern| house.thing(pattern).is_none());
+        let unlisted = patterns.filter(|pattern| house.entity_node(pattern).is_none());
         let unlisted =
             unlisted.map(|pattern| (domain_of(pattern).into(), pattern.clone())).collect();
         Self { listed, untouchable, works, hardware: all_hardware, unlisted, shut_doors }
@@ -220,7 +228,7 @@ impl Protection {
             && self.hardware_of(door).is_some_and(|hardware| !hardware.parts.contains(&control))
     }
 
-    pub(crate) fn closes_by_pulse(&self, door: &Thing) -> bool {
+    pub(crate) fn closes_by_pulse(&self, door: &EntityNode) -> bool {
         self.hardware_of(door.node).is_some_and(|hardware| hardware.closes_by_pulse)
     }
 

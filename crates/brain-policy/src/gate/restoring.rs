@@ -13,10 +13,10 @@ impl Gate {
         let acting =
             reach.effects.iter().filter(|it| !matches!(it.role, Role::Named | Role::Observed));
         acting.into_iter().find_map(|effect| {
-            let (thing, id) = (self.house.at(effect.node?)?, &effect.entity_id);
-            let is_door = is_way_in(thing) || self.house.wrappers_of(thing).any(is_way_in);
+            let (entity, id) = (self.house.at(effect.node?)?, &effect.entity_id);
+            let is_door = is_way_in(entity) || self.house.wrappers_of(entity).any(is_way_in);
             match () {
-                () if self.protection.listed.has(thing) => Some(format!("{id} is protected")),
+                () if self.protection.listed.has(entity) => Some(format!("{id} is protected")),
                 () if is_door && !self.secures(effect) => {
                     Some(format!("that could unlock, disarm or open {id}"))
                 }

@@ -7,7 +7,7 @@ use super::local::refuse;
 use super::{Gate, Ruling};
 use crate::action::Request;
 use crate::blank::{BLANK, Blanker, Shown};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::json::{each_text, list};
 use crate::reach::{Cause, Effect, Reach, Role, Unknown};
 use crate::template::is_template;
@@ -78,7 +78,7 @@ impl Gate {
     pub(super) fn with_secrets(&self, request: &Request) -> Option<Request> {
         let Request::Save { domain, key, config: Some(config) } = request else { return None };
         let old = self.house.saved_as(domain, key).filter(|_| has_blank(config))?;
-        let config = refilled(config, old.entity.config.as_ref()?, &self.blanker())?;
+        let config = refilled(config, old.record.config.as_ref()?, &self.blanker())?;
         Some(Request::Save { domain: domain.clone(), key: key.clone(), config: Some(config) })
     }
 
@@ -97,7 +97,7 @@ impl Gate {
             ));
         }
         let old = self.house.saved_as(domain, key);
-        let old_config = old.and_then(|old| old.entity.config.as_ref());
+        let old_config = old.and_then(|old| old.record.config.as_ref());
         // A blueprint's steps are not in the request, so the two versions can't be compared.
         let is_readable = config.is_none_or(|config| config.get("use_blueprint").is_none());
         if !self.guards_anything() || !is_readable || (old.is_some() && old_config.is_none()) {
@@ -115,10 +115,10 @@ impl Gate {
     }
 
     /// Takes out of `reach` what `old` does already.
-    fn keep_what_is_new(&self, old: &Thing, reach: &mut Reach) {
+    fn keep_what_is_new(&self, old: &EntityNode, reach: &mut Reach) {
         let mut known = Reach::default();
-        let config = old.entity.config.clone();
-        let key = old.entity.unique_id.as_deref().unwrap_or(crate::ids::object_of(&old.id));
+        let config = old.record.config.clone();
+        let key = old.record.unique_id.as_deref().unwrap_or(crate::ids::object_of(&old.id));
         if config.is_some() {
             known = self.reach_of(&Request::Save {
                 domain: old.domain.clone(),

@@ -15,12 +15,12 @@ impl Gate {
         let words = sentence.to_lowercase();
         let shares_a_word =
             |id: &str| id.split(['.', '_']).any(|word| word.len() > 3 && words.contains(word));
-        let devices = self.house.things().filter(|thing| {
-            !services_of(&thing.domain).is_empty()
-                && !self.tripwire.has(thing)
-                && self.house.exists(thing)
+        let devices = self.house.entity_nodes().filter(|entity| {
+            !services_of(&entity.domain).is_empty()
+                && !self.tripwire.has(entity)
+                && self.house.exists(entity)
         });
-        let mut ids: Vec<_> = devices.map(|thing| thing.id.as_str()).collect();
+        let mut ids: Vec<_> = devices.map(|entity| entity.id.as_str()).collect();
         ids.sort_by_key(|id| (!shares_a_word(id), *id));
         ids.truncate(MAX_ENTITIES);
         let rooms: Vec<_> = self.house.areas().iter().map(|room| &room.name).collect();

@@ -5,7 +5,7 @@ use petgraph::graph::NodeIndex;
 use super::Gate;
 use super::floors::Objection;
 use crate::action::Request;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::ids::is_entity_id;
 use crate::patterns::Patterns;
 use crate::reach::{Bound, Cause, Effect, Purpose, Role, Route, Unknown, Walk};
@@ -20,9 +20,9 @@ pub(crate) struct Trust {
     pub(crate) nodes: Vec<NodeIndex>,
 }
 
-fn is_routine(thing: &Thing) -> bool {
-    matches!(thing.domain.as_str(), "script" | "automation")
-        || matches!(thing.behavior, Behavior::Automation(_))
+fn is_routine(entity: &EntityNode) -> bool {
+    matches!(entity.domain.as_str(), "script" | "automation")
+        || matches!(entity.behavior, Behavior::Automation(_))
 }
 
 impl Trust {
@@ -34,13 +34,14 @@ impl Trust {
     }
 
     pub(super) fn moved(&self, house: &House) -> Self {
-        let trusted = house.things().filter(|it| is_routine(it) && self.routines.matches(&it.id));
+        let trusted =
+            house.entity_nodes().filter(|it| is_routine(it) && self.routines.matches(&it.id));
         Self { nodes: trusted.map(|routine| routine.node).collect(), ..self.clone() }
     }
 
     /// A warning for each line of `trusted_automations` that matches nothing.
     pub(super) fn unmatched(&self, house: &House) -> Vec<String> {
-        let ids = || house.things().filter(|it| is_routine(it)).map(|it| it.id.as_str());
+        let ids = || house.entity_nodes().filter(|it| is_routine(it)).map(|it| it.id.as_str());
         let unmatched =
             self.routines.each().filter(|(_, alone)| !ids().any(|id| alone.matches(id)));
         let warn = |(line, _): (&smol_str::SmolStr, _)| {
@@ -93,7 +94,7 @@ impl Gate {
 
     /// For another control on a protected entity's device.
     pub(crate) fn trust_in_control(&self, effect: &Effect) -> Option<Remedy> {
-        let control = effect.route.hops().next().and_then(|id| self.house.thing(id))?;
+        let control = effect.route.hops().next().and_then(|id| self.house.entity_node(id))?;
         let is_beside = effect.role == Role::SameHardware
             && self.protection.is_beside(effect.node?, control.node);
         is_beside.then(|| Remedy::new("trusted_entities", &control.id))
@@ -101,17 +102,17 @@ impl Gate {
 
     /// For an entity whose workings can't be read.
     pub(crate) fn trust_in_entity(&self, step: &Unknown) -> Option<Remedy> {
-        let is_entity = self.house.thing(&step.step).is_some_and(|it| !it.entity.stateless);
+        let is_entity = self.house.entity_node(&step.step).is_some_and(|it| !it.record.stateless);
         (is_entity || step.step.starts_with("scene."))
             .then(|| Remedy::new("trusted_entities", &step.step))
     }
 
     /// The first or the last script or automation on the way, if trusting it settles all.
     fn trust_on_the_way(&self, route: &Route, request: &Request) -> Option<Remedy> {
-        let hops = route.via().into_iter().filter_map(|id| self.house.thing(id));
-        let mut routines = hops.filter(|thing| is_routine(thing));
+        let hops = route.via().into_iter().filter_map(|id| self.house.entity_node(id));
+        let mut routines = hops.filter(|entity| is_routine(entity));
         let mut ends = [routines.next(), routines.next_back()].into_iter().flatten();
-        let settles = |routine: &&Thing| {
+        let settles = |routine: &&EntityNode| {
             let mut walk = Walk::with_purpose(self, Purpose::Hint);
             walk.trust_too(routine);
             walk.request(request);

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Gate, wording};
-use crate::house::{Rules, Thing};
+use crate::house::{EntityNode, Rules};
 use crate::ids::object_of;
 use crate::reach::{Bound, CHOSEN_ACTION, Cause, Concern, Unknown};
 use crate::services::{is_notification, secures};
@@ -48,10 +48,10 @@ fn has_name(said: &[String], name: &str) -> bool {
 }
 
 /// Whether the name of a step and what it is aimed at speak of opening `door`.
-fn speaks_of_opening(step: &Unknown, door: &Thing) -> bool {
+fn speaks_of_opening(step: &Unknown, door: &EntityNode) -> bool {
     let said = said_by(step);
     let says = |any: &[&str]| said.iter().any(|word| any.contains(&word.as_str()));
-    let names = door.entity.name.iter().map(String::as_str).chain([object_of(&door.id)]);
+    let names = door.record.name.iter().map(String::as_str).chain([object_of(&door.id)]);
     let names: Vec<Vec<_>> = names.map(|name| words(name).collect()).collect();
     let is_named =
         names.iter().any(|name| name.len() > 1 && said.windows(name.len()).any(|it| it == name));
@@ -111,12 +111,12 @@ impl Gate {
 
     /// A trusted script runs with no ask, so what an agent leaves in a helper for it must ask.
     fn fills_in_a_trusted_routine(&self, step: &Unknown) -> bool {
-        let mut hops = step.route.hops().filter_map(|hop| self.house.thing(hop));
+        let mut hops = step.route.hops().filter_map(|hop| self.house.entity_node(hop));
         step.route.is_filled_in() && hops.any(|hop| self.trust.nodes.contains(&hop.node))
     }
 
     /// Whether a fixed message may be for `door`. One that is known to open it is judged as its hardware.
-    fn may_be_addressed(&self, door: &Thing, step: &Unknown) -> bool {
+    fn may_be_addressed(&self, door: &EntityNode, step: &Unknown) -> bool {
         let Some(hardware) = self.protection.hardware_of(door.node) else { return true };
         if hardware.is_unread
             || hardware.has_unread_message(&step.step)
@@ -128,7 +128,7 @@ impl Gate {
         // A device that announces itself has topics that no file shows. They hold one of its names.
         let parts = hardware.parts.iter().filter_map(|part| self.house.at(*part)).chain([door]);
         let mut announced = parts.filter(|it| {
-            it.platform().is_none_or(|own| own == "mqtt") && it.entity.config.is_none()
+            it.platform().is_none_or(|own| own == "mqtt") && it.record.config.is_none()
         });
         let said = said_by(step);
         let is_about_doors = said.iter().any(|word| DOOR_COMMANDS.contains(&word.as_str()));
@@ -139,13 +139,13 @@ impl Gate {
     }
 
     /// What an entity and its device are called, and their addresses.
-    fn addresses_of<'a>(&'a self, thing: &'a Thing) -> impl Iterator<Item = &'a str> {
-        let entity = &thing.entity;
+    fn addresses_of<'a>(&'a self, entity_node: &'a EntityNode) -> impl Iterator<Item = &'a str> {
+        let entity = &entity_node.record;
         let devices = self.house.registries().devices.iter();
         let device = devices.filter(|device| Some(&device.id) == entity.device_id.as_ref());
         let address = entity.unique_id.iter().filter_map(|id| id.split('_').next());
         let names = entity.name.iter().chain(device.map(|device| &device.name));
-        names.map(String::as_str).chain([object_of(&thing.id)]).chain(address)
+        names.map(String::as_str).chain([object_of(&entity_node.id)]).chain(address)
     }
 
     /// Whether an integration's action only sets up devices that it names, none of them protected.
@@ -154,17 +154,17 @@ impl Gate {
             return false;
         }
         let aim = self.house.select(&step.data, Rules::Exclusion);
-        let is_apart = |thing: &Thing| {
-            let mut device = self.house.siblings(thing).into_iter().chain([thing]);
+        let is_apart = |entity: &EntityNode| {
+            let mut device = self.house.siblings(entity).into_iter().chain([entity]);
             device
                 .all(|it| !self.protection.listed.has(it) && !self.protection.is_worked_by(it.node))
         };
         let is_settled = !aim.unsettled && aim.all.is_none() && !aim.hits.is_empty();
-        is_settled && aim.hits.iter().all(|hit| hit.thing.is_some_and(is_apart))
+        is_settled && aim.hits.iter().all(|hit| hit.entity.is_some_and(is_apart))
     }
 
     /// Whether an unknown step could reach `door`, whatever sets the step going.
-    pub(crate) fn could_reach(&self, step: &Unknown, door: &Thing) -> bool {
+    pub(crate) fn could_reach(&self, step: &Unknown, door: &EntityNode) -> bool {
         match is_a_fixed_message(step) {
             true => self.may_be_addressed(door, step),
             false => {
@@ -177,8 +177,8 @@ impl Gate {
     /// A protected entity that makes an unknown step ask.
     pub(super) fn endangered_by<'a>(&'a self, step: &'a Unknown) -> Option<&'a SmolStr> {
         let mut within = self.protection.within(&step.bound, &self.house);
-        let mut any_where = |is_tied: &dyn Fn(&Thing) -> bool| {
-            within.find(|id| self.house.thing(id).is_some_and(is_tied))
+        let mut any_where = |is_tied: &dyn Fn(&EntityNode) -> bool| {
+            within.find(|id| self.house.entity_node(id).is_some_and(is_tied))
         };
         match &step.bound {
             _ if step.trusted => None,
@@ -196,7 +196,7 @@ impl Gate {
                 })
             }
             _ if !step.is_behind_trigger() && is_a_fixed_message(step) => {
-                let mut doors = self.protection.listed.things(&self.house);
+                let mut doors = self.protection.listed.entity_nodes(&self.house);
                 doors.find(|door| self.may_be_addressed(door, step)).map(|door| &door.id)
             }
             Bound::Integration(_) if self.is_aimed_elsewhere(step) => None,

@@ -55,7 +55,7 @@ impl EntityReading {
 }
 
 fn known<'h>(house: &'h House, entity_id: &str) -> Option<&'h Entity> {
-    house.thing(entity_id).filter(|thing| !thing.inferred).map(|thing| &thing.entity)
+    house.entity_node(entity_id).filter(|entity| !entity.inferred).map(|entity| &entity.record)
 }
 
 /// How `reading` differs from the house that `gate` has.
@@ -84,7 +84,7 @@ pub fn difference(gate: &Gate, reading: &EntityReading) -> Difference {
 /// Messages are matched against the names of a door and its hardware, triggers against an
 /// automation's, and house rules against any.
 fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
-    let Some(thing) = gate.house.thing(&old.entity_id) else { return true };
+    let Some(entity) = gate.house.entity_node(&old.entity_id) else { return true };
     let rules: Vec<_> = gate.settings.house_rules.iter().map(|it| plain(&it.text())).collect();
     let names: Vec<_> = old.name.iter().chain(&new.name).map(|name| plain(name)).collect();
     let mut words = names.iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
@@ -92,10 +92,10 @@ fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
         let stem = word.trim_end_matches('s');
         stem.contains(char::is_alphabetic) && rules.iter().any(|rule| rule.contains(stem))
     };
-    holds_steps(&thing.domain)
-        || gate.protection.listed.has(thing)
-        || gate.protection.is_worked_by(thing.node)
-        || gate.rules.covers(thing)
+    holds_steps(&entity.domain)
+        || gate.protection.listed.has(entity)
+        || gate.protection.is_worked_by(entity.node)
+        || gate.rules.covers(entity)
         || words.any(is_in_a_rule)
 }
 
@@ -106,10 +106,10 @@ fn plain(text: &str) -> String {
 /// `house` with these readings taken in. None of them may have [`Difference::Unknown`].
 pub fn updated_house(house: &House, readings: &[EntityReading]) -> House {
     let mut entities = Vec::new();
-    for thing in house.things().filter(|thing| !thing.inferred) {
-        match readings.iter().rfind(|reading| reading.entity_id == thing.id) {
-            Some(reading) => entities.extend(reading.applied_to(Some(&thing.entity))),
-            None => entities.push(thing.entity.clone()),
+    for entity in house.entity_nodes().filter(|entity| !entity.inferred) {
+        match readings.iter().rfind(|reading| reading.entity_id == entity.id) {
+            Some(reading) => entities.extend(reading.applied_to(Some(&entity.record))),
+            None => entities.push(entity.record.clone()),
         }
     }
     let added = readings.iter().filter(|reading| known(house, &reading.entity_id).is_none());

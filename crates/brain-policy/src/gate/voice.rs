@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::spoken::Spoken;
 use super::{Gate, Ruling, Step, Verdict};
 use crate::action::Request;
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::ids::domain_of;
 use crate::patterns::Patterns;
 use crate::reach::{Cause, Effect, Notice, Reach, Role};
@@ -26,10 +26,11 @@ pub(super) const ANY_CALL: &str = "a call typed as a command";
 
 impl Gate {
     /// As stored, or else by Home Assistant's defaults.
-    fn is_exposed(&self, thing: &Thing) -> bool {
-        let entity = &thing.entity;
+    fn is_exposed(&self, entity_node: &EntityNode) -> bool {
+        let entity = &entity_node.record;
         let by_default =
-            match (thing.domain.as_str(), entity.device_class.as_deref().unwrap_or_default()) {
+            match (entity_node.domain.as_str(), entity.device_class.as_deref().unwrap_or_default())
+            {
                 (
                     "climate" | "cover" | "fan" | "humidifier" | "light" | "media_player" | "scene"
                     | "switch" | "todo" | "vacuum" | "water_heater",
@@ -63,18 +64,18 @@ impl Gate {
     /// Whether Assist may see and use this entity.
     pub fn exposes(&self, entity_id: &str) -> bool {
         self.house
-            .thing(entity_id)
-            .is_some_and(|thing| self.house.exists(thing) && self.is_exposed(thing))
+            .entity_node(entity_id)
+            .is_some_and(|entity| self.house.exists(entity) && self.is_exposed(entity))
     }
 
     /// A group's "hide members" unexposes them too, and the owner means the group to stand for them.
     fn is_shown_as_its_group(&self, effect: &Effect) -> bool {
         let domain = domain_of(&effect.entity_id);
-        let hops = effect.route.hops().map_while(|hop| self.house.thing(hop));
+        let hops = effect.route.hops().map_while(|hop| self.house.entity_node(hop));
         let mut groups =
             hops.take_while(|it| it.domain == domain && matches!(it.behavior, Behavior::Group(_)));
         matches!(domain, "light" | "fan" | "media_player")
-            && self.house.thing(&effect.entity_id).is_some_and(|it| it.entity.hidden)
+            && self.house.entity_node(&effect.entity_id).is_some_and(|it| it.record.hidden)
             && groups.any(|group| self.is_exposed(group))
     }
 
@@ -92,7 +93,7 @@ impl Gate {
         };
         let is_within = |effect: &Effect| {
             // Exposure moves from a switch to what it is shown as.
-            let shown_as = effect.route.hops().next().and_then(|hop| self.house.thing(hop));
+            let shown_as = effect.route.hops().next().and_then(|hop| self.house.entity_node(hop));
             self.exposes(&effect.entity_id)
                 || self.is_shown_as_its_group(effect)
                 || effect.role == Role::Observed && effect.command.domain == "automation"
@@ -177,8 +178,8 @@ impl Gate {
 
     /// Every service that an effect amounts to: toggling a garage door may open it.
     fn names_of(&self, effect: &Effect) -> Vec<SmolStr> {
-        let thing = effect.node.and_then(|node| self.house.at(node));
-        let wrappers = thing.into_iter().flat_map(|thing| self.house.wrappers_of(thing));
+        let entity = effect.node.and_then(|node| self.house.at(node));
+        let wrappers = entity.into_iter().flat_map(|entity| self.house.wrappers_of(entity));
         let shown = wrappers.map(|shown| {
             as_wrapper_sees(
                 &effect.command,

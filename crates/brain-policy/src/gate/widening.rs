@@ -31,9 +31,9 @@ impl Gate {
         channel: Channel,
     ) -> Option<Ruling> {
         let sets_up_an_agent = |effect: &&Effect| {
-            let thing = effect.node.and_then(|node| self.house.at(node));
+            let entity = effect.node.and_then(|node| self.house.at(node));
             effect.command.domain == "config"
-                && thing.is_some_and(|it| {
+                && entity.is_some_and(|it| {
                     it.domain == "conversation" && it.platform() == Some(INTEGRATION)
                 })
         };

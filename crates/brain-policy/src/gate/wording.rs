@@ -3,7 +3,7 @@
 use super::floors::Objection;
 use super::{Gate, Verdict};
 use crate::action::{Action, Forbidden};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::ids::object_of;
 use crate::reach::{Arming, Cause, Effect, Reach, Role, Unknown};
 use crate::rules::{Breach, Culprit};
@@ -73,10 +73,10 @@ impl Gate {
             ),
             Objection::Place(kind, id, inside) => {
                 let cause = match inside {
-                    Some(thing) => format!(
+                    Some(entity) => format!(
                         "The {} holds {}, which is protected.",
                         self.house.describe(*kind, id),
-                        thing.id
+                        entity.id
                     ),
                     None => format!(
                         "A {} target (`{id}`) is refused while anything is protected.",
@@ -123,14 +123,14 @@ impl Gate {
     }
 
     fn how_protected(&self, effect: &Effect) -> String {
-        let thing = effect.node.and_then(|node| self.house.at(node));
+        let entity = effect.node.and_then(|node| self.house.at(node));
         let patterns = &self.protection.listed.patterns;
         let twin =
-            thing.filter(|thing| !patterns.matches(&thing.id)).and_then(|thing| {
-                match &thing.behavior {
-                    Behavior::Wrapper { switch, .. } => Some(switch),
-                    _ => self.house.wrappers_of(thing).next().map(|shown| &shown.id),
-                }
+            entity.filter(|entity| !patterns.matches(&entity.id)).and_then(|entity| match &entity
+                .behavior
+            {
+                Behavior::Wrapper { switch, .. } => Some(switch),
+                _ => self.house.wrappers_of(entity).next().map(|shown| &shown.id),
             });
         match twin.filter(|twin| patterns.matches(twin)) {
             Some(twin) => format!("which is the same device as the protected {twin}"),
@@ -142,9 +142,9 @@ impl Gate {
     }
 
     fn opaque_hint(&self, effect: &Effect) -> Option<String> {
-        let opaque = self.house.opaque().find(|thing| {
-            matches!(thing.behavior, Behavior::Hidden(_))
-                && effect.route.hops().any(|hop| *hop == thing.id)
+        let opaque = self.house.opaque().find(|entity| {
+            matches!(entity.behavior, Behavior::Hidden(_))
+                && effect.route.hops().any(|hop| *hop == entity.id)
         })?;
         Some(format!(
             " Only the config folder shows what {} follows; give it with --config-dir, or list it in trusted_entities.",
@@ -153,7 +153,7 @@ impl Gate {
     }
 
     fn folder_hint(&self, step: &Unknown) -> &'static str {
-        match self.house.thing(&step.step).map(|thing| &thing.behavior) {
+        match self.house.entity_node(&step.step).map(|entity| &entity.behavior) {
             Some(Behavior::Hidden(hidden)) if hidden.is_in_folder() && self.house.is_live() => {
                 " Give the folder with --config-dir to have it read."
             }
@@ -168,9 +168,9 @@ impl Gate {
         };
         let wanted = reach.effects.iter().filter(|effect| {
             let asked_for = effect.route.cause == Cause::Direct || by_event(effect);
-            let passes_on = effect.node.and_then(|node| self.house.at(node)).is_some_and(|thing| {
+            let passes_on = effect.node.and_then(|node| self.house.at(node)).is_some_and(|entity| {
                 matches!(
-                    thing.behavior,
+                    entity.behavior,
                     Behavior::Script(_)
                         | Behavior::Scene(_)
                         | Behavior::Group(_)
@@ -182,14 +182,14 @@ impl Gate {
                 && effect.route.certain
                 && asked_for
                 // What a protected entity passes its command on to may be a part of it.
-                && !effect.route.hops().filter_map(|hop| self.house.thing(hop)).any(|hop| self.protection.listed.has(hop))
+                && !effect.route.hops().filter_map(|hop| self.house.entity_node(hop)).any(|hop| self.protection.listed.has(hop))
                 && effect.command.domain != "notify"
                 && !self.protection.listed.covers(effect, &self.house)
                 && (!passes_on || (effect.route.swept && effect.route.hops().count() == 1))
                 && !effect
                     .node
                     .and_then(|node| self.house.at(node))
-                    .is_some_and(|thing| thing.entity.hidden && thing.domain == "switch")
+                    .is_some_and(|entity| entity.record.hidden && entity.domain == "switch")
         });
         let mut offered: Vec<&str> = Vec::new();
         for effect in wanted.take(4 * MAX_OFFERED) {
@@ -298,8 +298,8 @@ pub(super) fn step_path(step: &Unknown) -> String {
 }
 
 /// Whether lower-case `text` holds one of an entity's names.
-pub(super) fn is_spoken_of(thing: &Thing, text: &str) -> bool {
-    let from_id = object_of(&thing.id).replace('_', " ");
-    let mut names = thing.entity.name.iter().chain(&thing.entity.aliases).chain([&from_id]);
+pub(super) fn is_spoken_of(entity: &EntityNode, text: &str) -> bool {
+    let from_id = object_of(&entity.id).replace('_', " ");
+    let mut names = entity.record.name.iter().chain(&entity.record.aliases).chain([&from_id]);
     names.any(|name| !name.is_empty() && text.contains(&name.to_lowercase()))
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::links::{self, Drives, Links};
-use super::{House, Scripted, Thing};
+use super::{EntityNode, House, Scripted};
 use crate::ids::{self, domain_of, is_template};
 use crate::json::{boolean, each_text, first, texts};
 use crate::script::{Routine, Step};
@@ -82,30 +82,30 @@ pub(crate) fn is_configured(domain: &str, platform: Option<&str>) -> bool {
 
 impl Behavior {
     /// `definitions` are those of its integration that it comes from, or may.
-    pub(super) fn of(thing: &Thing, definitions: &[&Thing], house: &House) -> Self {
+    pub(super) fn of(entity: &EntityNode, definitions: &[&EntityNode], house: &House) -> Self {
         let unread =
-            |why| Hidden { why, confined: false, only: None, links: named_in(thing, house) };
+            |why| Hidden { why, confined: false, only: None, links: named_in(entity, house) };
         let hidden = |why| Self::Hidden(unread(why));
-        let links = || links::links_of(thing, definitions, house);
-        let platform = thing.platform().unwrap_or_default();
-        let config = thing.entity.config.as_ref().filter(|config| {
+        let links = || links::links_of(entity, definitions, house);
+        let platform = entity.platform().unwrap_or_default();
+        let config = entity.record.config.as_ref().filter(|config| {
             config.is_object() && first(config, &["use_blueprint", crate::UNKNOWN_VALUE]).is_none()
         });
         let named = |keys: &[&str]| entities(config.and_then(|config| first(config, keys))?, house);
-        let listed = thing.entity.members.as_ref();
+        let listed = entity.record.members.as_ref();
         let listed: Option<Vec<_>> =
             listed.map(|all| all.iter().map(|id| ids::lower(id)).collect());
-        match (thing.domain.as_str(), platform, config) {
-            _ if !house.exists(thing) => Self::Plain,
+        match (entity.domain.as_str(), platform, config) {
+            _ if !house.exists(entity) => Self::Plain,
             ("script", _, Some(config)) => Self::Script(Box::new(Routine::script(config))),
             ("automation" | "template", _, Some(config))
             | ("switch", "scheduler", Some(config)) => {
                 Self::Automation(Box::new(Routine::automation(config)))
             }
-            (_, _, Some(config)) if thing.entity.stateless && config.get("actions").is_some() => {
+            (_, _, Some(config)) if entity.record.stateless && config.get("actions").is_some() => {
                 Self::Automation(Box::new(Routine::automation(config)))
             }
-            _ if thing.entity.stateless => Self::linked(links()),
+            _ if entity.record.stateless => Self::linked(links()),
             ("zone" | "person", ..) => Self::Derived,
             ("script" | "automation" | "template", ..) => hidden("its steps could not be read"),
             ("alert", _, Some(config)) => Self::Scripted(Box::new(Scripted::alert(config))),
@@ -119,7 +119,7 @@ impl Behavior {
             }),
             ("group", ..) | (_, "group", _) => match listed.or(named(&["entities"])) {
                 Some(members) => Self::Group(Group { members, own: true }),
-                None if thing.domain == "notify" => Self::Plain,
+                None if entity.domain == "notify" => Self::Plain,
                 None => hidden("its members could not be read"),
             },
             (_, "switch_as_x", _) | ("light", "switch", _) => {
@@ -137,7 +137,7 @@ impl Behavior {
             }
             (_, "template" | "universal" | "wake_on_lan" | "panasonic_viera", Some(config)) => {
                 Self::Scripted(Box::new(Scripted::new(
-                    &thing.domain,
+                    &entity.domain,
                     config,
                     named(&["children"]).unwrap_or_default(),
                 )))
@@ -215,10 +215,10 @@ impl Behavior {
 const ONLY_IN_FOLDER: &str = "only the config folder shows what it does";
 
 /// What an entity that can't be read is linked to, by as much of its definition as there is.
-fn named_in(thing: &Thing, house: &House) -> Box<Links> {
+fn named_in(entity: &EntityNode, house: &House) -> Box<Links> {
     let mut found = Links { drives: Drives::Anything, ..Links::default() };
-    thing.entity.links.iter().for_each(|link| links::add(link, house, &mut found));
-    let inputs = thing.entity.config.as_ref().and_then(|config| config.get("use_blueprint"));
+    entity.record.links.iter().for_each(|link| links::add(link, house, &mut found));
+    let inputs = entity.record.config.as_ref().and_then(|config| config.get("use_blueprint"));
     each_text(inputs.unwrap_or(&Value::Null), "", &mut |_, text| {
         let named = ids::mentioned_in(text).filter(|id| !crate::services::is_action_name(id));
         found.entities.extend(named);
@@ -236,8 +236,8 @@ fn entities(value: &Value, house: &House) -> Option<Vec<SmolStr>> {
         value => texts(Some(value)).collect(),
     };
     let each = written.into_iter().flat_map(ids::split).filter(|id| !id.is_empty());
-    each.map(|id| match house.thing_by_registry_id(&id) {
-        Some(thing) => Some(thing.id.clone()),
+    each.map(|id| match house.entity_node_by_registry_id(&id) {
+        Some(entity) => Some(entity.id.clone()),
         None => ids::is_entity_id(&id).then_some(id),
     })
     .collect()

@@ -9,7 +9,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::links::Definitions;
-use super::{Behavior, Edge, House, Kind, Node, Thing};
+use super::{Behavior, Edge, EntityNode, House, Kind, Node};
 use crate::ids;
 use crate::inventory::{Entity, Inventory, Place};
 use crate::json::{each_text, text, too_deep};
@@ -38,7 +38,7 @@ impl House {
         let mut house = Self {
             graph: DiGraph::default(),
             // With room for the few that are only mentioned, since growing would double it.
-            things: Vec::with_capacity(entities.len() + entities.len() / 16),
+            entity_nodes: Vec::with_capacity(entities.len() + entities.len() / 16),
             by_id: FxHashMap::default(),
             by_registry_id: FxHashMap::default(),
             by_domain: FxHashMap::default(),
@@ -55,9 +55,9 @@ impl House {
         house.note_changing_options();
         // While the area registry is missing, areas are still known by their ids.
         let in_use = house
-            .things
+            .entity_nodes
             .iter()
-            .map(|thing| &thing.entity.area_id)
+            .map(|entity_node| &entity_node.record.area_id)
             .chain(inventory.devices.iter().map(|device| &device.area_id));
         let mut unlisted: BTreeSet<_> = in_use.flatten().cloned().collect();
         inventory.areas.iter().for_each(|area| _ = unlisted.remove(&area.id));
@@ -74,16 +74,16 @@ impl House {
 
     fn add_behaviors(&mut self) {
         let definitions = Definitions::of(self);
-        let behavior = |thing| Behavior::of(thing, &definitions.behind(thing, self), self);
-        let behaviors: Vec<_> = self.things.iter().map(behavior).collect();
+        let behavior = |entity| Behavior::of(entity, &definitions.behind(entity, self), self);
+        let behaviors: Vec<_> = self.entity_nodes.iter().map(behavior).collect();
         // The graph lists a node's newest edge first, and paths should follow the house's order.
-        for (thing, behavior) in self.things.iter_mut().zip(behaviors).rev() {
+        for (entity, behavior) in self.entity_nodes.iter_mut().zip(behaviors).rev() {
             if let Behavior::Wrapper { switch, .. } = &behavior
-                && let Some(switch) = self.by_id.get(switch).filter(|_| !thing.entity.disabled)
+                && let Some(switch) = self.by_id.get(switch).filter(|_| !entity.record.disabled)
             {
-                self.graph.add_edge(*switch, thing.node, Edge::ShownAs);
+                self.graph.add_edge(*switch, entity.node, Edge::ShownAs);
             }
-            thing.behavior = behavior;
+            entity.behavior = behavior;
         }
     }
 
@@ -110,11 +110,11 @@ impl House {
         {
             self.custom_templates.insert(file.into(), Template::new(source));
         }
-        self.things.push(Thing {
+        self.entity_nodes.push(EntityNode {
             node,
             id,
             domain,
-            entity,
+            record: entity,
             behavior: Behavior::Plain,
             inferred,
             gets_new_options: false,
@@ -125,7 +125,7 @@ impl House {
     /// A select's options bound its state only if no routine replaces them.
     fn note_changing_options(&mut self) {
         let mut named = FxHashSet::default();
-        for config in self.things.iter().filter_map(|thing| thing.entity.config.as_ref()) {
+        for config in self.entity_nodes.iter().filter_map(|entity| entity.record.config.as_ref()) {
             let mut sets_options = false;
             each_text(config, "", &mut |_, text| {
                 sets_options |= text == "input_select.set_options"
@@ -140,8 +140,8 @@ impl House {
                 named.extend(own);
             }
         }
-        for thing in self.things.iter_mut().filter(|thing| named.contains(&thing.id)) {
-            thing.gets_new_options = true;
+        for entity in self.entity_nodes.iter_mut().filter(|entity| named.contains(&entity.id)) {
+            entity.gets_new_options = true;
         }
     }
 
@@ -149,7 +149,7 @@ impl House {
     fn add_mentioned_entities(&mut self) {
         // The instances of a blueprint have most of their text in common.
         let (mut mentioned, mut seen) = (Vec::new(), FxHashSet::default());
-        for Thing { entity, .. } in &self.things {
+        for EntityNode { record: entity, .. } in &self.entity_nodes {
             mentioned.extend(entity.members.iter().flatten().map(|id| ids::lower(id)));
             mentioned.extend(entity.links.iter().flat_map(|link| ids::mentioned_in(link)));
             each_text(entity.config.as_ref().unwrap_or(&Value::Null), "", &mut |key, text| {
@@ -206,12 +206,12 @@ impl House {
             self.put(node, inside(&device.area_id), Kind::Device, &device.parent);
             self.put(node, Edge::Linked, Kind::Device, &device.linked);
         }
-        let things = std::mem::take(&mut self.things);
-        for Thing { node, entity, .. } in &things {
+        let entities = std::mem::take(&mut self.entity_nodes);
+        for EntityNode { node, record: entity, .. } in &entities {
             self.put(*node, Edge::Holds, Kind::Area, &entity.area_id);
             self.put(*node, Edge::Holds, Kind::Label, &entity.labels);
             self.put(*node, inside(&entity.area_id), Kind::Device, &entity.device_id);
         }
-        self.things = things;
+        self.entity_nodes = entities;
     }
 }

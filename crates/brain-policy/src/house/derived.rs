@@ -3,7 +3,7 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{House, Thing};
+use super::{EntityNode, House};
 use crate::change::Change;
 use crate::ids::{self, domain_of, object_of};
 use crate::json::{boolean, first, list, text, texts};
@@ -12,16 +12,20 @@ use crate::template::{Renderer, Scope, Shape};
 use crate::value::{Fields, Float, Val};
 
 /// What a derived entity may do when one of its inputs changes. `None` if it stays as it is.
-pub(crate) fn derived_change(thing: &Thing, change: &Change, house: &House) -> Option<Change> {
-    let config = thing.entity.config.as_ref().unwrap_or(&Value::Null);
-    let to = |state: Val| change.leading_to(thing.into(), state);
+pub(crate) fn derived_change(
+    entity: &EntityNode,
+    change: &Change,
+    house: &House,
+) -> Option<Change> {
+    let config = entity.record.config.as_ref().unwrap_or(&Value::Null);
+    let to = |state: Val| change.leading_to(entity.into(), state);
     let towards = |goal: f64| Change { towards: Some(Float(goal)), ..to(Val::Any) };
     let reads_state = config.get("attribute").is_none_or(Value::is_null);
-    let followed = match (thing.domain.as_str(), thing.platform().unwrap_or_default()) {
-        ("zone", _) => return occupancy(thing, change),
+    let followed = match (entity.domain.as_str(), entity.platform().unwrap_or_default()) {
+        ("zone", _) => return occupancy(entity, change),
         ("person", _) => whereabouts(config, change, to(change.state.clone())),
         (_, "utility_meter") if domain_of(&change.subject.id) == "select" => {
-            tariff(thing, config, change, to(Val::Undefined))
+            tariff(entity, config, change, to(Val::Undefined))
         }
         // Selecting a tariff is all that changes the select.
         ("select", "utility_meter") => return None,
@@ -59,7 +63,7 @@ fn number(config: &Value, key: &str) -> Option<f64> {
 }
 
 /// A zone counts the people in it.
-fn occupancy(zone: &Thing, change: &Change) -> Option<Change> {
+fn occupancy(zone: &EntityNode, change: &Change) -> Option<Change> {
     let is_counted = domain_of(&change.subject.id) == "person";
     let state = if is_counted { Val::Any } else { Val::Undefined };
     let is_inside = change.attribute("in_zones").agreed(|zones| match zones {
@@ -84,9 +88,9 @@ fn whereabouts(config: &Value, change: &Change, copy: Change) -> Option<Change> 
 }
 
 /// The meter of the selected tariff collects, and the others pause.
-fn tariff(meter: &Thing, config: &Value, change: &Change, same: Change) -> Option<Change> {
+fn tariff(meter: &EntityNode, config: &Value, change: &Change, same: Change) -> Option<Change> {
     let selected = change.state.as_text().filter(|_| change.service() == Some("select_option"))?;
-    let name = meter.entity.unique_id.as_deref().unwrap_or(object_of(&meter.id)).to_lowercase();
+    let name = meter.record.unique_id.as_deref().unwrap_or(object_of(&meter.id)).to_lowercase();
     let tariffs = texts(config.get("tariffs")).filter(|it| name.ends_with(&it.to_lowercase()));
     let own = tariffs.max_by_key(|tariff| tariff.len())?;
     let status = if own == selected { "collecting" } else { "paused" };
@@ -184,18 +188,18 @@ fn bayesian(config: &Value, change: &Change, house: &House) -> Option<Val> {
 /// The entities that a derived entity follows without its configuration naming them, and the
 /// domains of which it follows every entity.
 pub(crate) fn unnamed_inputs(
-    thing: &Thing,
+    entity: &EntityNode,
     house: &House,
 ) -> (Vec<SmolStr>, &'static [&'static str]) {
-    let config = thing.entity.config.as_ref();
-    match (thing.domain.as_str(), thing.platform()) {
+    let config = entity.record.config.as_ref();
+    match (entity.domain.as_str(), entity.platform()) {
         ("zone", _) => (Vec::new(), &["person", "device_tracker"]),
         ("person", _) if config.is_none() => (Vec::new(), &["device_tracker"]),
         ("sensor", Some("utility_meter")) => {
-            let source = |it: &Thing| first(it.entity.config.as_ref()?, &["source"]).cloned();
+            let source = |it: &EntityNode| first(it.record.config.as_ref()?, &["source"]).cloned();
             let selects = house.of_platform("utility_meter").filter(|it| it.domain == "select");
             let own = selects
-                .filter(|select| source(select).is_none() || source(select) == source(thing));
+                .filter(|select| source(select).is_none() || source(select) == source(entity));
             (own.map(|select| select.id.clone()).collect(), &[])
         }
         _ => (Vec::new(), &[]),

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{House, Kind, Thing};
+use super::{EntityNode, House, Kind};
 use crate::ids::{self, object_of};
 use crate::integrations::{Class, class_of, has_default_link};
 use crate::json::texts;
@@ -33,34 +33,40 @@ impl Links {
 }
 
 /// The stateless entities that stand for integrations' definitions, by integration.
-pub(super) struct Definitions<'h>(FxHashMap<&'h str, Vec<&'h Thing>>);
+pub(super) struct Definitions<'h>(FxHashMap<&'h str, Vec<&'h EntityNode>>);
 
 impl<'h> Definitions<'h> {
     pub(super) fn of(house: &'h House) -> Self {
         let mut all: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for thing in
-            house.things.iter().filter(|it| it.entity.stateless && !it.entity.links.is_empty())
+        for entity in house
+            .entity_nodes
+            .iter()
+            .filter(|it| it.record.stateless && !it.record.links.is_empty())
         {
-            all.entry(thing.domain.as_str()).or_default().push(thing);
+            all.entry(entity.domain.as_str()).or_default().push(entity);
         }
         Self(all)
     }
 
-    /// The definitions that `thing` comes from, or may.
-    pub(super) fn behind(&self, thing: &Thing, house: &House) -> Vec<&'h Thing> {
-        let entity = &thing.entity;
+    /// The definitions that `entity` comes from, or may.
+    pub(super) fn behind(&self, entity_node: &EntityNode, house: &House) -> Vec<&'h EntityNode> {
+        let entity = &entity_node.record;
         if entity.stateless {
             return Vec::new();
         }
-        let Some(platform) = thing.platform() else {
+        let Some(platform) = entity_node.platform() else {
             // With no registry, all there is to go by is that integrations name entities after a title.
-            let all =
-                self.0.values().flatten().copied().filter(|_| thing.inferred && !house.is_live());
-            let is_named_after = |definition: &&Thing| {
-                let title = definition.entity.name.as_deref().unwrap_or_default();
+            let all = self
+                .0
+                .values()
+                .flatten()
+                .copied()
+                .filter(|_| entity_node.inferred && !house.is_live());
+            let is_named_after = |definition: &&EntityNode| {
+                let title = definition.record.name.as_deref().unwrap_or_default();
                 let title = title.to_lowercase().replace([' ', '-'], "_");
-                definition.entity.config_entry_id.is_some()
-                    && object_of(&thing.id)
+                definition.record.config_entry_id.is_some()
+                    && object_of(&entity_node.id)
                         .strip_prefix(&title)
                         .is_some_and(|rest| rest.starts_with('_'))
             };
@@ -68,14 +74,15 @@ impl<'h> Definitions<'h> {
         };
         let all = self.0.get(platform).into_iter().flatten().copied();
         let (entries, records): (Vec<_>, Vec<_>) =
-            all.partition(|definition| definition.entity.config_entry_id.is_some());
-        let is_its_record = |record: &&Thing| {
-            let key = record.entity.unique_id.as_deref().unwrap_or_default();
-            record.entity.links.contains(&entity.entity_id)
+            all.partition(|definition| definition.record.config_entry_id.is_some());
+        let is_its_record = |record: &&EntityNode| {
+            let key = record.record.unique_id.as_deref().unwrap_or_default();
+            record.record.links.contains(&entity.entity_id)
                 || (!key.is_empty() && entity.unique_id.as_deref() == Some(key))
         };
         let own: Vec<_> = records.iter().copied().filter(is_its_record).collect();
-        let is_its_entry = |entry: &&Thing| entry.entity.config_entry_id == entity.config_entry_id;
+        let is_its_entry =
+            |entry: &&EntityNode| entry.record.config_entry_id == entity.config_entry_id;
         // It has links of its own if its YAML was found, and then the others' records are not its.
         let is_told =
             !own.is_empty() || (entity.config_entry_id.is_none() && !entity.links.is_empty());
@@ -87,26 +94,26 @@ impl<'h> Definitions<'h> {
     }
 }
 
-pub(super) fn links_of(thing: &Thing, definitions: &[&Thing], house: &House) -> Links {
+pub(super) fn links_of(entity: &EntityNode, definitions: &[&EntityNode], house: &House) -> Links {
     let mut links = Links::default();
-    if !thing.platform().is_none_or(has_default_link) {
+    if !entity.platform().is_none_or(has_default_link) {
         return links;
     }
-    let written = definitions.iter().flat_map(|definition| &definition.entity.links);
-    let members = thing.entity.members.iter().flatten();
-    for link in thing.entity.links.iter().chain(members).chain(written) {
+    let written = definitions.iter().flat_map(|definition| &definition.record.links);
+    let members = entity.record.members.iter().flatten();
+    for link in entity.record.links.iter().chain(members).chain(written) {
         add(link, house, &mut links);
     }
     // Only its config entry says whom it tracks, and that may not be at hand.
-    if links.is_empty() && thing.platform() == Some("proximity") {
+    if links.is_empty() && entity.platform() == Some("proximity") {
         links.domains.extend(["person".into(), "device_tracker".into()]);
     }
     links.entities.sort();
     links.entities.dedup();
-    links.entities.retain(|id| *id != thing.id);
-    let calls = thing.entity.config.as_ref().and_then(|config| config.get("calls"));
-    links.drives = match calls.filter(|_| thing.entity.stateless) {
-        _ if thing.platform().is_some_and(|name| class_of(name) == Class::Follows) => {
+    links.entities.retain(|id| *id != entity.id);
+    let calls = entity.record.config.as_ref().and_then(|config| config.get("calls"));
+    links.drives = match calls.filter(|_| entity.record.stateless) {
+        _ if entity.platform().is_some_and(|name| class_of(name) == Class::Follows) => {
             Drives::Nothing
         }
         Some(services) => Drives::With(texts(Some(services)).map(Into::into).collect()),
@@ -126,8 +133,8 @@ pub(super) fn add(link: &str, house: &House, links: &mut Links) {
         links.domains.push(domain.trim_end_matches('.').into());
     } else if let Some(place) = place {
         links.entities.extend(house.entities_within(place).iter().map(|it| it.id.clone()));
-    } else if let Some(thing) = house.thing_by_registry_id(link) {
-        links.entities.push(thing.id.clone());
+    } else if let Some(entity) = house.entity_node_by_registry_id(link) {
+        links.entities.push(entity.id.clone());
     } else {
         links.entities.extend(Some(ids::lower(link)).filter(|id| ids::is_entity_id(id)));
     }

@@ -34,9 +34,9 @@ use crate::value::Val;
 /// An [`Inventory`], indexed so that reach is quick to work out. It never changes.
 #[derive(Debug)]
 pub struct House {
-    /// Entities come first, so an entity's node number is its place in `things`.
+    /// Entities come first, so an entity's node number is its place in `entity_nodes`.
     graph: DiGraph<Node, Edge>,
-    things: Vec<Thing>,
+    entity_nodes: Vec<EntityNode>,
     by_id: FxHashMap<SmolStr, NodeIndex>,
     by_registry_id: FxHashMap<SmolStr, NodeIndex>,
     by_domain: FxHashMap<SmolStr, Vec<NodeIndex>>,
@@ -49,7 +49,7 @@ pub struct House {
     pub(crate) wiring: OnceLock<Wiring>,
     /// The scripts and automations that a smoke, gas or leak sensor sets off.
     pub(crate) rescuers: OnceLock<FxHashSet<NodeIndex>>,
-    /// The inventory, less its entities, which are in `things`.
+    /// The inventory, less its entities, which are in `entity_nodes`.
     inventory: Inventory,
 }
 
@@ -80,13 +80,14 @@ enum Edge {
     ShownAs,
 }
 
-/// An entity, with what it does when it is called.
+/// An entity's place in the house graph, with what the entity does when it is called.
 #[derive(Debug)]
-pub(crate) struct Thing {
+pub(crate) struct EntityNode {
     pub(crate) node: NodeIndex,
     pub(crate) id: SmolStr,
     pub(crate) domain: SmolStr,
-    pub(crate) entity: Entity,
+    /// The entity as the inventory lists it.
+    pub(crate) record: Entity,
     pub(crate) behavior: Behavior,
     /// Known only because some configuration mentions it.
     pub(crate) inferred: bool,
@@ -95,20 +96,20 @@ pub(crate) struct Thing {
     named: OnceLock<Box<named::Named>>,
 }
 
-impl From<&Thing> for Subject {
-    fn from(thing: &Thing) -> Self {
-        Self { id: thing.id.clone(), node: Some(thing.node) }
+impl From<&EntityNode> for Subject {
+    fn from(entity: &EntityNode) -> Self {
+        Self { id: entity.id.clone(), node: Some(entity.node) }
     }
 }
 
-impl Thing {
+impl EntityNode {
     pub(crate) fn platform(&self) -> Option<&str> {
-        self.entity.platform.as_deref()
+        self.record.platform.as_deref()
     }
 
     /// One of the settings that are kept of a helper, such as a counter's `initial`.
     pub(crate) fn setting(&self, key: &str) -> Val {
-        let value = self.entity.config.as_ref().and_then(|config| config.get(key));
+        let value = self.record.config.as_ref().and_then(|config| config.get(key));
         value.map_or(Val::Undefined, Val::from_config)
     }
 
@@ -142,7 +143,7 @@ impl Thing {
         };
         self.domain == "cover"
             && self
-                .entity
+                .record
                 .device_class
                 .as_deref()
                 .map_or_else(is_named_so, |class| kinds.contains(&class))
@@ -152,12 +153,14 @@ impl Thing {
 impl House {
     /// Every entity that the house has or, where the list is not whole, seems to have.
     pub fn entities(&self) -> impl Iterator<Item = &Entity> {
-        self.things().map(|thing| &thing.entity).filter(|entity| !entity.stateless)
+        self.entity_nodes().map(|entity| &entity.record).filter(|entity| !entity.stateless)
     }
 
     /// One entity, by its id.
     pub fn entity(&self, entity_id: &str) -> Option<&Entity> {
-        self.thing(entity_id).filter(|thing| self.exists(thing)).map(|thing| &thing.entity)
+        self.entity_node(entity_id)
+            .filter(|entity| self.exists(entity))
+            .map(|entity| &entity.record)
     }
 
     /// What could not be read, in words for the owner.
@@ -177,7 +180,7 @@ impl House {
 
     /// The area that an entity is in, by itself or through its device.
     pub fn area_of_entity(&self, entity_id: &str) -> Option<&Place> {
-        self.room_of(self.thing(entity_id)?)
+        self.room_of(self.entity_node(entity_id)?)
     }
 
     /// Its inventory, less the entities.
@@ -199,7 +202,7 @@ impl House {
     }
 
     pub(crate) fn subject(&self, id: &SmolStr) -> Subject {
-        Subject { id: id.clone(), node: self.thing(id).map(|thing| thing.node) }
+        Subject { id: id.clone(), node: self.entity_node(id).map(|entity| entity.node) }
     }
 
     pub(crate) fn time_zone(&self) -> Option<&str> {
@@ -224,9 +227,9 @@ impl House {
         all.filter_map(|(kind, place)| Some((kind, place, self.place(kind, &place.id)?)))
     }
 
-    /// The area that `thing` is in.
-    pub(crate) fn room_of(&self, thing: &Thing) -> Option<&Place> {
-        let id = self.area_of(thing)?;
+    /// The area that `entity` is in.
+    pub(crate) fn room_of(&self, entity: &EntityNode) -> Option<&Place> {
+        let id = self.area_of(entity)?;
         self.inventory.areas.iter().find(|area| area.id == id)
     }
 
@@ -243,50 +246,56 @@ impl House {
     }
 
     /// A live house has no entity that it does not list.
-    pub(crate) fn exists(&self, thing: &Thing) -> bool {
-        !(thing.inferred && self.is_live())
+    pub(crate) fn exists(&self, entity: &EntityNode) -> bool {
+        !(entity.inferred && self.is_live())
     }
 
-    pub(crate) fn things(&self) -> impl Iterator<Item = &Thing> {
-        self.things.iter().filter(|thing| self.exists(thing))
+    pub(crate) fn entity_nodes(&self) -> impl Iterator<Item = &EntityNode> {
+        self.entity_nodes.iter().filter(|entity| self.exists(entity))
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.things.len()
+        self.entity_nodes.len()
     }
 
-    pub(crate) fn at(&self, node: NodeIndex) -> Option<&Thing> {
-        self.things.get(node.index())
+    pub(crate) fn at(&self, node: NodeIndex) -> Option<&EntityNode> {
+        self.entity_nodes.get(node.index())
     }
 
-    pub(crate) fn thing(&self, entity_id: &str) -> Option<&Thing> {
+    pub(crate) fn entity_node(&self, entity_id: &str) -> Option<&EntityNode> {
         self.at(*self.by_id.get(entity_id)?)
     }
 
-    pub(crate) fn thing_by_registry_id(&self, registry_id: &str) -> Option<&Thing> {
+    pub(crate) fn entity_node_by_registry_id(&self, registry_id: &str) -> Option<&EntityNode> {
         self.at(*self.by_registry_id.get(registry_id)?)
     }
 
     /// By entity id or registry id.
-    pub(crate) fn find(&self, id: &str) -> Option<&Thing> {
-        self.thing(id).or_else(|| self.thing_by_registry_id(id))
+    pub(crate) fn find(&self, id: &str) -> Option<&EntityNode> {
+        self.entity_node(id).or_else(|| self.entity_node_by_registry_id(id))
     }
 
     /// The script that the action `script.<key>` runs.
-    pub(crate) fn script(&self, key: &str) -> Option<&Thing> {
+    pub(crate) fn script(&self, key: &str) -> Option<&EntityNode> {
         self.at(*self.scripts_by_key.get(key)?)
     }
 
-    fn running<'a>(&'a self, nodes: Option<&'a Vec<NodeIndex>>) -> impl Iterator<Item = &'a Thing> {
-        let things = nodes.into_iter().flatten().filter_map(|node| self.at(*node));
-        things.filter(|thing| self.exists(thing) && !thing.entity.disabled)
+    fn running<'a>(
+        &'a self,
+        nodes: Option<&'a Vec<NodeIndex>>,
+    ) -> impl Iterator<Item = &'a EntityNode> {
+        let entities = nodes.into_iter().flatten().filter_map(|node| self.at(*node));
+        entities.filter(|entity| self.exists(entity) && !entity.record.disabled)
     }
 
-    pub(crate) fn in_domain(&self, domain: &str) -> impl Iterator<Item = &Thing> + use<'_> {
+    pub(crate) fn in_domain(&self, domain: &str) -> impl Iterator<Item = &EntityNode> + use<'_> {
         self.running(self.by_domain.get(domain))
     }
 
-    pub(crate) fn of_platform(&self, platform: &str) -> impl Iterator<Item = &Thing> + use<'_> {
+    pub(crate) fn of_platform(
+        &self,
+        platform: &str,
+    ) -> impl Iterator<Item = &EntityNode> + use<'_> {
         self.running(self.by_platform.get(platform))
     }
 
@@ -352,12 +361,15 @@ impl House {
             .filter_map(|node| self.id_of(node))
     }
 
-    pub(crate) fn entities_directly_in(&self, place: NodeIndex) -> impl Iterator<Item = &Thing> {
+    pub(crate) fn entities_directly_in(
+        &self,
+        place: NodeIndex,
+    ) -> impl Iterator<Item = &EntityNode> {
         self.held_by(place).filter_map(|node| self.at(node))
     }
 
     /// Every entity in a floor, area, label or device, hidden ones too, in the house's order.
-    pub(crate) fn entities_within(&self, place: NodeIndex) -> Vec<&Thing> {
+    pub(crate) fn entities_within(&self, place: NodeIndex) -> Vec<&EntityNode> {
         let mut found = Vec::new();
         let mut pending = vec![(place, false, 0)];
         while let Some((node, by_area, depth)) = pending.pop() {
@@ -365,7 +377,7 @@ impl House {
             for (edge, inner) in self.neighbours(node, Direction::Outgoing) {
                 if edge == Edge::Holds || (edge == Edge::HoldsElsewhere && !by_area) {
                     match self.at(inner) {
-                        Some(thing) => found.push(thing),
+                        Some(entity) => found.push(entity),
                         // The limit stops at devices that are each other's parent.
                         None if depth < 8 => pending.push((inner, by_area, depth + 1)),
                         None => {}
@@ -373,15 +385,15 @@ impl House {
                 }
             }
         }
-        found.sort_by_key(|thing| thing.node);
-        found.dedup_by_key(|thing| thing.node);
+        found.sort_by_key(|entity| entity.node);
+        found.dedup_by_key(|entity| entity.node);
         found
     }
 
-    /// The devices, areas, floors and labels whose targets take in `thing`.
-    pub(crate) fn places_around(&self, thing: &Thing) -> Vec<(Kind, &SmolStr)> {
+    /// The devices, areas, floors and labels whose targets take in `entity`.
+    pub(crate) fn places_around(&self, entity: &EntityNode) -> Vec<(Kind, &SmolStr)> {
         let mut around: Vec<NodeIndex> = Vec::new();
-        let mut pending = vec![(thing.node, false)];
+        let mut pending = vec![(entity.node, false)];
         while let Some((node, elsewhere)) = pending.pop() {
             for (edge, outer) in self.neighbours(node, Direction::Incoming) {
                 let held = matches!(edge, Edge::Holds | Edge::HoldsElsewhere);
@@ -404,26 +416,26 @@ impl House {
         }
     }
 
-    pub(crate) fn area_of(&self, thing: &Thing) -> Option<&str> {
-        let around = self.places_around(thing);
+    pub(crate) fn area_of(&self, entity: &EntityNode) -> Option<&str> {
+        let around = self.places_around(entity);
         around.into_iter().find(|(kind, _)| *kind == Kind::Area).map(|(_, id)| id.as_str())
     }
 
     /// The other entities of the same hardware.
-    pub(crate) fn siblings(&self, thing: &Thing) -> Vec<&Thing> {
-        let device = thing.entity.device_id.as_ref().and_then(|id| self.place(Kind::Device, id));
+    pub(crate) fn siblings(&self, entity: &EntityNode) -> Vec<&EntityNode> {
+        let device = entity.record.device_id.as_ref().and_then(|id| self.place(Kind::Device, id));
         let Some(device) = device else { return Vec::new() };
         let linked = self.neighbours(device, Direction::Outgoing);
         let devices = linked.filter(|(edge, _)| *edge == Edge::Linked).map(|(_, node)| node);
         let entities = devices.chain([device]).flat_map(|device| self.entities_directly_in(device));
-        entities.filter(|other| other.node != thing.node).collect()
+        entities.filter(|other| other.node != entity.node).collect()
     }
 
     /// The entities that show `switch` as something else.
     pub(crate) fn wrappers_of<'a>(
         &'a self,
-        switch: &Thing,
-    ) -> impl Iterator<Item = &'a Thing> + use<'a> {
+        switch: &EntityNode,
+    ) -> impl Iterator<Item = &'a EntityNode> + use<'a> {
         let shown = self.neighbours(switch.node, Direction::Outgoing);
         shown.filter(|(edge, _)| *edge == Edge::ShownAs).filter_map(|(_, node)| self.at(node))
     }

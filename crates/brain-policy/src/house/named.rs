@@ -3,7 +3,7 @@
 use petgraph::graph::NodeIndex;
 use serde_json::Value;
 
-use super::{House, Thing};
+use super::{EntityNode, House};
 use crate::ids::{domain_of, dotted_words, is_entity_domain};
 use crate::json::each_text;
 use crate::template::is_template;
@@ -20,7 +20,7 @@ pub(crate) struct Named {
     pub(crate) is_open: bool,
 }
 
-impl Thing {
+impl EntityNode {
     pub(crate) fn named(&self, house: &House) -> &Named {
         self.named.get_or_init(|| self.find_named(house).into())
     }
@@ -28,7 +28,7 @@ impl Thing {
     fn find_named(&self, house: &House) -> Named {
         let mut named = Named::default();
         let mut prefixes = Vec::new();
-        let config = self.entity.config.as_ref().unwrap_or(&Value::Null);
+        let config = self.record.config.as_ref().unwrap_or(&Value::Null);
         each_text(config, "", &mut |_, text| {
             for (word, after) in dotted_words(text) {
                 let is_id = is_entity_domain(domain_of(word));
@@ -40,17 +40,21 @@ impl Thing {
                     None if is_id && word.ends_with(['.', '_']) && !after.is_empty() => {
                         prefixes.push(word.into());
                     }
-                    None if is_id => named.entities.extend(house.thing(word).map(|it| it.node)),
+                    None if is_id => {
+                        named.entities.extend(house.entity_node(word).map(|it| it.node))
+                    }
                     None => {}
                 }
             }
         });
-        let is_pieced = |it: &&Thing| prefixes.iter().any(|prefix| it.id.starts_with(prefix));
-        named.entities.extend(house.things().filter(is_pieced).map(|it| it.node));
+        let is_pieced = |it: &&EntityNode| prefixes.iter().any(|prefix| it.id.starts_with(prefix));
+        named.entities.extend(house.entity_nodes().filter(is_pieced).map(|it| it.node));
         let mut offered = Vec::new();
-        for thing in named.entities.iter().filter_map(|node| house.at(*node)) {
-            for option in thing.options().alternatives() {
-                offered.extend(option.as_text().and_then(|id| house.thing(id)).map(|it| it.node));
+        for entity in named.entities.iter().filter_map(|node| house.at(*node)) {
+            for option in entity.options().alternatives() {
+                offered.extend(
+                    option.as_text().and_then(|id| house.entity_node(id)).map(|it| it.node),
+                );
             }
         }
         named.entities.extend(offered);

@@ -3,15 +3,15 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{House, Thing};
+use super::{EntityNode, House};
 use crate::inventory::{Entity, Inventory};
 
 impl House {
     /// The script, automation or scene that an editor knows by `key`.
-    pub(crate) fn saved_as(&self, domain: &str, key: &str) -> Option<&Thing> {
+    pub(crate) fn saved_as(&self, domain: &str, key: &str) -> Option<&EntityNode> {
         match domain {
             "script" => self.script(key).filter(|script| !script.inferred),
-            _ => self.in_domain(domain).find(|it| it.entity.unique_id.as_deref() == Some(key)),
+            _ => self.in_domain(domain).find(|it| it.record.unique_id.as_deref() == Some(key)),
         }
     }
 
@@ -23,17 +23,17 @@ impl House {
         config: Option<&Value>,
     ) -> (SmolStr, Self) {
         let mut saved =
-            self.saved_as(domain, key).map(|old| old.entity.clone()).unwrap_or_else(|| {
+            self.saved_as(domain, key).map(|old| old.record.clone()).unwrap_or_else(|| {
                 let mut id = format!("{domain}.{}", key.to_lowercase());
-                while domain != "script" && self.thing(&id).is_some() {
+                while domain != "script" && self.entity_node(&id).is_some() {
                     id += "_2";
                 }
                 Entity { unique_id: Some(key.into()), ..Entity::new(id) }
             });
         (saved.config, saved.members, saved.disabled) = (config.cloned(), None, config.is_none());
         let id = SmolStr::from(&saved.entity_id);
-        let others = self.things().filter(|thing| !thing.inferred && thing.id != id);
-        let entities = others.map(|thing| thing.entity.clone()).chain([saved]).collect();
+        let others = self.entity_nodes().filter(|entity| !entity.inferred && entity.id != id);
+        let entities = others.map(|entity| entity.record.clone()).chain([saved]).collect();
         (id, Self::new(Inventory { entities, ..self.registries().clone() }))
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{Behavior, House, Kind, Thing};
+use super::{Behavior, EntityNode, House, Kind};
 use crate::ids;
 use crate::value::{Fields, Val};
 
@@ -33,7 +33,7 @@ pub(crate) struct Selection<'h> {
 pub(crate) struct Hit<'h> {
     pub(crate) id: SmolStr,
     /// `None` for an entity that the house does not list.
-    pub(crate) thing: Option<&'h Thing>,
+    pub(crate) entity: Option<&'h EntityNode>,
     pub(crate) sure: bool,
     /// The groups or the place it was found through.
     pub(crate) through: Vec<SmolStr>,
@@ -66,7 +66,7 @@ impl House {
         });
         for (id, sure) in named {
             match self.find(&id) {
-                Some(thing) => self.add_named(thing.id.clone(), sure, rules, &mut selection),
+                Some(entity) => self.add_named(entity.id.clone(), sure, rules, &mut selection),
                 None if ids::is_entity_id(&id) => self.add_named(id, sure, rules, &mut selection),
                 None => unsettled |= ids::is_registry_id(&id) && !self.is_live(),
             }
@@ -91,7 +91,7 @@ impl House {
 
     fn add_named<'h>(&'h self, id: SmolStr, sure: bool, rules: Rules, into: &mut Selection<'h>) {
         let hit = |id: SmolStr, through| Hit {
-            thing: self.thing(&id),
+            entity: self.entity_node(&id),
             id,
             sure,
             through,
@@ -103,7 +103,7 @@ impl House {
         into.hits.push(hit(id, Vec::new()));
         while let Some(group) = into.hits.get_mut(next).filter(|_| rules != Rules::Trigger) {
             next += 1;
-            let Some(members) = group.thing.and_then(resolved_members) else { continue };
+            let Some(members) = group.entity.and_then(resolved_members) else { continue };
             group.expanded = true;
             if seen.insert(group.id.clone()) {
                 let through = [group.through.as_slice(), std::slice::from_ref(&group.id)].concat();
@@ -124,8 +124,8 @@ impl House {
         into.unsettled |= !self.can_resolve(kind);
         let Some(place) = self.place(kind, id) else { return };
         let through = format_smolstr!("{} {id}", kind.word());
-        for thing in self.entities_within(place) {
-            let entity = &thing.entity;
+        for entity_node in self.entities_within(place) {
+            let entity = &entity_node.record;
             let labelled = kind == Kind::Label && entity.labels.iter().any(|label| label == id);
             let passed_over = match rules {
                 Rules::Action => entity.hidden || (entity.categorized && !labelled),
@@ -134,8 +134,8 @@ impl House {
             };
             if !passed_over && !entity.disabled {
                 into.hits.push(Hit {
-                    id: thing.id.clone(),
-                    thing: Some(thing),
+                    id: entity_node.id.clone(),
+                    entity: Some(entity_node),
                     sure,
                     through: vec![through.clone()],
                     swept: true,
@@ -147,10 +147,10 @@ impl House {
 }
 
 /// The members that the resolver puts in place of a group. Other groups call their own.
-fn resolved_members(thing: &Thing) -> Option<&[SmolStr]> {
-    match &thing.behavior {
+fn resolved_members(entity: &EntityNode) -> Option<&[SmolStr]> {
+    match &entity.behavior {
         Behavior::Group(group)
-            if group.own && matches!(thing.domain.as_str(), "group" | "lock") =>
+            if group.own && matches!(entity.domain.as_str(), "group" | "lock") =>
         {
             Some(&group.members)
         }

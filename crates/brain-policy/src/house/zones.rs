@@ -1,6 +1,6 @@
 //! Which zones a position lies in.
 
-use super::{House, Thing};
+use super::{EntityNode, House};
 use crate::value::Val;
 
 const EARTH_RADIUS_METRES: f64 = 6_371_000.0;
@@ -22,7 +22,7 @@ impl House {
     }
 }
 
-impl Thing {
+impl EntityNode {
     fn holds(&self, position: [f64; 2], accuracy: f64) -> Option<bool> {
         let number = |key| self.setting(key).number();
         let distance = metres_between(position, [number("latitude")?, number("longitude")?]);

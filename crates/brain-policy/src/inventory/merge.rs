@@ -41,15 +41,16 @@ impl House {
     /// This reading of a config folder, with the registries and the other entities of the running
     /// house. What only `other_reading` of the folder defines stays out.
     pub(crate) fn refreshed(&self, other_reading: &Self, running: &Self) -> Self {
-        let defines =
-            |house: &Self, id: &str| house.thing(id).is_some_and(|it| it.entity.config.is_some());
+        let defines = |house: &Self, id: &str| {
+            house.entity_node(id).is_some_and(|it| it.record.config.is_some())
+        };
         let mut entities = Vec::new();
-        for thing in self.things().filter(|thing| !thing.inferred) {
-            let on_disk = thing.entity.clone();
-            entities.push(match running.entity(&thing.id).cloned() {
+        for entity in self.entity_nodes().filter(|entity| !entity.inferred) {
+            let on_disk = entity.record.clone();
+            entities.push(match running.entity(&entity.id).cloned() {
                 None => on_disk,
                 // What the folder defines is what a reload would load.
-                Some(fresh) if defines(self, &thing.id) || defines(other_reading, &thing.id) => {
+                Some(fresh) if defines(self, &entity.id) || defines(other_reading, &entity.id) => {
                     let (config, links, disabled) =
                         (on_disk.config, on_disk.links, on_disk.disabled);
                     Entity { config, links, disabled, members: None, ..fresh }
@@ -60,10 +61,12 @@ impl House {
             });
         }
         let is_on_disk = |id: &str| {
-            [self, other_reading].iter().any(|house| house.thing(id).is_some_and(|it| !it.inferred))
+            [self, other_reading]
+                .iter()
+                .any(|house| house.entity_node(id).is_some_and(|it| !it.inferred))
         };
-        let others = running.things().filter(|thing| !is_on_disk(&thing.id));
-        entities.extend(others.map(|thing| thing.entity.clone()));
+        let others = running.entity_nodes().filter(|entity| !is_on_disk(&entity.id));
+        entities.extend(others.map(|entity| entity.record.clone()));
         // An edit may name entities that do not exist yet, so the list is not taken as whole.
         let (code, live) = (self.code().clone(), false);
         Self::new(Inventory { entities, code, live, ..running.registries().clone() })

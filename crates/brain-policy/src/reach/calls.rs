@@ -6,7 +6,7 @@ use super::walk::Job;
 use super::{Bound, CHOSEN_ACTION, Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::change::Subject;
-use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS, Thing};
+use crate::house::{Behavior, EntityNode, Hit, Rules, Selection, TARGET_KEYS};
 use crate::ids::{self, domain_of, holds_steps};
 use crate::script::signal;
 use crate::services::{
@@ -48,7 +48,7 @@ impl<'h> Walk<'h> {
         if domain == "script" {
             let scripts = self.house.in_domain(domain).filter(|script| !script.inferred);
             let keys = scripts.map(|script| {
-                script.entity.unique_id.as_deref().unwrap_or(ids::object_of(&script.id))
+                script.record.unique_id.as_deref().unwrap_or(ids::object_of(&script.id))
             });
             services.extend(keys.filter(|key| key.starts_with(start)));
         } else if services.is_empty() || start.is_empty() {
@@ -207,8 +207,8 @@ impl<'h> Walk<'h> {
                     self.record(&subject(hit), command, &route);
                 }
             } else if domain == "group" {
-                let unread = hit.thing.map_or(!self.house.is_live(), |thing| {
-                    matches!(thing.behavior, Behavior::Hidden(_))
+                let unread = hit.entity.map_or(!self.house.is_live(), |entity| {
+                    matches!(entity.behavior, Behavior::Hidden(_))
                 });
                 unsettled |= unread && !self.made.contains(&hit.id);
             } else if relayed {
@@ -233,10 +233,10 @@ impl<'h> Walk<'h> {
             // People switch lights and players all the time, so which one is meant matters little.
             let is_everyday = matches!(command.domain.as_str(), "light" | "media_player");
             let named = if is_a_guess { self.named_on(&route) } else { None };
-            for thing in
+            for entity in
                 named.iter().flatten().filter(|it| it.domain == command.domain && !is_everyday)
             {
-                self.push(Job::Command((*thing).into(), command.clone()), route.clone());
+                self.push(Job::Command((*entity).into(), command.clone()), route.clone());
             }
             if named.is_none() || !holds_steps(&command.domain) {
                 route.is_last |= named.is_some() || (is_a_guess && is_everyday);
@@ -246,13 +246,15 @@ impl<'h> Walk<'h> {
     }
 
     /// An id has to come from somewhere, so a guess is limited to what the routines on the way name.
-    fn named_on(&self, route: &Route) -> Option<Vec<&'h Thing>> {
+    fn named_on(&self, route: &Route) -> Option<Vec<&'h EntityNode>> {
         let house = self.house;
         // In a trace, a route begins afresh at each job, and so lacks the routine that is running.
         let running = self.running.and_then(|node| house.at(node));
         let mut named = Vec::new();
         let mut can_pass_an_id = true;
-        for holder in running.into_iter().chain(route.hops().filter_map(|hop| house.thing(hop))) {
+        for holder in
+            running.into_iter().chain(route.hops().filter_map(|hop| house.entity_node(hop)))
+        {
             let own = holder.named(house);
             if own.is_open && can_pass_an_id {
                 return None;
@@ -272,11 +274,11 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn sweep(&mut self, command: &Command, excluded: &[SmolStr], route: &Route) {
-        for thing in self.house.in_domain(&command.domain) {
+        for entity in self.house.in_domain(&command.domain) {
             // A script that is only mentioned is one that does not exist.
-            let dangling = thing.inferred && matches!(thing.behavior, Behavior::Hidden(_));
-            if excluded.binary_search(&thing.id).is_err() && !dangling {
-                self.push(Job::Command(thing.into(), command.clone()), route.clone());
+            let dangling = entity.inferred && matches!(entity.behavior, Behavior::Hidden(_));
+            if excluded.binary_search(&entity.id).is_err() && !dangling {
+                self.push(Job::Command(entity.into(), command.clone()), route.clone());
             }
         }
         if !self.house.has_registry() {
@@ -339,15 +341,15 @@ impl<'h> Walk<'h> {
                 data.get("entry_id").each_text(&mut |id| entries.push(id.to_string()));
                 let hits = self.house.select(data, Rules::Action).hits;
                 entries.extend(
-                    hits.iter().filter_map(|hit| hit.thing?.entity.config_entry_id.clone()),
+                    hits.iter().filter_map(|hit| hit.entity?.record.config_entry_id.clone()),
                 );
                 let is_its = |id: &String| entries.contains(id);
-                for thing in self
+                for entity in self
                     .house
-                    .things()
-                    .filter(|it| it.entity.config_entry_id.as_ref().is_some_and(is_its))
+                    .entity_nodes()
+                    .filter(|it| it.record.config_entry_id.as_ref().is_some_and(is_its))
                 {
-                    self.record(&thing.into(), command, &route.if_sure(false));
+                    self.record(&entity.into(), command, &route.if_sure(false));
                 }
             }
             // Spook can give a person another tracker, and move a zone.
@@ -367,7 +369,7 @@ impl<'h> Walk<'h> {
 }
 
 pub(super) fn subject(hit: &Hit<'_>) -> Subject {
-    Subject { id: hit.id.clone(), node: hit.thing.map(|thing| thing.node) }
+    Subject { id: hit.id.clone(), node: hit.entity.map(|entity| entity.node) }
 }
 
 pub(super) fn hit_route(hit: &Hit<'_>, route: &Route) -> Route {

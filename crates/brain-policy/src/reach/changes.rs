@@ -7,7 +7,7 @@ use super::walk::{Job, Run};
 use super::wiring::{Watch, Watcher};
 use super::{Cause, Route, Walk};
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::ids::{domain_of, holds_steps, is_helper_domain};
 use crate::script::is_signal;
 use crate::script::{On, Trigger};
@@ -16,9 +16,9 @@ use crate::value::{Fields, Val};
 const MAX_WIDE_PROBES: usize = 16;
 const MAX_REMOTE_CHANGES: usize = 4;
 
-/// The trigger of `thing` that has this number.
-fn trigger_of(thing: &Thing, index: usize) -> Option<&Trigger> {
-    thing.behavior.listener()?.triggers.get(index)
+/// The trigger of `entity` that has this number.
+fn trigger_of(entity: &EntityNode, index: usize) -> Option<&Trigger> {
+    entity.behavior.listener()?.triggers.get(index)
 }
 
 impl Walk<'_> {
@@ -55,25 +55,25 @@ impl Walk<'_> {
         let by_name = wiring.own_watchers(id).map(|watcher| (watcher, true));
         let by_domain = wiring.wide_watchers(id).map(|watcher| (watcher, false));
         for (Watcher { node, watch }, is_by_name) in by_name.chain(by_domain) {
-            let Some(thing) = self.house.at(node) else { continue };
+            let Some(entity) = self.house.at(node) else { continue };
             match watch {
-                _ if !is_by_name && !self.takes_wide_link(thing, watch, route) => {}
-                Watch::Follows if thing.id != *id && is_by_name => {
-                    self.follow(thing, change, route)
+                _ if !is_by_name && !self.takes_wide_link(entity, watch, route) => {}
+                Watch::Follows if entity.id != *id && is_by_name => {
+                    self.follow(entity, change, route)
                 }
-                Watch::Follows if thing.id != *id => {
-                    self.follow_as_one_of_many(thing, change, route)
+                Watch::Follows if entity.id != *id => {
+                    self.follow_as_one_of_many(entity, change, route)
                 }
                 Watch::Follows => {}
                 Watch::Trigger(index, sure) => {
                     let Some((trigger, summary)) =
-                        trigger_of(thing, index).zip(wiring.summary(thing))
+                        trigger_of(entity, index).zip(wiring.summary(entity))
                     else {
                         continue;
                     };
                     let is_template = matches!(trigger.on, On::Template(..));
                     let fires =
-                        match is_template && summary.is_large() && self.summarizes(thing, route) {
+                        match is_template && summary.is_large() && self.summarizes(entity, route) {
                             true => None,
                             false => self.interpreter.hears_change(trigger, &summary.setup, change),
                         };
@@ -82,19 +82,19 @@ impl Walk<'_> {
                         true => change.details("from_state", "to_state"),
                         false => Fields::default(),
                     };
-                    self.trigger(thing, (index, trigger), fires, details, &route.if_sure(sure));
+                    self.trigger(entity, (index, trigger), fires, details, &route.if_sure(sure));
                 }
                 Watch::MayRead
-                    if route.is_remote() && !self.takes_wide_link(thing, watch, route) => {}
+                    if route.is_remote() && !self.takes_wide_link(entity, watch, route) => {}
                 // A routine names these to call them, which is no sign that it reads them.
                 Watch::MayRead if matches!(domain_of(id), "notify" | "script" | "scene") => {}
                 Watch::Calls if !self.may_cut_short(change, route) => {}
                 Watch::Reads | Watch::MayRead if route.cause == Cause::SwitchedOff => {
-                    self.leave_set(thing, change, route)
+                    self.leave_set(entity, change, route)
                 }
                 Watch::Reads | Watch::MayRead | Watch::Waits | Watch::Calls if self.is_coarse => {
-                    if let Some(into) = self.way_into(thing, watch, route) {
-                        self.push_summary(thing, into);
+                    if let Some(into) = self.way_into(entity, watch, route) {
+                        self.push_summary(entity, into);
                     }
                 }
                 Watch::Reads | Watch::MayRead | Watch::Waits | Watch::Calls => {
@@ -102,11 +102,11 @@ impl Walk<'_> {
                     let is_started =
                         domain_of(id) == "script" && change.service() == Some("turn_on");
                     let watch = if is_started { Watch::Reads } else { watch };
-                    if let Some(into) = self.way_into(thing, watch, route) {
+                    if let Some(into) = self.way_into(entity, watch, route) {
                         let is_requested = route.cause == Cause::Direct;
                         let change = match is_by_name || is_requested {
                             true => change.clone(),
-                            false => self.one_of_many(thing, change),
+                            false => self.one_of_many(entity, change),
                         };
                         self.push(Job::Probe { routine: node, change, is_requested }, into);
                     }
@@ -119,17 +119,17 @@ impl Walk<'_> {
     }
 
     /// Sensors that each go through all sensors would otherwise all follow each other.
-    fn follow_as_one_of_many(&mut self, thing: &Thing, change: &Change, route: &Route) {
-        let last = self.thing(&change.subject).filter(|last| last.domain == thing.domain);
-        let sums_up_many = |it: &Thing| self.wiring.follows_a_domain(it);
-        if !(sums_up_many(thing) && last.is_some_and(sums_up_many)) {
-            self.follow(thing, change, route);
+    fn follow_as_one_of_many(&mut self, entity: &EntityNode, change: &Change, route: &Route) {
+        let last = self.entity_node(&change.subject).filter(|last| last.domain == entity.domain);
+        let sums_up_many = |it: &EntityNode| self.wiring.follows_a_domain(it);
+        if !(sums_up_many(entity) && last.is_some_and(sums_up_many)) {
+            self.follow(entity, change, route);
         }
     }
 
     /// Whether a change to a script or an automation may end a call of it early.
     fn may_cut_short(&self, change: &Change, route: &Route) -> bool {
-        match (change.service(), self.thing(&change.subject).map(|it| &it.behavior)) {
+        match (change.service(), self.entity_node(&change.subject).map(|it| &it.behavior)) {
             // A script that is running already does not run for its next caller.
             (Some("turn_on"), Some(Behavior::Script(script))) => {
                 script.runs_alone && route.cause == Cause::Direct
@@ -139,17 +139,17 @@ impl Walk<'_> {
     }
 
     /// Whether to go on to something that watches the changed entity only as one of many.
-    fn takes_wide_link(&self, thing: &Thing, watch: Watch, route: &Route) -> bool {
+    fn takes_wide_link(&self, entity: &EntityNode, watch: Watch, route: &Route) -> bool {
         let is_shown =
             route.cause == Cause::Direct && matches!(watch, Watch::Follows | Watch::Trigger(..));
         // A zone does follow every person, and a person whose trackers are not known every tracker.
-        matches!(thing.behavior, Behavior::Derived)
+        matches!(entity.behavior, Behavior::Derived)
             || is_shown
-            || self.wide.is_none_or(|wide| wide.has(thing, watch, route))
+            || self.wide.is_none_or(|wide| wide.has(entity, watch, route))
     }
 
     /// After the first few, one change stands for all that reach `reader` by a wide link.
-    fn one_of_many(&mut self, reader: &Thing, change: &Change) -> Change {
+    fn one_of_many(&mut self, reader: &EntityNode, change: &Change) -> Change {
         let count = self.wide_probes.entry(reader.node).or_default();
         *count += 1;
         if *count <= MAX_WIDE_PROBES {
@@ -160,7 +160,7 @@ impl Walk<'_> {
     }
 
     /// What an automation no longer clears or overwrites stays as it was, for whatever reads it.
-    fn leave_set(&mut self, reader: &Thing, undone: &Change, route: &Route) {
+    fn leave_set(&mut self, reader: &EntityNode, undone: &Change, route: &Route) {
         let Some(kept) = self.state_without(undone) else { return };
         // Only what the stopped routine sets itself is followed, and not back into that routine.
         if route.conditioned || route.hops().any(|hop| *hop == reader.id) {
@@ -182,7 +182,8 @@ impl Walk<'_> {
             ("turn_off", Some("off")) => Some("on".into()),
             ("turn_on", Some("on")) => Some("off".into()),
             ("select_option", _) => {
-                let options = self.thing(&undone.subject).map_or(Val::Any, Thing::options);
+                let options =
+                    self.entity_node(&undone.subject).map_or(Val::Any, EntityNode::options);
                 let others = options.alternatives().iter().filter(|it| **it != undone.state);
                 Some(Val::one_of(others.cloned()))
             }
@@ -211,23 +212,23 @@ impl Walk<'_> {
         let hears_all_changes =
             name == "state_changed" && route.cause != Cause::Direct && self.guards.is_some();
         for Watcher { node, watch } in wiring.event_watchers(name) {
-            let Some(thing) = self.house.at(node) else { continue };
+            let Some(entity) = self.house.at(node) else { continue };
             match watch {
-                _ if hears_all_changes && !self.matters(thing, route) => {}
+                _ if hears_all_changes && !self.matters(entity, route) => {}
                 Watch::Trigger(index, sure) => {
                     let Some((trigger, summary)) =
-                        trigger_of(thing, index).zip(wiring.summary(thing))
+                        trigger_of(entity, index).zip(wiring.summary(entity))
                     else {
                         continue;
                     };
                     let fires = self.interpreter.hears_event(trigger, &summary.setup, data);
                     let details = || event_details(name, data);
-                    self.trigger(thing, (index, trigger), fires, details, &route.if_sure(sure));
+                    self.trigger(entity, (index, trigger), fires, details, &route.if_sure(sure));
                 }
-                Watch::Follows => self.follow_message(thing, data, route),
+                Watch::Follows => self.follow_message(entity, data, route),
                 Watch::Reads | Watch::MayRead | Watch::Waits | Watch::Calls => {
-                    if let Some(route) = self.way_into(thing, watch, route) {
-                        self.probe(thing, Probe::Event(name, data), &route);
+                    if let Some(route) = self.way_into(entity, watch, route) {
+                        self.probe(entity, Probe::Event(name, data), &route);
                     }
                 }
             }
@@ -236,7 +237,7 @@ impl Walk<'_> {
 
     fn trigger(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         (index, trigger): (usize, &Trigger),
         fires: Option<bool>,
         details: impl FnOnce() -> Fields,
@@ -245,36 +246,36 @@ impl Walk<'_> {
         if fires == Some(false) {
             return;
         }
-        let mut route = route.through(&thing.id).caused(Cause::Triggered);
+        let mut route = route.through(&entity.id).caused(Cause::Triggered);
         route.conditioned |= route.cause == Cause::SwitchedOff;
-        if self.summarizes(thing, &route) {
-            return self.push_summary(thing, route.if_sure(false));
+        if self.summarizes(entity, &route) {
+            return self.push_summary(entity, route.if_sure(false));
         }
         let fired = details()
             .with("id", trigger.id.clone())
             .with("platform", Val::Text(trigger.platform.clone()));
         let variables = Fields::of([("trigger", Val::Map(fired.opened()))]);
-        let run = Run { routine: thing.node, variables, trigger: Some(index) };
+        let run = Run { routine: entity.node, variables, trigger: Some(index) };
         self.push(Job::Run(run), route.if_sure(trigger.sure && fires.is_some()));
     }
 
-    /// The route into `thing`, if it is worth a probe. A wait that the request itself ends always
+    /// The route into `entity`, if it is worth a probe. A wait that the request itself ends always
     /// is. Beyond that, a routine counts only if it can lead to something that the gate guards.
-    fn way_into(&self, thing: &Thing, watch: Watch, route: &Route) -> Option<Route> {
+    fn way_into(&self, entity: &EntityNode, watch: Watch, route: &Route) -> Option<Route> {
         let is_worth = match (watch, route.cause) {
             (_, Cause::SwitchedOff) => false,
             // A routine often checks that a door is shut before it opens it. That is no reason to leave it open.
             (Watch::Reads | Watch::MayRead, _) if route.from_securing => false,
             (Watch::Waits | Watch::Calls, Cause::Direct) if route.certain => true,
-            _ => self.matters(thing, route),
+            _ => self.matters(entity, route),
         };
-        is_worth.then(|| route.through(&thing.id).if_sure(false).caused(Cause::Triggered))
+        is_worth.then(|| route.through(&entity.id).if_sure(false).caused(Cause::Triggered))
     }
 
     /// Every entity of these domains may change.
     pub(super) fn change_all(&mut self, domains: &[&str], route: &Route) {
-        for thing in domains.iter().flat_map(|domain| self.house.in_domain(domain)) {
-            self.change(Change::polled(Subject::from(thing)), route.if_sure(false));
+        for entity in domains.iter().flat_map(|domain| self.house.in_domain(domain)) {
+            self.change(Change::polled(Subject::from(entity)), route.if_sure(false));
         }
     }
 }

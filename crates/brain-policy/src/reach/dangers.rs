@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Cause, Route, Walk};
 use crate::change::Change;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::ids::object_of;
 
 const CLASSES: &[&str] = &["smoke", "carbon_monoxide", "gas", "moisture", "heat", "safety"];
@@ -16,9 +16,9 @@ const WORDS: &[&str] = &[
     "fumee", "rookmelder", "humo", "fumo",
 ];
 
-fn senses_danger(thing: &Thing) -> bool {
-    let is_named_so = || object_of(&thing.id).split('_').any(|word| WORDS.contains(&word));
-    match (thing.domain.as_str(), thing.entity.device_class.as_deref()) {
+fn senses_danger(entity: &EntityNode) -> bool {
+    let is_named_so = || object_of(&entity.id).split('_').any(|word| WORDS.contains(&word));
+    match (entity.domain.as_str(), entity.record.device_class.as_deref()) {
         ("binary_sensor", Some(class)) => CLASSES.contains(&class),
         // A plain sensor of class gas is a meter, and one of class moisture sits in a flower pot.
         ("sensor", Some(class)) => class == "carbon_monoxide",
@@ -29,7 +29,7 @@ fn senses_danger(thing: &Thing) -> bool {
 
 fn set_off_by_danger(house: &House) -> FxHashSet<NodeIndex> {
     let (mut walk, mut found) = (Walk::unguarded(house), FxHashSet::default());
-    for sensor in house.things().filter(|thing| senses_danger(thing)) {
+    for sensor in house.entity_nodes().filter(|entity| senses_danger(entity)) {
         found.extend(house.wiring().own_watchers(&sensor.id).map(|watcher| watcher.node));
         walk.change(Change::polled(sensor.into()), Route::start().caused(Cause::Triggered));
     }
@@ -38,7 +38,7 @@ fn set_off_by_danger(house: &House) -> FxHashSet<NodeIndex> {
 }
 
 impl House {
-    pub(super) fn is_set_off_by_danger(&self, routine: &Thing) -> bool {
+    pub(super) fn is_set_off_by_danger(&self, routine: &EntityNode) -> bool {
         self.rescuers.get_or_init(|| set_off_by_danger(self)).contains(&routine.node)
     }
 }

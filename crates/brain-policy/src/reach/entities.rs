@@ -6,7 +6,7 @@ use super::interpreter::{Frame, scope_for_call, seconds};
 use super::walk::Job;
 use super::{Bound, Cause, Route, Walk};
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Scripted, Thing};
+use crate::house::{Behavior, EntityNode, Scripted};
 use crate::ids::domain_of;
 use crate::script::{self, signal};
 use crate::services::{ANY, Command, opens, outcomes, secures, switch_command, template_commands};
@@ -17,25 +17,25 @@ const HOLD_TEXT: &[&str] = &["input_text", "text", "input_select", "todo", "cale
 /// What a media player does by way of its other commands.
 const BUILT_FROM_OTHERS: &[&str] = &[ANY, "toggle", "media_play_pause", "volume_up", "volume_down"];
 
-fn leaves_text(command: &Command, thing: Option<&Thing>) -> bool {
+fn leaves_text(command: &Command, entity: Option<&EntityNode>) -> bool {
     let picks_an_option =
-        command.service.starts_with("select_") && thing.is_some_and(|it| it.options() != Val::Any);
+        command.service.starts_with("select_") && entity.is_some_and(|it| it.options() != Val::Any);
     HOLD_TEXT.contains(&command.domain.as_str()) && !picks_an_option
 }
 
 /// Whether it is an automation from a blueprint that is missing, with nothing to suggest that it
 /// secures more than the entities in its inputs.
-fn acts_through_its_inputs(thing: &Thing) -> bool {
+fn acts_through_its_inputs(entity: &EntityNode) -> bool {
     let signs = ["lock", "alarm", "secur", "area", "floor", "label\"", "label_id", "brain_unknown"];
-    let blueprint = thing.entity.config.as_ref().and_then(|config| config.get("use_blueprint"));
-    let written = blueprint.filter(|_| thing.domain == "automation").map(ToString::to_string);
+    let blueprint = entity.record.config.as_ref().and_then(|config| config.get("use_blueprint"));
+    let written = blueprint.filter(|_| entity.domain == "automation").map(ToString::to_string);
     written.is_some_and(|text| !signs.iter().any(|sign| text.to_lowercase().contains(sign)))
 }
 
 /// A new state that is not known from the command alone, as far as the entity's settings tell it.
-fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
+fn settled(state: Val, command: &Command, entity: &EntityNode) -> Val {
     match (&state, command.domain.as_str(), command.service.as_str()) {
-        (Val::Any, "counter", "reset") => match thing.setting("initial") {
+        (Val::Any, "counter", "reset") => match entity.setting("initial") {
             initial @ Val::Int(_) => initial.printed().map_or(Val::Any, Val::Text),
             _ => Val::Any,
         },
@@ -45,19 +45,19 @@ fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
             _ => state,
         },
         (_, "select" | "input_select", end @ ("select_first" | "select_last")) => {
-            let options = thing.options();
+            let options = entity.options();
             let all = options.alternatives();
             if end == "select_first" { all.first() } else { all.last() }.cloned().unwrap_or(state)
         }
         (_, "input_datetime", "set_datetime")
-            if thing.setting("has_time") != Val::Bool(true)
-                && thing.setting("has_date") == Val::Bool(true) =>
+            if entity.setting("has_time") != Val::Bool(true)
+                && entity.setting("has_date") == Val::Bool(true) =>
         {
             let is_plain = |date: &&str| date.len() == "2030-01-01".len();
             command.data.get("date").as_text().filter(is_plain).map_or(state, Val::from)
         }
         (Val::Any, "select" | "input_select", service) if service.starts_with("select_") => {
-            thing.options()
+            entity.options()
         }
         _ => state,
     }
@@ -65,31 +65,32 @@ fn settled(state: Val, command: &Command, thing: &Thing) -> Val {
 
 impl Walk<'_> {
     pub(super) fn deliver(&mut self, subject: &Subject, command: &Command, route: &Route) {
-        let thing = self.thing(subject);
-        if thing.is_some_and(|thing| thing.entity.disabled) {
+        let entity = self.entity_node(subject);
+        if entity.is_some_and(|entity| entity.record.disabled) {
             return;
         }
         self.record(subject, command, route);
         if self.filled_blindly.contains(&subject.id) {
             self.unknown(&subject.id, super::special::UNKNOWN_MEMBERS, Bound::Anything, route);
         }
-        match thing {
-            Some(thing) => self.pass_on(thing, command, route),
+        match entity {
+            Some(entity) => self.pass_on(entity, command, route),
             None => self.deliver_to_stranger(subject, command, route),
         }
-        let is_listed = self.guards.zip(thing).is_some_and(|(guards, it)| guards.is_guarded(it));
+        let is_listed = self.guards.zip(entity).is_some_and(|(guards, it)| guards.is_guarded(it));
         // A door that is no longer opened has no need of whatever would have shut it again.
         let stays_shut = is_listed && route.cause == Cause::SwitchedOff && opens(command);
         if self.wiring.is_watched(&subject.id) && !stays_shut {
             for outcome in outcomes(command) {
                 let mut route = route.if_sure(outcome.sure);
-                route.has_text |= route.cause == Cause::Direct && leaves_text(command, thing);
+                route.has_text |= route.cause == Cause::Direct && leaves_text(command, entity);
                 route.from_securing = secures(command) && is_listed;
                 if outcome.is_later {
                     self.run_down(command, &mut route);
                 }
-                let state = thing
-                    .map_or(outcome.state.clone(), |thing| settled(outcome.state, command, thing));
+                let state = entity.map_or(outcome.state.clone(), |entity| {
+                    settled(outcome.state, command, entity)
+                });
                 self.change(Change::commanded(subject.clone(), state, command), route);
             }
         }
@@ -105,7 +106,11 @@ impl Walk<'_> {
                     self.push(Job::Command(subject.clone(), finish), route.unhindered());
                 }
             }
-            "todo" if thing.and_then(Thing::platform).is_none_or(|own| own == "shopping_list") => {
+            "todo"
+                if entity
+                    .and_then(EntityNode::platform)
+                    .is_none_or(|own| own == "shopping_list") =>
+            {
                 self.announce(
                     &"shopping_list_updated".into(),
                     || list_update(command),
@@ -144,24 +149,24 @@ impl Walk<'_> {
         self.made.contains(id) || (command.domain == "script" && command.service == "turn_off")
     }
 
-    pub(super) fn pass_on(&mut self, thing: &Thing, command: &Command, route: &Route) {
+    pub(super) fn pass_on(&mut self, entity: &EntityNode, command: &Command, route: &Route) {
         let inside = || {
-            let mut inside = route.through(&thing.id);
+            let mut inside = route.through(&entity.id);
             let mut given = command.data.iter().map(|(_, value)| value);
             if route.own && given.any(|value| *value != Val::Map(Fields::default())) {
                 (inside.steered, inside.has_text) = (true, true);
             }
-            if let Some(guards) = self.guards.filter(|guards| guards.is_guarded(thing)) {
-                inside.on_behalf_of = (!guards.closes_by_pulse(thing)).then_some(thing.node);
+            if let Some(guards) = self.guards.filter(|guards| guards.is_guarded(entity)) {
+                inside.on_behalf_of = (!guards.closes_by_pulse(entity)).then_some(entity.node);
             }
             inside
         };
         let inside =
-            if matches!(thing.behavior, Behavior::Plain) { route.clone() } else { inside() };
-        match &thing.behavior {
+            if matches!(entity.behavior, Behavior::Plain) { route.clone() } else { inside() };
+        match &entity.behavior {
             Behavior::Plain | Behavior::Derived => {}
             Behavior::Group(group) => {
-                self.show_for_group(thing, &group.members, command, &inside);
+                self.show_for_group(entity, &group.members, command, &inside);
                 self.call_members(&group.members, command, &inside);
             }
             Behavior::Wrapper { switch, invert } => {
@@ -170,42 +175,42 @@ impl Walk<'_> {
             Behavior::Scene(states) => self.apply(states, &inside),
             Behavior::Script(script) if command.service == "turn_off" => {
                 if script::pauses(&script.steps) {
-                    self.stop_script(thing, &inside);
+                    self.stop_script(entity, &inside);
                 }
             }
             Behavior::Script(_) => {
-                self.start(thing, command.data.get("variables").fields(), inside)
+                self.start(entity, command.data.get("variables").fields(), inside)
             }
-            Behavior::Automation(_) => self.command_automation(thing, command, &inside),
+            Behavior::Automation(_) => self.command_automation(entity, command, &inside),
             Behavior::Scripted(scripted) => {
-                self.command_scripted(thing, scripted, command, &inside)
+                self.command_scripted(entity, scripted, command, &inside)
             }
             Behavior::Drives(driven) => {
-                self.apply_preset(thing, command, route);
+                self.apply_preset(entity, command, route);
                 self.drive(driven, &inside);
             }
             Behavior::Linked(links) => {
                 self.drive_links(links, None, &inside);
                 // The entities that one definition makes may well follow each other.
-                let platform = thing.platform().into_iter();
+                let platform = entity.platform().into_iter();
                 for other in platform.flat_map(|platform| self.house.of_platform(platform)) {
-                    let entry = &other.entity.config_entry_id;
-                    if other.node != thing.node
+                    let entry = &other.record.config_entry_id;
+                    if other.node != entity.node
                         && entry.is_some()
-                        && *entry == thing.entity.config_entry_id
+                        && *entry == entity.record.config_entry_id
                     {
                         self.change(Change::somehow(other.into()), inside.if_sure(false));
                     }
                 }
             }
             Behavior::Mqtt => {
-                let config = thing.entity.config.iter();
+                let config = entity.record.config.iter();
                 for message in config.flat_map(|config| crate::mqtt::messages(config, command)) {
                     self.announce(&signal("mqtt"), || message, &inside);
                 }
             }
             Behavior::Hidden(hidden)
-                if command.service == "turn_off" && acts_through_its_inputs(thing) =>
+                if command.service == "turn_off" && acts_through_its_inputs(entity) =>
             {
                 let stopped = inside.if_sure(false).caused(Cause::SwitchedOff);
                 self.drive_links(&hidden.links, None, &stopped);
@@ -214,38 +219,38 @@ impl Walk<'_> {
                 let plain = hidden
                     .only
                     .is_some_and(|only| ![only, ANY, "toggle"].contains(&&*command.service));
-                match thing.platform().filter(|_| hidden.confined) {
-                    _ if plain || self.is_inert(&thing.id, command) => {}
+                match entity.platform().filter(|_| hidden.confined) {
+                    _ if plain || self.is_inert(&entity.id, command) => {}
                     Some(platform) => {
-                        self.unseen_in(platform, &thing.id, hidden.why, &Fields::default(), route)
+                        self.unseen_in(platform, &entity.id, hidden.why, &Fields::default(), route)
                     }
-                    None => self.unknown(&thing.id, hidden.why, Bound::Anything, route),
+                    None => self.unknown(&entity.id, hidden.why, Bound::Anything, route),
                 }
                 if !plain
-                    && !self.is_inert(&thing.id, command)
-                    && !self.is_trusted(&thing.id, route)
+                    && !self.is_inert(&entity.id, command)
+                    && !self.is_trusted(&entity.id, route)
                 {
                     self.drive_links(&hidden.links, None, &inside);
                 }
             }
         }
         // Kodi leaves it to automations to switch it on and off.
-        if let Some(platform @ ("kodi" | "arcam_fmj")) = thing.platform() {
+        if let Some(platform @ ("kodi" | "arcam_fmj")) = entity.platform() {
             for service in ["turn_on", "turn_off"]
                 .iter()
                 .filter(|it| [**it, "toggle", ANY].contains(&&*command.service))
             {
-                let data = || Fields::of([("entity_id", Val::Text(thing.id.clone()))]);
+                let data = || Fields::of([("entity_id", Val::Text(entity.id.clone()))]);
                 self.announce(
                     &format!("{platform}.{service}").into(),
                     data,
-                    &route.through(&thing.id).if_sure(false),
+                    &route.through(&entity.id).if_sure(false),
                 );
             }
         }
         if command.domain == "remote" && matches!(command.service.as_str(), "send_command" | ANY) {
             let (step, why) = ("remote.send_command", "it sends a raw infrared or radio code");
-            match thing.platform() {
+            match entity.platform() {
                 Some(platform) => self.unseen_in(platform, step, why, &command.data, route),
                 None => self.unknown_with(step, why, Bound::Anything, &command.data, route),
             }
@@ -272,7 +277,7 @@ impl Walk<'_> {
     }
 
     /// A script that is stopped in a pause does not get to its later steps.
-    fn stop_script(&mut self, script: &Thing, route: &Route) {
+    fn stop_script(&mut self, script: &EntityNode, route: &Route) {
         let route = match route.cause {
             Cause::SwitchedOff => route.unhindered(),
             _ => route.if_sure(false).caused(Cause::SwitchedOff),
@@ -281,12 +286,12 @@ impl Walk<'_> {
     }
 
     /// A schedule's switch is an automation too, and whether it is on is not kept.
-    fn command_automation(&mut self, thing: &Thing, command: &Command, route: &Route) {
-        let (is_off, is_schedule) = (thing.entity.switched_off, thing.domain == "switch");
+    fn command_automation(&mut self, entity: &EntityNode, command: &Command, route: &Route) {
+        let (is_off, is_schedule) = (entity.record.switched_off, entity.domain == "switch");
         let causes: &[Cause] = match command.service.as_str() {
             "trigger"
                 if *command.data.get("skip_condition") == Val::Bool(false)
-                    && self.interpreter.fails_by_hand(thing, route) =>
+                    && self.interpreter.fails_by_hand(entity, route) =>
             {
                 return;
             }
@@ -296,9 +301,9 @@ impl Walk<'_> {
                     ["entity_id", "to_state", "from_state"].map(|key| (key, Val::Undefined));
                 let by_hand = Val::Map(Fields::of(absent).opened());
                 let variables = command.data.get("variables").fields().with("trigger", by_hand);
-                return self.start(thing, variables, route.clone());
+                return self.start(entity, variables, route.clone());
             }
-            ANY => return self.start_by_each_trigger(thing, &Fields::UNKNOWN, route),
+            ANY => return self.start_by_each_trigger(entity, &Fields::UNKNOWN, route),
             "toggle" if is_schedule => &[Cause::SwitchedOn, Cause::SwitchedOff],
             "turn_on" | "toggle" if is_off || is_schedule => &[Cause::SwitchedOn],
             "turn_on" => &[Cause::Triggered],
@@ -314,11 +319,11 @@ impl Walk<'_> {
             if self.interpreter.minds_the_time {
                 route.delay(None);
             }
-            self.start_by_each_trigger(thing, &Fields::default(), &route);
+            self.start_by_each_trigger(entity, &Fields::default(), &route);
         }
     }
 
-    fn start_by_each_trigger(&mut self, automation: &Thing, given: &Fields, route: &Route) {
+    fn start_by_each_trigger(&mut self, automation: &EntityNode, given: &Fields, route: &Route) {
         let unknown = [(None, Fields::of([("trigger", Val::Any)]))];
         let firings = self.wiring.summary(automation).map_or(&unknown[..], |it| &it.firings);
         for (_, fired) in firings {
@@ -328,14 +333,15 @@ impl Walk<'_> {
     }
 
     /// A generic thermostat's preset, or a hygrostat's away mode, stands for a value in its settings.
-    fn apply_preset(&mut self, thing: &Thing, command: &Command, route: &Route) {
+    fn apply_preset(&mut self, entity: &EntityNode, command: &Command, route: &Route) {
         let (chosen, service, key, ending) = match command.service.as_str() {
             "set_preset_mode" => ("preset_mode", "set_temperature", "temperature", "_temp"),
             "set_mode" => ("mode", "set_humidity", "humidity", "_humidity"),
             _ => return,
         };
         let chosen = command.data.get(chosen);
-        let settings = thing.entity.config.iter().filter_map(|config| config.as_object()).flatten();
+        let settings =
+            entity.record.config.iter().filter_map(|config| config.as_object()).flatten();
         for (name, value) in settings {
             let preset =
                 name.strip_suffix(ending).filter(|it| !["min", "max", "target"].contains(it));
@@ -346,20 +352,20 @@ impl Walk<'_> {
                     service,
                     Fields::of([(key, Val::from_config(value))]),
                 );
-                self.push(Job::Command(thing.into(), set), route.if_sure(is_chosen.is_some()));
+                self.push(Job::Command(entity.into(), set), route.if_sure(is_chosen.is_some()));
             }
         }
     }
 
     fn command_scripted(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         scripted: &Scripted,
         command: &Command,
         route: &Route,
     ) {
         let defined: Vec<&str> = scripted.commands.iter().map(|(name, _)| name.as_str()).collect();
-        let is_universal = thing.platform() == Some("universal");
+        let is_universal = entity.platform() == Some("universal");
         let chosen = match is_universal && defined.contains(&command.service.as_str()) {
             true => defined
                 .iter()
@@ -387,7 +393,7 @@ impl Walk<'_> {
             (
                 key.clone(),
                 match key.as_str() {
-                    "value" | "temperature" if thing.domain != "text" => {
+                    "value" | "temperature" if entity.domain != "text" => {
                         value.number().map_or(Val::Any, Val::float)
                     }
                     _ => value.clone(),
@@ -399,13 +405,13 @@ impl Walk<'_> {
             "close_cover" | "close_valve" => given.with("position", Val::Int(0)),
             _ => given,
         };
-        let given = self.limited(thing.node, given, route);
+        let given = self.limited(entity.node, given, route);
         for (name, steps) in &scripted.commands {
             let Some((_, sure)) = chosen.iter().find(|(chosen, _)| chosen == name) else {
                 continue;
             };
             let mut frame =
-                Frame::new(scope_for_call(thing, given.clone().opened()), route.if_sure(*sure));
+                Frame::new(scope_for_call(entity, given.clone().opened()), route.if_sure(*sure));
             frame.settles_constants = self.settles_constants;
             self.interpreter.set_defaults(&scripted.variables, &given, &mut frame);
             self.interpreter.steps(steps, &mut frame);

@@ -2,19 +2,19 @@
 
 use super::{Bound, Cause, Route, Walk};
 use crate::change::Change;
-use crate::house::{Behavior, Drives, Links, Scripted, Thing, derived_change};
+use crate::house::{Behavior, Drives, EntityNode, Links, Scripted, derived_change};
 use crate::ids::domain_of;
 use crate::services::{Command, services_of, wrapper_state};
 use crate::value::{Fields, Val};
 
 impl Walk<'_> {
-    pub(super) fn follow(&mut self, thing: &Thing, change: &Change, route: &Route) {
-        let to = |state: Val| change.leading_to(thing.into(), state);
-        let by_itself = || route.through(&thing.id).if_sure(false).caused(Cause::Triggered);
-        let followed = match &thing.behavior {
+    pub(super) fn follow(&mut self, entity: &EntityNode, change: &Change, route: &Route) {
+        let to = |state: Val| change.leading_to(entity.into(), state);
+        let by_itself = || route.through(&entity.id).if_sure(false).caused(Cause::Triggered);
+        let followed = match &entity.behavior {
             Behavior::Wrapper { invert, .. } => {
                 return self.change(
-                    to(wrapper_state(&thing.domain, &change.state, *invert)),
+                    to(wrapper_state(&entity.domain, &change.state, *invert)),
                     route.clone(),
                 );
             }
@@ -22,23 +22,23 @@ impl Walk<'_> {
                 Some(to(change.state.clone()))
             }
             Behavior::Scripted(scripted) => {
-                return self.follow_templates(thing, scripted, change, route);
+                return self.follow_templates(entity, scripted, change, route);
             }
-            Behavior::Group(_) if thing.domain == "sensor" => {
-                derived_change(thing, change, self.house)
+            Behavior::Group(_) if entity.domain == "sensor" => {
+                derived_change(entity, change, self.house)
             }
             // A group of one has that one's brightness, speed or position.
-            Behavior::Group(group) if group.members.len() == 1 && thing.domain != "group" => {
+            Behavior::Group(group) if group.members.len() == 1 && entity.domain != "group" => {
                 let shown = ["brightness", "percentage", "current_position"].into_iter();
                 let shown =
                     shown.filter_map(|key| Some((key, change.attributes.listed(key)?.clone())));
                 Some(Change {
                     attributes: Fields::of(shown),
-                    ..to(group_state(&thing.domain, &change.state))
+                    ..to(group_state(&entity.domain, &change.state))
                 })
             }
-            Behavior::Group(_) => Some(to(group_state(&thing.domain, &change.state))),
-            Behavior::Derived => derived_change(thing, change, self.house),
+            Behavior::Group(_) => Some(to(group_state(&entity.domain, &change.state))),
+            Behavior::Derived => derived_change(entity, change, self.house),
             Behavior::Drives(driven) => {
                 if !driven.contains(&change.subject.id) {
                     self.drive(driven, &by_itself());
@@ -46,25 +46,25 @@ impl Walk<'_> {
                 Some(to(Val::Undefined))
             }
             Behavior::Linked(_)
-                if matches!(thing.domain.as_str(), "shell_command" | "rest_command") =>
+                if matches!(entity.domain.as_str(), "shell_command" | "rest_command") =>
             {
                 None
             }
             // People who come and go do not move the zone that it measures from.
             Behavior::Linked(_)
-                if thing.platform() == Some("proximity")
+                if entity.platform() == Some("proximity")
                     && change.attribute("latitude") == Val::Undefined =>
             {
                 None
             }
             // It stands for an app, an integration's settings or an automation that can't be read.
-            Behavior::Linked(links) if thing.entity.stateless => {
+            Behavior::Linked(links) if entity.record.stateless => {
                 return self.drive_links(links, Some(change), &by_itself());
             }
-            Behavior::Hidden(hidden) if thing.domain == "automation" => {
+            Behavior::Hidden(hidden) if entity.domain == "automation" => {
                 return self.drive_links(&hidden.links, Some(change), &by_itself());
             }
-            Behavior::Hidden(_) if matches!(thing.domain.as_str(), "script" | "scene") => None,
+            Behavior::Hidden(_) if matches!(entity.domain.as_str(), "script" | "scene") => None,
             _ => Some(to(Val::Any)),
         };
         followed.into_iter().for_each(|followed| self.change(followed, route.if_sure(false)));
@@ -72,17 +72,17 @@ impl Walk<'_> {
 
     fn follow_templates(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         scripted: &Scripted,
         change: &Change,
         route: &Route,
     ) {
-        if !self.wiring.is_watched(&thing.id) {
+        if !self.wiring.is_watched(&entity.id) {
             return;
         }
         let mut route = route.if_sure(false);
         let unfired = [(None, Fields::default())];
-        let firings = self.wiring.summary(thing).map_or(&unfired[..], |summary| &summary.firings);
+        let firings = self.wiring.summary(entity).map_or(&unfired[..], |summary| &summary.firings);
         if (scripted.lags || !scripted.updates.triggers.is_empty())
             && self.interpreter.minds_the_time
         {
@@ -90,7 +90,7 @@ impl Walk<'_> {
         }
         for (_, fired) in firings {
             if let Some(followed) =
-                self.interpreter.follow_templates(thing, scripted, fired, Some(change))
+                self.interpreter.follow_templates(entity, scripted, fired, Some(change))
             {
                 self.change(followed, route.clone());
             }
@@ -98,12 +98,12 @@ impl Walk<'_> {
     }
 
     /// An MQTT entity takes its state from the messages on its topics.
-    pub(super) fn follow_message(&mut self, thing: &Thing, message: &Fields, route: &Route) {
-        let mut topics = thing.entity.config.iter().flat_map(crate::mqtt::subscriptions);
+    pub(super) fn follow_message(&mut self, entity: &EntityNode, message: &Fields, route: &Route) {
+        let mut topics = entity.record.config.iter().flat_map(crate::mqtt::subscriptions);
         if topics.any(|topic| {
             crate::mqtt::is_heard(message, &Fields::of([("topic", topic)])) != Some(false)
         }) {
-            self.change(Change::polled(thing.into()), route.if_sure(false));
+            self.change(Change::polled(entity.into()), route.if_sure(false));
         }
     }
 
@@ -140,13 +140,13 @@ impl Walk<'_> {
             let why = "it is one of the templates whose inputs are not all known, and may follow this change";
             self.unknown(&example.id, why, Bound::Anything, &route.caused(Cause::Triggered));
         }
-        for thing in opaque.filter(|thing| thing.id != change.subject.id) {
-            match &thing.behavior {
-                _ if !self.matters(thing, route) || self.is_trusted(&thing.id, route) => {}
+        for entity in opaque.filter(|entity| entity.id != change.subject.id) {
+            match &entity.behavior {
+                _ if !self.matters(entity, route) || self.is_trusted(&entity.id, route) => {}
                 Behavior::Scripted(scripted) if !scripted.has_unknown_state() => {
-                    self.follow_templates(thing, scripted, change, route);
+                    self.follow_templates(entity, scripted, change, route);
                 }
-                _ => self.change(Change::polled(thing.into()), route.if_sure(false)),
+                _ => self.change(Change::polled(entity.into()), route.if_sure(false)),
             }
         }
     }

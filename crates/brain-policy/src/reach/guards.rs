@@ -4,7 +4,7 @@ use petgraph::graph::NodeIndex;
 
 use super::{Concern, Effect, Reach, Relevant};
 use crate::change::Change;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 
 /// The gate implements this, so that the walk does not depend on the gate.
 pub(crate) trait Guards {
@@ -13,10 +13,10 @@ pub(crate) trait Guards {
     fn relevant(&self) -> &Relevant;
     /// Whether there is any protected entity, tripwire or house rule.
     fn guards_anything(&self) -> bool;
-    /// Whether `thing` is protected or secure-only.
-    fn is_guarded(&self, thing: &Thing) -> bool;
+    /// Whether `entity` is protected or secure-only.
+    fn is_guarded(&self, entity: &EntityNode) -> bool;
     /// Whether closing `door` pulses the relay that also opens it.
-    fn closes_by_pulse(&self, door: &Thing) -> bool;
+    fn closes_by_pulse(&self, door: &EntityNode) -> bool;
     /// Each guarded door, with the change that shows it shut.
     fn shut_doors(&self) -> &[(NodeIndex, Change)];
     /// Whether a request with this effect needs the owner, whatever else it does.

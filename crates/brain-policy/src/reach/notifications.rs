@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::walk::Job;
 use super::{Bound, Route, Walk};
 use crate::change::Change;
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::reserved::PHONE_REPLY_EVENT;
 use crate::script::signal;
 use crate::services::{ANY, Command};
@@ -38,7 +38,7 @@ impl Walk<'_> {
         let extras = if data.open { Fields::UNKNOWN } else { Fields::of(extras) };
         let send = Command::new("notify", "send_message", Fields::default());
         let subject = self.house.subject(&format_smolstr!("notify.{service}"));
-        let behavior = self.thing(&subject).map(|thing| &thing.behavior);
+        let behavior = self.entity_node(&subject).map(|entity| &entity.behavior);
         // The API does not tell a notifier from a group of phones.
         if !matches!(behavior, Some(Behavior::Group(_))) && !service.starts_with("mobile_app_") {
             let notifiers = self.house.in_domain("notify");
@@ -131,7 +131,7 @@ impl Walk<'_> {
     /// A group of notifiers may hold `persistent_notification`, which is an action and no entity.
     pub(super) fn show_for_group(
         &mut self,
-        group: &Thing,
+        group: &EntityNode,
         members: &[SmolStr],
         command: &Command,
         route: &Route,

@@ -113,6 +113,7 @@ impl Walk<'_> {
         };
         let lower = ids::lower(template);
         is_any
-            && (names_domain() || concealed.any(|thing| lower.contains(ids::object_of(&thing.id))))
+            && (names_domain()
+                || concealed.any(|entity| lower.contains(ids::object_of(&entity.id))))
     }
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::Guards;
 use super::wiring::{Summary, Watch, Watcher};
 use super::{Route, Start, Trace};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 
 /// When what a routine does can be of concern to a gate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +54,7 @@ impl Relevant {
         let wide = WideLinks { readers: Concerns::of_wide_reads(guards), others };
         let with_text = Route::start().with_text();
         let is_followed = |it: Watcher| {
-            guards.house().at(it.node).is_some_and(|thing| wide.has(thing, it.watch, &with_text))
+            guards.house().at(it.node).is_some_and(|entity| wide.has(entity, it.watch, &with_text))
         };
         let at_all = match guards.house().wiring().all_wide_watchers().any(is_followed) {
             true => Concerns::of(guards, &wide),
@@ -65,8 +65,8 @@ impl Relevant {
 }
 
 impl WideLinks {
-    pub(super) fn has(&self, thing: &Thing, watch: Watch, route: &Route) -> bool {
-        if is_read(watch) { &self.readers } else { &self.others }.has(thing, route)
+    pub(super) fn has(&self, entity: &EntityNode, watch: Watch, route: &Route) -> bool {
+        if is_read(watch) { &self.readers } else { &self.others }.has(entity, route)
     }
 }
 
@@ -75,7 +75,7 @@ impl Concerns {
         let (house, wiring) = (guards.house(), guards.house().wiring());
         let readers = wiring.all_wide_watchers().filter(|it| is_read(it.watch));
         let guessing = house
-            .things()
+            .entity_nodes()
             .filter(|it| wiring.summary(it).is_some_and(|it| it.has_unresolved_reads));
         let readers: BTreeSet<_> =
             readers.map(|it| it.node).chain(guessing.map(|it| it.node)).collect();
@@ -95,45 +95,46 @@ impl Concerns {
     /// that it can, and reads it backwards from whatever the gate objects to.
     fn of(guards: &dyn Guards, followed: &WideLinks) -> Self {
         let (house, wiring) = (guards.house(), guards.house().wiring());
-        let needs_it =
-            |thing: &&Thing| wiring.summary(thing).is_some_and(|it| it.reads || it.is_large());
+        let needs_it = |entity: &&EntityNode| {
+            wiring.summary(entity).is_some_and(|it| it.reads || it.is_large())
+        };
         let wide = wiring.all_wide_watchers().chain(wiring.event_watchers("state_changed"));
         let wide = wide.filter_map(|watcher| house.at(watcher.node));
-        let routines = house.things().filter(needs_it).chain(wide.clone());
+        let routines = house.entity_nodes().filter(needs_it).chain(wide.clone());
         let followers =
             wide.filter(|it| !matches!(it.behavior, Behavior::Automation(_) | Behavior::Script(_)));
         let changes =
-            followers.chain(house.opaque()).map(|thing| (thing, Start::Change(thing.node)));
+            followers.chain(house.opaque()).map(|entity| (entity, Start::Change(entity.node)));
         let starts: Vec<_> =
-            routines.map(|thing| (thing, Start::Routine(thing.node))).chain(changes).collect();
+            routines.map(|entity| (entity, Start::Routine(entity.node))).chain(changes).collect();
         if starts.is_empty() {
             return Self::default();
         }
         let mut trace = Trace::coarse(guards, followed, starts.iter().map(|(_, start)| start));
         let concerns = trace.spread(|reach| guards.concern_about(reach));
         let mut by_node = vec![Concern::Never; house.size()];
-        for ((thing, _), root) in starts.iter().zip(&trace.roots) {
+        for ((entity, _), root) in starts.iter().zip(&trace.roots) {
             if let Some((known, found)) =
-                by_node.get_mut(thing.node.index()).zip(concerns.get(*root))
+                by_node.get_mut(entity.node.index()).zip(concerns.get(*root))
             {
                 *known = (*found).max(*known);
             }
         }
         // Whatever a routine changes may feed an entity whose inputs can't be told.
-        let of_opaque = house.opaque().filter_map(|thing| by_node.get(thing.node.index()));
+        let of_opaque = house.opaque().filter_map(|entity| by_node.get(entity.node.index()));
         let of_any_change = of_opaque.copied().max().unwrap_or(Concern::Never);
-        for (thing, _) in starts.iter().filter(|(_, start)| matches!(start, Start::Routine(_))) {
-            if let Some(known) = by_node.get_mut(thing.node.index()) {
+        for (entity, _) in starts.iter().filter(|(_, start)| matches!(start, Start::Routine(_))) {
+            if let Some(known) = by_node.get_mut(entity.node.index()) {
                 // Whatever it reads may choose which action it calls.
-                let chooses = wiring.summary(thing).is_some_and(Summary::chooses_an_action);
+                let chooses = wiring.summary(entity).is_some_and(Summary::chooses_an_action);
                 *known = if chooses { Concern::Always } else { of_any_change.max(*known) };
             }
         }
         Self(by_node)
     }
 
-    pub(super) fn has(&self, thing: &Thing, route: &Route) -> bool {
+    pub(super) fn has(&self, entity: &EntityNode, route: &Route) -> bool {
         let least = if route.has_text { Concern::WithText } else { Concern::Always };
-        self.0.get(thing.node.index()).is_some_and(|concern| *concern >= least)
+        self.0.get(entity.node.index()).is_some_and(|concern| *concern >= least)
     }
 }

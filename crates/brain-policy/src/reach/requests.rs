@@ -9,7 +9,7 @@ use super::wiring::Watch;
 use super::{Bound, Cause, Notice, Role, Route, Walk};
 use crate::action::Request;
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Kind, Thing, scene_states};
+use crate::house::{Behavior, EntityNode, Kind, scene_states};
 use crate::ids;
 use crate::inventory::webhook_digest;
 use crate::json::{first, list, text};
@@ -88,7 +88,7 @@ impl<'h> Walk<'h> {
             }
             for id in ids::named_by(text) {
                 match self.house.find(&id) {
-                    Some(thing) => found.push(thing.into()),
+                    Some(entity) => found.push(entity.into()),
                     None if ids::is_entity_domain(ids::domain_of(&id)) && !is_action_name(&id) => {
                         found.push(Subject { id, node: None });
                     }
@@ -160,8 +160,8 @@ impl<'h> Walk<'h> {
         self.note_names(&written, &command);
         // Members, and whether an automation is on, are read from states. Rewriting one can hide
         // what the entity leads to, or give it new members.
-        if let Some(thing) = self.thing(&subject) {
-            self.redefine(thing, route);
+        if let Some(entity) = self.entity_node(&subject) {
+            self.redefine(entity, route);
         }
         for member in self.names_in(written.fields().get("attributes")) {
             self.use_somehow(member, &route.through(entity_id).if_sure(false));
@@ -170,12 +170,12 @@ impl<'h> Walk<'h> {
     }
 
     /// Counts what an entity leads to, when the request changes the entity itself.
-    pub(super) fn redefine(&mut self, thing: &Thing, route: &Route) {
-        let passes_on = !matches!(thing.behavior, Behavior::Plain | Behavior::Derived);
-        if passes_on && !crate::services::services_of(&thing.domain).is_empty()
-            || thing.domain == "group"
+    pub(super) fn redefine(&mut self, entity: &EntityNode, route: &Route) {
+        let passes_on = !matches!(entity.behavior, Behavior::Plain | Behavior::Derived);
+        if passes_on && !crate::services::services_of(&entity.domain).is_empty()
+            || entity.domain == "group"
         {
-            self.use_somehow(thing.into(), &route.if_sure(false));
+            self.use_somehow(entity.into(), &route.if_sure(false));
         }
     }
 
@@ -190,13 +190,14 @@ impl<'h> Walk<'h> {
         self.note_names(&body, &Command::new("webhook", "call", Fields::default()));
         let data = Fields::of([("webhook", Val::Text(digest.into())), ("json", body)]);
         let is_an_automations = self.wiring.event_watchers(&name).any(|watcher| {
-            let (Watch::Trigger(index, _), Some(thing)) =
+            let (Watch::Trigger(index, _), Some(entity)) =
                 (watcher.watch, self.house.at(watcher.node))
             else {
                 return false;
             };
-            let trigger = thing.behavior.listener().and_then(|routine| routine.triggers.get(index));
-            trigger.zip(self.wiring.summary(thing)).is_some_and(|(trigger, summary)| {
+            let trigger =
+                entity.behavior.listener().and_then(|routine| routine.triggers.get(index));
+            trigger.zip(self.wiring.summary(entity)).is_some_and(|(trigger, summary)| {
                 self.interpreter.hears_event(trigger, &summary.setup, &data) == Some(true)
             })
         });
@@ -262,14 +263,16 @@ impl<'h> Walk<'h> {
             let mut shown = std::mem::replace(&mut subjects, self.acted_on_by_cards(body));
             shown.retain(|subject| !subjects.contains(subject));
             for subject in shown {
-                self.thing(&subject).into_iter().for_each(|thing| self.redefine(thing, route));
+                self.entity_node(&subject)
+                    .into_iter()
+                    .for_each(|entity| self.redefine(entity, route));
                 self.named.push((subject, Command::new("dashboard", "name", Fields::default())));
             }
         }
         subjects.extend(self.edited_by(name, body).into_iter().map(Subject::from));
         for subject in subjects {
-            if let Some(thing) = self.thing(&subject) {
-                self.redefine(thing, route);
+            if let Some(entity) = self.entity_node(&subject) {
+                self.redefine(entity, route);
             }
             self.named.push((subject, command.clone()));
         }
@@ -297,25 +300,25 @@ impl<'h> Walk<'h> {
     }
 
     /// The entities that a command edits without naming them: by their device, or a helper's id.
-    fn edited_by(&self, name: &str, body: &Value) -> Vec<&'h Thing> {
+    fn edited_by(&self, name: &str, body: &Value) -> Vec<&'h EntityNode> {
         let device = first(body, &["device_id"]).and_then(Value::as_str);
         let device = device.and_then(|id| self.house.place(Kind::Device, id));
-        let mut things =
+        let mut entities =
             device.map(|device| self.house.entities_within(device)).unwrap_or_default();
         if let Some((domain, "update" | "delete")) = name.split_once('/')
             && let Some(id) = text(body, &format!("{domain}_id"))
         {
-            let has_id = |thing: &&Thing| {
-                thing.entity.unique_id.as_deref().unwrap_or(ids::object_of(&thing.id)) == id
+            let has_id = |entity: &&EntityNode| {
+                entity.record.unique_id.as_deref().unwrap_or(ids::object_of(&entity.id)) == id
             };
-            things.extend(self.house.in_domain(domain).filter(has_id));
+            entities.extend(self.house.in_domain(domain).filter(has_id));
         }
         let mut entries = Vec::new();
         crate::json::each_text(body, "", &mut |_, text| entries.push(text));
-        let of_entry = |thing: &&Thing| {
-            thing.entity.config_entry_id.as_deref().is_some_and(|id| entries.contains(&id))
+        let of_entry = |entity: &&EntityNode| {
+            entity.record.config_entry_id.as_deref().is_some_and(|id| entries.contains(&id))
         };
-        things.extend(self.house.things().filter(of_entry));
-        things
+        entities.extend(self.house.entity_nodes().filter(of_entry));
+        entities
     }
 }

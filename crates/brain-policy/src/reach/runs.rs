@@ -6,7 +6,7 @@ use super::interpreter::{Act, Frame, Probe, scope_for_call, scope_of};
 use super::walk::{Job, Run};
 use super::{Bound, Cause, Role, Route, Walk};
 use crate::change::{Change, Origin};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::services::{Command, device_action, secures};
 use crate::value::{Fields, Val};
 
@@ -27,51 +27,52 @@ fn only_undoes(act: &Act, change: &Change) -> bool {
 }
 
 impl Walk<'_> {
-    /// Whether `thing` can lead to anything that the gate guards.
-    pub(super) fn matters(&self, thing: &Thing, route: &Route) -> bool {
+    /// Whether `entity` can lead to anything that the gate guards.
+    pub(super) fn matters(&self, entity: &EntityNode, route: &Route) -> bool {
         self.is_coarse
-            || self.guards.is_some_and(|guards| guards.relevant().at_all.has(thing, route))
+            || self.guards.is_some_and(|guards| guards.relevant().at_all.has(entity, route))
     }
 
-    /// Whether all that `thing` can do is taken in place of what this run would.
-    pub(super) fn summarizes(&self, thing: &Thing, route: &Route) -> bool {
-        let is_routine = matches!(thing.behavior, Behavior::Automation(_) | Behavior::Script(_));
-        let is_large = || self.wiring.summary(thing).is_some_and(|summary| summary.is_large());
-        let is_worth_it = || self.matters(thing, route) && self.spent_on_large < MAX_SPENT_ON_LARGE;
+    /// Whether all that `entity` can do is taken in place of what this run would.
+    pub(super) fn summarizes(&self, entity: &EntityNode, route: &Route) -> bool {
+        let is_routine = matches!(entity.behavior, Behavior::Automation(_) | Behavior::Script(_));
+        let is_large = || self.wiring.summary(entity).is_some_and(|summary| summary.is_large());
+        let is_worth_it =
+            || self.matters(entity, route) && self.spent_on_large < MAX_SPENT_ON_LARGE;
         is_routine && (self.is_coarse || (is_large() && !is_worth_it()))
     }
 
-    pub(super) fn push_summary(&mut self, thing: &Thing, mut route: Route) {
+    pub(super) fn push_summary(&mut self, entity: &EntityNode, mut route: Route) {
         if self.is_coarse {
             route = route.coarsened();
         }
-        self.push(Job::Summary(thing.node), route);
+        self.push(Job::Summary(entity.node), route);
     }
 
-    pub(super) fn start(&mut self, thing: &Thing, variables: Fields, mut route: Route) {
+    pub(super) fn start(&mut self, entity: &EntityNode, variables: Fields, mut route: Route) {
         // A script that a smoke alarm calls too goes on working for the alarm.
-        let is_shared = thing.domain == "script" && route.hops().any(|hop| *hop != thing.id);
+        let is_shared = entity.domain == "script" && route.hops().any(|hop| *hop != entity.id);
         if route.cause == Cause::SwitchedOff && self.guards.is_some() && !is_shared {
-            route.is_rescue |= self.house.is_set_off_by_danger(thing);
+            route.is_rescue |= self.house.is_set_off_by_danger(entity);
         }
         // A summary is what a run with no variables would find.
         let has_none = !variables.open && variables.iter().all(|(name, _)| name == "trigger");
-        let is_large = self.wiring.summary(thing).is_some_and(|summary| summary.is_large());
-        if has_none && (self.is_coarse || (is_large && !self.matters(thing, &route))) {
-            return self.push_summary(thing, route);
+        let is_large = self.wiring.summary(entity).is_some_and(|summary| summary.is_large());
+        if has_none && (self.is_coarse || (is_large && !self.matters(entity, &route))) {
+            return self.push_summary(entity, route);
         }
-        let variables = self.limited(thing.node, variables, &route);
-        self.push(Job::Run(Run { routine: thing.node, variables, trigger: None }), route);
+        let variables = self.limited(entity.node, variables, &route);
+        self.push(Job::Run(Run { routine: entity.node, variables, trigger: None }), route);
     }
 
-    pub(super) fn replay(&mut self, thing: &Thing, route: &Route) {
-        let Some(summary) = self.wiring.summary(thing) else { return };
-        self.running = Some(thing.node);
+    pub(super) fn replay(&mut self, entity: &EntityNode, route: &Route) {
+        let Some(summary) = self.wiring.summary(entity) else { return };
+        self.running = Some(entity.node);
         let mut route = route.clone();
         if route.cause == Cause::Triggered && !route.conditioned {
-            self.note_triggered(thing, &route);
+            self.note_triggered(entity, &route);
         }
-        self.announce_start(thing, &route);
+        self.announce_start(entity, &route);
         if self.interpreter.minds_the_time {
             route.delay(None);
         }
@@ -82,24 +83,24 @@ impl Walk<'_> {
         }
         if summary.is_cut_short {
             let why = "it has more steps than brAIn follows";
-            self.unknown(&thing.id, why, Bound::Unexplored, &route);
+            self.unknown(&entity.id, why, Bound::Unexplored, &route);
         }
     }
 
     pub(super) fn run(&mut self, run: &Run, route: &Route) {
-        let Some(thing) = self.house.at(run.routine) else { return };
-        let routine = match &thing.behavior {
+        let Some(entity) = self.house.at(run.routine) else { return };
+        let routine = match &entity.behavior {
             Behavior::Script(routine) | Behavior::Automation(routine) => &**routine,
             Behavior::Scripted(scripted) => &scripted.updates,
             _ => return,
         };
         let trigger = run.trigger.and_then(|index| routine.triggers.get(index));
-        if trigger.is_some() && self.summarizes(thing, route) {
-            return self.push_summary(thing, route.if_sure(false));
+        if trigger.is_some() && self.summarizes(entity, route) {
+            return self.push_summary(entity, route.if_sure(false));
         }
-        self.enter(thing);
+        self.enter(entity);
         let scope = if trigger.is_some() { scope_of } else { scope_for_call };
-        let mut frame = Frame::new(scope(thing, run.variables.clone()), route.clone());
+        let mut frame = Frame::new(scope(entity, run.variables.clone()), route.clone());
         frame.settles_constants = self.settles_constants;
         if !self.interpreter.enter(routine, trigger, &run.variables, &mut frame) {
             return;
@@ -110,37 +111,37 @@ impl Walk<'_> {
             if variables != run.variables {
                 return self.push(Job::Run(Run { variables, ..*run }), route.clone());
             }
-            match &thing.behavior {
-                Behavior::Scripted(scripted) if self.wiring.is_watched(&thing.id) => {
+            match &entity.behavior {
+                Behavior::Scripted(scripted) if self.wiring.is_watched(&entity.id) => {
                     let update =
-                        self.interpreter.update_by_trigger(thing, scripted, trigger, &frame);
+                        self.interpreter.update_by_trigger(entity, scripted, trigger, &frame);
                     update
                         .into_iter()
                         .for_each(|update| self.change(update, frame.route.if_sure(false)));
                 }
                 Behavior::Scripted(_) => {}
-                _ => self.note_triggered(thing, &frame.route),
+                _ => self.note_triggered(entity, &frame.route),
             }
         }
-        self.announce_start(thing, &frame.route);
+        self.announce_start(entity, &frame.route);
         self.interpreter.steps(&routine.steps, &mut frame);
         self.perform_steps();
     }
 
-    /// Counts the steps of `thing` that a change or an event has a say in.
-    pub(super) fn probe(&mut self, thing: &Thing, probe: Probe<'_>, route: &Route) {
-        if self.is_coarse || self.summarizes(thing, route) {
+    /// Counts the steps of `entity` that a change or an event has a say in.
+    pub(super) fn probe(&mut self, entity: &EntityNode, probe: Probe<'_>, route: &Route) {
+        if self.is_coarse || self.summarizes(entity, route) {
             let mut route = route.clone();
             route.conditioned = true;
-            return self.push_summary(thing, route);
+            return self.push_summary(entity, route);
         }
-        self.probe_closely(thing, probe, route);
+        self.probe_closely(entity, probe, route);
     }
 
-    pub(super) fn probe_closely(&mut self, thing: &Thing, probe: Probe<'_>, route: &Route) {
-        let Some(summary) = self.wiring.summary(thing) else { return };
-        self.enter(thing);
-        self.interpreter.probe(thing, &summary.firings, probe, route);
+    pub(super) fn probe_closely(&mut self, entity: &EntityNode, probe: Probe<'_>, route: &Route) {
+        let Some(summary) = self.wiring.summary(entity) else { return };
+        self.enter(entity);
+        self.interpreter.probe(entity, &summary.firings, probe, route);
         if let Probe::Change(change) = probe {
             self.interpreter
                 .acts
@@ -149,40 +150,40 @@ impl Walk<'_> {
         self.perform_steps();
     }
 
-    fn enter(&mut self, thing: &Thing) {
-        self.running = Some(thing.node);
-        let large = self.wiring.summary(thing).filter(|summary| summary.is_large());
+    fn enter(&mut self, entity: &EntityNode) {
+        self.running = Some(entity.node);
+        let large = self.wiring.summary(entity).filter(|summary| summary.is_large());
         self.spent_on_large += large.map_or(0, |summary| summary.cost);
     }
 
     /// An automation that its own trigger runs is listed, and its `last_triggered` changes.
-    fn note_triggered(&mut self, thing: &Thing, route: &Route) {
-        if !matches!(thing.behavior, Behavior::Automation(_)) {
+    fn note_triggered(&mut self, entity: &EntityNode, route: &Route) {
+        if !matches!(entity.behavior, Behavior::Automation(_)) {
             return;
         }
         let run = Command::new("automation", "trigger", Fields::default());
-        self.record_as(Role::Observed, &thing.into(), &run, &route.before_last());
+        self.record_as(Role::Observed, &entity.into(), &run, &route.before_last());
         // A schedule's switch shows that it has been triggered in its state.
-        let state = if thing.domain == "switch" { "triggered".into() } else { Val::Undefined };
+        let state = if entity.domain == "switch" { "triggered".into() } else { Val::Undefined };
         self.change(
-            Change { origin: Origin::Followed, ..Change::to(thing.into(), state) },
+            Change { origin: Origin::Followed, ..Change::to(entity.into(), state) },
             route.if_sure(false),
         );
     }
 
-    fn announce_start(&mut self, thing: &Thing, route: &Route) {
-        let event = match thing.domain.as_str() {
+    fn announce_start(&mut self, entity: &EntityNode, route: &Route) {
+        let event = match entity.domain.as_str() {
             "script" => "script_started",
             "automation" => "automation_triggered",
             _ => return,
         };
         let data = || {
             let alias =
-                thing.entity.config.as_ref().and_then(|config| crate::json::text(config, "alias"));
-            let own_name = alias.unwrap_or(crate::ids::object_of(&thing.id));
-            let names = thing.entity.name.as_deref().into_iter().chain([own_name]);
+                entity.record.config.as_ref().and_then(|config| crate::json::text(config, "alias"));
+            let own_name = alias.unwrap_or(crate::ids::object_of(&entity.id));
+            let names = entity.record.name.as_deref().into_iter().chain([own_name]);
             let name = Val::one_of(names.map(Val::from));
-            Fields::of([("entity_id", Val::Text(thing.id.clone())), ("name", name)]).opened()
+            Fields::of([("entity_id", Val::Text(entity.id.clone())), ("name", name)]).opened()
         };
         self.announce(&SmolStr::new_static(event), data, route);
     }

@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::walk::Job;
 use super::{Bound, Cause, Route, Walk};
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Rules, Thing};
+use crate::house::{Behavior, EntityNode, Rules};
 use crate::ids::{self, domain_of};
 use crate::services::{Command, restoring};
 use crate::value::{Fields, Val};
@@ -108,12 +108,13 @@ impl Walk<'_> {
             _ => {
                 let selection = self.house.select(data, Rules::Action);
                 // A device that is polled says only what it would have said by itself.
-                let is_a_device = |thing: &Thing| {
+                let is_a_device = |entity: &EntityNode| {
                     command.service == "update_entity"
-                        && matches!(thing.behavior, Behavior::Plain)
-                        && thing.platform().is_some()
+                        && matches!(entity.behavior, Behavior::Plain)
+                        && entity.platform().is_some()
                 };
-                for hit in selection.hits.iter().filter(|hit| !hit.thing.is_some_and(is_a_device)) {
+                for hit in selection.hits.iter().filter(|hit| !hit.entity.is_some_and(is_a_device))
+                {
                     self.change(Change::polled(self.house.subject(&hit.id)), route.clone());
                 }
                 return;
@@ -138,7 +139,7 @@ impl Walk<'_> {
             || super::entities::list_update(&command),
             route,
         );
-        let is_it = |list: &&Thing| {
+        let is_it = |list: &&EntityNode| {
             list.platform().map_or(list.id == "todo.shopping_list", |own| own == "shopping_list")
         };
         for list in self.house.in_domain("todo").filter(is_it) {
@@ -178,7 +179,7 @@ impl Walk<'_> {
         let domain = domain_of(&subject.id);
         if domain == "group" {
             let route = route.through(&subject.id);
-            match self.thing(subject).map(|thing| &thing.behavior) {
+            match self.entity_node(subject).map(|entity| &entity.behavior) {
                 Some(Behavior::Group(group)) => {
                     for member in &group.members {
                         self.push(
@@ -258,12 +259,13 @@ impl Walk<'_> {
         }
         let drops = service == "remove"
             || ["entities", "remove_entities"].iter().any(|key| *data.get(key) != Val::Undefined);
-        if let Some(group) = self.house.thing(&id).filter(|_| drops && route.cause == Cause::Direct)
+        if let Some(group) =
+            self.house.entity_node(&id).filter(|_| drops && route.cause == Cause::Direct)
         {
             self.redefine(group, route);
         }
         // Its state is worked out afresh from its new members.
-        match self.house.thing(&id) {
+        match self.house.entity_node(&id) {
             Some(group) => self.change(Change::polled(group.into()), route.if_sure(false)),
             None if id.contains('.') => {
                 self.change(Change::polled(self.house.subject(&id)), route.if_sure(false))

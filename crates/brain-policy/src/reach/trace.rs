@@ -50,15 +50,15 @@ impl Walk<'_> {
             Start::Request(request) => self.request(request),
             Start::Event(name) => self.announce(name, || Fields::UNKNOWN, &Route::start()),
             Start::Routine(node) => {
-                let Some(thing) = self.house.at(*node) else { return };
-                match thing.behavior.links().filter(|_| thing.entity.stateless) {
-                    Some(links) => self.drive_links(links, None, &by_itself.through(&thing.id)),
-                    None => self.push_summary(thing, by_itself.through(&thing.id)),
+                let Some(entity) = self.house.at(*node) else { return };
+                match entity.behavior.links().filter(|_| entity.record.stateless) {
+                    Some(links) => self.drive_links(links, None, &by_itself.through(&entity.id)),
+                    None => self.push_summary(entity, by_itself.through(&entity.id)),
                 }
             }
             Start::Change(node) => {
-                let Some(thing) = self.house.at(*node) else { return };
-                self.change(Change::polled(thing.into()), by_itself);
+                let Some(entity) = self.house.at(*node) else { return };
+                self.change(Change::polled(entity.into()), by_itself);
             }
             Start::WideReads(node) => {
                 let Some(reader) = self.house.at(*node) else { return };

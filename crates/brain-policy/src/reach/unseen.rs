@@ -3,7 +3,7 @@
 use super::calls::{hit_route, subject};
 use super::{Bound, Cause, Route, Walk};
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Hit, Thing};
+use crate::house::{Behavior, EntityNode, Hit};
 use crate::ids::domain_of;
 use crate::script::signal;
 use crate::services::{Command, Kind, services_of};
@@ -54,7 +54,10 @@ impl Walk<'_> {
         let selection = self.targeted(data, route);
         let of_integration = |hit: &&Hit<'_>| {
             !hit.swept
-                || hit.thing.and_then(|thing| thing.platform()).is_none_or(|own| own == integration)
+                || hit
+                    .entity
+                    .and_then(|entity| entity.platform())
+                    .is_none_or(|own| own == integration)
         };
         for hit in selection.hits.iter().filter(of_integration) {
             self.reach_unseen(subject(hit), command, &hit_route(hit, route));
@@ -66,7 +69,7 @@ impl Walk<'_> {
             self.reach_unseen(subject, command, &route.if_sure(false));
         }
         let names_its_own =
-            |hit: &Hit<'_>| hit.thing.and_then(Thing::platform) == Some(integration);
+            |hit: &Hit<'_>| hit.entity.and_then(EntityNode::platform) == Some(integration);
         if !selection.hits.iter().any(names_its_own) {
             self.use_definitions(command, route);
         }
@@ -78,12 +81,13 @@ impl Walk<'_> {
         let route = &route.through(&name).if_sure(false);
         // Each of the owner's commands has a definition of its own.
         let is_named = matches!(command.domain.as_str(), "shell_command" | "rest_command");
-        for thing in self.house.of_platform(&command.domain).filter(|it| !is_named || it.id == name)
+        for entity in
+            self.house.of_platform(&command.domain).filter(|it| !is_named || it.id == name)
         {
-            match &thing.behavior {
+            match &entity.behavior {
                 Behavior::Linked(links) => self.drive_links(links, None, route),
-                Behavior::Automation(_) if !thing.entity.stateless => {
-                    self.use_somehow(thing.into(), route)
+                Behavior::Automation(_) if !entity.record.stateless => {
+                    self.use_somehow(entity.into(), route)
                 }
                 _ => {}
             }
@@ -95,8 +99,8 @@ impl Walk<'_> {
         if services_of(domain_of(&subject.id)).is_empty() && domain_of(&subject.id) != "group" {
             // An integration's action can set its own sensors, as those that keep variables do.
             if self
-                .thing(&subject)
-                .and_then(Thing::platform)
+                .entity_node(&subject)
+                .and_then(EntityNode::platform)
                 .is_none_or(|own| own == command.domain)
                 && !is_trusted
             {
@@ -106,7 +110,8 @@ impl Walk<'_> {
         }
         self.record(&subject, command, route);
         // Trust answers for what can't be seen, and a routine's own steps can.
-        let has_steps = self.thing(&subject).is_some_and(|it| !it.behavior.sequences().is_empty());
+        let has_steps =
+            self.entity_node(&subject).is_some_and(|it| !it.behavior.sequences().is_empty());
         if !is_trusted || has_steps {
             self.use_somehow(subject, &route.if_sure(false));
         }
@@ -126,9 +131,9 @@ impl Walk<'_> {
             return;
         }
         let route = route.through(&step.into()).if_sure(false);
-        for thing in self.house.of_platform(integration) {
-            if !services_of(&thing.domain).is_empty() && thing.domain != "scene" {
-                self.change(Change::somehow(thing.into()), route.clone());
+        for entity in self.house.of_platform(integration) {
+            if !services_of(&entity.domain).is_empty() && entity.domain != "scene" {
+                self.change(Change::somehow(entity.into()), route.clone());
             }
         }
     }

@@ -12,7 +12,7 @@ use super::relevance::WideLinks;
 use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown, Wiring};
 use crate::action::Request;
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::services::Command;
 use crate::value::{Fields, Val};
 
@@ -152,10 +152,10 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// What `thing` passes a command on to.
+    /// What `entity` passes a command on to.
     pub(crate) fn behind(
         house: &'h House,
-        thing: &Thing,
+        entity: &EntityNode,
         command: &Command,
         own_change: OwnChange,
     ) -> Reach {
@@ -163,18 +163,18 @@ impl<'h> Walk<'h> {
         walk.interpreter.minds_the_time = true;
         let route = Route::start().saved();
         match own_change {
-            OwnChange::Followed => walk.deliver(&thing.into(), command, &route),
-            OwnChange::LeftOut => walk.pass_on(thing, command, &route),
+            OwnChange::Followed => walk.deliver(&entity.into(), command, &route),
+            OwnChange::LeftOut => walk.pass_on(entity, command, &route),
         }
         walk.finish()
     }
 
     /// The state that a template entity shows after `change`.
-    pub(crate) fn state_after(house: &'h House, thing: &Thing, change: &Change) -> Val {
-        let Behavior::Scripted(scripted) = &thing.behavior else { return Val::Any };
+    pub(crate) fn state_after(house: &'h House, entity: &EntityNode, change: &Change) -> Val {
+        let Behavior::Scripted(scripted) = &entity.behavior else { return Val::Any };
         let mut interpreter = Interpreter::new(house);
         let followed =
-            interpreter.follow_templates(thing, scripted, &Fields::default(), Some(change));
+            interpreter.follow_templates(entity, scripted, &Fields::default(), Some(change));
         followed.map_or(Val::Any, |followed| followed.state)
     }
 
@@ -301,7 +301,7 @@ impl<'h> Walk<'h> {
         }
     }
 
-    pub(super) fn thing(&self, subject: &Subject) -> Option<&'h Thing> {
+    pub(super) fn entity_node(&self, subject: &Subject) -> Option<&'h EntityNode> {
         self.house.at(subject.node?)
     }
 
@@ -321,14 +321,17 @@ impl<'h> Walk<'h> {
 
     pub(super) fn is_trusted(&self, step: &str, route: &Route) -> bool {
         let is_listed = self.guards.is_some_and(|guards| guards.trusts_step(step));
-        let is_vouched_for =
-            || self.house.thing(step).is_some_and(|it| self.interpreter.trusted.contains(&it.node));
+        let is_vouched_for = || {
+            self.house
+                .entity_node(step)
+                .is_some_and(|it| self.interpreter.trusted.contains(&it.node))
+        };
         !route.is_edit
             && (is_listed || route.is_vouched_for || (is_vouched_for() && !route.has_text))
     }
 
     /// Walks as if the owner had listed this script or automation as trusted too.
-    pub(crate) fn trust_too(&mut self, routine: &Thing) {
+    pub(crate) fn trust_too(&mut self, routine: &EntityNode) {
         self.interpreter.trusted.to_mut().push(routine.node);
     }
 

@@ -20,7 +20,7 @@ use self::deeds::{Deed, Unit, unit_of};
 use self::time::When;
 use crate::gate::Verdict;
 use crate::gate::protection::identities;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::patterns::Patterns;
 use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
 use crate::services::{Command, as_wrapper_sees};
@@ -138,8 +138,8 @@ impl Rules {
         Self::indexed(rules.collect(), to, Some((self, from)))
     }
 
-    pub(crate) fn covers(&self, thing: &Thing) -> bool {
-        self.by_node.contains_key(&thing.node)
+    pub(crate) fn covers(&self, entity: &EntityNode) -> bool {
+        self.by_node.contains_key(&entity.node)
     }
 
     fn indexed(
@@ -149,22 +149,22 @@ impl Rules {
     ) -> Self {
         if let Some((earlier, earlier_house)) = earlier.filter(|_| !rules.is_empty()) {
             let renamed: FxHashMap<_, _> = house
-                .things()
-                .flat_map(|thing| identities(thing).map(|id| (id, thing.node)))
+                .entity_nodes()
+                .flat_map(|entity| identities(entity).map(|id| (id, entity.node)))
                 .collect();
             for (text, now) in &mut rules {
                 let same = earlier.rules.iter().find(|(before, _)| before == text);
                 let Some((_, Ok(before))) = same else { continue };
                 let mut meaning =
                     now.clone().unwrap_or_else(|_| Meaning { bans: Vec::new(), ..before.clone() });
-                for (thing, deed) in before
+                for (entity, deed) in before
                     .bans
                     .iter()
                     .filter_map(|(node, deed)| Some((earlier_house.at(*node)?, *deed)))
                 {
-                    let node = identities(thing).find_map(|id| renamed.get(&id).copied());
+                    let node = identities(entity).find_map(|id| renamed.get(&id).copied());
                     meaning.bans.extend(
-                        node.or_else(|| Some(house.thing(&thing.id)?.node))
+                        node.or_else(|| Some(house.entity_node(&entity.id)?.node))
                             .map(|node| (node, deed)),
                     );
                 }
@@ -228,7 +228,7 @@ impl Rules {
         if effect.role != Role::Called {
             return;
         }
-        let Some(thing) = effect.node.and_then(|node| house.at(node)) else {
+        let Some(entity) = effect.node.and_then(|node| house.at(node)) else {
             for rule @ (_, meaning) in self.understood() {
                 let bans = meaning.unlisted.iter();
                 for (_, deed) in bans.filter(|(patterns, _)| patterns.matches(&effect.entity_id)) {
@@ -237,17 +237,17 @@ impl Rules {
             }
             return;
         };
-        let mut check = |thing: &Thing, command: &Command| {
-            for (number, deed) in self.by_node.get(&thing.node).into_iter().flatten() {
+        let mut check = |entity: &EntityNode, command: &Command| {
+            for (number, deed) in self.by_node.get(&entity.node).into_iter().flatten() {
                 if let Some((text, Ok(meaning))) = self.rules.get(*number) {
                     visit((text, meaning), deed.is_done_by(command));
                 }
             }
         };
-        check(thing, &effect.command);
+        check(entity, &effect.command);
         // The relay behind a garage door opens it just as well.
         for shown in
-            (thing.domain == "switch").then(|| house.wrappers_of(thing)).into_iter().flatten()
+            (entity.domain == "switch").then(|| house.wrappers_of(entity)).into_iter().flatten()
         {
             let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
             check(shown, &as_wrapper_sees(&effect.command, &shown.domain, invert));
@@ -325,7 +325,7 @@ impl Meaning {
         let mut covered =
             self.bans.iter().filter_map(|(node, deed)| Some((house.at(*node)?, deed)));
         let is_an_action = step.step.contains('.')
-            && house.thing(&step.step).is_none()
+            && house.entity_node(&step.step).is_none()
             && !step.step.starts_with("scene.");
         match &step.bound {
             Bound::Words(_) | Bound::Unexplored => true,
@@ -338,7 +338,7 @@ impl Meaning {
                 })
             }
             _ if is_an_action => false,
-            Bound::Integration(name) => covered.any(|(thing, _)| thing.platform() == Some(name)),
+            Bound::Integration(name) => covered.any(|(entity, _)| entity.platform() == Some(name)),
             Bound::Anything => true,
         }
     }
@@ -346,10 +346,10 @@ impl Meaning {
     fn in_words(&self, house: &House) -> String {
         let mut by_deed: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
         let listed = self.bans.iter().filter_map(|(node, deed)| {
-            let thing = house.at(*node)?;
+            let entity = house.at(*node)?;
             Some((
-                thing.domain.as_str(),
-                thing.entity.name.clone().unwrap_or_else(|| thing.id.to_string()),
+                entity.domain.as_str(),
+                entity.record.name.clone().unwrap_or_else(|| entity.id.to_string()),
                 deed,
             ))
         });

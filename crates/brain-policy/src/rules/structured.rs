@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::deeds::{Bound, Deed, Limits, Verb, unit_of};
 use super::time::{DAY_NAMES, MORNING, When};
 use super::{Meaning, NotUnderstood};
-use crate::house::{House, Kind, Thing};
+use crate::house::{EntityNode, House, Kind};
 use crate::ids::domain_of;
 use crate::json::{list, texts};
 use crate::patterns::Patterns;
@@ -77,9 +77,9 @@ pub(super) fn compile(rule: &Value, house: &House) -> Result<Meaning, NotUnderst
     if patterns.is_empty() && places.is_empty() {
         return Err(wrong("entities", "is needed, or areas or floors"));
     }
-    let is_covered = |thing: &&Thing| {
-        (patterns.is_empty() || patterns.matches(&thing.id))
-            && (places.is_empty() || places.iter().flatten().any(|other| other.node == thing.node))
+    let is_covered = |entity: &&EntityNode| {
+        (patterns.is_empty() || patterns.matches(&entity.id))
+            && (places.is_empty() || places.iter().flatten().any(|other| other.node == entity.node))
     };
     let mut meaning = Meaning {
         ask,
@@ -88,8 +88,8 @@ pub(super) fn compile(rule: &Value, house: &House) -> Result<Meaning, NotUnderst
         })?,
         ..Meaning::default()
     };
-    for thing in house.things().filter(is_covered) {
-        meaning.bans.extend(deeds(&thing.domain).into_iter().map(|deed| (thing.node, deed)));
+    for entity in house.entity_nodes().filter(is_covered) {
+        meaning.bans.extend(deeds(&entity.domain).into_iter().map(|deed| (entity.node, deed)));
     }
     for (pattern, alone) in patterns.each() {
         if places.is_empty() && !house.has_registry() {

@@ -115,7 +115,7 @@ impl Watched {
     pub(crate) fn members(&self, house: &House) -> Members {
         let selection = house.select(&self.target, Rules::Trigger);
         let fitting = selection.hits.iter().filter_map(|hit| {
-            let class = hit.thing.and_then(|thing| thing.entity.device_class.as_deref());
+            let class = hit.entity.and_then(|entity| entity.record.device_class.as_deref());
             let domain = crate::ids::domain_of(&hit.id);
             let fits = (self.domains.is_empty() || self.domains.iter().any(|own| own == domain))
                 && (self.classes.is_empty()
@@ -192,7 +192,7 @@ impl StateFilter {
     pub(crate) fn misses_limit(&self, change: &Change, house: &House) -> bool {
         let limit = self
             .limit
-            .zip(house.thing(&change.subject.id))
+            .zip(house.entity_node(&change.subject.id))
             .and_then(|(key, it)| it.setting(key).number());
         limit.zip(change.state.number()).is_some_and(|(limit, state)| limit != state)
     }

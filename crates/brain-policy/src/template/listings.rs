@@ -186,7 +186,7 @@ impl Run<'_, '_> {
             let others = all
                 .into_iter()
                 .filter(|it| changed.is_none_or(|change| change.subject.id != it.id));
-            return others.map(|thing| state_object(&thing.id, Val::Any)).collect();
+            return others.map(|entity| state_object(&entity.id, Val::Any)).collect();
         }
         let id = if start.is_empty() { Val::Any } else { Val::Starts(start.clone()) };
         vec![Val::Map(Fields::of([("entity_id", id)]).opened())]

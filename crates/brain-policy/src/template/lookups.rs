@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Renderer;
-use crate::house::{Behavior, Kind, Thing};
+use crate::house::{Behavior, EntityNode, Kind};
 use crate::ids::{domain_of, is_entity_id, lower};
 use crate::value::{Fields, Val};
 
@@ -26,8 +26,8 @@ impl Renderer<'_> {
             ("states", _, []) => self.state_of(subject),
             ("state_attr", _, [Val::Text(name)]) => {
                 let value = self.attribute_of(subject, name);
-                let thing = subject.as_text().and_then(|id| self.house.thing(id));
-                match thing.map(|thing| &thing.behavior) {
+                let entity = subject.as_text().and_then(|id| self.house.entity_node(id));
+                match entity.map(|entity| &entity.behavior) {
                     Some(Behavior::Group(group))
                         if name == "entity_id" && !self.is_regrouped(subject) =>
                     {
@@ -61,9 +61,9 @@ impl Renderer<'_> {
 
     fn registry_look_up(&self, function: &str, key: &str) -> Option<Val> {
         let house = self.house;
-        let entities = |things: Vec<&Thing>| {
-            let enabled = things.into_iter().filter(|thing| !thing.entity.disabled);
-            Val::set(enabled.map(|thing| Val::Text(thing.id.clone())))
+        let entities = |entity_nodes: Vec<&EntityNode>| {
+            let enabled = entity_nodes.into_iter().filter(|entity| !entity.record.disabled);
+            Val::set(enabled.map(|entity| Val::Text(entity.id.clone())))
         };
         let ids = |from, kind| Val::set(house.places_in(from, kind).map(|id| id.as_str().into()));
         Some(match function {
@@ -81,13 +81,14 @@ impl Renderer<'_> {
             "floor_areas" => ids(house.place_named(Kind::Floor, key)?, Kind::Area),
             "label_areas" => ids(house.place_named(Kind::Label, key)?, Kind::Area),
             "label_devices" => ids(house.place_named(Kind::Label, key)?, Kind::Device),
-            "device_id" => house.thing(key)?.entity.device_id.as_deref()?.into(),
-            "area_id" => match house.thing(key) {
-                Some(thing) => house.area_of(thing)?.into(),
+            "device_id" => house.entity_node(key)?.record.device_id.as_deref()?.into(),
+            "area_id" => match house.entity_node(key) {
+                Some(entity) => house.area_of(entity)?.into(),
                 None => house.id_of(house.place_named(Kind::Area, key)?)?.as_str().into(),
             },
             "integration_entities" if house.has_registry() => {
-                let own: Vec<_> = house.things().filter(|t| t.platform() == Some(key)).collect();
+                let own: Vec<_> =
+                    house.entity_nodes().filter(|t| t.platform() == Some(key)).collect();
                 // With none, the key may be the title of a config entry.
                 (!own.is_empty()).then(|| entities(own))?
             }
@@ -115,7 +116,7 @@ impl Renderer<'_> {
                 Val::Text(id) if !seen.insert(lower(id)) => {}
                 Val::Text(id) => {
                     let id = lower(id);
-                    match self.house.thing(&id).map(|thing| &thing.behavior) {
+                    match self.house.entity_node(&id).map(|entity| &entity.behavior) {
                         Some(Behavior::Group(group)) if group.own => {
                             unknown |= self.is_regrouped(&value);
                             // A group's own state only follows its members, which are read anyway.

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::headings::Heading;
 use super::{Parsed, Scope, Sources, Template};
 use crate::change::{Change, state_object};
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::ids::{self, domain_of};
 use crate::inventory::Entity;
 use crate::value::Val;
@@ -169,12 +169,12 @@ impl<'h> Renderer<'h> {
     }
 
     pub(super) fn note_any_place(&mut self) {
-        let placed = self.house.things().filter(|thing| {
-            let Entity { area_id, device_id, labels, .. } = &thing.entity;
+        let placed = self.house.entity_nodes().filter(|entity| {
+            let Entity { area_id, device_id, labels, .. } = &entity.record;
             area_id.is_some() || device_id.is_some() || !labels.is_empty()
         });
         if let Some(reads) = &mut self.reads {
-            reads.looked_up.extend(placed.map(|thing| thing.id.clone()));
+            reads.looked_up.extend(placed.map(|entity| entity.id.clone()));
         }
     }
 
@@ -206,8 +206,8 @@ impl<'h> Renderer<'h> {
     }
 
     fn read_one(&mut self, id: &str, part: Part<'_>) -> Val {
-        let registered = ids::is_registry_id(id).then(|| self.house.thing_by_registry_id(id));
-        let id = registered.flatten().map_or_else(|| ids::lower(id), |thing| thing.id.clone());
+        let registered = ids::is_registry_id(id).then(|| self.house.entity_node_by_registry_id(id));
+        let id = registered.flatten().map_or_else(|| ids::lower(id), |entity| entity.id.clone());
         if let Some(reads) = self.reads.as_mut().filter(|_| id.contains('.')) {
             reads.entities.insert(id.clone());
         }
@@ -220,7 +220,9 @@ impl<'h> Renderer<'h> {
         let moving = self.heading.as_mut().filter(|_| change.is_some()).map(Heading::read);
         match (moving.filter(|_| matches!(part, Part::State)).unwrap_or(new), part) {
             (Val::Undefined, Part::Whole) => state_object(&id, Val::Any),
-            (Val::Undefined, Part::State) => self.house.thing(&id).map_or(Val::Any, Thing::states),
+            (Val::Undefined, Part::State) => {
+                self.house.entity_node(&id).map_or(Val::Any, EntityNode::states)
+            }
             (Val::Undefined, _) => Val::Any,
             (new, _) => {
                 self.sources.add(Sources::CHANGE);

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::frame::{Frame, Obstacles, Probe, Release, with_this};
 use super::{Act, Interpreter};
-use crate::house::{Behavior, Rules, TARGET_KEYS, Thing};
+use crate::house::{Behavior, EntityNode, Rules, TARGET_KEYS};
 use crate::ids;
 use crate::script::{Call, Step};
 use crate::services::{Kind, classify, is_notification};
@@ -25,7 +25,7 @@ pub(super) struct Answer {
 
 /// A script or an automation that a step starts.
 struct Callee<'h> {
-    thing: &'h Thing,
+    entity: &'h EntityNode,
     variables: Fields,
     /// Whether the step waits for it to finish.
     is_awaited: bool,
@@ -158,7 +158,7 @@ impl<'h> Interpreter<'h> {
             ("select" | "input_select", "select_option") => {
                 let option = data.get("option").printed().map_or(Val::Any, Val::Text);
                 let selects = house.select(data, Rules::Action).hits;
-                let mut selects = selects.iter().filter_map(|hit| hit.thing);
+                let mut selects = selects.iter().filter_map(|hit| hit.entity);
                 selects.any(|select| select.options().equals(&option) == Some(false))
             }
             _ => false,
@@ -235,27 +235,29 @@ impl<'h> Interpreter<'h> {
         let mut callees = Vec::new();
         for name in name.alternatives() {
             let name = ids::lower(name.as_text().unwrap_or_default());
-            let (things, variables, is_awaited) = match name.split_once('.').unwrap_or_default() {
+            let (entities, variables, is_awaited) = match name.split_once('.').unwrap_or_default() {
                 (domain @ "script", key) if classify(domain, key) == Kind::Script => {
                     (vec![house.script(key)], data.clone(), true)
                 }
                 ("script", "turn_on" | "toggle") | ("automation", "trigger") => {
                     let selection = house.select(data, Rules::Action);
-                    let mut things: Vec<_> = selection.hits.iter().map(|hit| hit.thing).collect();
-                    things.extend((selection.unsettled || selection.all.is_some()).then_some(None));
-                    (things, data.get("variables").fields(), name.starts_with("automation"))
+                    let mut entities: Vec<_> =
+                        selection.hits.iter().map(|hit| hit.entity).collect();
+                    entities
+                        .extend((selection.unsettled || selection.all.is_some()).then_some(None));
+                    (entities, data.get("variables").fields(), name.starts_with("automation"))
                 }
                 _ => return Vec::new(),
             };
-            for thing in things {
-                match thing.filter(|it| {
+            for entity in entities {
+                match entity.filter(|it| {
                     matches!(it.behavior, Behavior::Script(_) | Behavior::Automation(_))
                 }) {
-                    Some(thing) => callees.push(Callee {
-                        thing,
+                    Some(entity) => callees.push(Callee {
+                        entity,
                         variables: variables.clone(),
                         is_awaited,
-                        takes_the_data: is_awaited && thing.domain == "script",
+                        takes_the_data: is_awaited && entity.domain == "script",
                     }),
                     None => return Vec::new(),
                 }
@@ -272,7 +274,7 @@ impl<'h> Interpreter<'h> {
             blocks: false,
             has_paused: false,
         };
-        let (Behavior::Script(routine) | Behavior::Automation(routine)) = &callee.thing.behavior
+        let (Behavior::Script(routine) | Behavior::Automation(routine)) = &callee.entity.behavior
         else {
             return unknown;
         };
@@ -281,7 +283,7 @@ impl<'h> Interpreter<'h> {
         if caller.probe.is_none() {
             self.answers.clear();
         }
-        let key = (callee.thing.node, callee.variables.clone(), given.clone());
+        let key = (callee.entity.node, callee.variables.clone(), given.clone());
         if let Some(answer) = self.answers.get(&key) {
             return answer.clone();
         }
@@ -295,9 +297,9 @@ impl<'h> Interpreter<'h> {
                 scope.set(name, callee.variables.get(name).clone(), *sources);
             }
         }
-        let scope = with_this(scope, callee.thing);
-        let mut frame = Frame::probing(scope, &caller.route.through(&callee.thing.id), probe);
-        self.vouch(callee.thing.node, &mut frame.route);
+        let scope = with_this(scope, callee.entity);
+        let mut frame = Frame::probing(scope, &caller.route.through(&callee.entity.id), probe);
+        self.vouch(callee.entity.node, &mut frame.route);
         // A routine has a summary of its own, so a survey only wants what it reads.
         frame.counts = matches!(probe, Probe::Trial(_));
         if !caller.reachable {
@@ -358,7 +360,7 @@ impl<'h> Interpreter<'h> {
                 frame.route.delay(None);
             }
             if self.renderer.reads.is_some() {
-                self.called.insert(callee.thing.id.clone());
+                self.called.insert(callee.entity.id.clone());
             }
         }
         frame.obstacles.blocks |= answer.blocks;
@@ -367,9 +369,9 @@ impl<'h> Interpreter<'h> {
             frame.skip(block, Release::Later);
         }
         let Some(Probe::Change(change)) = frame.probe else { return };
-        let runs_alone = matches!(&callee.thing.behavior, Behavior::Script(own) if own.runs_alone);
+        let runs_alone = matches!(&callee.entity.behavior, Behavior::Script(own) if own.runs_alone);
         let cuts_short = match change.service() {
-            _ if change.subject.id != callee.thing.id || change.is_reading() => false,
+            _ if change.subject.id != callee.entity.id || change.is_reading() => false,
             Some("turn_on" | "trigger") => runs_alone && answer.blocks && self.probes_a_request,
             _ => answer.has_paused,
         };

@@ -3,25 +3,25 @@
 use super::Interpreter;
 use super::frame::{Frame, Probe, scope_of};
 use crate::change::{Change, Origin};
-use crate::house::{Scripted, Thing};
+use crate::house::{EntityNode, Scripted};
 use crate::reach::Route;
 use crate::script::{Trigger, is_true};
 use crate::template::{Shape, Sources};
 use crate::value::{Fields, Val};
 
 impl Interpreter<'_> {
-    /// What `thing` may become because of a change that its templates read. `None` if nothing.
+    /// What `entity` may become because of a change that its templates read. `None` if nothing.
     ///
     /// With no change, this only renders every template, so that what they read is noted.
     pub(in crate::reach) fn follow_templates(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         scripted: &Scripted,
         fired: &Fields,
         change: Option<&Change>,
     ) -> Option<Change> {
         self.answers.clear();
-        let scope = scope_of(thing, fired.clone().opened());
+        let scope = scope_of(entity, fired.clone().opened());
         let probe = change.map_or(Probe::Survey, Probe::Change);
         let mut frame = Frame::probing(scope, &Route::start().saved(), probe);
         let triggers = &scripted.updates.triggers;
@@ -32,16 +32,16 @@ impl Interpreter<'_> {
         }
         triggers.iter().for_each(|trigger| self.probe_settings(trigger, &mut frame));
         let (is_reachable, may_newly_update) = (frame.reachable, frame.counts);
-        let update = self.update(thing, scripted, may_newly_update, &mut frame);
+        let update = self.update(entity, scripted, may_newly_update, &mut frame);
         let is_reading = change.is_some_and(Change::is_reading);
         let update = update.filter(|_| is_reachable)?;
         Some(if is_reading { Change { origin: Origin::Reading, ..update } } else { update })
     }
 
-    /// What `thing` may become when one of its triggers has fired. `frame` has been entered.
+    /// What `entity` may become when one of its triggers has fired. `frame` has been entered.
     pub(in crate::reach) fn update_by_trigger(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         scripted: &Scripted,
         trigger: &Trigger,
         frame: &Frame<'_>,
@@ -49,13 +49,13 @@ impl Interpreter<'_> {
         let mut frame = frame.clone();
         let given = Fields::of(trigger.variables.iter().map(|(name, _)| (name.clone(), Val::Null)));
         self.set_defaults(&scripted.variables, &given, &mut frame);
-        self.update(thing, scripted, true, &mut frame)
+        self.update(entity, scripted, true, &mut frame)
     }
 
     /// `is_renewed` says that it is rendered afresh, so that anything in it may have changed.
     fn update(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         scripted: &Scripted,
         is_renewed: bool,
         frame: &mut Frame<'_>,
@@ -98,8 +98,8 @@ impl Interpreter<'_> {
             () if is_reshaped || (sources.is_influenced() && scripted.switches_itself_off) => {
                 states.push(Val::Any)
             }
-            () if availability.raised => states.push(state_from(thing, &result, Sources::CHANGE)),
-            () if sources.is_influenced() => states.push(state_from(thing, &result, sources)),
+            () if availability.raised => states.push(state_from(entity, &result, Sources::CHANGE)),
+            () if sources.is_influenced() => states.push(state_from(entity, &result, sources)),
             () => {}
         }
         if let Some([north, east]) =
@@ -117,13 +117,13 @@ impl Interpreter<'_> {
         }
         if is_reshaped || availability.is_influenced() {
             attributes = Fields::default();
-        } else if thing.domain == "device_tracker"
+        } else if entity.domain == "device_tracker"
             && result.alternatives().iter().all(|it| matches!(it, Val::List(_)))
         {
             attributes.set("in_zones", result);
         }
         let origin = if availability.raised { Origin::Reading } else { Origin::Followed };
-        Some(Change { attributes, origin, ..Change::to(thing.into(), Val::one_of(states)) })
+        Some(Change { attributes, origin, ..Change::to(entity.into(), Val::one_of(states)) })
     }
 }
 
@@ -142,9 +142,9 @@ const PLAIN_STATES: &[(&str, &[&str])] = &[
     ("weather", &["sunny", "cloudy", "partlycloudy", "rainy", "pouring", "snowy", "fog", "windy"]),
 ];
 
-/// The state that `thing` takes when its template gives `result`.
-fn state_from(thing: &Thing, result: &Val, sources: Sources) -> Val {
-    let domain = thing.domain.as_str();
+/// The state that `entity` takes when its template gives `result`.
+fn state_from(entity: &EntityNode, result: &Val, sources: Sources) -> Val {
+    let domain = entity.domain.as_str();
     let is_plain =
         |state: &str| PLAIN_STATES.iter().any(|(own, all)| *own == domain && all.contains(&state));
     let (on, off) = match domain {
@@ -169,7 +169,9 @@ fn state_from(thing: &Thing, result: &Val, sources: Sources) -> Val {
             let real = Val::float(number).printed().map_or(Val::Any, Val::Text);
             real.or(&result.printed().map_or(Val::Any, Val::Text))
         }),
-        ("update", version) if thing.setting("installed_version").equals(version) == Some(true) => {
+        ("update", version)
+            if entity.setting("installed_version").equals(version) == Some(true) =>
+        {
             "off".into()
         }
         (_, Val::Text(text)) if is_plain(text) => result.clone(),

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use crate::change::{Change, state_object};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::reach::{Cause, Route};
 use crate::script::EVERY_VARIABLE;
 use crate::template::{Scope, Sources};
@@ -77,19 +77,19 @@ pub(in crate::reach) struct Frame<'a> {
     pub(super) obstacles: Obstacles,
 }
 
-/// The scope that a run of `thing` starts with.
-pub(in crate::reach) fn scope_of(thing: &Thing, given: Fields) -> Scope {
-    with_this(Scope::new(given), thing)
+/// The scope that a run of `entity` starts with.
+pub(in crate::reach) fn scope_of(entity: &EntityNode, given: Fields) -> Scope {
+    with_this(Scope::new(given), entity)
 }
 
 /// The same, when a caller has chosen the variables, so that they settle the branches that test them.
-pub(in crate::reach) fn scope_for_call(thing: &Thing, given: Fields) -> Scope {
-    with_this(Scope::given(given, Sources::GIVEN), thing)
+pub(in crate::reach) fn scope_for_call(entity: &EntityNode, given: Fields) -> Scope {
+    with_this(Scope::given(given, Sources::GIVEN), entity)
 }
 
-pub(super) fn with_this(mut scope: Scope, thing: &Thing) -> Scope {
+pub(super) fn with_this(mut scope: Scope, entity: &EntityNode) -> Scope {
     if !scope.has("this") {
-        scope.set("this", state_object(&thing.id, Val::Any), Sources::NONE);
+        scope.set("this", state_object(&entity.id, Val::Any), Sources::NONE);
     }
     scope
 }

@@ -25,7 +25,7 @@ use self::calls::{Answer, Origins};
 use self::frame::{Obstacles, Release};
 use super::{Cause, Route};
 use crate::change::Change;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::script::{self, Condition, EVERY_VARIABLE, Routine, Step, Test, Trigger, Variables};
 use crate::template::{Reads, Renderer, Scope, Shape, Sources};
 use crate::value::{Fields, Val};
@@ -136,25 +136,25 @@ impl<'h> Interpreter<'h> {
     }
 
     /// Whether an automation's conditions are sure to fail when it is run by hand.
-    pub(super) fn fails_by_hand(&mut self, thing: &Thing, route: &Route) -> bool {
-        let Behavior::Automation(routine) = &thing.behavior else { return false };
-        let mut frame = Frame::new(scope_of(thing, Fields::UNKNOWN), route.clone());
+    pub(super) fn fails_by_hand(&mut self, entity: &EntityNode, route: &Route) -> bool {
+        let Behavior::Automation(routine) = &entity.behavior else { return false };
+        let mut frame = Frame::new(scope_of(entity, Fields::UNKNOWN), route.clone());
         frame.settles_constants = true;
         routine.condition.as_ref().is_some_and(|it| self.test(it, &frame).holds == Some(false))
     }
 
-    /// Goes through all that `thing` could run, once for each way that its triggers could fire.
+    /// Goes through all that `entity` could run, once for each way that its triggers could fire.
     pub(super) fn probe(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         firings: &[(Option<usize>, Fields)],
         probe: Probe<'_>,
         route: &Route,
     ) {
         self.answers.clear();
         self.renderer.decides_an_error = false;
-        let frame = |given: &Fields| Frame::probing(scope_of(thing, given.clone()), route, probe);
-        match &thing.behavior {
+        let frame = |given: &Fields| Frame::probing(scope_of(entity, given.clone()), route, probe);
+        match &entity.behavior {
             Behavior::Script(routine) | Behavior::Automation(routine) => {
                 for (index, fired) in firings {
                     let trigger = index.and_then(|index| routine.triggers.get(index));
@@ -174,8 +174,8 @@ impl<'h> Interpreter<'h> {
                         }
                     }
                     triggers.iter().for_each(|trigger| self.probe_settings(trigger, &mut frame));
-                    if frame.is_selective() && thing.domain == "automation" {
-                        self.emit(Act::Start(thing.node), Sources::NONE, &frame);
+                    if frame.is_selective() && entity.domain == "automation" {
+                        self.emit(Act::Start(entity.node), Sources::NONE, &frame);
                     }
                     if is_entered || script::pauses(&routine.steps) {
                         self.steps(&routine.steps, &mut frame);
@@ -345,9 +345,9 @@ impl<'h> Interpreter<'h> {
     }
 
     /// The variables that a routine's triggers are set up with.
-    pub(super) fn setup_scope(&mut self, thing: &Thing) -> Scope {
-        let mut frame = Frame::new(scope_of(thing, Fields::UNKNOWN), Route::start());
-        let variables: Vec<_> = match &thing.behavior {
+    pub(super) fn setup_scope(&mut self, entity: &EntityNode) -> Scope {
+        let mut frame = Frame::new(scope_of(entity, Fields::UNKNOWN), Route::start());
+        let variables: Vec<_> = match &entity.behavior {
             Behavior::Automation(routine) => routine.setup_variables().collect(),
             // A template entity's variables are there for its triggers too.
             Behavior::Scripted(scripted) => scripted.variables.iter().collect(),

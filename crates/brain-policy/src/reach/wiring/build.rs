@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::candidates::Candidates;
 use super::{Index, Summary, Watch, Watcher, Wiring, codes};
 use crate::change::{Change, state_object};
-use crate::house::{Behavior, House, Thing, unnamed_inputs};
+use crate::house::{Behavior, EntityNode, House, unnamed_inputs};
 use crate::reach::Route;
 use crate::reach::interpreter::{Heard, Interpreter, Probe};
 use crate::script::{Condition, On, Trigger, signal};
@@ -24,92 +24,96 @@ impl Wiring {
     pub(super) fn new(house: &House) -> Self {
         let (mut wiring, mut interpreter) = (Self::default(), Interpreter::new(house));
         let (mut candidates, mut unreadable) = (Candidates::new(house), Vec::new());
-        for thing in house.things().filter(|thing| !thing.entity.disabled) {
-            if matches!(thing.behavior, Behavior::Plain | Behavior::Scene(_)) {
+        for entity in house.entity_nodes().filter(|entity| !entity.record.disabled) {
+            if matches!(entity.behavior, Behavior::Plain | Behavior::Scene(_)) {
                 continue;
             }
             interpreter.reset_budgets();
-            let fired = wiring.add_routine(thing, &mut interpreter, &mut candidates);
+            let fired = wiring.add_routine(entity, &mut interpreter, &mut candidates);
             let mut followed =
-                candidates.resolve(followed_by(thing, &fired, &mut interpreter), thing);
+                candidates.resolve(followed_by(entity, &fired, &mut interpreter), entity);
             // Taking it to follow every entity would join the whole house into one chain. A gate
             // follows it only if that can lead to something that it guards.
             if followed.domains.remove("") {
-                unreadable.push(thing);
+                unreadable.push(entity);
             }
-            followed.entities.remove(&thing.id);
-            wiring.add_reads(followed, thing, Watch::Follows);
-            if let (Behavior::Mqtt, Some(config)) = (&thing.behavior, &thing.entity.config)
+            followed.entities.remove(&entity.id);
+            wiring.add_reads(followed, entity, Watch::Follows);
+            if let (Behavior::Mqtt, Some(config)) = (&entity.behavior, &entity.record.config)
                 && crate::mqtt::subscriptions(config).next().is_some()
             {
-                add(&mut wiring.by_event, signal("mqtt"), thing, Watch::Follows);
+                add(&mut wiring.by_event, signal("mqtt"), entity, Watch::Follows);
             }
         }
         wiring.add_lone_helpers(house);
         let watched =
-            unreadable.into_iter().filter(|thing| wiring.by_entity.contains_key(&thing.id));
-        wiring.opaque = watched.map(|thing| thing.node).collect();
+            unreadable.into_iter().filter(|entity| wiring.by_entity.contains_key(&entity.id));
+        wiring.opaque = watched.map(|entity| entity.node).collect();
         wiring.concealed = codes::concealed(house, &wiring, &mut interpreter);
         wiring
     }
 
     /// A helper that nothing reads by name may be there for a routine that works its id out.
     fn add_lone_helpers(&mut self, house: &House) {
-        let is_lone =
-            |it: &&Thing| it.domain.starts_with("input_") && !self.by_entity.contains_key(&it.id);
-        let lone: Vec<_> = house.things().filter(is_lone).collect();
-        for thing in house.things().filter(|thing| !thing.entity.switched_off) {
-            if self.summary(thing).is_some_and(|it| it.has_unresolved_reads && !it.is_large()) {
+        let is_lone = |it: &&EntityNode| {
+            it.domain.starts_with("input_") && !self.by_entity.contains_key(&it.id)
+        };
+        let lone: Vec<_> = house.entity_nodes().filter(is_lone).collect();
+        for entity in house.entity_nodes().filter(|entity| !entity.record.switched_off) {
+            if self.summary(entity).is_some_and(|it| it.has_unresolved_reads && !it.is_large()) {
                 lone.iter()
-                    .for_each(|it| add(&mut self.by_entity, it.id.clone(), thing, Watch::MayRead));
+                    .for_each(|it| add(&mut self.by_entity, it.id.clone(), entity, Watch::MayRead));
             }
         }
     }
 
-    fn add_reads(&mut self, reads: Reads, thing: &Thing, watch: Watch) {
-        reads.entities.into_iter().for_each(|id| add(&mut self.by_entity, id, thing, watch));
-        reads.domains.into_iter().for_each(|domain| add(&mut self.by_domain, domain, thing, watch));
+    fn add_reads(&mut self, reads: Reads, entity: &EntityNode, watch: Watch) {
+        reads.entities.into_iter().for_each(|id| add(&mut self.by_entity, id, entity, watch));
+        reads
+            .domains
+            .into_iter()
+            .for_each(|domain| add(&mut self.by_domain, domain, entity, watch));
     }
 
     /// Adds its triggers, what its steps read, and its summary. Returns the variables that a run
     /// starts with, whichever trigger fired.
     fn add_routine<'h>(
         &mut self,
-        thing: &'h Thing,
+        entity: &'h EntityNode,
         interpreter: &mut Interpreter<'h>,
         candidates: &mut Candidates<'h>,
     ) -> Fields {
-        let triggers = thing.behavior.listener().map_or(&[][..], |routine| &routine.triggers);
-        if triggers.is_empty() && thing.behavior.sequences().is_empty() {
+        let triggers = entity.behavior.listener().map_or(&[][..], |routine| &routine.triggers);
+        if triggers.is_empty() && entity.behavior.sequences().is_empty() {
             return Fields::default();
         }
-        let setup = interpreter.setup_scope(thing);
+        let setup = interpreter.setup_scope(entity);
         let mut fired = Vec::new();
         for (index, trigger) in triggers.iter().enumerate() {
             let mut heard = interpreter.heard_by(trigger, &setup);
             let read = std::mem::take(&mut heard.reads);
-            let read = candidates.resolve(read, thing);
+            let read = candidates.resolve(read, entity);
             heard.entities.extend(read.entities.into_iter().map(|id| (id, false)));
             heard.domains.extend(read.domains);
             fired.push(details_of(trigger, &heard));
-            if !thing.entity.switched_off {
-                self.add_trigger(heard, thing, index);
+            if !entity.record.switched_off {
+                self.add_trigger(heard, entity, index);
             }
         }
-        let by_any = variables_for(by_any_of(&fired), thing);
-        let mut summary = self.survey(thing, &by_any, interpreter, candidates);
+        let by_any = variables_for(by_any_of(&fired), entity);
+        let mut summary = self.survey(entity, &by_any, interpreter, candidates);
         summary.setup = if triggers.is_empty() { Scope::default() } else { setup };
         summary.firings = match fired.len() {
             1..=MAX_FIRINGS if !summary.is_large() => {
                 let each = fired.into_iter().enumerate();
-                each.map(|(index, fired)| (Some(index), variables_for(fired, thing))).collect()
+                each.map(|(index, fired)| (Some(index), variables_for(fired, entity))).collect()
             }
             _ => vec![(None, by_any.clone())],
         };
-        if summary.has_open_reads && !thing.entity.switched_off {
-            self.add_exact_reads(thing, &summary, interpreter);
+        if summary.has_open_reads && !entity.record.switched_off {
+            self.add_exact_reads(entity, &summary, interpreter);
         }
-        self.summaries.insert(thing.node, summary);
+        self.summaries.insert(entity.node, summary);
         by_any
     }
 
@@ -117,7 +121,7 @@ impl Wiring {
     /// entity that one trigger's run reads by name. A probe will look for that name.
     fn add_exact_reads(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         summary: &Summary,
         interpreter: &mut Interpreter<'_>,
     ) {
@@ -125,7 +129,7 @@ impl Wiring {
         interpreter.renderer.reads = Some(Reads::default());
         let unrelated = Change::of_unnamed();
         interpreter.probe(
-            thing,
+            entity,
             &summary.firings,
             Probe::Change(&unrelated),
             &Route::start().saved(),
@@ -134,27 +138,27 @@ impl Wiring {
         let mut reads = interpreter.renderer.reads.take().unwrap_or_default();
         reads.add(std::mem::take(&mut interpreter.awaited).0);
         let is_new = |id: &SmolStr| {
-            self.own_watchers(id).all(|it| it.node != thing.node || it.watch != Watch::Waits)
+            self.own_watchers(id).all(|it| it.node != entity.node || it.watch != Watch::Waits)
         };
         let entities = reads.entities.into_iter().filter(is_new).collect();
-        self.add_reads(Reads { entities, ..Reads::default() }, thing, Watch::Reads);
+        self.add_reads(Reads { entities, ..Reads::default() }, entity, Watch::Reads);
     }
 
-    fn add_trigger(&mut self, heard: Heard, thing: &Thing, index: usize) {
+    fn add_trigger(&mut self, heard: Heard, entity: &EntityNode, index: usize) {
         for (id, sure) in heard.entities {
-            add(&mut self.by_entity, id, thing, Watch::Trigger(index, sure));
+            add(&mut self.by_entity, id, entity, Watch::Trigger(index, sure));
         }
         for domain in heard.domains {
-            add(&mut self.by_domain, domain, thing, Watch::Trigger(index, false));
+            add(&mut self.by_domain, domain, entity, Watch::Trigger(index, false));
         }
         for (name, sure) in heard.events {
-            add(&mut self.by_event, name, thing, Watch::Trigger(index, sure));
+            add(&mut self.by_event, name, entity, Watch::Trigger(index, sure));
         }
     }
 
     fn survey<'h>(
         &mut self,
-        thing: &'h Thing,
+        entity: &'h EntityNode,
         given: &Fields,
         interpreter: &mut Interpreter<'h>,
         candidates: &mut Candidates<'h>,
@@ -162,7 +166,7 @@ impl Wiring {
         interpreter.reset_budgets();
         interpreter.renderer.reads = Some(Reads::default());
         interpreter.called.clear();
-        interpreter.probe(thing, &[(None, given.clone())], Probe::Survey, &Route::start().saved());
+        interpreter.probe(entity, &[(None, given.clone())], Probe::Survey, &Route::start().saved());
         let mut reads = interpreter.renderer.reads.take().unwrap_or_default();
         let (mut awaited, events) = std::mem::take(&mut interpreter.awaited);
         let called = std::mem::take(&mut interpreter.called);
@@ -173,7 +177,7 @@ impl Wiring {
         reads.add(Reads { entities: BTreeSet::new(), ..awaited.clone() });
         awaited.domains.clear();
         let named = reads.entities.clone();
-        let mut reads = candidates.resolve(reads, thing);
+        let mut reads = candidates.resolve(reads, entity);
         reads.domains.extend(is_cut_short.then(SmolStr::default));
         reads.entities.retain(|id| !awaited.entities.contains(id));
         let reads_nothing =
@@ -190,55 +194,55 @@ impl Wiring {
             has_open_reads: reads.is_unresolved || !reads.domains.is_empty(),
             ..Summary::default()
         };
-        if !thing.entity.switched_off {
+        if !entity.record.switched_off {
             let guessed = reads.entities.extract_if(.., |id| !named.contains(id));
-            guessed.for_each(|id| add(&mut self.by_entity, id, thing, Watch::MayRead));
-            self.add_reads(reads, thing, Watch::Reads);
-            self.add_reads(awaited, thing, Watch::Waits);
-            called.into_iter().for_each(|id| add(&mut self.by_entity, id, thing, Watch::Calls));
-            events.into_iter().for_each(|name| add(&mut self.by_event, name, thing, Watch::Waits));
+            guessed.for_each(|id| add(&mut self.by_entity, id, entity, Watch::MayRead));
+            self.add_reads(reads, entity, Watch::Reads);
+            self.add_reads(awaited, entity, Watch::Waits);
+            called.into_iter().for_each(|id| add(&mut self.by_entity, id, entity, Watch::Calls));
+            events.into_iter().for_each(|name| add(&mut self.by_event, name, entity, Watch::Waits));
         }
         summary
     }
 }
 
-fn add(index: &mut Index, name: SmolStr, thing: &Thing, watch: Watch) {
+fn add(index: &mut Index, name: SmolStr, entity: &EntityNode, watch: Watch) {
     let watchers = index.entry(name).or_insert_with(|| Vec::with_capacity(1));
-    let mut own = watchers.iter().rev().take_while(|watcher| watcher.node == thing.node);
+    let mut own = watchers.iter().rev().take_while(|watcher| watcher.node == entity.node);
     if !own.any(|watcher| watcher.watch == watch) {
-        watchers.push(Watcher { node: thing.node, watch });
+        watchers.push(Watcher { node: entity.node, watch });
     }
 }
 
-/// What the state of `thing` is worked out from.
-fn followed_by(thing: &Thing, fired: &Fields, interpreter: &mut Interpreter<'_>) -> Reads {
+/// What the state of `entity` is worked out from.
+fn followed_by(entity: &EntityNode, fired: &Fields, interpreter: &mut Interpreter<'_>) -> Reads {
     let house = interpreter.renderer.house;
     let mut reads = Reads::default();
     interpreter.renderer.reads = Some(Reads::default());
-    match &thing.behavior {
+    match &entity.behavior {
         Behavior::Group(group) => reads.entities.extend(group.members.iter().cloned()),
         Behavior::Wrapper { switch, .. } => reads.entities.extend([switch.clone()]),
         Behavior::Derived | Behavior::Drives(_) | Behavior::Mqtt => {
-            let config = thing.entity.config.as_ref().unwrap_or(&Value::Null);
+            let config = entity.record.config.as_ref().unwrap_or(&Value::Null);
             interpreter.renderer.changed = None;
             Condition::reading([config]).test(&mut interpreter.renderer, &Scope::default());
-            let (entities, domains) = unnamed_inputs(thing, house);
+            let (entities, domains) = unnamed_inputs(entity, house);
             reads.entities.extend(entities);
             reads.domains.extend(domains.iter().map(|&domain| domain.into()));
         }
         Behavior::Scripted(scripted) => {
-            interpreter.follow_templates(thing, scripted, fired, None);
+            interpreter.follow_templates(entity, scripted, fired, None);
             reads = std::mem::take(&mut interpreter.awaited).0;
             if scripted.has_unknown_state() {
                 reads.domains.insert(SmolStr::default());
             }
         }
-        Behavior::Hidden(hidden) if hidden.links.is_empty() && is_computed(thing) => {
+        Behavior::Hidden(hidden) if hidden.links.is_empty() && is_computed(entity) => {
             reads.domains.insert(SmolStr::default());
         }
         _ => {}
     }
-    if let Some(links) = thing.behavior.links() {
+    if let Some(links) = entity.behavior.links() {
         reads.entities.extend(links.entities.iter().cloned());
         reads.domains.extend(links.domains.iter().cloned());
     }
@@ -247,10 +251,10 @@ fn followed_by(thing: &Thing, fired: &Fields, interpreter: &mut Interpreter<'_>)
 }
 
 /// Whether its state comes from other entities, and not from a device.
-fn is_computed(thing: &Thing) -> bool {
-    let has_no_commands = services_of(&thing.domain).is_empty();
-    thing.platform() == Some("template")
-        || (has_no_commands && !matches!(thing.domain.as_str(), "group" | "notify"))
+fn is_computed(entity: &EntityNode) -> bool {
+    let has_no_commands = services_of(&entity.domain).is_empty();
+    entity.platform() == Some("template")
+        || (has_no_commands && !matches!(entity.domain.as_str(), "group" | "notify"))
 }
 
 /// What `trigger` holds when this one has fired.
@@ -295,8 +299,8 @@ fn by_any_of(fired: &[Fields]) -> Fields {
     Fields::of(keys.map(either)).opened()
 }
 
-fn variables_for(fired: Fields, thing: &Thing) -> Fields {
-    match thing.behavior {
+fn variables_for(fired: Fields, entity: &EntityNode) -> Fields {
+    match entity.behavior {
         Behavior::Script(_) => Fields::default(),
         _ => Fields::of([("trigger", Val::Map(fired))]),
     }

@@ -9,7 +9,7 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::ids;
 use crate::json::each_text;
 use crate::template::{Mentions, Reads};
@@ -29,7 +29,7 @@ struct Clues {
 impl Clues {
     fn in_text(key: &str, text: &str, house: &House) -> Self {
         let mut clues = Self { named: ids::mentioned_in(text).collect(), ..Self::default() };
-        clues.named.extend(house.thing_by_registry_id(text).map(|it| it.id.clone()));
+        clues.named.extend(house.entity_node_by_registry_id(text).map(|it| it.id.clone()));
         if ids::is_template(text) {
             let mentions = Mentions::of(text);
             let files = mentions.imports.iter().filter_map(|it| house.custom_template(it));
@@ -59,7 +59,7 @@ impl<'h> Candidates<'h> {
     }
 
     /// Adds the candidates to `reads`, if any of its reads is unresolved.
-    pub(super) fn resolve(&mut self, mut reads: Reads, routine: &'h Thing) -> Reads {
+    pub(super) fn resolve(&mut self, mut reads: Reads, routine: &'h EntityNode) -> Reads {
         if !reads.is_unresolved {
             return reads;
         }
@@ -72,15 +72,15 @@ impl<'h> Candidates<'h> {
         reads
     }
 
-    fn find(&mut self, routine: &'h Thing) -> Reads {
+    fn find(&mut self, routine: &'h EntityNode) -> Reads {
         let (house, mut reads) = (self.house, Reads::default());
         let (mut pending, mut opened) = (vec![routine], BTreeSet::from([routine.node]));
         let (mut arguments, mut holders) = (BTreeSet::new(), BTreeSet::new());
-        while let Some(thing) = pending.pop() {
+        while let Some(entity) = pending.pop() {
             let mut named: BTreeSet<SmolStr> =
-                thing.entity.links.iter().map(SmolStr::from).collect();
-            named.extend(thing.entity.members.iter().flatten().map(SmolStr::from));
-            if let Some(config) = &thing.entity.config {
+                entity.record.links.iter().map(SmolStr::from).collect();
+            named.extend(entity.record.members.iter().flatten().map(SmolStr::from));
+            if let Some(config) = &entity.record.config {
                 each_text(config, "", &mut |key, text| {
                     let clues = self.clues.entry((key, text));
                     let clues = clues.or_insert_with(|| Clues::in_text(key, text, house));
@@ -90,11 +90,11 @@ impl<'h> Candidates<'h> {
                     holders.extend(clues.holders.iter().cloned());
                 });
             }
-            let lists_more = |it: &&Thing| match it.behavior {
+            let lists_more = |it: &&EntityNode| match it.behavior {
                 Behavior::Automation(_) | Behavior::Scene(_) => false,
                 _ => opened.insert(it.node),
             };
-            pending.extend(named.iter().filter_map(|id| house.thing(id)).filter(lists_more));
+            pending.extend(named.iter().filter_map(|id| house.entity_node(id)).filter(lists_more));
             reads.looked_up.extend(named);
         }
         // Whoever sets a helper can put any id into it.
@@ -120,7 +120,7 @@ fn add_pieced_together(template: &str, reads: &mut Reads, house: &House) {
         let starts = domains.into_iter().filter_map(|it| it.strip_suffix('.'));
         return reads.domains.extend(starts.filter(|it| *it != "notify").map(SmolStr::from));
     }
-    let fitting = house.things().filter(|it| parts.iter().any(|part| it.id.contains(part)));
+    let fitting = house.entity_nodes().filter(|it| parts.iter().any(|part| it.id.contains(part)));
     reads.entities.extend(fitting.filter(|it| it.domain != "notify").map(|it| it.id.clone()));
 }
 

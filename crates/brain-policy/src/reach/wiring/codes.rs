@@ -5,7 +5,7 @@ use petgraph::graph::NodeIndex;
 use super::{Watch, Wiring};
 use crate::blank::is_secret_key;
 use crate::change::Change;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::reach::Route;
 use crate::reach::interpreter::{Act, Interpreter, Probe};
 use crate::value::{Fields, Val};
@@ -25,7 +25,7 @@ pub(super) fn concealed(
         acts.any(|(act, _)| has_code(act, &|code| code.printed().is_none() || *code == "".into()));
     let holders = HOLDERS.iter().flat_map(|domain| house.in_domain(domain));
     let found = holders.filter(|holder| {
-        holder.entity.concealed
+        holder.record.concealed
             || is_a_lock_managers(holder, house, wiring)
             || (takes_codes && reaches_a_code(holder, house, wiring, interpreter))
     });
@@ -47,7 +47,7 @@ fn has_code(act: &Act, test: &dyn Fn(&Val) -> bool) -> bool {
 }
 
 fn reaches_a_code(
-    holder: &Thing,
+    holder: &EntityNode,
     house: &House,
     wiring: &Wiring,
     interpreter: &mut Interpreter<'_>,
@@ -76,13 +76,13 @@ fn reaches_a_code(
     })
 }
 
-fn is_named_as_a_code(holder: &Thing) -> bool {
+fn is_named_as_a_code(holder: &EntityNode) -> bool {
     crate::ids::object_of(&holder.id).split('_').any(|word| CODE_WORDS.contains(&word))
 }
 
 /// Keymaster and its like write a text to the lock that they are linked to. A template lock or a
 /// manual alarm compares what is typed with a helper.
-fn is_a_lock_managers(holder: &Thing, house: &House, wiring: &Wiring) -> bool {
+fn is_a_lock_managers(holder: &EntityNode, house: &House, wiring: &Wiring) -> bool {
     let is_door = |id: &str| matches!(crate::ids::domain_of(id), "lock" | "alarm_control_panel");
     let is_linked = matches!(&holder.behavior, Behavior::Linked(links) if links.entities.iter().any(|id| is_door(id)));
     let is_read = || {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::interpreter::Act;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::ids::domain_of;
 use crate::services::is_notification;
 use crate::template::Scope;
@@ -96,12 +96,12 @@ impl House {
     }
 
     /// The entities whose state is a password or a door's code.
-    pub(crate) fn concealed(&self) -> impl Iterator<Item = &Thing> {
+    pub(crate) fn concealed(&self) -> impl Iterator<Item = &EntityNode> {
         self.wiring().concealed.iter().filter_map(|node| self.at(*node))
     }
 
     /// The entities that may follow any other, because what they read can't be told.
-    pub(crate) fn opaque(&self) -> impl Iterator<Item = &Thing> {
+    pub(crate) fn opaque(&self) -> impl Iterator<Item = &EntityNode> {
         self.wiring().opaque.iter().filter_map(|node| self.at(*node))
     }
 }
@@ -129,11 +129,11 @@ impl Wiring {
     }
 
     /// Whether it is a template entity that goes through a whole domain.
-    pub(super) fn follows_a_domain(&self, thing: &Thing) -> bool {
+    pub(super) fn follows_a_domain(&self, entity: &EntityNode) -> bool {
         let mut watchers = self.all_wide_watchers();
-        let follows = |it: Watcher| it.node == thing.node && it.watch == Watch::Follows;
-        thing.platform() == Some("template")
-            && (self.opaque.contains(&thing.node) || watchers.any(follows))
+        let follows = |it: Watcher| it.node == entity.node && it.watch == Watch::Follows;
+        entity.platform() == Some("template")
+            && (self.opaque.contains(&entity.node) || watchers.any(follows))
     }
 
     pub(super) fn all_wide_watchers(&self) -> impl Iterator<Item = Watcher> + Clone + use<'_> {
@@ -148,7 +148,7 @@ impl Wiring {
     }
 
     /// Whether the state of `follower` is worked out from this entity's.
-    pub(crate) fn is_followed_by(&self, id: &str, follower: &Thing) -> bool {
+    pub(crate) fn is_followed_by(&self, id: &str, follower: &EntityNode) -> bool {
         self.own_watchers(id).any(|it| it.node == follower.node && it.watch == Watch::Follows)
     }
 
@@ -172,7 +172,7 @@ impl Wiring {
         names
     }
 
-    pub(super) fn summary(&self, thing: &Thing) -> Option<&Summary> {
-        self.summaries.get(&thing.node)
+    pub(super) fn summary(&self, entity: &EntityNode) -> Option<&Summary> {
+        self.summaries.get(&entity.node)
     }
 }

@@ -6,7 +6,7 @@ use super::Mood;
 use super::limits::{Form, Found};
 use super::things::Description;
 use super::tokens::{Lexicon, Sort, Token, Word, text_of};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::patterns::Patterns;
 use crate::rules::deeds::{Deed, Limits, Unit, Verb, unit_of};
 use crate::rules::{Meaning, NotUnderstood};
@@ -15,7 +15,7 @@ use crate::rules::{Meaning, NotUnderstood};
 #[derive(Debug, Default)]
 struct Item {
     verbs: Vec<Word>,
-    thing: Description,
+    subject: Description,
     excepted: bool,
     /// Whether a time or a limit stands in it.
     qualified: bool,
@@ -39,7 +39,7 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
             // A comma lists things only where one has just been named and another follows.
             Word::Comma
                 if !before_a_thing
-                    || item.thing.is_empty()
+                    || item.subject.is_empty()
                     || !is_a_thing(tokens, at.wrapping_sub(1)) => {}
             Word::And | Word::Comma => items.push(Item { excepted, ..Item::default() }),
             Word::Except if before_a_thing => {
@@ -51,7 +51,7 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
                 item.verbs.push(token.word)
             }
             Word::Time | Word::Limit => item.qualified = true,
-            Word::The => item.thing.has_article |= item.thing.is_empty(),
+            Word::The => item.subject.has_article |= item.subject.is_empty(),
             Word::Not | Word::Keep | Word::Only => item.has_mood = true,
             Word::Turn
             | Word::Ask
@@ -61,11 +61,11 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
             | Word::Filler
             | Word::To => {}
             Word::Before | Word::Until if tokens.iter().any(|token| token.word == Word::Ask) => {}
-            _ if item.thing.add(token) => {}
+            _ if item.subject.add(token) => {}
             _ => return Err(NotUnderstood::new(&token.text, "does not fit where it stands")),
         }
     }
-    items.retain(|item| !item.verbs.is_empty() || !item.thing.is_empty());
+    items.retain(|item| !item.verbs.is_empty() || !item.subject.is_empty());
     Ok(items)
 }
 
@@ -83,52 +83,52 @@ fn has_other_deed(tokens: &[Token], at: usize) -> bool {
 
 /// Shares places and sorts along a list, as in "the kitchen or hall lights". `fronted` is the
 /// place of "In the bedroom, …".
-fn share(things: &mut [Description], fronted: &Description, lexicon: &Lexicon<'_>) {
-    let written = things.to_vec();
-    for (at, thing) in things.iter_mut().enumerate() {
+fn share(subjects: &mut [Description], fronted: &Description, lexicon: &Lexicon<'_>) {
+    let written = subjects.to_vec();
+    for (at, subject) in subjects.iter_mut().enumerate() {
         let (earlier, later) = (written.iter().take(at).rev(), written.iter().skip(at + 1));
-        let is_bare = thing.places.is_empty() && !thing.is_named();
+        let is_bare = subject.places.is_empty() && !subject.is_named();
         let mut readings = Vec::new();
-        if thing.is_only_a_place() {
+        if subject.is_only_a_place() {
             let others = later.chain(earlier);
             readings.extend(others.map(|other| Description {
                 sorts: sorts_of(other, lexicon),
                 anything: other.anything,
-                ..thing.clone()
+                ..subject.clone()
             }));
         } else if is_bare {
             let trailing = later.filter(|other| other.ends_in_place);
-            let leading = earlier.filter(|other| !other.ends_in_place && !thing.has_article);
+            let leading = earlier.filter(|other| !other.ends_in_place && !subject.has_article);
             let places =
                 trailing.chain(leading).chain([fronted]).map(|other| places_of(other, lexicon));
             readings.extend(
                 places
                     .filter(|places| !places.is_empty())
-                    .map(|places| Description { places, ..thing.clone() }),
+                    .map(|places| Description { places, ..subject.clone() }),
             );
         }
         let fits = |reading: &Description| {
             !reading.is_only_a_place() && !lexicon.find(reading, |_| true).is_empty()
         };
         if let Some(reading) = readings.into_iter().find(fits) {
-            *thing = reading;
+            *subject = reading;
         }
     }
 }
 
 /// The places in a description, also when one is the start of a name, as in "hall light".
-fn places_of(thing: &Description, lexicon: &Lexicon<'_>) -> Vec<NodeIndex> {
-    match thing.text.rsplit_once(' ').and_then(|(start, _)| lexicon.meaning_of(start)) {
-        Some(Word::Place(place)) if thing.places.is_empty() => vec![place],
-        _ => thing.places.clone(),
+fn places_of(entity: &Description, lexicon: &Lexicon<'_>) -> Vec<NodeIndex> {
+    match entity.text.rsplit_once(' ').and_then(|(start, _)| lexicon.meaning_of(start)) {
+        Some(Word::Place(place)) if entity.places.is_empty() => vec![place],
+        _ => entity.places.clone(),
     }
 }
 
 /// The sorts in a description, also when one is the end of a name, as in "hall light".
-fn sorts_of(thing: &Description, lexicon: &Lexicon<'_>) -> Vec<Sort> {
-    match thing.text.rsplit(' ').next().and_then(|last| lexicon.meaning_of(last)) {
-        Some(Word::Sort(sort)) if thing.sorts.is_empty() => vec![sort],
-        _ => thing.sorts.clone(),
+fn sorts_of(subject: &Description, lexicon: &Lexicon<'_>) -> Vec<Sort> {
+    match subject.text.rsplit(' ').next().and_then(|last| lexicon.meaning_of(last)) {
+        Some(Word::Sort(sort)) if subject.sorts.is_empty() => vec![sort],
+        _ => subject.sorts.clone(),
     }
 }
 
@@ -142,7 +142,7 @@ pub(super) fn add_bans(
     let whole = |why| NotUnderstood::new(text_of(tokens).trim_end_matches([' ', ',']), why);
     let (exceptions, items): (Vec<_>, Vec<_>) =
         items(tokens)?.into_iter().partition(|item| item.excepted);
-    let naming: Vec<_> = items.iter().filter(|item| !item.thing.is_empty()).collect();
+    let naming: Vec<_> = items.iter().filter(|item| !item.subject.is_empty()).collect();
     // With "the garage after 10pm or the door after 11pm", each thing has its own.
     let qualified = naming.iter().filter(|item| item.qualified).count();
     let stands_between =
@@ -166,11 +166,14 @@ pub(super) fn add_bans(
     };
     let mut excepted = Vec::new();
     for exception in &exceptions {
-        let things = lexicon.find(&exception.thing, |_| true);
-        if things.is_empty() {
-            return Err(NotUnderstood::new(&exception.thing.text, "matches nothing in this house"));
+        let entities = lexicon.find(&exception.subject, |_| true);
+        if entities.is_empty() {
+            return Err(NotUnderstood::new(
+                &exception.subject.text,
+                "matches nothing in this house",
+            ));
         }
-        excepted.extend(things.iter().map(|thing| thing.node));
+        excepted.extend(entities.iter().map(|entity| entity.node));
     }
     let mut fronted = Description::default();
     let opening = tokens.iter().take_while(|token| {
@@ -183,23 +186,23 @@ pub(super) fn add_bans(
     if clauses.len() > 1 && limits.is_some() {
         return Err(whole("has a limit and more than one verb; write a rule for each"));
     }
-    for (verbs, mut things) in clauses {
-        if things.is_empty() {
+    for (verbs, mut subjects) in clauses {
+        if subjects.is_empty() {
             // "Never go above 22 degrees", "No unlocking after midnight".
             let implied = found.unit == Some(Unit::Degrees)
                 || verbs.iter().any(|verb| {
                     matches!(verb, Word::Verb(Verb::Unlock | Verb::Disarm | Verb::Arm))
                 });
-            things.push(
+            subjects.push(
                 implied
                     .then(|| Description::anything(text_of(tokens)))
                     .ok_or_else(|| whole("names no device"))?,
             );
         }
-        share(&mut things, &fronted, lexicon);
+        share(&mut subjects, &fronted, lexicon);
         let clause = Clause { verbs: &verbs, mood, limits, found };
-        for thing in &things {
-            clause.ban(thing, lexicon, meaning)?;
+        for subject in &subjects {
+            clause.ban(subject, lexicon, meaning)?;
         }
     }
     meaning.bans.retain(|(node, _)| !excepted.contains(node));
@@ -218,18 +221,18 @@ fn starts_with_time(tokens: &[Token]) -> bool {
 fn clauses(items: Vec<Item>) -> Vec<(Vec<Word>, Vec<Description>)> {
     let mut clauses: Vec<(Vec<Word>, Vec<Description>)> = Vec::new();
     for item in items {
-        let is_whole = |(verbs, things): &(Vec<Word>, Vec<Description>)| {
-            !verbs.is_empty() && !things.is_empty()
+        let is_whole = |(verbs, subjects): &(Vec<Word>, Vec<Description>)| {
+            !verbs.is_empty() && !subjects.is_empty()
         };
         if clauses
             .last()
-            .is_none_or(|last| is_whole(last) && !item.verbs.is_empty() && !item.thing.is_empty())
+            .is_none_or(|last| is_whole(last) && !item.verbs.is_empty() && !item.subject.is_empty())
         {
             clauses.push(Default::default());
         }
-        if let Some((verbs, things)) = clauses.last_mut() {
+        if let Some((verbs, subjects)) = clauses.last_mut() {
             verbs.extend(item.verbs);
-            things.extend(Some(item.thing).filter(|thing| !thing.is_empty()));
+            subjects.extend(Some(item.subject).filter(|subject| !subject.is_empty()));
         }
     }
     clauses
@@ -270,26 +273,27 @@ impl Clause<'_> {
                 }
             }
         }
-        let is_device =
-            |thing: &Thing| wanted.is_named() || !crate::ids::is_helper_domain(&thing.domain);
-        let things =
-            lexicon.find(&wanted, |thing| is_device(thing) && !deeds(&thing.domain).is_empty());
+        let is_device = |entity: &EntityNode| {
+            wanted.is_named() || !crate::ids::is_helper_domain(&entity.domain)
+        };
+        let entities =
+            lexicon.find(&wanted, |entity| is_device(entity) && !deeds(&entity.domain).is_empty());
         if let Some(domain) = wanted.whole_domain().filter(|_| !lexicon.house.has_registry()) {
             let pattern = Patterns::new([&format!("{domain}.*")]).unwrap_or_default();
             meaning.unlisted.extend(deeds(domain).into_iter().map(|deed| (pattern.clone(), deed)));
-            if !deeds(domain).is_empty() && things.is_empty() {
+            if !deeds(domain).is_empty() && entities.is_empty() {
                 return Ok(());
             }
         }
-        if things.is_empty() {
+        if entities.is_empty() {
             let why = match lexicon.find(&wanted, |_| true).is_empty() {
                 true => "matches nothing in this house",
                 false => "can't do what the rule speaks of, or it is unclear what is meant",
             };
             return Err(NotUnderstood::new(&wanted.text, why));
         }
-        for thing in things {
-            meaning.bans.extend(deeds(&thing.domain).into_iter().map(|deed| (thing.node, deed)));
+        for entity in entities {
+            meaning.bans.extend(deeds(&entity.domain).into_iter().map(|deed| (entity.node, deed)));
         }
         Ok(())
     }

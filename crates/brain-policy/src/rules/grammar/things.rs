@@ -3,7 +3,7 @@
 use petgraph::graph::NodeIndex;
 
 use super::tokens::{Lexicon, Sort, Token, Word, is_routine, names_of};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::services::services_of;
 
 impl Sort {
@@ -27,11 +27,11 @@ impl Sort {
         })
     }
 
-    fn has(self, thing: &Thing) -> bool {
+    fn has(self, entity: &EntityNode) -> bool {
         let is_cover = |classes: &[&str], word: &str| {
-            let by_name = || names_of(thing).any(|name| name.split(' ').any(|each| each == word));
-            thing.domain == "cover"
-                && thing.entity.device_class.as_deref().map_or_else(by_name, |class| {
+            let by_name = || names_of(entity).any(|name| name.split(' ').any(|each| each == word));
+            entity.domain == "cover"
+                && entity.record.device_class.as_deref().map_or_else(by_name, |class| {
                     classes.contains(&class) || (class == "door" && by_name())
                 })
         };
@@ -39,16 +39,16 @@ impl Sort {
             Self::Garage => is_cover(&["garage"], "garage"),
             Self::Gate => is_cover(&["gate"], "gate"),
             Self::Door => {
-                thing.domain == "lock" || Self::Garage.has(thing) || is_cover(&["door"], "door")
+                entity.domain == "lock" || Self::Garage.has(entity) || is_cover(&["door"], "door")
             }
             Self::Blind => {
-                thing.is_blind()
-                    || (thing.domain == "cover"
-                        && thing.entity.device_class.is_none()
-                        && !Self::Door.has(thing)
-                        && !Self::Gate.has(thing))
+                entity.is_blind()
+                    || (entity.domain == "cover"
+                        && entity.record.device_class.is_none()
+                        && !Self::Door.has(entity)
+                        && !Self::Gate.has(entity))
             }
-            _ => self.whole_domain() == Some(&thing.domain),
+            _ => self.whole_domain() == Some(&entity.domain),
         }
     }
 }
@@ -112,52 +112,53 @@ impl<'h> Lexicon<'h> {
     pub(super) fn find(
         &self,
         wanted: &Description,
-        applies: impl Fn(&Thing) -> bool,
-    ) -> Vec<&'h Thing> {
-        let inside: Vec<Vec<&Thing>> =
+        applies: impl Fn(&EntityNode) -> bool,
+    ) -> Vec<&'h EntityNode> {
+        let inside: Vec<Vec<&EntityNode>> =
             wanted.places.iter().map(|place| self.house.entities_within(*place)).collect();
-        let has_word = |thing: &Thing, word: &str| {
-            names_of(thing).any(|name| {
+        let has_word = |entity: &EntityNode, word: &str| {
+            names_of(entity).any(|name| {
                 name.split(' ').any(|each| each == word || Some(each) == word.strip_suffix('s'))
             })
         };
-        let has_name = |thing: &Thing, name: &String| {
+        let has_name = |entity: &EntityNode, name: &String| {
             self.names
                 .get(name)
-                .is_some_and(|named| named.iter().any(|other| other.node == thing.node))
+                .is_some_and(|named| named.iter().any(|other| other.node == entity.node))
         };
-        let fits = |thing: &&'h Thing, loosely: bool| {
-            !thing.entity.disabled
-                && !services_of(&thing.domain).is_empty()
-                && (!is_routine(thing) || (!wanted.names.is_empty() && !loosely))
-                && wanted.sorts.iter().all(|sort| sort.has(thing))
-                && applies(thing)
+        let fits = |entity: &&'h EntityNode, loosely: bool| {
+            !entity.record.disabled
+                && !services_of(&entity.domain).is_empty()
+                && (!is_routine(entity) || (!wanted.names.is_empty() && !loosely))
+                && wanted.sorts.iter().all(|sort| sort.has(entity))
+                && applies(entity)
                 && inside
                     .iter()
-                    .all(|all| all.binary_search_by_key(&thing.node, |other| other.node).is_ok())
+                    .all(|all| all.binary_search_by_key(&entity.node, |other| other.node).is_ok())
                 && wanted.names.iter().all(|name| {
-                    has_name(thing, name)
-                        || (loosely && name.split(' ').all(|word| has_word(thing, word)))
+                    has_name(entity, name)
+                        || (loosely && name.split(' ').all(|word| has_word(entity, word)))
                 })
-                && wanted.parts.iter().all(|part| has_word(thing, part))
+                && wanted.parts.iter().all(|part| has_word(entity, part))
         };
         // "The doorbell" is the camera's whole name, but only the chime can be rung.
-        let mut found: Vec<_> = self.house.things().filter(|thing| fits(thing, false)).collect();
+        let mut found: Vec<_> =
+            self.house.entity_nodes().filter(|entity| fits(entity, false)).collect();
         if found.is_empty() {
-            found = self.house.things().filter(|thing| fits(thing, true)).collect();
+            found = self.house.entity_nodes().filter(|entity| fits(entity, true)).collect();
         }
         // Named, "the front door" is the lock and not its settings. "Anything" is not a helper.
-        let is_primary = |thing: &&Thing| {
-            !(thing.entity.categorized || (thing.entity.hidden && thing.domain == "switch"))
+        let is_primary = |entity: &&EntityNode| {
+            !(entity.record.categorized || (entity.record.hidden && entity.domain == "switch"))
         };
         if wanted.is_named() && found.iter().any(is_primary) {
             found.retain(is_primary);
         }
-        let is_group = |thing: &Thing| matches!(thing.behavior, Behavior::Group(_));
+        let is_group = |entity: &EntityNode| matches!(entity.behavior, Behavior::Group(_));
         let mut at = 0;
-        while let Some(thing) = found.get(at).filter(|_| wanted.is_named()) {
-            if let Behavior::Group(group) = &thing.behavior {
-                let members = group.members.iter().filter_map(|id| self.house.thing(id));
+        while let Some(entity) = found.get(at).filter(|_| wanted.is_named()) {
+            if let Behavior::Group(group) = &entity.behavior {
+                let members = group.members.iter().filter_map(|id| self.house.entity_node(id));
                 let new: Vec<_> = members
                     .filter(|member| {
                         applies(member) && !found.iter().any(|known| known.node == member.node)
@@ -168,8 +169,8 @@ impl<'h> Lexicon<'h> {
             at += 1;
         }
         // A group passes its command on, and its members are judged then.
-        if found.iter().any(|thing| !is_group(thing)) {
-            found.retain(|thing| !is_group(thing));
+        if found.iter().any(|entity| !is_group(entity)) {
+            found.retain(|entity| !is_group(entity));
         }
         found
     }

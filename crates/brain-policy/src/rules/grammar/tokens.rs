@@ -4,7 +4,7 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::vocabulary::VOCABULARY;
-use crate::house::{Behavior, House, Kind, Thing};
+use crate::house::{Behavior, EntityNode, House, Kind};
 use crate::ids::object_of;
 use crate::rules::NotUnderstood;
 use crate::rules::deeds::Verb;
@@ -128,7 +128,7 @@ pub(super) fn text_of(tokens: &[Token]) -> String {
 pub(crate) struct Lexicon<'h> {
     pub(super) house: &'h House,
     phrases: FxHashMap<String, Word>,
-    pub(super) names: FxHashMap<String, Vec<&'h Thing>>,
+    pub(super) names: FxHashMap<String, Vec<&'h EntityNode>>,
     name_words: FxHashSet<String>,
 }
 
@@ -140,13 +140,13 @@ fn phrase(name: &str) -> String {
         .join(" ")
 }
 
-pub(super) fn names_of(thing: &Thing) -> impl Iterator<Item = String> {
-    let given = thing.entity.name.iter().chain(&thing.entity.aliases).map(String::as_str);
-    given.chain([object_of(&thing.id)]).map(phrase)
+pub(super) fn names_of(entity: &EntityNode) -> impl Iterator<Item = String> {
+    let given = entity.record.name.iter().chain(&entity.record.aliases).map(String::as_str);
+    given.chain([object_of(&entity.id)]).map(phrase)
 }
 
-pub(super) fn is_routine(thing: &Thing) -> bool {
-    matches!(thing.domain.as_str(), "script" | "scene" | "automation")
+pub(super) fn is_routine(entity: &EntityNode) -> bool {
+    matches!(entity.domain.as_str(), "script" | "scene" | "automation")
 }
 
 impl<'h> Lexicon<'h> {
@@ -162,27 +162,27 @@ impl<'h> Lexicon<'h> {
         };
         lexicon.add_numbers_and_days();
         lexicon.add_places();
-        for thing in house
-            .things()
-            .filter(|thing| !services_of(&thing.domain).is_empty() && !thing.entity.disabled)
+        for entity in house
+            .entity_nodes()
+            .filter(|entity| !services_of(&entity.domain).is_empty() && !entity.record.disabled)
         {
-            lexicon.names.entry(phrase(&thing.id)).or_default().push(thing);
-            for name in names_of(thing) {
-                if is_routine(thing) {
+            lexicon.names.entry(phrase(&entity.id)).or_default().push(entity);
+            for name in names_of(entity) {
+                if is_routine(entity) {
                     // A script's name is often a sentence of its own, such as "Hall light on".
                     for name in
-                        [format!("{name} {}", thing.domain), format!("{} {name}", thing.domain)]
+                        [format!("{name} {}", entity.domain), format!("{} {name}", entity.domain)]
                     {
-                        lexicon.names.entry(name).or_default().push(thing);
+                        lexicon.names.entry(name).or_default().push(entity);
                     }
                     continue;
                 }
                 lexicon.name_words.extend(name.split(' ').map(str::to_owned));
                 // "Upstairs lights" means all of them, whatever a group of that name holds.
-                let reads_as_words = matches!(thing.behavior, Behavior::Group(_))
+                let reads_as_words = matches!(entity.behavior, Behavior::Group(_))
                     && lexicon.is_made_of_places_and_sorts(&name);
                 if !reads_as_words && !lexicon.phrases.contains_key(&name) {
-                    lexicon.names.entry(name).or_default().push(thing);
+                    lexicon.names.entry(name).or_default().push(entity);
                 }
             }
         }
