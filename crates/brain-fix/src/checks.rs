@@ -154,34 +154,34 @@ pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
 }
 
 fn missing_entities(house: &House, facts: &Facts) -> Vec<Found> {
-    let routines = house
+    let runnables = house
         .entities()
         .filter(|it| matches!(it.domain(), "automation" | "script" | "scene") && !it.disabled);
     let mut made = BTreeSet::new();
-    let named = routines.filter_map(|routine| {
+    let named = runnables.filter_map(|runnable| {
         let mut named = BTreeSet::new();
-        missing::collect(routine.config.as_ref()?, &mut named, &mut made);
-        Some((routine, named))
+        missing::collect(runnable.config.as_ref()?, &mut named, &mut made);
+        Some((runnable, named))
     });
     let named: Vec<_> = named.collect();
-    let pairs = named.iter().flat_map(|(routine, ids)| ids.iter().map(move |id| (*routine, id)));
-    let is_there = |routine: &Entity, id: &String| {
-        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id, routine)
+    let pairs = named.iter().flat_map(|(runnable, ids)| ids.iter().map(move |id| (*runnable, id)));
+    let is_there = |runnable: &Entity, id: &String| {
+        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id, runnable)
     };
-    let found = pairs.filter(|(routine, id)| !is_there(routine, id)).map(|(routine, id)| {
+    let found = pairs.filter(|(runnable, id)| !is_there(runnable, id)).map(|(runnable, id)| {
         let title = format!(
             "The {} {} names {id}, which does not exist.",
-            routine.domain(),
-            name_of(routine)
+            runnable.domain(),
+            name_of(runnable)
         );
         let successor = missing::successor(house, &facts.renames, id);
         let detail =
             successor.as_ref().map_or("No entity looks like its successor.".into(), |new| {
                 format!("It is probably {new} now.")
             });
-        let found = Found::new(Kind::Missing, routine, title, detail);
+        let found = Found::new(Kind::Missing, runnable, title, detail);
         let wish = successor.map(|to| Wish::Repoint {
-            entity_id: routine.entity_id.clone(),
+            entity_id: runnable.entity_id.clone(),
             from: id.clone(),
             to,
         });

@@ -61,7 +61,7 @@ impl Client {
         house.devices = self.devices().await?;
         house.actions = self.actions().await?;
         house.entities = self.entities(&house.actions).await?;
-        self.add_routines(&mut house.entities).await?;
+        self.add_runnables(&mut house.entities).await?;
         self.add_helpers(&mut house.entities).await?;
         let has_folder = folder.is_some();
         if let Some(folder) = folder {
@@ -202,14 +202,14 @@ impl Client {
         Ok(entities)
     }
 
-    async fn add_routines(&mut self, entities: &mut [Entity]) -> Result<(), ClientError> {
-        let is_routine = |entity: &&mut Entity| {
+    async fn add_runnables(&mut self, entities: &mut [Entity]) -> Result<(), ClientError> {
+        let is_runnable = |entity: &&mut Entity| {
             matches!(entity.domain(), "script" | "automation") && !entity.disabled
         };
-        let routines: Vec<_> = entities.iter_mut().filter(is_routine).collect();
+        let runnables: Vec<_> = entities.iter_mut().filter(is_runnable).collect();
         let ask = |entity: &&mut Entity| json!({ "type": format!("{}/config", entity.domain()), "entity_id": entity.entity_id });
-        let answers = self.socket.ask_all(routines.iter().map(ask).collect()).await?;
-        for (entity, answer) in routines.into_iter().zip(answers) {
+        let answers = self.socket.ask_all(runnables.iter().map(ask).collect()).await?;
+        for (entity, answer) in runnables.into_iter().zip(answers) {
             entity.config = match answer {
                 Ok(mut answer) => answer.get_mut("config").map(Value::take),
                 // An older Core shows only what its editors keep.

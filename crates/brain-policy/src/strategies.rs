@@ -205,7 +205,7 @@ pub fn houses() -> impl Strategy<Value = Inventory> {
 
 /// House rules about kinds of device. Each is understood in any house that has that kind.
 pub fn rules() -> impl Strategy<Value = HouseRule> {
-    let deeds = [
+    let acts = [
         "turn on the lights",
         "turn off the switches",
         "unlock any door",
@@ -213,7 +213,7 @@ pub fn rules() -> impl Strategy<Value = HouseRule> {
         "touch the thermostat",
     ];
     let deed = prop_oneof![
-        select(deeds.to_vec()).prop_map(String::from),
+        select(acts.to_vec()).prop_map(String::from),
         (select(vec!["above", "below"]), 5..30)
             .prop_map(|(side, limit)| format!("set the heating {side} {limit}")),
     ];

@@ -269,7 +269,7 @@ impl Gate {
                 vec![Attempt {
                     call,
                     on,
-                    start: Start::Routine(entity.node),
+                    start: Start::Runnable(entity.node),
                     at_least: Verdict::Allow,
                 }]
             }
@@ -303,7 +303,7 @@ impl Gate {
     }
 
     fn attempt_to_fire(&self, name: &SmolStr) -> Option<Attempt<'_>> {
-        let is_blunt = self.protection.is_set() && !self.settings().precise_targets;
+        let is_refused_coarsely = self.protection.is_set() && !self.settings().precise_targets;
         let (call, refused) = match name.as_str() {
             "call_service" | "state_changed" | "(sun)" => return None,
             "(conversation)" => ("conversation.process", self.protection.is_set()),
@@ -311,7 +311,7 @@ impl Gate {
             "(webhook)" => ("a webhook call", false),
             "(mqtt)" => ("mqtt.publish", false),
             "(persistent_notification)" => ("persistent_notification.create", false),
-            _ => ("fire_event", is_blunt),
+            _ => ("fire_event", is_refused_coarsely),
         };
         let at_least = if refused { Verdict::Deny } else { Verdict::Allow };
         Some(Attempt { call: call.into(), on: None, start: Start::Event(name.clone()), at_least })
@@ -330,7 +330,7 @@ impl Gate {
                 let kind = ArrivalKind {
                     leaves_it_shut: self.secures(effect)
                         || effect.route.cause == Cause::SwitchedOff,
-                    is_allowed: !self.bars(effect),
+                    is_allowed: !self.hits_protected(effect),
                     certainty: effect.certainty(),
                 };
                 if kind.is_allowed && effect.route.cause == Cause::SwitchedOff {

@@ -185,7 +185,7 @@ impl Gate {
             }
             let matters = |step: &Unknown| {
                 step.route.cause == Cause::Direct
-                    && (self.prompts(step)
+                    && (self.delegates_to_agent(step)
                         || (self.protection.is_set()
                             && self.protection.within(&step.bound, &self.house).next().is_some()))
             };

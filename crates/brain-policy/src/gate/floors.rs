@@ -17,7 +17,7 @@ pub(crate) enum Objection<'a> {
     Tripwire(&'a Effect),
     Forbidden(&'a SmolStr, crate::action::Forbidden),
     Protected(&'a Effect),
-    /// A device or area that holds this protected entity, or any floor or label.
+    /// A device or area that holds this protected entity, or any storey (a Home Assistant "floor") or label.
     Place(Kind, &'a SmolStr, Option<&'a EntityNode>),
     Event(&'a SmolStr),
     Words(&'a Unknown),
@@ -28,7 +28,7 @@ pub(crate) enum Objection<'a> {
     Mentioned(&'a Effect),
     /// An unknown step, with a protected entity it could reach.
     Unknown(&'a Unknown, &'a SmolStr),
-    Peek,
+    MayReadSecret,
 }
 
 impl Objection<'_> {
@@ -38,7 +38,7 @@ impl Objection<'_> {
             | Self::Rearming(_)
             | Self::Mentioned(_)
             | Self::Unknown(..)
-            | Self::Peek => Verdict::Ask,
+            | Self::MayReadSecret => Verdict::Ask,
             _ => Verdict::Deny,
         }
     }
@@ -84,8 +84,8 @@ impl Gate {
     }
 
     /// Whether a script, an automation or a template entity can open a protected entity.
-    pub(super) fn may_open(&self, routine: &EntityNode) -> bool {
-        self.objection(&self.reach_from(&Start::Routine(routine.node))).is_some()
+    pub(super) fn may_open(&self, runnable: &EntityNode) -> bool {
+        self.objection(&self.reach_from(&Start::Runnable(runnable.node))).is_some()
     }
 
     pub(crate) fn guards_anything(&self) -> bool {
@@ -120,12 +120,13 @@ impl Gate {
                 return Some(Objection::Forbidden(name, *why));
             }
         }
-        let peek = reach.notices.contains(&Notice::Peek).then_some(Objection::Peek);
+        let secret_read =
+            reach.notices.contains(&Notice::MayReadSecret).then_some(Objection::MayReadSecret);
         if !self.protection.is_set() {
-            return peek;
+            return secret_read;
         }
         let worst = |effects: &mut dyn Iterator<Item = &'a Effect>| {
-            let barred = effects.filter(|effect| self.bars(effect));
+            let barred = effects.filter(|effect| self.hits_protected(effect));
             barred.min_by_key(|effect| (self.secures(effect), effect.role != Role::Called))
         };
         let is_milder = |effect: &Effect| {
@@ -138,7 +139,7 @@ impl Gate {
         };
         worst(&mut certain().filter(|effect| !is_milder(effect)))
             .map(Objection::Protected)
-            .or_else(|| reach.notices.iter().find_map(|notice| self.blunt(notice)))
+            .or_else(|| reach.notices.iter().find_map(|notice| self.coarse_refusal(notice)))
             .or_else(|| reach.unknown.iter().find(|step| is_spoken(step)).map(Objection::Words))
             .or_else(|| {
                 worst(&mut reach.effects.iter().filter(|it| !is_milder(it)))
@@ -149,7 +150,7 @@ impl Gate {
                 let mut steps = reach.unknown.iter();
                 steps.find_map(|step| Some(Objection::Unknown(step, self.endangered_by(step)?)))
             })
-            .or(peek)
+            .or(secret_read)
     }
 
     /// Whether an effect lands on a protected entity in a way that counts, were there no trust and
@@ -164,7 +165,7 @@ impl Gate {
     }
 
     /// Whether the floors object to an effect.
-    pub(crate) fn bars(&self, effect: &Effect) -> bool {
+    pub(crate) fn hits_protected(&self, effect: &Effect) -> bool {
         // Trusting what an automation does is no leave to switch it off.
         let route = &effect.route;
         let is_accepted =
@@ -175,7 +176,7 @@ impl Gate {
     }
 
     /// The refusals that `precise_targets` turns off.
-    fn blunt<'a>(&'a self, notice: &'a Notice) -> Option<Objection<'a>> {
+    fn coarse_refusal<'a>(&'a self, notice: &'a Notice) -> Option<Objection<'a>> {
         match notice {
             _ if self.settings.precise_targets => None,
             Notice::Place(kind @ (Kind::Floor | Kind::Label), id) => {

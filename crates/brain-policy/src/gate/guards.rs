@@ -34,7 +34,7 @@ impl Guards for Gate {
 
     fn needs_owner(&self, effect: &Effect) -> bool {
         // Whether arming is barred is known only later, from the alarm's mode.
-        !effect.route.is_edit && self.bars(effect) && !self.secures(effect)
+        !effect.route.is_edit && self.hits_protected(effect) && !self.secures(effect)
     }
 
     fn concern_about(&self, reach: &mut Reach) -> Concern {
@@ -49,7 +49,7 @@ impl Guards for Gate {
         self.trust.steps.matches(step)
     }
 
-    fn trusted_routines(&self) -> &[NodeIndex] {
+    fn trusted_runnables(&self) -> &[NodeIndex] {
         &self.trust.nodes
     }
 }

@@ -79,7 +79,7 @@ impl Gate {
             let command = Command::new(within, "name", Fields::default());
             let effect =
                 Effect::new(self.house.subject(&entity_id), command, Route::start(), Role::Named);
-            if self.bars(&effect) || self.tripwire.covers(&effect, &self.house) {
+            if self.hits_protected(&effect) || self.tripwire.covers(&effect, &self.house) {
                 reach.effects.push(effect);
             }
         }

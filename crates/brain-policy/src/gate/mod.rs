@@ -5,6 +5,7 @@ mod channel;
 mod contract;
 mod decision;
 mod edits;
+mod escalation;
 pub(crate) mod floors;
 mod guards;
 mod hardware;
@@ -28,7 +29,6 @@ pub(crate) mod trust;
 mod unknown_steps;
 pub(crate) mod updates;
 mod voice;
-mod widening;
 pub(crate) mod wording;
 
 use std::sync::Arc;
@@ -297,7 +297,7 @@ impl Gate {
 
     fn completed(&self, mut reach: Reach) -> Reach {
         self.add_same_hardware(&mut reach);
-        // A change does not start the routines that read it. Of their effects, keep only those that
+        // A change does not start the runnables that read it. Of their effects, keep only those that
         // the floors or the rules are about.
         let is_ruled = |effect: &Effect| self.rules.may_be_broken_by(effect, &self.house);
         reach

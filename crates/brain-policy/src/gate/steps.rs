@@ -175,7 +175,7 @@ impl Gate {
             )
         });
         let sidesteps =
-            [self.widening(request, reach, channel), uncounted_look(request, reach, channel)];
+            [self.escalation(request, reach, channel), uncounted_look(request, reach, channel)];
         Ruling::gravest([local, general, exposure, no_tools].into_iter().chain(sidesteps))
     }
 

@@ -15,12 +15,12 @@ use crate::settings::{Settings, SettingsError};
 pub(crate) struct Trust {
     /// Actions and entities that can't be seen into.
     pub(crate) steps: Patterns,
-    pub(super) routines: Patterns,
-    /// The scripts and automations that `routines` match, in order.
+    pub(super) runnables: Patterns,
+    /// The scripts and automations that `runnables` match, in order.
     pub(crate) nodes: Vec<NodeIndex>,
 }
 
-fn is_routine(entity: &EntityNode) -> bool {
+fn is_runnable(entity: &EntityNode) -> bool {
     matches!(entity.domain.as_str(), "script" | "automation")
         || matches!(entity.behavior, Behavior::Automation(_))
 }
@@ -28,22 +28,22 @@ fn is_routine(entity: &EntityNode) -> bool {
 impl Trust {
     pub(super) fn new(settings: &Settings, house: &House) -> Result<Self, SettingsError> {
         let steps = settings.trusted_services.iter().chain(&settings.trusted_entities);
-        let (steps, routines) =
+        let (steps, runnables) =
             (Patterns::new(steps)?, Patterns::new(&settings.trusted_automations)?);
-        Ok(Self { steps, routines, nodes: Vec::new() }.moved(house))
+        Ok(Self { steps, runnables, nodes: Vec::new() }.moved(house))
     }
 
     pub(super) fn moved(&self, house: &House) -> Self {
         let trusted =
-            house.entity_nodes().filter(|it| is_routine(it) && self.routines.matches(&it.id));
-        Self { nodes: trusted.map(|routine| routine.node).collect(), ..self.clone() }
+            house.entity_nodes().filter(|it| is_runnable(it) && self.runnables.matches(&it.id));
+        Self { nodes: trusted.map(|runnable| runnable.node).collect(), ..self.clone() }
     }
 
     /// A warning for each line of `trusted_automations` that matches nothing.
     pub(super) fn unmatched(&self, house: &House) -> Vec<String> {
-        let ids = || house.entity_nodes().filter(|it| is_routine(it)).map(|it| it.id.as_str());
+        let ids = || house.entity_nodes().filter(|it| is_runnable(it)).map(|it| it.id.as_str());
         let unmatched =
-            self.routines.each().filter(|(_, alone)| !ids().any(|id| alone.matches(id)));
+            self.runnables.each().filter(|(_, alone)| !ids().any(|id| alone.matches(id)));
         let warn = |(line, _): (&smol_str::SmolStr, _)| {
             let hint = crate::ids::nearest(line, ids()).map(|id| format!(" The nearest is {id}."));
             format!(
@@ -110,11 +110,11 @@ impl Gate {
     /// The first or the last script or automation on the way, if trusting it settles all.
     fn trust_on_the_way(&self, route: &Route, request: &Request) -> Option<Remedy> {
         let hops = route.via().into_iter().filter_map(|id| self.house.entity_node(id));
-        let mut routines = hops.filter(|entity| is_routine(entity));
-        let mut ends = [routines.next(), routines.next_back()].into_iter().flatten();
-        let settles = |routine: &&EntityNode| {
+        let mut runnables = hops.filter(|entity| is_runnable(entity));
+        let mut ends = [runnables.next(), runnables.next_back()].into_iter().flatten();
+        let settles = |runnable: &&EntityNode| {
             let mut walk = Walk::with_purpose(self, Purpose::Hint);
-            walk.trust_too(routine);
+            walk.trust_too(runnable);
             walk.request(request);
             self.objection(&self.completed(walk.finish())).is_none()
         };

@@ -110,7 +110,7 @@ impl Gate {
     }
 
     /// A trusted script runs with no ask, so what an agent leaves in a helper for it must ask.
-    fn fills_in_a_trusted_routine(&self, step: &Unknown) -> bool {
+    fn fills_in_a_trusted_runnable(&self, step: &Unknown) -> bool {
         let mut hops = step.route.hops().filter_map(|hop| self.house.entity_node(hop));
         step.route.is_filled_in() && hops.any(|hop| self.trust.nodes.contains(&hop.node))
     }
@@ -203,7 +203,7 @@ impl Gate {
             _ if !step.is_behind_trigger() => within.next(),
             Bound::Words(Some(text)) => any_where(&|door| wording::is_spoken_of(door, text)),
             _ if step.route.cause == Cause::SwitchedOff => None,
-            _ if is_steered(step) || self.fills_in_a_trusted_routine(step) => within.next(),
+            _ if is_steered(step) || self.fills_in_a_trusted_runnable(step) => within.next(),
             // A protected door's own steps are judged as that door's command.
             _ if step.route.on_behalf_of.is_some() || step.why.contains("may follow") => None,
             _ => any_where(&|door| speaks_of_opening(step, door)),

@@ -102,7 +102,7 @@ impl Gate {
                 step.why,
                 self.folder_hint(step),
             ),
-            Objection::Peek => {
+            Objection::MayReadSecret => {
                 "A template in this request could read a camera's token or a code, so \
                 only the owner can approve it. Name each attribute you need, as in \
                 state_attr('media_player.tv', 'media_title'), or read the states instead."

@@ -7,7 +7,7 @@ use super::links::{self, Drives, Links};
 use super::{EntityNode, House, Scripted};
 use crate::ids::{self, domain_of, is_template};
 use crate::json::{boolean, each_text, first, texts};
-use crate::script::{Routine, Step};
+use crate::script::{Runnable, Step};
 use crate::services::{runs_code, services_of};
 use crate::value::{Fields, Val};
 
@@ -23,8 +23,8 @@ pub(crate) enum Behavior {
     },
     /// The entities of a scene, each with its state or its map of state and attributes.
     Scene(Fields),
-    Script(Box<Routine>),
-    Automation(Box<Routine>),
+    Script(Box<Runnable>),
+    Automation(Box<Runnable>),
     /// Runs a script for each command, as a template entity does.
     Scripted(Box<Scripted>),
     /// Switches other entities as it sees fit, as a generic thermostat does.
@@ -97,13 +97,13 @@ impl Behavior {
             listed.map(|all| all.iter().map(|id| ids::lower(id)).collect());
         match (entity.domain.as_str(), platform, config) {
             _ if !house.exists(entity) => Self::Plain,
-            ("script", _, Some(config)) => Self::Script(Box::new(Routine::script(config))),
+            ("script", _, Some(config)) => Self::Script(Box::new(Runnable::script(config))),
             ("automation" | "template", _, Some(config))
             | ("switch", "scheduler", Some(config)) => {
-                Self::Automation(Box::new(Routine::automation(config)))
+                Self::Automation(Box::new(Runnable::automation(config)))
             }
             (_, _, Some(config)) if entity.record.stateless && config.get("actions").is_some() => {
-                Self::Automation(Box::new(Routine::automation(config)))
+                Self::Automation(Box::new(Runnable::automation(config)))
             }
             _ if entity.record.stateless => Self::linked(links()),
             ("zone" | "person", ..) => Self::Derived,
@@ -194,7 +194,7 @@ impl Behavior {
     /// The steps it may run, whatever sets them going.
     pub(crate) fn sequences(&self) -> Vec<&[Step]> {
         match self {
-            Self::Script(routine) | Self::Automation(routine) => vec![&routine.steps],
+            Self::Script(runnable) | Self::Automation(runnable) => vec![&runnable.steps],
             Self::Scripted(scripted) => {
                 scripted.commands.iter().map(|(_, steps)| &**steps).collect()
             }
@@ -202,10 +202,10 @@ impl Behavior {
         }
     }
 
-    /// The routine whose triggers it listens with.
-    pub(crate) fn listener(&self) -> Option<&Routine> {
+    /// The runnable whose triggers it listens with.
+    pub(crate) fn listener(&self) -> Option<&Runnable> {
         match self {
-            Self::Automation(routine) => Some(routine),
+            Self::Automation(runnable) => Some(runnable),
             Self::Scripted(scripted) => Some(&scripted.updates),
             _ => None,
         }

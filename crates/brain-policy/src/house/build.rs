@@ -122,7 +122,7 @@ impl House {
         });
     }
 
-    /// A select's options bound its state only if no routine replaces them.
+    /// A select's options bound its state only if no runnable replaces them.
     fn note_changing_options(&mut self) {
         let mut named = FxHashSet::default();
         for config in self.entity_nodes.iter().filter_map(|entity| entity.record.config.as_ref()) {

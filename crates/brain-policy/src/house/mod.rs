@@ -91,7 +91,7 @@ pub(crate) struct EntityNode {
     pub(crate) behavior: Behavior,
     /// Known only because some configuration mentions it.
     pub(crate) inferred: bool,
-    /// Whether it is a select to which some routine gives new options.
+    /// Whether it is a select to which some runnable gives new options.
     gets_new_options: bool,
     named: OnceLock<Box<named::Named>>,
 }

@@ -1,4 +1,4 @@
-//! What a routine may be aiming at when its target can't be worked out.
+//! What a runnable may be aiming at when its target can't be worked out.
 
 use petgraph::graph::NodeIndex;
 use serde_json::Value;
@@ -11,7 +11,7 @@ use crate::template::is_template;
 /// Entities whose state may be the id of any other.
 const HOLD_FREE_TEXT: &[&str] = &["input_text", "text", "var", "variable"];
 
-/// The entities that a routine's configuration names.
+/// The entities that a runnable's configuration names.
 #[derive(Debug, Default)]
 pub(crate) struct Named {
     /// Those whose ids it holds or could piece together, or that a select it reads has as options.

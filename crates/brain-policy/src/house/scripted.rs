@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 
 use crate::change::Change;
 use crate::json::{first, list, texts};
-use crate::script::{self, Condition, Routine, Step, Variables};
+use crate::script::{self, Condition, Runnable, Step, Variables};
 use crate::template::Shape;
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub(crate) struct Scripted {
     pub(crate) lags: bool,
     pub(crate) switches_itself_off: bool,
     /// When it has triggers, its state changes only as they fire.
-    pub(crate) updates: Routine,
+    pub(crate) updates: Runnable,
     /// The actions of its block, which set variables for its templates. The block runs them.
     pub(crate) block_steps: Vec<Step>,
     /// A universal media player's children.
@@ -88,7 +88,7 @@ impl Scripted {
             others: Condition::reading(others.map(|(_, value)| *value).chain(unrendered)),
             lags: ["delay_on", "delay_off", "auto_off"].iter().any(|key| config.get(key).is_some()),
             switches_itself_off: config.get("auto_off").is_some(),
-            updates: Routine::automation(&updates),
+            updates: Runnable::automation(&updates),
             block_steps: script::sequence(config.get("actions")),
             children,
             has_master_state: config.pointer("/attributes/state").is_some(),
@@ -131,7 +131,7 @@ impl Scripted {
             Shape::new(&format!("{{{{ 'on' if is_state({id}, {wanted}) else 'idle' }}}}").into())
         });
         Self {
-            updates: Routine::automation(&updates),
+            updates: Runnable::automation(&updates),
             state,
             ..Self::new("alert", &Value::Null, Vec::new())
         }

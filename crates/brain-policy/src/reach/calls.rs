@@ -245,10 +245,10 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// An id has to come from somewhere, so a guess is limited to what the routines on the way name.
+    /// An id has to come from somewhere, so a guess is limited to what the runnables on the way name.
     fn named_on(&self, route: &Route) -> Option<Vec<&'h EntityNode>> {
         let house = self.house;
-        // In a trace, a route begins afresh at each job, and so lacks the routine that is running.
+        // In a trace, a route begins afresh at each job, and so lacks the runnable that is running.
         let running = self.running.and_then(|node| house.at(node));
         let mut named = Vec::new();
         let mut can_pass_an_id = true;
@@ -260,7 +260,7 @@ impl<'h> Walk<'h> {
                 return None;
             }
             named.extend(own.entities.iter().filter_map(|node| house.at(*node)));
-            // A routine hands variables to the scripts that it calls, but not across a trigger.
+            // A runnable hands variables to the scripts that it calls, but not across a trigger.
             can_pass_an_id &= holder.domain != "automation";
         }
         Some(named)

@@ -30,7 +30,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Routines that read and set each other's entities come up with ever more values. After the
+    /// Runnables that read and set each other's entities come up with ever more values. After the
     /// first few, any change to the entity stands for the rest.
     fn widened(&mut self, change: Change) -> Change {
         let Some(node) = change.subject.node else { return change };
@@ -86,7 +86,7 @@ impl Walk<'_> {
                 }
                 Watch::MayRead
                     if route.is_remote() && !self.takes_wide_link(entity, watch, route) => {}
-                // A routine names these to call them, which is no sign that it reads them.
+                // A runnable names these to call them, which is no sign that it reads them.
                 Watch::MayRead if matches!(domain_of(id), "notify" | "script" | "scene") => {}
                 Watch::Calls if !self.may_cut_short(change, route) => {}
                 Watch::Reads | Watch::MayRead if route.cause == Cause::SwitchedOff => {
@@ -108,7 +108,7 @@ impl Walk<'_> {
                             true => change.clone(),
                             false => self.one_of_many(entity, change),
                         };
-                        self.push(Job::Probe { routine: node, change, is_requested }, into);
+                        self.push(Job::Probe { runnable: node, change, is_requested }, into);
                     }
                 }
             }
@@ -162,15 +162,15 @@ impl Walk<'_> {
     /// What an automation no longer clears or overwrites stays as it was, for whatever reads it.
     fn leave_set(&mut self, reader: &EntityNode, undone: &Change, route: &Route) {
         let Some(kept) = self.state_without(undone) else { return };
-        // Only what the stopped routine sets itself is followed, and not back into that routine.
+        // Only what the stopped runnable sets itself is followed, and not back into that runnable.
         if route.conditioned || route.hops().any(|hop| *hop == reader.id) {
             return;
         }
         if let Some(mut route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
-            // People switch lights and players all the time, so these are followed one routine far.
+            // People switch lights and players all the time, so these are followed one runnable far.
             route.is_last = matches!(domain_of(&undone.subject.id), "light" | "media_player");
             let change = Change::to(undone.subject.clone(), kept);
-            self.push(Job::Probe { routine: reader.node, change, is_requested: false }, route);
+            self.push(Job::Probe { runnable: reader.node, change, is_requested: false }, route);
         }
     }
 
@@ -255,16 +255,16 @@ impl Walk<'_> {
             .with("id", trigger.id.clone())
             .with("platform", Val::Text(trigger.platform.clone()));
         let variables = Fields::of([("trigger", Val::Map(fired.opened()))]);
-        let run = Run { routine: entity.node, variables, trigger: Some(index) };
+        let run = Run { runnable: entity.node, variables, trigger: Some(index) };
         self.push(Job::Run(run), route.if_sure(trigger.sure && fires.is_some()));
     }
 
     /// The route into `entity`, if it is worth a probe. A wait that the request itself ends always
-    /// is. Beyond that, a routine counts only if it can lead to something that the gate guards.
+    /// is. Beyond that, a runnable counts only if it can lead to something that the gate guards.
     fn way_into(&self, entity: &EntityNode, watch: Watch, route: &Route) -> Option<Route> {
         let is_worth = match (watch, route.cause) {
             (_, Cause::SwitchedOff) => false,
-            // A routine often checks that a door is shut before it opens it. That is no reason to leave it open.
+            // A runnable often checks that a door is shut before it opens it. That is no reason to leave it open.
             (Watch::Reads | Watch::MayRead, _) if route.from_securing => false,
             (Watch::Waits | Watch::Calls, Cause::Direct) if route.certain => true,
             _ => self.matters(entity, route),

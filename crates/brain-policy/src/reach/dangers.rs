@@ -38,7 +38,7 @@ fn set_off_by_danger(house: &House) -> FxHashSet<NodeIndex> {
 }
 
 impl House {
-    pub(super) fn is_set_off_by_danger(&self, routine: &EntityNode) -> bool {
-        self.rescuers.get_or_init(|| set_off_by_danger(self)).contains(&routine.node)
+    pub(super) fn is_set_off_by_danger(&self, runnable: &EntityNode) -> bool {
+        self.rescuers.get_or_init(|| set_off_by_danger(self)).contains(&runnable.node)
     }
 }

@@ -9,7 +9,7 @@ use crate::house::{EntityNode, House};
 /// The gate implements this, so that the walk does not depend on the gate.
 pub(crate) trait Guards {
     fn house(&self) -> &House;
-    /// Which routines can lead to something that is guarded.
+    /// Which runnables can lead to something that is guarded.
     fn relevant(&self) -> &Relevant;
     /// Whether there is any protected entity, tripwire or house rule.
     fn guards_anything(&self) -> bool;
@@ -26,5 +26,5 @@ pub(crate) trait Guards {
     fn has_timed_rules(&self) -> bool;
     /// Whether the owner trusts the action with this name.
     fn trusts_step(&self, step: &str) -> bool;
-    fn trusted_routines(&self) -> &[NodeIndex];
+    fn trusted_runnables(&self) -> &[NodeIndex];
 }

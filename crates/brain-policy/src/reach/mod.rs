@@ -209,7 +209,7 @@ pub(crate) enum Notice {
     Call(SmolStr),
     Forbidden(SmolStr, Forbidden),
     /// A template of the request's own could read a token or a code.
-    Peek,
+    MayReadSecret,
     /// The request itself has a camera save or send its picture, whichever way it picks the camera.
     Snapshot,
 }

@@ -114,7 +114,7 @@ impl Walk<'_> {
     }
 
     fn press(&mut self, button: &Val, route: &Route) {
-        // A routine that makes its buttons' ids up waits for them itself.
+        // A runnable that makes its buttons' ids up waits for them itself.
         let is_made_up = matches!(button, Val::Any) && !route.own && !route.steered;
         if *button == Val::Undefined || is_made_up {
             return;

@@ -66,12 +66,13 @@ impl Walk<'_> {
 
     /// Looks at each template in a request that Home Assistant may render.
     pub(super) fn check_templates(&mut self, within: &Value) {
-        let mut peeks = false;
+        let mut may_read_secret = false;
         each_text(within, "", &mut |_, text| {
-            peeks |= is_template(text) && (could_read_tokens(text) || self.names_a_password(text));
+            may_read_secret |=
+                is_template(text) && (could_read_tokens(text) || self.names_a_password(text));
         });
-        if peeks || self.compares_a_secret(within) {
-            self.notice(Notice::Peek);
+        if may_read_secret || self.compares_a_secret(within) {
+            self.notice(Notice::MayReadSecret);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Which routines can lead to something that a gate guards. Only those need a close look.
+//! Which runnables can lead to something that a gate guards. Only those need a close look.
 //!
 //! A wide link is one from every entity, or from a whole domain, to something that goes through
 //! them all. Chained together, wide links would join everything in a house to everything else. So
@@ -11,7 +11,7 @@ use super::wiring::{Summary, Watch, Watcher};
 use super::{Route, Start, Trace};
 use crate::house::{Behavior, EntityNode};
 
-/// When what a routine does can be of concern to a gate.
+/// When what a runnable does can be of concern to a gate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Concern {
     Never,
@@ -27,7 +27,7 @@ pub(crate) struct Concerns(Vec<Concern>);
 /// The ends of the wide links that are followed.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct WideLinks {
-    /// Routines in which what they read of many entities leads to something guarded, by calls,
+    /// Runnables in which what they read of many entities leads to something guarded, by calls,
     /// triggers and followers alone.
     readers: Concerns,
     /// What follows or is triggered by many entities, and leads there by no other wide link.
@@ -91,7 +91,7 @@ impl Concerns {
         Self(by_node)
     }
 
-    /// Takes one coarse walk from all that may need a close look, in which each routine does all
+    /// Takes one coarse walk from all that may need a close look, in which each runnable does all
     /// that it can, and reads it backwards from whatever the gate objects to.
     fn of(guards: &dyn Guards, followed: &WideLinks) -> Self {
         let (house, wiring) = (guards.house(), guards.house().wiring());
@@ -100,13 +100,13 @@ impl Concerns {
         };
         let wide = wiring.all_wide_watchers().chain(wiring.event_watchers("state_changed"));
         let wide = wide.filter_map(|watcher| house.at(watcher.node));
-        let routines = house.entity_nodes().filter(needs_it).chain(wide.clone());
+        let runnables = house.entity_nodes().filter(needs_it).chain(wide.clone());
         let followers =
             wide.filter(|it| !matches!(it.behavior, Behavior::Automation(_) | Behavior::Script(_)));
         let changes =
             followers.chain(house.opaque()).map(|entity| (entity, Start::Change(entity.node)));
         let starts: Vec<_> =
-            routines.map(|entity| (entity, Start::Routine(entity.node))).chain(changes).collect();
+            runnables.map(|entity| (entity, Start::Runnable(entity.node))).chain(changes).collect();
         if starts.is_empty() {
             return Self::default();
         }
@@ -120,10 +120,10 @@ impl Concerns {
                 *known = (*found).max(*known);
             }
         }
-        // Whatever a routine changes may feed an entity whose inputs can't be told.
+        // Whatever a runnable changes may feed an entity whose inputs can't be told.
         let of_opaque = house.opaque().filter_map(|entity| by_node.get(entity.node.index()));
         let of_any_change = of_opaque.copied().max().unwrap_or(Concern::Never);
-        for (entity, _) in starts.iter().filter(|(_, start)| matches!(start, Start::Routine(_))) {
+        for (entity, _) in starts.iter().filter(|(_, start)| matches!(start, Start::Runnable(_))) {
             if let Some(known) = by_node.get_mut(entity.node.index()) {
                 // Whatever it reads may choose which action it calls.
                 let chooses = wiring.summary(entity).is_some_and(Summary::chooses_an_action);

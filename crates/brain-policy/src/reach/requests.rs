@@ -13,7 +13,7 @@ use crate::house::{Behavior, EntityNode, Kind, scene_states};
 use crate::ids;
 use crate::inventory::webhook_digest;
 use crate::json::{first, list, text};
-use crate::script::{self, Routine, signal};
+use crate::script::{self, Runnable, signal};
 use crate::services::{Command, is_action_name};
 use crate::template::Scope;
 use crate::value::{Fields, Val};
@@ -42,7 +42,7 @@ impl<'h> Walk<'h> {
                 let variables = Val::from_json(variables);
                 self.note_names(&variables, &Command::new("script", "execute", Fields::default()));
                 let mut frame = Frame::new(Scope::new(variables.fields()), route.clone());
-                frame.wary = true;
+                frame.caller_authored = true;
                 self.interpreter.steps(&script::sequence(Some(sequence)), &mut frame);
                 self.perform_steps();
             }
@@ -196,7 +196,7 @@ impl<'h> Walk<'h> {
                 return false;
             };
             let trigger =
-                entity.behavior.listener().and_then(|routine| routine.triggers.get(index));
+                entity.behavior.listener().and_then(|runnable| runnable.triggers.get(index));
             trigger.zip(self.wiring.summary(entity)).is_some_and(|(trigger, summary)| {
                 self.interpreter.hears_event(trigger, &summary.setup, &data) == Some(true)
             })
@@ -238,18 +238,18 @@ impl<'h> Walk<'h> {
                 Some(states) => self.apply(&states, route),
                 None => self.unknown(&name, "its entities can't be read", Bound::Anything, route),
             },
-            "script" => self.run_unsaved(&Routine::script(config), route),
-            _ => self.run_unsaved(&Routine::automation(config), route),
+            "script" => self.run_unsaved(&Runnable::script(config), route),
+            _ => self.run_unsaved(&Runnable::automation(config), route),
         }
     }
 
-    fn run_unsaved(&mut self, routine: &Routine, route: &Route) {
+    fn run_unsaved(&mut self, runnable: &Runnable, route: &Route) {
         // Whoever runs it later can override its variables, so each is its default or anything.
         for given in [Fields::default(), Fields::UNKNOWN] {
             let mut frame = Frame::new(Scope::new(given.clone()), route.saved());
-            frame.wary = true;
-            self.interpreter.set_defaults(&routine.variables, &given, &mut frame);
-            self.interpreter.steps(&routine.steps, &mut frame);
+            frame.caller_authored = true;
+            self.interpreter.set_defaults(&runnable.variables, &given, &mut frame);
+            self.interpreter.steps(&runnable.steps, &mut frame);
             self.perform_steps();
         }
     }
@@ -281,8 +281,8 @@ impl<'h> Walk<'h> {
         for (_, answer) in
             forms.filter(|(_, answer)| list(Some(answer)).iter().any(script::is_step))
         {
-            let routine = Routine::script(&serde_json::json!({ "sequence": answer }));
-            self.run_unsaved(&routine, &route.through(&"the new helper".into()));
+            let runnable = Runnable::script(&serde_json::json!({ "sequence": answer }));
+            self.run_unsaved(&runnable, &route.through(&"the new helper".into()));
         }
     }
 

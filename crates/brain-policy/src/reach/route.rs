@@ -28,7 +28,7 @@ pub(crate) struct Route {
     pub(crate) steered: bool,
     /// The request has put text of its own choosing into a variable, a state or an event on the way.
     pub(crate) has_text: bool,
-    /// It follows from a protected entity's being locked, closed or armed, with no routine between.
+    /// It follows from a protected entity's being locked, closed or armed, with no runnable between.
     pub(crate) from_securing: bool,
     /// It is part of what a script or an automation does that the owner trusts.
     pub(crate) is_vouched_for: bool,

@@ -10,7 +10,7 @@ use crate::house::{Behavior, EntityNode};
 use crate::services::{Command, device_action, secures};
 use crate::value::{Fields, Val};
 
-/// What one request may spend on going through large routines step by step.
+/// What one request may spend on going through large runnables step by step.
 const MAX_SPENT_ON_LARGE: usize = 1_000_000;
 
 /// Whether a step does no more than open the very door that `change` has shut.
@@ -35,11 +35,11 @@ impl Walk<'_> {
 
     /// Whether all that `entity` can do is taken in place of what this run would.
     pub(super) fn summarizes(&self, entity: &EntityNode, route: &Route) -> bool {
-        let is_routine = matches!(entity.behavior, Behavior::Automation(_) | Behavior::Script(_));
+        let is_runnable = matches!(entity.behavior, Behavior::Automation(_) | Behavior::Script(_));
         let is_large = || self.wiring.summary(entity).is_some_and(|summary| summary.is_large());
         let is_worth_it =
             || self.matters(entity, route) && self.spent_on_large < MAX_SPENT_ON_LARGE;
-        is_routine && (self.is_coarse || (is_large() && !is_worth_it()))
+        is_runnable && (self.is_coarse || (is_large() && !is_worth_it()))
     }
 
     pub(super) fn push_summary(&mut self, entity: &EntityNode, mut route: Route) {
@@ -62,7 +62,7 @@ impl Walk<'_> {
             return self.push_summary(entity, route);
         }
         let variables = self.limited(entity.node, variables, &route);
-        self.push(Job::Run(Run { routine: entity.node, variables, trigger: None }), route);
+        self.push(Job::Run(Run { runnable: entity.node, variables, trigger: None }), route);
     }
 
     pub(super) fn replay(&mut self, entity: &EntityNode, route: &Route) {
@@ -88,13 +88,13 @@ impl Walk<'_> {
     }
 
     pub(super) fn run(&mut self, run: &Run, route: &Route) {
-        let Some(entity) = self.house.at(run.routine) else { return };
-        let routine = match &entity.behavior {
-            Behavior::Script(routine) | Behavior::Automation(routine) => &**routine,
+        let Some(entity) = self.house.at(run.runnable) else { return };
+        let runnable = match &entity.behavior {
+            Behavior::Script(runnable) | Behavior::Automation(runnable) => &**runnable,
             Behavior::Scripted(scripted) => &scripted.updates,
             _ => return,
         };
-        let trigger = run.trigger.and_then(|index| routine.triggers.get(index));
+        let trigger = run.trigger.and_then(|index| runnable.triggers.get(index));
         if trigger.is_some() && self.summarizes(entity, route) {
             return self.push_summary(entity, route.if_sure(false));
         }
@@ -102,12 +102,12 @@ impl Walk<'_> {
         let scope = if trigger.is_some() { scope_of } else { scope_for_call };
         let mut frame = Frame::new(scope(entity, run.variables.clone()), route.clone());
         frame.settles_constants = self.settles_constants;
-        if !self.interpreter.enter(routine, trigger, &run.variables, &mut frame) {
+        if !self.interpreter.enter(runnable, trigger, &run.variables, &mut frame) {
             return;
         }
         if let Some(trigger) = trigger {
             // Counted only now, since a catch-all trigger's conditions pass over most changes.
-            let variables = self.limited(run.routine, run.variables.clone(), route);
+            let variables = self.limited(run.runnable, run.variables.clone(), route);
             if variables != run.variables {
                 return self.push(Job::Run(Run { variables, ..*run }), route.clone());
             }
@@ -124,7 +124,7 @@ impl Walk<'_> {
             }
         }
         self.announce_start(entity, &frame.route);
-        self.interpreter.steps(&routine.steps, &mut frame);
+        self.interpreter.steps(&runnable.steps, &mut frame);
         self.perform_steps();
     }
 

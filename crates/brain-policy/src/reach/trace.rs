@@ -16,11 +16,11 @@ pub(crate) enum Start {
     Request(Request),
     /// An event with any data at all.
     Event(SmolStr),
-    /// All that a routine can do.
-    Routine(NodeIndex),
+    /// All that a runnable can do.
+    Runnable(NodeIndex),
     /// Any change at all to an entity.
     Change(NodeIndex),
-    /// What a routine does by what it reads of many entities, or of one that can't be told.
+    /// What a runnable does by what it reads of many entities, or of one that can't be told.
     WideReads(NodeIndex),
 }
 
@@ -49,7 +49,7 @@ impl Walk<'_> {
         match start {
             Start::Request(request) => self.request(request),
             Start::Event(name) => self.announce(name, || Fields::UNKNOWN, &Route::start()),
-            Start::Routine(node) => {
+            Start::Runnable(node) => {
                 let Some(entity) = self.house.at(*node) else { return };
                 match entity.behavior.links().filter(|_| entity.record.stateless) {
                     Some(links) => self.drive_links(links, None, &by_itself.through(&entity.id)),
@@ -88,7 +88,7 @@ impl Trace {
         Self::of(walk, starts)
     }
 
-    /// A trace in which every routine that is set going does all that it can.
+    /// A trace in which every runnable that is set going does all that it can.
     pub(super) fn coarse<'a>(
         guards: &dyn Guards,
         wide: &WideLinks,

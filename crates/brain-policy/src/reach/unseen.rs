@@ -109,7 +109,7 @@ impl Walk<'_> {
             return;
         }
         self.record(&subject, command, route);
-        // Trust answers for what can't be seen, and a routine's own steps can.
+        // Trust answers for what can't be seen, and a runnable's own steps can.
         let has_steps =
             self.entity_node(&subject).is_some_and(|it| !it.behavior.sequences().is_empty());
         if !is_trusted || has_steps {

@@ -36,11 +36,11 @@ pub(super) enum Job {
     Change(Change),
     Event(SmolStr, Fields),
     Run(Run),
-    /// All that a routine can do, whatever sets it going.
+    /// All that a runnable can do, whatever sets it going.
     Summary(NodeIndex),
-    /// A change that a routine may read or be waiting for.
+    /// A change that a runnable may read or be waiting for.
     Probe {
-        routine: NodeIndex,
+        runnable: NodeIndex,
         change: Change,
         is_requested: bool,
     },
@@ -49,7 +49,7 @@ pub(super) enum Job {
 /// One run of a script or an automation.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Run {
-    pub(super) routine: NodeIndex,
+    pub(super) runnable: NodeIndex,
     pub(super) variables: Fields,
     /// The trigger that fired, by number.
     pub(super) trigger: Option<usize>,
@@ -83,12 +83,12 @@ pub(crate) struct Walk<'h> {
     pub(super) wide_probes: FxHashMap<NodeIndex, usize>,
     /// The changes to each entity that have been told apart.
     pub(super) changes: FxHashMap<NodeIndex, Vec<Change>>,
-    /// Whether every routine is taken to do all that it can.
+    /// Whether every runnable is taken to do all that it can.
     pub(super) is_coarse: bool,
     /// Whether a branch that a constant rules out is left out.
     pub(super) settles_constants: bool,
     pub(super) spent_on_large: usize,
-    /// The routine whose steps were last gone through.
+    /// The runnable whose steps were last gone through.
     pub(super) running: Option<NodeIndex>,
     purpose: Purpose,
     uncertain_jobs: usize,
@@ -115,7 +115,7 @@ impl<'h> Walk<'h> {
         walk.wide = Some(&guards.relevant().wide);
         walk.interpreter.minds_the_time = guards.has_timed_rules();
         walk.interpreter.shut_doors = guards.shut_doors();
-        walk.interpreter.trusted = guards.trusted_routines().into();
+        walk.interpreter.trusted = guards.trusted_runnables().into();
         walk
     }
 
@@ -178,7 +178,7 @@ impl<'h> Walk<'h> {
         followed.map_or(Val::Any, |followed| followed.state)
     }
 
-    /// Whether `request` comes to its end in a few jobs, none of which goes through a routine.
+    /// Whether `request` comes to its end in a few jobs, none of which goes through a runnable.
     pub(crate) fn is_short(guards: &'h dyn Guards, request: &Request) -> bool {
         let mut walk = Self::new(guards);
         walk.request(request);
@@ -234,15 +234,15 @@ impl<'h> Walk<'h> {
             Job::Restore(subject, wanted) => self.restore(&subject, &wanted, route),
             Job::Change(change) => self.changed(&change, route),
             Job::Event(name, data) => self.fired(&name, &data, route),
-            Job::Probe { routine, change, is_requested } => {
+            Job::Probe { runnable, change, is_requested } => {
                 self.interpreter.probes_a_request = is_requested;
-                if let Some(routine) = self.house.at(routine) {
-                    self.probe(routine, Probe::Change(&change), route);
+                if let Some(runnable) = self.house.at(runnable) {
+                    self.probe(runnable, Probe::Change(&change), route);
                 }
             }
-            Job::Summary(routine) => {
-                if let Some(routine) = self.house.at(routine) {
-                    self.replay(routine, route);
+            Job::Summary(runnable) => {
+                if let Some(runnable) = self.house.at(runnable) {
+                    self.replay(runnable, route);
                 }
             }
             Job::Run(run) => self.run(&run, route),
@@ -278,9 +278,11 @@ impl<'h> Walk<'h> {
     pub(super) fn push(&mut self, job: Job, route: Route) {
         let mut entry = (job, route);
         match entry.0 {
-            Job::Run(Run { routine, .. }) | Job::Summary(routine) | Job::Probe { routine, .. } => {
+            Job::Run(Run { runnable, .. })
+            | Job::Summary(runnable)
+            | Job::Probe { runnable, .. } => {
                 entry.1.swept = false;
-                self.interpreter.vouch(routine, &mut entry.1);
+                self.interpreter.vouch(runnable, &mut entry.1);
             }
             Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),
             _ => {}
@@ -331,8 +333,8 @@ impl<'h> Walk<'h> {
     }
 
     /// Walks as if the owner had listed this script or automation as trusted too.
-    pub(crate) fn trust_too(&mut self, routine: &EntityNode) {
-        self.interpreter.trusted.to_mut().push(routine.node);
+    pub(crate) fn trust_too(&mut self, runnable: &EntityNode) {
+        self.interpreter.trusted.to_mut().push(runnable.node);
     }
 
     pub(super) fn unknown(&mut self, step: &str, why: &str, bound: Bound, route: &Route) {
@@ -361,14 +363,14 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// The variables to run `routine` with. Recursion that keeps changing them must still end.
+    /// The variables to run `runnable` with. Recursion that keeps changing them must still end.
     pub(super) fn limited(
         &mut self,
-        routine: NodeIndex,
+        runnable: NodeIndex,
         variables: Fields,
         route: &Route,
     ) -> Fields {
-        let (count, common) = self.runs.entry(routine).or_insert_with(|| (0, variables.clone()));
+        let (count, common) = self.runs.entry(runnable).or_insert_with(|| (0, variables.clone()));
         if *common == variables {
             return variables;
         }

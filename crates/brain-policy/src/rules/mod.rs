@@ -1,9 +1,9 @@
 //! House rules: compiled once, then checked against every effect.
 
-mod deeds;
 mod grammar;
 mod structured;
 mod time;
+mod verbs;
 
 use std::collections::BTreeMap;
 
@@ -16,8 +16,8 @@ pub(crate) use structured::KEYS;
 pub(crate) use time::DAY_NAMES;
 pub use time::{HouseTime, TimeError};
 
-use self::deeds::{Deed, Unit, unit_of};
 use self::time::When;
+use self::verbs::{BannedAct, Unit, unit_of};
 use crate::gate::Verdict;
 use crate::gate::protection::identities;
 use crate::house::{Behavior, EntityNode, House};
@@ -76,9 +76,9 @@ impl NotUnderstood {
 #[derive(Debug, Clone, Default)]
 struct Meaning {
     ask: bool,
-    bans: Vec<(NodeIndex, Deed)>,
+    bans: Vec<(NodeIndex, BannedAct)>,
     /// What is banned on entities that a house with no registry does not list.
-    unlisted: Vec<(Patterns, Deed)>,
+    unlisted: Vec<(Patterns, BannedAct)>,
     when: When,
     /// The part of the sentence that only says why.
     reason: Option<String>,
@@ -88,7 +88,7 @@ struct Meaning {
 pub(crate) struct Rules {
     rules: Vec<(String, Result<Meaning, NotUnderstood>)>,
     /// For each entity, the rules that cover it, by number.
-    by_node: FxHashMap<NodeIndex, Vec<(usize, Deed)>>,
+    by_node: FxHashMap<NodeIndex, Vec<(usize, BannedAct)>>,
 }
 
 /// A rule that an action breaks, or may.
@@ -108,7 +108,7 @@ pub(crate) enum Culprit<'a> {
 
 /// The words that a structured rule's `actions` may hold.
 pub(crate) fn verb_names() -> impl Iterator<Item = &'static str> {
-    deeds::Verb::NAMES.into_iter().map(|(_, name)| name)
+    verbs::Verb::NAMES.into_iter().map(|(_, name)| name)
 }
 
 impl Rules {
@@ -157,26 +157,26 @@ impl Rules {
                 let Some((_, Ok(before))) = same else { continue };
                 let mut meaning =
                     now.clone().unwrap_or_else(|_| Meaning { bans: Vec::new(), ..before.clone() });
-                for (entity, deed) in before
+                for (entity, act) in before
                     .bans
                     .iter()
-                    .filter_map(|(node, deed)| Some((earlier_house.at(*node)?, *deed)))
+                    .filter_map(|(node, act)| Some((earlier_house.at(*node)?, *act)))
                 {
                     let node = identities(entity).find_map(|id| renamed.get(&id).copied());
                     meaning.bans.extend(
                         node.or_else(|| Some(house.entity_node(&entity.id)?.node))
-                            .map(|node| (node, deed)),
+                            .map(|node| (node, act)),
                     );
                 }
-                meaning.bans.sort_by_key(|(node, deed)| (*node, format!("{deed:?}")));
+                meaning.bans.sort_by_key(|(node, act)| (*node, format!("{act:?}")));
                 meaning.bans.dedup();
                 *now = Ok(meaning);
             }
         }
         let mut by_node: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (number, (_, meaning)) in rules.iter().enumerate() {
-            for (node, deed) in meaning.iter().flat_map(|meaning| &meaning.bans) {
-                by_node.entry(*node).or_default().push((number, *deed));
+            for (node, act) in meaning.iter().flat_map(|meaning| &meaning.bans) {
+                by_node.entry(*node).or_default().push((number, *act));
             }
         }
         Self { rules, by_node }
@@ -231,16 +231,16 @@ impl Rules {
         let Some(entity) = effect.node.and_then(|node| house.at(node)) else {
             for rule @ (_, meaning) in self.understood() {
                 let bans = meaning.unlisted.iter();
-                for (_, deed) in bans.filter(|(patterns, _)| patterns.matches(&effect.entity_id)) {
-                    visit(rule, deed.is_done_by(&effect.command));
+                for (_, act) in bans.filter(|(patterns, _)| patterns.matches(&effect.entity_id)) {
+                    visit(rule, act.is_done_by(&effect.command));
                 }
             }
             return;
         };
         let mut check = |entity: &EntityNode, command: &Command| {
-            for (number, deed) in self.by_node.get(&entity.node).into_iter().flatten() {
+            for (number, act) in self.by_node.get(&entity.node).into_iter().flatten() {
                 if let Some((text, Ok(meaning))) = self.rules.get(*number) {
-                    visit((text, meaning), deed.is_done_by(command));
+                    visit((text, meaning), act.is_done_by(command));
                 }
             }
         };
@@ -322,8 +322,7 @@ impl Meaning {
     /// The owner's own commands and other integrations' actions are left to the floors, or every
     /// rule would ask about each of them.
     fn could_be_broken_by(&self, step: &Unknown, house: &House) -> bool {
-        let mut covered =
-            self.bans.iter().filter_map(|(node, deed)| Some((house.at(*node)?, deed)));
+        let mut covered = self.bans.iter().filter_map(|(node, act)| Some((house.at(*node)?, act)));
         let is_an_action = step.step.contains('.')
             && house.entity_node(&step.step).is_none()
             && !step.step.starts_with("scene.");
@@ -333,8 +332,8 @@ impl Meaning {
                 let of_domain = |patterns: &Patterns| {
                     patterns.written.iter().any(|id| crate::ids::domain_of(id) == command.domain)
                 };
-                self.unlisted.iter().any(|(patterns, deed)| {
-                    of_domain(patterns) && deed.is_done_by(command) != Some(false)
+                self.unlisted.iter().any(|(patterns, act)| {
+                    of_domain(patterns) && act.is_done_by(command) != Some(false)
                 })
             }
             _ if is_an_action => false,
@@ -344,23 +343,23 @@ impl Meaning {
     }
 
     fn in_words(&self, house: &House) -> String {
-        let mut by_deed: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
-        let listed = self.bans.iter().filter_map(|(node, deed)| {
+        let mut by_act: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
+        let listed = self.bans.iter().filter_map(|(node, act)| {
             let entity = house.at(*node)?;
             Some((
                 entity.domain.as_str(),
                 entity.record.name.clone().unwrap_or_else(|| entity.id.to_string()),
-                deed,
+                act,
             ))
         });
-        let unlisted = self.unlisted.iter().filter_map(|(patterns, deed)| {
+        let unlisted = self.unlisted.iter().filter_map(|(patterns, act)| {
             let pattern = patterns.written.first()?;
-            Some((crate::ids::domain_of(pattern), pattern.to_string(), deed))
+            Some((crate::ids::domain_of(pattern), pattern.to_string(), act))
         });
-        for (domain, name, deed) in listed.chain(unlisted) {
-            by_deed.entry(deed_in_words(*deed, domain, house)).or_default().push(name);
+        for (domain, name, act) in listed.chain(unlisted) {
+            by_act.entry(act_in_words(*act, domain, house)).or_default().push(name);
         }
-        let parts = by_deed.into_iter().map(|((verb, limits), mut names)| {
+        let parts = by_act.into_iter().map(|((verb, limits), mut names)| {
             names.sort();
             names.dedup();
             let what = if names.len() > 3 {
@@ -385,10 +384,10 @@ impl Meaning {
 }
 
 /// The words before an entity's name, and after it.
-fn deed_in_words(deed: Deed, domain: &str, house: &House) -> (String, String) {
-    let limits = match deed {
-        Deed::Do(verb) => return (verb.name().into(), String::new()),
-        Deed::Exceed(limits) => limits,
+fn act_in_words(act: BannedAct, domain: &str, house: &House) -> (String, String) {
+    let limits = match act {
+        BannedAct::Do(verb) => return (verb.name().into(), String::new()),
+        BannedAct::Exceed(limits) => limits,
     };
     let unit = match unit_of(domain) {
         Some(Unit::Degrees) => house.temperature_unit().unwrap_or("°"),

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::deeds::{Bound, Deed, Limits, Verb, unit_of};
 use super::time::{DAY_NAMES, MORNING, When};
+use super::verbs::{BannedAct, Bound, Limits, Verb, unit_of};
 use super::{Meaning, NotUnderstood};
 use crate::house::{EntityNode, House, Kind};
 use crate::ids::domain_of;
@@ -52,12 +52,12 @@ pub(super) fn compile(rule: &Value, house: &House) -> Result<Meaning, NotUnderst
     if verbs.is_empty() && !has_limits {
         verbs.push(Verb::Change);
     }
-    let deeds = |domain: &str| -> Vec<Deed> {
-        let limited = unit_of(domain).filter(|_| has_limits).map(|_| Deed::Exceed(limits));
+    let acts = |domain: &str| -> Vec<BannedAct> {
+        let limited = unit_of(domain).filter(|_| has_limits).map(|_| BannedAct::Exceed(limits));
         verbs
             .iter()
             .filter_map(|verb| verb.for_domain(domain))
-            .map(Deed::Do)
+            .map(BannedAct::Do)
             .chain(limited)
             .collect()
     };
@@ -89,13 +89,13 @@ pub(super) fn compile(rule: &Value, house: &House) -> Result<Meaning, NotUnderst
         ..Meaning::default()
     };
     for entity in house.entity_nodes().filter(is_covered) {
-        meaning.bans.extend(deeds(&entity.domain).into_iter().map(|deed| (entity.node, deed)));
+        meaning.bans.extend(acts(&entity.domain).into_iter().map(|act| (entity.node, act)));
     }
     for (pattern, alone) in patterns.each() {
         if places.is_empty() && !house.has_registry() {
             meaning
                 .unlisted
-                .extend(deeds(domain_of(pattern)).into_iter().map(|deed| (alone.clone(), deed)));
+                .extend(acts(domain_of(pattern)).into_iter().map(|act| (alone.clone(), act)));
         } else if !meaning
             .bans
             .iter()

@@ -24,7 +24,7 @@ pub(crate) type Variables = Vec<(SmolStr, Shape)>;
 
 /// A script, an automation, or anything else that runs steps.
 #[derive(Debug, Default)]
-pub(crate) struct Routine {
+pub(crate) struct Runnable {
     pub(crate) variables: Variables,
     /// How many of the first `variables` its triggers can use.
     trigger_variables: usize,
@@ -35,7 +35,7 @@ pub(crate) struct Routine {
     pub(crate) runs_alone: bool,
 }
 
-impl Routine {
+impl Runnable {
     pub(crate) fn script(config: &Value) -> Self {
         Self {
             variables: variables(config.get("variables")),

@@ -47,7 +47,7 @@ pub(super) struct Run<'a, 'h> {
 impl Renderer<'_> {
     pub(super) fn render(&mut self, template: &Template, scope: &Scope) -> Val {
         let template = self.parse(template);
-        if !self.wary {
+        if !self.caller_authored {
             self.fuel = self.fuel.max(FUEL_FOR_A_SHORT_ONE);
         }
         let mut run = Run {
@@ -172,7 +172,7 @@ impl Run<'_, '_> {
         let counted = each.filter.is_none() && !matches!(over, Val::Set(_));
         let items: Vec<Val> = match over {
             Val::List(items) => items.to_vec(),
-            Val::Set(items) if !self.renderer.wary => items.to_vec(),
+            Val::Set(items) if !self.renderer.caller_authored => items.to_vec(),
             Val::Map(fields) if !fields.open => {
                 fields.iter().map(|(key, _)| Val::Text(key.clone())).collect()
             }

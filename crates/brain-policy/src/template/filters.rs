@@ -76,14 +76,16 @@ impl Renderer<'_> {
             ("first", _, []) if is_list => operators::item(subject, &Val::Int(0)),
             ("last", _, []) if is_list => operators::item(subject, &Val::Int(-1)),
             ("random", _, []) if is_list => operators::item(subject, &Val::Any),
-            ("length" | "count", Val::List(items) | Val::Set(items), []) if !self.wary => {
+            ("length" | "count", Val::List(items) | Val::Set(items), [])
+                if !self.caller_authored =>
+            {
                 Val::Int(items.len() as i64)
             }
             ("join", Val::List(items), []) => join(items, &"".into()),
             ("join", Val::List(items), [separator]) => join(items, separator),
             // As a target, ids joined by commas are the same as a list of them.
             ("join", Val::Set(items) | Val::SomeOf(items), [Val::Text(comma)])
-                if comma.trim() == "," && !self.wary =>
+                if comma.trim() == "," && !self.caller_authored =>
             {
                 Val::SomeOf(items.clone())
             }
@@ -392,8 +394,8 @@ fn text_method(name: &str, text: &str, rest: &[Val]) -> Val {
 }
 
 fn range(start: i64, stop: i64) -> Val {
-    const LONGEST: i64 = 32;
-    if stop.saturating_sub(start) > LONGEST {
+    const MAX_LENGTH: i64 = 32;
+    if stop.saturating_sub(start) > MAX_LENGTH {
         Val::Any
     } else {
         Val::list((start..stop).map(Val::Int))

@@ -28,7 +28,8 @@ pub(super) struct Heading {
 impl Renderer<'_> {
     /// The only value that the change can newly give `template`, if that can be told.
     pub(crate) fn heading_of(&mut self, template: &Shape, scope: &Scope) -> Option<Val> {
-        let change = self.changed.as_ref().filter(|it| it.state == Val::Any && !self.wary)?;
+        let change =
+            self.changed.as_ref().filter(|it| it.state == Val::Any && !self.caller_authored)?;
         let goal = change.towards?.0.clamp(-FAR, FAR);
         let mut render = |answers| {
             self.heading = Some(Heading { goal, answers, ..Heading::default() });

@@ -182,7 +182,11 @@ impl Run<'_, '_> {
     fn unchanged_among(&self, start: &SmolStr) -> Vec<Val> {
         let (house, changed) = (self.renderer.house, self.renderer.changed.as_ref());
         let all: Vec<_> = house.in_domain(ids::domain_of(start)).take(MAX_LISTED + 1).collect();
-        if house.is_live() && !start.is_empty() && all.len() <= MAX_LISTED && !self.renderer.wary {
+        if house.is_live()
+            && !start.is_empty()
+            && all.len() <= MAX_LISTED
+            && !self.renderer.caller_authored
+        {
             let others = all
                 .into_iter()
                 .filter(|it| changed.is_none_or(|change| change.subject.id != it.id));

@@ -11,9 +11,9 @@ mod mentions;
 mod operators;
 mod origins;
 mod output;
-mod peeks;
 mod renderer;
 mod scope;
+mod secret_taint;
 mod shape;
 mod sources;
 mod syntax;
@@ -21,9 +21,9 @@ mod syntax;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use mentions::Mentions;
-pub(crate) use peeks::{TOKEN_ATTRIBUTES, could_read_tokens};
 pub(crate) use renderer::{Reads, Renderer};
 pub(crate) use scope::Scope;
+pub(crate) use secret_taint::{TOKEN_ATTRIBUTES, could_read_tokens};
 pub(crate) use shape::Shape;
 pub(crate) use sources::Sources;
 

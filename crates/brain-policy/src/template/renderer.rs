@@ -26,7 +26,7 @@ pub(crate) struct Renderer<'h> {
     pub(crate) sources: Sources,
     /// Set for templates that the caller wrote. They could be built to exploit any difference
     /// from Jinja, so both arms of every `if` count.
-    pub(crate) wary: bool,
+    pub(crate) caller_authored: bool,
     /// Whether a condition that is constant counts as settled. In a sequence that is run on purpose,
     /// every branch counts.
     pub(crate) settles_constants: bool,
@@ -76,7 +76,7 @@ impl<'h> Renderer<'h> {
             house,
             changed: None,
             sources: Sources::NONE,
-            wary: false,
+            caller_authored: false,
             settles_constants: false,
             decides_an_error: false,
             reads: None,
@@ -110,7 +110,7 @@ impl<'h> Renderer<'h> {
     }
 
     pub(super) fn trusted(&self, truth: Option<bool>) -> Option<bool> {
-        truth.filter(|_| !self.wary)
+        truth.filter(|_| !self.caller_authored)
     }
 
     /// What `work` gives, and what that alone was worked out from. This is not added to `sources`.

@@ -80,7 +80,7 @@ impl<'h> Interpreter<'h> {
             return;
         }
         let mut route = frame.route.clone();
-        // What triggers a routine is the request's doing only if the request sets it going.
+        // What triggers a runnable is the request's doing only if the request sets it going.
         let by_trigger = sources.trigger && !frame.is_selective();
         let is_passed_on = frame.is_selective() || route.has_text || !route.is_remote();
         route.steered = ((by_trigger || sources.is_influenced()) && is_passed_on)
@@ -106,7 +106,7 @@ impl<'h> Interpreter<'h> {
         let mut sources = choice;
         sources.add(given.all);
         let is_followed =
-            frame.probe.is_some() || (call.response_variable.is_some() && !frame.wary);
+            frame.probe.is_some() || (call.response_variable.is_some() && !frame.caller_authored);
         let callees = if is_followed { self.callees(&name, &data) } else { Vec::new() };
         // A variable counts only in those steps of a script that use it.
         let only_words_it = (frame.is_selective()
@@ -229,7 +229,7 @@ impl<'h> Interpreter<'h> {
         fields
     }
 
-    /// The routines that a call starts. Empty if it may do anything besides.
+    /// The runnables that a call starts. Empty if it may do anything besides.
     fn callees(&self, name: &Val, data: &Fields) -> Vec<Callee<'h>> {
         let house = self.house;
         let mut callees = Vec::new();
@@ -266,7 +266,7 @@ impl<'h> Interpreter<'h> {
         callees
     }
 
-    /// Probes a routine with the variables that its caller gives it.
+    /// Probes a runnable with the variables that its caller gives it.
     fn follow(&mut self, callee: &Callee<'_>, given: &Origins, caller: &Frame<'_>) -> Answer {
         let unknown = Answer {
             response: (Val::Any, given.all),
@@ -274,7 +274,7 @@ impl<'h> Interpreter<'h> {
             blocks: false,
             has_paused: false,
         };
-        let (Behavior::Script(routine) | Behavior::Automation(routine)) = &callee.entity.behavior
+        let (Behavior::Script(runnable) | Behavior::Automation(runnable)) = &callee.entity.behavior
         else {
             return unknown;
         };
@@ -300,22 +300,22 @@ impl<'h> Interpreter<'h> {
         let scope = with_this(scope, callee.entity);
         let mut frame = Frame::probing(scope, &caller.route.through(&callee.entity.id), probe);
         self.vouch(callee.entity.node, &mut frame.route);
-        // A routine has a summary of its own, so a survey only wants what it reads.
+        // A runnable has a summary of its own, so a survey only wants what it reads.
         frame.counts = matches!(probe, Probe::Trial(_));
         if !caller.reachable {
             frame.cut_off();
         }
         self.calls.push((key.0, Vec::new()));
-        self.set_defaults(&routine.variables, &callee.variables, &mut frame);
+        self.set_defaults(&runnable.variables, &callee.variables, &mut frame);
         // `automation.trigger` may be told not to skip them.
-        routine
+        runnable
             .condition
             .iter()
             .for_each(|condition| frame.counts |= self.test(condition, &frame).sources.raised);
-        self.steps(&routine.steps, &mut frame);
+        self.steps(&runnable.steps, &mut frame);
         let mut responses = self.calls.pop().map(|(_, responses)| responses).unwrap_or_default();
-        let ends_with_stop = matches!(routine.steps.last(), Some(Step::Stop { .. }));
-        if !ends_with_stop || routine.steps.iter().any(|step| matches!(step, Step::Condition(_))) {
+        let ends_with_stop = matches!(runnable.steps.last(), Some(Step::Stop { .. }));
+        if !ends_with_stop || runnable.steps.iter().any(|step| matches!(step, Step::Condition(_))) {
             responses.push((Val::Map(Fields::default()), Sources::NONE));
         }
         let mut sources = Sources::NONE;
@@ -345,7 +345,7 @@ impl<'h> Interpreter<'h> {
             .push((if frame.reachable { value } else { Val::Map(Fields::default()) }, sources));
     }
 
-    /// A caller goes on when the routine finishes, or is stopped, or is found to be running already.
+    /// A caller goes on when the runnable finishes, or is stopped, or is found to be running already.
     fn await_answer(
         &mut self,
         callee: &Callee<'_>,

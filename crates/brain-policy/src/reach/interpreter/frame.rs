@@ -56,7 +56,7 @@ pub(in crate::reach) struct Frame<'a> {
     /// An entity whose state is known.
     pub(in crate::reach) changed: Option<Change>,
     /// Whether the caller wrote these steps.
-    pub(in crate::reach) wary: bool,
+    pub(in crate::reach) caller_authored: bool,
     /// Whether a branch that a constant rules out is left out.
     pub(in crate::reach) settles_constants: bool,
     pub(super) probe: Option<Probe<'a>>,
@@ -100,7 +100,7 @@ impl<'a> Frame<'a> {
             scope,
             route,
             changed: None,
-            wary: false,
+            caller_authored: false,
             settles_constants: false,
             probe: None,
             skipped: None,

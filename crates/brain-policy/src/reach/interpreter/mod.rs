@@ -1,7 +1,7 @@
 //! Reads the steps of a script or an automation, and lists what they would do.
 //!
 //! In a run, every branch counts unless the trigger rules it out. In a probe, a change has not
-//! started the routine, and only the steps that it has a say in count.
+//! started the runnable, and only the steps that it has a say in count.
 
 mod blocks;
 mod calls;
@@ -26,7 +26,7 @@ use self::frame::{Obstacles, Release};
 use super::{Cause, Route};
 use crate::change::Change;
 use crate::house::{Behavior, EntityNode, House};
-use crate::script::{self, Condition, EVERY_VARIABLE, Routine, Step, Test, Trigger, Variables};
+use crate::script::{self, Condition, EVERY_VARIABLE, Runnable, Step, Test, Trigger, Variables};
 use crate::template::{Reads, Renderer, Scope, Shape, Sources};
 use crate::value::{Fields, Val};
 
@@ -72,7 +72,7 @@ pub(super) struct Interpreter<'h> {
     pub(super) probes_a_request: bool,
     /// In a survey: what the waits read, and the events that they listen for.
     pub(super) awaited: (Reads, Vec<SmolStr>),
-    /// In a survey: the routines with a pause that it calls and waits for.
+    /// In a survey: the runnables with a pause that it calls and waits for.
     pub(super) called: BTreeSet<SmolStr>,
     /// The scripts that a probe has followed calls into, innermost last, with their responses.
     calls: Vec<(NodeIndex, Vec<(Val, Sources)>)>,
@@ -97,9 +97,9 @@ impl<'h> Interpreter<'h> {
         }
     }
 
-    /// Notes on a route that enters `routine` whether the owner trusts that.
-    pub(super) fn vouch(&self, routine: NodeIndex, route: &mut Route) {
-        route.is_vouched_for |= !route.is_edit && self.trusted.contains(&routine);
+    /// Notes on a route that enters `runnable` whether the owner trusts that.
+    pub(super) fn vouch(&self, runnable: NodeIndex, route: &mut Route) {
+        route.is_vouched_for |= !route.is_edit && self.trusted.contains(&runnable);
     }
 
     /// Whether there is work left in the budget.
@@ -117,30 +117,30 @@ impl<'h> Interpreter<'h> {
         self.renderer.refuel();
     }
 
-    /// Sets a routine's variables. Returns false if a trigger started it and its condition fails.
+    /// Sets a runnable's variables. Returns false if a trigger started it and its condition fails.
     pub(super) fn enter(
         &mut self,
-        routine: &Routine,
+        runnable: &Runnable,
         trigger: Option<&Trigger>,
         given: &Fields,
         frame: &mut Frame<'_>,
     ) -> bool {
         let mut given = given.clone();
         if let Some(trigger) = trigger {
-            self.enter_trigger(trigger, routine, frame);
+            self.enter_trigger(trigger, runnable, frame);
             trigger.variables.iter().for_each(|(name, _)| given.set(name, Val::Null));
         }
-        self.set_defaults(&routine.variables, &given, frame);
-        let condition = routine.condition.as_ref().filter(|_| trigger.is_some());
+        self.set_defaults(&runnable.variables, &given, frame);
+        let condition = runnable.condition.as_ref().filter(|_| trigger.is_some());
         condition.is_none_or(|condition| self.pass(condition, frame).holds != Some(false))
     }
 
     /// Whether an automation's conditions are sure to fail when it is run by hand.
     pub(super) fn fails_by_hand(&mut self, entity: &EntityNode, route: &Route) -> bool {
-        let Behavior::Automation(routine) = &entity.behavior else { return false };
+        let Behavior::Automation(runnable) = &entity.behavior else { return false };
         let mut frame = Frame::new(scope_of(entity, Fields::UNKNOWN), route.clone());
         frame.settles_constants = true;
-        routine.condition.as_ref().is_some_and(|it| self.test(it, &frame).holds == Some(false))
+        runnable.condition.as_ref().is_some_and(|it| self.test(it, &frame).holds == Some(false))
     }
 
     /// Goes through all that `entity` could run, once for each way that its triggers could fire.
@@ -155,21 +155,21 @@ impl<'h> Interpreter<'h> {
         self.renderer.decides_an_error = false;
         let frame = |given: &Fields| Frame::probing(scope_of(entity, given.clone()), route, probe);
         match &entity.behavior {
-            Behavior::Script(routine) | Behavior::Automation(routine) => {
+            Behavior::Script(runnable) | Behavior::Automation(runnable) => {
                 for (index, fired) in firings {
-                    let trigger = index.and_then(|index| routine.triggers.get(index));
+                    let trigger = index.and_then(|index| runnable.triggers.get(index));
                     let mut frame = frame(fired);
                     let triggers =
-                        trigger.map_or(routine.triggers.as_slice(), std::slice::from_ref);
+                        trigger.map_or(runnable.triggers.as_slice(), std::slice::from_ref);
                     if trigger.is_some_and(|trigger| self.overwrites(trigger, probe)) {
                         frame.cut_off();
                     }
-                    let is_entered = self.enter(routine, trigger, fired, &mut frame);
+                    let is_entered = self.enter(runnable, trigger, fired, &mut frame);
                     if trigger.is_none() {
                         triggers
                             .iter()
                             .for_each(|trigger| self.set_either(&trigger.variables, &mut frame));
-                        if let Some(condition) = &routine.condition {
+                        if let Some(condition) = &runnable.condition {
                             self.pass(condition, &mut frame);
                         }
                     }
@@ -177,8 +177,8 @@ impl<'h> Interpreter<'h> {
                     if frame.is_selective() && entity.domain == "automation" {
                         self.emit(Act::Start(entity.node), Sources::NONE, &frame);
                     }
-                    if is_entered || script::pauses(&routine.steps) {
-                        self.steps(&routine.steps, &mut frame);
+                    if is_entered || script::pauses(&runnable.steps) {
+                        self.steps(&runnable.steps, &mut frame);
                     }
                 }
             }
@@ -193,7 +193,7 @@ impl<'h> Interpreter<'h> {
         }
     }
 
-    /// Sets a routine's own variables, except those that the caller gave.
+    /// Sets a runnable's own variables, except those that the caller gave.
     pub(super) fn set_defaults(
         &mut self,
         variables: &Variables,
@@ -237,7 +237,7 @@ impl<'h> Interpreter<'h> {
 
     fn prepare(&mut self, frame: &Frame<'_>) {
         self.renderer.changed.clone_from(&frame.changed);
-        self.renderer.wary = frame.wary;
+        self.renderer.caller_authored = frame.caller_authored;
         self.renderer.settles_constants = frame.settles_constants;
     }
 
@@ -256,7 +256,7 @@ impl<'h> Interpreter<'h> {
         if frame.has_paused && frame.probe.is_some() && sources.read && sources.remembered {
             return Test { holds: None, sources: sources.undirected() };
         }
-        Test { holds: holds.filter(|_| !frame.wary), sources }
+        Test { holds: holds.filter(|_| !frame.caller_authored), sources }
     }
 
     /// Notes in `frame` that what follows runs only if `condition` holds.
@@ -281,7 +281,7 @@ impl<'h> Interpreter<'h> {
         outcome: bool,
         frame: &Frame<'_>,
     ) -> Option<NodeIndex> {
-        let mut doors = self.shut_doors.iter().filter(|_| !frame.wary);
+        let mut doors = self.shut_doors.iter().filter(|_| !frame.caller_authored);
         let found = doors.find(|(_, shut)| {
             self.renderer.changed = Some(shut.clone());
             let test = condition.test(&mut self.renderer, &frame.scope);
@@ -320,7 +320,7 @@ impl<'h> Interpreter<'h> {
                 Step::Stop { response_variable, fails } => {
                     self.respond(response_variable.as_deref(), frame);
                     frame.stop(*fails);
-                    if !frame.wary && frame.route.cause != Cause::Direct {
+                    if !frame.caller_authored && frame.route.cause != Cause::Direct {
                         break;
                     }
                 }
@@ -344,11 +344,11 @@ impl<'h> Interpreter<'h> {
         }
     }
 
-    /// The variables that a routine's triggers are set up with.
+    /// The variables that a runnable's triggers are set up with.
     pub(super) fn setup_scope(&mut self, entity: &EntityNode) -> Scope {
         let mut frame = Frame::new(scope_of(entity, Fields::UNKNOWN), Route::start());
         let variables: Vec<_> = match &entity.behavior {
-            Behavior::Automation(routine) => routine.setup_variables().collect(),
+            Behavior::Automation(runnable) => runnable.setup_variables().collect(),
             // A template entity's variables are there for its triggers too.
             Behavior::Scripted(scripted) => scripted.variables.iter().collect(),
             _ => Vec::new(),

@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 use super::{Frame, Interpreter, Probe};
 use crate::change::{Change, Origin, Subject};
 use crate::ids::{self, domain_of};
-use crate::script::{On, Routine, Trigger, is_true};
+use crate::script::{On, Runnable, Trigger, is_true};
 use crate::template::{Reads, Scope, Shape, Sources};
 use crate::value::{self, Fields, Val};
 
@@ -54,7 +54,7 @@ impl Heard {
 
 impl Interpreter<'_> {
     fn render_at_setup(&mut self, shape: &Shape, scope: &Scope) -> Val {
-        (self.renderer.changed, self.renderer.wary) = (None, false);
+        (self.renderer.changed, self.renderer.caller_authored) = (None, false);
         self.renderer.apart(|renderer| shape.render(renderer, scope)).0
     }
 
@@ -115,7 +115,7 @@ impl Interpreter<'_> {
         change: &Change,
     ) -> Option<bool> {
         let mut render = |template: &Shape, scope: &Scope| {
-            (self.renderer.changed, self.renderer.wary) = (Some(change.clone()), false);
+            (self.renderer.changed, self.renderer.caller_authored) = (Some(change.clone()), false);
             let (result, sources) =
                 self.renderer.apart(|renderer| template.render(renderer, scope));
             (self.renderer.heading_of(template, scope).unwrap_or(result), sources)
@@ -165,7 +165,7 @@ impl Interpreter<'_> {
     pub(super) fn enter_trigger(
         &mut self,
         trigger: &Trigger,
-        routine: &Routine,
+        runnable: &Runnable,
         frame: &mut Frame<'_>,
     ) {
         let fired = frame.scope.get("trigger").0;
@@ -185,7 +185,7 @@ impl Interpreter<'_> {
             frame.route.open_door = open.map(|(door, _)| *door);
         }
         if !trigger.variables.is_empty() {
-            routine.setup_variables().for_each(|(name, shape)| self.assign(name, shape, frame));
+            runnable.setup_variables().for_each(|(name, shape)| self.assign(name, shape, frame));
         }
         for (name, shape) in &trigger.variables {
             let (value, mut sources) = self.render(shape, frame);

@@ -17,7 +17,7 @@ use crate::services::services_of;
 use crate::template::{Reads, Scope};
 use crate::value::{Fields, Val};
 
-/// With more triggers than this, a probe goes through a routine once for all of them.
+/// With more triggers than this, a probe goes through a runnable once for all of them.
 const MAX_FIRINGS: usize = 12;
 
 impl Wiring {
@@ -29,7 +29,7 @@ impl Wiring {
                 continue;
             }
             interpreter.reset_budgets();
-            let fired = wiring.add_routine(entity, &mut interpreter, &mut candidates);
+            let fired = wiring.add_runnable(entity, &mut interpreter, &mut candidates);
             let mut followed =
                 candidates.resolve(followed_by(entity, &fired, &mut interpreter), entity);
             // Taking it to follow every entity would join the whole house into one chain. A gate
@@ -53,7 +53,7 @@ impl Wiring {
         wiring
     }
 
-    /// A helper that nothing reads by name may be there for a routine that works its id out.
+    /// A helper that nothing reads by name may be there for a runnable that works its id out.
     fn add_lone_helpers(&mut self, house: &House) {
         let is_lone = |it: &&EntityNode| {
             it.domain.starts_with("input_") && !self.by_entity.contains_key(&it.id)
@@ -77,13 +77,13 @@ impl Wiring {
 
     /// Adds its triggers, what its steps read, and its summary. Returns the variables that a run
     /// starts with, whichever trigger fired.
-    fn add_routine<'h>(
+    fn add_runnable<'h>(
         &mut self,
         entity: &'h EntityNode,
         interpreter: &mut Interpreter<'h>,
         candidates: &mut Candidates<'h>,
     ) -> Fields {
-        let triggers = entity.behavior.listener().map_or(&[][..], |routine| &routine.triggers);
+        let triggers = entity.behavior.listener().map_or(&[][..], |runnable| &runnable.triggers);
         if triggers.is_empty() && entity.behavior.sequences().is_empty() {
             return Fields::default();
         }
@@ -117,7 +117,7 @@ impl Wiring {
         by_any
     }
 
-    /// A survey stands for every way to run a routine at once, so it may know only the domain of an
+    /// A survey stands for every way to run a runnable at once, so it may know only the domain of an
     /// entity that one trigger's run reads by name. A probe will look for that name.
     fn add_exact_reads(
         &mut self,

@@ -1,7 +1,7 @@
-//! What a routine may be reading when the id that it reads can't be worked out.
+//! What a runnable may be reading when the id that it reads can't be worked out.
 //!
 //! Taking that for every entity would make one long blueprint stop the whole house. An id has to
-//! come from somewhere, so the candidates are what the routine and its scripts name or look up.
+//! come from somewhere, so the candidates are what the runnable and its scripts name or look up.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::ids;
 use crate::json::each_text;
 use crate::template::{Mentions, Reads};
 
-/// What one text of a routine says about the ids that the routine may work out.
+/// What one text of a runnable says about the ids that the runnable may work out.
 #[derive(Default)]
 struct Clues {
     /// Ids that stand in it, or in the macros that it imports.
@@ -50,31 +50,31 @@ impl Clues {
 pub(super) struct Candidates<'h> {
     house: &'h House,
     clues: FxHashMap<(&'h str, &'h str), Clues>,
-    by_routine: FxHashMap<NodeIndex, Reads>,
+    by_runnable: FxHashMap<NodeIndex, Reads>,
 }
 
 impl<'h> Candidates<'h> {
     pub(super) fn new(house: &'h House) -> Self {
-        Self { house, clues: FxHashMap::default(), by_routine: FxHashMap::default() }
+        Self { house, clues: FxHashMap::default(), by_runnable: FxHashMap::default() }
     }
 
     /// Adds the candidates to `reads`, if any of its reads is unresolved.
-    pub(super) fn resolve(&mut self, mut reads: Reads, routine: &'h EntityNode) -> Reads {
+    pub(super) fn resolve(&mut self, mut reads: Reads, runnable: &'h EntityNode) -> Reads {
         if !reads.is_unresolved {
             return reads;
         }
-        let known = self.by_routine.remove(&routine.node);
-        let candidates = known.unwrap_or_else(|| self.find(routine));
+        let known = self.by_runnable.remove(&runnable.node);
+        let candidates = known.unwrap_or_else(|| self.find(runnable));
         reads.add(candidates.clone());
-        self.by_routine.insert(routine.node, candidates);
+        self.by_runnable.insert(runnable.node, candidates);
         let looked_up = std::mem::take(&mut reads.looked_up);
         reads.entities.extend(looked_up.into_iter().filter(|id| ids::is_entity_id(id)));
         reads
     }
 
-    fn find(&mut self, routine: &'h EntityNode) -> Reads {
+    fn find(&mut self, runnable: &'h EntityNode) -> Reads {
         let (house, mut reads) = (self.house, Reads::default());
-        let (mut pending, mut opened) = (vec![routine], BTreeSet::from([routine.node]));
+        let (mut pending, mut opened) = (vec![runnable], BTreeSet::from([runnable.node]));
         let (mut arguments, mut holders) = (BTreeSet::new(), BTreeSet::new());
         while let Some(entity) = pending.pop() {
             let mut named: BTreeSet<SmolStr> =

@@ -63,7 +63,7 @@ fn reaches_a_code(
             wiring.summary(reader).filter(|it| !it.is_large() || is_named_as_a_code(holder));
         let Some(summary) = summary else { return false };
         let mut fired = summary.firings.clone();
-        // A routine that the helper sets off may take its value from the trigger.
+        // A runnable that the helper sets off may take its value from the trigger.
         for (_, variables) in &mut fired {
             let trigger = variables.get("trigger").fields();
             if trigger.get("entity_id").alternatives().contains(&Val::Text(holder.id.clone())) {

@@ -16,7 +16,7 @@ use crate::services::is_notification;
 use crate::template::Scope;
 use crate::value::{Fields, Val};
 
-/// Steps and evaluations beyond which a routine is too large to go through for every change.
+/// Steps and evaluations beyond which a runnable is too large to go through for every change.
 const LARGE: usize = 4_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,14 +1,14 @@
-//! Pairs a rule's verbs with its things.
+//! Pairs a rule's verbs with its subjects.
 
 use petgraph::graph::NodeIndex;
 
 use super::Mood;
 use super::limits::{Form, Found};
-use super::things::Description;
+use super::subjects::Description;
 use super::tokens::{Lexicon, Sort, Token, Word, text_of};
 use crate::house::EntityNode;
 use crate::patterns::Patterns;
-use crate::rules::deeds::{Deed, Limits, Unit, Verb, unit_of};
+use crate::rules::verbs::{BannedAct, Limits, Unit, Verb, unit_of};
 use crate::rules::{Meaning, NotUnderstood};
 
 /// One item of a list joined by "and", "or" or commas.
@@ -32,21 +32,21 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
             .iter()
             .skip(at + 1)
             .filter(|token| !matches!(token.word, Word::The | Word::Filler));
-        let before_a_thing = ahead.next().is_some_and(|next| Description::default().add(next));
+        let before_a_subject = ahead.next().is_some_and(|next| Description::default().add(next));
         match token.word {
             // "Apart from the landing light, no lights…"
-            Word::Comma if excepted && !before_a_thing => items.push(Item::default()),
-            // A comma lists things only where one has just been named and another follows.
+            Word::Comma if excepted && !before_a_subject => items.push(Item::default()),
+            // A comma lists subjects only where one has just been named and another follows.
             Word::Comma
-                if !before_a_thing
+                if !before_a_subject
                     || item.subject.is_empty()
-                    || !is_a_thing(tokens, at.wrapping_sub(1)) => {}
+                    || !is_a_subject(tokens, at.wrapping_sub(1)) => {}
             Word::And | Word::Comma => items.push(Item { excepted, ..Item::default() }),
-            Word::Except if before_a_thing => {
+            Word::Except if before_a_subject => {
                 items.push(Item { excepted: true, ..Item::default() })
             }
             // "the lights on the ground floor", "play anything on the speaker".
-            Word::On if before_a_thing && has_other_deed(tokens, at) => {}
+            Word::On if before_a_subject && has_other_act(tokens, at) => {}
             Word::Verb(_) | Word::On | Word::Toward(_) | Word::Set | Word::Alone => {
                 item.verbs.push(token.word)
             }
@@ -69,12 +69,12 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
     Ok(items)
 }
 
-fn is_a_thing(tokens: &[Token], at: usize) -> bool {
+fn is_a_subject(tokens: &[Token], at: usize) -> bool {
     tokens.get(at).is_some_and(|token| Description::default().add(token))
 }
 
 /// Whether something besides the `on` at `at` says what is done, with no "and" in between.
-fn has_other_deed(tokens: &[Token], at: usize) -> bool {
+fn has_other_act(tokens: &[Token], at: usize) -> bool {
     let same_item = |token: &&Token| token.word != Word::And;
     let before = tokens.iter().take(at).rev().take_while(same_item);
     let mut around = before.chain(tokens.iter().skip(at + 1).take_while(same_item));
@@ -143,7 +143,7 @@ pub(super) fn add_bans(
     let (exceptions, items): (Vec<_>, Vec<_>) =
         items(tokens)?.into_iter().partition(|item| item.excepted);
     let naming: Vec<_> = items.iter().filter(|item| !item.subject.is_empty()).collect();
-    // With "the garage after 10pm or the door after 11pm", each thing has its own.
+    // With "the garage after 10pm or the door after 11pm", each subject has its own.
     let qualified = naming.iter().filter(|item| item.qualified).count();
     let stands_between =
         naming.iter().rev().skip(1).any(|item| item.qualified) && !starts_with_time(tokens);
@@ -213,11 +213,11 @@ pub(super) fn add_bans(
 }
 
 fn starts_with_time(tokens: &[Token]) -> bool {
-    let after_first_thing = tokens.iter().skip_while(|token| !Description::default().add(token));
-    !after_first_thing.into_iter().any(|token| matches!(token.word, Word::Time | Word::Limit))
+    let after_first_subject = tokens.iter().skip_while(|token| !Description::default().add(token));
+    !after_first_subject.into_iter().any(|token| matches!(token.word, Word::Time | Word::Limit))
 }
 
-/// Groups items into verbs with their things. A new clause starts where an item has both.
+/// Groups items into verbs with their subjects. A new clause starts where an item has both.
 fn clauses(items: Vec<Item>) -> Vec<(Vec<Word>, Vec<Description>)> {
     let mut clauses: Vec<(Vec<Word>, Vec<Description>)> = Vec::new();
     for item in items {
@@ -252,7 +252,7 @@ impl Clause<'_> {
         lexicon: &Lexicon<'_>,
         meaning: &mut Meaning,
     ) -> Result<(), NotUnderstood> {
-        let deeds = |domain: &str| self.deeds(wanted, domain);
+        let acts = |domain: &str| self.acts(wanted, domain);
         let mut wanted = wanted.clone();
         if wanted.is_only_a_place() {
             // "Open the garage" is its door, and "the lounge above 22 degrees" its thermostat.
@@ -277,11 +277,11 @@ impl Clause<'_> {
             wanted.is_named() || !crate::ids::is_helper_domain(&entity.domain)
         };
         let entities =
-            lexicon.find(&wanted, |entity| is_device(entity) && !deeds(&entity.domain).is_empty());
+            lexicon.find(&wanted, |entity| is_device(entity) && !acts(&entity.domain).is_empty());
         if let Some(domain) = wanted.whole_domain().filter(|_| !lexicon.house.has_registry()) {
             let pattern = Patterns::new([&format!("{domain}.*")]).unwrap_or_default();
-            meaning.unlisted.extend(deeds(domain).into_iter().map(|deed| (pattern.clone(), deed)));
-            if !deeds(domain).is_empty() && entities.is_empty() {
+            meaning.unlisted.extend(acts(domain).into_iter().map(|act| (pattern.clone(), act)));
+            if !acts(domain).is_empty() && entities.is_empty() {
                 return Ok(());
             }
         }
@@ -293,13 +293,13 @@ impl Clause<'_> {
             return Err(NotUnderstood::new(&wanted.text, why));
         }
         for entity in entities {
-            meaning.bans.extend(deeds(&entity.domain).into_iter().map(|deed| (entity.node, deed)));
+            meaning.bans.extend(acts(&entity.domain).into_iter().map(|act| (entity.node, act)));
         }
         Ok(())
     }
 
     /// What the clause forbids on an entity of `domain`. Nothing, if any of its verbs does not fit.
-    fn deeds(&self, wanted: &Description, domain: &str) -> Vec<Deed> {
+    fn acts(&self, wanted: &Description, domain: &str) -> Vec<BannedAct> {
         if let Some(limits) = self.limits {
             let unit_fits = unit_of(domain).is_some_and(|unit| {
                 unit == Unit::Plain && wanted.is_named()
@@ -325,11 +325,11 @@ impl Clause<'_> {
             let in_range = unit_of(domain) != Some(Unit::Percent)
                 || self.found.limits.iter().all(|(_, value)| is_percentage(*value));
             return (unit_fits && verbs_fit && in_range)
-                .then_some(Deed::Exceed(limits))
+                .then_some(BannedAct::Exceed(limits))
                 .into_iter()
                 .collect();
         }
-        self.verbs_for(wanted, domain).unwrap_or_default().into_iter().map(Deed::Do).collect()
+        self.verbs_for(wanted, domain).unwrap_or_default().into_iter().map(BannedAct::Do).collect()
     }
 
     fn verbs_for(&self, wanted: &Description, domain: &str) -> Option<Vec<Verb>> {

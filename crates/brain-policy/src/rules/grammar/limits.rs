@@ -2,7 +2,7 @@
 
 use super::tokens::{Compare, Token, Word, text_of};
 use crate::rules::NotUnderstood;
-use crate::rules::deeds::{Bound, Limits, Unit};
+use crate::rules::verbs::{Bound, Limits, Unit};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Form {

@@ -1,13 +1,13 @@
 //! Compiles a house rule from the owner's words, with no model.
 //!
 //! Every word must have a meaning. Times and limits are taken out first, then the words that say
-//! what kind of rule it is, and what remains is verbs and things. A sentence that could be read
+//! what kind of rule it is, and what remains is verbs and subjects. A sentence that could be read
 //! in two ways is not understood.
 
 mod clauses;
 mod limits;
 mod reasons;
-mod things;
+mod subjects;
 mod times;
 mod tokens;
 mod vocabulary;
@@ -16,7 +16,7 @@ pub(super) use tokens::Lexicon;
 
 use self::limits::{Form, Found};
 use self::tokens::{Token, Word};
-use super::deeds::Verb;
+use super::verbs::Verb;
 use super::{Meaning, NotUnderstood};
 use crate::words::split_words;
 
@@ -57,10 +57,10 @@ fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, Not
     let mut tokens = lexicon.tokens(words)?;
     settle_double_meanings(&mut tokens);
     take_permissions(&mut tokens)?;
-    let has_deed = tokens.iter().any(|token| {
+    let has_act = tokens.iter().any(|token| {
         matches!(token.word, Word::Verb(_) | Word::On | Word::Compare(_) | Word::Most | Word::Least)
     });
-    let mut when = times::take(&mut tokens, !has_deed)?;
+    let mut when = times::take(&mut tokens, !has_act)?;
     let limits = limits::take(&mut tokens)?;
     let after_first_not = tokens.iter().skip_while(|token| token.word != Word::Not).skip(1);
     let has = |word| after_first_not.clone().any(|token| token.word == word);

@@ -49,14 +49,14 @@ pub(super) fn splits<'w>(
 /// "Never the kettle, the toaster or the oven" goes on listing.
 fn is_a_list(before: &[String], after: &[String], lexicon: &Lexicon<'_>) -> bool {
     let last = before.last().and_then(|word| lexicon.meaning_of(word));
-    let follows_a_thing =
+    let follows_a_subject =
         matches!(last, Some(Word::Sort(_) | Word::Name | Word::PartOfName | Word::Place(_)));
     let has = |list: &[&str]| after.iter().any(|word| list.contains(&word.as_str()));
     let is_a_sentence = has(&[
         "i", "we", "it", "they", "he", "she", "is", "are", "was", "has", "have", "will", "would",
         "can", "do", "does",
     ]);
-    has(&[",", "or", "nor", "and"]) || (follows_a_thing && !is_a_sentence)
+    has(&[",", "or", "nor", "and"]) || (follows_a_subject && !is_a_sentence)
 }
 
 fn trimmed(mut words: &[String]) -> &[String] {

@@ -7,12 +7,12 @@ use super::vocabulary::VOCABULARY;
 use crate::house::{Behavior, EntityNode, House, Kind};
 use crate::ids::object_of;
 use crate::rules::NotUnderstood;
-use crate::rules::deeds::Verb;
 use crate::rules::time::DAY_NAMES;
+use crate::rules::verbs::Verb;
 use crate::services::services_of;
 use crate::words::split_words;
 
-const LONGEST_PHRASE: usize = 8;
+const MAX_PHRASE_WORDS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Word {
@@ -145,7 +145,7 @@ pub(super) fn names_of(entity: &EntityNode) -> impl Iterator<Item = String> {
     given.chain([object_of(&entity.id)]).map(phrase)
 }
 
-pub(super) fn is_routine(entity: &EntityNode) -> bool {
+pub(super) fn is_runnable(entity: &EntityNode) -> bool {
     matches!(entity.domain.as_str(), "script" | "scene" | "automation")
 }
 
@@ -168,7 +168,7 @@ impl<'h> Lexicon<'h> {
         {
             lexicon.names.entry(phrase(&entity.id)).or_default().push(entity);
             for name in names_of(entity) {
-                if is_routine(entity) {
+                if is_runnable(entity) {
                     // A script's name is often a sentence of its own, such as "Hall light on".
                     for name in
                         [format!("{name} {}", entity.domain), format!("{} {name}", entity.domain)]
@@ -262,7 +262,7 @@ impl<'h> Lexicon<'h> {
         let (mut tokens, mut unknown) = (Vec::<Token>::new(), Vec::new());
         let mut rest = words;
         while let Some((first, after_first)) = rest.split_first() {
-            let longest = (1..=rest.len().min(LONGEST_PHRASE)).rev().find_map(|length| {
+            let longest = (1..=rest.len().min(MAX_PHRASE_WORDS)).rev().find_map(|length| {
                 let (words, after) = rest.split_at_checked(length)?;
                 let text = words.join(" ");
                 Some((Token { word: self.meaning(&text, tokens.last())?, text }, after))

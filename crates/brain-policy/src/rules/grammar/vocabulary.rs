@@ -1,7 +1,7 @@
 //! The words that rules are made of. Phrases are separated by `|`.
 
 use super::tokens::{Compare, Sort, Word};
-use crate::rules::deeds::Verb;
+use crate::rules::verbs::Verb;
 
 const ABOVE: Compare = Compare { above: true, included: false };
 const BELOW: Compare = Compare { above: false, included: false };

@@ -30,7 +30,7 @@ const MAX_PASSES: usize = 8;
 
 /// What a value may be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Holds {
+enum Taint {
     Nothing,
     /// `states` itself.
     House,
@@ -44,18 +44,18 @@ enum Holds {
 }
 
 /// `None` where a secret may get out.
-type Followed = Option<Holds>;
+type Followed = Option<Taint>;
 
 /// Whether `source` could read a token. In a script, `wait` can show it any event too.
 pub(crate) fn could_read_tokens(source: &str) -> bool {
-    let mut peek = Peek::default();
+    let mut tracker = TaintTracker::default();
     match syntax::parse(source).filter(|statements| !defines(statements)) {
         Some(statements) if could_read_origin(&statements) => true,
         // A loop can carry a value back to an earlier line, so go round until nothing is new.
         Some(statements) => !(0..MAX_PASSES)
             .map_while(|_| {
-                let before = peek.variables.clone();
-                peek.block(&statements).map(|()| peek.variables == before)
+                let before = tracker.variables.clone();
+                tracker.block(&statements).map(|()| tracker.variables == before)
             })
             .any(|is_settled| is_settled),
         None => has_risky_word(source),
@@ -100,57 +100,57 @@ fn is_plain_attribute(name: Option<&Expr>) -> bool {
     name.and_then(literal).is_some_and(|name| !TOKEN_ATTRIBUTES.contains(&name))
 }
 
-fn either(a: Holds, b: Holds) -> Followed {
+fn either(a: Taint, b: Taint) -> Followed {
     match (a, b) {
-        (Holds::Nothing, other) | (other, Holds::Nothing) => Some(other),
+        (Taint::Nothing, other) | (other, Taint::Nothing) => Some(other),
         _ => (a == b).then_some(a),
     }
 }
 
-fn part(of: Holds, name: &str) -> Followed {
+fn part(of: Taint, name: &str) -> Followed {
     match of {
-        Holds::Nothing => Some(Holds::Nothing),
-        Holds::House => {
+        Taint::Nothing => Some(Taint::Nothing),
+        Taint::House => {
             let name = ids::lower(name);
             Some(match name.split_once('.') {
-                Some((domain, _)) if CARRIERS.contains(&domain) => Holds::States,
-                None if CARRIERS.contains(&name.as_str()) => Holds::Domain,
-                _ => Holds::Nothing,
+                Some((domain, _)) if CARRIERS.contains(&domain) => Taint::States,
+                None if CARRIERS.contains(&name.as_str()) => Taint::Domain,
+                _ => Taint::Nothing,
             })
         }
-        Holds::Domain => Some(Holds::States),
-        Holds::States if name == "attributes" => Some(Holds::Attributes),
-        Holds::States if name == "list" => Some(Holds::States),
-        Holds::States => PLAIN_PARTS.contains(&name).then_some(Holds::Nothing),
-        Holds::Attributes => (!TOKEN_ATTRIBUTES.contains(&name) && !DICT_METHODS.contains(&name))
-            .then_some(Holds::Nothing),
-        Holds::Wait => ["completed", "remaining"].contains(&name).then_some(Holds::Nothing),
+        Taint::Domain => Some(Taint::States),
+        Taint::States if name == "attributes" => Some(Taint::Attributes),
+        Taint::States if name == "list" => Some(Taint::States),
+        Taint::States => PLAIN_PARTS.contains(&name).then_some(Taint::Nothing),
+        Taint::Attributes => (!TOKEN_ATTRIBUTES.contains(&name) && !DICT_METHODS.contains(&name))
+            .then_some(Taint::Nothing),
+        Taint::Wait => ["completed", "remaining"].contains(&name).then_some(Taint::Nothing),
     }
 }
 
 /// What going through a value gives.
-fn items(of: Holds) -> Followed {
+fn items(of: Taint) -> Followed {
     match of {
-        Holds::Nothing => Some(Holds::Nothing),
-        Holds::House | Holds::Domain | Holds::States => Some(Holds::States),
-        Holds::Attributes | Holds::Wait => None,
+        Taint::Nothing => Some(Taint::Nothing),
+        Taint::House | Taint::Domain | Taint::States => Some(Taint::States),
+        Taint::Attributes | Taint::Wait => None,
     }
 }
 
 /// Whether each of the dotted paths in `paths` leads from a state to something plain.
 fn are_plain_paths(paths: Option<&Expr>) -> bool {
     paths.and_then(literal).is_some_and(|paths| {
-        let follow = |path: &str| path.split('.').try_fold(Holds::States, part);
-        paths.split(',').all(|path| follow(path) == Some(Holds::Nothing))
+        let follow = |path: &str| path.split('.').try_fold(Taint::States, part);
+        paths.split(',').all(|path| follow(path) == Some(Taint::Nothing))
     })
 }
 
 #[derive(Default)]
-struct Peek {
-    variables: FxHashMap<SmolStr, Holds>,
+struct TaintTracker {
+    variables: FxHashMap<SmolStr, Taint>,
 }
 
-impl Peek {
+impl TaintTracker {
     fn block(&mut self, statements: &[Stmt]) -> Option<()> {
         statements.iter().try_for_each(|statement| match statement {
             Stmt::Raw(_) | Stmt::Jump => Some(()),
@@ -167,7 +167,7 @@ impl Peek {
                     (Expr::List(pair), Expr::Filter(name, _))
                         if name == "groupby" && pair.len() == 2 =>
                     {
-                        self.assign(pair.first()?, Holds::Nothing)?;
+                        self.assign(pair.first()?, Taint::Nothing)?;
                         self.assign(pair.last()?, item)?;
                     }
                     (target, _) => self.assign(target, item)?,
@@ -180,11 +180,11 @@ impl Peek {
         })
     }
 
-    fn assign(&mut self, target: &Expr, value: Holds) -> Option<()> {
+    fn assign(&mut self, target: &Expr, value: Taint) -> Option<()> {
         // Refuses to give the name of `states`, `expand` or `state_attr` to something else.
-        self.follow(target).filter(|held| *held != Holds::House)?;
+        self.follow(target).filter(|held| *held != Taint::House)?;
         match target {
-            _ if value == Holds::Nothing => {}
+            _ if value == Taint::Nothing => {}
             Expr::Var(name) => {
                 let both = either(self.variable(name)?, value)?;
                 self.variables.insert(name.clone(), both);
@@ -196,27 +196,27 @@ impl Peek {
 
     fn variable(&self, name: &str) -> Followed {
         match name {
-            "states" => Some(Holds::House),
-            "wait" => Some(Holds::Wait),
+            "states" => Some(Taint::House),
+            "wait" => Some(Taint::Wait),
             // Under another name, its calls would go unseen.
             _ if reads_attribute(name) || MAKE_STATES.contains(&name) => None,
-            _ => Some(self.variables.get(name).copied().unwrap_or(Holds::Nothing)),
+            _ => Some(self.variables.get(name).copied().unwrap_or(Taint::Nothing)),
         }
     }
 
     fn plain<'a>(&self, values: impl IntoIterator<Item = &'a Expr>) -> Followed {
         let mut values = values.into_iter();
-        values.all(|value| self.follow(value) == Some(Holds::Nothing)).then_some(Holds::Nothing)
+        values.all(|value| self.follow(value) == Some(Taint::Nothing)).then_some(Taint::Nothing)
     }
 
     fn follow(&self, expr: &Expr) -> Followed {
         match expr {
-            Expr::Const(_) => Some(Holds::Nothing),
+            Expr::Const(_) => Some(Taint::Nothing),
             Expr::Var(name) => self.variable(name),
-            Expr::Not(inner) => self.follow(inner).map(|_| Holds::Nothing),
+            Expr::Not(inner) => self.follow(inner).map(|_| Taint::Nothing),
             Expr::Binary(op, sides) => match (op, &**sides) {
                 (Op::And | Op::Or, [a, b]) => either(self.follow(a)?, self.follow(b)?),
-                (Op::In, [Expr::Const(_), within]) => self.follow(within).map(|_| Holds::Nothing),
+                (Op::In, [Expr::Const(_), within]) => self.follow(within).map(|_| Taint::Nothing),
                 _ => self.plain(sides.iter()),
             },
             Expr::Choice(parts) => {
@@ -229,7 +229,7 @@ impl Peek {
                 self.plain([key])?;
                 match (self.follow(of)?, key) {
                     (of, Expr::Const(Val::Text(name))) => part(of, name),
-                    (of @ (Holds::Nothing | Holds::House | Holds::Domain), _)
+                    (of @ (Taint::Nothing | Taint::House | Taint::Domain), _)
                     | (of, Expr::Const(Val::Int(_))) => items(of),
                     _ => None,
                 }
@@ -251,9 +251,9 @@ impl Peek {
                 let (of, rest) = args.positional.split_first()?;
                 self.plain(rest.iter().chain(args.named.iter().map(|(_, value)| value)))?;
                 match (self.follow(of)?, name.as_str()) {
-                    (Holds::Nothing, _) | (Holds::Attributes, "keys") => Some(Holds::Nothing),
-                    (Holds::Attributes, "get") => {
-                        is_plain_attribute(rest.first()).then_some(Holds::Nothing)
+                    (Taint::Nothing, _) | (Taint::Attributes, "keys") => Some(Taint::Nothing),
+                    (Taint::Attributes, "get") => {
+                        is_plain_attribute(rest.first()).then_some(Taint::Nothing)
                     }
                     _ => None,
                 }
@@ -269,7 +269,7 @@ impl Peek {
             Some((subject, rest)) => (Some(subject), rest),
             None => (None, [].as_slice()),
         };
-        let held = subject.map_or(Some(Holds::Nothing), |subject| self.follow(subject))?;
+        let held = subject.map_or(Some(Taint::Nothing), |subject| self.follow(subject))?;
         self.plain(rest.iter().chain(args.named.iter().map(|(_, value)| value)))?;
         // Python takes look-alike letters in a keyword for the plain ones.
         args.named.iter().all(|(key, _)| key.is_ascii()).then_some(())?;
@@ -279,10 +279,10 @@ impl Peek {
                 .and_then(literal)
                 .is_some_and(|id| !CARRIERS.contains(&domain_of(&ids::lower(ids::strip(id)))));
             let is_plain = is_plain_entity || is_plain_attribute(rest.first());
-            return (held == Holds::Nothing && is_plain).then_some(Holds::Nothing);
+            return (held == Taint::Nothing && is_plain).then_some(Taint::Nothing);
         }
         if MAKE_STATES.contains(&name) {
-            return items(held).map(|_| Holds::States);
+            return items(held).map(|_| Taint::States);
         }
         if TAKE_A_NAME.contains(&name) {
             let by_attribute = name.ends_with("attr");
@@ -290,19 +290,19 @@ impl Peek {
         }
         let by_plain = |paths, gives| are_plain_paths(paths).then_some(gives);
         match (held, name) {
-            (Holds::Nothing, _) | (_, "count" | "length" | "defined" | "undefined" | "none") => {
-                Some(Holds::Nothing)
+            (Taint::Nothing, _) | (_, "count" | "length" | "defined" | "undefined" | "none") => {
+                Some(Taint::Nothing)
             }
             (_, "default" | "d") => Some(held),
-            (Holds::Attributes | Holds::Wait, _) => None,
-            (_, "list" | "first" | "last" | "reverse" | "random") => Some(Holds::States),
-            (_, "selectattr" | "rejectattr") => by_plain(rest.first(), Holds::States),
-            (_, "groupby") => by_plain(rest.first().or(attribute), Holds::States),
+            (Taint::Attributes | Taint::Wait, _) => None,
+            (_, "list" | "first" | "last" | "reverse" | "random") => Some(Taint::States),
+            (_, "selectattr" | "rejectattr") => by_plain(rest.first(), Taint::States),
+            (_, "groupby") => by_plain(rest.first().or(attribute), Taint::States),
             (_, "sort" | "unique" | "min" | "max") if rest.is_empty() => {
-                by_plain(attribute, Holds::States)
+                by_plain(attribute, Taint::States)
             }
-            (_, "map" | "sum") if rest.is_empty() => by_plain(attribute, Holds::Nothing),
-            (_, "join") if rest.len() <= 1 => by_plain(attribute, Holds::Nothing),
+            (_, "map" | "sum") if rest.is_empty() => by_plain(attribute, Taint::Nothing),
+            (_, "join") if rest.len() <= 1 => by_plain(attribute, Taint::Nothing),
             _ => None,
         }
     }

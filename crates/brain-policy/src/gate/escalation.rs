@@ -17,14 +17,14 @@ impl Gate {
     }
 
     /// Whether a step hands words to one of brAIn's own channels, or may.
-    pub(super) fn prompts(&self, step: &Unknown) -> bool {
+    pub(super) fn delegates_to_agent(&self, step: &Unknown) -> bool {
         let may =
             matches!(step.bound, Bound::Words(_)) || (step.route.own && step.step == CHOSEN_ACTION);
         matches!(step.step.as_str(), "brain.run_task" | "brain.*")
             || (may && self.has_integration())
     }
 
-    pub(super) fn widening(
+    pub(super) fn escalation(
         &self,
         request: &Request,
         reach: &Reach,
@@ -55,7 +55,8 @@ impl Gate {
         let is_unwatched = |step: &Unknown| {
             !channel.can_ask() && step.route.own && matches!(step.bound, Bound::Words(_))
         };
-        let steps = reach.unknown.iter().filter(|step| self.prompts(step) || is_unwatched(step));
+        let steps =
+            reach.unknown.iter().filter(|step| self.delegates_to_agent(step) || is_unwatched(step));
         Ruling::gravest(steps.map(|step| match step.route.cause {
             _ if step.route.own => refuse(format!(
                 "{} could have another agent act, with rights that this one lacks. Call the action you need on named entities.",

@@ -2,7 +2,7 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::tokens::{Lexicon, Sort, Token, Word, is_routine, names_of};
+use super::tokens::{Lexicon, Sort, Token, Word, is_runnable, names_of};
 use crate::house::{Behavior, EntityNode};
 use crate::services::services_of;
 
@@ -53,7 +53,7 @@ impl Sort {
     }
 }
 
-/// The words of one thing in a list of things, all of which must fit it.
+/// The words of one subject in a list of subjects, all of which must fit it.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Description {
     pub(super) places: Vec<NodeIndex>,
@@ -129,7 +129,7 @@ impl<'h> Lexicon<'h> {
         let fits = |entity: &&'h EntityNode, loosely: bool| {
             !entity.record.disabled
                 && !services_of(&entity.domain).is_empty()
-                && (!is_routine(entity) || (!wanted.names.is_empty() && !loosely))
+                && (!is_runnable(entity) || (!wanted.names.is_empty() && !loosely))
                 && wanted.sorts.iter().all(|sort| sort.has(entity))
                 && applies(entity)
                 && inside

@@ -39,7 +39,7 @@ pub(crate) struct Bound {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Deed {
+pub(crate) enum BannedAct {
     Do(Verb),
     Exceed(Limits),
 }
@@ -261,7 +261,7 @@ impl Limits {
     }
 }
 
-impl Deed {
+impl BannedAct {
     /// Whether `command` does this; `None` if that can't be known.
     pub(crate) fn is_done_by(self, command: &Command) -> Option<bool> {
         match self {
