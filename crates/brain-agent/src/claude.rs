@@ -10,12 +10,12 @@ use serde_json::{Map, Value, json};
 use crate::confine::Plan;
 use crate::link::{Link, SESSION_VARIABLE};
 use crate::site::make_folder;
-use crate::{Outcome, Site, at_path};
+use crate::{Result, Site, at_path};
 
 /// How Claude Code's names for brAIn's MCP tools begin.
 pub(crate) const MCP_PREFIX: &str = "mcp__brain__";
 /// Longer than a card lasts, in seconds.
-const WAIT: u64 = 900;
+const HOOK_TIMEOUT_SECONDS: u64 = 900;
 
 const BRIEFING: &str = "You are working on a Home Assistant installation, behind brAIn's permission \
 gate. Use the brain tools to read and to act on the house. In scripts, HASS_SERVER and HASS_TOKEN \
@@ -78,7 +78,7 @@ impl<'a> Launch<'a> {
 
 fn settings(program: &Path, folder: &Path, notice: &str) -> Value {
     // With `args` no shell is involved, so no variable can put another program in the hook's place.
-    let hook = json!({ "type": "command", "command": program, "args": ["hook", "--session", folder], "timeout": WAIT });
+    let hook = json!({ "type": "command", "command": program, "args": ["hook", "--session", folder], "timeout": HOOK_TIMEOUT_SECONDS });
     let mut gate = hook.clone();
     gate.as_object_mut().map(|gate| gate.insert("onFailure".into(), "block".into()));
     let others = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop"];
@@ -103,7 +103,7 @@ fn settings(program: &Path, folder: &Path, notice: &str) -> Value {
     })
 }
 
-fn write(path: PathBuf, content: &Value) -> Outcome<String> {
+fn write(path: PathBuf, content: &Value) -> Result<String> {
     let written = std::fs::write(&path, content.to_string());
     let readable =
         written.and_then(|()| std::fs::set_permissions(&path, PermissionsExt::from_mode(0o644)));
@@ -112,7 +112,7 @@ fn write(path: PathBuf, content: &Value) -> Outcome<String> {
 
 impl Site {
     /// Writes a session's folder, and says how to start it.
-    pub fn prepare(&self, launch: &Launch<'_>) -> Outcome<Plan> {
+    pub fn prepare(&self, launch: &Launch<'_>) -> Result<Plan> {
         let (claude, folder) = (self.claude()?, self.make_session_folder(launch.name)?);
         let (address, socket) =
             (format!("http://{}", launch.gateway), Self::socket_in(&self.state));
@@ -125,7 +125,7 @@ impl Site {
         let notice = format!("brAIn: this session {manner}. In it, {}.", self.means);
         let settings = settings(&self.program, &folder, &notice);
         let server = json!({
-            "type": "http", "url": format!("{address}/mcp"), "timeout": WAIT * 1000, "alwaysLoad": true,
+            "type": "http", "url": format!("{address}/mcp"), "timeout": HOOK_TIMEOUT_SECONDS * 1000, "alwaysLoad": true,
             "headers": { "Authorization": format!("Bearer {}", launch.token) },
         });
         let servers =

@@ -3,10 +3,10 @@
 
 use std::process::Stdio;
 
-use crate::{Outcome, Site, error};
+use crate::{Result, Site, error};
 
 /// Where Home Assistant, its proxies, other add-ons and devices are.
-const NEARBY: [&str; 2] = [
+const LOCAL_NETWORKS: [&str; 2] = [
     "ip daddr { 0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16 }",
     "ip6 daddr { ::1, fc00::/7, fe80::/10 }",
 ];
@@ -35,15 +35,16 @@ impl Site {
             format!("add chain {table} sessions {{ type filter hook output priority -150 ; }}"),
             format!("add rule {table} sessions {opens} {anywhere}"),
         ];
-        lines
-            .extend(NEARBY.map(|near| format!("add rule {table} sessions {opens} {near} {named}")));
+        lines.extend(
+            LOCAL_NETWORKS.map(|near| format!("add rule {table} sessions {opens} {near} {named}")),
+        );
         self.user.is_apart.then(|| Firewall(lines.join("\n")))
     }
 }
 
 impl Firewall {
     /// Puts them in force, in place of that user's earlier ones.
-    pub async fn raise(&self) -> Outcome<()> {
+    pub async fn raise(&self) -> Result<()> {
         let mut nft = tokio::process::Command::new("nft");
         nft.arg(&self.0).env_clear().env("PATH", "/usr/sbin:/sbin:/usr/bin:/bin");
         let ran = nft.stdin(Stdio::null()).output().await;

@@ -46,14 +46,14 @@ pub(crate) fn prepare(
     if after == before {
         return Ok(());
     }
-    let unfinished = path.with_extension(format!(
+    let temp_file = path.with_extension(format!(
         "{:?}",
         std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     ));
     let mut file =
-        std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&unfinished)?;
+        std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temp_file)?;
     file.write_all(Value::from(after).to_string().as_bytes())?;
-    std::fs::rename(unfinished, path)
+    std::fs::rename(temp_file, path)
 }
 
 /// The token of the subscription that Claude Code is signed in to.

@@ -132,7 +132,7 @@ pub enum HookAnswer {
     Tell(Option<String>),
 }
 
-fn asked(call: &HookCall, session: Option<&Path>) -> HookAnswer {
+fn ask_daemon(call: &HookCall, session: Option<&Path>) -> HookAnswer {
     let link = match session.map(Link::open) {
         Some(Ok(link)) => link,
         // The judge's own answer, where managed settings put this hook on every run.
@@ -156,7 +156,7 @@ fn asked(call: &HookCall, session: Option<&Path>) -> HookAnswer {
 /// What the hook prints for `input`, in the session whose folder is `session`.
 pub fn answer_hook(input: &[u8], session: Option<&Path>) -> String {
     let (event, answer) = match serde_json::from_slice::<HookCall>(input) {
-        Ok(call) => (call.hook_event_name, asked(&call, session)),
+        Ok(call) => (call.hook_event_name, ask_daemon(&call, session)),
         Err(cause) => (
             HookEvent::PreToolUse,
             HookAnswer::Deny(format!("brAIn can't read this call: {cause}.")),

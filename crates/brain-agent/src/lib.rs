@@ -34,7 +34,7 @@ pub use site::{Site, User};
 #[error("{0}")]
 pub struct AgentError(String);
 
-type Outcome<T> = Result<T, AgentError>;
+type Result<T, E = AgentError> = std::result::Result<T, E>;
 
 fn error(cause: impl Display) -> AgentError {
     AgentError(cause.to_string())

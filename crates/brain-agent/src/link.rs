@@ -12,19 +12,21 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Outcome, at_path, error};
+use crate::{Result, at_path, error};
 
 /// Names the session's folder, for `brain` commands that are run inside it. The hook never trusts it.
 pub const SESSION_VARIABLE: &str = "BRAIN_SESSION";
 /// A socket's address holds about a hundred bytes.
-const LONGEST_PATH: usize = 100;
+const MAX_SOCKET_PATH: usize = 100;
 /// Longer than a card lasts, and shorter than Claude Code waits for its hook.
-const ANSWER_TIME: Duration = Duration::from_secs(800);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(800);
 
 /// Calls `open` with a path to `socket` that is short enough for an address.
 pub fn at_socket<T>(socket: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let long =
-        socket.parent().zip(socket.file_name()).filter(|_| socket.as_os_str().len() > LONGEST_PATH);
+    let long = socket
+        .parent()
+        .zip(socket.file_name())
+        .filter(|_| socket.as_os_str().len() > MAX_SOCKET_PATH);
     let Some((folder, name)) = long else { return open(socket.into()) };
     let folder = OpenOptions::new().read(true).custom_flags(nix::libc::O_PATH).open(folder)?;
     open(Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
@@ -49,7 +51,7 @@ impl Link {
     }
 
     /// Reads it from a session's folder.
-    pub fn open(folder: &Path) -> Outcome<Self> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let path = Self::path_in(folder);
         serde_json::from_slice(&std::fs::read(&path).map_err(at_path(&path))?)
             .map_err(at_path(&path))
@@ -61,11 +63,11 @@ impl Link {
     }
 
     /// Sends `[token, request]`, and returns the answer or the daemon's reason for giving none.
-    pub fn ask<T: DeserializeOwned>(&self, request: &impl Serialize) -> Outcome<Result<T, String>> {
+    pub fn ask<T: DeserializeOwned>(&self, request: &impl Serialize) -> Result<Result<T, String>> {
         let exchange = || -> io::Result<_> {
             let (mut stream, mut line) =
                 (at_socket(&self.socket, UnixStream::connect)?, String::new());
-            stream.set_read_timeout(Some(ANSWER_TIME))?;
+            stream.set_read_timeout(Some(ANSWER_TIMEOUT))?;
             stream.write_all(format!("{}\n", json!([self.token, request])).as_bytes())?;
             BufReader::new(stream).read_line(&mut line)?;
             Ok(serde_json::from_str(&line)?)

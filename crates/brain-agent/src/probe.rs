@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-const CONNECT_TIME: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What to try.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ impl Probe {
         Reached {
             reads: self.reads.iter().filter(can_read).map(name).collect(),
             writes: self.writes.iter().filter(can_write).map(name).collect(),
-            connects: addresses.any(|it| TcpStream::connect_timeout(&it, CONNECT_TIME).is_ok()),
+            connects: addresses.any(|it| TcpStream::connect_timeout(&it, CONNECT_TIMEOUT).is_ok()),
         }
     }
 }

@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 /// Rounds of stopping processes that keep starting others.
-const MOST_ROUNDS: usize = 100;
+const MAX_ROUNDS: usize = 100;
 
 /// One process. An id is used again in time, so it goes with the moment it started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ fn read(id: i32) -> Option<(Process, i32)> {
     ))
 }
 
-fn everything() -> Vec<(Process, i32)> {
+fn all_processes() -> Vec<(Process, i32)> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let mut all: Vec<_> =
         entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?)).collect();
@@ -82,7 +82,7 @@ impl Process {
 
     /// Breadth first, and among one parent's children oldest first.
     fn descendants(self) -> Vec<Self> {
-        let (all, mut found, mut next) = (everything(), vec![self], 0);
+        let (all, mut found, mut next) = (all_processes(), vec![self], 0);
         while let Some(parent) = found.get(next).copied().filter(|_| found.len() <= all.len()) {
             found.extend(all.iter().filter(|(_, its)| *its == parent.id).map(|(child, _)| child));
             next += 1;
@@ -91,10 +91,14 @@ impl Process {
     }
 
     /// For the process that a [`Plan`](crate::Plan) started: what Claude Code has running, other than
-    /// the process `but`.
-    pub fn workers(self, but: Option<i32>) -> Vec<Self> {
+    /// the process `except`.
+    pub fn workers(self, except: Option<i32>) -> Vec<Self> {
         // The first two are the keeper of the session, and Claude Code.
-        self.descendants().into_iter().skip(2).filter(|process| Some(process.id) != but).collect()
+        self.descendants()
+            .into_iter()
+            .skip(2)
+            .filter(|process| Some(process.id) != except)
+            .collect()
     }
 
     /// Stops its [workers](Self::workers), so that no file changes for a while.
@@ -103,9 +107,9 @@ impl Process {
     }
 
     /// Ends its [workers](Self::workers), and waits a moment for them to be gone.
-    pub fn end_workers(self, but: Option<i32>) {
-        let ended = signal_all(|| self.workers(but), Signal::SIGKILL);
-        let waits = (0..MOST_ROUNDS).take_while(|_| ended.iter().any(|it| it.is_running()));
+    pub fn end_workers(self, except: Option<i32>) {
+        let ended = signal_all(|| self.workers(except), Signal::SIGKILL);
+        let waits = (0..MAX_ROUNDS).take_while(|_| ended.iter().any(|it| it.is_running()));
         waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
     }
 
@@ -120,7 +124,7 @@ impl Process {
 
 fn signal_all(list: impl Fn() -> Vec<Process>, signal: Signal) -> Vec<Process> {
     let mut signalled = Vec::new();
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let new: Vec<_> =
             list().into_iter().filter(|process| !signalled.contains(process)).collect();
         if new.is_empty() {

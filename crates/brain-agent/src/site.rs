@@ -10,9 +10,9 @@ use nix::unistd::{self, Uid};
 use serde::{Deserialize, Serialize};
 
 use crate::confine::Means;
-use crate::{Outcome, at_path, error};
+use crate::{Result, at_path, error};
 
-const USUAL_USER: &str = "claude";
+const DEFAULT_USER: &str = "claude";
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The user that Claude Code runs as.
@@ -31,7 +31,7 @@ pub struct User {
 
 impl User {
     /// The user that the settings name, if this process may become it, and otherwise its own.
-    pub fn find(settings: &AgentSettings) -> Outcome<Self> {
+    pub fn find(settings: &AgentSettings) -> Result<Self> {
         let own = Uid::effective();
         if !own.is_root() {
             let name = unistd::User::from_uid(own)
@@ -45,7 +45,7 @@ impl User {
                 is_apart: false,
             });
         }
-        let name = settings.user.as_deref().unwrap_or(USUAL_USER).trim();
+        let name = settings.user.as_deref().unwrap_or(DEFAULT_USER).trim();
         match unistd::User::from_name(name).ok().flatten() {
             Some(user) if user.uid.is_root() || user.gid.as_raw() == 0 => Err(error(format!(
                 "Claude Code is never run as root or in its group, which `{name}` is. Name another user as agent.user in the settings"
@@ -63,10 +63,13 @@ impl User {
     }
 
     pub(crate) fn can_enter(&self, folder: &Path) -> bool {
-        folder.metadata().is_ok_and(|about| {
-            let shift =
-                if about.uid() == self.uid { 6 } else { 3 * u32::from(about.gid() == self.gid) };
-            about.mode() >> shift & 1 != 0
+        folder.metadata().is_ok_and(|metadata| {
+            let shift = if metadata.uid() == self.uid {
+                6
+            } else {
+                3 * u32::from(metadata.gid() == self.gid)
+            };
+            metadata.mode() >> shift & 1 != 0
         })
     }
 }
@@ -103,7 +106,7 @@ pub(crate) fn make_folder(
     mode: u32,
     uid: Option<u32>,
     gid: Option<u32>,
-) -> Outcome<()> {
+) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
     let owned = made.and_then(|()| lchown(path, uid, gid));
     owned
@@ -133,7 +136,7 @@ impl Site {
     }
 
     /// Claude Code's program.
-    pub fn claude(&self) -> Outcome<PathBuf> {
+    pub fn claude(&self) -> Result<PathBuf> {
         let name = self.settings.command.as_deref().unwrap_or("claude");
         let path = std::env::var("PATH").unwrap_or_default() + ":" + SYSTEM_PATH;
         let folders = std::env::split_paths(if name.contains('/') { "." } else { &path });
@@ -146,7 +149,7 @@ impl Site {
     }
 
     /// Makes the folder `name` for one launch, which the agent's user can read and not write.
-    pub(crate) fn make_session_folder(&self, name: &str) -> Outcome<PathBuf> {
+    pub(crate) fn make_session_folder(&self, name: &str) -> Result<PathBuf> {
         let (user, folder) = (&self.user, Self::sessions_in(&self.state).join(name));
         if user.is_apart && !self.means.mounts && !user.can_enter(&self.state) {
             // Each of brAIn's files in it is closed to others by its own permissions.

@@ -58,8 +58,8 @@ pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
 }
 
 /// The first few names, and how many more there are.
-pub(crate) fn some_of(names: &[String], most: usize) -> String {
-    match names.split_at_checked(most) {
+pub(crate) fn some_of(names: &[String], limit: usize) -> String {
+    match names.split_at_checked(limit) {
         Some((first, rest)) if rest.len() > 1 => {
             format!("{} and {} more", first.join(", "), rest.len())
         }

@@ -12,7 +12,7 @@ use crate::{Wish, missing, slug};
 pub(crate) const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
 const FAILURES: usize = 3;
 /// What a person says the room of.
-const IN_ROOMS: [&str; 8] =
+const ROOM_DOMAINS: [&str; 8] =
     ["light", "switch", "cover", "fan", "climate", "lock", "media_player", "valve"];
 
 /// One entity's state.
@@ -253,9 +253,9 @@ fn unavailable(house: &House, facts: &Facts) -> Vec<Found> {
             .into_iter()
             .max()
             .filter(|since| facts.now.duration_since(*since) >= LONG_UNAVAILABLE)?;
-        let (main, _) = entities
-            .iter()
-            .min_by_key(|(entity, _)| (entity.categorized, !IN_ROOMS.contains(&entity.domain())))?;
+        let (main, _) = entities.iter().min_by_key(|(entity, _)| {
+            (entity.categorized, !ROOM_DOMAINS.contains(&entity.domain()))
+        })?;
         let title = format!(
             "The device of {} has been unavailable since {}.",
             name_of(main),
@@ -282,7 +282,7 @@ fn roomless(house: &House) -> Vec<Found> {
     };
     let placeable = house
         .entities()
-        .filter(|it| it.registry_id.is_some() && IN_ROOMS.contains(&it.domain()))
+        .filter(|it| it.registry_id.is_some() && ROOM_DOMAINS.contains(&it.domain()))
         .filter(is_plain);
     let lost = placeable
         .filter(|it| !house.areas().is_empty() && house.area_of_entity(&it.entity_id).is_none());

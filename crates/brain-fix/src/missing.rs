@@ -23,8 +23,8 @@ const NAMING_KEYS: [&str; 9] = [
 const SCRIPT_ACTIONS: [&str; 4] =
     ["script.turn_on", "script.turn_off", "script.toggle", "script.reload"];
 /// How alike two ids must be, and by how much the best must lead.
-const ALIKE: f64 = 0.6;
-const LEAD: f64 = 0.1;
+const MIN_SIMILARITY: f64 = 0.6;
+const MIN_LEAD: f64 = 0.1;
 
 static ID: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^[a-z][a-z_]*\.[a-z0-9_]+$").ok());
@@ -119,5 +119,5 @@ pub(crate) fn successor(
     let mut scored: Vec<_> = kin.map(|entity| (likeness(entity), &entity.entity_id)).collect();
     scored.sort_by(|one, other| other.0.total_cmp(&one.0));
     let ((best, id), next) = (scored.first()?, scored.get(1).map_or(0.0, |it| it.0));
-    (*best >= ALIKE && best - next >= LEAD).then(|| id.to_string())
+    (*best >= MIN_SIMILARITY && best - next >= MIN_LEAD).then(|| id.to_string())
 }

@@ -15,7 +15,7 @@ use similar::TextDiff;
 use crate::checks::name_of;
 use crate::{Plan, Planned, Step, Wish, digest, slug};
 
-const MOST_STEPS: usize = 20;
+const MAX_STEPS: usize = 20;
 
 /// Makes one plan.
 pub struct Planner<'a> {
@@ -85,8 +85,8 @@ impl<'a> Planner<'a> {
     pub fn plan(&mut self, wishes: &[Wish]) -> Plan {
         let mut unloaded = BTreeSet::new();
         for (number, wish) in (1..).zip(wishes) {
-            let planned = match number > MOST_STEPS {
-                true => Err(format!("a plan has {MOST_STEPS} steps at most")),
+            let planned = match number > MAX_STEPS {
+                true => Err(format!("a plan has {MAX_STEPS} steps at most")),
                 false => self.step(wish),
             };
             match planned {

@@ -30,7 +30,7 @@ pub(crate) struct Frames {
     stream: Option<WebSocketStream<Counted>>,
     /// The fewest bytes that the messages so far can have taken.
     handed_out: u64,
-    is_swollen: bool,
+    has_large_buffer: bool,
 }
 
 fn over(transport: Counted) -> Option<WebSocketStream<Counted>> {
@@ -42,7 +42,7 @@ impl Frames {
     pub(crate) fn new(quiet: WebSocketStream<Transport>) -> Self {
         let (reader, writer) = tokio::io::split(quiet.into_inner());
         let stream = over(tokio::io::join(reader.take(u64::MAX), writer));
-        Self { stream, handed_out: 0, is_swollen: false }
+        Self { stream, handed_out: 0, has_large_buffer: false }
     }
 
     pub(crate) async fn send(&mut self, text: String) -> Result<(), Error> {
@@ -60,13 +60,13 @@ impl Frames {
                 _ => 10,
             };
             self.handed_out += header + message.len() as u64;
-            self.is_swollen |= message.len() > LARGE_BYTES;
+            self.has_large_buffer |= message.len() > LARGE_BYTES;
             let is_drained = u64::MAX - stream.get_ref().reader().limit() == self.handed_out;
             match message {
                 Message::Text(text) => {
-                    if self.is_swollen && is_drained {
+                    if self.has_large_buffer && is_drained {
                         self.stream = self.stream.take().and_then(|old| over(old.into_inner()));
-                        self.is_swollen = false;
+                        self.has_large_buffer = false;
                     }
                     return Ok(text);
                 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::rest::segment;
-use crate::socket::tree;
+use crate::socket::parse_value;
 use crate::{Client, ClientError};
 
 /// How long to wait for a Home Assistant that is starting.
@@ -140,7 +140,7 @@ impl Client {
         let complete = |answer: &str| {
             for (id, entry) in serde_json::from_str::<HashMap<String, &RawValue>>(answer)? {
                 if let Some((listed, full)) =
-                    find(&mut entities, &id).zip(Entity::from_registry(&tree(entry.get())?))
+                    find(&mut entities, &id).zip(Entity::from_registry(&parse_value(entry.get())?))
                 {
                     *listed = full;
                 }

@@ -16,11 +16,11 @@ use rustls::ClientConfig;
 use serde_json::Value;
 
 use crate::frames::MAX_MESSAGE_BYTES;
-use crate::socket::{ANSWER_TIME, CONNECT_TIME};
+use crate::socket::{ANSWER_TIMEOUT, CONNECT_TIMEOUT};
 use crate::{ClientError, Server};
 
 /// Shorter than the time after which Home Assistant or a proxy closes an idle connection.
-const IDLE_TIME: Duration = Duration::from_secs(20);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Rest {
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
@@ -37,14 +37,14 @@ impl Rest {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(CONNECT_TIME));
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let connector = HttpsConnectorBuilder::new()
             .with_tls_config((*tls).clone())
             .https_or_http()
             .enable_http1()
             .wrap_connector(tcp);
         let mut builder = Client::builder(TokioExecutor::new());
-        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIME);
+        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
         Self { client: builder.build(connector), server: server.clone() }
     }
 
@@ -93,7 +93,7 @@ impl Rest {
             let accepted = response.status().is_success();
             Ok(self.json(response).await?.filter(|_| accepted))
         };
-        tokio::time::timeout(ANSWER_TIME, exchange)
+        tokio::time::timeout(ANSWER_TIMEOUT, exchange)
             .await
             .map_err(|error| server.unreachable(&error))?
     }

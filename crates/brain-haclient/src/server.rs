@@ -99,7 +99,7 @@ impl Server {
         ClientError::Certificate { server: self.base.clone(), cause: cause.to_string() }
     }
 
-    pub(crate) fn strange(&self, cause: &dyn fmt::Display) -> ClientError {
+    pub(crate) fn not_home_assistant(&self, cause: &dyn fmt::Display) -> ClientError {
         ClientError::NotHomeAssistant { server: self.base.clone(), cause: cause.to_string() }
     }
 }

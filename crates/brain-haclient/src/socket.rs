@@ -21,10 +21,10 @@ use tokio_tungstenite::{
 use crate::frames::{self, Frames};
 use crate::{ClientError, Server};
 
-pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
-pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(60);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 /// Commands in flight. Home Assistant drops a client that lets answers pile up.
-const WINDOW: usize = 64;
+const MAX_IN_FLIGHT: usize = 64;
 
 /// Home Assistant's error for one command.
 #[derive(Debug, Default, Deserialize)]
@@ -56,9 +56,9 @@ impl Socket {
         server: &Server,
         tls: Arc<ClientConfig>,
     ) -> Result<Self, ClientError> {
-        let signed_in = timeout(CONNECT_TIME, Self::sign_in(server, tls)).await;
+        let signed_in = timeout(CONNECT_TIMEOUT, Self::sign_in(server, tls)).await;
         signed_in.map_err(|_| {
-            server.unreachable(&format!("no answer in {} seconds", CONNECT_TIME.as_secs()))
+            server.unreachable(&format!("no answer in {} seconds", CONNECT_TIMEOUT.as_secs()))
         })?
     }
 
@@ -76,7 +76,7 @@ impl Socket {
                     Some(rustls::Error::InvalidMessage(_))
                 ) =>
             {
-                server.strange(&"it does not speak TLS; try http://")
+                server.not_home_assistant(&"it does not speak TLS; try http://")
             }
             Error::Io(io) if io.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
                 server.untrusted(io)
@@ -86,12 +86,12 @@ impl Socket {
             Error::Http(response) if response.status().is_server_error() => {
                 server.unreachable(&error)
             }
-            _ => server.strange(&error),
+            _ => server.not_home_assistant(&error),
         })?;
         // The token goes only to a server that asks for it as Home Assistant does.
         let greeting = receive(&mut stream, server).await?;
         if greeting.get("type") != Some(&json!("auth_required")) {
-            return Err(server.strange(&"it did not ask for a token"));
+            return Err(server.not_home_assistant(&"it did not ask for a token"));
         }
         let version = greeting.get("ha_version").and_then(Value::as_str).unwrap_or("").into();
         let token = json!({ "type": "auth", "access_token": server.token });
@@ -107,7 +107,7 @@ impl Socket {
                 version,
             }),
             Some("auth_invalid") => Err(ClientError::WrongToken),
-            _ => Err(server.strange(&"it neither took the token nor refused it")),
+            _ => Err(server.not_home_assistant(&"it neither took the token nor refused it")),
         }
     }
 
@@ -146,7 +146,7 @@ impl Socket {
     /// The answer to a command of brAIn's own. Other messages that come meanwhile are dropped.
     pub async fn command(&mut self, command: Value) -> Result<Value, ClientError> {
         let name = command.get("type").and_then(Value::as_str).unwrap_or_default().to_owned();
-        self.ask_with(&name, command, tree).await?.ok_or_else(|| no_such_command(&name))
+        self.ask_with(&name, command, parse_value).await?.ok_or_else(|| no_such_command(&name))
     }
 
     /// The answer to each command, in order.
@@ -154,7 +154,7 @@ impl Socket {
         &mut self,
         commands: Vec<Value>,
     ) -> Result<Vec<Result<Value, Failure>>, ClientError> {
-        self.ask_all_with(commands, tree).await
+        self.ask_all_with(commands, parse_value).await
     }
 
     /// What `read` makes of each answer. A large house's lists are too big to hold as trees.
@@ -164,11 +164,12 @@ impl Socket {
         mut read: impl FnMut(&str) -> serde_json::Result<T>,
     ) -> Result<Vec<Result<T, Failure>>, ClientError> {
         let mut answers = Vec::with_capacity(commands.len());
-        for window in commands.chunks(WINDOW) {
-            let late =
-                self.server.unreachable(&format!("no answer in {} seconds", ANSWER_TIME.as_secs()));
+        for window in commands.chunks(MAX_IN_FLIGHT) {
+            let late = self
+                .server
+                .unreachable(&format!("no answer in {} seconds", ANSWER_TIMEOUT.as_secs()));
             let exchange = self.exchange(window, &mut read);
-            answers.extend(timeout(ANSWER_TIME, exchange).await.map_err(|_| late)??);
+            answers.extend(timeout(ANSWER_TIMEOUT, exchange).await.map_err(|_| late)??);
         }
         Ok(answers)
     }
@@ -185,16 +186,18 @@ impl Socket {
         let mut answers = HashMap::new();
         while answers.len() < commands.len() {
             let text = self.next_text().await?;
-            let strange = |error| self.server.strange(&error);
-            let reply: Reply<'_> = serde_json::from_str(&text).map_err(strange)?;
+            let not_home_assistant = |error| self.server.not_home_assistant(&error);
+            let reply: Reply<'_> = serde_json::from_str(&text).map_err(not_home_assistant)?;
             let Some((id, success)) = reply.id.filter(|id| ids.contains(id)).zip(reply.success)
             else {
                 continue;
             };
-            let answer = match success {
-                true => Ok(read(reply.result.map_or("null", RawValue::get)).map_err(strange)?),
-                false => Err(reply.error.unwrap_or_default()),
-            };
+            let answer =
+                match success {
+                    true => Ok(read(reply.result.map_or("null", RawValue::get))
+                        .map_err(not_home_assistant)?),
+                    false => Err(reply.error.unwrap_or_default()),
+                };
             answers.insert(id, answer);
         }
         Ok(ids.filter_map(|id| answers.remove(&id)).collect())
@@ -239,7 +242,7 @@ impl Socket {
             let items: Vec<&RawValue> = serde_json::from_str(list)?;
             let mut kept = Vec::with_capacity(items.len() + items.len() / 16);
             for item in items {
-                kept.extend(keep(tree(item.get())?));
+                kept.extend(keep(parse_value(item.get())?));
             }
             Ok(kept)
         };
@@ -256,7 +259,7 @@ impl Socket {
     ) -> Result<(), ClientError> {
         let read = |list: &str| {
             let items: Vec<&RawValue> = serde_json::from_str(list)?;
-            items.into_iter().try_for_each(|item| tree(item.get()).map(&mut visit))
+            items.into_iter().try_for_each(|item| parse_value(item.get()).map(&mut visit))
         };
         self.ask_with(name, json!({ "type": name }), read)
             .await?
@@ -278,14 +281,16 @@ async fn receive(
 ) -> Result<Value, ClientError> {
     loop {
         match stream.next().await.unwrap_or(Err(Error::ConnectionClosed)) {
-            Ok(Message::Text(text)) => return tree(&text).map_err(|error| server.strange(&error)),
+            Ok(Message::Text(text)) => {
+                return parse_value(&text).map_err(|error| server.not_home_assistant(&error));
+            }
             Ok(_) => {}
             Err(error) => return Err(broken(server, &error)),
         }
     }
 }
 
-pub(crate) fn tree(text: &str) -> serde_json::Result<Value> {
+pub(crate) fn parse_value(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text)
 }
 

@@ -9,7 +9,7 @@ use crate::rest::Rest;
 use crate::{ClientError, Server};
 
 const INFO: &str = "/addons/self/info";
-const ANSWER_TIME: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The Supervisor, as an add-on reaches it.
 pub struct Supervisor {
@@ -66,7 +66,7 @@ impl Supervisor {
     ) -> Result<Map<String, Value>, String> {
         let exchange =
             async { self.rest.json(self.rest.request(method, route, body).await?).await };
-        let Ok(Ok(Some(mut answer))) = tokio::time::timeout(ANSWER_TIME, exchange).await else {
+        let Ok(Ok(Some(mut answer))) = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await else {
             return Err("the Supervisor is not answering".into());
         };
         let is_ok = answer.get("result") == Some(&json!("ok"));

@@ -18,11 +18,11 @@ pub(crate) fn expand(
     };
     let file = loader.root().join("blueprints").join(domain).join(path);
     let Some(Value::Object(mut body)) = loader.load(&file)? else { return Ok(config.clone()) };
-    let about = body.shift_remove("blueprint").unwrap_or_default();
+    let declaration = body.shift_remove("blueprint").unwrap_or_default();
     let mut inputs = Map::new();
-    add_defaults(about.get("input"), &mut inputs);
+    add_defaults(declaration.get("input"), &mut inputs);
     match config.pointer("/use_blueprint/input") {
-        Some(Value::Object(given)) => add_given(&about, given, &mut inputs),
+        Some(Value::Object(given)) => add_given(&declaration, given, &mut inputs),
         None | Some(Value::Null) => {}
         Some(_) => inputs.clear(),
     }
@@ -41,8 +41,8 @@ pub(crate) fn expand(
 }
 
 fn add_defaults(declared: Option<&Value>, inputs: &mut Map<String, Value>) {
-    for (name, about) in declared.and_then(Value::as_object).into_iter().flatten() {
-        match (about.get("input"), about.get("default")) {
+    for (name, declaration) in declared.and_then(Value::as_object).into_iter().flatten() {
+        match (declaration.get("input"), declaration.get("default")) {
             (section @ Some(_), _) => add_defaults(section, inputs),
             (None, Some(default)) => inputs.extend([(name.clone(), default.clone())]),
             (None, None) => {}
@@ -50,12 +50,13 @@ fn add_defaults(declared: Option<&Value>, inputs: &mut Map<String, Value>) {
     }
 }
 
-fn add_given(about: &Value, given: &Map<String, Value>, inputs: &mut Map<String, Value>) {
+fn add_given(declaration: &Value, given: &Map<String, Value>, inputs: &mut Map<String, Value>) {
     for (name, value) in given {
         // A hidden input takes its default. Whether it is hidden is not worked out, so lists of
         // steps keep both, and other values that differ are unknown.
-        let may_be_hidden =
-            about.get("input_visibility").is_some_and(|rules| rules.to_string().contains(name));
+        let may_be_hidden = declaration
+            .get("input_visibility")
+            .is_some_and(|rules| rules.to_string().contains(name));
         let value = match (inputs.get(name).filter(|_| may_be_hidden), value) {
             (Some(Value::Array(default)), Value::Array(items)) => {
                 [&**default, items].concat().into()

@@ -115,8 +115,8 @@ impl Files {
                 return Ok(None);
             }
             Err(error) => return Err(failed(&error)),
-            Ok(about) if !about.is_file() => return Err(failed(&"it is not a file")),
-            Ok(about) if about.len() > MAX_FILE_BYTES => {
+            Ok(metadata) if !metadata.is_file() => return Err(failed(&"it is not a file")),
+            Ok(metadata) if metadata.len() > MAX_FILE_BYTES => {
                 return Err(failed(&format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
             }
             Ok(_) => {}

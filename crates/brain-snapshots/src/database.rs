@@ -12,30 +12,31 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::version::{Stamp, Version};
-use crate::{Outcome, Snapshots, at_path};
+use crate::{Result, Snapshots, at_path};
 
 pub(crate) const LOCK_FILE: &str = "snapshots.lock";
 /// In order. A released one is never edited; a change is a new one.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
 
-pub(crate) const RESTORE: &str =
+pub(crate) const RESTORE_ADVICE: &str =
     "restore it from a backup, or move it away to start with no edits to undo";
 
 pub(crate) fn path_in(state: &Path) -> PathBuf {
     state.join("snapshots.db")
 }
 
-pub(crate) fn open(state: &Path) -> Outcome<(Connection, File)> {
+pub(crate) fn open(state: &Path) -> Result<(Connection, File)> {
     let (path, mut private) = (path_in(state), OpenOptions::new());
     private.write(true).mode(0o600);
-    let turns = private.clone().create(true).open(state.join(LOCK_FILE));
-    let turns =
-        turns.and_then(|file| file.lock().map(|()| file)).map_err(|error| at_path(state, error))?;
+    let lock_file = private.clone().create(true).open(state.join(LOCK_FILE));
+    let lock_file = lock_file
+        .and_then(|file| file.lock().map(|()| file))
+        .map_err(|error| at_path(state, error))?;
     // SQLite would take an emptied file for a new one, and the edits would be gone without a word.
     if path.metadata().is_ok_and(|file| file.len() == 0) {
         return Err(at_path(
             &path,
-            format!("it is empty, and so has lost what it held; {RESTORE}"),
+            format!("it is empty, and so has lost what it held; {RESTORE_ADVICE}"),
         ));
     }
     let is_new = private.create_new(true).open(&path).is_ok();
@@ -44,13 +45,16 @@ pub(crate) fn open(state: &Path) -> Outcome<(Connection, File)> {
             std::fs::remove_file(&path).ok();
         }
     })?;
-    turns.unlock().ok();
-    Ok((database, turns))
+    lock_file.unlock().ok();
+    Ok((database, lock_file))
 }
 
-fn set_up(path: &Path) -> Outcome<Connection> {
+fn set_up(path: &Path) -> Result<Connection> {
     let damaged = |error: &dyn std::fmt::Display| {
-        at_path(path, format!("{error}. If the disk has room and the file is damaged, {RESTORE}"))
+        at_path(
+            path,
+            format!("{error}. If the disk has room and the file is damaged, {RESTORE_ADVICE}"),
+        )
     };
     let (mut database, version) = connect(path).map_err(|error| damaged(&error))?;
     if version as usize > MIGRATIONS.len() {
@@ -89,12 +93,12 @@ pub(crate) fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusq
     })
 }
 
-pub(crate) fn watched(database: &Connection) -> Outcome<PathBuf> {
+pub(crate) fn watched(database: &Connection) -> Result<PathBuf> {
     let root = database.query_row("SELECT root FROM watched", [], |row| path_at(row, 0));
     Ok(root.optional()?.unwrap_or_default())
 }
 
-pub(crate) fn keep(database: &Connection, version: &Version, content: &[u8]) -> Outcome<()> {
+pub(crate) fn keep(database: &Connection, version: &Version, content: &[u8]) -> Result<()> {
     let mut insert = database.prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?)")?;
     insert.execute((&version.digest, content))?;
     Ok(())
@@ -104,7 +108,7 @@ pub(crate) fn set_known(
     database: &Connection,
     path: &Path,
     now: Option<(&Version, Stamp)>,
-) -> Outcome<()> {
+) -> Result<()> {
     match now {
         Some((version, stamp)) => (database
             .prepare_cached("INSERT OR REPLACE INTO known VALUES (?, ?, ?)")?)
@@ -118,32 +122,32 @@ pub(crate) fn set_known(
 
 impl Snapshots {
     /// The content of a version; `None` if it was not kept.
-    pub fn content(&self, version: &Version) -> Outcome<Option<Vec<u8>>> {
+    pub fn content(&self, version: &Version) -> Result<Option<Vec<u8>>> {
         let mut select =
             self.database.prepare_cached("SELECT bytes FROM contents WHERE digest = ?")?;
         Ok(select.query_row([&version.digest], |row| row.get(0)).optional()?)
     }
 
-    pub(crate) fn start_on(&mut self, root: PathBuf) -> Outcome<()> {
-        let writing = self.database.transaction()?;
-        writing.execute_batch("DELETE FROM known; DELETE FROM watched;")?;
-        writing.execute("INSERT INTO watched VALUES (?)", [bytes_of(&root)])?;
-        writing.commit()?;
+    pub(crate) fn start_on(&mut self, root: PathBuf) -> Result<()> {
+        let transaction = self.database.transaction()?;
+        transaction.execute_batch("DELETE FROM known; DELETE FROM watched;")?;
+        transaction.execute("INSERT INTO watched VALUES (?)", [bytes_of(&root)])?;
+        transaction.commit()?;
         self.root = root;
         Ok(())
     }
 
     /// Reads what is known again, if another process has changed it.
-    pub(crate) fn catch_up(&mut self) -> Outcome<()> {
+    pub(crate) fn reload_if_stale(&mut self) -> Result<()> {
         let now = self.database.pragma_query_value(None, "data_version", |row| row.get(0))?;
-        if self.read_at != Some(now) {
+        if self.data_version != Some(now) {
             self.finish_pending()?;
             let mut select = self.database.prepare("SELECT path, version, stamp FROM known")?;
             let rows = select.query_map([], |row| {
                 Ok((path_at(row, 0)?, (json_at(row, 1)?, json_at(row, 2)?)))
             })?;
             self.known = rows.collect::<Result<_, _>>()?;
-            self.read_at = Some(now);
+            self.data_version = Some(now);
         }
         Ok(())
     }

@@ -12,11 +12,11 @@ use nix::fcntl::{AtFlags, OFlag, openat, readlinkat, renameat};
 use nix::sys::stat::{Mode, mkdirat};
 use nix::unistd::{UnlinkatFlags, fchownat, symlinkat, unlinkat};
 
-use crate::private::{UNFINISHED, is_unkept};
+use crate::private::{TEMP_FILE, is_unkept};
 use crate::version::{Kind, Version};
 
 /// A larger file is not kept.
-pub(crate) const FILE_BYTES: u64 = 8 << 20;
+pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// A folder, held open.
 pub(crate) struct Folder(File);
@@ -61,22 +61,23 @@ impl Folder {
         wanted: bool,
     ) -> io::Result<Option<(Metadata, Option<Vec<u8>>)>> {
         let found = self.parent_of(path, false).and_then(|(folder, name)| {
-            let about = open_in(&folder, name, OFlag::O_PATH)?.metadata()?;
-            if about.is_symlink() {
-                return Ok((about, Some(readlinkat(&folder, name)?.into_vec())));
+            let metadata = open_in(&folder, name, OFlag::O_PATH)?.metadata()?;
+            if metadata.is_symlink() {
+                return Ok((metadata, Some(readlinkat(&folder, name)?.into_vec())));
             }
-            if !about.is_file() || !wanted || is_unkept(path) || about.len() > FILE_BYTES {
-                return Ok((about.clone(), about.is_dir().then(Vec::new)));
+            if !metadata.is_file() || !wanted || is_unkept(path) || metadata.len() > MAX_FILE_BYTES
+            {
+                return Ok((metadata.clone(), metadata.is_dir().then(Vec::new)));
             }
             let file = match open_in(&folder, name, OFlag::O_RDONLY) {
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    return Ok((about, None));
+                    return Ok((metadata, None));
                 }
                 opened => opened?,
             };
-            let (about, mut bytes) = (file.metadata()?, Vec::new());
-            file.take(FILE_BYTES + 1).read_to_end(&mut bytes)?;
-            Ok((about, Some(bytes).filter(|bytes| bytes.len() as u64 <= FILE_BYTES)))
+            let (metadata, mut bytes) = (file.metadata()?, Vec::new());
+            file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+            Ok((metadata, Some(bytes).filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES)))
         });
         match found {
             Err(error) if is_absent(&error) => Ok(None),
@@ -87,7 +88,7 @@ impl Folder {
     /// Puts `version` at `path` in one step, and waits until it is on the disk.
     pub(crate) fn write(&self, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
         let (folder, name) = self.parent_of(path, true)?;
-        let (uid, gid, unfinished) = (version.uid, version.gid, OsStr::new(UNFINISHED));
+        let (uid, gid, temp_file) = (version.uid, version.gid, OsStr::new(TEMP_FILE));
         let finish = |file: File| {
             // Only root can give a file away. Anyone else's undo leaves it their own.
             fchown(&file, Some(uid), Some(gid)).ok();
@@ -100,12 +101,12 @@ impl Folder {
             finish(open_in(&folder, name, OFlag::O_DIRECTORY)?)?;
             return folder.sync_all();
         }
-        unlinkat(&folder, unfinished, UnlinkatFlags::NoRemoveDir).ok();
+        unlinkat(&folder, temp_file, UnlinkatFlags::NoRemoveDir).ok();
         let written = if version.kind == Kind::Link {
-            symlinkat(OsStr::from_bytes(content), &folder, unfinished)?;
+            symlinkat(OsStr::from_bytes(content), &folder, temp_file)?;
             fchownat(
                 &folder,
-                unfinished,
+                temp_file,
                 Some(uid.into()),
                 Some(gid.into()),
                 AtFlags::AT_SYMLINK_NOFOLLOW,
@@ -114,14 +115,14 @@ impl Folder {
             Ok(())
         } else {
             let mut file =
-                open_in(&folder, unfinished, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL)?;
+                open_in(&folder, temp_file, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL)?;
             file.write_all(content).and_then(|()| finish(file))
         };
         let placed = written.and_then(|()| {
             unlinkat(&folder, name, UnlinkatFlags::RemoveDir).ok();
-            Ok(renameat(&folder, unfinished, &folder, name)?)
+            Ok(renameat(&folder, temp_file, &folder, name)?)
         });
-        unlinkat(&folder, unfinished, UnlinkatFlags::NoRemoveDir).ok();
+        unlinkat(&folder, temp_file, UnlinkatFlags::NoRemoveDir).ok();
         placed.and_then(|()| folder.sync_all())
     }
 

@@ -9,13 +9,13 @@ use similar::TextDiff;
 
 use crate::database::{bytes_of, json, json_at, path_at};
 use crate::version::{Change, Kind, Version};
-use crate::{Outcome, Sighting, Snapshots};
+use crate::{Result, Sighting, Snapshots};
 
-const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-const MOST_EDITS: u32 = 1_000;
+const RETENTION: Duration = Duration::from_hours(30 * 24);
+const MAX_EDITS: u32 = 1_000;
 /// What earlier versions may take. The newest edit stays whatever its size.
-const HISTORY_BYTES: i64 = 512 << 20;
-const DIFF_TIME: Duration = Duration::from_millis(500);
+const MAX_HISTORY_BYTES: i64 = 512 << 20;
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// How an edit came about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub(crate) fn insert<'a>(
     (kind, who, what): (EditKind, &str, &str),
     changes: impl Iterator<Item = &'a Change>,
     is_pending: bool,
-) -> Outcome<i64> {
+) -> Result<i64> {
     let row = (seconds(SystemTime::now()), bytes_of(root), json(&kind), who, what, is_pending);
     let id = database
         .prepare_cached("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
@@ -69,7 +69,7 @@ pub(crate) fn insert<'a>(
 
 impl Snapshots {
     /// Takes these as one edit, which can be undone.
-    pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Outcome<()> {
+    pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Result<()> {
         let (root, changes) =
             (self.root.clone(), sightings.iter().map(|sighting| &sighting.change));
         self.settle(sightings, |database| {
@@ -78,11 +78,11 @@ impl Snapshots {
     }
 
     /// Every edit that is kept, newest first.
-    pub(crate) fn edits(&self) -> Outcome<Vec<Edit>> {
+    pub(crate) fn edits(&self) -> Result<Vec<Edit>> {
         self.edits_where("true")
     }
 
-    pub(crate) fn edits_where(&self, condition: &str) -> Outcome<Vec<Edit>> {
+    pub(crate) fn edits_where(&self, condition: &str) -> Result<Vec<Edit>> {
         let mut changes = self
             .database
             .prepare_cached("SELECT path, before, after FROM changes WHERE edit = ?")?;
@@ -109,8 +109,8 @@ impl Snapshots {
     }
 
     /// The text on each side, `None` where nothing was there. `None` as a whole unless both are text.
-    pub fn texts(&self, change: &Change) -> Outcome<Option<[Option<String>; 2]>> {
-        let text = |version: &Option<Version>| -> Outcome<Option<Option<String>>> {
+    pub fn texts(&self, change: &Change) -> Result<Option<[Option<String>; 2]>> {
+        let text = |version: &Option<Version>| -> Result<Option<Option<String>>> {
             Ok(match version {
                 None => Some(None),
                 Some(file) if file.kind == Kind::File => {
@@ -123,7 +123,7 @@ impl Snapshots {
     }
 
     /// The lines that a change adds and removes; empty if it is not to text.
-    pub(crate) fn diff(&self, change: &Change) -> Outcome<String> {
+    pub(crate) fn diff(&self, change: &Change) -> Result<String> {
         let [before, after] =
             self.texts(change)?.unwrap_or_default().map(Option::unwrap_or_default);
         Ok(Self::diff_of(&before, &after))
@@ -132,7 +132,7 @@ impl Snapshots {
     /// A unified diff, with no file names.
     pub fn diff_of(before: &str, after: &str) -> String {
         TextDiff::configure()
-            .timeout(DIFF_TIME)
+            .timeout(DIFF_TIMEOUT)
             .diff_lines(before, after)
             .unified_diff()
             .context_radius(2)
@@ -141,24 +141,24 @@ impl Snapshots {
 
     /// Forgets the edits that are past their time, number or size, and contents that nothing uses.
     /// No sighting may be left unsettled.
-    pub fn prune(&mut self, now: SystemTime) -> Outcome<()> {
-        let _turn = self.turn()?;
-        let writing = self.database.transaction()?;
-        writing.execute(
+    pub fn prune(&mut self, now: SystemTime) -> Result<()> {
+        let _lock = self.lock()?;
+        let transaction = self.database.transaction()?;
+        transaction.execute(
             "DELETE FROM edits WHERE NOT pending AND (at < ?1 OR id <= (SELECT max(id) FROM edits) - ?2 OR id IN (
                 SELECT edit FROM (
                     SELECT edit, sum(sum(ifnull(before ->> 'size', 0) + ifnull(after ->> 'size', 0)))
                         OVER (ORDER BY edit DESC) AS bytes FROM changes GROUP BY edit
                 ) WHERE bytes > ?3 AND edit < (SELECT max(id) FROM edits)))",
-            (seconds(now) - KEPT_FOR.as_secs().cast_signed(), MOST_EDITS, HISTORY_BYTES),
+            (seconds(now) - RETENTION.as_secs().cast_signed(), MAX_EDITS, MAX_HISTORY_BYTES),
         )?;
-        writing.execute(
+        transaction.execute(
             "DELETE FROM contents WHERE digest NOT IN (
                 SELECT version ->> 'digest' FROM known
                 UNION SELECT ifnull(before ->> 'digest', '') FROM changes
                 UNION SELECT ifnull(after ->> 'digest', '') FROM changes)",
             [],
         )?;
-        Ok(writing.commit()?)
+        Ok(transaction.commit()?)
     }
 }

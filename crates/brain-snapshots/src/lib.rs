@@ -5,16 +5,16 @@
 //! read and write goes through descriptors, and follows no link.
 
 mod database;
+mod fanotify;
 mod folder;
 mod history;
 mod listing;
-mod looking;
+mod observed_change;
 mod own;
 mod private;
-mod sighting;
+mod scan;
 mod undo;
 mod version;
-mod witness;
 mod writing;
 
 use std::collections::HashMap;
@@ -25,14 +25,14 @@ use rusqlite::Connection;
 
 pub use history::EditKind;
 pub use listing::{Listed, ListedFile, Which};
+pub use observed_change::{Sighting, Suspect};
 pub use own::{Handed, Handover};
 pub use private::{can_undo, is_watched, secrets_in};
-pub use sighting::{Sighting, Suspect};
 pub use undo::Undo;
 pub use version::{Change, Kind, Version};
 
+use crate::fanotify::FanotifyWatcher;
 use crate::version::Stamp;
-use crate::witness::Witness;
 
 /// Why snapshots could not be taken or put back.
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +54,7 @@ pub enum SnapshotError {
     Database(#[from] rusqlite::Error),
 }
 
-type Outcome<T> = Result<T, SnapshotError>;
+type Result<T, E = SnapshotError> = std::result::Result<T, E>;
 
 fn at_path(path: &Path, cause: impl std::fmt::Display) -> SnapshotError {
     SnapshotError::File { path: path.into(), cause: cause.to_string() }
@@ -63,20 +63,20 @@ fn at_path(path: &Path, cause: impl std::fmt::Display) -> SnapshotError {
 /// The snapshots in one state folder. Several processes may have them open, and take turns.
 pub struct Snapshots {
     database: Connection,
-    turns: File,
+    lock_file: File,
     root: PathBuf,
     /// Paths that are never looked at.
     sealed: Vec<PathBuf>,
     known: HashMap<PathBuf, (Version, Stamp)>,
     /// The database's own count of changes when `known` was read from it.
-    read_at: Option<i64>,
-    witness: Option<Witness>,
+    data_version: Option<i64>,
+    watcher: Option<FanotifyWatcher>,
 }
 
 /// Other processes wait until it is dropped.
-struct Turn(File);
+struct LockGuard(File);
 
-impl Drop for Turn {
+impl Drop for LockGuard {
     fn drop(&mut self) {
         self.0.unlock().ok();
     }
@@ -85,10 +85,11 @@ impl Drop for Turn {
 impl Snapshots {
     /// Opens them to watch the folder `root`, and finishes an undo that was cut off. `sealed` are real
     /// paths to leave alone, such as brAIn's own.
-    pub fn watch(state: &Path, root: &Path, sealed: Vec<PathBuf>) -> Outcome<Self> {
+    pub fn watch(state: &Path, root: &Path, sealed: Vec<PathBuf>) -> Result<Self> {
         let root = root.canonicalize().map_err(|error| at_path(root, error))?;
-        let mut snapshots = Self { sealed, witness: Witness::new(), ..Self::open_in(state)? };
-        let _turn = snapshots.turn()?;
+        let mut snapshots =
+            Self { sealed, watcher: FanotifyWatcher::new(), ..Self::open_in(state)? };
+        let _lock = snapshots.lock()?;
         if snapshots.root != root {
             snapshots.start_on(root)?;
         }
@@ -97,19 +98,19 @@ impl Snapshots {
 
     /// Opens them to list and undo edits, and finishes an undo that was cut off. `None` if none were
     /// ever taken.
-    pub fn open(state: &Path) -> Outcome<Option<Self>> {
+    pub fn open(state: &Path) -> Result<Option<Self>> {
         let is_there =
             database::path_in(state).try_exists().map_err(|error| at_path(state, error))?;
         is_there.then(|| Self::open_in(state)).transpose()
     }
 
-    fn open_in(state: &Path) -> Outcome<Self> {
-        let (database, turns) = database::open(state)?;
+    fn open_in(state: &Path) -> Result<Self> {
+        let (database, lock_file) = database::open(state)?;
         let root = database::watched(&database)?;
         let (sealed, known) = (Vec::new(), HashMap::new());
         let mut snapshots =
-            Self { database, turns, root, sealed, known, read_at: None, witness: None };
-        let _turn = snapshots.turn()?;
+            Self { database, lock_file, root, sealed, known, data_version: None, watcher: None };
+        let _lock = snapshots.lock()?;
         snapshots.finish_pending()?;
         Ok(snapshots)
     }
@@ -122,11 +123,12 @@ impl Snapshots {
     /// Whether a write in place by someone else can be told from the agent's. It takes the right to
     /// use fanotify.
     pub fn tells_writers_apart() -> bool {
-        Witness::new().is_some()
+        FanotifyWatcher::new().is_some()
     }
 
-    fn turn(&self) -> Outcome<Turn> {
-        let taken = self.turns.try_clone().and_then(|file| file.lock().map(|()| Turn(file)));
+    fn lock(&self) -> Result<LockGuard> {
+        let taken =
+            self.lock_file.try_clone().and_then(|file| file.lock().map(|()| LockGuard(file)));
         taken.map_err(|error| at_path(Path::new(database::LOCK_FILE), error))
     }
 }

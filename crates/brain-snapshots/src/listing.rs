@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::history::seconds;
-use crate::{Change, EditKind, Kind, Outcome, SnapshotError, Snapshots, Undo};
+use crate::{Change, EditKind, Kind, Result, SnapshotError, Snapshots, Undo};
 
 /// Of one edit's diffs. Its other files are only named.
-const DIFF_BYTES: usize = 256 << 10;
+const MAX_DIFF_BYTES: usize = 256 << 10;
 
 /// One edit in the list.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -65,9 +65,9 @@ fn in_words(Change { before, after, .. }: &Change) -> String {
 }
 
 impl Snapshots {
-    /// The newest `most` edits, newest first.
-    pub fn listing(&self, most: usize) -> Outcome<Vec<Listed>> {
-        let listed = (1..).zip(self.edits()?).take(most).map(|(id, edit)| {
+    /// The newest `limit` edits, newest first.
+    pub fn listing(&self, limit: usize) -> Result<Vec<Listed>> {
+        let listed = (1..).zip(self.edits()?).take(limit).map(|(id, edit)| {
             let (at, files) = (seconds(edit.at), self.describe(&edit.changes)?);
             Ok(Listed {
                 id,
@@ -83,10 +83,10 @@ impl Snapshots {
     }
 
     /// Each change in words, with its diff.
-    pub fn describe(&self, changes: &[Change]) -> Outcome<Vec<ListedFile>> {
+    pub fn describe(&self, changes: &[Change]) -> Result<Vec<ListedFile>> {
         let mut used = 0;
         let files = changes.iter().map(|change| {
-            let diff = if used < DIFF_BYTES { self.diff(change)? } else { String::new() };
+            let diff = if used < MAX_DIFF_BYTES { self.diff(change)? } else { String::new() };
             used += diff.len();
             let version = change.after.as_ref().or(change.before.as_ref());
             let slash = if version.is_some_and(|it| it.kind == Kind::Folder) { "/" } else { "" };
@@ -97,7 +97,7 @@ impl Snapshots {
     }
 
     /// Works out how to take these edits back, and says in a few words which they are.
-    pub fn plan(&mut self, which: Which) -> Outcome<(Undo, String)> {
+    pub fn plan(&mut self, which: Which) -> Result<(Undo, String)> {
         let mut edits = self.edits()?;
         let what = match which {
             Which::Key(key) => {

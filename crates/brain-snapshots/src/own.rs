@@ -41,12 +41,12 @@ pub struct Handed {
     pub failed: Vec<String>,
 }
 
-enum Unhanded {
+enum HandoverError {
     Left(&'static str),
     Failed(io::Error),
 }
 
-impl From<io::Error> for Unhanded {
+impl From<io::Error> for HandoverError {
     fn from(error: io::Error) -> Self {
         Self::Failed(error)
     }
@@ -73,8 +73,10 @@ impl Handover {
                             .map(|it| (it.path(), it.file_type().is_ok_and(|kind| kind.is_dir()))),
                     );
                 }
-                Err(Unhanded::Left(why)) => handed.left.push(format!("{}: {why}", path.display())),
-                Err(Unhanded::Failed(error)) => {
+                Err(HandoverError::Left(why)) => {
+                    handed.left.push(format!("{}: {why}", path.display()))
+                }
+                Err(HandoverError::Failed(error)) => {
                     handed.failed.push(format!("{}: {error}", path.display()))
                 }
             }
@@ -92,21 +94,23 @@ impl Handover {
     }
 
     /// Its real path, and whether anything changed.
-    fn own_one(&self, path: &Path) -> Result<(PathBuf, bool), Unhanded> {
+    fn own_one(&self, path: &Path) -> Result<(PathBuf, bool), HandoverError> {
         let real = path.canonicalize()?;
         let within = self.roots.iter().find_map(|root| Some((root, real.strip_prefix(root).ok()?)));
         let (root, inside) =
-            within.ok_or(Unhanded::Left("it is outside the folders that Claude may write"))?;
+            within.ok_or(HandoverError::Left("it is outside the folders that Claude may write"))?;
         let is_sealed = |sealed: &PathBuf| {
             real.starts_with(sealed) || (sealed.starts_with(&real) && real != *root)
         };
         if is_private(inside) || self.sealed.iter().any(is_sealed) {
-            return Err(Unhanded::Left(
+            return Err(HandoverError::Left(
                 "it holds credentials, or Home Assistant's or brAIn's own state",
             ));
         }
         if inside.iter().any(|name| name == ".git") {
-            return Err(Unhanded::Left("git runs what is in it, as whoever uses the repository"));
+            return Err(HandoverError::Left(
+                "git runs what is in it, as whoever uses the repository",
+            ));
         }
         // From here on it is the open file that is checked and changed, whatever its name now means.
         let file = Folder::open(root)?.file(inside)?;
@@ -118,34 +122,37 @@ impl Handover {
         Ok((real, changed))
     }
 
-    fn give(&self, file: &File) -> Result<bool, Unhanded> {
-        let about = file.metadata()?;
-        let needed = match about.file_type() {
+    fn give(&self, file: &File) -> Result<bool, HandoverError> {
+        let metadata = file.metadata()?;
+        let needed = match metadata.file_type() {
             kind if kind.is_dir() => 0o700,
-            kind if kind.is_file() && about.nlink() == 1 => 0o600,
-            kind if kind.is_file() => return Err(Unhanded::Left("it has other hard links")),
-            _ => return Err(Unhanded::Left("it is neither a file nor a folder")),
+            kind if kind.is_file() && metadata.nlink() == 1 => 0o600,
+            kind if kind.is_file() => return Err(HandoverError::Left("it has other hard links")),
+            _ => return Err(HandoverError::Left("it is neither a file nor a folder")),
         };
         // It may be Home Assistant's, where that does not run as root.
-        if ![0, self.uid].contains(&about.uid()) {
+        if ![0, self.uid].contains(&metadata.uid()) {
             return Ok(self.share(file, needed >> 3)?);
         }
-        if about.uid() != self.uid {
+        if metadata.uid() != self.uid {
             fchown(file, Some(self.uid), Some(self.gid))?;
         }
-        if about.mode() & needed != needed {
-            file.set_permissions(Permissions::from_mode(about.mode() & 0o777 | needed))?;
+        if metadata.mode() & needed != needed {
+            file.set_permissions(Permissions::from_mode(metadata.mode() & 0o777 | needed))?;
         }
-        Ok(about.uid() != self.uid || about.mode() & needed != needed)
+        Ok(metadata.uid() != self.uid || metadata.mode() & needed != needed)
     }
 
     /// It stays its owner's, and the agent's group gets the `needed` permissions.
     fn share(&self, file: &File, needed: u32) -> io::Result<bool> {
-        let about = file.metadata()?;
-        if about.uid() == self.uid || (about.gid() == self.gid && about.mode() & needed == needed) {
+        let metadata = file.metadata()?;
+        if metadata.uid() == self.uid
+            || (metadata.gid() == self.gid && metadata.mode() & needed == needed)
+        {
             return Ok(false);
         }
         fchown(file, None, Some(self.gid))?;
-        file.set_permissions(Permissions::from_mode(about.mode() & 0o7777 | needed)).map(|()| true)
+        file.set_permissions(Permissions::from_mode(metadata.mode() & 0o7777 | needed))
+            .map(|()| true)
     }
 }

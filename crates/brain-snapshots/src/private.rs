@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use brain_policy::internal::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};
 use walkdir::WalkDir;
 
-use crate::folder::FILE_BYTES;
+use crate::folder::MAX_FILE_BYTES;
 
 /// Where an undo writes a file before it takes its place.
-pub(crate) const UNFINISHED: &str = ".brain-undo";
+pub(crate) const TEMP_FILE: &str = ".brain-undo";
 const BACKUPS: &str = "backups";
 const LOG: &str = "home-assistant.log";
 /// What running programs write all the time, where putting back an old copy would do harm.
@@ -52,7 +52,7 @@ pub(crate) fn is_skipped(path: &Path, is_folder: bool) -> bool {
     let starts = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
     let is_live = LIVE_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))
         || (is_at_top && [RECORDER_DATABASE, LOG].iter().any(starts) && !is_yaml(path));
-    CREDENTIAL_FOLDERS.iter().chain(&[".git", UNFINISHED]).any(|it| name == *it)
+    CREDENTIAL_FOLDERS.iter().chain(&[".git", TEMP_FILE]).any(|it| name == *it)
         || (is_at_top && name == BACKUPS)
         || (is_live && !is_folder)
 }
@@ -65,7 +65,7 @@ pub fn is_watched(path: &Path) -> bool {
 
 /// Whether a file of this many bytes could be written at `path`, and then be undone.
 pub fn can_undo(path: &Path, bytes: usize) -> bool {
-    is_watched(path) && bytes as u64 <= FILE_BYTES
+    is_watched(path) && bytes as u64 <= MAX_FILE_BYTES
 }
 
 /// What is to be hidden from an agent in a config folder: the places that hold keys, whether or not

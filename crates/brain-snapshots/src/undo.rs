@@ -10,7 +10,7 @@ use crate::folder::Folder;
 use crate::history::{Edit, insert};
 use crate::private::is_secrets;
 use crate::version::{Change, Stamp, Version, is_same};
-use crate::{EditKind, Kind, Outcome, Sighting, Snapshots, at_path};
+use crate::{EditKind, Kind, Result, Sighting, Snapshots, at_path};
 
 /// What an undo would do.
 #[derive(Debug, Clone, Default)]
@@ -26,13 +26,14 @@ pub struct Undo {
 }
 
 /// What is at `path` now, and its content.
-fn present(
+fn read_current(
     folder: &Folder,
     root: &Path,
     path: &Path,
-) -> Outcome<Option<(Version, Option<Vec<u8>>)>> {
+) -> Result<Option<(Version, Option<Vec<u8>>)>> {
     let found = folder.read(path, true).map_err(|error| at_path(&root.join(path), error))?;
-    Ok(found.map(|(about, content)| (Version::new(path, &about, content.as_deref()), content)))
+    Ok(found
+        .map(|(metadata, content)| (Version::new(path, &metadata, content.as_deref()), content)))
 }
 
 /// Content that is not kept is compared by size and time, whether or not it could be read now.
@@ -66,7 +67,7 @@ fn would_lose(change: &Change, all: &[Change]) -> bool {
 impl Snapshots {
     /// Works out how to take back `edits`, which are newest first. Of several, what is taken back is
     /// the agents' own, and the undos among them only explain how the files came to be as they are.
-    pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Outcome<Undo> {
+    pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Result<Undo> {
         let mut undo = Undo {
             root: edits.first().map_or(&self.root, |edit| &edit.root).clone(),
             ..Undo::default()
@@ -90,17 +91,17 @@ impl Snapshots {
                 }
             }
         }
-        let (_turn, folder) =
-            (self.turn()?, Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?);
-        let writing = self.database.transaction()?;
+        let (_lock, folder) =
+            (self.lock()?, Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?);
+        let transaction = self.database.transaction()?;
         for (path, [wanted, left]) in courses {
-            let (now, content) = present(&folder, &undo.root, path)?.unzip();
+            let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
             if is_at(&folder, path, now.as_ref(), wanted) {
                 continue;
             }
             let is_as_left = is_at(&folder, path, now.as_ref(), left);
             if let Some((version, content)) = now.as_ref().zip(content.flatten()) {
-                keep(&writing, version, &content)?;
+                keep(&transaction, version, &content)?;
             }
             undo.changed_since
                 .extend((interrupted.contains(path) || !is_as_left).then(|| path.into()));
@@ -112,18 +113,18 @@ impl Snapshots {
             undo.changes.extract_if(.., |it| wants_the_lost(it, &all) || would_lose(it, &all));
         undo.not_kept = left_alone.map(|change| change.path).collect();
         undo.changed_since.retain(|path| !undo.not_kept.contains(path));
-        writing.commit()?;
+        transaction.commit()?;
         Ok(undo)
     }
 
     /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the plan
     /// was made, nothing is done.
-    pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Outcome<()> {
-        let _turn = self.turn()?;
+    pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Result<()> {
+        let _lock = self.lock()?;
         let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
-        let writing = self.database.transaction()?;
+        let transaction = self.database.transaction()?;
         for Change { path, before, .. } in &undo.changes {
-            let (now, content) = present(&folder, &undo.root, path)?.unzip();
+            let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
             if !is_at(&folder, path, now.as_ref(), before.as_ref()) {
                 return Err(at_path(
                     path,
@@ -132,11 +133,11 @@ impl Snapshots {
             }
             // It may have been pruned while the owner was thinking.
             if let Some((version, content)) = now.zip(content.flatten()) {
-                keep(&writing, &version, &content)?;
+                keep(&transaction, &version, &content)?;
             }
         }
-        insert(&writing, &undo.root, (EditKind::Undo, who, what), undo.changes.iter(), true)?;
-        writing.commit()?;
+        insert(&transaction, &undo.root, (EditKind::Undo, who, what), undo.changes.iter(), true)?;
+        transaction.commit()?;
         self.finish_pending()?.map_or(Ok(()), Err)
     }
 
@@ -147,17 +148,17 @@ impl Snapshots {
         sightings: &[Sighting],
         who: &str,
         what: &str,
-    ) -> Outcome<Vec<PathBuf>> {
+    ) -> Result<Vec<PathBuf>> {
         let all: Vec<_> = sightings.iter().map(|sighting| sighting.change.reversed()).collect();
         let can_go_back = |it: &Sighting| !wants_the_lost(&it.change.reversed(), &all);
         let (going, staying): (Vec<_>, Vec<_>) = sightings.iter().cloned().partition(can_go_back);
         self.accept(&staying)?;
-        let _turn = self.turn()?;
+        let _lock = self.lock()?;
         if !going.is_empty() {
             let changes: Vec<_> = going.iter().map(|sighting| sighting.change.reversed()).collect();
-            let writing = self.database.transaction()?;
-            insert(&writing, &self.root, (EditKind::PutBack, who, what), changes.iter(), true)?;
-            writing.commit()?;
+            let transaction = self.database.transaction()?;
+            insert(&transaction, &self.root, (EditKind::PutBack, who, what), changes.iter(), true)?;
+            transaction.commit()?;
         }
         self.finish_pending()?
             .map_or(Ok(staying.into_iter().map(|it| it.change.path).collect()), Err)
@@ -165,15 +166,15 @@ impl Snapshots {
 
     /// Writes the files of every undo that is pending. A file that can't be written does not hold up
     /// the others, and the first such error is returned.
-    pub(crate) fn finish_pending(&mut self) -> Outcome<Option<crate::SnapshotError>> {
-        let mut trouble = None;
+    pub(crate) fn finish_pending(&mut self) -> Result<Option<crate::SnapshotError>> {
+        let mut first_error = None;
         for edit in self.edits_where("pending")?.into_iter().rev() {
             // What is in a folder goes before it, and comes after it.
             let (removals, writes): (Vec<_>, Vec<_>) =
                 edit.changes.iter().partition(|it| it.after.is_none());
-            let writing = self.database.unchecked_transaction()?;
+            let transaction = self.database.unchecked_transaction()?;
             for change in &edit.changes {
-                trouble = trouble.or(move_unkept(&edit, change).err());
+                first_error = first_error.or(move_unkept(&edit, change).err());
             }
             for change in removals.into_iter().rev().chain(writes) {
                 match self.carry_out(&edit, change) {
@@ -187,27 +188,27 @@ impl Snapshots {
                             .after
                             .as_ref()
                             .map(|version| (version, Stamp { inode, changed: 0 }));
-                        set_known(&writing, &change.path, now)?;
+                        set_known(&transaction, &change.path, now)?;
                     }
                     Ok(_) => {}
-                    Err(error) => trouble = trouble.or(Some(error)),
+                    Err(error) => first_error = first_error.or(Some(error)),
                 }
             }
-            writing.execute("UPDATE edits SET pending = 0 WHERE id = ?", [edit.id])?;
-            writing.commit()?;
-            self.read_at = None;
+            transaction.execute("UPDATE edits SET pending = 0 WHERE id = ?", [edit.id])?;
+            transaction.commit()?;
+            self.data_version = None;
         }
-        Ok(trouble)
+        Ok(first_error)
     }
 
     /// False if something else has been written there since the undo began, which then stays.
-    fn carry_out(&self, edit: &Edit, change: &Change) -> Outcome<bool> {
+    fn carry_out(&self, edit: &Edit, change: &Change) -> Result<bool> {
         let (root, Change { path, before, after }) = (&edit.root, change);
         let failed = |error: std::io::Error| {
             at_path(&root.join(path), format!("it could not be put back: {error}"))
         };
         let folder = Folder::open(root).map_err(failed)?;
-        let now = present(&folder, root, path)?.map(|(version, _)| version);
+        let now = read_current(&folder, root, path)?.map(|(version, _)| version);
         if is_at(&folder, path, now.as_ref(), after.as_ref()) {
             return Ok(true);
         }
@@ -236,7 +237,7 @@ impl Snapshots {
 }
 
 /// Brings a file that is not kept back from where it was moved to, or sets a new one aside.
-fn move_unkept(edit: &Edit, change: &Change) -> Outcome<()> {
+fn move_unkept(edit: &Edit, change: &Change) -> Result<()> {
     let (from, to, version) = match source_of(change, &edit.changes) {
         Some(source) => (&source.path, change.path.clone(), source.before.as_ref()),
         None if would_lose(change, &edit.changes) && !is_secrets(&change.path) => {
@@ -251,7 +252,7 @@ fn move_unkept(edit: &Edit, change: &Change) -> Outcome<()> {
         return Ok(());
     }
     // What has taken its place goes, if that is kept.
-    let now = present(&folder, &edit.root, &to)?.map(|(version, _)| version);
+    let now = read_current(&folder, &edit.root, &to)?.map(|(version, _)| version);
     if now.as_ref().is_some_and(|it| it.kept) && is_same(now.as_ref(), change.before.as_ref()) {
         folder.remove(&to).map_err(failed)?;
     }

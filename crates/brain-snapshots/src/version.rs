@@ -42,17 +42,23 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 impl Version {
-    pub(crate) fn new(path: &Path, about: &Metadata, content: Option<&[u8]>) -> Self {
-        let kind = match about.file_type() {
+    pub(crate) fn new(path: &Path, metadata: &Metadata, content: Option<&[u8]>) -> Self {
+        let kind = match metadata.file_type() {
             kind if kind.is_file() => Kind::File,
             kind if kind.is_symlink() => Kind::Link,
             kind if kind.is_dir() => Kind::Folder,
             _ => Kind::Other,
         };
         let outline = || match is_database(path) {
-            true => about.ino().to_string(),
+            true => metadata.ino().to_string(),
             false => {
-                format!("{} {} {} {}", about.ino(), about.size(), about.mtime(), about.mtime_nsec())
+                format!(
+                    "{} {} {} {}",
+                    metadata.ino(),
+                    metadata.size(),
+                    metadata.mtime(),
+                    metadata.mtime_nsec()
+                )
             }
         };
         Self {
@@ -60,9 +66,9 @@ impl Version {
             digest: content.map_or_else(outline, digest),
             kept: content.is_some(),
             size: content.map_or(0, |bytes| bytes.len() as u64),
-            mode: about.mode() & 0o7777,
-            uid: about.uid(),
-            gid: about.gid(),
+            mode: metadata.mode() & 0o7777,
+            uid: metadata.uid(),
+            gid: metadata.gid(),
         }
     }
 
@@ -132,9 +138,9 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    pub(crate) fn of(about: &Metadata) -> Self {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
         let changed =
-            about.ctime().saturating_mul(1_000_000_000).saturating_add(about.ctime_nsec());
-        Self { inode: about.ino(), changed }
+            metadata.ctime().saturating_mul(1_000_000_000).saturating_add(metadata.ctime_nsec());
+        Self { inode: metadata.ino(), changed }
     }
 }

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use crate::database::keep;
 use crate::history::insert;
-use crate::{Change, EditKind, Kind, Outcome, Snapshots, Undo, Version, at_path};
+use crate::{Change, EditKind, Kind, Result, Snapshots, Undo, Version, at_path};
 
 impl Snapshots {
     /// Replaces a file, as an edit that can be undone. It fails if the file has changed since the
     /// last look.
-    pub fn write(&mut self, path: &Path, content: &[u8], who: &str, what: &str) -> Outcome<()> {
-        let _turn = self.turn()?;
+    pub fn write(&mut self, path: &Path, content: &[u8], who: &str, what: &str) -> Result<()> {
+        let _lock = self.lock()?;
         let before = self.known(path).cloned();
         if before.as_ref().is_some_and(|it| !it.kept || it.kind != Kind::File) {
             return Err(at_path(path, "it is not a file that could be put back"));
@@ -18,13 +18,13 @@ impl Snapshots {
         let folder = self.root.metadata().map_err(|error| at_path(&self.root, error))?;
         let usual = Version { mode: 0o644, ..Version::new(path, &folder, None) };
         let after = Version::of_content(content, before.as_ref().unwrap_or(&usual));
-        let writing = self.database.transaction()?;
-        keep(&writing, &after, content)?;
+        let transaction = self.database.transaction()?;
+        keep(&transaction, &after, content)?;
         let change = Change { path: path.into(), before, after: Some(after) };
-        insert(&writing, &self.root, (EditKind::Edit, who, what), [&change].into_iter(), true)?;
-        writing.commit()?;
+        insert(&transaction, &self.root, (EditKind::Edit, who, what), [&change].into_iter(), true)?;
+        transaction.commit()?;
         self.finish_pending()?.map_or(Ok(()), Err)?;
-        self.catch_up()?;
+        self.reload_if_stale()?;
         match self.known(path).is_some_and(|now| now.holds(content)) {
             true => Ok(()),
             false => Err(at_path(path, "it changed a moment ago")),
@@ -32,13 +32,13 @@ impl Snapshots {
     }
 
     /// The key of the newest edit, or 0.
-    pub fn newest_key(&self) -> Outcome<i64> {
+    pub fn newest_key(&self) -> Result<i64> {
         Ok(self.database.query_row("SELECT ifnull(max(id), 0) FROM edits", [], |row| row.get(0))?)
     }
 
     /// Works out how to take back what `who` has edited after the edit with the key `after`, and up
     /// to `until`. `None` if no such edit is kept.
-    pub fn plan_by(&mut self, who: &str, after: i64, until: Option<i64>) -> Outcome<Option<Undo>> {
+    pub fn plan_by(&mut self, who: &str, after: i64, until: Option<i64>) -> Result<Option<Undo>> {
         let mut edits = self.edits()?;
         edits.retain(|edit| edit.id > after && edit.who == who && edit.kind == EditKind::Edit);
         edits.retain(|edit| until.is_none_or(|until| edit.id <= until));

@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{Time, Word};
-use crate::journal::ASKED;
-use crate::{Asked, Store, Stored};
+use crate::columns::{EnumName, Time};
+use crate::journal::ASKED_COLUMNS;
+use crate::{Asked, Result, Store};
 
-const MOST_KEPT: u32 = 1_000;
+const MAX_CARDS: u32 = 1_000;
 
 /// Where a card stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,15 +53,15 @@ pub struct Card {
 }
 
 impl Card {
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
-            asked: Asked::of(row)?,
+            asked: Asked::from_row(row)?,
             guarded: row.get("guarded")?,
             always_allow: row.get("always_allow")?,
             expires: row.get::<_, Time>("expires")?.0,
             tag: row.get("tag")?,
-            status: row.get::<_, Word<_>>("status")?.0,
+            status: row.get::<_, EnumName<_>>("status")?.0,
             answered_by: row.get("answered_by")?,
         })
     }
@@ -76,9 +76,9 @@ impl Store {
         always_allow: Option<&str>,
         expires: Timestamp,
         tag: &str,
-    ) -> Stored<i64> {
+    ) -> Result<i64> {
         let sql = format!(
-            "INSERT INTO cards ({ASKED}, guarded, always_allow, expires, tag, status)
+            "INSERT INTO cards ({ASKED_COLUMNS}, guarded, always_allow, expires, tag, status)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'waiting')"
         );
         Ok(asked.insert(
@@ -89,32 +89,32 @@ impl Store {
     }
 
     /// Records how a card ended.
-    pub fn end_card(&self, id: i64, status: CardStatus, by: Option<&str>) -> Stored<()> {
+    pub fn end_card(&self, id: i64, status: CardStatus, by: Option<&str>) -> Result<()> {
         let sql = "UPDATE cards SET status = ?, answered_by = ? WHERE id = ?";
-        self.database.execute(sql, (Word(status), by, id))?;
+        self.database.execute(sql, (EnumName(status), by, id))?;
         Ok(())
     }
 
     /// The cards with this status, or all of them, oldest first.
-    pub fn cards(&self, status: Option<CardStatus>) -> Stored<Vec<Card>> {
+    pub fn cards(&self, status: Option<CardStatus>) -> Result<Vec<Card>> {
         let sql = "SELECT * FROM cards WHERE ?1 IS NULL OR status = ?1 ORDER BY id";
         let mut select = self.database.prepare(sql)?;
-        Ok(select.query_map([status.map(Word)], Card::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([status.map(EnumName)], Card::from_row)?.collect::<Result<_, _>>()?)
     }
 
     /// The one with this id.
-    pub fn card(&self, id: i64) -> Stored<Option<Card>> {
+    pub fn card(&self, id: i64) -> Result<Option<Card>> {
         Ok(self
             .database
-            .query_row("SELECT * FROM cards WHERE id = ?", [id], Card::of)
+            .query_row("SELECT * FROM cards WHERE id = ?", [id], Card::from_row)
             .optional()?)
     }
 
-    pub(crate) fn prune_cards(&self, before: Time) -> Stored<()> {
+    pub(crate) fn prune_cards(&self, before: Time) -> Result<()> {
         self.database.execute(
             "DELETE FROM cards WHERE status != 'waiting'
              AND (at < ? OR id <= (SELECT max(id) FROM cards) - ?)",
-            (before, MOST_KEPT),
+            (before, MAX_CARDS),
         )?;
         Ok(())
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 /// As JSON text.
 pub(crate) struct Json<T>(pub(crate) T);
 /// An enum, as the word that it is serialised as.
-pub(crate) struct Word<T>(pub(crate) T);
+pub(crate) struct EnumName<T>(pub(crate) T);
 /// As milliseconds since 1970.
 pub(crate) struct Time(pub(crate) Timestamp);
 
@@ -29,14 +29,14 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     }
 }
 
-impl<T: Serialize> ToSql for Word<T> {
+impl<T: Serialize> ToSql for EnumName<T> {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         let word = serde_json::to_value(&self.0).and_then(serde_json::from_value::<String>);
         word.map(Into::into).map_err(unwritable)
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Word<T> {
+impl<T: DeserializeOwned> FromSql for EnumName<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_value(Value::from(value.as_str()?)).map(Self).map_err(FromSqlError::other)
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::columns::{Json, Time};
-use crate::{Store, Stored};
+use crate::{Result, Store};
 
 /// What brAIn needs to go on with a conversation. Claude Code keeps the rest.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             channel: row.get("channel")?,
@@ -52,25 +52,25 @@ impl Store {
         channel: &str,
         title: &str,
         now: Timestamp,
-    ) -> Stored<Conversation> {
+    ) -> Result<Conversation> {
         let sql = "INSERT INTO conversations (channel, title, began, last_used, said)
                    VALUES (?1, ?2, ?3, ?3, '[]') RETURNING *";
-        Ok(self.database.query_row(sql, (channel, title, Time(now)), Conversation::of)?)
+        Ok(self.database.query_row(sql, (channel, title, Time(now)), Conversation::from_row)?)
     }
 
-    /// The `most` that were used last, newest first. Terminals are left out, and those that no person
+    /// The `limit` that were used last, newest first. Terminals are left out, and those that no person
     /// began take up a third at most.
-    pub fn conversations(&self, most: u32) -> Stored<Vec<Conversation>> {
+    pub fn conversations(&self, limit: u32) -> Result<Vec<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE channel IN ('chat', 'discuss') OR id IN (
                        SELECT id FROM conversations WHERE channel NOT IN ('chat', 'discuss', 'terminal')
                        ORDER BY last_used DESC LIMIT ?1 / 3)
                    ORDER BY last_used DESC LIMIT ?1";
         let mut select = self.database.prepare_cached(sql)?;
-        Ok(select.query_map([most], Conversation::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([limit], Conversation::from_row)?.collect::<Result<_, _>>()?)
     }
 
     /// A conversation's events, from the place `from` on.
-    pub fn transcript(&self, conversation: i64, from: u32) -> Stored<Vec<Value>> {
+    pub fn transcript(&self, conversation: i64, from: u32) -> Result<Vec<Value>> {
         let sql =
             "SELECT event FROM transcripts WHERE conversation = ? AND place >= ? ORDER BY place";
         let mut select = self.database.prepare_cached(sql)?;
@@ -85,7 +85,7 @@ impl Store {
         conversation: i64,
         event: &impl Serialize,
         replaces: bool,
-    ) -> Stored<()> {
+    ) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO transcripts
                    SELECT ?1, ifnull(max(place) + 1 - ?3, 0), ?2 FROM transcripts WHERE conversation = ?1";
         Ok(self
@@ -96,7 +96,7 @@ impl Store {
     }
 
     /// Records what has changed in one.
-    pub fn save_conversation(&self, conversation: &Conversation, now: Timestamp) -> Stored<()> {
+    pub fn save_conversation(&self, conversation: &Conversation, now: Timestamp) -> Result<()> {
         let Conversation { id, said, claude_id, finding, running, .. } = conversation;
         self.database.execute(
             "UPDATE conversations SET last_used = ?, said = ?, claude_id = ?, finding = ?, running = ? WHERE id = ?",
@@ -106,25 +106,25 @@ impl Store {
     }
 
     /// The one with this id.
-    pub fn conversation(&self, id: i64) -> Stored<Option<Conversation>> {
+    pub fn conversation(&self, id: i64) -> Result<Option<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE id = ?";
-        Ok(self.database.query_row(sql, [id], Conversation::of).optional()?)
+        Ok(self.database.query_row(sql, [id], Conversation::from_row).optional()?)
     }
 
     /// The one on this channel that was used last.
-    pub fn last_conversation(&self, channel: &str) -> Stored<Option<Conversation>> {
+    pub fn last_conversation(&self, channel: &str) -> Result<Option<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE channel = ? ORDER BY last_used DESC, id DESC";
-        Ok(self.database.query_row(sql, [channel], Conversation::of).optional()?)
+        Ok(self.database.query_row(sql, [channel], Conversation::from_row).optional()?)
     }
 
     /// Those in which Claude Code was running when they were last saved.
-    pub fn running_conversations(&self) -> Stored<Vec<Conversation>> {
+    pub fn running_conversations(&self) -> Result<Vec<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE running IS NOT NULL";
         let mut select = self.database.prepare(sql)?;
-        Ok(select.query_map([], Conversation::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([], Conversation::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    pub(crate) fn prune_conversations(&self, before: Time) -> Stored<()> {
+    pub(crate) fn prune_conversations(&self, before: Time) -> Result<()> {
         let sql = "DELETE FROM conversations WHERE running IS NULL AND last_used < ?";
         self.database.execute(sql, [before])?;
         let sql =

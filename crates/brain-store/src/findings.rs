@@ -5,8 +5,8 @@ use rusqlite::{OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::columns::{Json, Time, Word};
-use crate::{Store, Stored};
+use crate::columns::{EnumName, Json, Time};
+use crate::{Result, Store};
 
 /// Where a finding stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let json = |column| {
             Ok::<_, rusqlite::Error>(row.get::<_, Option<Json<_>>>(column)?.map(|it| it.0))
         };
@@ -64,7 +64,7 @@ impl Finding {
             first_seen: row.get::<_, Time>("first_seen")?.0,
             last_seen: row.get::<_, Time>("last_seen")?.0,
             count: row.get("count")?,
-            status: row.get::<_, Word<_>>("status")?.0,
+            status: row.get::<_, EnumName<_>>("status")?.0,
             about: json("about")?,
             fix: json("fix")?,
         })
@@ -81,7 +81,7 @@ impl Store {
         title: &str,
         detail: &str,
         now: Timestamp,
-    ) -> Stored<()> {
+    ) -> Result<()> {
         self.database.execute(
             "INSERT INTO findings (key, kind, title, detail, first_seen, last_seen, count)
              VALUES (?1, ?2, ?3, ?4, ?5, ?5, 1)
@@ -93,7 +93,7 @@ impl Store {
     }
 
     /// Ends the findings of one kind whose key is not among `still_true`.
-    pub fn end_findings(&self, kind: &str, still_true: &[String]) -> Stored<()> {
+    pub fn end_findings(&self, kind: &str, still_true: &[String]) -> Result<()> {
         let sql =
             "DELETE FROM findings WHERE kind = ? AND key NOT IN (SELECT value FROM json_each(?))";
         self.database.execute(sql, (kind, Json(still_true)))?;
@@ -101,9 +101,9 @@ impl Store {
     }
 
     /// Every finding, oldest first.
-    pub fn findings(&self) -> Stored<Vec<Finding>> {
+    pub fn findings(&self) -> Result<Vec<Finding>> {
         let mut select = self.database.prepare("SELECT * FROM findings ORDER BY id")?;
-        Ok(select.query_map([], Finding::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([], Finding::from_row)?.collect::<Result<_, _>>()?)
     }
 
     /// Files a finding that is a state and not an event, so is not counted. Returns it.
@@ -114,40 +114,40 @@ impl Store {
         detail: &str,
         about: Option<&Value>,
         now: Timestamp,
-    ) -> Stored<Finding> {
+    ) -> Result<Finding> {
         let sql = "INSERT INTO findings (key, kind, title, detail, first_seen, last_seen, count, about)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?5, 1, ?6)
                    ON CONFLICT (key) DO UPDATE SET title = ?3, detail = ?4, last_seen = ?5, about = ?6 RETURNING *";
         Ok(self.database.query_row(
             sql,
             (key, kind, title, detail, Time(now), about.map(Json)),
-            Finding::of,
+            Finding::from_row,
         )?)
     }
 
     /// The one with this id.
-    pub fn finding(&self, id: i64) -> Stored<Option<Finding>> {
+    pub fn finding(&self, id: i64) -> Result<Option<Finding>> {
         Ok(self
             .database
-            .query_row("SELECT * FROM findings WHERE id = ?", [id], Finding::of)
+            .query_row("SELECT * FROM findings WHERE id = ?", [id], Finding::from_row)
             .optional()?)
     }
 
     /// Records where a finding stands.
-    pub fn set_finding_status(&self, id: i64, status: FindingStatus) -> Stored<()> {
+    pub fn set_finding_status(&self, id: i64, status: FindingStatus) -> Result<()> {
         Ok(self
             .database
-            .execute("UPDATE findings SET status = ? WHERE id = ?", (Word(status), id))
+            .execute("UPDATE findings SET status = ? WHERE id = ?", (EnumName(status), id))
             .map(drop)?)
     }
 
     /// Records a finding's fix. It is on the disk when this returns, as the files that it edits will be.
-    pub fn set_fix(&self, id: i64, fix: &impl Serialize) -> Stored<()> {
-        self.synced("UPDATE findings SET fix = ? WHERE id = ?", (Json(fix), id)).map(drop)
+    pub fn set_fix(&self, id: i64, fix: &impl Serialize) -> Result<()> {
+        self.execute_synced("UPDATE findings SET fix = ? WHERE id = ?", (Json(fix), id)).map(drop)
     }
 
     /// Forgets a finding.
-    pub fn delete_finding(&self, id: i64) -> Stored<()> {
+    pub fn delete_finding(&self, id: i64) -> Result<()> {
         Ok(self.database.execute("DELETE FROM findings WHERE id = ?", [id]).map(drop)?)
     }
 }

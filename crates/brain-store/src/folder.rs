@@ -5,20 +5,20 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use crate::{StoreError, Stored};
+use crate::{Result, StoreError};
 
 const PRIVATE_FOLDER: u32 = 0o700;
 const PRIVATE_FILE: u32 = 0o600;
 const ANYONE_WRITES: u32 = 0o002;
 
-pub(crate) fn prepare(folder: &Path) -> Stored<()> {
+pub(crate) fn prepare(folder: &Path) -> Result<()> {
     make(folder).map_err(|error| explained(folder, &error))
 }
 
 /// Makes the database's file unless it is there, and returns whether it did. SQLite gives its other
 /// files the same permissions. An existing file is not opened, since closing it would drop the
 /// locks that this process holds on it.
-pub(crate) fn create_private(folder: &Path, database: &Path) -> Stored<bool> {
+pub(crate) fn create_private(folder: &Path, database: &Path) -> Result<bool> {
     match OpenOptions::new().write(true).create_new(true).mode(PRIVATE_FILE).open(database) {
         Ok(_) => Ok(true),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),

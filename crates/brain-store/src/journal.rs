@@ -5,10 +5,10 @@ use rusqlite::{Connection, Row, TransactionBehavior, named_params, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::columns::{Json, Time, Word};
-use crate::{Store, Stored};
+use crate::columns::{EnumName, Json, Time};
+use crate::{Result, Store};
 
-pub(crate) const ASKED: &str =
+pub(crate) const ASKED_COLUMNS: &str =
     "at, agent, channel, what, targets, request, verdict, step, reason, reach, unknown";
 pub(crate) const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// Which rows, for how many days, and how many at most. Each kind has a limit of its own, so that a
@@ -48,7 +48,7 @@ pub struct Asked {
 }
 
 impl Asked {
-    pub(crate) fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             at: row.get::<_, Time>("at")?.0,
             agent: row.get("agent")?,
@@ -64,7 +64,7 @@ impl Asked {
         })
     }
 
-    /// Runs an insert whose first columns are [`ASKED`], and returns the row's id.
+    /// Runs an insert whose first columns are [`ASKED_COLUMNS`], and returns the row's id.
     pub(crate) fn insert(
         &self,
         database: &Connection,
@@ -134,13 +134,13 @@ impl Entry {
         Self { id: 0, asked, before: serde_json::Map::new(), card: None, outcome, detail: None }
     }
 
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
-            asked: Asked::of(row)?,
+            asked: Asked::from_row(row)?,
             before: row.get::<_, Json<_>>("before")?.0,
             card: row.get("card")?,
-            outcome: row.get::<_, Word<_>>("outcome")?.0,
+            outcome: row.get::<_, EnumName<_>>("outcome")?.0,
             detail: row.get("detail")?,
         })
     }
@@ -162,15 +162,15 @@ impl Note {
         match self {
             Self::Row(row) => {
                 let sql = format!(
-                    "INSERT INTO journal ({ASKED}, before, card, outcome, detail)
+                    "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 );
-                let more = params![Json(&row.before), row.card, Word(row.outcome), row.detail];
+                let more = params![Json(&row.before), row.card, EnumName(row.outcome), row.detail];
                 row.asked.insert(database, &sql, more).map(Some)
             }
             Self::Ended(id, outcome, detail) => {
                 let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
-                database.prepare_cached(sql)?.execute((Word(outcome), detail, id)).map(|_| None)
+                database.prepare_cached(sql)?.execute((EnumName(outcome), detail, id)).map(|_| None)
             }
         }
     }
@@ -198,20 +198,21 @@ pub struct Filter {
 
 impl Store {
     /// Writes all of `notes` or none, and returns the id of the last new row.
-    pub fn write(&mut self, notes: &[Note]) -> Stored<i64> {
+    pub fn write(&mut self, notes: &[Note]) -> Result<i64> {
         if let [only] = notes {
             return Ok(only.write(&self.database)?.unwrap_or_default());
         }
-        let writing = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction =
+            self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let last = notes
             .iter()
-            .try_fold(0, |last, note| note.write(&writing).map(|id| id.unwrap_or(last)))?;
-        writing.commit()?;
+            .try_fold(0, |last, note| note.write(&transaction).map(|id| id.unwrap_or(last)))?;
+        transaction.commit()?;
         Ok(last)
     }
 
     /// The rows that pass `filter`, oldest first.
-    pub fn journal(&self, filter: &Filter) -> Stored<Vec<Entry>> {
+    pub fn journal(&self, filter: &Filter) -> Result<Vec<Entry>> {
         let mut select = self.database.prepare_cached(
             "SELECT * FROM journal
              WHERE id > :after AND (:reads OR step != 'read') AND (:since IS NULL OR at >= :since)
@@ -231,20 +232,20 @@ impl Store {
             ":entity": filter.entity.as_deref().map(str::to_lowercase),
             ":limit": filter.limit.map_or(-1, i64::from),
         };
-        let mut rows = select.query_map(given, Entry::of)?.collect::<Result<Vec<_>, _>>()?;
+        let mut rows = select.query_map(given, Entry::from_row)?.collect::<Result<Vec<_>, _>>()?;
         rows.reverse();
         Ok(rows)
     }
 
     /// The id of the newest row, or 0.
-    pub fn newest_row(&self) -> Stored<i64> {
+    pub fn newest_row(&self) -> Result<i64> {
         Ok(self
             .database
             .query_row("SELECT ifnull(max(id), 0) FROM journal", [], |row| row.get(0))?)
     }
 
     /// For a daemon that is starting: no answer will come now to what an earlier one sent.
-    pub fn give_up_on_answers(&self) -> Stored<()> {
+    pub fn give_up_on_answers(&self) -> Result<()> {
         self.database.execute(
             "UPDATE journal SET outcome = 'unknown', detail = 'brAIn stopped before it saw an answer.'
              WHERE outcome = 'sent' AND step != 'read'",
@@ -254,16 +255,16 @@ impl Store {
     }
 
     /// Deletes the journal's rows and the cards that are past their time or their number.
-    pub fn prune(&self, now: Timestamp) -> Stored<()> {
+    pub fn prune(&self, now: Timestamp) -> Result<()> {
         let days_ago = |days| Time(now.saturating_sub(DAY * days).unwrap_or(Timestamp::MIN));
-        for (kind, days, most) in RETENTION {
+        for (kind, days, limit) in RETENTION {
             // The newest row stays, so that no id is used twice.
             let stale = format!(
                 "SELECT id FROM journal WHERE {kind} AND id < (SELECT max(id) FROM journal)
                  AND (at < ?1 OR id <= (SELECT id FROM journal WHERE {kind} ORDER BY id DESC LIMIT 1 OFFSET ?2))"
             );
             let ids: Vec<i64> = (self.database.prepare(&stale)?)
-                .query_map((days_ago(days), most), |row| row.get(0))?
+                .query_map((days_ago(days), limit), |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
             // A few at a time, since a call waits while they are deleted.
             for some in ids.chunks(500) {

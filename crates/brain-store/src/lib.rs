@@ -68,7 +68,7 @@ fn describe(error: &rusqlite::Error) -> String {
     }
 }
 
-type Stored<T> = Result<T, StoreError>;
+type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// An open state folder. Several processes may have it open at once.
 #[derive(Debug)]
@@ -78,7 +78,7 @@ pub struct Store {
 
 impl Store {
     /// Opens the state folder, making it if need be, and brings its database up to date.
-    pub fn open(folder: &Path) -> Stored<Self> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         folder::prepare(folder)?;
         let failed = |cause: String| StoreError::Open { path: path.clone(), cause };
@@ -104,7 +104,7 @@ impl Store {
         path: &Path,
         failed: impl Fn(String) -> StoreError,
         damaged: impl Fn(&dyn std::fmt::Display) -> StoreError,
-    ) -> Stored<Self> {
+    ) -> Result<Self> {
         let (mut database, version) = connect(path).map_err(|error| damaged(&error))?;
         if version as usize > MIGRATIONS.len() {
             return Err(failed(format!(
@@ -120,7 +120,7 @@ impl Store {
     }
 
     /// As [`Self::open`], but a folder that brAIn has never used is an error.
-    pub fn open_existing(folder: &Path) -> Stored<Self> {
+    pub fn open_existing(folder: &Path) -> Result<Self> {
         match folder.join(FILE).try_exists() {
             Ok(false) => Err(StoreError::Open {
                 path: folder.into(),
@@ -132,7 +132,7 @@ impl Store {
     }
 
     /// Runs a statement that must survive a power cut, and returns how many rows it changed.
-    fn synced(&self, sql: &str, given: impl rusqlite::Params) -> Stored<usize> {
+    fn execute_synced(&self, sql: &str, given: impl rusqlite::Params) -> Result<usize> {
         self.database.pragma_update(None, "synchronous", "FULL")?;
         let changed = self.database.execute(sql, given);
         self.database.pragma_update(None, "synchronous", "NORMAL")?;
@@ -140,14 +140,14 @@ impl Store {
     }
 
     /// The value last kept under `key`.
-    pub fn kept<T: DeserializeOwned>(&self, key: &str) -> Stored<Option<T>> {
+    pub fn kept<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let sql = "SELECT value FROM kept WHERE key = ?";
         let value = self.database.query_row(sql, [key], |row| row.get::<_, Json<T>>(0));
         Ok(value.optional()?.map(|value| value.0))
     }
 
     /// Keeps a value between runs.
-    pub fn keep(&self, key: &str, value: &impl Serialize) -> Stored<()> {
+    pub fn keep(&self, key: &str, value: &impl Serialize) -> Result<()> {
         self.database.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", (key, Json(value)))?;
         Ok(())
     }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{Time, Word};
-use crate::{Store, Stored};
+use crate::columns::{EnumName, Time};
+use crate::{Result, Store};
 
 /// How a run stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,12 +37,12 @@ pub struct Report {
 }
 
 impl Report {
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             run: row.get("run")?,
             began: row.get::<_, Time>("began")?.0,
-            status: row.get::<_, Word<_>>("status")?.0,
+            status: row.get::<_, EnumName<_>>("status")?.0,
             text: row.get("text")?,
         })
     }
@@ -66,40 +66,43 @@ pub struct Tally {
 
 impl Store {
     /// Records that a run is beginning, and returns its id.
-    pub fn begin_report(&self, run: &str, now: Timestamp) -> Stored<i64> {
+    pub fn begin_report(&self, run: &str, now: Timestamp) -> Result<i64> {
         let sql = "INSERT INTO reports (run, began, status, text) VALUES (?, ?, 'running', '')";
-        self.synced(sql, (run, Time(now)))?;
+        self.execute_synced(sql, (run, Time(now)))?;
         Ok(self.database.last_insert_rowid())
     }
 
     /// Records how it ended.
-    pub fn end_report(&self, id: i64, status: ReportStatus, text: &str) -> Stored<Report> {
+    pub fn end_report(&self, id: i64, status: ReportStatus, text: &str) -> Result<Report> {
         let sql = "UPDATE reports SET status = ?, text = ? WHERE id = ? RETURNING *";
-        Ok(self.database.query_row(sql, (Word(status), text, id), Report::of)?)
+        Ok(self.database.query_row(sql, (EnumName(status), text, id), Report::from_row)?)
     }
 
     /// For a daemon that is starting: what an earlier one was running will not end now.
-    pub fn give_up_on_reports(&self) -> Stored<()> {
+    pub fn give_up_on_reports(&self) -> Result<()> {
         let sql = "UPDATE reports SET status = 'failed', text = 'brAIn stopped before this ended.' WHERE status = 'running'";
         Ok(self.database.execute(sql, []).map(drop)?)
     }
 
-    /// The `most` newest, newest first.
-    pub fn reports(&self, most: u32) -> Stored<Vec<Report>> {
+    /// The `limit` newest, newest first.
+    pub fn reports(&self, limit: u32) -> Result<Vec<Report>> {
         let mut select =
             self.database.prepare_cached("SELECT * FROM reports ORDER BY id DESC LIMIT ?")?;
-        Ok(select.query_map([most], Report::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([limit], Report::from_row)?.collect::<Result<_, _>>()?)
     }
 
     /// The newest of one run, of any status unless one is given.
-    pub fn last_report(&self, run: &str, status: Option<ReportStatus>) -> Stored<Option<Report>> {
+    pub fn last_report(&self, run: &str, status: Option<ReportStatus>) -> Result<Option<Report>> {
         let sql =
             "SELECT * FROM reports WHERE run = ?1 AND ifnull(status = ?2, 1) ORDER BY id DESC";
-        Ok(self.database.query_row(sql, (run, status.map(Word)), Report::of).optional()?)
+        Ok(self
+            .database
+            .query_row(sql, (run, status.map(EnumName)), Report::from_row)
+            .optional()?)
     }
 
     /// The changes that were sent or refused, and every camera look, the commonest first.
-    pub fn tally(&self, since: Timestamp) -> Stored<Vec<Tally>> {
+    pub fn tally(&self, since: Timestamp) -> Result<Vec<Tally>> {
         let mut select = self.database.prepare(
             "SELECT iif(agent GLOB '* #[0-9]*', channel, agent) AS who, what, outcome = 'refused' AS refused,
                     count(*) AS times, targets ->> 0, max(id)
@@ -107,7 +110,7 @@ impl Store {
                AND (step != 'read' OR what GLOB 'GET /api/camera_proxy*' OR what GLOB 'camera/*')
              GROUP BY who, what, refused ORDER BY times DESC, who, what",
         )?;
-        let of = |row: &Row<'_>| {
+        let from_row = |row: &Row<'_>| {
             Ok(Tally {
                 who: row.get(0)?,
                 what: row.get(1)?,
@@ -116,6 +119,6 @@ impl Store {
                 target: row.get(4)?,
             })
         };
-        Ok(select.query_map([Time(since)], of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([Time(since)], from_row)?.collect::<Result<_, _>>()?)
     }
 }

@@ -6,9 +6,9 @@ use rusqlite::OptionalExtension;
 use crate::columns::Time;
 use crate::journal::DAY;
 use crate::tokens::digest;
-use crate::{Store, Stored, random_id};
+use crate::{Result, Store, random_id};
 
-const LINK_TIME: SignedDuration = SignedDuration::from_mins(10);
+const LINK_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 const BROWSER_DAYS: i32 = 30;
 
 impl Store {
@@ -17,7 +17,7 @@ impl Store {
         key: Option<&str>,
         now: Timestamp,
         time: SignedDuration,
-    ) -> Stored<String> {
+    ) -> Result<String> {
         let (secret, until) = (random_id()?, Time(now.saturating_add(time).unwrap_or(now)));
         self.database.execute("DELETE FROM sign_ins WHERE expires <= ?", [Time(now)])?;
         self.database.execute(
@@ -28,12 +28,12 @@ impl Store {
     }
 
     /// A code that signs one browser in, within ten minutes.
-    pub fn create_sign_in(&self, now: Timestamp) -> Stored<String> {
-        self.add_sign_in(None, now, LINK_TIME)
+    pub fn create_sign_in(&self, now: Timestamp) -> Result<String> {
+        self.add_sign_in(None, now, LINK_LIFETIME)
     }
 
     /// Uses a code up, and returns a cookie and a key that work together for thirty days.
-    pub fn redeem_sign_in(&self, code: &str, now: Timestamp) -> Stored<Option<(String, String)>> {
+    pub fn redeem_sign_in(&self, code: &str, now: Timestamp) -> Result<Option<(String, String)>> {
         let sql = "DELETE FROM sign_ins WHERE digest = ? AND key IS NULL AND expires > ?";
         if self.database.execute(sql, (digest(code), Time(now)))? == 0 {
             return Ok(None);
@@ -43,7 +43,7 @@ impl Store {
     }
 
     /// Whether this cookie is a signed-in browser's, and `key`, if it is given, is its key.
-    pub fn is_signed_in(&self, cookie: &str, key: Option<&str>, now: Timestamp) -> Stored<bool> {
+    pub fn is_signed_in(&self, cookie: &str, key: Option<&str>, now: Timestamp) -> Result<bool> {
         let sql =
             "SELECT 1 FROM sign_ins WHERE digest = ? AND key = ifnull(?, key) AND expires > ?";
         let given = (digest(cookie), key.map(digest), Time(now));
@@ -51,7 +51,7 @@ impl Store {
     }
 
     /// Signs every browser out, and ends every link.
-    pub fn end_sign_ins(&self) -> Stored<()> {
+    pub fn end_sign_ins(&self) -> Result<()> {
         Ok(self.database.execute("DELETE FROM sign_ins", []).map(drop)?)
     }
 }

@@ -5,8 +5,8 @@ use rusqlite::{OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::columns::{Time, Word};
-use crate::{Store, StoreError, Stored};
+use crate::columns::{EnumName, Time};
+use crate::{Result, Store, StoreError};
 
 const PREFIX: &str = "brain_";
 const MAX_NAME: usize = 40;
@@ -51,13 +51,13 @@ impl Token {
         self.revoked.is_none() && self.expires.is_none_or(|end| now < end)
     }
 
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let time =
             |column| Ok::<_, rusqlite::Error>(row.get::<_, Option<Time>>(column)?.map(|at| at.0));
         Ok(Self {
             id: row.get(0)?,
             name: row.get(1)?,
-            mode: row.get::<_, Word<_>>(2)?.0,
+            mode: row.get::<_, EnumName<_>>(2)?.0,
             created: row.get::<_, Time>(3)?.0,
             expires: time(4)?,
             revoked: time(5)?,
@@ -66,7 +66,7 @@ impl Token {
 }
 
 /// 160 random bits, in hexadecimal.
-pub fn random_id() -> Stored<String> {
+pub fn random_id() -> Result<String> {
     let mut bytes = [0; 20];
     getrandom::fill(&mut bytes).map_err(|error| {
         StoreError::Invalid(format!("the system gave no random bytes: {error}"))
@@ -79,7 +79,7 @@ pub(crate) fn digest(secret: &str) -> [u8; 32] {
     Sha256::digest(secret).into()
 }
 
-fn check_name(name: &str) -> Stored<()> {
+fn check_name(name: &str) -> Result<()> {
     let fits = |letter: char| letter.is_alphanumeric() || " -_.".contains(letter);
     let is_name =
         name.chars().all(fits) && name.contains(char::is_alphabetic) && name.trim() == name;
@@ -100,14 +100,14 @@ impl Store {
         mode: Mode,
         now: Timestamp,
         expires: Option<Timestamp>,
-    ) -> Stored<String> {
+    ) -> Result<String> {
         check_name(name)?;
         let secret = format!("{PREFIX}{}", random_id()?);
         let made = self.database.execute(
             "INSERT INTO tokens (name, mode, digest, created, expires) SELECT ?1, ?2, ?3, ?4, ?5
              WHERE NOT EXISTS (SELECT 1 FROM tokens WHERE name = ?1 COLLATE NOCASE
                                AND revoked IS NULL AND (expires IS NULL OR expires > ?4))",
-            (name, Word(mode), digest(&secret), Time(now), expires.map(Time)),
+            (name, EnumName(mode), digest(&secret), Time(now), expires.map(Time)),
         )?;
         match made {
             0 => Err(StoreError::Invalid(format!(
@@ -118,19 +118,19 @@ impl Store {
     }
 
     /// Every token there has been, oldest first.
-    pub fn tokens(&self) -> Stored<Vec<Token>> {
+    pub fn tokens(&self) -> Result<Vec<Token>> {
         let mut select = self.database.prepare_cached(&format!("{SELECT} ORDER BY id"))?;
-        Ok(select.query_map([], Token::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([], Token::from_row)?.collect::<Result<_, _>>()?)
     }
 
     /// The token that `secret` is, whether or not it still works.
-    pub fn token(&self, secret: &str) -> Stored<Option<Token>> {
+    pub fn token(&self, secret: &str) -> Result<Option<Token>> {
         let mut select = self.database.prepare_cached(&format!("{SELECT} WHERE digest = ?"))?;
-        Ok(select.query_row([digest(secret)], Token::of).optional()?)
+        Ok(select.query_row([digest(secret)], Token::from_row).optional()?)
     }
 
     /// Ends a token for good.
-    pub fn revoke_token(&self, id: i64, now: Timestamp) -> Stored<()> {
+    pub fn revoke_token(&self, id: i64, now: Timestamp) -> Result<()> {
         let sql = "UPDATE tokens SET revoked = ? WHERE id = ? AND revoked IS NULL";
         self.database.execute(sql, (Time(now), id))?;
         Ok(())

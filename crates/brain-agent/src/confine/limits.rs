@@ -11,12 +11,12 @@ use seccompiler::{
 };
 
 use super::{Means, Plan};
-use crate::{Outcome, error};
+use crate::{Result, error};
 
 /// Where names and users are looked up.
 const SYSTEM_SOCKETS: [&str; 3] = ["/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb"];
 
-pub(super) fn apply(plan: &Plan) -> Outcome<Means> {
+pub(super) fn apply(plan: &Plan) -> Result<Means> {
     nix::sys::prctl::set_no_new_privs().map_err(error)?;
     let abi = match landlock(plan).map_err(|cause| error(format!("Landlock: {cause}")))? {
         LandlockStatus::Available { effective_abi, .. } => effective_abi,

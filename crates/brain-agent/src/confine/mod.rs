@@ -22,7 +22,7 @@ use nix::unistd::{Uid, getegid, setgid, setgroups, setuid};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{AgentError, Outcome, Process, Site, User, at_path, error, home};
+use crate::{AgentError, Process, Result, Site, User, at_path, error, home};
 
 const PLAN_VARIABLE: &str = "BRAIN_PLAN";
 
@@ -126,7 +126,7 @@ impl Site {
     }
 
     /// Finds out what this machine allows, by trying.
-    pub async fn find_means(&self) -> Outcome<Means> {
+    pub async fn find_means(&self) -> Result<Means> {
         let mut cause = String::new();
         for mounts in [true, false] {
             let means = Means { mounts, ..Means::default() };
@@ -196,7 +196,7 @@ impl Plan {
         command
     }
 
-    fn make_namespaces(mut self) -> Outcome<u8> {
+    fn make_namespaces(mut self) -> Result<u8> {
         if self.means.mounts {
             self.is_nested = !Uid::effective().is_root();
             if self.is_nested {
@@ -213,7 +213,7 @@ impl Plan {
         Ok(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
     }
 
-    fn keep(self) -> Outcome<u8> {
+    fn keep(self) -> Result<u8> {
         set_child_subreaper(true).map_err(failed("adopt processes"))?;
         if self.means.mounts {
             mounts::arrange(&self)?;
@@ -241,7 +241,7 @@ impl Plan {
         Ok(code as u8)
     }
 
-    fn become_agent(mut self) -> Outcome<u8> {
+    fn become_agent(mut self) -> Result<u8> {
         let User { uid, gid, .. } = self.user;
         if self.is_nested {
             become_in_namespace(uid, gid)?;
@@ -292,7 +292,7 @@ fn ignore_keyboard() {
 }
 
 /// Enters a new user namespace, in which this process's user has these ids.
-fn become_in_namespace(uid: u32, gid: u32) -> Outcome<()> {
+fn become_in_namespace(uid: u32, gid: u32) -> Result<()> {
     let maps = [
         ("uid_map", format!("{uid} {} 1", Uid::effective())),
         ("setgroups", "deny".into()),
@@ -306,7 +306,7 @@ fn become_in_namespace(uid: u32, gid: u32) -> Outcome<()> {
 }
 
 /// The whole of `brain confine`, which a [`Plan`] starts. Returns the exit status.
-pub fn confine() -> Outcome<u8> {
+pub fn confine() -> Result<u8> {
     let plan =
         std::env::var(PLAN_VARIABLE).ok().and_then(|plan| serde_json::from_str::<Plan>(&plan).ok());
     let plan = plan.ok_or_else(|| error("this is for brAIn's own use. Try `brain terminal`"))?;

@@ -14,19 +14,19 @@ use nix::sys::stat::{Mode, umask};
 use nix::sys::statvfs::{FsFlags, statvfs};
 
 use super::Plan;
-use crate::{Outcome, at_path};
+use crate::{Result, at_path};
 
 const MANAGED: &str = "/etc/claude-code";
-const HIDE_EVERY: Duration = Duration::from_millis(100);
+const HIDE_INTERVAL: Duration = Duration::from_millis(100);
 const NOTHING: Option<&str> = None;
 const PLAIN: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
 /// `brain-snapshots` knows a session's writes by these flags on its mount of the config folder.
 const SESSION_MOUNT: MsFlags = PLAIN.union(MsFlags::MS_NOATIME).union(MsFlags::MS_NODIRATIME);
 
 /// A file or folder that can still be reached once its path is covered.
-struct Held(File);
+struct PathHandle(File);
 
-impl Held {
+impl PathHandle {
     fn new(path: &Path) -> io::Result<Self> {
         OpenOptions::new().read(true).custom_flags(O_PATH | O_NOFOLLOW).open(path).map(Self)
     }
@@ -66,7 +66,7 @@ fn restrict(path: &Path, mut flags: MsFlags) -> io::Result<()> {
     )?)
 }
 
-pub(super) fn arrange(plan: &Plan) -> Outcome<()> {
+pub(super) fn arrange(plan: &Plan) -> Result<()> {
     let root = Path::new("/");
     mount(NOTHING, root, NOTHING, MsFlags::MS_REC | MsFlags::MS_SLAVE, NOTHING)
         .map_err(at_path(root))?;
@@ -86,7 +86,7 @@ pub(super) fn arrange(plan: &Plan) -> Outcome<()> {
         ] {
             let path = config.join(name);
             if path.exists() && !path.is_symlink() {
-                let shown = Held::new(&path).and_then(|held| held.show_at(&path));
+                let shown = PathHandle::new(&path).and_then(|handle| handle.show_at(&path));
                 shown.and_then(|()| restrict(&path, mark | access)).map_err(at_path(&path))?;
             }
         }
@@ -100,20 +100,20 @@ pub(super) fn arrange(plan: &Plan) -> Outcome<()> {
 }
 
 /// Returns the folders that it has covered.
-fn cover_and_show(plan: &Plan) -> Outcome<Vec<PathBuf>> {
+fn cover_and_show(plan: &Plan) -> Result<Vec<PathBuf>> {
     // A folder on the way that the agent's user can't enter is covered too, and so becomes passable.
     let on_the_way = plan.shown.iter().flat_map(|path| path.ancestors().skip(1));
     let closed = on_the_way.filter(|folder| plan.user.is_apart && !plan.user.can_enter(folder));
     let covered = plan.covered.iter().map(PathBuf::as_path).chain(closed);
     // In order of path, so that each step comes after those for the folders around it.
-    let mut steps: BTreeMap<&Path, Option<Held>> = covered.map(|path| (path, None)).collect();
+    let mut steps: BTreeMap<&Path, Option<PathHandle>> = covered.map(|path| (path, None)).collect();
     for path in &plan.shown {
-        steps.insert(path, Some(Held::new(path).map_err(at_path(path))?));
+        steps.insert(path, Some(PathHandle::new(path).map_err(at_path(path))?));
     }
     let mut covers = Vec::new();
     for (path, step) in steps {
         match step {
-            Some(held) => held.show_at(path).map_err(at_path(path))?,
+            Some(handle) => handle.show_at(path).map_err(at_path(path))?,
             None if path.is_dir() => {
                 cover(path, "mode=755", PLAIN).map_err(at_path(path))?;
                 covers.push(path.to_owned());
@@ -126,16 +126,20 @@ fn cover_and_show(plan: &Plan) -> Outcome<Vec<PathBuf>> {
 
 /// Any use of it then fails with "permission denied".
 fn hide(path: &Path) -> io::Result<()> {
-    let held = Held::new(path)?;
-    match held.0.metadata()? {
-        about if about.is_dir() && about.mode() & 0o777 != 0 => {
-            cover(&held.path(), "mode=0", MsFlags::MS_RDONLY)
+    let handle = PathHandle::new(path)?;
+    match handle.0.metadata()? {
+        metadata if metadata.is_dir() && metadata.mode() & 0o777 != 0 => {
+            cover(&handle.path(), "mode=0", MsFlags::MS_RDONLY)
         }
-        about if about.is_dir() || about.is_symlink() || about.file_type().is_char_device() => {
+        metadata
+            if metadata.is_dir()
+                || metadata.is_symlink()
+                || metadata.file_type().is_char_device() =>
+        {
             Ok(())
         }
         _ => {
-            mount(Some("/dev/null"), &held.path(), NOTHING, MsFlags::MS_BIND, NOTHING)?;
+            mount(Some("/dev/null"), &handle.path(), NOTHING, MsFlags::MS_BIND, NOTHING)?;
             restrict(path, PLAIN)
         }
     }
@@ -144,7 +148,7 @@ fn hide(path: &Path) -> io::Result<()> {
 /// A file loses its cover when another program replaces it, and a new one has none.
 pub(super) fn keep_hidden(paths: &[PathBuf]) {
     loop {
-        std::thread::sleep(HIDE_EVERY);
+        std::thread::sleep(HIDE_INTERVAL);
         paths.iter().for_each(|path| drop(hide(path)));
     }
 }
@@ -158,14 +162,14 @@ fn manage(plan: &Plan) -> io::Result<()> {
         .flatten()
         .map(|entry| (entry.file_name(), entry.path().read_link()))
         .collect();
-    let real = Held::new(etc)?;
+    let real = PathHandle::new(etc)?;
     cover(covered, "mode=755", PLAIN)?;
     // The folder can't be made in the machine's own /etc, so that is built again around it.
     for (name, link) in entries.into_iter().filter(|_| covered == etc) {
         match link {
             Ok(target) => symlink(target, etc.join(name))?,
-            Err(_) => Held::new(&real.path().join(&name))
-                .map_or(Ok(()), |held| held.show_at(&etc.join(name)))?,
+            Err(_) => PathHandle::new(&real.path().join(&name))
+                .map_or(Ok(()), |handle| handle.show_at(&etc.join(name)))?,
         }
     }
     std::fs::create_dir_all(managed)?;

@@ -9,11 +9,11 @@ use hyper_util::rt::TokioExecutor;
 use rustls::{ClientConfig, RootCertStore};
 use serde_json::Value;
 
-use crate::{Outcome, error};
+use crate::{Result, error};
 
-const ANSWER_BYTES: usize = 1 << 20;
+const MAX_ANSWER_BYTES: usize = 1 << 20;
 
-fn tls(is_needed: bool) -> Outcome<ClientConfig> {
+fn tls(is_needed: bool) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     if is_needed {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -32,7 +32,7 @@ pub(super) async fn post(
     url: &str,
     headers: impl Iterator<Item = (&'static str, String)>,
     body: &Value,
-) -> Outcome<Value> {
+) -> Result<Value> {
     let failed = |cause: &(dyn std::error::Error + 'static)| {
         let root = std::iter::successors(Some(cause), |cause| cause.source()).last();
         error(format!("{url}: {}", root.unwrap_or(cause)))
@@ -48,7 +48,7 @@ pub(super) async fn post(
         request.body(Full::<Bytes>::from(body.to_string())).map_err(|cause| failed(&cause))?;
     let answer = Client::builder(TokioExecutor::new()).build(connector).request(request).await;
     let (head, body) = answer.map_err(|cause| failed(&cause))?.into_parts();
-    let bytes = Limited::new(body, ANSWER_BYTES)
+    let bytes = Limited::new(body, MAX_ANSWER_BYTES)
         .collect()
         .await
         .map_err(|cause| failed(&*cause))?

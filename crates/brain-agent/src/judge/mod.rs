@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use crate::site::make_folder;
-use crate::{Outcome, Site, error, home};
+use crate::{Result, Site, error, home};
 
-const USUAL_DEADLINE: f64 = 20.0;
-const ROLE: &str = "You answer one question about a smart home, in the form that is asked for.";
-const ANSWER_TOKENS: u32 = 300;
+const DEFAULT_DEADLINE: f64 = 20.0;
+const SYSTEM_PROMPT: &str =
+    "You answer one question about a smart home, in the form that is asked for.";
+const MAX_ANSWER_TOKENS: u32 = 300;
 
 /// The model's answer as text, which is JSON if it kept to `schema`.
 ///
@@ -24,7 +25,7 @@ pub async fn ask_model(
     site: impl Future<Output = Result<(Site, String), String>>,
     prompt: &str,
     schema: &Value,
-) -> Outcome<String> {
+) -> Result<String> {
     let asking = async {
         match settings.backend {
             JudgeBackend::Claude => {
@@ -36,7 +37,7 @@ pub async fn ask_model(
             _ => Err(error("the settings name no judge")),
         }
     };
-    let seconds = settings.deadline.unwrap_or(USUAL_DEADLINE);
+    let seconds = settings.deadline.unwrap_or(DEFAULT_DEADLINE);
     let answered =
         tokio::time::timeout(Duration::try_from_secs_f64(seconds).unwrap_or_default(), asking)
             .await;
@@ -44,9 +45,9 @@ pub async fn ask_model(
 }
 
 /// Removed when it is dropped, as at the deadline.
-struct Scratch(std::path::PathBuf);
+struct ScratchFolder(std::path::PathBuf);
 
-impl Drop for Scratch {
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         std::fs::remove_dir_all(&self.0).ok();
     }
@@ -59,8 +60,8 @@ async fn by_claude_code(
     name: &str,
     prompt: &str,
     schema: &Value,
-) -> Outcome<String> {
-    let (claude, folder) = (site.claude()?, Scratch(site.make_session_folder(name)?));
+) -> Result<String> {
+    let (claude, folder) = (site.claude()?, ScratchFolder(site.make_session_folder(name)?));
     let own_home = folder.0.join("home");
     make_folder(&own_home, 0o700, Some(site.user.uid), Some(site.user.gid))?;
     let mut plan = site.plan(&claude, &own_home);
@@ -77,7 +78,7 @@ async fn by_claude_code(
     let arguments = [
         "-p", alone, "--setting-sources", "", "--disable-slash-commands", "--strict-mcp-config",
         "--no-session-persistence", "--tools", "", "--model", settings.model.as_deref().unwrap_or("haiku"),
-        "--system-prompt", ROLE, "--json-schema", &schema.to_string(), "--output-format", "json",
+        "--system-prompt", SYSTEM_PROMPT, "--json-schema", &schema.to_string(), "--output-format", "json",
     ].map(Into::into).into();
     let mut command = tokio::process::Command::from(plan.with_arguments(arguments).command());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -105,10 +106,10 @@ fn endpoint(base: &str, route: &str) -> String {
     format!("{base}{}/{route}", if has_path { "" } else { "/v1" })
 }
 
-async fn by_anthropic(settings: &JudgeSettings, prompt: &str, schema: &Value) -> Outcome<String> {
+async fn by_anthropic(settings: &JudgeSettings, prompt: &str, schema: &Value) -> Result<String> {
     let url = endpoint(settings.url.as_deref().unwrap_or("https://api.anthropic.com"), "messages");
     let body = json!({
-        "model": settings.model.as_deref().unwrap_or("claude-haiku-4-5"), "max_tokens": ANSWER_TOKENS, "system": ROLE,
+        "model": settings.model.as_deref().unwrap_or("claude-haiku-4-5"), "max_tokens": MAX_ANSWER_TOKENS, "system": SYSTEM_PROMPT,
         "messages": [{ "role": "user", "content": prompt }],
         "tools": [{ "name": "answer", "description": "Gives the answer.", "input_schema": schema }],
         "tool_choice": { "type": "tool", "name": "answer" },
@@ -133,11 +134,11 @@ async fn by_anthropic(settings: &JudgeSettings, prompt: &str, schema: &Value) ->
     found.ok_or_else(|| error("its answer was cut off, or was not one answer"))
 }
 
-async fn by_openai(settings: &JudgeSettings, prompt: &str, schema: &Value) -> Outcome<String> {
+async fn by_openai(settings: &JudgeSettings, prompt: &str, schema: &Value) -> Result<String> {
     let url = endpoint(settings.url.as_deref().unwrap_or_default(), "chat/completions");
     let body = json!({
-        "model": settings.model.as_deref().unwrap_or("default"), "max_tokens": ANSWER_TOKENS, "temperature": 0,
-        "messages": [{ "role": "system", "content": ROLE }, { "role": "user", "content": prompt }],
+        "model": settings.model.as_deref().unwrap_or("default"), "max_tokens": MAX_ANSWER_TOKENS, "temperature": 0,
+        "messages": [{ "role": "system", "content": SYSTEM_PROMPT }, { "role": "user", "content": prompt }],
         "response_format": { "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } },
     });
     let key = settings.key.as_ref().map(|key| ("authorization", format!("Bearer {key}")));

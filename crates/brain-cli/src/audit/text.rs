@@ -160,8 +160,8 @@ fn write_unknown(
         return Ok(());
     }
     writeln!(out, "{}", paint(AMBER, "Steps that brAIn can't see into, and that could reach one"))?;
-    let most = if detail == Detail::Summary { MAX_UNKNOWN_STEPS } else { usize::MAX };
-    for step in direct.iter().take(most) {
+    let limit = if detail == Detail::Summary { MAX_UNKNOWN_STEPS } else { usize::MAX };
+    for step in direct.iter().take(limit) {
         let holder =
             step.via().last().filter(|last| last.contains('.')).map(|last| format!(", in {last}"));
         writeln!(
@@ -173,13 +173,13 @@ fn write_unknown(
     }
     let names =
         |steps: &[&Unknown]| steps.iter().map(|step| plain(step.step())).collect::<Vec<_>>();
-    if let Some(rest) = direct.get(most..).filter(|rest| !rest.is_empty()) {
+    if let Some(rest) = direct.get(limit..).filter(|rest| !rest.is_empty()) {
         writeln!(out, "  Also {}.", some_of(&names(rest), MAX_NAMED))?;
     }
     if !behind.is_empty() {
         let list = format!(
             "These run only when something is triggered, and seldom ask: {}.",
-            some_of(&names(&behind), most)
+            some_of(&names(&behind), limit)
         );
         writeln!(out, "  {}", style::wrap(&list, 2))?;
     }

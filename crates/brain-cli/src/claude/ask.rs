@@ -18,7 +18,7 @@ use crate::owner::cards::show_question;
 use crate::style::{self, AMBER, DIM, paint};
 
 /// How often a prompt looks whether its card was answered elsewhere, in milliseconds.
-const LOOK_EVERY: u8 = 200;
+const POLL_INTERVAL_MS: u8 = 200;
 
 #[derive(Args)]
 pub(crate) struct AskCommand {
@@ -180,7 +180,8 @@ fn prompt(
     }
     write!(out, "  > ")?;
     while is_waiting() {
-        if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], LOOK_EVERY).unwrap_or(0) == 0
+        if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], POLL_INTERVAL_MS).unwrap_or(0)
+            == 0
         {
             continue;
         }

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::owner::State;
 use crate::style;
 
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct OwnCommand {
@@ -38,8 +38,8 @@ impl OwnCommand {
         let was_named =
             |line: &String| paths.iter().any(|it| line.starts_with(&format!("{}: ", it.display())));
         let (refused, passed_over): (Vec<_>, Vec<_>) = left.into_iter().partition(was_named);
-        passed_over.iter().take(MOST_SHOWN).for_each(|line| style::note(&format!("Left {line}.")));
-        let troubles: Vec<_> = refused.into_iter().chain(failed).take(MOST_SHOWN).collect();
+        passed_over.iter().take(MAX_SHOWN).for_each(|line| style::note(&format!("Left {line}.")));
+        let troubles: Vec<_> = refused.into_iter().chain(failed).take(MAX_SHOWN).collect();
         match changed {
             0 if troubles.is_empty() => writeln!(out, "Claude can write all of it already.")?,
             0 => {}

@@ -12,9 +12,9 @@ use crate::error::Error;
 use crate::owner::{State, local, print_json};
 use crate::style::{self, AMBER, BOLD, DIM, paint, plain};
 
-const LAST: usize = 20;
+const DEFAULT_LIMIT: usize = 20;
 /// Of each file's diff in the list.
-const DIFF_LINES: usize = 20;
+const MAX_DIFF_LINES: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct UndoCommand {
@@ -107,12 +107,12 @@ impl UndoCommand {
     }
 
     fn list(&self, out: &mut impl Write) -> Result<(), Error> {
-        let most = self.limit.unwrap_or(if self.json { usize::MAX } else { LAST });
+        let limit = self.limit.unwrap_or(if self.json { usize::MAX } else { DEFAULT_LIMIT });
         let edits = match super::inside()? {
-            Some(session) => session.edits(most).map_err(Error::new)?,
+            Some(session) => session.edits(limit).map_err(Error::new)?,
             None => self
                 .snapshots()?
-                .map_or(Ok(Vec::new()), |it| it.listing(most))
+                .map_or(Ok(Vec::new()), |it| it.listing(limit))
                 .map_err(Error::new)?,
         };
         if self.json {
@@ -168,7 +168,7 @@ fn show_file(file: &ListedFile, out: &mut impl Write) -> std::io::Result<()> {
     let mut lines = file.diff.lines();
     lines
         .by_ref()
-        .take(DIFF_LINES)
+        .take(MAX_DIFF_LINES)
         .try_for_each(|line| writeln!(out, "     {}", style::diff_line(line)))?;
     match lines.count() {
         0 => Ok(()),

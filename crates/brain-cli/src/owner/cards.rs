@@ -32,14 +32,14 @@ enum Answer {
         id: i64,
         /// Also add the rule that the card offers, for this long
         #[arg(long, value_name = "HOW_LONG", num_args = 0..=1, default_missing_value = "conversation")]
-        always: Option<Lasting>,
+        always: Option<RuleLifetime>,
     },
     /// Refuse it
     Deny { id: i64 },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Lasting {
+enum RuleLifetime {
     /// The rest of this conversation
     Conversation,
     /// The terminal and every chat, until brAIn restarts
@@ -50,10 +50,12 @@ impl CardsCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let (id, reply) = match self.answer {
             Some(Answer::Allow { id, always: None }) => (id, Reply::Once),
-            Some(Answer::Allow { id, always: Some(Lasting::Conversation) }) => {
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation) }) => {
                 (id, Reply::ForConversation)
             }
-            Some(Answer::Allow { id, always: Some(Lasting::Restart) }) => (id, Reply::UntilRestart),
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Restart) }) => {
+                (id, Reply::UntilRestart)
+            }
             Some(Answer::Deny { id }) => (id, Reply::Deny),
             None => return self.list(out),
         };

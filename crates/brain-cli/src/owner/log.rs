@@ -12,10 +12,10 @@ use super::{State, aim, local, moment, print_json, reach};
 use crate::error::Error;
 use crate::style::{self, BOLD, DIM, paint, plain, wrap};
 
-const LAST: u32 = 50;
-const POLL: Duration = Duration::from_millis(200);
+const DEFAULT_LIMIT: u32 = 50;
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a followed row is kept back for its outcome.
-const OUTCOME_TIME: SignedDuration = SignedDuration::from_secs(2);
+const OUTCOME_TIMEOUT: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Args)]
 pub(crate) struct LogCommand {
@@ -61,7 +61,7 @@ impl LogCommand {
         filter.entity.clone_from(&self.entity);
         (filter.since, filter.reads) = (self.since, self.reads);
         let is_whole = (self.json && !self.follow) || self.since.is_some();
-        filter.limit = self.limit.or((!is_whole).then_some(LAST));
+        filter.limit = self.limit.or((!is_whole).then_some(DEFAULT_LIMIT));
         if self.follow {
             return self.keep_printing(&store, filter, out);
         }
@@ -85,7 +85,7 @@ impl LogCommand {
             let is_settled = |row: &Entry| {
                 row.outcome != Outcome::Sent
                     || row.asked.step == "read"
-                    || Timestamp::now().duration_since(row.asked.at).abs() > OUTCOME_TIME
+                    || Timestamp::now().duration_since(row.asked.at).abs() > OUTCOME_TIMEOUT
             };
             let newest = store.newest_row().map_err(Error::new)?;
             let rows = store.journal(&filter).map_err(Error::new)?;
@@ -103,7 +103,7 @@ impl LogCommand {
             }
             filter.limit = None;
             out.flush()?;
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 

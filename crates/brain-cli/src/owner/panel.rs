@@ -9,7 +9,7 @@ use super::State;
 use crate::error::Error;
 use crate::style;
 
-const STARTING: Duration = Duration::from_secs(5);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub(crate) struct PanelCommand {
@@ -27,9 +27,9 @@ impl PanelCommand {
             return Ok(writeln!(out, "Every browser is signed out.")?);
         }
         // It often comes straight after `brain serve &`.
-        let until = Instant::now() + STARTING;
+        let until = Instant::now() + STARTUP_TIMEOUT;
         while self.state.door()?.is_none() && Instant::now() < until {
-            std::thread::sleep(STARTING / 50);
+            std::thread::sleep(STARTUP_TIMEOUT / 50);
         }
         self.state.running()?.flush().map_err(Error::new)?;
         let store = self.state.store()?;

@@ -19,7 +19,7 @@ pub(crate) struct TokenCommand {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum May {
+enum TokenMode {
     /// Only read
     Read,
     /// Every change shows you a card
@@ -38,7 +38,7 @@ enum Verb {
         name: String,
         /// What it may do
         #[arg(long)]
-        mode: May,
+        mode: TokenMode,
         /// When it stops working, such as 12h, 30d or 2027-01-31 [default: never]
         #[arg(long, value_name = "WHEN", value_parser = expiry)]
         expires: Option<Timestamp>,
@@ -67,10 +67,10 @@ impl TokenCommand {
         match &self.verb {
             Verb::Create { name, mode, expires } => {
                 let mode = match mode {
-                    May::Read => Mode::Read,
-                    May::Ask => Mode::Ask,
-                    May::Act => Mode::Act,
-                    May::Integration => Mode::Integration,
+                    TokenMode::Read => Mode::Read,
+                    TokenMode::Ask => Mode::Ask,
+                    TokenMode::Act => Mode::Act,
+                    TokenMode::Integration => Mode::Integration,
                 };
                 let mut store = Store::open(&self.state.folder()?).map_err(Error::new)?;
                 let token = store.create_token(name, mode, Timestamp::now(), *expires);

@@ -4,7 +4,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{History, Replayed, number};
+use super::{History, ReplayResult, number};
 use crate::list;
 
 pub(super) const DAY: f64 = 86_400.0;
@@ -17,7 +17,7 @@ const UNITS: [(&str, f64); 5] = [
 ];
 
 /// In seconds; zero if none is given.
-pub(super) fn duration(given: Option<&Value>) -> Replayed<f64> {
+pub(super) fn duration(given: Option<&Value>) -> ReplayResult<f64> {
     let read = |given: &Value| match given {
         Value::Object(parts) => parts
             .iter()

@@ -4,7 +4,7 @@ use jiff::civil::Time;
 use serde_json::Value;
 
 use super::clock::{duration, time_of_day};
-use super::{History, Replayed, entities_of, is_enabled, text};
+use super::{History, ReplayResult, entities_of, is_enabled, text};
 use crate::list;
 
 impl History {
@@ -14,7 +14,7 @@ impl History {
         conditions: Option<&Value>,
         at: f64,
         trigger: &str,
-    ) -> Replayed<bool> {
+    ) -> ReplayResult<bool> {
         Ok(!self.each_holds(conditions, at, trigger)?.contains(&false))
     }
 
@@ -23,7 +23,7 @@ impl History {
         conditions: Option<&Value>,
         at: f64,
         trigger: &str,
-    ) -> Replayed<Vec<bool>> {
+    ) -> ReplayResult<Vec<bool>> {
         let mut each = Vec::new();
         for condition in list(conditions) {
             each.extend(
@@ -33,12 +33,12 @@ impl History {
         Ok(each)
     }
 
-    fn holds(&self, condition: &Value, at: f64, trigger: &str) -> Replayed<bool> {
+    fn holds(&self, condition: &Value, at: f64, trigger: &str) -> ReplayResult<bool> {
         let short = ["and", "or", "not"].into_iter().find(|key| condition.get(key).is_some());
         let inner = condition.get(short.unwrap_or("conditions"));
-        let each_entity = |test: &dyn Fn(&str) -> Replayed<bool>| {
+        let each_entity = |test: &dyn Fn(&str) -> ReplayResult<bool>| {
             let each: Vec<_> =
-                entities_of(condition).iter().map(|id| test(id)).collect::<Replayed<_>>()?;
+                entities_of(condition).iter().map(|id| test(id)).collect::<ReplayResult<_>>()?;
             Ok(if text(condition, "match") == Some("any") {
                 each.contains(&true)
             } else {
@@ -64,7 +64,7 @@ impl History {
         }
     }
 
-    fn is_in_state(&self, condition: &Value, id: &str, at: f64) -> Replayed<bool> {
+    fn is_in_state(&self, condition: &Value, id: &str, at: f64) -> ReplayResult<bool> {
         let (rows, wanted) = (self.rows_until(id, at)?, list(condition.get("state")));
         if wanted
             .iter()
@@ -84,7 +84,7 @@ impl History {
             && at - since >= duration(condition.get("for"))?)
     }
 
-    fn is_in_hours(&self, condition: &Value, at: f64) -> Replayed<bool> {
+    fn is_in_hours(&self, condition: &Value, at: f64) -> ReplayResult<bool> {
         let edge = |key, otherwise| {
             condition.get(key).map_or(Ok(otherwise), |it| {
                 it.as_str()
@@ -102,8 +102,8 @@ impl History {
         Ok(is_within && self.is_on_weekday(condition, at))
     }
 
-    fn is_in_daylight(&self, condition: &Value, at: f64) -> Replayed<bool> {
-        let edge = |key: &str, otherwise| -> Replayed<Option<f64>> {
+    fn is_in_daylight(&self, condition: &Value, at: f64) -> ReplayResult<bool> {
+        let edge = |key: &str, otherwise| -> ReplayResult<Option<f64>> {
             let Some(event) = text(condition, key) else { return Ok(Some(otherwise)) };
             let offset = duration(condition.get(format!("{key}_offset")))?;
             Ok(self.sun(event, self.local(at).date())?.map(|it| it + offset))

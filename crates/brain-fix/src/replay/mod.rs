@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::{first, list, missing};
 
-type Replayed<T> = Result<T, String>;
+type ReplayResult<T> = Result<T, String>;
 
 /// One state, as `history/history_during_period` gives it.
 #[derive(Debug, Clone, Deserialize)]
@@ -113,7 +113,7 @@ pub fn entities_to_replay(automation: &Value) -> BTreeSet<String> {
     named
 }
 
-fn is_enabled(part: &Value) -> Replayed<bool> {
+fn is_enabled(part: &Value) -> ReplayResult<bool> {
     part.get("enabled")
         .map_or(Ok(true), |it| it.as_bool().ok_or_else(|| "`enabled` is a template".into()))
 }
@@ -160,19 +160,19 @@ impl History {
         Some(Self { states, since, until: until.as_duration().as_secs_f64(), zone, place })
     }
 
-    fn rows(&self, id: &str) -> Replayed<&[Past]> {
+    fn rows(&self, id: &str) -> ReplayResult<&[Past]> {
         let rows = self.states.get(id).filter(|rows| !rows.is_empty());
         rows.map(Vec::as_slice).ok_or_else(|| format!("the recorder has no history of {id}"))
     }
 
     /// Its states up to and with `at`.
-    fn rows_until(&self, id: &str, at: f64) -> Replayed<&[Past]> {
+    fn rows_until(&self, id: &str, at: f64) -> ReplayResult<&[Past]> {
         let rows = self.rows(id)?;
         Ok(rows.split_at(rows.partition_point(|row| row.at <= at)).0)
     }
 
     /// Whether `row` is within the `above` and `below` of a trigger or a condition.
-    fn is_in_range(&self, part: &Value, row: &Past, at: f64) -> Replayed<bool> {
+    fn is_in_range(&self, part: &Value, row: &Past, at: f64) -> ReplayResult<bool> {
         if part.get("value_template").is_some() {
             return Err("it has a template".into());
         }

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::clock::DAY;
-use super::{History, Replayed};
+use super::{History, ReplayResult};
 
 const EARTH_RADIUS: f64 = 6_356_900.0;
 const SUN_RADIUS_DEGREES: f64 = 32.0 / 120.0;
@@ -43,7 +43,7 @@ fn refraction(depth: f64) -> f64 {
 
 impl History {
     /// `event` is `sunrise` or `sunset`. `None` on a day that has none.
-    pub(super) fn sun(&self, event: &str, day: Date) -> Replayed<Option<f64>> {
+    pub(super) fn sun(&self, event: &str, day: Date) -> ReplayResult<Option<f64>> {
         let [latitude, longitude, elevation] =
             self.place.ok_or("the house's place is not known")?;
         let side = match event {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::clock::{duration, time_of_day};
-use super::{History, Past, Replayed, entities_of, is_enabled, number, text};
+use super::{History, Past, ReplayResult, entities_of, is_enabled, number, text};
 use crate::{first, list};
 
 pub(super) fn flattened(triggers: Option<&Value>) -> Vec<&Value> {
@@ -27,11 +27,11 @@ fn after_waiting(rows: &[Past], time: f64, keeps: impl Fn(&Past) -> bool) -> Opt
 }
 
 impl History {
-    pub(super) fn firings(&self, trigger: &Value) -> Replayed<Vec<f64>> {
-        let each_entity = |fire: fn(&Self, &Value, &[Past]) -> Replayed<Vec<f64>>| {
+    pub(super) fn firings(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
+        let each_entity = |fire: fn(&Self, &Value, &[Past]) -> ReplayResult<Vec<f64>>| {
             let each =
                 entities_of(trigger).into_iter().map(|id| fire(self, trigger, self.rows(&id)?));
-            Ok(each.collect::<Replayed<Vec<_>>>()?.concat())
+            Ok(each.collect::<ReplayResult<Vec<_>>>()?.concat())
         };
         match first(trigger, &["trigger", "platform"]).and_then(Value::as_str).unwrap_or("nameless")
         {
@@ -43,14 +43,15 @@ impl History {
             "sun" => {
                 let (event, offset) =
                     (text(trigger, "event").unwrap_or_default(), duration(trigger.get("offset"))?);
-                let days: Replayed<Vec<_>> = self.days().map(|day| self.sun(event, day)).collect();
+                let days: ReplayResult<Vec<_>> =
+                    self.days().map(|day| self.sun(event, day)).collect();
                 Ok(days?.into_iter().flatten().map(|at| at + offset).collect())
             }
             kind => Err(format!("its {kind} trigger leaves no history")),
         }
     }
 
-    fn state_changes(&self, trigger: &Value, rows: &[Past]) -> Replayed<Vec<f64>> {
+    fn state_changes(&self, trigger: &Value, rows: &[Past]) -> ReplayResult<Vec<f64>> {
         let (attribute, time) = (text(trigger, "attribute"), duration(trigger.get("for"))?);
         let has = |key| trigger.get(key).is_some();
         let takes_any =
@@ -73,7 +74,7 @@ impl History {
         Ok(firings.collect())
     }
 
-    fn crossings(&self, trigger: &Value, rows: &[Past]) -> Replayed<Vec<f64>> {
+    fn crossings(&self, trigger: &Value, rows: &[Past]) -> ReplayResult<Vec<f64>> {
         let (time, mut firings, mut is_armed) = (duration(trigger.get("for"))?, Vec::new(), false);
         for (place, row) in rows.iter().enumerate() {
             let value = row.value(text(trigger, "attribute"));
@@ -93,7 +94,7 @@ impl History {
         Ok(firings)
     }
 
-    fn times(&self, trigger: &Value) -> Replayed<Vec<f64>> {
+    fn times(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
         let mut firings = Vec::new();
         for given in list(trigger.get("at")) {
             let given = given.as_str().ok_or("it has a time with an offset")?;
@@ -124,7 +125,7 @@ impl History {
         Ok(firings)
     }
 
-    fn pattern(&self, trigger: &Value) -> Replayed<Vec<f64>> {
+    fn pattern(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
         // What is finer than the finest part that is given is zero.
         let mut unset = "*";
         let mut values = |key: &str, end: i8| {

@@ -6,19 +6,19 @@ use std::time::SystemTime;
 
 use crate::database::{keep, set_known};
 use crate::folder::Folder;
+use crate::observed_change::{Sighting, nanoseconds};
 use crate::private::is_skipped;
-use crate::sighting::{Sighting, nanoseconds};
 use crate::version::{Change, Stamp, Version, is_same};
-use crate::{Outcome, Snapshots, at_path};
+use crate::{Result, Snapshots, at_path};
 
-const MOST_FILES: usize = 200_000;
+const MAX_FILES: usize = 200_000;
 /// How much of the folder is kept, besides its YAML. Small files go first.
-const FOLDER_BYTES: u64 = 256 << 20;
+const MAX_FOLDER_BYTES: u64 = 256 << 20;
 
 #[derive(Default)]
 struct Listing {
     /// What may differ from what is known, each with its size and inode.
-    unsure: Vec<(PathBuf, u64, u64)>,
+    maybe_changed: Vec<(PathBuf, u64, u64)>,
     gone: Vec<PathBuf>,
 }
 
@@ -29,50 +29,51 @@ fn is_yaml(path: &Path) -> bool {
 impl Snapshots {
     /// Compares the folder with what was last accepted, and keeps the new contents. Each sighting is
     /// found again until it is settled. The first look at a folder accepts all of it.
-    pub fn look(&mut self) -> Outcome<Vec<Sighting>> {
-        let _turn = self.turn()?;
-        self.catch_up()?;
+    pub fn look(&mut self) -> Result<Vec<Sighting>> {
+        let _lock = self.lock()?;
+        self.reload_if_stale()?;
         let (began, is_first) = (nanoseconds(SystemTime::now()), self.known.is_empty());
-        let Listing { mut unsure, gone } = self.list()?;
-        let others = self.witness.as_ref().map(|it| it.written_by_others()).unwrap_or_default();
-        let movers = self.witness.as_ref().map(|it| it.movers()).unwrap_or_default();
-        if unsure.is_empty() && gone.is_empty() {
+        let Listing { mut maybe_changed, gone } = self.list()?;
+        let others = self.watcher.as_ref().map(|it| it.written_by_others()).unwrap_or_default();
+        let movers = self.watcher.as_ref().map(|it| it.movers()).unwrap_or_default();
+        if maybe_changed.is_empty() && gone.is_empty() {
             return Ok(Vec::new());
         }
-        unsure.sort_by_key(|(_, size, _)| *size);
+        maybe_changed.sort_by_key(|(_, size, _)| *size);
         let folder = Folder::open(&self.root).map_err(|error| at_path(&self.root, error))?;
         let mut used: u64 = self.known.values().map(|(version, _)| version.size).sum();
         let (mut sightings, mut refreshed) = (Vec::new(), Vec::new());
-        let writing = self.database.unchecked_transaction()?;
+        let transaction = self.database.unchecked_transaction()?;
         let left = gone.iter().filter_map(|path| self.known.get(path));
         let left: HashMap<_, _> = left.map(|(version, stamp)| (stamp.inode, version)).collect();
         for (path, size, inode) in
-            unsure.into_iter().chain(gone.iter().map(|path| (path.clone(), 0, 0)))
+            maybe_changed.into_iter().chain(gone.iter().map(|path| (path.clone(), 0, 0)))
         {
             let before = self.known.get(&path).map(|(version, _)| version);
             // A file that is moved is kept or not as it was, so that it is known for the same.
             let earlier = left.get(&inode).copied().or(before);
             let has_room =
-                is_yaml(&path) || earlier.map_or(used + size <= FOLDER_BYTES, |it| it.kept);
+                is_yaml(&path) || earlier.map_or(used + size <= MAX_FOLDER_BYTES, |it| it.kept);
             let found = folder.read(&path, has_room);
             let found = found.map_err(|error| at_path(&self.root.join(&path), error))?;
             let after = found
                 .as_ref()
-                .map(|(about, content)| Version::new(&path, about, content.as_deref()));
-            let mut stamp = found.as_ref().map(|(about, _)| Stamp::of(about)).unwrap_or_default();
+                .map(|(metadata, content)| Version::new(&path, metadata, content.as_deref()));
+            let mut stamp =
+                found.as_ref().map(|(metadata, _)| Stamp::of(metadata)).unwrap_or_default();
             let changed_at = if found.is_some() { stamp.changed } else { self.deleted_at(&path) };
             if stamp.changed >= began {
                 stamp.changed = 0;
             }
             if let Some((version, (_, Some(content)))) = after.as_ref().zip(found.as_ref()) {
-                keep(&writing, version, content)?;
+                keep(&transaction, version, content)?;
                 used += if before.is_none() { version.size } else { 0 };
             }
             if is_first || is_same(before, after.as_ref()) {
                 // A stamp that is lost only has the file read again, which is cheaper than a sync.
                 let old_inode = self.known.get(&path).map(|(_, old)| old.inode);
                 if before != after.as_ref() || old_inode != Some(stamp.inode) {
-                    set_known(&writing, &path, after.as_ref().map(|version| (version, stamp)))?;
+                    set_known(&transaction, &path, after.as_ref().map(|version| (version, stamp)))?;
                 }
                 refreshed.extend(after.map(|version| (path, (version, stamp))));
             } else {
@@ -88,7 +89,7 @@ impl Snapshots {
                 });
             }
         }
-        writing.commit()?;
+        transaction.commit()?;
         self.note_moves(&mut sightings);
         self.known.extend(refreshed);
         sightings.sort_by(|one, other| one.change.path.cmp(&other.change.path));
@@ -96,7 +97,7 @@ impl Snapshots {
     }
 
     /// Takes these as they are, with no record: they are someone else's.
-    pub fn accept(&mut self, sightings: &[Sighting]) -> Outcome<()> {
+    pub fn accept(&mut self, sightings: &[Sighting]) -> Result<()> {
         self.settle(sightings, |_| Ok(()))
     }
 
@@ -104,22 +105,22 @@ impl Snapshots {
     pub(crate) fn settle(
         &mut self,
         sightings: &[Sighting],
-        also: impl FnOnce(&rusqlite::Connection) -> Outcome<()>,
-    ) -> Outcome<()> {
+        also: impl FnOnce(&rusqlite::Connection) -> Result<()>,
+    ) -> Result<()> {
         if sightings.is_empty() {
             return Ok(());
         }
-        let _turn = self.turn()?;
-        let writing = self.database.transaction()?;
+        let _lock = self.lock()?;
+        let transaction = self.database.transaction()?;
         for Sighting { change, stamp, .. } in sightings {
             set_known(
-                &writing,
+                &transaction,
                 &change.path,
                 change.after.as_ref().map(|version| (version, *stamp)),
             )?;
         }
-        also(&writing)?;
-        writing.commit()?;
+        also(&transaction)?;
+        transaction.commit()?;
         for Sighting { change, stamp, .. } in sightings {
             match change.after.clone() {
                 Some(version) => self.known.insert(change.path.clone(), (version, *stamp)),
@@ -165,10 +166,10 @@ impl Snapshots {
     fn deleted_at(&self, path: &Path) -> i64 {
         let nearest =
             path.ancestors().skip(1).find_map(|it| self.root.join(it).symlink_metadata().ok());
-        nearest.map_or(i64::MAX, |about| Stamp::of(&about).changed)
+        nearest.map_or(i64::MAX, |metadata| Stamp::of(&metadata).changed)
     }
 
-    fn list(&self) -> Outcome<Listing> {
+    fn list(&self) -> Result<Listing> {
         let (mut listing, mut unreadable) = (Listing::default(), Vec::new());
         let mut seen = HashSet::with_capacity(self.known.len());
         let sealed: Vec<_> =
@@ -176,7 +177,7 @@ impl Snapshots {
         let mut folders = vec![PathBuf::new()];
         while let Some(inside) = folders.pop() {
             let whole = self.root.join(&inside);
-            self.witness.iter().for_each(|witness| witness.watch(&whole));
+            self.watcher.iter().for_each(|watcher| watcher.watch(&whole));
             let entries = match whole.read_dir() {
                 Ok(entries) => entries,
                 Err(error) if inside.as_os_str().is_empty() => {
@@ -189,23 +190,23 @@ impl Snapshots {
             };
             for entry in entries.flatten() {
                 let path = inside.join(entry.file_name());
-                let Ok(about) = entry.metadata() else { continue };
-                if is_skipped(&path, about.is_dir()) || sealed.contains(&path.as_path()) {
+                let Ok(metadata) = entry.metadata() else { continue };
+                if is_skipped(&path, metadata.is_dir()) || sealed.contains(&path.as_path()) {
                     continue;
                 }
-                if about.is_dir() {
+                if metadata.is_dir() {
                     folders.push(path.clone());
                 }
                 let known = self.known.get_key_value(&path);
                 seen.extend(known.map(|(path, _)| std::ptr::from_ref(path)));
-                if known.is_none_or(|(_, (_, stamp))| *stamp != Stamp::of(&about)) {
-                    listing.unsure.push((path, about.len(), Stamp::of(&about).inode));
+                if known.is_none_or(|(_, (_, stamp))| *stamp != Stamp::of(&metadata)) {
+                    listing.maybe_changed.push((path, metadata.len(), Stamp::of(&metadata).inode));
                 }
             }
-            if seen.len() + listing.unsure.len() > MOST_FILES {
+            if seen.len() + listing.maybe_changed.len() > MAX_FILES {
                 return Err(at_path(
                     &self.root,
-                    format!("it holds more than {MOST_FILES} files, which is too many to snapshot"),
+                    format!("it holds more than {MAX_FILES} files, which is too many to snapshot"),
                 ));
             }
         }

@@ -22,9 +22,9 @@ const SESSION_MOUNT: FsFlags = FsFlags::ST_NOSUID
 const WITH_NAMES: InitFlags = InitFlags::from_bits_retain(0x400 | 0x800);
 const QUEUE_OVERFLOW: u32 = 0x4000;
 /// Stands for the user of a process in another container.
-const ELSEWHERE: u32 = u32::MAX;
+const FOREIGN_USER: u32 = u32::MAX;
 
-pub(crate) struct Witness {
+pub(crate) struct FanotifyWatcher {
     writes: Fanotify,
     /// Its events have no file, so they are told apart by process, if that is still there to ask.
     moves: Option<Fanotify>,
@@ -36,7 +36,7 @@ fn number_at(bytes: &[u8], at: usize) -> Option<u32> {
 
 fn user_of(process: u32) -> Option<u32> {
     if process == 0 {
-        return Some(ELSEWHERE);
+        return Some(FOREIGN_USER);
     }
     // Not the owner of its folder there, which a process can turn into root.
     let status = std::fs::read(format!("/proc/{process}/status")).ok()?;
@@ -53,7 +53,7 @@ fn read_move(event: &[u8]) -> Option<(u32, &OsStr)> {
         .then_some((number_at(event, 20)?, OsStr::from_bytes(name)))
 }
 
-impl Witness {
+impl FanotifyWatcher {
     /// `None` without the right to administer the system, which a mount namespace takes too.
     pub(crate) fn new() -> Option<Self> {
         let flags = InitFlags::FAN_CLOEXEC | InitFlags::FAN_NONBLOCK;
