@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 /// A camera's frame.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(alias = "Image")]
 pub struct Picture {
     /// Such as `image/jpeg`.
     pub kind: String,

@@ -60,6 +60,7 @@ pub struct Launch<'a> {
     /// How it is spoken to.
     pub mode: Mode,
     /// What else it is told beforehand.
+    #[doc(alias = "system_prompt")]
     pub manner: &'a str,
 }
 

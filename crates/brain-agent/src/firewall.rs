@@ -44,6 +44,7 @@ impl Site {
 
 impl Firewall {
     /// Puts them in force, in place of that user's earlier ones.
+    #[doc(alias = "apply")]
     pub async fn raise(&self) -> Result<()> {
         let mut nft = tokio::process::Command::new("nft");
         nft.arg(&self.0).env_clear().env("PATH", "/usr/sbin:/sbin:/usr/bin:/bin");

@@ -34,6 +34,7 @@ pub fn at_socket<T>(socket: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) 
 
 /// What a session is told about itself, in a file that it can't change.
 #[derive(Debug, Serialize, Deserialize)]
+#[doc(alias = "SessionSocket")]
 pub struct Link {
     socket: PathBuf,
     token: String,

@@ -69,6 +69,7 @@ impl Process {
     }
 
     /// Whether the process `id` is this one, or was started under it.
+    #[doc(alias = "is_ancestor_of")]
     pub fn is_above(self, id: i32) -> bool {
         std::iter::successors(read(id), |(_, parent)| read(*parent))
             .any(|(process, _)| process == self)
@@ -142,6 +143,7 @@ pub fn guard_own_memory() {
 }
 
 /// Becomes `program`, which is then ended when this process's parent ends. Returns only on failure.
+#[doc(alias = "pdeathsig")]
 pub fn run_tethered(program: &OsStr, arguments: &[OsString]) -> std::io::Error {
     match nix::sys::prctl::set_pdeathsig(Signal::SIGTERM) {
         Ok(()) => Command::new(program).args(arguments).exec(),

@@ -77,6 +77,7 @@ impl User {
 /// What every launch on this machine shares. All paths are real ones.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[doc(alias = "LaunchConfig")]
 pub struct Site {
     /// The `brain` program.
     pub program: PathBuf,

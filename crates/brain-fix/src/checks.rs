@@ -18,6 +18,7 @@ const ROOM_DOMAINS: [&str; 8] =
 /// One entity's state.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[doc(alias = "EntityState")]
 pub struct Reading {
     /// Whether it is unavailable.
     pub is_unavailable: bool,
@@ -99,6 +100,7 @@ pub enum Kind {
 /// One problem.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "Problem")]
 pub struct Found {
     /// The same each time this problem is found.
     pub key: String,

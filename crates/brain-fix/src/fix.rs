@@ -97,6 +97,7 @@ pub struct Applied {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(alias = "RecheckResult")]
 pub enum Sight {
     /// The problem is gone.
     Holds,
@@ -109,6 +110,7 @@ pub enum Sight {
 /// One look at whether a fix holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "Recheck")]
 pub struct Look {
     /// After how many days.
     pub days: i64,

@@ -15,6 +15,7 @@ use crate::Replay;
 #[serde(tag = "step", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are named as in Home Assistant")]
+#[doc(alias = "RequestedStep")]
 pub enum Wish {
     /// In one automation, script or scene, puts one entity in another's place.
     Repoint { entity_id: String, from: String, to: String },

@@ -12,6 +12,7 @@ use crate::rules::DAY_NAMES;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(alias = "ScheduledJob")]
 pub enum Routine {
     /// The day ahead, and the night behind.
     MorningBrief,

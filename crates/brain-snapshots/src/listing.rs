@@ -11,6 +11,7 @@ const MAX_DIFF_BYTES: usize = 256 << 10;
 /// One edit in the list.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "EditSummary")]
 pub struct Listed {
     /// Its place, from 1 for the newest.
     pub id: usize,
@@ -43,6 +44,7 @@ pub struct ListedFile {
 /// Which edits to take back.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "EditSelector")]
 pub enum Which {
     /// The one with this [`Listed::id`].
     Number(usize),

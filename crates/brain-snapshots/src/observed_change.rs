@@ -9,6 +9,7 @@ const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 /// A change that a look has found, and that is yet to be accepted, recorded or put back.
 #[derive(Debug, Clone)]
+#[doc(alias = "observed_change")]
 pub struct Sighting {
     /// The change.
     pub change: Change,

@@ -15,6 +15,7 @@ const STICKY: u32 = 0o1000;
 /// Who gets files, and where from. All paths are real ones.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[doc(alias = "chown")]
 pub struct Handover {
     /// The agent's user.
     pub uid: u32,

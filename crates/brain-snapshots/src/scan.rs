@@ -29,6 +29,7 @@ fn is_yaml(path: &Path) -> bool {
 impl Snapshots {
     /// Compares the folder with what was last accepted, and keeps the new contents. Each sighting is
     /// found again until it is settled. The first look at a folder accepts all of it.
+    #[doc(alias = "scan")]
     pub fn look(&mut self) -> Result<Vec<Sighting>> {
         let _lock = self.lock()?;
         self.reload_if_stale()?;

@@ -143,6 +143,7 @@ impl Snapshots {
 
     /// Takes back what was just seen. Returns the paths that stay as they are, since what they were is
     /// not kept. A new file that is not kept is renamed, so that it is neither read nor lost.
+    #[doc(alias = "rollback")]
     pub fn put_back(
         &mut self,
         sightings: &[Sighting],

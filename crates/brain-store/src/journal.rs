@@ -22,6 +22,7 @@ const RETENTION: [(&str, i32, u32); 3] = [
 /// A request, who made it, and what the gate said. Secrets in it are blanked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
+#[doc(alias = "RequestRecord")]
 pub struct Asked {
     /// When.
     pub at: Timestamp,
@@ -149,6 +150,7 @@ impl Entry {
 /// Something to write to the journal.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(alias = "JournalWrite")]
 pub enum Note {
     /// A new row.
     Row(Box<Entry>),

@@ -140,6 +140,7 @@ impl Store {
     }
 
     /// The value last kept under `key`.
+    #[doc(alias = "get")]
     pub fn kept<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let sql = "SELECT value FROM kept WHERE key = ?";
         let value = self.database.query_row(sql, [key], |row| row.get::<_, Json<T>>(0));
@@ -147,6 +148,7 @@ impl Store {
     }
 
     /// Keeps a value between runs.
+    #[doc(alias = "set")]
     pub fn keep(&self, key: &str, value: &impl Serialize) -> Result<()> {
         self.database.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", (key, Json(value)))?;
         Ok(())

@@ -25,6 +25,7 @@ impl Store {
     }
 
     /// Counts one, unless `limit` have been used. It is on the disk when this returns true.
+    #[doc(alias = "count_camera_frame")]
     pub fn count_look(&self, camera: &str, limit: u32, now: Timestamp) -> Result<bool> {
         let sql =
             "INSERT INTO looks SELECT ?1, ?2 WHERE (SELECT count(*) FROM looks WHERE at > ?3) < ?4";

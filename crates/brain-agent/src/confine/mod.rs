@@ -29,6 +29,7 @@ const PLAN_VARIABLE: &str = "BRAIN_PLAN";
 /// What a machine can confine a session with.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "SandboxCapabilities")]
 pub struct Means {
     /// A mount namespace: secrets are hidden, and the hooks are managed settings.
     pub mounts: bool,
@@ -70,6 +71,7 @@ enum Stage {
 
 /// A program to start, and all that it is to be held to.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[doc(alias = "SandboxSpec")]
 pub struct Plan {
     stage: Stage,
     brain: PathBuf,
@@ -126,6 +128,7 @@ impl Site {
     }
 
     /// Finds out what this machine allows, by trying.
+    #[doc(alias = "detect_capabilities")]
     pub async fn find_means(&self) -> Result<Means> {
         let mut cause = String::new();
         for mounts in [true, false] {
@@ -306,6 +309,7 @@ fn become_in_namespace(uid: u32, gid: u32) -> Result<()> {
 }
 
 /// The whole of `brain confine`, which a [`Plan`] starts. Returns the exit status.
+#[doc(alias = "sandbox")]
 pub fn confine() -> Result<u8> {
     let plan =
         std::env::var(PLAN_VARIABLE).ok().and_then(|plan| serde_json::from_str::<Plan>(&plan).ok());

@@ -20,6 +20,7 @@ type ReplayResult<T> = Result<T, String>;
 
 /// One state, as `history/history_during_period` gives it.
 #[derive(Debug, Clone, Deserialize)]
+#[doc(alias = "HistoricalState")]
 pub struct Past {
     #[serde(rename = "s")]
     state: Value,

@@ -14,6 +14,7 @@ use crate::reach::{Cause, Role, Trace};
 /// Everyday calls that are asked about or refused for the same reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[doc(alias = "BlockedCalls")]
 pub struct Stoppage {
     /// Why, in words that follow a number of calls, such as `may open a protected entity`.
     pub cause: &'static str,

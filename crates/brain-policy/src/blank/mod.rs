@@ -60,6 +60,7 @@ impl ApiRequest {
 
 /// Takes out of Home Assistant's answers what an agent must not see.
 #[derive(Debug, Clone)]
+#[doc(alias = "Redactor")]
 pub struct Blanker {
     /// The entities that are left out: tripwires, and for a voice assistant whatever is not exposed.
     hidden: FxHashSet<SmolStr>,

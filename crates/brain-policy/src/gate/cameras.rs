@@ -9,6 +9,7 @@ use crate::json::each_text;
 use crate::reach::{Notice, Reach};
 
 /// How often brAIn may look through a camera on its own in any 24 hours.
+#[doc(alias = "MAX_CAMERA_FRAMES_PER_DAY")]
 pub const LOOKS_A_DAY: u32 = 12;
 /// Doors, windows and locks leave this many for a leak or a fire.
 const KEPT_FOR_HAZARDS: u32 = 4;

@@ -8,6 +8,7 @@ use crate::reach::Role;
 impl Gate {
     /// Why `action` may not be used to put a device back: it reaches a protected entity, or could
     /// unlock, disarm or open a way in. The gate still decides on one that may.
+    #[doc(alias = "blocks_restoring")]
     pub fn bars_restoring(&self, action: &Action) -> Option<String> {
         let reach = self.reach(action);
         let acting =
