@@ -11,6 +11,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, LOCATIO
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use cookie::{Cookie, SameSite};
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -20,7 +21,7 @@ use crate::{Panel, PanelState};
 
 const SUPERVISOR: IpAddr = IpAddr::V4(Ipv4Addr::new(172, 30, 32, 2));
 const COOKIE_NAME: &str = "brain_owner";
-const COOKIE_SECONDS: u32 = 30 * 24 * 3600;
+const COOKIE_LIFETIME: cookie::time::Duration = cookie::time::Duration::days(30);
 /// Every API call must carry this header, which another site can't make a browser send. Outside
 /// ingress its value is a secret too, because a browser sends the cookie to every port of the host.
 const KEY_HEADER: &str = "x-brain-key";
@@ -77,11 +78,11 @@ impl Panel {
             return self.administrator(headers).await;
         }
         let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
-        let pairs =
-            lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
-        let cookies: Vec<_> = pairs
-            .filter(|(name, _)| name.starts_with(COOKIE_NAME))
-            .map(|(_, it)| it.to_owned())
+        let cookies: Vec<_> = lines
+            .flat_map(Cookie::split_parse)
+            .flatten()
+            .filter(|cookie| cookie.name().starts_with(COOKIE_NAME))
+            .map(|cookie| cookie.value().to_owned())
             .collect();
         let is_known = self.with_store(move |store| {
             let works = |cookie: &String| {
@@ -163,15 +164,18 @@ pub(crate) async fn sign_in(
 ) -> Result<Response, ApiError> {
     let redeemed =
         panel.with_store(move |store| store.redeem_sign_in(&link.code, Timestamp::now())).await?;
-    let Some((cookie, key)) = redeemed else { return Ok(assets::refused(Refusal::UsedLink)) };
+    let Some((secret, key)) = redeemed else { return Ok(assets::refused(Refusal::UsedLink)) };
     // The cookie's name has the port in it, so that two panels on one host don't share a cookie.
     let port =
         header(&headers, "host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
-    let secure =
-        if header(&headers, "x-forwarded-proto") == Some("https") { "; Secure" } else { "" };
+
     let name = format!("{COOKIE_NAME}_{}", port.unwrap_or_default());
-    let cookie =
-        format!("{name}={cookie}; Max-Age={COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}");
+    let cookie = Cookie::build((name, secret))
+        .max_age(COOKIE_LIFETIME)
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(header(&headers, "x-forwarded-proto") == Some("https"))
+        .to_string();
     Ok((StatusCode::SEE_OTHER, [(SET_COOKIE, cookie), (LOCATION, format!("./#key={key}"))])
         .into_response())
 }
