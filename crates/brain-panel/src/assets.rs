@@ -4,31 +4,25 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{Html, IntoResponse, Response};
+use include_dir::{Dir, include_dir};
 
-macro_rules! assets {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../assets/", $name)))),*] };
-}
-
-#[rustfmt::skip]
-const ASSETS: &[(&str, &str)] = assets![
-    "icon.svg", "base.css", "chat.css", "views.css", "findings.css",
-    "main.js", "api.js", "dom.js", "parts.js", "cards.js", "chat.js", "transcript.js", "terminal.js",
-    "activity.js", "findings.js", "reach.js", "settings.js", "switch.js", "guards.js", "connections.js", "welcome.js",
-    "reports.js", "unwatched.js",
-];
+static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets");
 
 pub(crate) async fn page() -> Html<&'static str> {
     Html(include_str!("../assets/index.html"))
 }
 
 pub(crate) async fn file(Path(name): Path<String>) -> Result<Response, StatusCode> {
-    let (_, text) = ASSETS.iter().find(|(known, _)| *known == name).ok_or(StatusCode::NOT_FOUND)?;
-    let kind = match name.rsplit('.').next() {
+    let asset = ASSETS.files().find(|file| file.path().as_os_str() == name.as_str());
+    let asset = asset.ok_or(StatusCode::NOT_FOUND)?;
+    let content_type = match name.rsplit('.').next() {
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
-        _ => "image/svg+xml",
+        Some("svg") => "image/svg+xml",
+        // This route needs no sign-in, so it does not serve the HTML pages.
+        _ => return Err(StatusCode::NOT_FOUND),
     };
-    Ok(([(CONTENT_TYPE, kind)], *text).into_response())
+    Ok(([(CONTENT_TYPE, content_type)], asset.contents()).into_response())
 }
 
 /// Why someone is not let in.
