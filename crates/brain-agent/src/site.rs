@@ -140,9 +140,8 @@ impl Site {
     pub fn claude(&self) -> Result<PathBuf> {
         let name = self.settings.command.as_deref().unwrap_or("claude");
         let path = std::env::var("PATH").unwrap_or_default() + ":" + SYSTEM_PATH;
-        let folders = std::env::split_paths(if name.contains('/') { "." } else { &path });
-        let found = folders.filter_map(|folder| folder.join(name).canonicalize().ok());
-        found.into_iter().find(|path| path.is_file()).ok_or_else(|| {
+        let found = which::which_in(name, Some(path), std::env::current_dir().unwrap_or_default());
+        found.ok().and_then(|program| program.canonicalize().ok()).ok_or_else(|| {
             error(format!(
                 "Claude Code (`{name}`) is not installed. Run `npm install -g @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
             ))

@@ -43,9 +43,7 @@ pub(crate) struct Terminal {
 
 fn find_program(program: &'static str) -> Result<PathBuf, ApiError> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-    let found =
-        std::env::split_paths(&path).map(|folder| folder.join(program)).find(|it| it.is_file());
-    found.ok_or(ApiError::MissingProgram(program))
+    which::which_in(program, Some(path), ".").map_err(|_| ApiError::MissingProgram(program))
 }
 
 impl Terminal {
