@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 use serde::{Deserialize, Serialize};
 
 /// Rounds of stopping processes that keep starting others.
@@ -21,15 +23,12 @@ pub struct Process {
 
 /// A process that has not ended, and its parent's id.
 fn read(id: i32) -> Option<(Process, i32)> {
-    let line = std::fs::read(format!("/proc/{id}/stat")).ok()?;
-    let line = String::from_utf8_lossy(&line);
-    let fields: Vec<_> = line.rsplit_once(") ")?.1.split(' ').collect();
-    // A process whose first thread has ended looks dead while its others run on.
-    let has_ended = *fields.first()? == "Z" && *fields.get(17)? == "1";
-    (!has_ended).then_some((
-        Process { started: fields.get(19)?.parse().ok()?, id },
-        fields.get(1)?.parse().ok()?,
-    ))
+    let stat = Stat::from_file(format!("/proc/{id}/stat")).ok()?;
+    // A process whose first thread has ended shows as a zombie while its other threads run on.
+    if stat.state == 'Z' && stat.num_threads == 1 {
+        return None;
+    }
+    Some((Process { started: stat.starttime, id }, stat.ppid))
 }
 
 fn all_processes() -> Vec<(Process, i32)> {
