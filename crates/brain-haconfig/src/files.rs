@@ -7,6 +7,8 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
+use walkdir::WalkDir;
+
 use crate::ConfigError;
 
 /// A large house's entity registry is about a tenth of this.
@@ -158,7 +160,7 @@ impl Files {
         let new = new.filter_map(|(path, _)| path.strip_prefix(&real).ok()).filter(is_visible);
         let new: Vec<_> = new.map(|inside| folder.join(inside)).collect();
         if folder.is_dir() {
-            list_files(folder, extension, 0, &mut found)?;
+            list_files(folder, extension, &mut found)?;
         } else if new.is_empty() {
             return Ok(None);
         }
@@ -197,36 +199,35 @@ pub fn real_path(path: &Path) -> PathBuf {
 /// The files with this extension that are saved in a folder. What can't be listed is left out.
 pub(crate) fn saved_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    list_files(folder, extension, 0, &mut found).ok();
+    list_files(folder, extension, &mut found).ok();
     found
 }
 
-fn list_files(
-    folder: &Path,
-    extension: &str,
-    depth: usize,
-    found: &mut Vec<PathBuf>,
-) -> Result<(), ConfigError> {
-    if depth > MAX_FOLDER_DEPTH {
-        return Err(ConfigError::new(
-            folder,
-            format!("folders nest more than {MAX_FOLDER_DEPTH} deep"),
-        ));
+/// Lists as Home Assistant's `os.walk` does: a folder's files come before its subfolders, hidden
+/// names are skipped, and links to folders are not followed.
+fn list_files(folder: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<(), ConfigError> {
+    let entries = WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_key(|entry| (entry.file_type().is_dir(), entry.file_name().to_owned()))
+        .into_iter()
+        .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    for entry in entries {
+        let entry = entry.map_err(|error| {
+            let path = error.path().unwrap_or(folder);
+            match error.io_error() {
+                Some(cause) => ConfigError::new(path, cause),
+                None => ConfigError::new(path, &error),
+            }
+        })?;
+        if entry.file_type().is_dir() && entry.depth() > MAX_FOLDER_DEPTH {
+            let cause = format!("folders nest more than {MAX_FOLDER_DEPTH} deep");
+            return Err(ConfigError::new(entry.path(), cause));
+        }
+        if is_included(entry.path(), extension) && !entry.path().is_dir() {
+            found.push(entry.into_path());
+        }
     }
-    let entries =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|error| ConfigError::new(folder, error))?;
-    paths.retain(|path| {
-        !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    });
-    paths.sort();
-    let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
-    found.extend(files.into_iter().filter(|path| is_included(path, extension)));
-    // Like Python's `os.walk`, this does not follow links to folders.
-    folders
-        .iter()
-        .filter(|path| !path.is_symlink())
-        .try_for_each(|inner| list_files(inner, extension, depth + 1, found))
+    Ok(())
 }
 
 fn is_included(path: &Path, extension: &str) -> bool {
