@@ -81,7 +81,9 @@ fn settings(program: &Path, folder: &Path, notice: &str) -> Value {
     // With `args` no shell is involved, so no variable can put another program in the hook's place.
     let hook = json!({ "type": "command", "command": program, "args": ["hook", "--session", folder], "timeout": HOOK_TIMEOUT_SECONDS });
     let mut gate = hook.clone();
-    gate.as_object_mut().map(|gate| gate.insert("onFailure".into(), "block".into()));
+    if let Some(gate) = gate.as_object_mut() {
+        gate.insert("onFailure".into(), "block".into());
+    }
     let others = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop"];
     let hooks = others.map(|event| (event, hook.clone())).into_iter().chain([("PreToolUse", gate)]);
     let hooks: Map<_, _> =
@@ -114,9 +116,10 @@ fn write(path: PathBuf, content: &Value) -> Result<String> {
 impl Site {
     /// Writes a session's folder, and says how to start it.
     pub fn prepare(&self, launch: &Launch<'_>) -> Result<Plan> {
-        let (claude, folder) = (self.claude()?, self.make_session_folder(launch.name)?);
-        let (address, socket) =
-            (format!("http://{}", launch.gateway), Self::socket_in(&self.state));
+        let claude = self.claude()?;
+        let folder = self.make_session_folder(launch.name)?;
+        let address = format!("http://{}", launch.gateway);
+        let socket = Self::socket_in(&self.state);
         let link = Link::new(&socket, launch.token, matches!(launch.mode, Mode::Terminal { .. }));
         write(Link::path_in(&folder), &json!(link))?;
         let manner = match launch.mode {
@@ -155,9 +158,9 @@ impl Site {
             arguments.extend(earlier.iter().map(|id| format!("--resume={id}")));
         }
         // Other sessions share its home, and must not find a camera's picture there.
-        arguments.extend(
-            (launch.channel == Channel::Scheduled).then(|| "--no-session-persistence".into()),
-        );
+        if launch.channel == Channel::Scheduled {
+            arguments.push("--no-session-persistence".into());
+        }
         if tools.is_empty() {
             // Neither what other sessions have noted nor the config folder's history is for it to see.
             let off = ["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS"];
@@ -176,8 +179,10 @@ impl Site {
         plan.shown.extend(folders.cloned().chain([folder]).chain(socket.parent().map(Into::into)));
         plan.sockets.extend(socket.parent().map(Into::into));
         plan.ports.push(launch.gateway.port());
-        (plan.arguments, plan.managed) = (arguments, settings);
-        (plan.workplace, plan.config) = (self.workplace(), self.config.clone());
+        plan.arguments = arguments;
+        plan.managed = settings;
+        plan.workplace = self.workplace();
+        plan.config = self.config.clone();
         Ok(plan)
     }
 }

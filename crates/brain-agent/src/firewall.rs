@@ -22,12 +22,11 @@ impl Site {
             let all: Vec<_> = ports.iter().chain([&gateway_port]).map(u16::to_string).collect();
             format!("tcp dport != {{ {} }} reject with tcp reset", all.join(", "))
         };
-        let (uid, anywhere, named) =
-            (self.user.uid, listed(self.ports()), listed(self.named_ports()));
-        let (table, opens) = (
-            format!("inet brain_{uid}"),
-            format!("meta skuid {uid} tcp flags & (syn | ack) == syn"),
-        );
+        let uid = self.user.uid;
+        let anywhere = listed(self.ports());
+        let named = listed(self.named_ports());
+        let table = format!("inet brain_{uid}");
+        let opens = format!("meta skuid {uid} tcp flags & (syn | ack) == syn");
         // One transaction. The hook comes before NAT, by which Docker moves port 53.
         let mut lines = vec![
             format!("add table {table}"),

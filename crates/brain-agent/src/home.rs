@@ -36,7 +36,9 @@ pub(crate) fn prepare(
     after.shift_remove("env");
     let project = object_at(&mut after, "projects")
         .and_then(|all| object_at(all, &workplace.to_string_lossy()));
-    project.map(|project| project.insert("hasTrustDialogAccepted".into(), true.into()));
+    if let Some(project) = project {
+        project.insert("hasTrustDialogAccepted".into(), true.into());
+    }
     if let Some(key) = env.get(KEY_VARIABLE) {
         let end = key.get(key.len().saturating_sub(20)..);
         after.insert("customApiKeyResponses".into(), json!({ "approved": [end], "rejected": [] }));

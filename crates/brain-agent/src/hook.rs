@@ -91,15 +91,15 @@ impl HookCall {
         if self.tool_name == "Write" {
             return self.text("content").map(Into::into);
         }
-        let (mut old, mut new) =
-            (self.text("old_string")?.to_owned(), self.text("new_string")?.to_owned());
+        let mut old = self.text("old_string")?.to_owned();
+        let mut new = self.text("new_string")?.to_owned();
         // Claude Code shows the model Windows line ends as plain ones, and keeps them when it writes.
         if before.contains("\r\n")
             && !old.contains('\r')
             && (before.contains(&old.replace('\n', "\r\n")))
         {
-            (old, new) =
-                (old.replace('\n', "\r\n"), new.replace("\r\n", "\n").replace('\n', "\r\n"));
+            old = old.replace('\n', "\r\n");
+            new = new.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         match self.tool_input.get("replace_all") {
             _ if old.is_empty() => Ok(new),

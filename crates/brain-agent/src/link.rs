@@ -66,8 +66,8 @@ impl Link {
     /// Sends `[token, request]`, and returns the answer or the daemon's reason for giving none.
     pub fn ask<T: DeserializeOwned>(&self, request: &impl Serialize) -> Result<Result<T, String>> {
         let exchange = || -> io::Result<_> {
-            let (mut stream, mut line) =
-                (at_socket(&self.socket, UnixStream::connect)?, String::new());
+            let mut stream = at_socket(&self.socket, UnixStream::connect)?;
+            let mut line = String::new();
             stream.set_read_timeout(Some(ANSWER_TIMEOUT))?;
             stream.write_all(format!("{}\n", json!([self.token, request])).as_bytes())?;
             BufReader::new(stream).read_line(&mut line)?;

@@ -52,7 +52,9 @@ impl Frozen {
 
 impl Drop for Frozen {
     fn drop(&mut self) {
-        self.0.iter().for_each(|process| process.signal(Signal::SIGCONT));
+        for process in self.0.iter() {
+            process.signal(Signal::SIGCONT);
+        }
     }
 }
 
@@ -82,7 +84,9 @@ impl Process {
 
     /// Breadth first, and among one parent's children oldest first.
     fn descendants(self) -> Vec<Self> {
-        let (all, mut found, mut next) = (all_processes(), vec![self], 0);
+        let all = all_processes();
+        let mut found = vec![self];
+        let mut next = 0;
         while let Some(parent) = found.get(next).copied().filter(|_| found.len() <= all.len()) {
             found.extend(all.iter().filter(|(_, its)| *its == parent.id).map(|(child, _)| child));
             next += 1;
@@ -110,7 +114,9 @@ impl Process {
     pub fn end_workers(self, except: Option<i32>) {
         let ended = signal_all(|| self.workers(except), Signal::SIGKILL);
         let waits = (0..MAX_ROUNDS).take_while(|_| ended.iter().any(|it| it.is_running()));
-        waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
+        for _ in waits {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     /// Ends everything that was started under it.
@@ -130,7 +136,9 @@ fn signal_all(list: impl Fn() -> Vec<Process>, signal: Signal) -> Vec<Process> {
         if new.is_empty() {
             break;
         }
-        new.iter().for_each(|process| process.signal(signal));
+        for process in new.iter() {
+            process.signal(signal);
+        }
         signalled.extend(new);
     }
     signalled

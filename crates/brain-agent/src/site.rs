@@ -150,7 +150,8 @@ impl Site {
 
     /// Makes the folder `name` for one launch, which the agent's user can read and not write.
     pub(crate) fn make_session_folder(&self, name: &str) -> Result<PathBuf> {
-        let (user, folder) = (&self.user, Self::sessions_in(&self.state).join(name));
+        let user = &self.user;
+        let folder = Self::sessions_in(&self.state).join(name);
         if user.is_apart && !self.means.mounts && !user.can_enter(&self.state) {
             // Each of brAIn's files in it is closed to others by its own permissions.
             let mode = self.state.metadata().map_err(at_path(&self.state))?.mode();

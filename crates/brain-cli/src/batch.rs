@@ -61,9 +61,10 @@ struct Answer {
 }
 
 pub(crate) fn run(judging: &Judging<'_>, path: &Path, out: &mut impl Write) -> Result<(), Error> {
-    let mut lines: Box<dyn BufRead> = match path == Path::new("-") {
-        true => Box::new(io::stdin().lock()),
-        false => Box::new(io::Cursor::new(input::bytes(path)?)),
+    let mut lines: Box<dyn BufRead> = if path == Path::new("-") {
+        Box::new(io::stdin().lock())
+    } else {
+        Box::new(io::Cursor::new(input::bytes(path)?))
     };
     for number in 1.. {
         let Some(line) = next_line(&mut lines).map_err(|error| Error::in_file(path, error))? else {
@@ -135,7 +136,8 @@ fn action(request: &Value, folder: Option<&Path>) -> Result<Action, String> {
         "read" => Ok(Action::read_file(text(request, kind)?)),
         "tool" => Ok(Action::tool(text(request, kind)?)),
         "write" => {
-            let (path, content) = (text(body, "path")?, text(body, "content")?);
+            let path = text(body, "path")?;
+            let content = text(body, "content")?;
             let edit = folder.map(|folder| brain_haconfig::edit(folder, path, content));
             let edit = edit.transpose().map_err(|error| error.to_string())?;
             Ok(Action::edit(edit.unwrap_or_else(|| Edit::new(path, "", content))))

@@ -80,7 +80,9 @@ impl Check {
         if let Some(mistake) = judged.error() {
             return Err(Error::new(mistake));
         }
-        judged.mistakes.iter().for_each(|mistake| style::warning(&mistake.message));
+        for mistake in judged.mistakes.iter() {
+            style::warning(&mistake.message);
+        }
         if self.json {
             writeln!(out, "{}", serde_json::to_string(&judged).map_err(Error::new)?)?;
         } else {
@@ -101,9 +103,10 @@ impl Check {
         let verdict = decision.get("verdict").and_then(|it| Verdict::deserialize(it).ok());
         let verdict = verdict.unwrap_or(Verdict::Deny);
         let reason = decision.get("reason").and_then(Value::as_str).unwrap_or_default();
-        match self.json {
-            true => writeln!(out, "{decision}")?,
-            false => writeln!(out, "{}  {}", style::badge(verdict), style::wrap(reason, 7))?,
+        if self.json {
+            writeln!(out, "{decision}")?
+        } else {
+            writeln!(out, "{}  {}", style::badge(verdict), style::wrap(reason, 7))?
         }
         Ok(exit_code(verdict))
     }
@@ -145,7 +148,9 @@ fn via(path: &[&str]) -> String {
 fn by_domain(effects: &[&Effect]) -> String {
     let ids: BTreeSet<_> = effects.iter().map(|effect| effect.entity_id()).collect();
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    ids.iter().for_each(|id| *counts.entry(id.split('.').next().unwrap_or(id)).or_default() += 1);
+    for id in ids.iter() {
+        *counts.entry(id.split('.').next().unwrap_or(id)).or_default() += 1;
+    }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let counts: Vec<_> = counts.iter().map(|(domain, count)| format!("{count} {domain}")).collect();
@@ -173,7 +178,8 @@ fn show(decision: &Decision, gate: &Gate, out: &mut impl Write) -> io::Result<()
             if at == 0 {
                 writeln!(out, "\n{}", paint(BOLD, heading))?;
             }
-            let (id, service) = (plain(effect.entity_id()), plain(effect.service()));
+            let id = plain(effect.entity_id());
+            let service = plain(effect.service());
             writeln!(out, "  {id:width$}  {service}{}", via(&effect.via()))?;
         }
     }

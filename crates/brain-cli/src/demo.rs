@@ -60,20 +60,18 @@ pub(crate) struct Demo {
 impl Demo {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let house = House::new(Inventory::from_export(HOUSE).map_err(Error::new)?);
-        match self.serve {
-            true => runtime()?.block_on(serve(
-                house,
-                self.panel.as_deref().unwrap_or("127.0.0.1:0"),
-                out,
-            )),
-            false => print(house, out),
+        if self.serve {
+            runtime()?.block_on(serve(house, self.panel.as_deref().unwrap_or("127.0.0.1:0"), out))
+        } else {
+            print(house, out)
         }
     }
 }
 
 async fn serve(house: House, address: &str, out: &mut impl Write) -> Result<(), Error> {
     let folder = tempfile::tempdir().map_err(Error::new)?;
-    let (state, path) = (folder.path().join("state"), folder.path().join("settings.yaml"));
+    let state = folder.path().join("state");
+    let path = folder.path().join("settings.yaml");
     std::fs::write(&path, SETTINGS).map_err(|error| Error::in_file(&path, error))?;
     let settings = SettingsFile::new(path.clone(), move || {
         read_settings(Some(&path), &[]).map_err(|it| it.to_string())

@@ -98,7 +98,9 @@ impl Init {
         write_new(&path, &choices.to_yaml()).map_err(|error| Error::in_file(&path, error))?;
         let written = Gate::with_settings(&gate, read_settings(Some(&path), &[])?);
         let written = written.map_err(Error::new)?;
-        written.warnings().iter().for_each(|warning| style::warning(warning));
+        for warning in written.warnings().iter() {
+            style::warning(warning);
+        }
         let protected: Vec<_> = written.protected_entities().collect();
         if !protected.is_empty() {
             writeln!(out, "Protected: {}", style::wrap(&protected.join(", "), 11))?;

@@ -167,7 +167,9 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Mcp => serve::mcp()?,
         Command::House(HouseCommand::Export) => {
             let inventory = cli.source.inventory()?;
-            inventory.gaps.iter().for_each(|gap| style::note(gap));
+            for gap in inventory.gaps.iter() {
+                style::note(gap);
+            }
             writeln!(out, "{}", inventory.to_export().map_err(Error::new)?)?;
         }
     }

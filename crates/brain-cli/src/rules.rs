@@ -32,7 +32,9 @@ impl RulesCommand {
                 self.sentences.iter().map(|sentence| sentence.as_str().into()).collect();
         }
         let gate = Gate::new(House::new(source.inventory()?), settings).map_err(Error::new)?;
-        gate.house().gaps().iter().for_each(|gap| style::note(gap));
+        for gap in gate.house().gaps().iter() {
+            style::note(gap);
+        }
         let rules = gate.rules();
         if self.json {
             return Ok(writeln!(

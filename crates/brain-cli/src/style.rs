@@ -69,7 +69,8 @@ pub(crate) fn some_of(names: &[String], limit: usize) -> String {
 
 /// Breaks `text` into lines of at most 100 columns, each but the first indented.
 pub(crate) fn wrap(text: &str, indent: usize) -> String {
-    let (mut wrapped, mut column) = (String::new(), indent);
+    let mut wrapped = String::new();
+    let mut column = indent;
     for word in plain(text).split(' ') {
         let width = word.chars().count();
         if column > indent && column + 1 + width > 100 {

@@ -123,10 +123,8 @@ pub struct Found {
 impl Found {
     fn new(kind: Kind, entity: &Entity, title: String, detail: String) -> Self {
         let key = format!("{kind:?} {}", entity.registry_id.as_ref().unwrap_or(&entity.entity_id));
-        let (entity_id, is_owners) = (
-            entity.entity_id.clone(),
-            matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program),
-        );
+        let entity_id = entity.entity_id.clone();
+        let is_owners = matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program);
         Self { key, kind, entity_id, title, detail, wishes: Vec::new(), is_owners, last_at: None }
     }
 }
@@ -197,7 +195,8 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
         trace.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
     };
     let one = |automation: &Entity| {
-        let (state, name) = (facts.states.get(&automation.entity_id)?, name_of(automation));
+        let state = facts.states.get(&automation.entity_id)?;
+        let name = name_of(automation);
         if state.is_unavailable {
             let detail = facts
                 .load_errors
@@ -243,8 +242,9 @@ fn unavailable(house: &House, facts: &Facts) -> Vec<Found> {
     let mut devices = BTreeMap::<_, Vec<_>>::new();
     for entity in house.entities().filter(|entity| !entity.disabled) {
         let its = entity.device_id.as_ref().zip(facts.states.get(&entity.entity_id));
-        its.into_iter()
-            .for_each(|(device, state)| devices.entry(device).or_default().push((entity, state)));
+        if let Some((device, state)) = its {
+            devices.entry(device).or_default().push((entity, state));
+        }
     }
     let one = |(device, entities): (&String, Vec<(&Entity, &Reading)>)| {
         let since = entities

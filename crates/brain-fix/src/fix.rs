@@ -34,7 +34,9 @@ impl Fix {
     pub fn uncover_earlier(&mut self) {
         let Some(mut earlier) = self.earlier.pop() else { return };
         let later = self.applied.take().unwrap_or_default();
-        later.before.into_iter().for_each(|(id, was)| _ = earlier.before.entry(id).or_insert(was));
+        for (id, was) in later.before {
+            earlier.before.entry(id).or_insert(was);
+        }
         earlier.calls.extend(later.calls);
         let why = later.trouble.unwrap_or_default();
         earlier.trouble = Some(
@@ -133,6 +135,8 @@ impl Applied {
         let is_open = |look: &&mut Look| {
             look.due <= now && matches!(look.found, None | Some(Sight::CouldNotCheck))
         };
-        self.looks.iter_mut().filter(is_open).for_each(|look| look.found = Some(found));
+        for look in self.looks.iter_mut().filter(is_open) {
+            look.found = Some(found);
+        }
     }
 }

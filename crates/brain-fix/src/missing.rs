@@ -118,6 +118,7 @@ pub(crate) fn successor(
     let kin = house.entities().filter(|entity| entity.domain() == domain && !entity.disabled);
     let mut scored: Vec<_> = kin.map(|entity| (likeness(entity), &entity.entity_id)).collect();
     scored.sort_by(|one, other| other.0.total_cmp(&one.0));
-    let ((best, id), next) = (scored.first()?, scored.get(1).map_or(0.0, |it| it.0));
+    let (best, id) = scored.first()?;
+    let next = scored.get(1).map_or(0.0, |it| it.0);
     (*best >= MIN_SIMILARITY && best - next >= MIN_LEAD).then(|| id.to_string())
 }

@@ -148,7 +148,9 @@ impl Step {
             return Some(ApiRequest::websocket(start.chain(changes.clone()).collect()));
         }
         let ContractCall { service, entities, mut data, .. } = self.call()?;
-        data.extend((!entities.is_empty()).then(|| ("entity_id".into(), entities.into())));
+        if !entities.is_empty() {
+            data.insert("entity_id".into(), entities.into());
+        }
         let (domain, service) = service.split_once('.').unwrap_or((&service, ""));
         Some(ApiRequest::websocket(
             json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data }),

@@ -39,7 +39,8 @@ fn is_word(letter: char) -> bool {
 /// Whole ids only, and none in a comment.
 fn repointed(text: &str, from: &str, to: &str) -> String {
     let on_line = |line: &str| {
-        let (mut quote, mut last) = (None, ' ');
+        let mut quote = None;
+        let mut last = ' ';
         let comment = line.char_indices().find(|&(_, letter)| {
             let begins = letter == '#' && quote.is_none() && last.is_whitespace();
             match letter {
@@ -85,9 +86,10 @@ impl<'a> Planner<'a> {
     pub fn plan(&mut self, wishes: &[Wish]) -> Plan {
         let mut unloaded = BTreeSet::new();
         for (number, wish) in (1..).zip(wishes) {
-            let planned = match number > MAX_STEPS {
-                true => Err(format!("a plan has {MAX_STEPS} steps at most")),
-                false => self.step(wish),
+            let planned = if number > MAX_STEPS {
+                Err(format!("a plan has {MAX_STEPS} steps at most"))
+            } else {
+                self.step(wish)
             };
             match planned {
                 Ok(planned) => {
@@ -169,7 +171,8 @@ impl<'a> Planner<'a> {
             Wish::Reload { domain } => Step::Reload { domain: domain.clone() },
             Wish::CallService { service, entity_ids, data } => {
                 let mut call = ContractCall::new(service, &[]);
-                (call.entities, call.data) = (entity_ids.clone(), data.clone());
+                call.entities = entity_ids.clone();
+                call.data = data.clone();
                 self.exact(&call)?;
                 Step::Call(call)
             }
@@ -225,8 +228,8 @@ impl<'a> Planner<'a> {
 
     fn allow(&mut self, actions: &[Action], contract: Contract) -> Result<(), String> {
         let mut context = Context::new(Channel::Fix);
-        (context.contract, context.at) =
-            (Some(contract), self.gate.house().time_at(self.plan.made.as_second()));
+        context.contract = Some(contract);
+        context.at = self.gate.house().time_at(self.plan.made.as_second());
         match self.gate.decide_all(actions, &context).filter(|it| it.verdict != Verdict::Allow) {
             Some(refusal) => {
                 self.tripped = self.tripped.take().or(refusal.tripped.then(|| refusal.clone()));
@@ -249,7 +252,8 @@ impl<'a> Planner<'a> {
             self.exact(call).and_then(|()| self.allow_request(&Step::Call(call.clone())))?;
         }
         let mut contract = Contract::default();
-        (contract.calls, contract.files) = (calls.into(), files.into());
+        contract.calls = calls.into();
+        contract.files = files.into();
         for file in files {
             let nothing = || brain_policy::House::new(Default::default());
             let untouched = Edit::new(file, "", "").between(nothing(), nothing());
@@ -265,10 +269,8 @@ impl<'a> Planner<'a> {
 
     /// As the steps so far leave it. Empty if it is not there.
     fn text(&mut self, file: &str) -> Result<String, String> {
-        let (path, is_plain) = (
-            self.folder()?.join(file),
-            Path::new(file).components().all(|it| matches!(it, Component::Normal(_))),
-        );
+        let path = self.folder()?.join(file);
+        let is_plain = Path::new(file).components().all(|it| matches!(it, Component::Normal(_)));
         if !is_plain
             || file.contains(['*', '?'])
             || brain_haconfig::real_path(&path) != path
@@ -351,7 +353,8 @@ impl<'a> Planner<'a> {
         span: Range<usize>,
         new: String,
     ) -> Result<Planned, String> {
-        let (before, folder) = (self.text(file)?, self.folder()?);
+        let before = self.text(file)?;
+        let folder = self.folder()?;
         let mut after = before.clone();
         after.replace_range(span.clone(), &new);
         let earlier = self.texts.iter().filter(|(path, _)| *path != file);

@@ -58,7 +58,8 @@ fn settings(domain: &str, was: &Value) -> Vec<(&'static str, &'static str, Value
 
 /// The calls that set `id` to the state `was`. `None` if there is no such call.
 pub fn calls_to_restore(id: &str, was: &Value) -> Option<Vec<ContractCall>> {
-    let ((domain, _), state) = (id.split_once('.')?, state_of(was));
+    let (domain, _) = id.split_once('.')?;
+    let state = state_of(was);
     let call = |service: &str, data: Map<String, Value>| {
         let mut call = ContractCall::new(&format!("{domain}.{service}"), &[id]);
         call.data = data;

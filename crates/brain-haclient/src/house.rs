@@ -161,7 +161,8 @@ impl Client {
     }
 
     async fn entities(&mut self, actions: &[String]) -> Result<Vec<Entity>, ClientError> {
-        let (mut entities, mut unregistered) = (self.registered().await?, Vec::new());
+        let mut entities = self.registered().await?;
+        let mut unregistered = Vec::new();
         let sources: Option<HashMap<Box<str>, Source>> =
             self.socket.ask_if_known("entity/source").await?;
         let exposure: Value =
@@ -304,12 +305,13 @@ fn unread(entities: &[Entity], has_folder: bool) -> Option<String> {
         }
         few => few.join(", "),
     };
-    Some(match has_folder {
-        true => format!(
+    Some(if has_folder {
+        format!(
             "Neither the API nor the config folder shows the definition of {named}, so it is treated as unknown."
-        ),
-        false => format!(
+        )
+    } else {
+        format!(
             "The API does not show the definition of {named}, so it is treated as unknown. Add the config folder with --config-dir."
-        ),
+        )
     })
 }

@@ -192,12 +192,11 @@ impl Socket {
             else {
                 continue;
             };
-            let answer =
-                match success {
-                    true => Ok(read(reply.result.map_or("null", RawValue::get))
-                        .map_err(not_home_assistant)?),
-                    false => Err(reply.error.unwrap_or_default()),
-                };
+            let answer = if success {
+                Ok(read(reply.result.map_or("null", RawValue::get)).map_err(not_home_assistant)?)
+            } else {
+                Err(reply.error.unwrap_or_default())
+            };
             answers.insert(id, answer);
         }
         Ok(ids.filter_map(|id| answers.remove(&id)).collect())

@@ -74,7 +74,8 @@ impl Catalog {
                 return at;
             }
             let mut entity = Entity::new(self.free_id(wanted));
-            (entity.platform, entity.unique_id) = (Some(platform.into()), unique_id);
+            entity.platform = Some(platform.into());
+            entity.unique_id = unique_id;
             // Doubling would take megabytes for the few that a large registry lacks.
             if self.entities.len() == self.entities.capacity() {
                 self.entities.reserve_exact(self.entities.len() / 16 + 16);
@@ -88,13 +89,16 @@ impl Catalog {
         entity.device_class = entity.device_class.take().or(class);
         entity.name = entity.name.take().or(name);
         entity.config = None;
-        config.into_iter().for_each(|config| entity.define(config));
+        if let Some(config) = config {
+            entity.define(config);
+        }
     }
 
     /// Adds a piece of configuration that has no entity. Its id is made from `key`.
     pub(crate) fn add_stateless(&mut self, integration: &str, key: &str, mut entity: Entity) {
         entity.entity_id = self.free_id(format!("{integration}.{}", slugify(key)));
-        (entity.platform, entity.stateless) = (Some(integration.into()), true);
+        entity.platform = Some(integration.into());
+        entity.stateless = true;
         self.entities.push(entity);
     }
 

@@ -31,12 +31,12 @@ pub(crate) fn acts_on(integration: &str, files: &Files, catalog: &mut Catalog) -
             paths.iter().map(|path| files.saved_text(path).ok()?).collect();
         let Some(sources) = sources.filter(|all| !all.is_empty()) else { return ActsOn::Anything };
         let has = |source: &str, signs: &[&str]| signs.iter().any(|sign| source.contains(sign));
-        match () {
-            () if !sources.iter().any(|source| has(source, ACTING_CODE)) => ActsOn::Nothing,
-            () if sources.iter().any(|source| has(&source.to_lowercase(), OPENING_CODE)) => {
-                ActsOn::Anything
-            }
-            () => ActsOn::Others,
+        if !sources.iter().any(|source| has(source, ACTING_CODE)) {
+            ActsOn::Nothing
+        } else if sources.iter().any(|source| has(&source.to_lowercase(), OPENING_CODE)) {
+            ActsOn::Anything
+        } else {
+            ActsOn::Others
         }
     };
     *catalog.acting.entry(integration.into()).or_insert_with(find_out)

@@ -63,7 +63,9 @@ pub(crate) fn add(
         });
     }
     add_meters(sections, catalog);
-    sections.items("person").for_each(|person| add_person(person, catalog));
+    for person in sections.items("person") {
+        add_person(person, catalog);
+    }
     add_scenes(sections, catalog);
     add_platforms(sections, catalog);
     Ok(())
@@ -240,7 +242,9 @@ fn add_template_block(number: usize, written: &Value, block: &Value, catalog: &m
             (domain.strip_suffix('s'), entries)
         {
             let mut entities = entities.clone();
-            entities.values_mut().for_each(|config| add_keys(config, shared));
+            for config in entities.values_mut() {
+                add_keys(config, shared);
+            }
             add_legacy(domain, "template", &entities, catalog);
             continue;
         }

@@ -53,7 +53,8 @@ impl Files {
 
     /// What stands in for the file at `path`, if anything does.
     fn consult(&self, path: &Path) -> Option<&Option<String>> {
-        let (mut consulted, real) = (self.consulted.as_ref()?.borrow_mut(), real_path(path));
+        let mut consulted = self.consulted.as_ref()?.borrow_mut();
+        let real = real_path(path);
         // A link that is new stands for nothing in the folder as it was.
         let found = self.edited.get(path).or_else(|| self.edited.get(&real));
         if found.is_none() {
@@ -175,7 +176,8 @@ impl Files {
 
 /// `path` with its links followed, even if it, or the end of a link, does not exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
-    let (mut path, mut rest) = (path.to_owned(), Vec::new());
+    let mut path = path.to_owned();
+    let mut rest = Vec::new();
     for _ in 0..4096 {
         if let Ok(real) = path.canonicalize() {
             return rest.iter().rev().fold(real, |real, part| {
@@ -186,7 +188,8 @@ pub fn real_path(path: &Path) -> PathBuf {
                 }
             });
         }
-        let (link, last) = (path.read_link(), path.iter().next_back().map(ToOwned::to_owned));
+        let link = path.read_link();
+        let last = path.iter().next_back().map(ToOwned::to_owned);
         path.pop();
         match link {
             Ok(target) => path.push(target),
@@ -241,7 +244,8 @@ mod tests {
     #[test]
     fn two_readings_that_are_compared_see_the_same_disk() {
         let folder = tempfile::tempdir().unwrap();
-        let (files, path) = (Files::new(folder.path()).unwrap(), folder.path().join("registry"));
+        let files = Files::new(folder.path()).unwrap();
+        let path = folder.path().join("registry");
         assert_eq!(files.with(std::iter::empty()).text(&path).unwrap(), None);
         std::fs::write(&path, "saved meanwhile").unwrap();
         assert_eq!(files.with(std::iter::empty()).text(&path).unwrap(), None);

@@ -103,7 +103,8 @@ pub(crate) fn add_entry(entry: &Value, files: &Files, catalog: &mut Catalog) {
         return;
     }
     let mut entity = Entity::default();
-    (entity.config_entry_id, entity.name) = (word(entry, "entry_id"), word(entry, "title"));
+    entity.config_entry_id = word(entry, "entry_id");
+    entity.name = word(entry, "title");
     let definition = json!([entry.get("data"), entry.get("options"), entry.get("subentries")]);
     add_definition(&integration, "entry", entity, &definition, files, catalog);
 }
@@ -172,7 +173,8 @@ fn add_definition(
     files: &Files,
     catalog: &mut Catalog,
 ) {
-    (entity.platform, entity.stateless) = (Some(integration.into()), true);
+    entity.platform = Some(integration.into());
+    entity.stateless = true;
     entity.define(definition.clone());
     if entity.links.is_empty() {
         return;

@@ -58,15 +58,15 @@ impl Open {
 
 /// The lines, from 0, of each map in `text` that defines `entity`.
 fn places_in(text: &str, entity: &Entity) -> Vec<Range<usize>> {
-    let (mut stack, mut found, mut last_line) = (Vec::<Open>::new(), Vec::new(), 0);
+    let mut stack = Vec::<Open>::new();
+    let mut found = Vec::new();
+    let mut last_line = 0;
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
         let part = match event {
             Event::MappingStart { .. } | Event::SequenceStart { .. } => {
                 let parent = stack.last().filter(|it| it.is_map && it.parts.len() % 2 == 1);
-                let (under, is_map) = (
-                    parent.and_then(|it| it.parts.last().cloned()),
-                    matches!(event, Event::MappingStart { .. }),
-                );
+                let under = parent.and_then(|it| it.parts.last().cloned());
+                let is_map = matches!(event, Event::MappingStart { .. });
                 stack.push(Open {
                     first_line: span.start.line(),
                     is_map,
@@ -130,8 +130,8 @@ pub fn redefined(
     folder: impl AsRef<Path>,
     changed: &[Revised],
 ) -> Result<Vec<[Option<Entity>; 2]>, ConfigError> {
-    let (files, mut both) =
-        (Files::new(folder.as_ref())?, BTreeMap::<_, [Option<Entity>; 2]>::new());
+    let files = Files::new(folder.as_ref())?;
+    let mut both = BTreeMap::<_, [Option<Entity>; 2]>::new();
     for side in 0..2 {
         let texts = changed.iter().filter_map(|it| {
             Some((files.root().join(&it.path), it.texts.as_ref()?.get(side)?.as_deref()))
@@ -144,7 +144,9 @@ pub fn redefined(
                 entity.platform.clone(),
                 entity.unique_id.clone().unwrap_or(entity.entity_id.clone()),
             );
-            both.entry(key).or_default().get_mut(side).map(|place| place.replace(entity));
+            if let Some(place) = both.entry(key).or_default().get_mut(side) {
+                place.replace(entity);
+            }
         }
     }
     let config = |entity: &Option<Entity>| entity.as_ref().map(|it| it.config.clone());

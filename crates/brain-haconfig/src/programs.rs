@@ -23,9 +23,11 @@ pub(crate) fn add(files: &Files, catalog: &mut Catalog) {
     };
     let mut add = |program: &str, path: &Path, naming: &str, code: &str| {
         let mut entity = Entity::default();
-        (entity.platform, entity.stateless) = (Some(program.into()), true);
+        entity.platform = Some(program.into());
+        entity.stateless = true;
         entity.define(without_comments(naming).into());
-        (entity.name, entity.config) = (Some(files.name(path)), Some(services_in(code)));
+        entity.name = Some(files.name(path));
+        entity.config = Some(services_in(code));
         if !entity.links.is_empty() {
             catalog.add_stateless(
                 program,
@@ -36,7 +38,9 @@ pub(crate) fn add(files: &Files, catalog: &mut Catalog) {
     };
     for folder in addon_folders(files.root(), &["appdaemon"]) {
         let modules = texts(saved_in(&folder.join("apps"), "py"));
-        modules.iter().for_each(|(code, path)| add("appdaemon", path, code, code));
+        for (code, path) in modules.iter() {
+            add("appdaemon", path, code, code);
+        }
         for (settings, path) in texts(saved_in(&folder.join("apps"), "yaml")) {
             for app in top_level_blocks(&settings) {
                 let is_its = |path: &Path| {

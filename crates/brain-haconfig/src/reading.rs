@@ -64,5 +64,7 @@ fn add_definitions(
 /// The registry keeps the row of an automation that was deleted from the YAML, and that can't run.
 fn retire_leftovers(inventory: &mut Inventory) {
     let automations = inventory.entities.iter_mut().filter(|it| it.domain() == "automation");
-    automations.for_each(|it| it.disabled |= it.config.is_none() && it.registry_id.is_some());
+    for it in automations {
+        it.disabled |= it.config.is_none() && it.registry_id.is_some();
+    }
 }

@@ -85,7 +85,8 @@ fn houses(
         let folder = files.with(texts);
         (read_files(&folder).map_err(|error| error.to_string()), folder.into_consulted())
     };
-    let ((before, read_before), (after, read_after)) = (side(0), side(1));
+    let (before, read_before) = side(0);
+    let (after, read_after) = side(1);
     for file in changed.iter().filter(|file| file.texts.is_none()) {
         let real = real_path(&files.root().join(&file.path));
         if file.path.extension().is_some_and(|ending| ending == "yaml")

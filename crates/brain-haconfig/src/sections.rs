@@ -78,7 +78,9 @@ impl Sections {
     }
 
     pub(crate) fn add_code(&self, inventory: &mut Inventory) {
-        self.0.iter().for_each(|(domain, part)| inventory.note_code(domain, part));
+        for (domain, part) in self.0.iter() {
+            inventory.note_code(domain, part);
+        }
     }
 
     pub(crate) fn add_settings(&self, inventory: &mut Inventory) {

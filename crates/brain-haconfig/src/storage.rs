@@ -82,7 +82,8 @@ pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
     let entities = each_entry(files, "core.entity_registry", &["entities"], |entry| {
         Entity::from_registry(&entry)
     })?;
-    let (has_entities, has_devices) = (entities.is_some(), devices.is_some());
+    let has_entities = entities.is_some();
+    let has_devices = devices.is_some();
     let [areas, floors, labels] =
         ["area", "floor", "label"].map(|kind| store(files, &format!("core.{kind}_registry")));
     let areas = areas?;
@@ -166,7 +167,8 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
             _ => None,
         };
         if let Some(domain) = domain {
-            let (name, config) = (word(entry, "title"), options_of(entry));
+            let name = word(entry, "title");
+            let config = options_of(entry);
             catalog.define(Definition {
                 domain: &domain,
                 platform: &platform,
@@ -176,9 +178,13 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
             });
         }
     }
-    all.iter().for_each(|entry| crate::linked::add_entry(entry, files, catalog));
+    for entry in all.iter() {
+        crate::linked::add_entry(entry, files, catalog);
+    }
     let people = store(files, "person")?;
-    entries(&people, "items").iter().for_each(|person| add_person(person, catalog));
+    for person in entries(&people, "items").iter() {
+        add_person(person, catalog);
+    }
     Ok(())
 }
 

@@ -104,11 +104,10 @@ pub(crate) async fn check_peer_and_add_headers(
     next: Next,
 ) -> Response {
     let peer = request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical());
-    let mut response = match panel.owner.standing().is_addon && peer != Some(SUPERVISOR) {
-        true => {
-            (StatusCode::FORBIDDEN, "Open brAIn from Home Assistant's sidebar.").into_response()
-        }
-        false => next.run(request).await,
+    let mut response = if panel.owner.standing().is_addon && peer != Some(SUPERVISOR) {
+        (StatusCode::FORBIDDEN, "Open brAIn from Home Assistant's sidebar.").into_response()
+    } else {
+        next.run(request).await
     };
     for (name, value) in [
         (CONTENT_SECURITY_POLICY.as_str(), POLICY),

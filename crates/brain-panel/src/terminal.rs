@@ -76,8 +76,10 @@ impl Terminal {
     }
 
     fn start(&self) -> Result<Child, ApiError> {
-        let (folder, brain) = (self.state.join("terminal"), std::env::current_exe()?);
-        let (ttyd, tmux) = (find_program("ttyd")?, find_program("tmux")?);
+        let folder = self.state.join("terminal");
+        let brain = std::env::current_exe()?;
+        let ttyd = find_program("ttyd")?;
+        let tmux = find_program("tmux")?;
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         std::fs::write(folder.join("tmux.conf"), TMUX_SETTINGS)?;
         std::fs::remove_file(folder.join(SOCKET)).ok();
@@ -141,8 +143,8 @@ pub(crate) async fn relay(
     if answer.status() == StatusCode::SWITCHING_PROTOCOLS {
         let ttyd = hyper::upgrade::on(&mut answer);
         tokio::spawn(async move {
-            let (mut browser, mut ttyd) =
-                (TokioIo::new(browser.await.ok()?), TokioIo::new(ttyd.await.ok()?));
+            let mut browser = TokioIo::new(browser.await.ok()?);
+            let mut ttyd = TokioIo::new(ttyd.await.ok()?);
             let signed_out = async {
                 while panel.admit_page_request(&headers).await.is_ok() {
                     tokio::time::sleep(READMIT_INTERVAL).await;

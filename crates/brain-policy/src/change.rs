@@ -223,6 +223,7 @@ pub(crate) fn state_object(entity_id: &str, state: Val) -> Val {
 /// The minutes since midnight of a time such as `07:30` or `07:30:15`.
 pub(crate) fn minute_of_day(time: &str) -> Option<u16> {
     let mut parts = time.split(':').map(|part| part.parse::<u16>().ok());
-    let (hour, minute) = (parts.next()??, parts.next()??);
+    let hour = parts.next()??;
+    let minute = parts.next()??;
     (hour < 24 && minute < 60).then(|| hour * 60 + minute)
 }

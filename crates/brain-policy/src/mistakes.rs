@@ -26,9 +26,10 @@ impl fmt::Display for Mistake {
 
 fn missing(kind: &str, name: &str, nearest: Option<&str>, is_certain: bool) -> Mistake {
     let hint = nearest.map(|other| format!(" The nearest is {other}.")).unwrap_or_default();
-    let message = match is_certain {
-        true => format!("There is no {kind} `{name}`.{hint}"),
-        false => format!("No {kind} `{name}` was found in what could be read of the house.{hint}"),
+    let message = if is_certain {
+        format!("There is no {kind} `{name}`.{hint}")
+    } else {
+        format!("No {kind} `{name}` was found in what could be read of the house.{hint}")
     };
     Mistake { message, is_certain }
 }
@@ -80,7 +81,8 @@ impl House {
     }
 
     fn missing_action(&self, domain: &str, service: &str) -> Option<Mistake> {
-        let (name, listed) = (format!("{domain}.{service}"), &self.registries().actions);
+        let name = format!("{domain}.{service}");
+        let listed = &self.registries().actions;
         let usual = services_of(domain);
         if classify(domain, service) == Kind::Script {
             let scripts = || self.in_domain(domain).filter(|script| !script.inferred);

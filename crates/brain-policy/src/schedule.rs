@@ -120,8 +120,8 @@ impl Schedule {
     pub fn last_due(&self, house: &House, now: i64) -> Option<i64> {
         let zone =
             TimeZoneDatabase::bundled().get(house.time_zone()?).ok().filter(|_| self.enabled)?;
-        let (today, at) =
-            (zone.to_datetime(Timestamp::from_second(now).ok()?).date(), clock(&self.at)?);
+        let today = zone.to_datetime(Timestamp::from_second(now).ok()?).date();
+        let at = clock(&self.at)?;
         let days = (0..=7).filter_map(|back| today.checked_sub(back.days()).ok());
         let its = days.filter(|date| {
             let name =

@@ -195,8 +195,8 @@ impl Settings {
     pub fn from_yaml(text: &str) -> Result<Self, SettingsError> {
         check_size(text)?;
         let yaml = |error: serde_yaml::Error| {
-            let (message, line) =
-                (error.to_string(), error.location().map_or(1, |place| place.line()));
+            let message = error.to_string();
+            let line = error.location().map_or(1, |place| place.line());
             let place = if message.contains("line") { "".into() } else { format!("line {line}: ") };
             SettingsError::Yaml(format!("{place}{message}{}", likely_slip(text)))
         };

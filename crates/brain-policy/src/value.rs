@@ -380,7 +380,9 @@ impl Val {
         match self {
             Self::Text(text) => visit(text),
             Self::List(items) | Self::Set(items) | Self::SomeOf(items) | Self::OneOf(items) => {
-                items.iter().for_each(|item| item.each_text(visit));
+                for item in items.iter() {
+                    item.each_text(visit);
+                }
             }
             Self::Map(fields) => fields.iter().for_each(|(key, value)| {
                 visit(key);

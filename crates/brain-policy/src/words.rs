@@ -12,8 +12,8 @@ pub(crate) fn split_words(text: &str) -> Vec<String> {
         text.replace("℃", "°c").replace("℉", "°f").replace('º', "°").chars().collect();
     let mut spaced = String::new();
     for (at, &letter) in letters.iter().enumerate() {
-        let (before, after) =
-            (at.checked_sub(1).and_then(|at| letters.get(at)), letters.get(at + 1));
+        let before = at.checked_sub(1).and_then(|at| letters.get(at));
+        let after = letters.get(at + 1);
         let is =
             |side: Option<&char>, test: fn(char) -> bool| side.is_some_and(|letter| test(*letter));
         let between_digits = is(before, char::is_numeric) && is(after, char::is_numeric);
@@ -91,7 +91,8 @@ pub(crate) fn snake_case(name: &str) -> std::borrow::Cow<'_, str> {
     if !name.contains(|letter: char| letter.is_ascii_uppercase()) {
         return name.into();
     }
-    let (mut snake, mut last) = (String::new(), ' ');
+    let mut snake = String::new();
+    let mut last = ' ';
     for letter in name.chars() {
         if letter.is_ascii_uppercase() && last.is_ascii_lowercase() {
             snake.push('_');

@@ -26,7 +26,8 @@ pub(crate) fn path_in(state: &Path) -> PathBuf {
 }
 
 pub(crate) fn open(state: &Path) -> Result<(Connection, File)> {
-    let (path, mut private) = (path_in(state), OpenOptions::new());
+    let path = path_in(state);
+    let mut private = OpenOptions::new();
     private.write(true).mode(0o600);
     let lock_file = private.clone().create(true).open(state.join(LOCK_FILE));
     let lock_file = lock_file

@@ -74,14 +74,17 @@ impl FanotifyWatcher {
             | MaskFlags::FAN_MOVE
             | MaskFlags::FAN_ATTRIB;
         let moves = moves | MaskFlags::FAN_ONDIR | MaskFlags::FAN_EVENT_ON_CHILD;
-        self.moves.as_ref().map(|it| it.mark(how, moves, AT_FDCWD, Some(folder)));
+        if let Some(it) = self.moves.as_ref() {
+            it.mark(how, moves, AT_FDCWD, Some(folder)).ok();
+        }
     }
 
     /// By name, the users who have made, deleted, moved or changed the mode of something since the
     /// last call. `None` is one who can't be told.
     pub(crate) fn movers(&self) -> HashMap<OsString, Vec<Option<u32>>> {
-        let (mut movers, mut users, mut is_whole) =
-            (HashMap::<_, Vec<_>>::new(), HashMap::new(), true);
+        let mut movers = HashMap::<_, Vec<_>>::new();
+        let mut users = HashMap::new();
+        let mut is_whole = true;
         let mut buffer = [0; 8192];
         while let Some(length) =
             self.moves.as_ref().and_then(|it| nix::unistd::read(it, &mut buffer).ok())

@@ -75,7 +75,8 @@ impl Folder {
                 }
                 opened => opened?,
             };
-            let (metadata, mut bytes) = (file.metadata()?, Vec::new());
+            let metadata = file.metadata()?;
+            let mut bytes = Vec::new();
             file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
             Ok((metadata, Some(bytes).filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES)))
         });
@@ -88,7 +89,9 @@ impl Folder {
     /// Puts `version` at `path` in one step, and waits until it is on the disk.
     pub(crate) fn write(&self, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
         let (folder, name) = self.parent_of(path, true)?;
-        let (uid, gid, temp_file) = (version.uid, version.gid, OsStr::new(TEMP_FILE));
+        let uid = version.uid;
+        let gid = version.gid;
+        let temp_file = OsStr::new(TEMP_FILE);
         let finish = |file: File| {
             // Only root can give a file away. Anyone else's undo leaves it their own.
             fchown(&file, Some(uid), Some(gid)).ok();
@@ -131,8 +134,8 @@ impl Folder {
         if self.read(to, false)?.is_some() {
             return Err(ErrorKind::AlreadyExists.into());
         }
-        let ((old_folder, old), (new_folder, new)) =
-            (self.parent_of(from, false)?, self.parent_of(to, true)?);
+        let (old_folder, old) = self.parent_of(from, false)?;
+        let (new_folder, new) = self.parent_of(to, true)?;
         renameat(&old_folder, old, &new_folder, new)?;
         new_folder.sync_all().and_then(|()| old_folder.sync_all())
     }

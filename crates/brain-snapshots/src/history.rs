@@ -70,8 +70,8 @@ pub(crate) fn insert<'a>(
 impl Snapshots {
     /// Takes these as one edit, which can be undone.
     pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Result<()> {
-        let (root, changes) =
-            (self.root.clone(), sightings.iter().map(|sighting| &sighting.change));
+        let root = self.root.clone();
+        let changes = sightings.iter().map(|sighting| &sighting.change);
         self.settle(sightings, |database| {
             insert(database, &root, (EditKind::Edit, who, what), changes, false).map(drop)
         })
@@ -102,7 +102,8 @@ impl Snapshots {
             let mut changes: Vec<_> = changes?.collect::<Result<_, _>>()?;
             changes.sort_by(|one, other| one.path.cmp(&other.path));
             let at = SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(1)?.into());
-            let (root, kind) = (path_at(row, 2)?, json_at(row, 3)?);
+            let root = path_at(row, 2)?;
+            let kind = json_at(row, 3)?;
             Ok(Edit { id, at, root, kind, who: row.get(4)?, what: row.get(5)?, changes })
         })?;
         Ok(edits.collect::<Result<_, _>>()?)

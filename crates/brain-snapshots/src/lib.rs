@@ -107,7 +107,8 @@ impl Snapshots {
     fn open_in(state: &Path) -> Result<Self> {
         let (database, lock_file) = database::open(state)?;
         let root = database::watched(&database)?;
-        let (sealed, known) = (Vec::new(), HashMap::new());
+        let sealed = Vec::new();
+        let known = HashMap::new();
         let mut snapshots =
             Self { database, lock_file, root, sealed, known, data_version: None, watcher: None };
         let _lock = snapshots.lock()?;

@@ -70,7 +70,8 @@ impl Snapshots {
     /// The newest `limit` edits, newest first.
     pub fn listing(&self, limit: usize) -> Result<Vec<Listed>> {
         let listed = (1..).zip(self.edits()?).take(limit).map(|(id, edit)| {
-            let (at, files) = (seconds(edit.at), self.describe(&edit.changes)?);
+            let at = seconds(edit.at);
+            let files = self.describe(&edit.changes)?;
             Ok(Listed {
                 id,
                 key: edit.id,

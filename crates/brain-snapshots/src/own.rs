@@ -88,10 +88,9 @@ impl Handover {
     pub fn prepare_to_write(&self, path: &Path, handed: &mut Handed) {
         let real = path.canonicalize();
         let folder = real.as_deref().unwrap_or(path).ancestors().skip(1).find(|it| it.exists());
-        real.iter()
-            .map(PathBuf::as_path)
-            .chain(folder)
-            .for_each(|path| self.own(path, false, handed));
+        for path in real.iter().map(PathBuf::as_path).chain(folder) {
+            self.own(path, false, handed);
+        }
     }
 
     /// Its real path, and whether anything changed.

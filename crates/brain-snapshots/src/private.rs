@@ -47,7 +47,8 @@ pub(crate) fn is_private(path: &Path) -> bool {
 /// Whether `path`, in a folder that is looked at, is not. Home Assistant loads YAML and Python from
 /// a folder of any name that is not hidden, so a name alone never spares one below the top.
 pub(crate) fn is_skipped(path: &Path, is_folder: bool) -> bool {
-    let (name, ending) = (path.file_name().unwrap_or_default(), path.extension());
+    let name = path.file_name().unwrap_or_default();
+    let ending = path.extension();
     let is_at_top = path.parent() == Some(Path::new(""));
     let starts = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
     let is_live = LIVE_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))

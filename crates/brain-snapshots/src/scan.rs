@@ -33,7 +33,8 @@ impl Snapshots {
     pub fn look(&mut self) -> Result<Vec<Sighting>> {
         let _lock = self.lock()?;
         self.reload_if_stale()?;
-        let (began, is_first) = (nanoseconds(SystemTime::now()), self.known.is_empty());
+        let began = nanoseconds(SystemTime::now());
+        let is_first = self.known.is_empty();
         let Listing { mut maybe_changed, gone } = self.list()?;
         let others = self.watcher.as_ref().map(|it| it.written_by_others()).unwrap_or_default();
         let movers = self.watcher.as_ref().map(|it| it.movers()).unwrap_or_default();
@@ -43,7 +44,8 @@ impl Snapshots {
         maybe_changed.sort_by_key(|(_, size, _)| *size);
         let folder = Folder::open(&self.root).map_err(|error| at_path(&self.root, error))?;
         let mut used: u64 = self.known.values().map(|(version, _)| version.size).sum();
-        let (mut sightings, mut refreshed) = (Vec::new(), Vec::new());
+        let mut sightings = Vec::new();
+        let mut refreshed = Vec::new();
         let transaction = self.database.unchecked_transaction()?;
         let left = gone.iter().filter_map(|path| self.known.get(path));
         let left: HashMap<_, _> = left.map(|(version, stamp)| (stamp.inode, version)).collect();
@@ -171,14 +173,17 @@ impl Snapshots {
     }
 
     fn list(&self) -> Result<Listing> {
-        let (mut listing, mut unreadable) = (Listing::default(), Vec::new());
+        let mut listing = Listing::default();
+        let mut unreadable = Vec::new();
         let mut seen = HashSet::with_capacity(self.known.len());
         let sealed: Vec<_> =
             self.sealed.iter().filter_map(|path| path.strip_prefix(&self.root).ok()).collect();
         let mut folders = vec![PathBuf::new()];
         while let Some(inside) = folders.pop() {
             let whole = self.root.join(&inside);
-            self.watcher.iter().for_each(|watcher| watcher.watch(&whole));
+            for watcher in self.watcher.iter() {
+                watcher.watch(&whole);
+            }
             let entries = match whole.read_dir() {
                 Ok(entries) => entries,
                 Err(error) if inside.as_os_str().is_empty() => {

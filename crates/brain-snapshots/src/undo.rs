@@ -80,8 +80,9 @@ impl Snapshots {
                 match courses.get_mut(path.as_path()) {
                     Some(_) if edit.kind == EditKind::PutBack => {}
                     Some([_, left]) => {
-                        interrupted
-                            .extend((!is_same(*left, before.as_ref())).then_some(path.as_path()));
+                        if !is_same(*left, before.as_ref()) {
+                            interrupted.insert(path.as_path());
+                        }
                         *left = after.as_ref();
                     }
                     None if edit.kind == EditKind::Edit || edits.len() == 1 => {
@@ -91,8 +92,8 @@ impl Snapshots {
                 }
             }
         }
-        let (_lock, folder) =
-            (self.lock()?, Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?);
+        let _lock = self.lock()?;
+        let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
         let transaction = self.database.transaction()?;
         for (path, [wanted, left]) in courses {
             let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
@@ -103,8 +104,9 @@ impl Snapshots {
             if let Some((version, content)) = now.as_ref().zip(content.flatten()) {
                 keep(&transaction, version, &content)?;
             }
-            undo.changed_since
-                .extend((interrupted.contains(path) || !is_as_left).then(|| path.into()));
+            if interrupted.contains(path) || !is_as_left {
+                undo.changed_since.push(path.into());
+            }
             let now = left.filter(|it| is_as_left && !it.kept).cloned().or(now);
             undo.changes.push(Change { path: path.into(), before: now, after: wanted.cloned() });
         }
@@ -204,7 +206,8 @@ impl Snapshots {
 
     /// False if something else has been written there since the undo began, which then stays.
     fn carry_out(&self, edit: &Edit, change: &Change) -> Result<bool> {
-        let (root, Change { path, before, after }) = (&edit.root, change);
+        let root = &edit.root;
+        let Change { path, before, after } = change;
         let failed = |error: std::io::Error| {
             at_path(&root.join(path), format!("it could not be put back: {error}"))
         };

@@ -49,9 +49,10 @@ impl Version {
             kind if kind.is_dir() => Kind::Folder,
             _ => Kind::Other,
         };
-        let outline = || match is_database(path) {
-            true => metadata.ino().to_string(),
-            false => {
+        let outline = || {
+            if is_database(path) {
+                metadata.ino().to_string()
+            } else {
                 format!(
                     "{} {} {} {}",
                     metadata.ino(),

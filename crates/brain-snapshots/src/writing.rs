@@ -25,9 +25,10 @@ impl Snapshots {
         transaction.commit()?;
         self.finish_pending()?.map_or(Ok(()), Err)?;
         self.reload_if_stale()?;
-        match self.known(path).is_some_and(|now| now.holds(content)) {
-            true => Ok(()),
-            false => Err(at_path(path, "it changed a moment ago")),
+        if self.known(path).is_some_and(|now| now.holds(content)) {
+            Ok(())
+        } else {
+            Err(at_path(path, "it changed a moment ago"))
         }
     }
 

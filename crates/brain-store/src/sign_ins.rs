@@ -18,7 +18,8 @@ impl Store {
         now: Timestamp,
         time: SignedDuration,
     ) -> Result<String> {
-        let (secret, until) = (random_id()?, Time(now.saturating_add(time).unwrap_or(now)));
+        let secret = random_id()?;
+        let until = Time(now.saturating_add(time).unwrap_or(now));
         self.database.execute("DELETE FROM sign_ins WHERE expires <= ?", [Time(now)])?;
         self.database.execute(
             "INSERT INTO sign_ins VALUES (?, ?, ?)",

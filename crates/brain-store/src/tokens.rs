@@ -83,12 +83,13 @@ fn check_name(name: &str) -> Result<()> {
     let fits = |letter: char| letter.is_alphanumeric() || " -_.".contains(letter);
     let is_name =
         name.chars().all(fits) && name.contains(char::is_alphabetic) && name.trim() == name;
-    match is_name && name.chars().count() <= MAX_NAME {
-        true => Ok(()),
-        false => Err(StoreError::Invalid(format!(
+    if is_name && name.chars().count() <= MAX_NAME {
+        Ok(())
+    } else {
+        Err(StoreError::Invalid(format!(
             "a token's name has a letter in it, and up to {MAX_NAME} letters, digits, spaces, dots, \
              dashes and underscores, such as `ha-mcp`"
-        ))),
+        )))
     }
 }
 

@@ -59,7 +59,8 @@ fn filter_calls() -> Result<(), Box<dyn std::error::Error>> {
     let has = |argument, flag: i32| {
         test(argument, SeccompCmpOp::MaskedEq(flag.cast_unsigned().into()), flag)
     };
-    let (af_smc, ipproto_smc) = (43, 256);
+    let af_smc = 43;
+    let ipproto_smc = 256;
     let refused = [
         (libc::SYS_unshare, vec![has(0, libc::CLONE_NEWUSER)?]),
         (libc::SYS_clone, vec![has(0, libc::CLONE_NEWUSER)?]),

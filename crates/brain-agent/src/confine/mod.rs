@@ -44,9 +44,10 @@ pub struct Means {
 
 impl std::fmt::Display for Means {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let secrets = match self.mounts {
-            true => "secrets are hidden (mount namespace)",
-            false => "secrets are NOT hidden (no mount namespace)",
+        let secrets = if self.mounts {
+            "secrets are hidden (mount namespace)"
+        } else {
+            "secrets are NOT hidden (no mount namespace)"
         };
         let limits = match (self.writes, self.ports) {
             (true, false) if self.firewall => "writes (Landlock) and ports (firewall) are limited",
@@ -264,7 +265,8 @@ impl Plan {
             return Err(error("Landlock is not in force as it was. Restart `brain serve`"));
         }
         let closed = |path: &Path| {
-            let (path, name) = (path.display().to_string(), self.user.name.clone());
+            let path = path.display().to_string();
+            let name = self.user.name.clone();
             move |cause| error(format!("{path}: {cause}. The user {name} must be able to reach it"))
         };
         home::prepare(&self.home, &self.workplace, &self.env).map_err(closed(&self.home))?;

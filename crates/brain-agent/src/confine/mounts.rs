@@ -39,9 +39,10 @@ impl PathHandle {
     fn show_at(&self, path: &Path) -> io::Result<()> {
         if path.symlink_metadata().is_err() {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            match self.0.metadata()?.is_dir() {
-                true => std::fs::create_dir(path)?,
-                false => drop(File::create(path)?),
+            if self.0.metadata()?.is_dir() {
+                std::fs::create_dir(path)?
+            } else {
+                drop(File::create(path)?)
             }
         }
         Ok(mount(Some(&self.path()), path, NOTHING, MsFlags::MS_BIND | MsFlags::MS_REC, NOTHING)?)
@@ -149,13 +150,16 @@ fn hide(path: &Path) -> io::Result<()> {
 pub(super) fn keep_hidden(paths: &[PathBuf]) {
     loop {
         std::thread::sleep(HIDE_INTERVAL);
-        paths.iter().for_each(|path| drop(hide(path)));
+        for path in paths.iter() {
+            hide(path).ok();
+        }
     }
 }
 
 /// Puts the session's settings where Claude Code takes them for the machine's.
 fn manage(plan: &Plan) -> io::Result<()> {
-    let (managed, etc) = (Path::new(MANAGED), Path::new("/etc"));
+    let managed = Path::new(MANAGED);
+    let etc = Path::new("/etc");
     let covered = if managed.is_dir() { managed } else { etc };
     let entries: Vec<_> = etc
         .read_dir()?

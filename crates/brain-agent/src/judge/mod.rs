@@ -61,7 +61,8 @@ async fn by_claude_code(
     prompt: &str,
     schema: &Value,
 ) -> Result<String> {
-    let (claude, folder) = (site.claude()?, ScratchFolder(site.make_session_folder(name)?));
+    let claude = site.claude()?;
+    let folder = ScratchFolder(site.make_session_folder(name)?);
     let own_home = folder.0.join("home");
     make_folder(&own_home, 0o700, Some(site.user.uid), Some(site.user.gid))?;
     let mut plan = site.plan(&claude, &own_home);

@@ -45,9 +45,9 @@ impl Baseline {
             let id = &now.entity_id;
             let before = self.0.iter().find(|it| it.entity_id == *id);
             if !now.protected {
-                news.extend(
-                    before.is_none_or(|it| it.protected).then(|| format!("{id} is not protected.")),
-                );
+                if before.is_none_or(|it| it.protected) {
+                    news.push(format!("{id} is not protected."));
+                }
                 continue;
             }
             let known = before

@@ -57,7 +57,9 @@ impl AuditCommand {
                     "{}",
                     paint(RED, count(news.len(), "new way to open", "new ways to open"))
                 )?;
-                news.iter().try_for_each(|line| writeln!(out, "  {}", style::wrap(line, 4)))?;
+                for line in news.iter() {
+                    writeln!(out, "  {}", style::wrap(line, 4))?;
+                }
                 writeln!(
                     out,
                     "If that is as you want it, write the baseline again with `brain audit --json`."
@@ -68,7 +70,9 @@ impl AuditCommand {
         }
         let news = news.unwrap_or_default();
         if self.json || self.dot {
-            news.iter().for_each(|line| style::error(&format!("new way to open: {line}")));
+            for line in news.iter() {
+                style::error(&format!("new way to open: {line}"));
+            }
         }
         Ok(if news.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
@@ -79,13 +83,14 @@ impl AuditCommand {
         }
         let all: Vec<_> = audit.entities.iter().map(|it| it.entity_id.clone()).collect();
         audit.keep_only(&self.entity).map_err(Error::new)?;
-        match audit.entities.is_empty() {
-            true => Err(Error::new(format!(
+        if audit.entities.is_empty() {
+            Err(Error::new(format!(
                 "--entity {} matches no protected entity, lock, alarm or garage door. Those are: {}",
                 self.entity.join(", "),
                 if all.is_empty() { "none".into() } else { style::some_of(&all, 12) },
-            ))),
-            false => Ok(()),
+            )))
+        } else {
+            Ok(())
         }
     }
 }

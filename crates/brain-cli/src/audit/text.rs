@@ -86,7 +86,9 @@ pub(super) fn write(
     write_unknown(&protected, detail, out)?;
     if !open.is_empty() {
         writeln!(out, "{}", paint(AMBER, "Not protected yet"))?;
-        open.iter().try_for_each(|entity| writeln!(out, "  {}", title(entity)))?;
+        for entity in open.iter() {
+            writeln!(out, "  {}", title(entity))?;
+        }
         writeln!(
             out,
             "  An agent can open these. Add the ones that matter to secure_only_entities.\n"
@@ -114,7 +116,9 @@ fn write_summary(entity: &AuditedEntity, house: &House, out: &mut impl Write) ->
         by_last.entry(last.unwrap_or(&entity.entity_id)).or_default().push(way);
     }
     let mut groups: Vec<_> = by_last.into_iter().collect();
-    groups.iter_mut().for_each(|(_, ways)| ways.sort_by_key(|way| (way.via.len(), way.certainty)));
+    for (_, ways) in groups.iter_mut() {
+        ways.sort_by_key(|way| (way.via.len(), way.certainty));
+    }
     groups.sort_by_key(|(_, ways)| Reverse(ways.len()));
     for (last, ways) in groups.iter().take(MAX_LINES_FOR_A_DOOR) {
         let Some(nearest) = ways.first() else { continue };

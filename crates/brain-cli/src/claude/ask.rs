@@ -65,7 +65,8 @@ impl<W: Write> Printer<W> {
 impl AskCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<ExitCode, Error> {
         let events = self.state.running()?.ask(self.message()?).map_err(Error::new)?;
-        let (mut printer, aside) = (Printer { out, is_mid_line: false }, &mut anstream::stderr());
+        let mut printer = Printer { out, is_mid_line: false };
+        let aside = &mut anstream::stderr();
         for event in events {
             let event = event.map_err(Error::new)?;
             match &event {
@@ -91,7 +92,8 @@ impl AskCommand {
             text => text,
         };
         let mut message = Message::new(self.channel.parse::<Channel>().map_err(Error::new)?, text);
-        (message.resumes, message.finding) = (self.resume, self.finding);
+        message.resumes = self.resume;
+        message.finding = self.finding;
         if self.continues {
             let last = self.state.store()?.last_conversation(&self.channel).map_err(Error::new)?;
             let none = || Error::new(format!("there is no {} to go on with", self.channel));
@@ -170,7 +172,8 @@ fn prompt(
     is_waiting: impl Fn() -> bool,
     out: &mut impl Write,
 ) -> io::Result<Option<Reply>> {
-    let (input, offers_rule) = (io::stdin(), card.always_allow.is_some());
+    let input = io::stdin();
+    let offers_rule = card.always_allow.is_some();
     // What was typed before the card was shown is no answer to it.
     tcflush(&input, FlushArg::TCIFLUSH).ok();
     writeln!(out, "  [y] Allow once   [n] Don't allow")?;

@@ -28,9 +28,10 @@ impl DoctorCommand {
                           The other checks need it.";
             vec![Check::fail("daemon", format!("{error}."), remedy)]
         });
-        match self.json {
-            true => print_json(out, &checks)?,
-            false => checks.iter().try_for_each(|check| show(check, out))?,
+        if self.json {
+            print_json(out, &checks)?
+        } else {
+            checks.iter().try_for_each(|check| show(check, out))?
         }
         Ok(u8::from(checks.iter().any(|check| check.status == Health::Fail)).into())
     }

@@ -38,7 +38,9 @@ impl OwnCommand {
         let was_named =
             |line: &String| paths.iter().any(|it| line.starts_with(&format!("{}: ", it.display())));
         let (refused, passed_over): (Vec<_>, Vec<_>) = left.into_iter().partition(was_named);
-        passed_over.iter().take(MAX_SHOWN).for_each(|line| style::note(&format!("Left {line}.")));
+        for line in passed_over.iter().take(MAX_SHOWN) {
+            style::note(&format!("Left {line}."));
+        }
         let troubles: Vec<_> = refused.into_iter().chain(failed).take(MAX_SHOWN).collect();
         match changed {
             0 if troubles.is_empty() => writeln!(out, "Claude can write all of it already.")?,
@@ -46,9 +48,10 @@ impl OwnCommand {
             1 => writeln!(out, "Handed 1 file or folder to Claude's user.")?,
             _ => writeln!(out, "Handed {changed} files and folders to Claude's user.")?,
         }
-        match troubles.is_empty() {
-            true => Ok(()),
-            false => Err(Error::new(format!("not handed over: {}", troubles.join("; ")))),
+        if troubles.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::new(format!("not handed over: {}", troubles.join("; "))))
         }
     }
 }

@@ -57,7 +57,9 @@ impl UndoCommand {
             true => writeln!(out, "{}", serde_json::json!(undone))?,
             false if undone.done => {
                 writeln!(out, "Undone:")?;
-                undone.files.iter().try_for_each(|file| show_file(file, out))?;
+                for file in undone.files.iter() {
+                    show_file(file, out)?;
+                }
                 writeln!(
                     out,
                     "Home Assistant reads it at its next reload. `brain undo 1` takes this back."
@@ -118,13 +120,16 @@ impl UndoCommand {
         if self.json {
             return print_json(out, &edits);
         }
-        edits.iter().try_for_each(|edit| show(edit, out))?;
-        Ok(match edits.is_empty() {
-            true => writeln!(out, "There are no edits to undo."),
-            false => writeln!(
+        for edit in edits.iter() {
+            show(edit, out)?;
+        }
+        Ok(if edits.is_empty() {
+            writeln!(out, "There are no edits to undo.")
+        } else {
+            writeln!(
                 out,
                 "Take one back with `brain undo N`, or the day's with `brain undo --all-today`."
-            ),
+            )
         }?)
     }
 }
@@ -134,8 +139,11 @@ fn confirms(undone: &Undone) -> std::io::Result<bool> {
     if !std::io::stdin().is_terminal() {
         return Ok(false);
     }
-    let (out, mut answer) = (&mut anstream::stderr(), String::new());
-    undone.files.iter().try_for_each(|file| show_file(file, out))?;
+    let out = &mut anstream::stderr();
+    let mut answer = String::new();
+    for file in undone.files.iter() {
+        show_file(file, out)?;
+    }
     let files = plain(undone.changed_since.join(", "));
     write!(
         out,
@@ -159,17 +167,18 @@ fn show(edit: &Listed, out: &mut impl Write) -> std::io::Result<()> {
         paint(DIM, at),
         paint(BOLD, &edit.who)
     )?;
-    edit.files.iter().try_for_each(|file| show_file(file, out))?;
+    for file in edit.files.iter() {
+        show_file(file, out)?;
+    }
     writeln!(out)
 }
 
 fn show_file(file: &ListedFile, out: &mut impl Write) -> std::io::Result<()> {
     writeln!(out, "   {} {}", paint(BOLD, &file.path), paint(DIM, format!("({})", file.change)))?;
     let mut lines = file.diff.lines();
-    lines
-        .by_ref()
-        .take(MAX_DIFF_LINES)
-        .try_for_each(|line| writeln!(out, "     {}", style::diff_line(line)))?;
+    for line in lines.by_ref().take(MAX_DIFF_LINES) {
+        writeln!(out, "     {}", style::diff_line(line))?;
+    }
     match lines.count() {
         0 => Ok(()),
         more => writeln!(

@@ -68,7 +68,9 @@ impl CardsCommand {
         let mut cards = self.state.store()?.cards(only).map_err(Error::new)?;
         if self.state.door()?.is_none() {
             let left = cards.iter_mut().filter(|card| card.status == CardStatus::Waiting);
-            left.for_each(|card| card.status = CardStatus::Withdrawn);
+            for card in left {
+                card.status = CardStatus::Withdrawn;
+            }
         }
         cards.retain(|card| self.all || card.status == CardStatus::Waiting);
         if self.json {
@@ -110,7 +112,8 @@ pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Err
 
 fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
     show_question(card, out)?;
-    let (id, asked) = (card.id, &card.asked);
+    let id = card.id;
+    let asked = &card.asked;
     let mut line = |label, text: &str| line(out, label, text);
     if card.status == CardStatus::Waiting {
         let minutes = (card.expires.duration_since(Timestamp::now()).as_secs().max(1) + 59) / 60;

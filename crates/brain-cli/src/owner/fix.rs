@@ -71,7 +71,9 @@ impl FixCommand {
         super::findings::show(&finding, out)?;
         let fix =
             finding.fix.map(Fix::deserialize).transpose().map_err(Error::new)?.unwrap_or_default();
-        fix.applied.iter().try_for_each(|applied| show_applied(id, applied, out))?;
+        for applied in fix.applied.iter() {
+            show_applied(id, applied, out)?;
+        }
         fix.plan.iter().try_for_each(|plan| show_plan(id, plan, out))
     }
 }
@@ -80,25 +82,23 @@ fn show_plan(id: i64, plan: &Plan, out: &mut impl Write) -> Result<(), Error> {
     writeln!(out, "\n{}", paint(BOLD, "The plan"))?;
     for (number, planned) in (1..).zip(&plan.steps) {
         writeln!(out, "{number:>3}. {}", wrap(&planned.text, 5))?;
-        planned
-            .diff
-            .iter()
-            .flat_map(|diff| diff.lines())
-            .try_for_each(|it| writeln!(out, "     {}", style::diff_line(it)))?;
-        planned
-            .replay
-            .iter()
-            .try_for_each(|replay| writeln!(out, "     {}", wrap(&replay.text, 5)))?;
+        for it in planned.diff.iter().flat_map(|diff| diff.lines()) {
+            writeln!(out, "     {}", style::diff_line(it))?;
+        }
+        for replay in planned.replay.iter() {
+            writeln!(out, "     {}", wrap(&replay.text, 5))?;
+        }
     }
-    plan.not_offered
-        .iter()
-        .try_for_each(|why| writeln!(out, "{} {}", paint(AMBER, "Not offered."), wrap(why, 13)))?;
-    plan.remark.iter().try_for_each(|it| {
-        writeln!(out, "{} {}", paint(DIM, "Claude says:"), wrap(&it.replace('\n', " "), 13))
-    })?;
-    Ok(match plan.steps.is_empty() {
-        true => writeln!(out, "There is no step to apply."),
-        false => writeln!(out, "`brain fix apply {id}` carries out exactly these steps."),
+    for why in plan.not_offered.iter() {
+        writeln!(out, "{} {}", paint(AMBER, "Not offered."), wrap(why, 13))?;
+    }
+    for it in plan.remark.iter() {
+        writeln!(out, "{} {}", paint(DIM, "Claude says:"), wrap(&it.replace('\n', " "), 13))?;
+    }
+    Ok(if plan.steps.is_empty() {
+        writeln!(out, "There is no step to apply.")
+    } else {
+        writeln!(out, "`brain fix apply {id}` carries out exactly these steps.")
     }?)
 }
 
@@ -112,7 +112,9 @@ fn show_applied(id: i64, applied: &Applied, out: &mut impl Write) -> Result<(), 
     writeln!(out, "\n{} {}", paint(BOLD, heading), paint(DIM, local(applied.at)))?;
     let steps =
         applied.plan.steps.iter().filter(|_| applied.outcome == Outcome::Done).map(|it| &it.text);
-    steps.chain(&applied.trouble).try_for_each(|text| writeln!(out, "  {}", wrap(text, 2)))?;
+    for text in steps.chain(&applied.trouble) {
+        writeln!(out, "  {}", wrap(text, 2))?;
+    }
     for look in &applied.looks {
         let found = match look.found {
             None => format!("due {}", local(look.due)),
@@ -122,7 +124,9 @@ fn show_applied(id: i64, applied: &Applied, out: &mut impl Write) -> Result<(), 
         };
         writeln!(out, "  {}", paint(DIM, format!("Day {}: {found}", look.days)))?;
     }
-    applied.calls.iter().try_for_each(|call| writeln!(out, "  It called {}", plain(call)))?;
+    for call in applied.calls.iter() {
+        writeln!(out, "  It called {}", plain(call))?;
+    }
     for device in &applied.restored {
         writeln!(
             out,

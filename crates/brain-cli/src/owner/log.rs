@@ -59,7 +59,8 @@ impl LogCommand {
         filter.agent.clone_from(&self.agent);
         filter.verdict.clone_from(&self.verdict);
         filter.entity.clone_from(&self.entity);
-        (filter.since, filter.reads) = (self.since, self.reads);
+        filter.since = self.since;
+        filter.reads = self.reads;
         let is_whole = (self.json && !self.follow) || self.since.is_some();
         filter.limit = self.limit.or((!is_whole).then_some(DEFAULT_LIMIT));
         if self.follow {
@@ -96,9 +97,10 @@ impl LogCommand {
                     break;
                 }
                 filter.after = filter.after.max(row.id);
-                match self.json {
-                    true => writeln!(out, "{}", serde_json::to_string(row).map_err(Error::new)?)?,
-                    false => self.show(row, out)?,
+                if self.json {
+                    writeln!(out, "{}", serde_json::to_string(row).map_err(Error::new)?)?
+                } else {
+                    self.show(row, out)?
                 }
             }
             filter.limit = None;
@@ -111,8 +113,10 @@ impl LogCommand {
         let asked = &row.asked;
         let verdict =
             serde_json::from_value(asked.verdict.as_str().into()).unwrap_or(Verdict::Deny);
-        let (time, badge) = (paint(DIM, local(asked.at)), style::badge(verdict));
-        let (agent, aim) = (paint(BOLD, &asked.agent), plain(aim(asked)));
+        let time = paint(DIM, local(asked.at));
+        let badge = style::badge(verdict);
+        let agent = paint(BOLD, &asked.agent);
+        let aim = plain(aim(asked));
         writeln!(out, "{time}  {badge}  {agent}  {aim}  {}", paint(DIM, outcome(row)))?;
         let why = (verdict != Verdict::Allow || self.verbose).then_some(&asked.reason);
         let mut lines: Vec<_> =

@@ -127,7 +127,8 @@ fn list(tokens: &[Token], out: &mut impl Write) -> Result<(), Error> {
             (_, Some(at)) => format!("works until {}", local(at)),
             _ => "works".into(),
         };
-        let (name, mode) = (style::plain(&token.name), format!("{:?}", token.mode).to_lowercase());
+        let name = style::plain(&token.name);
+        let mode = format!("{:?}", token.mode).to_lowercase();
         writeln!(
             out,
             "{:>3}  {name:width$}  {mode:11}  {}  {status}",

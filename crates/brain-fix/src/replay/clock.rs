@@ -63,8 +63,8 @@ impl History {
     }
 
     pub(super) fn is_on_weekday(&self, part: &Value, at: f64) -> bool {
-        let (days, today) =
-            (list(part.get("weekday")), self.local(at).strftime("%a").to_string().to_lowercase());
+        let days = list(part.get("weekday"));
+        let today = self.local(at).strftime("%a").to_string().to_lowercase();
         days.is_empty() || days.iter().any(|day| *day == today)
     }
 }

@@ -65,7 +65,8 @@ impl History {
     }
 
     fn is_in_state(&self, condition: &Value, id: &str, at: f64) -> ReplayResult<bool> {
-        let (rows, wanted) = (self.rows_until(id, at)?, list(condition.get("state")));
+        let rows = self.rows_until(id, at)?;
+        let wanted = list(condition.get("state"));
         if wanted
             .iter()
             .filter_map(Value::as_str)
@@ -92,8 +93,9 @@ impl History {
                     .ok_or_else(|| format!("a condition's time comes from {it}"))
             })
         };
-        let (after, before, now) =
-            (edge("after", Time::MIN)?, edge("before", Time::MAX)?, self.local(at).time());
+        let after = edge("after", Time::MIN)?;
+        let before = edge("before", Time::MAX)?;
+        let now = self.local(at).time();
         let is_within = if after < before {
             after <= now && now < before
         } else {

@@ -78,7 +78,8 @@ impl Replay {
         let runs = |config| {
             history.map_or_else(|why| Runs::Unknown(why.into()), |history| history.runs(config))
         };
-        let (old, new) = (old.map(runs), runs(new));
+        let old = old.map(runs);
+        let new = runs(new);
         let words = |runs: &Runs| match runs {
             Runs::Times(1) => "would have run once".into(),
             Runs::Times(times) => format!("would have run {times} times"),
@@ -107,9 +108,9 @@ impl Replay {
 pub fn entities_to_replay(automation: &Value) -> BTreeSet<String> {
     let mut named = BTreeSet::new();
     for key in ["triggers", "trigger", "conditions", "condition"] {
-        automation
-            .get(key)
-            .inspect(|part| missing::collect(part, &mut named, &mut BTreeSet::new()));
+        if let Some(part) = automation.get(key) {
+            missing::collect(part, &mut named, &mut BTreeSet::new());
+        }
     }
     named
 }
@@ -184,15 +185,15 @@ impl History {
             }
             Some(fixed) => Ok(number(fixed)),
         };
-        let (value, limits) =
-            (number(row.value(text(part, "attribute"))), limit("above")?.zip(limit("below")?));
+        let value = number(row.value(text(part, "attribute")));
+        let limits = limit("above")?.zip(limit("below")?);
         Ok(value.zip(limits).is_some_and(|(value, (above, below))| above < value && value < below))
     }
 
     fn runs(&self, automation: &Value) -> Runs {
         let counting = || {
-            let (triggers, mut count) =
-                (triggers::flattened(first(automation, &["triggers", "trigger"])), 0);
+            let triggers = triggers::flattened(first(automation, &["triggers", "trigger"]));
+            let mut count = 0;
             if triggers.is_empty() {
                 return Err("it has no triggers that can be read".into());
             }

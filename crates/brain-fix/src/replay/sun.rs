@@ -56,8 +56,8 @@ impl History {
                 as f64;
         let depth = SUN_RADIUS_DEGREES
             + (EARTH_RADIUS / (EARTH_RADIUS + elevation.max(0.0))).acos().to_degrees();
-        let (zenith, latitude) =
-            ((90.0 + depth + refraction(depth)).to_radians(), latitude.to_radians());
+        let zenith = (90.0 + depth + refraction(depth)).to_radians();
+        let latitude = latitude.to_radians();
         let from = |guess| {
             let (declination, ahead) = position(guess);
             let angle = ((zenith.cos() - latitude.sin() * declination.sin())

@@ -15,7 +15,8 @@ pub(super) fn flattened(triggers: Option<&Value>) -> Vec<&Value> {
 
 /// Whether `value` passes a filter such as `to`, or its opposite such as `not_to`.
 fn passes(trigger: &Value, key: &str, value: &Value) -> bool {
-    let (wanted, unwanted) = (list(trigger.get(key)), list(trigger.get(format!("not_{key}"))));
+    let wanted = list(trigger.get(key));
+    let unwanted = list(trigger.get(format!("not_{key}")));
     (wanted.is_empty() || wanted.iter().any(|it| it == value || it == "*"))
         && !unwanted.contains(value)
 }
@@ -41,8 +42,8 @@ impl History {
             "time" => self.times(trigger),
             "time_pattern" => self.pattern(trigger),
             "sun" => {
-                let (event, offset) =
-                    (text(trigger, "event").unwrap_or_default(), duration(trigger.get("offset"))?);
+                let event = text(trigger, "event").unwrap_or_default();
+                let offset = duration(trigger.get("offset"))?;
                 let days: ReplayResult<Vec<_>> =
                     self.days().map(|day| self.sun(event, day)).collect();
                 Ok(days?.into_iter().flatten().map(|at| at + offset).collect())
@@ -52,13 +53,15 @@ impl History {
     }
 
     fn state_changes(&self, trigger: &Value, rows: &[Past]) -> ReplayResult<Vec<f64>> {
-        let (attribute, time) = (text(trigger, "attribute"), duration(trigger.get("for"))?);
+        let attribute = text(trigger, "attribute");
+        let time = duration(trigger.get("for"))?;
         let has = |key| trigger.get(key).is_some();
         let takes_any =
             attribute.is_none() && !["from", "to", "not_from", "not_to"].into_iter().any(has);
         let firings =
             (1..).zip(rows.iter().zip(rows.iter().skip(1))).filter_map(|(place, (old, new))| {
-                let (old, new) = (old.value(attribute), new.value(attribute));
+                let old = old.value(attribute);
+                let new = new.value(attribute);
                 let keeps = |row: &Past| {
                     if has("from") && !has("to") {
                         row.value(attribute) != old
@@ -75,7 +78,9 @@ impl History {
     }
 
     fn crossings(&self, trigger: &Value, rows: &[Past]) -> ReplayResult<Vec<f64>> {
-        let (time, mut firings, mut is_armed) = (duration(trigger.get("for"))?, Vec::new(), false);
+        let time = duration(trigger.get("for"))?;
+        let mut firings = Vec::new();
+        let mut is_armed = false;
         for (place, row) in rows.iter().enumerate() {
             let value = row.value(text(trigger, "attribute"));
             // Any other word is an error to Home Assistant, which changes nothing.
@@ -138,8 +143,9 @@ impl History {
             };
             (0..end).filter(fits).collect::<Vec<_>>()
         };
-        let (hours, minutes, seconds) =
-            (values("hours", 24), values("minutes", 60), values("seconds", 60));
+        let hours = values("hours", 24);
+        let minutes = values("minutes", 60);
+        let seconds = values("seconds", 60);
         let seconds_in = (self.since.ceil() as i64..=self.until as i64).map(|at| at as f64);
         let fits = |at: &f64| {
             let time = self.local(*at);

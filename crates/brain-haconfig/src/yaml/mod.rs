@@ -176,9 +176,10 @@ impl<'f> Loader<'f> {
             Some(_) => {}
             None => self.missing_files.extend([self.files.name(path)]),
         }
-        Ok(match self.included.insert(path.to_owned()) {
-            true => self.loaded.remove(path).flatten(),
-            false => self.loaded.get(path).cloned().flatten(),
+        Ok(if self.included.insert(path.to_owned()) {
+            self.loaded.remove(path).flatten()
+        } else {
+            self.loaded.get(path).cloned().flatten()
         })
     }
 
@@ -236,8 +237,10 @@ impl<'f> Loader<'f> {
             self.missing_files.insert(format!("{}/", self.files.name(folder)));
             Vec::new()
         });
-        let (mut items, mut entries) = (Vec::new(), Map::new());
-        let (began_at, mut deepest) = (self.values, 0);
+        let mut items = Vec::new();
+        let mut entries = Map::new();
+        let began_at = self.values;
+        let mut deepest = 0;
         for path in paths {
             let Some(Sized { value, depth, .. }) = self.include(&path, file, line)? else {
                 continue;

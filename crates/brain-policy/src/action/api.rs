@@ -54,7 +54,8 @@ impl ApiRequest {
             (&action.0, segments.as_mut_slice())
             && kind == "services"
         {
-            (*own_domain, *own_service) = (domain.to_string(), service.to_string());
+            *own_domain = domain.to_string();
+            *own_service = service.to_string();
         }
         let encode = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
         let mut sent: String =
@@ -71,7 +72,8 @@ impl ApiRequest {
             sent.push(if number == 0 { '?' } else { '&' });
             sent += &parts.join("=");
         }
-        let (method, body) = (method.to_ascii_uppercase(), rest::parse(body)?);
+        let method = method.to_ascii_uppercase();
+        let body = rest::parse(body)?;
         Self { action, wire: Wire::Rest { method, path: sent, body } }.checked()
     }
 
@@ -104,12 +106,13 @@ impl ApiRequest {
             }
             _ => {}
         }
-        match has_blank {
-            true => invalid(format!(
+        if has_blank {
+            invalid(format!(
                 "it holds {BLANK}, which stands for a secret that agents are not shown, so saving \
                  it would lose the secret. The owner can make this change in Home Assistant"
-            )),
-            false => Ok(self),
+            ))
+        } else {
+            Ok(self)
         }
     }
 
@@ -170,7 +173,8 @@ impl ApiRequest {
 
     /// The same for two requests that Home Assistant could not tell apart.
     pub(crate) fn identity(&self) -> String {
-        let (mut whole, mut has_template) = (self.to_json(), false);
+        let mut whole = self.to_json();
+        let mut has_template = false;
         each_text(&whole, "", &mut |_, text| has_template |= is_template(text));
         // Variables are rendered in the order they are written.
         if !has_template {

@@ -182,7 +182,8 @@ fn call(
     data: Map<String, Value>,
     replaced: Vec<Value>,
 ) -> Result<Action, ActionError> {
-    let (domain, service) = (ids::lower(domain), ids::lower(service));
+    let domain = ids::lower(domain);
+    let service = ids::lower(service);
     let is_name = |name: &str| {
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
     };

@@ -265,7 +265,8 @@ impl Gate {
         match (&entity.behavior, entity.domain.as_str()) {
             // It has no entity to call, so it runs only by its own triggers or in its own app.
             (Behavior::Automation(_) | Behavior::Linked(_), _) if entity.record.stateless => {
-                let (call, on) = (String::new(), Some(entity));
+                let call = String::new();
+                let on = Some(entity);
                 vec![Attempt {
                     call,
                     on,

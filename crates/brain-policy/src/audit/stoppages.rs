@@ -140,7 +140,8 @@ impl Gate {
 
 /// These jobs, and all that lead to any of them.
 fn leading_to(jobs: &[usize], trace: &Trace) -> FxHashSet<usize> {
-    let (mut found, mut pending) = (FxHashSet::from_iter(jobs.iter().copied()), jobs.to_vec());
+    let mut found = FxHashSet::from_iter(jobs.iter().copied());
+    let mut pending = jobs.to_vec();
     while let Some(job) = pending.pop().and_then(|number| trace.jobs.get(number)) {
         pending
             .extend(job.parents.iter().map(|(parent, _)| *parent).filter(|it| found.insert(*it)));

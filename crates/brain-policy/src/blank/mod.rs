@@ -51,9 +51,10 @@ impl ApiRequest {
             Wire::Local => None,
         };
         let quotes = |name: &str| QUOTE_CONFIG.iter().any(|start| name.starts_with(start));
-        match name.is_some_and(quotes) || matches!(self.action().0, Request::Script { .. }) {
-            true => Shown::Config,
-            false => Shown::States,
+        if name.is_some_and(quotes) || matches!(self.action().0, Request::Script { .. }) {
+            Shown::Config
+        } else {
+            Shown::States
         }
     }
 }
@@ -113,7 +114,9 @@ impl Gate {
         for entity in self.house.entity_nodes().filter(|entity| !self.exposes(&entity.id)) {
             narrowed.hidden.insert(entity.id.clone());
             let key = entity.record.unique_id.as_deref().unwrap_or(object_of(&entity.id));
-            scripts.extend((entity.domain == "script").then(|| key.into()));
+            if entity.domain == "script" {
+                scripts.insert(key.into());
+            }
         }
         Some(narrowed)
     }
@@ -185,7 +188,8 @@ impl Blanker {
     }
 
     fn without_hidden(&self, text: &str) -> String {
-        let (mut out, mut rest) = (String::new(), text);
+        let mut out = String::new();
+        let mut rest = text;
         for (word, after) in dotted_words(text) {
             let id = word.trim_end_matches('.');
             let before = rest.strip_suffix(after).and_then(|it| it.strip_suffix(word));

@@ -68,7 +68,9 @@ pub(super) struct Known(BTreeSet<String>);
 impl Known {
     pub(super) fn of(house: &House) -> Self {
         let mut known = Self::default();
-        house.secrets().iter().for_each(|secret| known.add(secret));
+        for secret in house.secrets().iter() {
+            known.add(secret);
+        }
         for config in house.entities().filter_map(|entity| entity.config.as_ref()) {
             known.collect(config, false);
         }
@@ -81,7 +83,9 @@ impl Known {
             Value::Number(number) if is_secret => self.add(&number.to_string()),
             Value::Array(items) => items.iter().for_each(|item| self.collect(item, is_secret)),
             Value::Object(map) => {
-                map.iter().for_each(|(key, item)| self.collect(item, is_secret_key(key)));
+                for (key, item) in map.iter() {
+                    self.collect(item, is_secret_key(key));
+                }
             }
             _ => {}
         }
@@ -112,7 +116,8 @@ impl Known {
         for secret in &self.0 {
             let found: Vec<_> = text.match_indices(secret.as_str()).map(|(at, _)| at).collect();
             for at in found.into_iter().rev() {
-                let (before, after) = (text.get(..at), text.get(at + secret.len()..));
+                let before = text.get(..at);
+                let after = text.get(at + secret.len()..);
                 if !joins(before.unwrap_or_default().chars().rev())
                     && !joins(after.unwrap_or_default().chars())
                 {

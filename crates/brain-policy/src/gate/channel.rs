@@ -98,7 +98,8 @@ impl Channel {
 
     /// The tools of Claude Code's own that a session on it is given, besides Home Assistant's.
     pub fn tools(self) -> Vec<&'static str> {
-        let (reads, writes) = (["Read", "Glob", "Grep"], ["Bash", "Edit", "Write"]);
+        let reads = ["Read", "Glob", "Grep"];
+        let writes = ["Bash", "Edit", "Write"];
         let watched = ["WebFetch", "WebSearch", "Agent", "TaskStop"];
         match self {
             Self::Terminal => [&reads[..], &writes, &watched, &["AskUserQuestion"]].concat(),

@@ -113,9 +113,12 @@ impl Gate {
             Ok([before, after]) => {
                 // Home Assistant writes its registries to the folder late.
                 let refreshes = self.house.is_live() && before.size() + after.size() > 0;
-                let gate = |house: &Arc<House>, other: &House| match refreshes {
-                    true => self.distrusting(house.refreshed(other, &self.house).into()),
-                    false => self.distrusting(house.clone()),
+                let gate = |house: &Arc<House>, other: &House| {
+                    if refreshes {
+                        self.distrusting(house.refreshed(other, &self.house).into())
+                    } else {
+                        self.distrusting(house.clone())
+                    }
                 };
                 let (before, after) = (gate(before, after), gate(after, before));
                 rulings.push(self.added_code(&before.house, &after.house));
@@ -202,7 +205,8 @@ impl Gate {
         running: &House,
         reach: &mut Reach,
     ) -> Option<Ruling> {
-        let (old, new) = (before.leads(old_id), after.leads(id));
+        let old = before.leads(old_id);
+        let new = after.leads(id);
         // What it would newly do is for the house rules, and may happen at any time.
         for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
             let mut effect = Effect {
@@ -217,7 +221,9 @@ impl Gate {
             let entity = gate.house.entity_node(id)?;
             let mut config = skeleton(entity.record.config.as_ref()?);
             let imported = Value::from(imported_by(entity, &gate.house));
-            config.as_object_mut().map(|config| config.insert("imported".into(), imported));
+            if let Some(config) = config.as_object_mut() {
+                config.insert("imported".into(), imported);
+            }
             Some(config)
         });
         Ruling::gravest([

@@ -94,7 +94,8 @@ impl<'h> Passed<'h> {
             !later.any(is_past)
         };
         unknown.retain(|step| is_before_the_door(step.via()) && !step.why.contains("may follow"));
-        let (mut ends, mut between) = (Vec::new(), Vec::new());
+        let mut ends = Vec::new();
+        let mut between = Vec::new();
         for effect in effects {
             let is_aimed =
                 effect.role == Role::Called && (effect.route.certain || !effect.route.swept);
@@ -176,15 +177,17 @@ impl Hardware {
         };
         let is_in_both =
             |part: &EntityNode| is_in(part, |it| it.opens()) && is_in(part, |it| it.secures());
-        let rank = |part: &EntityNode| match () {
-            () if part.domain == door.domain
+        let rank = |part: &EntityNode| {
+            if part.domain == door.domain
                 && !is_helper_domain(&door.domain)
-                && (is_read(part) || is_in_both(part)) =>
+                && (is_read(part) || is_in_both(part))
             {
                 Rank::Door
+            } else if is_control(&part.domain) && !part.is_blind() || is_way_in(part) {
+                Rank::Control
+            } else {
+                Rank::Other
             }
-            () if is_control(&part.domain) && !part.is_blind() || is_way_in(part) => Rank::Control,
-            () => Rank::Other,
         };
         let ends = || passes.iter().flat_map(|pass| &pass.ends);
         let opening_steps =
@@ -268,7 +271,8 @@ impl Hardware {
         };
         let is_closing: fn(&Passed<'_>) -> bool =
             |pass| pass.secures() && !pass.command.service.contains("tilt");
-        let (mut opening, closing) = (received(|pass| pass.opens()), received(is_closing));
+        let mut opening = received(|pass| pass.opens());
+        let closing = received(is_closing);
         let only_closing = closing.iter().filter(|it| !opening.contains(it)).cloned().collect();
         let only_opening = opening.iter().filter(|it| !closing.contains(it));
         let only_opening = only_opening
@@ -282,16 +286,16 @@ impl Hardware {
             let steps = passes.iter().filter(move |pass| which(pass)).flat_map(|pass| &pass.steps);
             steps.map(|step| (&step.step, &step.data))
         };
-        self.closes_by_pulse = match opening.is_empty() {
-            false => opening.iter().all(|it| closing.contains(it)),
-            true => {
-                !self.steps.is_empty()
-                    && steps(|pass| pass.opens()).next().is_some()
-                    && steps(|pass| pass.opens()).all(|step| steps(is_closing).any(|it| it == step))
-            }
+        self.closes_by_pulse = if opening.is_empty() {
+            !self.steps.is_empty()
+                && steps(|pass| pass.opens()).next().is_some()
+                && steps(|pass| pass.opens()).all(|step| steps(is_closing).any(|it| it == step))
+        } else {
+            opening.iter().all(|it| closing.contains(it))
         };
         if !self.closes_by_pulse {
-            (self.opening, self.closing) = (only_opening, only_closing);
+            self.opening = only_opening;
+            self.closing = only_closing;
         }
     }
 
@@ -354,7 +358,8 @@ impl Hardware {
 /// Whether two values may have an item in common. One item means the same in a list or alone.
 fn may_overlap(a: &Val, b: &Val) -> bool {
     let items = |value: &'_ Val| value.items().map_or_else(|| vec![value.clone()], <[_]>::to_vec);
-    let (own, others) = (items(a), items(b));
+    let own = items(a);
+    let others = items(b);
     a.equals(b) != Some(false)
         || own.iter().any(|own| others.iter().any(|other| own.equals(other) != Some(false)))
 }

@@ -50,20 +50,18 @@ impl Gate {
     }
 
     pub(super) fn writing(&self, path: &HousePath) -> Option<Ruling> {
-        match () {
-            () if path.is_sealed() => refuse(format!(
+        if path.is_sealed() {
+            refuse(format!(
                 "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use the Home Assistant tools."
-            )),
-            () if path.is_integration() => {
-                refuse(format!("{path} is part of brAIn, which no agent may change."))
-            }
-            () if path.is_secrets() => {
-                ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
-            }
-            () if path.is_code() && self.protection.is_set() => ask_owner(format!(
-                "{path} would be run as code, which could reach a protected entity."
-            )),
-            _ => None,
+            ))
+        } else if path.is_integration() {
+            refuse(format!("{path} is part of brAIn, which no agent may change."))
+        } else if path.is_secrets() {
+            ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
+        } else if path.is_code() && self.protection.is_set() {
+            ask_owner(format!("{path} would be run as code, which could reach a protected entity."))
+        } else {
+            None
         }
     }
 
@@ -110,7 +108,8 @@ impl Gate {
         }
         for (program, asks) in &command.asks {
             let mut unknown = |why: &str, bound| {
-                let (step, why) = (SmolStr::new(program), why.into());
+                let step = SmolStr::new(program);
+                let why = why.into();
                 reach.unknown.push(Unknown {
                     step,
                     why,
@@ -128,9 +127,9 @@ impl Gate {
                 Asks::Act => {
                     unknown("a command line can't be checked for its targets", Bound::Anything);
                     reach.notices.push(Notice::Admin(super::voice::ANY_CALL.into()));
-                    rulings.extend(self.protection.is_set().then(|| {
-                        refuse("A Home Assistant call typed as a shell command can't be checked, so it is refused while anything is protected. Use the Home Assistant tool that calls a service.".into())
-                    }));
+                    if self.protection.is_set() {
+                        rulings.push(refuse("A Home Assistant call typed as a shell command can't be checked, so it is refused while anything is protected. Use the Home Assistant tool that calls a service.".into()));
+                    }
                 }
             }
         }

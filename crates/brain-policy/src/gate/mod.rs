@@ -212,7 +212,8 @@ impl Gate {
 
     fn moved(&self, rules: Rules, trust: Trust, house: Arc<House>) -> Self {
         let Protection { listed, untouchable, .. } = &self.protection;
-        let (all, untouchable) = (listed.patterns.clone(), untouchable.patterns.clone());
+        let all = listed.patterns.clone();
+        let untouchable = untouchable.patterns.clone();
         Self {
             protection: Protection::new(all, untouchable, &house, &listed.matched),
             tripwire: Listed::new(self.tripwire.patterns.clone(), &house, &self.tripwire.matched),
@@ -253,9 +254,12 @@ impl Gate {
     /// What in the settings is probably not what the owner meant.
     pub fn warnings(&self) -> Vec<String> {
         let strict = &self.protection.untouchable.patterns.written;
-        let list_of = |line: &str| match strict.iter().any(|own| own == line) {
-            true => "protected_entities",
-            false => "secure_only_entities",
+        let list_of = |line: &str| {
+            if strict.iter().any(|own| own == line) {
+                "protected_entities"
+            } else {
+                "secure_only_entities"
+            }
         };
         let mut warnings = self.protection.listed.unmatched(list_of, &self.house);
         warnings.extend(self.tripwire.unmatched(|_| "tripwire_entities", &self.house));

@@ -45,19 +45,23 @@ impl Listed {
                 .flat_map(|entity| identities(entity).map(move |id| (id, entity)));
             pairs.collect::<FxHashMap<_, _>>()
         });
-        let (mut by_node, mut matched) = (vec![false; house.size()], Matched::new());
+        let mut by_node = vec![false; house.size()];
+        let mut matched = Matched::new();
         for (pattern, alone) in patterns.each() {
             let mut pinned = earlier.get(pattern.as_str()).cloned().unwrap_or_default();
-            let mut entities: Vec<&EntityNode> = match is_glob(pattern) {
-                true => house
+            let mut entities: Vec<&EntityNode> = if is_glob(pattern) {
+                house
                     .entity_nodes()
                     .filter(|it| alone.matches(&it.id) && !it.record.stateless)
-                    .collect(),
-                false => house.find(pattern).into_iter().filter(|it| house.exists(it)).collect(),
+                    .collect()
+            } else {
+                house.find(pattern).into_iter().filter(|it| house.exists(it)).collect()
             };
             entities.extend(pinned.iter().filter_map(|identity| by_identity.get(identity)));
             for same in entities.into_iter().flat_map(|entity| same_device(entity, house)) {
-                by_node.get_mut(same.node.index()).into_iter().for_each(|listed| *listed = true);
+                if let Some(listed) = by_node.get_mut(same.node.index()) {
+                    *listed = true;
+                }
                 pinned.extend(identities(same));
             }
             matched.insert(pattern.to_string(), pinned);
@@ -179,7 +183,8 @@ impl Protection {
         let [listed, untouchable] =
             [all, untouchable].map(|lines| Listed::new(lines, house, earlier));
         let mut works: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        let (mut all_hardware, mut shut_doors) = (Vec::new(), Vec::new());
+        let mut all_hardware = Vec::new();
+        let mut shut_doors = Vec::new();
         for entity in listed.entity_nodes(house) {
             let hardware = Hardware::of(entity, house);
             let parts = hardware.parts.iter().filter_map(|part| house.at(*part));

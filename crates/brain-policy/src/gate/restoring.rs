@@ -14,14 +14,15 @@ impl Gate {
         let acting =
             reach.effects.iter().filter(|it| !matches!(it.role, Role::Named | Role::Observed));
         acting.into_iter().find_map(|effect| {
-            let (entity, id) = (self.house.at(effect.node?)?, &effect.entity_id);
+            let entity = self.house.at(effect.node?)?;
+            let id = &effect.entity_id;
             let is_door = is_way_in(entity) || self.house.wrappers_of(entity).any(is_way_in);
-            match () {
-                () if self.protection.listed.has(entity) => Some(format!("{id} is protected")),
-                () if is_door && !self.secures(effect) => {
-                    Some(format!("that could unlock, disarm or open {id}"))
-                }
-                () => None,
+            if self.protection.listed.has(entity) {
+                Some(format!("{id} is protected"))
+            } else if is_door && !self.secures(effect) {
+                Some(format!("that could unlock, disarm or open {id}"))
+            } else {
+                None
             }
         })
     }

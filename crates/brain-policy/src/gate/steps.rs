@@ -61,7 +61,8 @@ impl Gate {
     /// asked) with a [`Decision::question`]. Put the answer in [`Context::judge`] and decide again.
     pub fn decide(&self, action: &Action, context: &Context) -> Decision {
         let refilled = self.with_secrets(&action.0);
-        let (request, channel) = (refilled.as_ref().unwrap_or(&action.0), context.channel);
+        let request = refilled.as_ref().unwrap_or(&action.0);
+        let channel = context.channel;
         let mut reach = self.reach_of(request);
         self.weigh_arming(&mut reach, &context.states);
         let mut ruling = self.rule_on(request, &mut reach, context);
@@ -137,9 +138,11 @@ impl Gate {
         });
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context), unverified]);
 
-        let breach = (channel != Channel::VoiceAssistant)
-            .then(|| self.rules.breach(reach, &self.house, context.at))
-            .flatten();
+        let breach = if channel != Channel::VoiceAssistant {
+            self.rules.breach(reach, &self.house, context.at)
+        } else {
+            None
+        };
         let breach = breach.map(|breach| {
             Ruling::new(
                 breach.verdict,
@@ -162,7 +165,7 @@ impl Gate {
             )
         });
         let exposure =
-            (channel == Channel::VoiceAssistant).then(|| self.exposure(request, reach)).flatten();
+            if channel == Channel::VoiceAssistant { self.exposure(request, reach) } else { None };
         let is_local = matches!(
             request,
             Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_)
@@ -217,13 +220,14 @@ impl Gate {
                 self.own_look(camera, *is_stream, context)
             }
             (Channel::Fix | Channel::Healing, _) => {
-                match context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
-                    true => ruling(Verdict::Allow, Step::Contract, "The approved plan lists it."),
-                    false => ruling(
+                if context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
+                    ruling(Verdict::Allow, Step::Contract, "The approved plan lists it.")
+                } else {
+                    ruling(
                         Verdict::Deny,
                         Step::Contract,
                         "The approved plan does not list this. Stop, and report what else is needed.",
-                    ),
+                    )
                 }
             }
             (Channel::Discuss, _) => ruling(

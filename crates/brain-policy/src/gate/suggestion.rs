@@ -34,7 +34,8 @@ impl Gate {
         );
         let list = |items: Value| json!({ "type": "array", "items": items, "maxItems": 20 });
         let one_of = |words: Value| json!({ "type": "string", "enum": words });
-        let (text, number) = (json!({ "type": "string" }), json!({ "type": "number" }));
+        let text = json!({ "type": "string" });
+        let number = json!({ "type": "number" });
         let properties = json!({
             "entities": list(text.clone()), "areas": list(text.clone()),
             "actions": list(one_of(verb_names().collect())),

@@ -28,8 +28,8 @@ fn is_runnable(entity: &EntityNode) -> bool {
 impl Trust {
     pub(super) fn new(settings: &Settings, house: &House) -> Result<Self, SettingsError> {
         let steps = settings.trusted_services.iter().chain(&settings.trusted_entities);
-        let (steps, runnables) =
-            (Patterns::new(steps)?, Patterns::new(&settings.trusted_automations)?);
+        let steps = Patterns::new(steps)?;
+        let runnables = Patterns::new(&settings.trusted_automations)?;
         Ok(Self { steps, runnables, nodes: Vec::new() }.moved(house))
     }
 

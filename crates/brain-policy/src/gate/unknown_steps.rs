@@ -165,12 +165,11 @@ impl Gate {
 
     /// Whether an unknown step could reach `door`, whatever sets the step going.
     pub(crate) fn could_reach(&self, step: &Unknown, door: &EntityNode) -> bool {
-        match is_a_fixed_message(step) {
-            true => self.may_be_addressed(door, step),
-            false => {
-                !self.is_aimed_elsewhere(step)
-                    && self.protection.within(&step.bound, &self.house).any(|id| *id == door.id)
-            }
+        if is_a_fixed_message(step) {
+            self.may_be_addressed(door, step)
+        } else {
+            !self.is_aimed_elsewhere(step)
+                && self.protection.within(&step.bound, &self.house).any(|id| *id == door.id)
         }
     }
 

@@ -216,10 +216,9 @@ impl Gate {
             );
         }
         // A script's own action is its entity id.
-        names.extend(
-            (effect.command.domain == "script" && effect.command.service != "turn_off")
-                .then(|| effect.entity_id.clone()),
-        );
+        if effect.command.domain == "script" && effect.command.service != "turn_off" {
+            names.push(effect.entity_id.clone());
+        }
         names
     }
 }

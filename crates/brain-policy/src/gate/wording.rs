@@ -248,7 +248,8 @@ fn joined(mut hops: Vec<&str>) -> String {
 
 /// Such as "script.let_in unlocks lock.front_door".
 pub(super) fn describe(effect: &Effect) -> String {
-    let (id, via) = (&effect.entity_id, joined(effect.route.via()));
+    let id = &effect.entity_id;
+    let via = joined(effect.route.via());
     let subject = if via.is_empty() { "This call" } else { &via };
     let (base, third_person) = verb(effect);
     match (effect.role, effect.route.cause, effect.route.certain) {

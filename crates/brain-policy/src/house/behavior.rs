@@ -217,7 +217,9 @@ const ONLY_IN_FOLDER: &str = "only the config folder shows what it does";
 /// What an entity that can't be read is linked to, by as much of its definition as there is.
 fn named_in(entity: &EntityNode, house: &House) -> Box<Links> {
     let mut found = Links { drives: Drives::Anything, ..Links::default() };
-    entity.record.links.iter().for_each(|link| links::add(link, house, &mut found));
+    for link in entity.record.links.iter() {
+        links::add(link, house, &mut found);
+    }
     let inputs = entity.record.config.as_ref().and_then(|config| config.get("use_blueprint"));
     each_text(inputs.unwrap_or(&Value::Null), "", &mut |_, text| {
         let named = ids::mentioned_in(text).filter(|id| !crate::services::is_action_name(id));

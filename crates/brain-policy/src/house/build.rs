@@ -50,7 +50,9 @@ impl House {
             rescuers: OnceLock::new(),
             inventory: Inventory::default(),
         };
-        entities.into_iter().for_each(|entity| house.add_entity(entity, false));
+        for entity in entities {
+            house.add_entity(entity, false);
+        }
         house.add_mentioned_entities();
         house.note_changing_options();
         // While the area registry is missing, areas are still known by their ids.
@@ -60,7 +62,9 @@ impl House {
             .map(|entity_node| &entity_node.record.area_id)
             .chain(inventory.devices.iter().map(|device| &device.area_id));
         let mut unlisted: BTreeSet<_> = in_use.flatten().cloned().collect();
-        inventory.areas.iter().for_each(|area| _ = unlisted.remove(&area.id));
+        for area in inventory.areas.iter() {
+            unlisted.remove(&area.id);
+        }
         inventory.areas.extend(unlisted.into_iter().map(|id| Place {
             name: id.replace('_', " "),
             id,
@@ -148,7 +152,8 @@ impl House {
     /// A folder from git lists few entities, and a state can be written for one that never existed.
     fn add_mentioned_entities(&mut self) {
         // The instances of a blueprint have most of their text in common.
-        let (mut mentioned, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut mentioned = Vec::new();
+        let mut seen = FxHashSet::default();
         for EntityNode { record: entity, .. } in &self.entity_nodes {
             mentioned.extend(entity.members.iter().flatten().map(|id| ids::lower(id)));
             mentioned.extend(entity.links.iter().flat_map(|link| ids::mentioned_in(link)));

@@ -154,7 +154,8 @@ fn compensated(config: &Value, change: &Change) -> Option<f64> {
         list(settings.get("data_points")).iter().map(point).collect::<Option<_>>()?;
     let mean =
         |of: &dyn Fn(&(f64, f64)) -> f64| points.iter().map(of).sum::<f64>() / points.len() as f64;
-    let (mean_x, mean_y) = (mean(&|(x, _)| *x), mean(&|(_, y)| *y));
+    let mean_x = mean(&|(x, _)| *x);
+    let mean_y = mean(&|(_, y)| *y);
     let slope = mean(&|(x, y)| (x - mean_x) * (y - mean_y)) / mean(&|(x, _)| (x - mean_x).powi(2));
     let scale = 10f64.powf(number(config, "precision").unwrap_or(2.0));
     let value = ((mean_y + slope * (change.heading()? - mean_x)) * scale).round() / scale;

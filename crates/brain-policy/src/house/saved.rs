@@ -30,7 +30,9 @@ impl House {
                 }
                 Entity { unique_id: Some(key.into()), ..Entity::new(id) }
             });
-        (saved.config, saved.members, saved.disabled) = (config.cloned(), None, config.is_none());
+        saved.config = config.cloned();
+        saved.members = None;
+        saved.disabled = config.is_none();
         let id = SmolStr::from(&saved.entity_id);
         let others = self.entity_nodes().filter(|entity| !entity.inferred && entity.id != id);
         let entities = others.map(|entity| entity.record.clone()).chain([saved]).collect();

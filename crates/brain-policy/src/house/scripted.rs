@@ -115,7 +115,9 @@ impl Scripted {
         let data = config.get("data");
         let notify = notify.map(|mut step| {
             let message = json!({ "message": config.get("message"), "data": data });
-            step.as_object_mut().map(|step| step.insert("data".into(), message));
+            if let Some(step) = step.as_object_mut() {
+                step.insert("data".into(), message);
+            }
             step
         });
         // It is on in the state that it watches for, and idle in any other.
@@ -156,7 +158,8 @@ fn attributes(config: &Value) -> (Vec<(SmolStr, Shape)>, Vec<&Value>) {
         return (Vec::new(), written.into_iter().collect());
     };
     let is_universal = crate::json::text(config, "platform") == Some("universal");
-    let (mut rendered, mut others) = (Vec::new(), Vec::new());
+    let mut rendered = Vec::new();
+    let mut others = Vec::new();
     for (name, value) in each {
         // A universal media player takes each from the entity that it names.
         let entity = value.as_str().filter(|id| crate::ids::is_entity_id(id));

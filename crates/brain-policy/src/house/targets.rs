@@ -55,7 +55,8 @@ pub(crate) enum Rules {
 impl House {
     pub(crate) fn select(&self, target: &Fields, rules: Rules) -> Selection<'_> {
         let mut selection = Selection { unsettled: target.open, ..Selection::default() };
-        let (mut named, mut unsettled) = (Vec::new(), false);
+        let mut named = Vec::new();
+        let mut unsettled = false;
         each_id(target.get("entity_id"), true, &mut unsettled, &mut |text, sure| {
             for id in ids::split(text) {
                 match id.as_str() {
@@ -163,14 +164,20 @@ fn each_id(value: &Val, sure: bool, unsettled: &mut bool, visit: &mut impl FnMut
         Val::Text(text) => visit(text, sure),
         Val::Int(number) => visit(&number.to_string(), sure),
         Val::List(items) | Val::Set(items) => {
-            items.iter().for_each(|item| each_id(item, sure, unsettled, visit));
+            for item in items.iter() {
+                each_id(item, sure, unsettled, visit);
+            }
         }
         Val::SomeOf(items) | Val::OneOf(items) => {
-            items.iter().for_each(|item| each_id(item, false, unsettled, visit));
+            for item in items.iter() {
+                each_id(item, false, unsettled, visit);
+            }
         }
         Val::Map(fields) => {
             *unsettled |= fields.open;
-            fields.iter().for_each(|(key, _)| visit(key, sure));
+            for (key, _) in fields.iter() {
+                visit(key, sure);
+            }
         }
         Val::Any | Val::Starts(_) | Val::Namespace(_) => *unsettled = true,
         Val::Undefined | Val::Null | Val::Bool(_) | Val::Float(_) => {}

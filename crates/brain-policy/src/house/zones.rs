@@ -33,8 +33,8 @@ impl EntityNode {
 
 /// The haversine formula.
 fn metres_between(from: [f64; 2], to: [f64; 2]) -> f64 {
-    let ([north, east], [other_north, other_east]) =
-        (from.map(f64::to_radians), to.map(f64::to_radians));
+    let [north, east] = from.map(f64::to_radians);
+    let [other_north, other_east] = to.map(f64::to_radians);
     let haversine = |angle: f64| (angle / 2.0).sin().powi(2);
     let share = haversine(other_north - north)
         + north.cos() * other_north.cos() * haversine(other_east - east);

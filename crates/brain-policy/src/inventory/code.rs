@@ -40,7 +40,9 @@ impl Inventory {
         };
         match section {
             Value::Object(all) if NAMED_CODE.contains(&domain) => {
-                all.iter().for_each(|(name, config)| add(format!("{domain}.{name}"), config));
+                for (name, config) in all.iter() {
+                    add(format!("{domain}.{name}"), config);
+                }
             }
             _ if CODE.contains(&domain) => add(domain.into(), section),
             _ => CODE_KEYS

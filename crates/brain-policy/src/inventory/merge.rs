@@ -51,8 +51,9 @@ impl House {
                 None => on_disk,
                 // What the folder defines is what a reload would load.
                 Some(fresh) if defines(self, &entity.id) || defines(other_reading, &entity.id) => {
-                    let (config, links, disabled) =
-                        (on_disk.config, on_disk.links, on_disk.disabled);
+                    let config = on_disk.config;
+                    let links = on_disk.links;
+                    let disabled = on_disk.disabled;
                     Entity { config, links, disabled, members: None, ..fresh }
                 }
                 Some(fresh) => {
@@ -68,7 +69,8 @@ impl House {
         let others = running.entity_nodes().filter(|entity| !is_on_disk(&entity.id));
         entities.extend(others.map(|entity| entity.record.clone()));
         // An edit may name entities that do not exist yet, so the list is not taken as whole.
-        let (code, live) = (self.code().clone(), false);
+        let code = self.code().clone();
+        let live = false;
         Self::new(Inventory { entities, code, live, ..running.registries().clone() })
     }
 }

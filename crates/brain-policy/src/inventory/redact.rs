@@ -47,13 +47,13 @@ impl Inventory {
     pub(super) fn redacted(&self) -> Self {
         let mut house = self.clone();
         // A zone's configuration is where it lies.
-        house
-            .entities
-            .iter_mut()
-            .filter(|it| it.domain() == "zone")
-            .for_each(|zone| zone.config = None);
+        for zone in house.entities.iter_mut().filter(|it| it.domain() == "zone") {
+            zone.config = None;
+        }
         let mut secrets = Secrets(BTreeSet::new());
-        std::mem::take(&mut house.secrets).iter().for_each(|secret| secrets.add(secret));
+        for secret in std::mem::take(&mut house.secrets).iter() {
+            secrets.add(secret);
+        }
         for config in house.entities.iter().filter_map(|entity| entity.config.as_ref()) {
             secrets.collect(config, false);
         }
@@ -132,9 +132,13 @@ fn blanked(value: &Value) -> Value {
             let mentions = Mentions::of(text);
             let lists = mentions.domains.iter().map(|domain| format!("states.{domain}"));
             arguments.extend(lists.map(|list| list.trim_end_matches('.').to_owned()));
-            arguments.extend(mentions.reads_indirectly().then(|| "states".to_owned()));
+            if mentions.reads_indirectly() {
+                arguments.push("states".to_owned());
+            }
             let reads_a_variable = !mentions.entity_arguments.is_empty();
-            arguments.extend(reads_a_variable.then(|| "states(brain_unknown())".to_owned()));
+            if reads_a_variable {
+                arguments.push("states(brain_unknown())".to_owned());
+            }
         }
     });
     UNKNOWN_VALUE.replace("()", &format!("({})", arguments.join(", "))).into()
@@ -210,11 +214,15 @@ impl Secrets {
         if targets.into_iter().flat_map(crate::json::texts).any(|id| id.starts_with("input_text."))
         {
             let data = map.get_mut("data").and_then(|data| data.get_mut("value"));
-            data.into_iter().for_each(|value| *value = blanked(value));
+            if let Some(value) = data {
+                *value = blanked(value);
+            }
             let compared = map.iter_mut().filter(|(key, value)| {
                 ["state", "to", "from"].contains(&key.as_str()) && !value.is_null()
             });
-            compared.for_each(|(_, value)| *value = blanked(value));
+            for (_, value) in compared {
+                *value = blanked(value);
+            }
         }
         let action =
             first(&step, &["action", "service", "service_template"]).and_then(Value::as_str);

@@ -57,11 +57,14 @@ impl<'h> Walk<'h> {
         if route.own && "reload".starts_with(start) {
             services.push("reload");
         }
-        services.into_iter().for_each(|service| self.call(domain, service, data, route));
+        for service in services {
+            self.call(domain, service, data, route);
+        }
     }
 
     fn call_anything(&mut self, data: &Fields, route: &Route) {
-        let (step, why) = (CHOSEN_ACTION, "its name depends on something not known beforehand");
+        let step = CHOSEN_ACTION;
+        let why = "its name depends on something not known beforehand";
         if is_notification(data) && !route.is_filled_in() {
             self.call("notify", ANY, data, &route.if_sure(false));
             // A coarse walk also stands for the requests that do put a name there.
@@ -307,7 +310,8 @@ impl<'h> Walk<'h> {
     }
 
     fn call_admin(&mut self, command: &Command, data: &Fields, route: &Route) {
-        let (domain, service) = (command.domain.as_str(), command.service.as_str());
+        let domain = command.domain.as_str();
+        let service = command.service.as_str();
         let name = command.name();
         if route.cause == Cause::Direct {
             self.notice(Notice::Admin(name.clone()));

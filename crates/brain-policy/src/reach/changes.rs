@@ -50,7 +50,8 @@ impl Walk<'_> {
     }
 
     pub(super) fn changed(&mut self, change: &Change, route: &Route) {
-        let (id, wiring) = (&change.subject.id, self.wiring);
+        let id = &change.subject.id;
+        let wiring = self.wiring;
         let route = &route.through(id);
         let by_name = wiring.own_watchers(id).map(|watcher| (watcher, true));
         let by_domain = wiring.wide_watchers(id).map(|watcher| (watcher, false));
@@ -73,14 +74,18 @@ impl Walk<'_> {
                     };
                     let is_template = matches!(trigger.on, On::Template(..));
                     let fires =
-                        match is_template && summary.is_large() && self.summarizes(entity, route) {
-                            true => None,
-                            false => self.interpreter.hears_change(trigger, &summary.setup, change),
+                        if is_template && summary.is_large() && self.summarizes(entity, route) {
+                            None
+                        } else {
+                            self.interpreter.hears_change(trigger, &summary.setup, change)
                         };
                     // One run stands for all the entities that a template reads wholesale.
-                    let details = || match is_by_name || !is_template {
-                        true => change.details("from_state", "to_state"),
-                        false => Fields::default(),
+                    let details = || {
+                        if is_by_name || !is_template {
+                            change.details("from_state", "to_state")
+                        } else {
+                            Fields::default()
+                        }
                     };
                     self.trigger(entity, (index, trigger), fires, details, &route.if_sure(sure));
                 }
@@ -104,9 +109,10 @@ impl Walk<'_> {
                     let watch = if is_started { Watch::Reads } else { watch };
                     if let Some(into) = self.way_into(entity, watch, route) {
                         let is_requested = route.cause == Cause::Direct;
-                        let change = match is_by_name || is_requested {
-                            true => change.clone(),
-                            false => self.one_of_many(entity, change),
+                        let change = if is_by_name || is_requested {
+                            change.clone()
+                        } else {
+                            self.one_of_many(entity, change)
                         };
                         self.push(Job::Probe { runnable: node, change, is_requested }, into);
                     }
@@ -208,7 +214,8 @@ impl Walk<'_> {
             Some(signal) => format_smolstr!("{signal} trigger"),
             None => format_smolstr!("event {name}"),
         };
-        let (route, wiring) = (&route.through(&hop), self.wiring);
+        let route = &route.through(&hop);
+        let wiring = self.wiring;
         let hears_all_changes =
             name == "state_changed" && route.cause != Cause::Direct && self.guards.is_some();
         for Watcher { node, watch } in wiring.event_watchers(name) {

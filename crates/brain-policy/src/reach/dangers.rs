@@ -28,7 +28,8 @@ fn senses_danger(entity: &EntityNode) -> bool {
 }
 
 fn set_off_by_danger(house: &House) -> FxHashSet<NodeIndex> {
-    let (mut walk, mut found) = (Walk::unguarded(house), FxHashSet::default());
+    let mut walk = Walk::unguarded(house);
+    let mut found = FxHashSet::default();
     for sensor in house.entity_nodes().filter(|entity| senses_danger(entity)) {
         found.extend(house.wiring().own_watchers(&sensor.id).map(|watcher| watcher.node));
         walk.change(Change::polled(sensor.into()), Route::start().caused(Cause::Triggered));

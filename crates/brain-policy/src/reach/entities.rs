@@ -154,7 +154,8 @@ impl Walk<'_> {
             let mut inside = route.through(&entity.id);
             let mut given = command.data.iter().map(|(_, value)| value);
             if route.own && given.any(|value| *value != Val::Map(Fields::default())) {
-                (inside.steered, inside.has_text) = (true, true);
+                inside.steered = true;
+                inside.has_text = true;
             }
             if let Some(guards) = self.guards.filter(|guards| guards.is_guarded(entity)) {
                 inside.on_behalf_of = (!guards.closes_by_pulse(entity)).then_some(entity.node);
@@ -249,7 +250,8 @@ impl Walk<'_> {
             }
         }
         if command.domain == "remote" && matches!(command.service.as_str(), "send_command" | ANY) {
-            let (step, why) = ("remote.send_command", "it sends a raw infrared or radio code");
+            let step = "remote.send_command";
+            let why = "it sends a raw infrared or radio code";
             match entity.platform() {
                 Some(platform) => self.unseen_in(platform, step, why, &command.data, route),
                 None => self.unknown_with(step, why, Bound::Anything, &command.data, route),
@@ -287,7 +289,8 @@ impl Walk<'_> {
 
     /// A schedule's switch is an automation too, and whether it is on is not kept.
     fn command_automation(&mut self, entity: &EntityNode, command: &Command, route: &Route) {
-        let (is_off, is_schedule) = (entity.record.switched_off, entity.domain == "switch");
+        let is_off = entity.record.switched_off;
+        let is_schedule = entity.domain == "switch";
         let causes: &[Cause] = match command.service.as_str() {
             "trigger"
                 if *command.data.get("skip_condition") == Val::Bool(false)

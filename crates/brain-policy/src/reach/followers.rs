@@ -67,7 +67,9 @@ impl Walk<'_> {
             Behavior::Hidden(_) if matches!(entity.domain.as_str(), "script" | "scene") => None,
             _ => Some(to(Val::Any)),
         };
-        followed.into_iter().for_each(|followed| self.change(followed, route.if_sure(false)));
+        if let Some(followed) = followed {
+            self.change(followed, route.if_sure(false));
+        }
     }
 
     fn follow_templates(
@@ -112,7 +114,8 @@ impl Walk<'_> {
         let others =
             links.entities.iter().filter(|id| cause.is_none_or(|it| it.subject.id != **id));
         for id in others {
-            let (subject, domain) = (self.house.subject(id), domain_of(id));
+            let subject = self.house.subject(id);
+            let domain = domain_of(id);
             let services = services_of(domain);
             match &links.drives {
                 _ if services.is_empty() && !matches!(domain, "group" | "notify") => {}

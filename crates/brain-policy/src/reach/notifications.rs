@@ -72,9 +72,9 @@ impl Walk<'_> {
         if data.get("message").alternatives().iter().any(is_setting) {
             let sensors =
                 self.house.of_platform("mobile_app").filter(|it| it.domain.ends_with("sensor"));
-            sensors.for_each(|sensor| {
-                self.change(Change::polled(sensor.into()), route.if_sure(false))
-            });
+            for sensor in sensors {
+                self.change(Change::polled(sensor.into()), route.if_sure(false));
+            }
         }
         let is_command = data.get("message").alternatives().iter().any(|message| match message {
             Val::Text(text) => text.starts_with("command_") && !is_setting(message),
@@ -95,7 +95,8 @@ impl Walk<'_> {
         if route.conditioned {
             return;
         }
-        let (extras, route) = (data.get("data").fields(), &route.if_sure(false));
+        let extras = data.get("data").fields();
+        let route = &route.if_sure(false);
         if extras.listed("actions").is_some() || (route.own && extras.open) {
             let buttons = extras.get("actions").alternatives().iter();
             for button in
@@ -121,8 +122,8 @@ impl Walk<'_> {
         }
         let route = &route.through(&"a notification's button".into());
         for (event, key) in BUTTON_EVENTS {
-            let (event, data) =
-                (SmolStr::new_static(event), Fields::of([(key, button.clone())]).opened());
+            let event = SmolStr::new_static(event);
+            let data = Fields::of([(key, button.clone())]).opened();
             self.command_alarmo(&event, &Fields::of([(key, button.clone())]), route);
             self.announce(&event, || data, route);
         }

@@ -56,9 +56,10 @@ impl Relevant {
         let is_followed = |it: Watcher| {
             guards.house().at(it.node).is_some_and(|entity| wide.has(entity, it.watch, &with_text))
         };
-        let at_all = match guards.house().wiring().all_wide_watchers().any(is_followed) {
-            true => Concerns::of(guards, &wide),
-            false => wide.others.clone(),
+        let at_all = if guards.house().wiring().all_wide_watchers().any(is_followed) {
+            Concerns::of(guards, &wide)
+        } else {
+            wide.others.clone()
         };
         Self { wide, at_all }
     }
@@ -72,7 +73,8 @@ impl WideLinks {
 
 impl Concerns {
     fn of_wide_reads(guards: &dyn Guards) -> Self {
-        let (house, wiring) = (guards.house(), guards.house().wiring());
+        let house = guards.house();
+        let wiring = guards.house().wiring();
         let readers = wiring.all_wide_watchers().filter(|it| is_read(it.watch));
         let guessing = house
             .entity_nodes()
@@ -94,7 +96,8 @@ impl Concerns {
     /// Takes one coarse walk from all that may need a close look, in which each runnable does all
     /// that it can, and reads it backwards from whatever the gate objects to.
     fn of(guards: &dyn Guards, followed: &WideLinks) -> Self {
-        let (house, wiring) = (guards.house(), guards.house().wiring());
+        let house = guards.house();
+        let wiring = guards.house().wiring();
         let needs_it = |entity: &&EntityNode| {
             wiring.summary(entity).is_some_and(|it| it.reads || it.is_large())
         };

@@ -33,12 +33,18 @@ impl<'h> Walk<'h> {
             Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_) => {}
             Request::Call { domain, service, data, replaced } => {
                 let command = Command::new(domain, service, Fields::default());
-                replaced.iter().for_each(|value| self.note_names(&Val::from_json(value), &command));
-                data.values().for_each(|value| self.check_templates(value));
+                for value in replaced.iter() {
+                    self.note_names(&Val::from_json(value), &command);
+                }
+                for value in data.values() {
+                    self.check_templates(value);
+                }
                 self.call(domain, service, &Fields::from_json(data), route);
             }
             Request::Script { sequence, variables } => {
-                [sequence, variables].into_iter().for_each(|part| self.check_templates(part));
+                for part in [sequence, variables] {
+                    self.check_templates(part);
+                }
                 let variables = Val::from_json(variables);
                 self.note_names(&variables, &Command::new("script", "execute", Fields::default()));
                 let mut frame = Frame::new(Scope::new(variables.fields()), route.clone());
@@ -99,7 +105,9 @@ impl<'h> Walk<'h> {
         match value {
             Val::Text(text) => in_text(text, found),
             Val::List(items) | Val::Set(items) => {
-                items.iter().for_each(|item| self.collect_names(item, found));
+                for item in items.iter() {
+                    self.collect_names(item, found);
+                }
             }
             Val::Map(fields) => {
                 for (key, item) in fields.iter() {
@@ -185,7 +193,8 @@ impl<'h> Walk<'h> {
     }
 
     fn webhook(&mut self, id: &str, body: &Value, route: &Route) {
-        let (name, digest) = (signal("webhook"), webhook_digest(id));
+        let name = signal("webhook");
+        let digest = webhook_digest(id);
         let body = Val::from_json(body);
         self.note_names(&body, &Command::new("webhook", "call", Fields::default()));
         let data = Fields::of([("webhook", Val::Text(digest.into())), ("json", body)]);
@@ -211,7 +220,8 @@ impl<'h> Walk<'h> {
 
     fn save(&mut self, domain: &SmolStr, key: &str, config: Option<&Value>, route: &Route) {
         self.notice(Notice::Admin(format!("editing the {domain} `{key}`").into()));
-        let (old, route) = (self.house.saved_as(domain, key), &route.in_an_edit());
+        let old = self.house.saved_as(domain, key);
+        let route = &route.in_an_edit();
         if let Some(old) = old {
             self.named.push((old.into(), Command::new(domain, "edit", Fields::default())));
             self.use_somehow(old.into(), &route.if_sure(false).caused(Cause::SwitchedOff));
@@ -263,9 +273,9 @@ impl<'h> Walk<'h> {
             let mut shown = std::mem::replace(&mut subjects, self.acted_on_by_cards(body));
             shown.retain(|subject| !subjects.contains(subject));
             for subject in shown {
-                self.entity_node(&subject)
-                    .into_iter()
-                    .for_each(|entity| self.redefine(entity, route));
+                if let Some(entity) = self.entity_node(&subject) {
+                    self.redefine(entity, route);
+                }
                 self.named.push((subject, Command::new("dashboard", "name", Fields::default())));
             }
         }

@@ -130,7 +130,8 @@ impl Route {
 
     /// The one route that stands for all with this cause, where only what can be reached matters.
     pub(crate) fn coarsened(&self) -> Self {
-        let (path, cause) = (self.path.clone(), self.cause);
+        let path = self.path.clone();
+        let cause = self.cause;
         Self { path, cause, own: false, within_minutes: u32::MAX, ..Self::start().if_sure(false) }
     }
 

@@ -115,9 +115,9 @@ impl Walk<'_> {
                 Behavior::Scripted(scripted) if self.wiring.is_watched(&entity.id) => {
                     let update =
                         self.interpreter.update_by_trigger(entity, scripted, trigger, &frame);
-                    update
-                        .into_iter()
-                        .for_each(|update| self.change(update, frame.route.if_sure(false)));
+                    if let Some(update) = update {
+                        self.change(update, frame.route.if_sure(false));
+                    }
                 }
                 Behavior::Scripted(_) => {}
                 _ => self.note_triggered(entity, &frame.route),

@@ -95,7 +95,8 @@ impl Trace {
         starts: impl Iterator<Item = &'a Start>,
     ) -> Self {
         let mut walk = Walk::new(guards);
-        (walk.is_coarse, walk.wide) = (true, Some(wide));
+        walk.is_coarse = true;
+        walk.wide = Some(wide);
         walk.interpreter.trusted = Default::default();
         Self::of(walk, starts)
     }

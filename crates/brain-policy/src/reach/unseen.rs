@@ -17,7 +17,8 @@ impl Walk<'_> {
         data: &Fields,
         route: &Route,
     ) {
-        let (name, integration) = (command.name(), command.domain.as_str());
+        let name = command.name();
+        let integration = command.domain.as_str();
         let foreign = "only its own integration knows what it does";
         match kind {
             Kind::Radio => self.unseen_in(

@@ -352,7 +352,10 @@ impl<'h> Walk<'h> {
     ) {
         if self.seen_unknown.insert((step.into(), bound.clone(), data.clone(), route.clone())) {
             let trusted = self.is_trusted(step, route) && bound != Bound::Unexplored;
-            let (step, why, data, route) = (step.into(), why.into(), data.clone(), route.clone());
+            let step = step.into();
+            let why = why.into();
+            let data = data.clone();
+            let route = route.clone();
             self.reach.unknown.push(Unknown { step, why, bound, data, route, trusted });
         }
     }

@@ -124,7 +124,8 @@ impl Verb {
 
     fn is_done_by(self, command: &Command) -> Option<bool> {
         use Verb::*;
-        let (service, data) = (command.service.as_str(), &command.data);
+        let service = command.service.as_str();
+        let data = &command.data;
         let heats = || {
             data.get("hvac_mode").agreed(|mode| match mode {
                 Val::Undefined => Some(false),

@@ -46,7 +46,9 @@ impl Test {
     }
 
     fn all(tests: impl Iterator<Item = Self>) -> Self {
-        let (mut holds, mut sources, mut fails_anyway) = (Some(true), Sources::NONE, false);
+        let mut holds = Some(true);
+        let mut sources = Sources::NONE;
+        let mut fails_anyway = false;
         for test in tests {
             holds = value::all([holds, test.holds]);
             sources.add(test.sources);
@@ -160,7 +162,8 @@ impl Condition {
 
     /// A condition of which nothing is known but what its configuration names and renders.
     pub(crate) fn reading<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Self {
-        let (mut entities, mut templates) = (Vec::new(), Vec::new());
+        let mut entities = Vec::new();
+        let mut templates = Vec::new();
         for part in parts {
             each_text(part, "", &mut |key, text| match text {
                 _ if key == "alias" => {}
@@ -197,7 +200,7 @@ impl Condition {
             Self::Template(shape) => {
                 let (result, sources) = renderer.apart(|renderer| shape.render(renderer, scope));
                 let is_informed = sources != Sources::NONE || renderer.settles_constants;
-                let heading = sources.read.then(|| renderer.heading_of(shape, scope)).flatten();
+                let heading = if sources.read { renderer.heading_of(shape, scope) } else { None };
                 let sources = sources.given(heading.and_then(|result| result.agreed(is_true)));
                 Test::new(result.agreed(is_true).filter(|_| is_informed), sources)
             }
@@ -219,14 +222,20 @@ impl Condition {
             Self::Target(watched) => test_target(watched, renderer),
             Self::Reads(entities, templates) => {
                 let ((), sources) = renderer.apart(|renderer| {
-                    entities.iter().for_each(|id| drop(renderer.object_of(&Val::Text(id.clone()))));
-                    templates.iter().for_each(|template| drop(template.render(renderer, scope)));
+                    for id in entities.iter() {
+                        renderer.object_of(&Val::Text(id.clone()));
+                    }
+                    for template in templates.iter() {
+                        template.render(renderer, scope);
+                    }
                 });
                 unsettled(sources)
             }
             Self::Unsettled(all) => {
                 let mut sources = Sources::NONE;
-                all.iter().for_each(|each| sources.add(each.test(renderer, scope).sources));
+                for each in all.iter() {
+                    sources.add(each.test(renderer, scope).sources);
+                }
                 unsettled(sources)
             }
             Self::Unknown => Test::default(),
@@ -256,7 +265,8 @@ fn test_target(watched: &Watched, renderer: &mut Renderer<'_>) -> Test {
         let changed = renderer.changed.as_ref().filter(|change| change.may_be_among(&start));
         entities.extend(changed.map(|change| change.subject.id.clone()));
     }
-    let (mut sources, mut holds) = (Sources::NONE, None);
+    let mut sources = Sources::NONE;
+    let mut holds = None;
     for id in &entities {
         let test = test_entity(id, watched.filter_for(id, renderer.house), renderer);
         sources.add(test.sources);

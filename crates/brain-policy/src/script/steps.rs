@@ -234,7 +234,9 @@ impl Step {
             Self::Parallel(arms) => arms.iter().map(Vec::as_slice).collect(),
             _ => return,
         };
-        blocks.into_iter().flatten().for_each(|step| step.each(visit));
+        for step in blocks.into_iter().flatten() {
+            step.each(visit);
+        }
     }
 }
 

@@ -106,7 +106,8 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
             else {
                 return surely(Val::Any);
             };
-            let (whole, real) = (as_state(&Val::Int(number as i64)), as_state(&Val::float(number)));
+            let whole = as_state(&Val::Int(number as i64));
+            let real = as_state(&Val::float(number));
             let state = match domain {
                 "counter" => whole,
                 "input_number" => real,

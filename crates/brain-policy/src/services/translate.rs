@@ -183,7 +183,8 @@ pub(crate) fn template_commands<'a>(
             });
             let setters: Vec<_> = setters.collect();
             let off = if service == "toggle" { Some(true) } else { dims_to_off(command) };
-            let (mut surely, mut maybe) = (vec![], vec![]);
+            let mut surely = vec![];
+            let mut maybe = vec![];
             match (service, off, setters.as_slice()) {
                 ("turn_on", Some(true), _) => {}
                 (.., []) => surely.push("turn_on"),

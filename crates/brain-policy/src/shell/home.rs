@@ -53,8 +53,8 @@ fn command_line_client(arguments: &[String]) -> Asks {
         "device", "area", "config", "network", "info", "resolution", "hardware", "template",
     ];
     let words: Vec<_> = operands(arguments).skip_while(|word| !groups.contains(word)).collect();
-    let (group, verb) =
-        (words.first().copied().unwrap_or_default(), words.get(1).copied().unwrap_or_default());
+    let group = words.first().copied().unwrap_or_default();
+    let verb = words.get(1).copied().unwrap_or_default();
     let is_unsettled = verb.contains(UNKNOWN)
         || (group.is_empty() && arguments.iter().any(|word| word.contains(UNKNOWN)));
     match (group, verb) {

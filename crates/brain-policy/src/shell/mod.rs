@@ -89,9 +89,12 @@ impl ShellCommand {
             && let [brain, own, paths @ ..] = words.as_slice()
             && (brain.as_str(), own.as_str(), writes.len() + assigns.len()) == ("brain", "own", 0)
         {
-            let locate = |path: &String| match folder.is_empty() || path.starts_with(['/', '-']) {
-                true => path.clone(),
-                false => format!("{folder}/{path}"),
+            let locate = |path: &String| {
+                if folder.is_empty() || path.starts_with(['/', '-']) {
+                    path.clone()
+                } else {
+                    format!("{folder}/{path}")
+                }
             };
             found.owns = Some(paths.iter().map(locate).collect());
         }
@@ -129,8 +132,10 @@ impl ShellCommand {
 
     /// Returns the text in `commands` that may be commands too, each with whether it surely is.
     fn read(&mut self, commands: &[Simple], folder: &mut String) -> Vec<(String, bool)> {
-        let (mut inner, mut printed) = (Vec::new(), Vec::new());
-        let (mut runs_input, mut runs_anything) = (false, false);
+        let mut inner = Vec::new();
+        let mut printed = Vec::new();
+        let mut runs_input = false;
+        let mut runs_anything = false;
         for command in commands {
             let (words, is_harmless) = programs::unwrapped(&command.words);
             let (program, arguments) =
@@ -159,12 +164,19 @@ impl ShellCommand {
                 && !uses_network
                 && command.assigns.iter().all(is_plain);
             self.note_paths(name, arguments, command, &writes, reads, folder);
-            self.programs.extend(programs::is_known(name).then(|| name.to_owned()));
+            if programs::is_known(name) {
+                self.programs.push(name.to_owned());
+            }
             self.text += &format!("\n{}", [&command.words[..], &command.input].concat().join(" "));
             printed.extend(command.input.iter().cloned());
-            printed.extend(matches!(name, "echo" | "printf").then(|| {
-                programs::operands(arguments).collect::<Vec<_>>().join(" ").replace("\\n", "\n")
-            }));
+            if matches!(name, "echo" | "printf") {
+                printed.push(
+                    programs::operands(arguments)
+                        .collect::<Vec<_>>()
+                        .join(" ")
+                        .replace("\\n", "\n"),
+                );
+            }
             runs_anything |= writes.iter().any(|path| path.starts_with("/dev/tcp"));
             self.asks.extend(asks.map(|asks| (name.to_owned(), asks)));
             if reads || !programs::may_run_others(program) {
@@ -188,10 +200,9 @@ impl ShellCommand {
                 runs_input |= script.is_none();
                 let from_a_pipe =
                     command.piped && programs::operands(arguments).all(|word| word == "/dev/stdin");
-                self.asks.extend(
-                    (script.is_none() && from_a_pipe)
-                        .then(|| unseen("it runs whatever is piped into it")),
-                );
+                if script.is_none() && from_a_pipe {
+                    self.asks.push(unseen("it runs whatever is piped into it"));
+                }
                 inner.extend(script.map(|script| (script, true)));
             } else if name.contains(UNKNOWN) {
                 self.asks.push(unseen("which program it runs is not known beforehand"));
@@ -241,9 +252,12 @@ impl ShellCommand {
         reads: bool,
         folder: &mut String,
     ) {
-        let locate = |path: &str| match path.starts_with(['/', '~', UNKNOWN]) || folder.is_empty() {
-            true => path.replace(UNKNOWN, "*"),
-            false => format!("{}/{}", folder.trim_end_matches('/'), path.replace(UNKNOWN, "*")),
+        let locate = |path: &str| {
+            if path.starts_with(['/', '~', UNKNOWN]) || folder.is_empty() {
+                path.replace(UNKNOWN, "*")
+            } else {
+                format!("{}/{}", folder.trim_end_matches('/'), path.replace(UNKNOWN, "*"))
+            }
         };
         let mut files: Vec<_> = programs::files(name, arguments).into_iter().map(locate).collect();
         if !reads && programs::may_run_others(name) {

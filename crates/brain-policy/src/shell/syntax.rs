@@ -88,7 +88,9 @@ impl Flattener {
                 for (at, command) in pipeline.seq.iter().enumerate() {
                     let before = self.commands.len();
                     self.command(command);
-                    self.commands.iter_mut().skip(before).for_each(|simple| simple.piped |= at > 0);
+                    for simple in self.commands.iter_mut().skip(before) {
+                        simple.piped |= at > 0;
+                    }
                 }
             }
         }
@@ -112,10 +114,9 @@ impl Flattener {
             }
         };
         let mut only_redirects = Simple::default();
-        redirects
-            .iter()
-            .flat_map(|list| &list.0)
-            .for_each(|redirect| self.redirect(redirect, &mut only_redirects));
+        for redirect in redirects.iter().flat_map(|list| &list.0) {
+            self.redirect(redirect, &mut only_redirects);
+        }
         self.commands.push(only_redirects);
     }
 
@@ -153,8 +154,12 @@ impl Flattener {
             CompoundCommand::CaseClause(case) => {
                 self.word(&case.value.value);
                 for item in &case.cases {
-                    item.patterns.iter().for_each(|pattern| drop(self.word(&pattern.value)));
-                    item.cmd.iter().for_each(|list| self.list(list));
+                    for pattern in item.patterns.iter() {
+                        self.word(&pattern.value);
+                    }
+                    for list in item.cmd.iter() {
+                        self.list(list);
+                    }
                 }
             }
             CompoundCommand::IfClause(test) => {
@@ -163,10 +168,9 @@ impl Flattener {
                     .iter()
                     .flatten()
                     .flat_map(|other| other.condition.iter().chain([&other.body]));
-                [&test.condition, &test.then]
-                    .into_iter()
-                    .chain(others)
-                    .for_each(|list| self.list(list));
+                for list in [&test.condition, &test.then].into_iter().chain(others) {
+                    self.list(list);
+                }
             }
             CompoundCommand::WhileClause(each) | CompoundCommand::UntilClause(each) => {
                 self.list(&each.0);
@@ -177,19 +181,15 @@ impl Flattener {
 
     fn simple(&mut self, command: &ast::SimpleCommand) {
         let mut simple = Simple::default();
-        command
-            .prefix
-            .iter()
-            .flat_map(|prefix| &prefix.0)
-            .for_each(|item| self.item(item, &mut simple));
+        for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
+            self.item(item, &mut simple);
+        }
         if let Some(name) = &command.word_or_name {
             self.push_word(&name.value, &mut simple);
         }
-        command
-            .suffix
-            .iter()
-            .flat_map(|suffix| &suffix.0)
-            .for_each(|item| self.item(item, &mut simple));
+        for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
+            self.item(item, &mut simple);
+        }
         self.commands.push(simple);
     }
 
@@ -257,7 +257,9 @@ impl Flattener {
             IoRedirect::File(_, _, Target::ProcessSubstitution(_, subshell)) => {
                 let before = self.commands.len();
                 self.list(&subshell.list);
-                self.commands.iter_mut().skip(before).for_each(|inner| inner.piped = true);
+                for inner in self.commands.iter_mut().skip(before) {
+                    inner.piped = true;
+                }
                 simple.piped = true;
             }
             IoRedirect::File(_, _, Target::Fd(_)) => {}

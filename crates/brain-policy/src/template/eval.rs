@@ -69,8 +69,11 @@ impl Renderer<'_> {
         if !run.lost {
             return run.state.output.finish().bounded();
         }
-        let (held, mut sources) = (run.state.locals, Sources::NONE);
-        run.local_sources.iter().for_each(|(_, local)| sources.add(*local));
+        let held = run.state.locals;
+        let mut sources = Sources::NONE;
+        for (_, local) in run.local_sources.iter() {
+            sources.add(*local);
+        }
         self.read_named(&Val::Map(held));
         self.read_mentions(&template, scope);
         self.sources.add(sources);
@@ -155,7 +158,8 @@ impl Run<'_, '_> {
 
     /// A name set in one branch only keeps its outer meaning in the other.
     fn inherit_missing_locals(&mut self, other: &mut State) {
-        let (own, theirs) = (self.state.locals.clone(), other.locals.clone());
+        let own = self.state.locals.clone();
+        let theirs = other.locals.clone();
         for (name, _) in own.iter().chain(theirs.iter()) {
             for locals in [&mut self.state.locals, &mut other.locals] {
                 if locals.listed(name).is_none() {
@@ -221,7 +225,8 @@ impl Run<'_, '_> {
         self.forget_namespaces();
         output.print(&Val::Any);
         self.state.returned = self.state.returned.take().map(|_| Val::Any);
-        (self.state.locals, self.state.output) = (outer, output);
+        self.state.locals = outer;
+        self.state.output = output;
     }
 
     pub(super) fn forget_namespaces(&mut self) {

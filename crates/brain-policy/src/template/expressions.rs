@@ -127,7 +127,9 @@ impl Run<'_, '_> {
                 Val::Map(fields)
             }
             Expr::Other(parts) => {
-                parts.iter().for_each(|part| drop(self.eval(part)));
+                for part in parts.iter() {
+                    self.eval(part);
+                }
                 Val::Any
             }
         }
@@ -171,7 +173,8 @@ impl Run<'_, '_> {
     }
 
     fn binary(&mut self, op: Op, [left, right]: &[Expr; 2]) -> Val {
-        let ((left, sources), (right, of_right)) = (self.eval_apart(left), self.eval_apart(right));
+        let (left, sources) = self.eval_apart(left);
+        let (right, of_right) = self.eval_apart(right);
         self.renderer.sources.add(of_right.undirected());
         let divides =
             matches!(op, Op::Div | Op::FloorDiv | Op::Percent) && left.as_text().is_none();

@@ -148,7 +148,9 @@ impl Renderer<'_> {
         };
         self.spend(items.len());
         let before = self.sources;
-        let (mut kept, mut exact, mut changed_is_kept) = (Vec::new(), true, None);
+        let mut kept = Vec::new();
+        let mut exact = true;
+        let mut changed_is_kept = None;
         for item in items {
             let passes = self.passes(item, path, test);
             exact &= passes.is_some();
@@ -198,7 +200,9 @@ impl Renderer<'_> {
 
     /// A function, filter or test that is not followed may read any entity that it is given.
     pub(super) fn unfollowed(&mut self, name: &str, given: &[Val]) -> Val {
-        given.iter().for_each(|value| self.read_named(value));
+        for value in given.iter() {
+            self.read_named(value);
+        }
         match (name, given.first()) {
             ("closest", _) => ["zone.", "person.", "device_tracker."]
                 .into_iter()
@@ -278,7 +282,9 @@ pub(super) fn ids_matching(test: &[Val]) -> Option<String> {
 }
 
 fn flatten(list: &Val) -> Val {
-    let (mut pending, mut flat, mut exact) = (vec![list], Vec::new(), true);
+    let mut pending = vec![list];
+    let mut flat = Vec::new();
+    let mut exact = true;
     while let Some(value) = pending.pop() {
         match value {
             Val::List(items) | Val::Set(items) => pending.extend(items.iter()),

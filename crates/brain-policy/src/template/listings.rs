@@ -100,7 +100,9 @@ impl Run<'_, '_> {
                 Val::Any
             }
         };
-        selectors.iter().for_each(|(_, args)| drop(self.arguments_after_subject(args)));
+        for (_, args) in selectors.iter() {
+            self.arguments_after_subject(args);
+        }
         Some(if selectors.is_empty() { value } else { Val::Any })
     }
 
@@ -180,7 +182,8 @@ impl Run<'_, '_> {
 
     /// The state objects of the other entities: each of them, or one that stands for them all.
     fn unchanged_among(&self, start: &SmolStr) -> Vec<Val> {
-        let (house, changed) = (self.renderer.house, self.renderer.changed.as_ref());
+        let house = self.renderer.house;
+        let changed = self.renderer.changed.as_ref();
         let all: Vec<_> = house.in_domain(ids::domain_of(start)).take(MAX_LISTED + 1).collect();
         if house.is_live()
             && !start.is_empty()

@@ -99,8 +99,10 @@ impl Renderer<'_> {
     /// `expand`: the state objects of some entities, with groups replaced by their members.
     pub(super) fn expand(&mut self, given: &[Val]) -> Val {
         let mut pending = given.to_vec();
-        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-        let (mut exact, mut unknown) = (true, false);
+        let mut found = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut exact = true;
+        let mut unknown = false;
         while let Some(value) = pending.pop() {
             self.spend(1);
             match &value {

@@ -128,7 +128,8 @@ impl Run<'_, '_> {
         parameters: &[(&SmolStr, Argument<'_>)],
         body: &[Stmt],
     ) -> Module {
-        let (outer, was_imported) = (self.names(), self.is_imported);
+        let outer = self.names();
+        let was_imported = self.is_imported;
         if let Some(module) = module {
             self.take_names(module);
             self.is_imported = true;
@@ -146,7 +147,8 @@ impl Run<'_, '_> {
         self.block(body);
         let inner = self.names();
         self.take_names(&outer);
-        (self.depth, self.is_imported) = (self.depth - 1, was_imported);
+        self.depth = self.depth - 1;
+        self.is_imported = was_imported;
         inner
     }
 

@@ -133,7 +133,8 @@ impl Piece {
     pub(super) fn all_in(source: &str) -> Vec<Self> {
         let piece =
             |name, text: &str| Self { name, text: text.into(), mentions: Mentions::of(text) };
-        let (mut pieces, mut outside) = (Vec::new(), String::new());
+        let mut pieces = Vec::new();
+        let mut outside = String::new();
         for part in without_comments(source).split("endmacro") {
             let (before, body) = part.split_once(" macro ").unwrap_or((part, ""));
             outside += before;
@@ -172,9 +173,10 @@ impl Renderer<'_> {
             });
         }
         self.read_literals(mentions);
-        let (mut files, mut used) = (Vec::new(), BTreeSet::new());
-        let (mut pending, mut text) =
-            (Vec::from_iter(mentions.imports.clone()), template.source.to_string());
+        let mut files = Vec::new();
+        let mut used = BTreeSet::new();
+        let mut pending = Vec::from_iter(mentions.imports.clone());
+        let mut text = template.source.to_string();
         // A macro counts once some text that counts has its name, and its own text then counts too.
         loop {
             while let Some(name) = pending.pop() {

@@ -39,11 +39,15 @@ impl Seen {
                 Stmt::Set(target, value) => self.all([target, value]),
                 Stmt::If(test, then, otherwise) => {
                     self.expr(test);
-                    [then, otherwise].into_iter().for_each(|block| self.block(block));
+                    for block in [then, otherwise] {
+                        self.block(block);
+                    }
                 }
                 Stmt::For(each) => {
                     self.all([&each.target, &each.over].into_iter().chain(&each.filter));
-                    [&each.body, &each.otherwise].into_iter().for_each(|block| self.block(block));
+                    for block in [&each.body, &each.otherwise] {
+                        self.block(block);
+                    }
                 }
                 Stmt::Raw(_) | Stmt::Define(_) | Stmt::Jump => {}
             }
@@ -51,7 +55,9 @@ impl Seen {
     }
 
     fn all<'a>(&mut self, parts: impl IntoIterator<Item = &'a Expr>) {
-        parts.into_iter().for_each(|part| self.expr(part));
+        for part in parts {
+            self.expr(part);
+        }
     }
 
     fn arguments(&mut self, args: &Args) {

@@ -60,7 +60,9 @@ impl Output {
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        other.ways.into_iter().for_each(|printed| self.add(printed));
+        for printed in other.ways {
+            self.add(printed);
+        }
     }
 
     fn add(&mut self, printed: Printed) {

@@ -155,7 +155,9 @@ impl<'h> Renderer<'h> {
 
     /// Notes a read of an entity whose id can't be worked out. It may be the changed one.
     pub(super) fn read_unresolved(&mut self) {
-        self.reads.iter_mut().for_each(|reads| reads.is_unresolved = true);
+        for reads in self.reads.iter_mut() {
+            reads.is_unresolved = true;
+        }
         if self.changed.is_some() {
             self.heading = None;
             self.sources.add(Sources::GUESS);

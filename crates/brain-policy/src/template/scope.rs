@@ -72,13 +72,16 @@ impl Scope {
         let differing = names.filter(|name| self.assigned(name) != other.assigned(name));
         let merged: Vec<_> = differing
             .map(|name| {
-                let ((own, mut sources), (theirs, more)) = (self.get(name), other.get(name));
+                let (own, mut sources) = self.get(name);
+                let (theirs, more) = other.get(name);
                 sources.add(more);
                 (name.clone(), own.or(&theirs), sources)
             })
             .collect();
         self.given = self.given.either(&other.given);
-        merged.into_iter().for_each(|(name, value, sources)| self.set(&name, value, sources));
+        for (name, value, sources) in merged {
+            self.set(&name, value, sources);
+        }
     }
 
     /// The shared variables that the two do not agree on.

@@ -174,7 +174,9 @@ impl TaintTracker {
                 }
                 // `loop.previtem` is an item too.
                 self.assign(&Expr::Var("loop".into()), item)?;
-                each.filter.iter().try_for_each(|filter| self.follow(filter).map(drop))?;
+                for filter in each.filter.iter() {
+                    self.follow(filter).map(drop)?;
+                }
                 self.block(&each.body).and(self.block(&each.otherwise))
             }
         })

@@ -96,7 +96,8 @@ impl Shape {
             Self::Map(entries) => {
                 let mut fields = Fields::default();
                 for (key, value) in entries {
-                    let (key, value) = (key.render(renderer, scope), value.render(renderer, scope));
+                    let key = key.render(renderer, scope);
+                    let value = value.render(renderer, scope);
                     if let Some(key) = key.printed() {
                         fields.set(&key, value);
                         continue;

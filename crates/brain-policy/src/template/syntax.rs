@@ -133,7 +133,9 @@ fn is_tame(source: &str, in_expression: bool) -> bool {
     if source.len() < MAX_CHAINED {
         return true;
     }
-    let (mut in_block, mut chained, mut branches) = (0, 0, 0);
+    let mut in_block = 0;
+    let mut chained = 0;
+    let mut branches = 0;
     for token in machinery::tokenize(source, in_expression, Default::default()) {
         match token {
             Err(_) => return false,

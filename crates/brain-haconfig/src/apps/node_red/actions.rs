@@ -85,7 +85,8 @@ pub(super) fn call(scope: Scope<'_>) -> Value {
 fn action_name(scope: Scope<'_>) -> String {
     let node = scope.node;
     let setting = |keys: &[&str]| scope.mustache(node.first_text(keys).unwrap_or(UNKNOWN_VALUE));
-    let (domain, service) = (overriding(scope, "domain"), overriding(scope, "service"));
+    let domain = overriding(scope, "domain");
+    let service = overriding(scope, "service");
     let is_pieced = domain.is_some() || service.is_some();
     let name = match overriding(scope, "action") {
         // The two halves win over the whole when both are there, which may not be known.

@@ -117,8 +117,8 @@ impl Comparison<'_> {
             "does_not_include" => "not in",
             other => order(other)?,
         };
-        let (is_equality, is_membership) =
-            (operator.ends_with("!=") || operator == "==", operator.ends_with("in"));
+        let is_equality = operator.ends_with("!=") || operator == "==";
+        let is_membership = operator.ends_with("in");
         let written = self.value.and_then(Value::as_str);
         let (left, right) = match (subject, self.kind.unwrap_or("str")) {
             (Data::Text(state), "str") if is_equality => (state.clone(), quoted(written?)?),
@@ -171,7 +171,8 @@ pub(super) fn if_state(graph: &Graph<'_>, node: &Node, state: &Data) -> Test {
 
 /// One rule of a `switch` node, which compares as loosely as JavaScript does.
 pub(super) fn switch_rule(rule: &Value, subject: &Data) -> Test {
-    let (operator, kind) = (text(rule, "t").unwrap_or_default(), text(rule, "vt").unwrap_or("str"));
+    let operator = text(rule, "t").unwrap_or_default();
+    let kind = text(rule, "vt").unwrap_or("str");
     let written = rule.get("v").and_then(Value::as_str).filter(|_| kind == "str");
     let wanted = written.and_then(quoted);
     if let (Data::Fixed(Value::String(given)), "eq" | "neq", Some(_)) = (subject, operator, &wanted)

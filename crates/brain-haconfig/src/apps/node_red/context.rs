@@ -16,13 +16,16 @@ impl Writers {
     pub(super) fn new(graph: &Graph<'_>) -> Self {
         let mut inputs = BTreeMap::<usize, Vec<usize>>::new();
         for (from, node) in graph.nodes() {
-            node.successors().for_each(|to| inputs.entry(to).or_default().push(from));
+            for to in node.successors() {
+                inputs.entry(to).or_default().push(from);
+            }
         }
         let mut writers = BTreeMap::<String, BTreeSet<String>>::new();
         for (at, node) in graph.nodes() {
             let names = written(node);
             let mut pending = if names.is_empty() { Vec::new() } else { vec![at] };
-            let (mut seen, mut entities) = (BTreeSet::new(), BTreeSet::new());
+            let mut seen = BTreeSet::new();
+            let mut entities = BTreeSet::new();
             while let Some(at) = pending.pop() {
                 let Some(earlier) = graph.get(at).filter(|_| seen.insert(at)) else { continue };
                 if earlier.kind() != "api-call-service" {

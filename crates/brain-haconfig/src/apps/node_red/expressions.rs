@@ -43,7 +43,8 @@ impl Scope<'_> {
 
     /// Text with Mustache tags. Of text that is not all known, the start is kept.
     pub(super) fn mustache(self, source: &str) -> Data {
-        let (mut known, mut rest) = (String::new(), source);
+        let mut known = String::new();
+        let mut rest = source;
         while let Some((before, tag, after)) = next_tag(rest, ("{{", "}}")) {
             known.push_str(before);
             match self.tag(tag) {
@@ -78,14 +79,18 @@ impl Scope<'_> {
     pub(super) fn mustache_json(self, source: &str) -> Data {
         let has_other_marks = crate::apps::syntax::is_true(&self.node.config, "mustacheAltTags");
         let marks = if has_other_marks { ("<%", "%>") } else { ("{{", "}}") };
-        let (mut json, mut rest, mut quotes) = (String::new(), source, Quotes::default());
+        let mut json = String::new();
+        let mut rest = source;
+        let mut quotes = Quotes::default();
         while let Some((before, tag, after)) = next_tag(rest, marks) {
             // A section or an unescaped value can add keys of its own.
             let is_plain = tag.trim_start().starts_with(char::is_alphabetic);
             if !is_plain && !matches!(self.tag(tag), Data::Number(_)) {
                 return Data::Unknown;
             }
-            before.chars().for_each(|c| quotes.step(c));
+            for c in before.chars() {
+                quotes.step(c);
+            }
             let quote = if quotes.open.is_some() { "" } else { "\"" };
             json.push_str(&format!("{before}{quote}{{{{{tag}}}}}{quote}"));
             rest = after;
@@ -187,7 +192,9 @@ impl Quotes {
 
 /// The parts between separators that are outside strings and brackets. `None` if those don't pair.
 fn split(source: &str, separator: char) -> Option<Vec<&str>> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0_usize;
     let mut quotes = Quotes::default();
     for (at, c) in source.char_indices() {
         quotes.step(c);

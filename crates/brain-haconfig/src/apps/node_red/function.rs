@@ -131,7 +131,8 @@ impl<'a> Code<'a> {
     }
 
     fn use_at(&self, at: usize, message: &Data) -> Use<'a> {
-        let (mut end, mut value) = (at + 1, message.clone());
+        let mut end = at + 1;
+        let mut value = message.clone();
         // A name before a bracket is a method, which is handed what it is called on.
         while self.at(end) == "." && is_word(self.at(end + 1)) && self.at(end + 2) != "(" {
             value = value.field(self.at(end + 1));
@@ -211,7 +212,9 @@ impl<'a> Code<'a> {
         }
         match before {
             Data::Object { fields, open: false } => {
-                fields.keys().for_each(|key| payload.write(key, Data::Unknown));
+                for key in fields.keys() {
+                    payload.write(key, Data::Unknown);
+                }
             }
             _ if !before.is_scalar() => return Data::Unknown,
             _ => {}

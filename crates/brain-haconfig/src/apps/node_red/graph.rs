@@ -192,7 +192,9 @@ impl<'a> Graph<'a> {
         let places = self.add(&members, &prefix, &Rc::new(env), on_tabs, nesting);
         let place = |end: &Value| places.get(text(end, "id")?).copied();
         let inputs = items(subflow, "in").iter().flat_map(|input| items(input, "wires"));
-        inputs.filter_map(place).for_each(|to| self.connect((at, 0), to));
+        for to in inputs.filter_map(place) {
+            self.connect((at, 0), to);
+        }
         for (number, output) in items(subflow, "out").iter().enumerate() {
             let exit = self.nodes.len();
             let wires = vec![outputs.next().unwrap_or_default()];
@@ -220,7 +222,9 @@ impl<'a> Graph<'a> {
     fn connect(&mut self, (from, port): (usize, usize), to: usize) {
         let Some(node) = self.nodes.get_mut(from).filter(|_| port < MAX_OUTPUTS) else { return };
         node.wires.resize(node.wires.len().max(port + 1), Vec::new());
-        node.wires.get_mut(port).into_iter().for_each(|wires| wires.push(to));
+        if let Some(wires) = node.wires.get_mut(port) {
+            wires.push(to);
+        }
     }
 
     /// `outer`, with the variables of a node's tab and of the groups around it.

@@ -278,14 +278,17 @@ fn switch(scope: Scope<'_>) -> Vec<Way> {
     }
     let stops_at_first =
         node.text("checkall") == Some("false") || is_false(&node.config, "checkall");
-    let (mut ways, mut unmatched) = (Vec::new(), Vec::new());
+    let mut ways = Vec::new();
+    let mut unmatched = Vec::new();
     for (port, rule) in rules.iter().enumerate() {
         let is_else = text(rule, "t") == Some("else");
         let own = if is_else { Test::Settled(true) } else { switch_rule(rule, &subject) };
         let earlier = unmatched.iter().filter(|_| is_else || stops_at_first).cloned();
         ways.extend(Way::new(port, message.clone()).when(Test::all(earlier.chain([own.clone()]))));
         // What an `else` does to the rules after it is left open.
-        unmatched.extend((!is_else).then(|| own.not()));
+        if !is_else {
+            unmatched.push(own.not());
+        }
     }
     ways
 }

@@ -135,7 +135,9 @@ impl Watched {
     pub(super) fn new(node: &Node) -> Self {
         let mut watched = Self::default();
         if let Some(Value::Object(kinds)) = node.config.get("entities") {
-            kinds.iter().for_each(|(kind, given)| watched.add(kind, given));
+            for (kind, given) in kinds.iter() {
+                watched.add(kind, given);
+            }
         } else if let Some(given) =
             node.first(&["entityId", "entityidfilter", "entityid", "entity_id"])
         {
@@ -172,9 +174,12 @@ impl Watched {
 
     /// Its triggers, which pass over changes of attributes if `needs_new_state`.
     pub(super) fn source(&self, needs_new_state: bool) -> Source {
-        let trigger = |entities: Value, id: &str| match needs_new_state {
-            true => json!({ "trigger": "state", "entity_id": entities, "id": id, "to": null }),
-            false => json!({ "trigger": "state", "entity_id": entities, "id": id }),
+        let trigger = |entities: Value, id: &str| {
+            if needs_new_state {
+                json!({ "trigger": "state", "entity_id": entities, "id": id, "to": null })
+            } else {
+                json!({ "trigger": "state", "entity_id": entities, "id": id })
+            }
         };
         let mut source = Source::default();
         if !self.entities.is_empty() {

@@ -186,7 +186,8 @@ fn a_link_call_returns_to_its_own_caller() {
 fn subflows_are_expanded_with_their_variables() {
     let variable = |kind, value| json!([{ "name": "LAMP", "type": kind, "value": value }]);
     let subflow = |id, inner, env| {
-        let (input, output) = (json!({ "id": inner }), json!({ "id": inner, "port": 0 }));
+        let input = json!({ "id": inner });
+        let output = json!({ "id": inner, "port": 0 });
         let ends =
             json!({ "in": [{ "wires": [input] }], "out": [{ "wires": [output] }], "env": env });
         node(id, "subflow", json!([]), ends)

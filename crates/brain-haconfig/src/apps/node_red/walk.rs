@@ -115,7 +115,9 @@ impl Walk<'_> {
 
     fn summary(&mut self, mut pending: Vec<Arrival>) -> Vec<Value> {
         let mut seen = BTreeMap::<usize, Vec<Arrival>>::new();
-        let (mut read, mut waits, mut actions) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let mut read = BTreeSet::new();
+        let mut waits = Vec::new();
+        let mut actions = Vec::new();
         let mut written = BTreeSet::new();
         while let Some(mut arrival) = pending.pop() {
             let earlier = seen.entry(arrival.at).or_default();

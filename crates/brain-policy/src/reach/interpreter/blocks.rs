@@ -16,7 +16,8 @@ impl Interpreter<'_> {
         let mut rest = frame.inner();
         let mut after: Option<Scope> = None;
         // Whether no earlier branch is sure to be taken, and whether none may be.
-        let (mut is_open, mut is_first) = (true, true);
+        let mut is_open = true;
+        let mut is_first = true;
         // What the change may have done to the conditions of the earlier branches.
         let mut earlier = Sources::NONE;
         let mut always_stops = false;
@@ -48,7 +49,9 @@ impl Interpreter<'_> {
                 }
                 if may_run {
                     let scope = inner.final_scope();
-                    favored.extend((earlier.lowered || test.sources.raised).then(|| scope.clone()));
+                    if earlier.lowered || test.sources.raised {
+                        favored.push(scope.clone());
+                    }
                     after.get_or_insert_with(|| scope.clone()).merge(&scope);
                 }
             }
@@ -66,7 +69,9 @@ impl Interpreter<'_> {
                 break;
             }
         }
-        favored.extend((is_open && earlier.lowered).then(|| rest.scope.clone()));
+        if is_open && earlier.lowered {
+            favored.push(rest.scope.clone());
+        }
         if let Some(mut scope) = after {
             if is_open {
                 scope.merge(&rest.scope);
@@ -93,9 +98,11 @@ impl Interpreter<'_> {
         let outer_repeat = frame.scope.get("repeat");
         let items = repeat.for_each.as_ref().map(|items| self.render(items, frame));
         let (count, sources) = self.render(&repeat.count, frame);
-        let (mut sources, has_rounds) =
-            (sources.undirected(), (count == Val::Int(0)).then_some(false));
-        items.iter().for_each(|(_, of_items)| sources.add(of_items.undirected()));
+        let mut sources = sources.undirected();
+        let has_rounds = (count == Val::Int(0)).then_some(false);
+        for (_, of_items) in items.iter() {
+            sources.add(of_items.undirected());
+        }
         let rounds = rounds(items.as_ref().map(|(items, _)| items));
         let assigned = script::assigned_in(&repeat.steps);
         forget(&assigned, frame);
@@ -157,7 +164,9 @@ impl Interpreter<'_> {
             self.steps(arm, &mut inner);
             frame.leave(&inner);
             let influenced = influenced(&assigned, &inner);
-            [&mut *frame, &mut before].into_iter().for_each(|frame| frame.influence(&influenced));
+            for frame in [&mut *frame, &mut before] {
+                frame.influence(&influenced);
+            }
         }
     }
 }

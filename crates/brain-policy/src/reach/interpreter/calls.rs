@@ -60,7 +60,9 @@ impl<'h> Interpreter<'h> {
         let act = match step {
             Step::Event { name, data } => {
                 let mut fields = Fields::default();
-                data.iter().for_each(|part| fields.update(&render(part).fields()));
+                for part in data.iter() {
+                    fields.update(&render(part).fields());
+                }
                 Act::Event { name: render(name), data: fields }
             }
             Step::Device { domain, kind, config } => Act::Device {
@@ -172,7 +174,8 @@ impl<'h> Interpreter<'h> {
         frame: &Frame<'_>,
         choice: &mut Sources,
     ) -> (Fields, Origins) {
-        let (mut data, mut origins) = (Fields::default(), Origins::default());
+        let mut data = Fields::default();
+        let mut origins = Origins::default();
         for part in &call.data {
             let rendered = self.render_by_key(part, frame, &mut origins);
             data.update(&rendered);
@@ -187,7 +190,8 @@ impl<'h> Interpreter<'h> {
             choice.add(if is_aimed_apart { origins.all.uninfluenced() } else { origins.all });
         }
         let (target, of_target) = self.render(&call.target, frame);
-        let (target, (entity_id, of_id)) = (target.fields(), self.render(&call.entity_id, frame));
+        let target = target.fields();
+        let (entity_id, of_id) = self.render(&call.entity_id, frame);
         for own in [of_target, of_id] {
             // A list of targets that has only grown shorter reaches nothing new.
             let has_shrunk = !own.raised && target.listed("exclude").is_none();
@@ -195,7 +199,9 @@ impl<'h> Interpreter<'h> {
         }
         if target.open {
             // A target holds only target keys, so the rest of the data stands.
-            TARGET_KEYS.iter().for_each(|key| data.set(key, Val::Any));
+            for key in TARGET_KEYS.iter() {
+                data.set(key, Val::Any);
+            }
         }
         for (key, value) in target.iter() {
             let earlier = data.get(key).clone();
@@ -224,7 +230,9 @@ impl<'h> Interpreter<'h> {
             fields.set(key, value);
             origins.all.add(sources);
             origins.apart.retain(|(own, _)| own != key);
-            origins.apart.extend((!sources.is_influenced()).then(|| (key.into(), sources)));
+            if !sources.is_influenced() {
+                origins.apart.push((key.into(), sources));
+            }
         }
         fields
     }
@@ -243,8 +251,9 @@ impl<'h> Interpreter<'h> {
                     let selection = house.select(data, Rules::Action);
                     let mut entities: Vec<_> =
                         selection.hits.iter().map(|hit| hit.entity).collect();
-                    entities
-                        .extend((selection.unsettled || selection.all.is_some()).then_some(None));
+                    if selection.unsettled || selection.all.is_some() {
+                        entities.push(None);
+                    }
                     (entities, data.get("variables").fields(), name.starts_with("automation"))
                 }
                 _ => return Vec::new(),
@@ -308,10 +317,9 @@ impl<'h> Interpreter<'h> {
         self.calls.push((key.0, Vec::new()));
         self.set_defaults(&runnable.variables, &callee.variables, &mut frame);
         // `automation.trigger` may be told not to skip them.
-        runnable
-            .condition
-            .iter()
-            .for_each(|condition| frame.counts |= self.test(condition, &frame).sources.raised);
+        for condition in runnable.condition.iter() {
+            frame.counts |= self.test(condition, &frame).sources.raised;
+        }
         self.steps(&runnable.steps, &mut frame);
         let mut responses = self.calls.pop().map(|(_, responses)| responses).unwrap_or_default();
         let ends_with_stop = matches!(runnable.steps.last(), Some(Step::Stop { .. }));
@@ -319,7 +327,9 @@ impl<'h> Interpreter<'h> {
             responses.push((Val::Map(Fields::default()), Sources::NONE));
         }
         let mut sources = Sources::NONE;
-        responses.iter().for_each(|(_, own)| sources.add(*own));
+        for (_, own) in responses.iter() {
+            sources.add(*own);
+        }
         let answer = Answer {
             response: (Val::one_of(responses.into_iter().map(|(value, _)| value)), sources),
             hastened: frame.hastened,

@@ -25,13 +25,18 @@ impl Interpreter<'_> {
         let probe = change.map_or(Probe::Survey, Probe::Change);
         let mut frame = Frame::probing(scope, &Route::start().saved(), probe);
         let triggers = &scripted.updates.triggers;
-        triggers.iter().for_each(|trigger| self.set_either(&trigger.variables, &mut frame));
+        for trigger in triggers.iter() {
+            self.set_either(&trigger.variables, &mut frame);
+        }
         self.set_defaults(&scripted.variables, &Fields::default(), &mut frame);
         if let Some(condition) = &scripted.updates.condition {
             self.pass(condition, &mut frame);
         }
-        triggers.iter().for_each(|trigger| self.probe_settings(trigger, &mut frame));
-        let (is_reachable, may_newly_update) = (frame.reachable, frame.counts);
+        for trigger in triggers.iter() {
+            self.probe_settings(trigger, &mut frame);
+        }
+        let is_reachable = frame.reachable;
+        let may_newly_update = frame.counts;
         let update = self.update(entity, scripted, may_newly_update, &mut frame);
         let is_reading = change.is_some_and(Change::is_reading);
         let update = update.filter(|_| is_reachable)?;
@@ -94,13 +99,13 @@ impl Interpreter<'_> {
         let is_reshaped = self.test(&scripted.others, frame).sources.is_influenced()
             || (renewed.is_influenced() && scripted.others.has_templates());
         let mut states = Vec::new();
-        match () {
-            () if is_reshaped || (sources.is_influenced() && scripted.switches_itself_off) => {
-                states.push(Val::Any)
-            }
-            () if availability.raised => states.push(state_from(entity, &result, Sources::CHANGE)),
-            () if sources.is_influenced() => states.push(state_from(entity, &result, sources)),
-            () => {}
+        if is_reshaped || (sources.is_influenced() && scripted.switches_itself_off) {
+            states.push(Val::Any)
+        } else if availability.raised {
+            states.push(state_from(entity, &result, Sources::CHANGE))
+        } else if sources.is_influenced() {
+            states.push(state_from(entity, &result, sources))
+        } else {
         }
         if let Some([north, east]) =
             position.filter(|both| both.iter().any(|it| it.1.is_influenced()))
@@ -111,7 +116,9 @@ impl Interpreter<'_> {
             states.push(state);
             attributes.set("in_zones", zones);
         }
-        states.extend(availability.lowered.then(|| "unavailable".into()));
+        if availability.lowered {
+            states.push("unavailable".into());
+        }
         if states.is_empty() && !is_shown_otherwise {
             return None;
         }

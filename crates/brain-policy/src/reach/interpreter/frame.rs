@@ -160,7 +160,9 @@ impl<'a> Frame<'a> {
     /// Its variables at the end of its block, which a condition may have ended early.
     pub(super) fn final_scope(&self) -> Scope {
         let mut scope = self.scope.clone();
-        self.skipped.iter().for_each(|skipped| scope.merge(skipped));
+        for skipped in self.skipped.iter() {
+            scope.merge(skipped);
+        }
         scope
     }
 
@@ -180,13 +182,16 @@ impl<'a> Frame<'a> {
     /// The changed state rules out what follows.
     pub(super) fn cut_off(&mut self) {
         if self.is_selective() {
-            (self.reachable, self.counts, self.released) = (false, false, Release::No);
+            self.reachable = false;
+            self.counts = false;
+            self.released = Release::No;
         }
     }
 
     /// A run may have come this far before the change was made, whatever the change rules out.
     pub(super) fn pause(&mut self, blocks: bool) {
-        (self.has_paused, self.reachable) = (true, true);
+        self.has_paused = true;
+        self.reachable = true;
         self.obstacles.blocks |= blocks;
         if blocks && self.may_have_stopped {
             self.hastened = self.hastened.max(Release::Later);
@@ -218,7 +223,9 @@ impl<'a> Frame<'a> {
 
     /// Notes that the change has a say in whether these variables are assigned.
     pub(super) fn influence(&mut self, names: &[&SmolStr]) {
-        names.iter().for_each(|name| self.influence_towards(name, None));
+        for name in names.iter() {
+            self.influence_towards(name, None);
+        }
     }
 
     /// The same for one variable, which the change can only make true or only false if `flag` says so.

@@ -128,7 +128,9 @@ impl<'h> Interpreter<'h> {
         let mut given = given.clone();
         if let Some(trigger) = trigger {
             self.enter_trigger(trigger, runnable, frame);
-            trigger.variables.iter().for_each(|(name, _)| given.set(name, Val::Null));
+            for (name, _) in trigger.variables.iter() {
+                given.set(name, Val::Null);
+            }
         }
         self.set_defaults(&runnable.variables, &given, frame);
         let condition = runnable.condition.as_ref().filter(|_| trigger.is_some());
@@ -166,14 +168,16 @@ impl<'h> Interpreter<'h> {
                     }
                     let is_entered = self.enter(runnable, trigger, fired, &mut frame);
                     if trigger.is_none() {
-                        triggers
-                            .iter()
-                            .for_each(|trigger| self.set_either(&trigger.variables, &mut frame));
+                        for trigger in triggers.iter() {
+                            self.set_either(&trigger.variables, &mut frame);
+                        }
                         if let Some(condition) = &runnable.condition {
                             self.pass(condition, &mut frame);
                         }
                     }
-                    triggers.iter().for_each(|trigger| self.probe_settings(trigger, &mut frame));
+                    for trigger in triggers.iter() {
+                        self.probe_settings(trigger, &mut frame);
+                    }
                     if frame.is_selective() && entity.domain == "automation" {
                         self.emit(Act::Start(entity.node), Sources::NONE, &frame);
                     }
@@ -218,7 +222,8 @@ impl<'h> Interpreter<'h> {
     /// Sets the variables of a trigger that may be the one that fired.
     fn set_either(&mut self, variables: &Variables, frame: &mut Frame<'_>) {
         for (name, shape) in variables {
-            let ((value, mut sources), other) = (self.render(shape, frame), frame.scope.get(name));
+            let (value, mut sources) = self.render(shape, frame);
+            let other = frame.scope.get(name);
             sources.add(other.1);
             frame.scope.set(name, value.or(&other.0), sources.undirected());
         }
@@ -292,7 +297,8 @@ impl<'h> Interpreter<'h> {
 
     pub(super) fn steps(&mut self, steps: &[Step], frame: &mut Frame<'_>) {
         // The first condition that the change has a say in, and what lay before one that it may fail.
-        let (mut first_influenced, mut before_skip) = (None, None);
+        let mut first_influenced = None;
+        let mut before_skip = None;
         for (at, step) in steps.iter().enumerate() {
             if !self.spend() {
                 return;
@@ -354,7 +360,9 @@ impl<'h> Interpreter<'h> {
             _ => Vec::new(),
         };
         frame.route.own = false;
-        variables.into_iter().for_each(|(name, shape)| self.assign(name, shape, &mut frame));
+        for (name, shape) in variables {
+            self.assign(name, shape, &mut frame);
+        }
         frame.scope
     }
 }

@@ -54,7 +54,8 @@ impl Heard {
 
 impl Interpreter<'_> {
     fn render_at_setup(&mut self, shape: &Shape, scope: &Scope) -> Val {
-        (self.renderer.changed, self.renderer.caller_authored) = (None, false);
+        self.renderer.changed = None;
+        self.renderer.caller_authored = false;
         self.renderer.apart(|renderer| shape.render(renderer, scope)).0
     }
 
@@ -85,7 +86,8 @@ impl Interpreter<'_> {
             }
             On::Change(watched) | On::Number(watched, ..) => {
                 let members = watched.members(self.house);
-                (heard.entities, heard.domains) = (members.entities, members.domains);
+                heard.entities = members.entities;
+                heard.domains = members.domains;
             }
         }
         heard
@@ -115,7 +117,8 @@ impl Interpreter<'_> {
         change: &Change,
     ) -> Option<bool> {
         let mut render = |template: &Shape, scope: &Scope| {
-            (self.renderer.changed, self.renderer.caller_authored) = (Some(change.clone()), false);
+            self.renderer.changed = Some(change.clone());
+            self.renderer.caller_authored = false;
             let (result, sources) =
                 self.renderer.apart(|renderer| template.render(renderer, scope));
             (self.renderer.heading_of(template, scope).unwrap_or(result), sources)
@@ -185,7 +188,9 @@ impl Interpreter<'_> {
             frame.route.open_door = open.map(|(door, _)| *door);
         }
         if !trigger.variables.is_empty() {
-            runnable.setup_variables().for_each(|(name, shape)| self.assign(name, shape, frame));
+            for (name, shape) in runnable.setup_variables() {
+                self.assign(name, shape, frame);
+            }
         }
         for (name, shape) in &trigger.variables {
             let (value, mut sources) = self.render(shape, frame);

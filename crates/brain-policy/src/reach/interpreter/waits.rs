@@ -93,11 +93,12 @@ impl Interpreter<'_> {
         let heard = self.heard_by(trigger, &frame.scope).narrowed(trigger, self, &frame.scope);
         match probe {
             Probe::Survey => {
-                heard
-                    .entities
-                    .iter()
-                    .for_each(|(id, _)| drop(self.renderer.object_of(&Val::Text(id.clone()))));
-                heard.domains.iter().for_each(|domain| self.renderer.note_domain(domain));
+                for (id, _) in heard.entities.iter() {
+                    self.renderer.object_of(&Val::Text(id.clone()));
+                }
+                for domain in heard.domains.iter() {
+                    self.renderer.note_domain(domain);
+                }
                 self.awaited.1.extend(heard.events.into_iter().map(|(name, _)| name));
                 Sources::NONE
             }

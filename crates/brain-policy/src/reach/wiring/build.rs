@@ -22,8 +22,10 @@ const MAX_FIRINGS: usize = 12;
 
 impl Wiring {
     pub(super) fn new(house: &House) -> Self {
-        let (mut wiring, mut interpreter) = (Self::default(), Interpreter::new(house));
-        let (mut candidates, mut unreadable) = (Candidates::new(house), Vec::new());
+        let mut wiring = Self::default();
+        let mut interpreter = Interpreter::new(house);
+        let mut candidates = Candidates::new(house);
+        let mut unreadable = Vec::new();
         for entity in house.entity_nodes().filter(|entity| !entity.record.disabled) {
             if matches!(entity.behavior, Behavior::Plain | Behavior::Scene(_)) {
                 continue;
@@ -61,18 +63,20 @@ impl Wiring {
         let lone: Vec<_> = house.entity_nodes().filter(is_lone).collect();
         for entity in house.entity_nodes().filter(|entity| !entity.record.switched_off) {
             if self.summary(entity).is_some_and(|it| it.has_unresolved_reads && !it.is_large()) {
-                lone.iter()
-                    .for_each(|it| add(&mut self.by_entity, it.id.clone(), entity, Watch::MayRead));
+                for it in lone.iter() {
+                    add(&mut self.by_entity, it.id.clone(), entity, Watch::MayRead);
+                }
             }
         }
     }
 
     fn add_reads(&mut self, reads: Reads, entity: &EntityNode, watch: Watch) {
-        reads.entities.into_iter().for_each(|id| add(&mut self.by_entity, id, entity, watch));
-        reads
-            .domains
-            .into_iter()
-            .for_each(|domain| add(&mut self.by_domain, domain, entity, watch));
+        for id in reads.entities {
+            add(&mut self.by_entity, id, entity, watch);
+        }
+        for domain in reads.domains {
+            add(&mut self.by_domain, domain, entity, watch);
+        }
     }
 
     /// Adds its triggers, what its steps read, and its summary. Returns the variables that a run
@@ -196,11 +200,17 @@ impl Wiring {
         };
         if !entity.record.switched_off {
             let guessed = reads.entities.extract_if(.., |id| !named.contains(id));
-            guessed.for_each(|id| add(&mut self.by_entity, id, entity, Watch::MayRead));
+            for id in guessed {
+                add(&mut self.by_entity, id, entity, Watch::MayRead);
+            }
             self.add_reads(reads, entity, Watch::Reads);
             self.add_reads(awaited, entity, Watch::Waits);
-            called.into_iter().for_each(|id| add(&mut self.by_entity, id, entity, Watch::Calls));
-            events.into_iter().for_each(|name| add(&mut self.by_event, name, entity, Watch::Waits));
+            for id in called {
+                add(&mut self.by_entity, id, entity, Watch::Calls);
+            }
+            for name in events {
+                add(&mut self.by_event, name, entity, Watch::Waits);
+            }
         }
         summary
     }

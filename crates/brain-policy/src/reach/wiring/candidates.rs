@@ -73,9 +73,12 @@ impl<'h> Candidates<'h> {
     }
 
     fn find(&mut self, runnable: &'h EntityNode) -> Reads {
-        let (house, mut reads) = (self.house, Reads::default());
-        let (mut pending, mut opened) = (vec![runnable], BTreeSet::from([runnable.node]));
-        let (mut arguments, mut holders) = (BTreeSet::new(), BTreeSet::new());
+        let house = self.house;
+        let mut reads = Reads::default();
+        let mut pending = vec![runnable];
+        let mut opened = BTreeSet::from([runnable.node]);
+        let mut arguments = BTreeSet::new();
+        let mut holders = BTreeSet::new();
         while let Some(entity) = pending.pop() {
             let mut named: BTreeSet<SmolStr> =
                 entity.record.links.iter().map(SmolStr::from).collect();

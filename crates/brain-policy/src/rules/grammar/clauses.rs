@@ -86,7 +86,8 @@ fn has_other_act(tokens: &[Token], at: usize) -> bool {
 fn share(subjects: &mut [Description], fronted: &Description, lexicon: &Lexicon<'_>) {
     let written = subjects.to_vec();
     for (at, subject) in subjects.iter_mut().enumerate() {
-        let (earlier, later) = (written.iter().take(at).rev(), written.iter().skip(at + 1));
+        let earlier = written.iter().take(at).rev();
+        let later = written.iter().skip(at + 1);
         let is_bare = subject.places.is_empty() && !subject.is_named();
         let mut readings = Vec::new();
         if subject.is_only_a_place() {
@@ -180,7 +181,9 @@ pub(super) fn add_bans(
         matches!(token.word, Word::Filler | Word::The | Word::On | Word::Place(_) | Word::Comma)
     });
     if opening.clone().last().is_some_and(|token| token.word == Word::Comma) {
-        opening.for_each(|token| _ = fronted.add(token));
+        for token in opening {
+            fronted.add(token);
+        }
     }
     let clauses = clauses(items);
     if clauses.len() > 1 && limits.is_some() {
@@ -286,9 +289,10 @@ impl Clause<'_> {
             }
         }
         if entities.is_empty() {
-            let why = match lexicon.find(&wanted, |_| true).is_empty() {
-                true => "matches nothing in this house",
-                false => "can't do what the rule speaks of, or it is unclear what is meant",
+            let why = if lexicon.find(&wanted, |_| true).is_empty() {
+                "matches nothing in this house"
+            } else {
+                "can't do what the rule speaks of, or it is unclear what is meant"
             };
             return Err(NotUnderstood::new(&wanted.text, why));
         }

@@ -105,14 +105,16 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Result<Found, NotUnderstood> {
             (.., Some(Word::CompareAfter(compare)))
                 if !matches!(word(trail + 1), Some(Word::Number(_))) =>
             {
-                (start, end) = (at, trail + 1);
+                start = at;
+                end = trail + 1;
                 Form::Side(compare)
             }
             (_, Some(Word::CompareAfter(compare)), _) => {
                 Form::Side(Compare { included: false, ..compare })
             }
             (.., Some(side @ (Word::Most | Word::Least))) => {
-                (start, end) = (at, trail + 1);
+                start = at;
+                end = trail + 1;
                 Form::Extreme(side == Word::Most)
             }
             (_, Some(Word::Toward(true)), _)

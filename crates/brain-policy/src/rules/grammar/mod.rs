@@ -153,7 +153,9 @@ fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool)
     let find = |word| tokens.iter().find(|token| token.word == word);
     let has = |word| find(word).is_some();
     let fail = |word, why| Err(NotUnderstood::new(find(word).map_or("", |token| &token.text), why));
-    let (not, ask, keep) = (has(Word::Not), has(Word::Ask), has(Word::Keep));
+    let not = has(Word::Not);
+    let ask = has(Word::Ask);
+    let keep = has(Word::Keep);
     let doubled = tokens
         .split(|token| matches!(token.word, Word::And | Word::Comma))
         .any(|part| part.iter().filter(|token| token.word == Word::Not).count() > 1);
@@ -168,56 +170,50 @@ fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool)
         !limits.limits.is_empty() && limits.limits.iter().all(|(form, _)| test(form))
     };
     let states_allowed_values = all_are(|form| !matches!(form, Form::Side(_)));
-    Ok(match () {
-        () if doubled => return fail(Word::Not, "is there twice, which could be read either way"),
-        () if has(Word::Without) && !unless_asked => {
-            return fail(Word::Without, "starts a condition, which rules can't have");
-        }
-        () if not && ask && !unless_asked => {
-            return fail(
-                Word::Ask,
-                "and “never” can't be in one rule; write “never … without asking”, or two rules",
-            );
-        }
-        () if not && keep => {
-            return fail(Word::Keep, "after “never” is about how long, which rules can't check");
-        }
-        () if not && has(Word::Only) => {
-            return fail(Word::Only, "and “never” can't be in one rule");
-        }
-        () if has(Word::Outside)
-            && (not || ask)
-            && all_are(|form| matches!(form, Form::End(_))) =>
-        {
-            (Mood::Require, ask)
-        }
-        () if has(Word::Outside) => {
-            return fail(Word::Outside, "needs two times or two values after it");
-        }
-        () if ask
-            && !not
-            && (keep || has(Word::Without))
-            && !(unless_asked && (keep || has(Word::Only))) =>
-        {
-            return fail(Word::Ask, "is unclear here; write “Ask me before …”");
-        }
-        () if ask && keep => (Mood::Require, true),
-        () if ask && has(Word::Only) && is_timed => {
-            return fail(Word::Only, "is unclear beside both a time and an ask");
-        }
-        () if (not || ask) && states_allowed_values => {
-            return fail(Word::Limit, "is unclear here; write “above” or “below”");
-        }
-        () if not || ask => (Mood::Forbid, ask),
-        () if has(Word::Only) && states_allowed_values => (Mood::Require, false),
-        () if has(Word::Only) && is_timed && !keep => (Mood::Only, false),
-        () if has(Word::Only) && !is_timed && limits.phrases > 0 => (Mood::Require, false),
-        () if has(Word::Only) => return fail(Word::Only, "needs a time or a limit"),
-        () if keep || has(Word::Must) || states_allowed_values => (Mood::Require, false),
-        () => {
-            return Err(NotUnderstood(
-                "it does not say “never”, “ask me before”, “only” or “keep”".into(),
-            ));
-        }
+    Ok(if doubled {
+        return fail(Word::Not, "is there twice, which could be read either way");
+    } else if has(Word::Without) && !unless_asked {
+        return fail(Word::Without, "starts a condition, which rules can't have");
+    } else if not && ask && !unless_asked {
+        return fail(
+            Word::Ask,
+            "and “never” can't be in one rule; write “never … without asking”, or two rules",
+        );
+    } else if not && keep {
+        return fail(Word::Keep, "after “never” is about how long, which rules can't check");
+    } else if not && has(Word::Only) {
+        return fail(Word::Only, "and “never” can't be in one rule");
+    } else if has(Word::Outside) && (not || ask) && all_are(|form| matches!(form, Form::End(_))) {
+        (Mood::Require, ask)
+    } else if has(Word::Outside) {
+        return fail(Word::Outside, "needs two times or two values after it");
+    } else if ask
+        && !not
+        && (keep || has(Word::Without))
+        && !(unless_asked && (keep || has(Word::Only)))
+    {
+        return fail(Word::Ask, "is unclear here; write “Ask me before …”");
+    } else if ask && keep {
+        (Mood::Require, true)
+    } else if ask && has(Word::Only) && is_timed {
+        return fail(Word::Only, "is unclear beside both a time and an ask");
+    } else if (not || ask) && states_allowed_values {
+        return fail(Word::Limit, "is unclear here; write “above” or “below”");
+    } else if not || ask {
+        (Mood::Forbid, ask)
+    } else if has(Word::Only) && states_allowed_values {
+        (Mood::Require, false)
+    } else if has(Word::Only) && is_timed && !keep {
+        (Mood::Only, false)
+    } else if has(Word::Only) && !is_timed && limits.phrases > 0 {
+        (Mood::Require, false)
+    } else if has(Word::Only) {
+        return fail(Word::Only, "needs a time or a limit");
+    } else if keep || has(Word::Must) || states_allowed_values {
+        (Mood::Require, false)
+    } else {
+        return Err(NotUnderstood(
+            "it does not say “never”, “ask me before”, “only” or “keep”".into(),
+        ));
     })
 }

@@ -25,7 +25,8 @@ pub(super) fn splits<'w>(
     let mut found = Vec::new();
     for at in 1..words.len() {
         let Some((before, [joint, after @ ..])) = words.split_at_checked(at) else { continue };
-        let (before, after) = (trimmed(before), trimmed(after));
+        let before = trimmed(before);
+        let after = trimmed(after);
         let starts_with = |part: &[String], list: &[&str]| {
             part.first().is_some_and(|first| list.contains(&first.as_str()))
         };

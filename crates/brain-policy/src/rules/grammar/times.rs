@@ -63,9 +63,11 @@ fn clock(tokens: &[Token]) -> Option<(Clock, usize)> {
             _ => break,
         };
         if let Some(afternoon) = afternoon.filter(|_| !sure) {
-            (hour, sure) = (hour % 12 + if afternoon { 12 } else { 0 }, true);
+            hour = hour % 12 + if afternoon { 12 } else { 0 };
+            sure = true;
         }
-        (marked, used) = (true, used + 1);
+        marked = true;
+        used = used + 1;
     }
     let minutes = (hour * 60 + minute + DAY).checked_add_signed(offset)? % DAY;
     (hour <= 24).then_some((self::Clock { minutes, sure, marked }, used))
@@ -180,7 +182,9 @@ fn days_phrase(tokens: &[Token]) -> Option<(Phrase, usize)> {
 /// "between 17 and 22" could be a range of values.
 pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When, NotUnderstood> {
     let mut when = When::default();
-    let (mut at, mut day_phrases, mut inverted) = (0, 0, Vec::new());
+    let mut at = 0;
+    let mut day_phrases = 0;
+    let mut inverted = Vec::new();
     while let Some(rest) = tokens.get(at..).filter(|rest| !rest.is_empty()) {
         let Some((phrase, length)) =
             days_phrase(rest).or_else(|| window_phrase(rest, may_be_numbers))
@@ -189,7 +193,8 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
             continue;
         };
         let text = text_of(rest.get(..length).unwrap_or_default());
-        let (mut start, is_days) = (at, matches!(phrase, Phrase::Days(_)));
+        let mut start = at;
+        let is_days = matches!(phrase, Phrase::Days(_));
         match phrase {
             Phrase::Window(Some(window)) => when.windows.push(window),
             Phrase::Onwards(start) => {
@@ -208,7 +213,8 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
                 return Err(NotUnderstood::new(text, "is not a clear time; add am or pm"));
             }
             Phrase::Days(days) => {
-                (when.days, day_phrases) = (days, day_phrases + 1);
+                when.days = days;
+                day_phrases = day_phrases + 1;
                 start -= words_before(tokens, at, |word| matches!(word, Word::The | Word::Filler));
                 // Of "turn it on on Sundays", one `on` is the day's. Of "turn it on Sundays", none.
                 let has_own_on = tokens.iter().take(start.saturating_sub(1)).any(|token| {

@@ -259,7 +259,8 @@ impl<'h> Lexicon<'h> {
     }
 
     pub(super) fn tokens(&self, words: &[String]) -> Result<Vec<Token>, NotUnderstood> {
-        let (mut tokens, mut unknown) = (Vec::<Token>::new(), Vec::new());
+        let mut tokens = Vec::<Token>::new();
+        let mut unknown = Vec::new();
         let mut rest = words;
         while let Some((first, after_first)) = rest.split_first() {
             let longest = (1..=rest.len().min(MAX_PHRASE_WORDS)).rev().find_map(|length| {
@@ -327,7 +328,8 @@ fn number(text: &str) -> Option<Word> {
     text.starts_with(|c: char| c.is_ascii_digit()).then_some(())?;
     match text.split_once(':') {
         Some((hour, minute)) if minute.len() == 2 => {
-            let (hours, minutes) = (hour.parse().ok()?, minute.parse().ok()?);
+            let hours = hour.parse().ok()?;
+            let minutes = minute.parse().ok()?;
             (hours <= 24 && minutes < 60).then_some(Word::Clock(
                 hours,
                 minutes,
