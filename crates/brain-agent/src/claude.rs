@@ -175,7 +175,9 @@ impl Site {
         ];
         plan.env.extend(own.map(|(name, value)| (name.into(), value)));
         let folders = self.config.iter().chain(&self.folders);
-        plan.writable.extend(folders.clone().filter(|_| tools.contains(&"Write")).cloned());
+        if tools.contains(&"Write") {
+            plan.writable.extend(folders.clone().cloned());
+        }
         plan.shown.extend(folders.cloned().chain([folder]).chain(socket.parent().map(Into::into)));
         plan.sockets.extend(socket.parent().map(Into::into));
         plan.ports.push(launch.gateway.port());

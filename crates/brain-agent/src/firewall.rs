@@ -49,8 +49,10 @@ impl Firewall {
         nft.arg(&self.0).env_clear().env("PATH", "/usr/sbin:/sbin:/usr/bin:/bin");
         let ran = nft.stdin(Stdio::null()).output().await;
         let ran = ran.map_err(|cause| error(format!("nft can't be started: {cause}")))?;
-        let said = String::from_utf8_lossy(&ran.stderr);
-        let cause = said.lines().next().unwrap_or_default();
-        ran.status.success().then_some(()).ok_or_else(|| error(format!("nft failed: {cause}")))
+        if ran.status.success() {
+            return Ok(());
+        }
+        let stderr = String::from_utf8_lossy(&ran.stderr);
+        Err(error(format!("nft failed: {}", stderr.lines().next().unwrap_or_default())))
     }
 }

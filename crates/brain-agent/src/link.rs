@@ -23,11 +23,12 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(800);
 
 /// Calls `open` with a path to `socket` that is short enough for an address.
 pub fn at_socket<T>(socket: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let long = socket
-        .parent()
-        .zip(socket.file_name())
-        .filter(|_| socket.as_os_str().len() > MAX_SOCKET_PATH);
-    let Some((folder, name)) = long else { return open(socket.into()) };
+    if socket.as_os_str().len() <= MAX_SOCKET_PATH {
+        return open(socket.into());
+    }
+    let Some((folder, name)) = socket.parent().zip(socket.file_name()) else {
+        return open(socket.into());
+    };
     let folder = OpenOptions::new().read(true).custom_flags(nix::libc::O_PATH).open(folder)?;
     open(Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
 }

@@ -113,8 +113,10 @@ impl Process {
     /// Ends its [workers](Self::workers), and waits a moment for them to be gone.
     pub fn end_workers(self, except: Option<i32>) {
         let ended = signal_all(|| self.workers(except), Signal::SIGKILL);
-        let waits = (0..MAX_ROUNDS).take_while(|_| ended.iter().any(|it| it.is_running()));
-        for _ in waits {
+        for _ in 0..MAX_ROUNDS {
+            if !ended.iter().any(|process| process.is_running()) {
+                break;
+            }
             std::thread::sleep(Duration::from_millis(1));
         }
     }

@@ -64,12 +64,14 @@ impl User {
 
     pub(crate) fn can_enter(&self, folder: &Path) -> bool {
         folder.metadata().is_ok_and(|metadata| {
-            let shift = if metadata.uid() == self.uid {
-                6
+            let search_bit = if metadata.uid() == self.uid {
+                0o100
+            } else if metadata.gid() == self.gid {
+                0o010
             } else {
-                3 * u32::from(metadata.gid() == self.gid)
+                0o001
             };
-            metadata.mode() >> shift & 1 != 0
+            metadata.mode() & search_bit != 0
         })
     }
 }
@@ -108,11 +110,9 @@ pub(crate) fn make_folder(
     uid: Option<u32>,
     gid: Option<u32>,
 ) -> Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    let owned = made.and_then(|()| lchown(path, uid, gid));
-    owned
-        .and_then(|()| std::fs::set_permissions(path, Permissions::from_mode(mode)))
-        .map_err(at_path(path))
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at_path(path))?;
+    lchown(path, uid, gid).map_err(at_path(path))?;
+    std::fs::set_permissions(path, Permissions::from_mode(mode)).map_err(at_path(path))
 }
 
 impl Site {

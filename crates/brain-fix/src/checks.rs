@@ -204,8 +204,10 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
                 .map_or("Its log says why.".into(), |it| format!("Home Assistant says: {it}"));
             let title =
                 format!("The {} {name} did not load, so it never runs.", automation.domain());
-            return (!state.is_leftover)
-                .then(|| Found::new(Kind::Unloaded, automation, title, detail));
+            if state.is_leftover {
+                return None;
+            }
+            return Some(Found::new(Kind::Unloaded, automation, title, detail));
         }
         let its = facts
             .traces

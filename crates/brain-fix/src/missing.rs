@@ -51,8 +51,12 @@ pub(crate) fn collect(config: &Value, named: &mut BTreeSet<String>, made: &mut B
             for (key, value) in map {
                 match (key.as_str(), value.as_str()) {
                     ("description" | "alias" | "example" | "metadata", _) => continue,
-                    ("scene_id", Some(id)) => _ = made.insert(format!("scene.{}", slug(id))),
-                    ("object_id", Some(id)) => _ = made.insert(format!("group.{}", slug(id))),
+                    ("scene_id", Some(id)) => {
+                        made.insert(format!("scene.{}", slug(id)));
+                    }
+                    ("object_id", Some(id)) => {
+                        made.insert(format!("group.{}", slug(id)));
+                    }
                     ("action" | "service", Some(name))
                         if name.starts_with("script.") && !SCRIPT_ACTIONS.contains(&name) =>
                     {
@@ -109,10 +113,12 @@ pub(crate) fn successor(
             [&entity.name, &entity.unique_id].into_iter().flatten().any(|it| slug(it) == old);
         // A freezer is not what became of a freezer's light.
         let lost = old.strip_prefix(own).is_some_and(|rest| rest.contains(char::is_alphabetic));
-        match (was_called_so, lost) {
-            (true, _) => 1.0,
-            (_, true) => 0.0,
-            _ => strsim::sorensen_dice(old, own),
+        if was_called_so {
+            1.0
+        } else if lost {
+            0.0
+        } else {
+            strsim::sorensen_dice(old, own)
         }
     };
     let kin = house.entities().filter(|entity| entity.domain() == domain && !entity.disabled);

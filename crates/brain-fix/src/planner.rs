@@ -98,12 +98,17 @@ impl<'a> Planner<'a> {
                         self.reload(std::mem::take(&mut unloaded));
                     }
                     match &planned.step {
-                        Step::Edit { domain, .. } => _ = unloaded.insert(domain.clone()),
-                        Step::Reload { domain } => _ = unloaded.remove(domain),
-                        Step::Claude { contract, .. } => contract
-                            .files
-                            .iter()
-                            .for_each(|it| unloaded.extend(self.domains_in(it))),
+                        Step::Edit { domain, .. } => {
+                            unloaded.insert(domain.clone());
+                        }
+                        Step::Reload { domain } => {
+                            unloaded.remove(domain);
+                        }
+                        Step::Claude { contract, .. } => {
+                            for file in &contract.files {
+                                unloaded.extend(self.domains_in(file));
+                            }
+                        }
                         Step::Update { changes, .. } => {
                             let id = changes.get("new_entity_id").and_then(Value::as_str);
                             self.new_ids.extend(id.map(Into::into));
@@ -232,7 +237,9 @@ impl<'a> Planner<'a> {
         context.at = self.gate.house().time_at(self.plan.made.as_second());
         match self.gate.decide_all(actions, &context).filter(|it| it.verdict != Verdict::Allow) {
             Some(refusal) => {
-                self.tripped = self.tripped.take().or(refusal.tripped.then(|| refusal.clone()));
+                if refusal.tripped && self.tripped.is_none() {
+                    self.tripped = Some(refusal.clone());
+                }
                 Err(refusal.objection().into())
             }
             None => Ok(()),

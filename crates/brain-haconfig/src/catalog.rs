@@ -68,8 +68,8 @@ impl Catalog {
                 .or(by_unique_id)
                 .unwrap_or_else(|| "unnamed_device".into());
             let wanted = format!("{domain}.{}", slugify(&wanted));
-            if let Some(at) =
-                unique_id.is_none().then(|| self.registered_by_name(&wanted, platform)).flatten()
+            if unique_id.is_none()
+                && let Some(at) = self.registered_by_name(&wanted, platform)
             {
                 return at;
             }
@@ -130,7 +130,9 @@ impl Catalog {
 
     /// The registry's entry for a definition with no unique id, whose integration made one up.
     fn registered_by_name(&mut self, entity_id: &str, platform: &str) -> Option<usize> {
-        self.taken.contains(entity_id).then_some(())?;
+        if !self.taken.contains(entity_id) {
+            return None;
+        }
         let entity = self.entities.iter().find(|entity| entity.entity_id == entity_id)?;
         let makes_one_up =
             !matches!(platform, "automation" | "homeassistant" | "template" | "group");

@@ -122,7 +122,7 @@ pub fn locate(
         let places = places_in(&files.text(path)?.unwrap_or_default(), entity);
         found.extend(places.into_iter().map(|lines| (files.name(path), lines)));
     }
-    Ok(found.pop().filter(|_| found.is_empty()))
+    Ok(if found.len() == 1 { found.pop() } else { None })
 }
 
 /// Each entity whose definition a change alters, before and after.
@@ -145,7 +145,7 @@ pub fn redefined(
                 entity.unique_id.clone().unwrap_or(entity.entity_id.clone()),
             );
             if let Some(place) = both.entry(key).or_default().get_mut(side) {
-                place.replace(entity);
+                *place = Some(entity);
             }
         }
     }

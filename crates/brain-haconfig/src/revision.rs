@@ -70,6 +70,7 @@ pub fn revision(
 enum Trouble {
     /// The folder is broken in the same way with and without the change.
     Elsewhere(String),
+    /// The change is the cause, or may be.
     Own(String),
 }
 

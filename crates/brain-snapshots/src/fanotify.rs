@@ -13,6 +13,8 @@ use nix::sys::fanotify::{EventFFlags, Fanotify, InitFlags, MarkFlags, MaskFlags}
 use nix::sys::stat::fstat;
 use nix::sys::statvfs::{FsFlags, fstatvfs};
 
+/// The flags that mark a session's mount of the config folder. They must be the same as
+/// `SESSION_MOUNT` in `brain-agent`, which makes the mount.
 const SESSION_MOUNT: FsFlags = FsFlags::ST_NOSUID
     .union(FsFlags::ST_NODEV)
     .union(FsFlags::ST_NOATIME)
@@ -49,8 +51,10 @@ fn user_of(process: u32) -> Option<u32> {
 /// The process and the name in one event, which has a 24-byte head and then a folder's handle.
 fn read_move(event: &[u8]) -> Option<(u32, &OsStr)> {
     let name = event.get(44 + number_at(event, 36)? as usize..)?.split(|byte| *byte == 0).next()?;
-    (number_at(event, 8)? & QUEUE_OVERFLOW == 0)
-        .then_some((number_at(event, 20)?, OsStr::from_bytes(name)))
+    if number_at(event, 8)? & QUEUE_OVERFLOW != 0 {
+        return None;
+    }
+    Some((number_at(event, 20)?, OsStr::from_bytes(name)))
 }
 
 impl FanotifyWatcher {
@@ -116,9 +120,11 @@ impl FanotifyWatcher {
             for event in &events {
                 match event.fd().and_then(|file| fstat(file).ok().zip(fstatvfs(file).ok())) {
                     Some((file, mount)) if mount.flags().contains(SESSION_MOUNT) => {
-                        _ = inodes.remove(&file.st_ino)
+                        inodes.remove(&file.st_ino);
                     }
-                    Some((file, _)) => _ = inodes.insert(file.st_ino),
+                    Some((file, _)) => {
+                        inodes.insert(file.st_ino);
+                    }
                     // Events were lost, and any of them may have been the agent's.
                     None => inodes.clear(),
                 }

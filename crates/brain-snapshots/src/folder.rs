@@ -21,6 +21,20 @@ pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// A folder, held open.
 pub(crate) struct Folder(File);
 
+/// What to do about folders that are missing on the way to a path.
+#[derive(Clone, Copy, PartialEq)]
+enum MissingFolders {
+    Create,
+    Fail,
+}
+
+/// Whether to read an ordinary file's content, or only its metadata.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Content {
+    Read,
+    Skip,
+}
+
 fn open_in(folder: &File, name: &OsStr, flags: OFlag) -> io::Result<File> {
     let always = OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK;
     Ok(openat(folder, name, flags | always, Mode::S_IRUSR | Mode::S_IWUSR)?.into())
@@ -35,12 +49,16 @@ impl Folder {
         File::open(root).map(Self)
     }
 
-    /// The folder that holds `path`, and its name there. Missing folders are made if `makes`.
-    fn parent_of<'p>(&self, path: &'p Path, makes: bool) -> io::Result<(File, &'p OsStr)> {
+    /// Opens the folder that holds `path`, and returns it with the last part of `path`.
+    fn parent_of<'p>(
+        &self,
+        path: &'p Path,
+        missing: MissingFolders,
+    ) -> io::Result<(File, &'p OsStr)> {
         let mut folder = self.0.try_clone()?;
         for part in path.parent().into_iter().flat_map(Path::components) {
             let Component::Normal(name) = part else { return Err(ErrorKind::InvalidInput.into()) };
-            if makes {
+            if missing == MissingFolders::Create {
                 mkdirat(&folder, name, Mode::from_bits_truncate(0o755)).ok();
             }
             folder = open_in(&folder, name, OFlag::O_DIRECTORY)?;
@@ -50,7 +68,7 @@ impl Folder {
 
     /// Opens a file or a folder for reading. A link is an error.
     pub(crate) fn file(&self, path: &Path) -> io::Result<File> {
-        let (folder, name) = self.parent_of(path, false)?;
+        let (folder, name) = self.parent_of(path, MissingFolders::Fail)?;
         open_in(&folder, name, OFlag::O_RDONLY)
     }
 
@@ -58,14 +76,17 @@ impl Folder {
     pub(crate) fn read(
         &self,
         path: &Path,
-        wanted: bool,
+        content: Content,
     ) -> io::Result<Option<(Metadata, Option<Vec<u8>>)>> {
-        let found = self.parent_of(path, false).and_then(|(folder, name)| {
+        let found = self.parent_of(path, MissingFolders::Fail).and_then(|(folder, name)| {
             let metadata = open_in(&folder, name, OFlag::O_PATH)?.metadata()?;
             if metadata.is_symlink() {
                 return Ok((metadata, Some(readlinkat(&folder, name)?.into_vec())));
             }
-            if !metadata.is_file() || !wanted || is_unkept(path) || metadata.len() > MAX_FILE_BYTES
+            if !metadata.is_file()
+                || content == Content::Skip
+                || is_unkept(path)
+                || metadata.len() > MAX_FILE_BYTES
             {
                 return Ok((metadata.clone(), metadata.is_dir().then(Vec::new)));
             }
@@ -88,7 +109,7 @@ impl Folder {
 
     /// Puts `version` at `path` in one step, and waits until it is on the disk.
     pub(crate) fn write(&self, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
-        let (folder, name) = self.parent_of(path, true)?;
+        let (folder, name) = self.parent_of(path, MissingFolders::Create)?;
         let uid = version.uid;
         let gid = version.gid;
         let temp_file = OsStr::new(TEMP_FILE);
@@ -131,18 +152,18 @@ impl Folder {
 
     /// Overwrites nothing.
     pub(crate) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        if self.read(to, false)?.is_some() {
+        if self.read(to, Content::Skip)?.is_some() {
             return Err(ErrorKind::AlreadyExists.into());
         }
-        let (old_folder, old) = self.parent_of(from, false)?;
-        let (new_folder, new) = self.parent_of(to, true)?;
+        let (old_folder, old) = self.parent_of(from, MissingFolders::Fail)?;
+        let (new_folder, new) = self.parent_of(to, MissingFolders::Create)?;
         renameat(&old_folder, old, &new_folder, new)?;
         new_folder.sync_all().and_then(|()| old_folder.sync_all())
     }
 
     /// A folder that has something else in it by now stays.
     pub(crate) fn remove(&self, path: &Path) -> io::Result<()> {
-        let (folder, name) = match self.parent_of(path, false) {
+        let (folder, name) = match self.parent_of(path, MissingFolders::Fail) {
             Err(error) if is_absent(&error) => return Ok(()),
             found => found?,
         };

@@ -48,14 +48,23 @@ pub(crate) fn seconds(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
 }
 
-/// Returns its id. One that `is_pending` is yet to be written to the folder.
+/// Whether an edit's changes are in the folder yet.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Progress {
+    Written,
+    /// They are recorded first, so that a crash can't leave them half written.
+    Pending,
+}
+
+/// Records an edit, and returns its id.
 pub(crate) fn insert<'a>(
     database: &Connection,
     root: &Path,
     (kind, who, what): (EditKind, &str, &str),
     changes: impl Iterator<Item = &'a Change>,
-    is_pending: bool,
+    progress: Progress,
 ) -> Result<i64> {
+    let is_pending = progress == Progress::Pending;
     let row = (seconds(SystemTime::now()), bytes_of(root), json(&kind), who, what, is_pending);
     let id = database
         .prepare_cached("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
@@ -73,7 +82,8 @@ impl Snapshots {
         let root = self.root.clone();
         let changes = sightings.iter().map(|sighting| &sighting.change);
         self.settle(sightings, |database| {
-            insert(database, &root, (EditKind::Edit, who, what), changes, false).map(drop)
+            insert(database, &root, (EditKind::Edit, who, what), changes, Progress::Written)
+                .map(drop)
         })
     }
 

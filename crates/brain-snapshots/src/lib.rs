@@ -101,7 +101,10 @@ impl Snapshots {
     pub fn open(state: &Path) -> Result<Option<Self>> {
         let is_there =
             database::path_in(state).try_exists().map_err(|error| at_path(state, error))?;
-        is_there.then(|| Self::open_in(state)).transpose()
+        if !is_there {
+            return Ok(None);
+        }
+        Ok(Some(Self::open_in(state)?))
     }
 
     fn open_in(state: &Path) -> Result<Self> {

@@ -63,16 +63,12 @@ impl Handover {
                 Ok((real, changed)) => {
                     handed.changed += usize::from(changed);
                     // The names may be stale or planted, and each is checked afresh.
-                    let entries = descends
-                        .then(|| real.read_dir().ok())
-                        .flatten()
-                        .into_iter()
-                        .flatten()
-                        .flatten();
-                    pending.extend(
-                        entries
-                            .map(|it| (it.path(), it.file_type().is_ok_and(|kind| kind.is_dir()))),
-                    );
+                    if descends && let Ok(entries) = real.read_dir() {
+                        for entry in entries.flatten() {
+                            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                            pending.push((entry.path(), is_folder));
+                        }
+                    }
                 }
                 Err(HandoverError::Left(why)) => {
                     handed.left.push(format!("{}: {why}", path.display()))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::database::{keep, set_known};
-use crate::folder::Folder;
+use crate::folder::{Content, Folder};
 use crate::observed_change::{Sighting, nanoseconds};
 use crate::private::is_skipped;
 use crate::version::{Change, Stamp, Version, is_same};
@@ -57,7 +57,7 @@ impl Snapshots {
             let earlier = left.get(&inode).copied().or(before);
             let has_room =
                 is_yaml(&path) || earlier.map_or(used + size <= MAX_FOLDER_BYTES, |it| it.kept);
-            let found = folder.read(&path, has_room);
+            let found = folder.read(&path, if has_room { Content::Read } else { Content::Skip });
             let found = found.map_err(|error| at_path(&self.root.join(&path), error))?;
             let after = found
                 .as_ref()
@@ -70,7 +70,9 @@ impl Snapshots {
             }
             if let Some((version, (_, Some(content)))) = after.as_ref().zip(found.as_ref()) {
                 keep(&transaction, version, content)?;
-                used += if before.is_none() { version.size } else { 0 };
+                if before.is_none() {
+                    used += version.size;
+                }
             }
             if is_first || is_same(before, after.as_ref()) {
                 // A stamp that is lost only has the file read again, which is cheaper than a sync.

@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::database::{keep, set_known};
-use crate::folder::Folder;
-use crate::history::{Edit, insert};
+use crate::folder::{Content, Folder};
+use crate::history::{Edit, Progress, insert};
 use crate::private::is_secrets;
 use crate::version::{Change, Stamp, Version, is_same};
 use crate::{EditKind, Kind, Result, Sighting, Snapshots, at_path};
@@ -31,14 +31,15 @@ fn read_current(
     root: &Path,
     path: &Path,
 ) -> Result<Option<(Version, Option<Vec<u8>>)>> {
-    let found = folder.read(path, true).map_err(|error| at_path(&root.join(path), error))?;
+    let found =
+        folder.read(path, Content::Read).map_err(|error| at_path(&root.join(path), error))?;
     Ok(found
         .map(|(metadata, content)| (Version::new(path, &metadata, content.as_deref()), content)))
 }
 
 /// Content that is not kept is compared by size and time, whether or not it could be read now.
 fn is_at(folder: &Folder, path: &Path, now: Option<&Version>, expected: Option<&Version>) -> bool {
-    let outline = || Some(Version::new(path, &folder.read(path, false).ok()??.0, None));
+    let outline = || Some(Version::new(path, &folder.read(path, Content::Skip).ok()??.0, None));
     is_same(now, expected)
         || (expected.is_some_and(|it| !it.kept) && is_same(outline().as_ref(), expected))
 }
@@ -138,9 +139,15 @@ impl Snapshots {
                 keep(&transaction, &version, &content)?;
             }
         }
-        insert(&transaction, &undo.root, (EditKind::Undo, who, what), undo.changes.iter(), true)?;
+        insert(
+            &transaction,
+            &undo.root,
+            (EditKind::Undo, who, what),
+            undo.changes.iter(),
+            Progress::Pending,
+        )?;
         transaction.commit()?;
-        self.finish_pending()?.map_or(Ok(()), Err)
+        self.write_pending()
     }
 
     /// Takes back what was just seen. Returns the paths that stay as they are, since what they were is
@@ -160,11 +167,25 @@ impl Snapshots {
         if !going.is_empty() {
             let changes: Vec<_> = going.iter().map(|sighting| sighting.change.reversed()).collect();
             let transaction = self.database.transaction()?;
-            insert(&transaction, &self.root, (EditKind::PutBack, who, what), changes.iter(), true)?;
+            insert(
+                &transaction,
+                &self.root,
+                (EditKind::PutBack, who, what),
+                changes.iter(),
+                Progress::Pending,
+            )?;
             transaction.commit()?;
         }
-        self.finish_pending()?
-            .map_or(Ok(staying.into_iter().map(|it| it.change.path).collect()), Err)
+        self.write_pending()?;
+        Ok(staying.into_iter().map(|it| it.change.path).collect())
+    }
+
+    /// As [`Self::finish_pending`], but a file that can't be written is an error.
+    pub(crate) fn write_pending(&mut self) -> Result<()> {
+        match self.finish_pending()? {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 
     /// Writes the files of every undo that is pending. A file that can't be written does not hold up

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::database::keep;
-use crate::history::insert;
+use crate::history::{Progress, insert};
 use crate::{Change, EditKind, Kind, Result, Snapshots, Undo, Version, at_path};
 
 impl Snapshots {
@@ -21,9 +21,15 @@ impl Snapshots {
         let transaction = self.database.transaction()?;
         keep(&transaction, &after, content)?;
         let change = Change { path: path.into(), before, after: Some(after) };
-        insert(&transaction, &self.root, (EditKind::Edit, who, what), [&change].into_iter(), true)?;
+        insert(
+            &transaction,
+            &self.root,
+            (EditKind::Edit, who, what),
+            [&change].into_iter(),
+            Progress::Pending,
+        )?;
         transaction.commit()?;
-        self.finish_pending()?.map_or(Ok(()), Err)?;
+        self.write_pending()?;
         self.reload_if_stale()?;
         if self.known(path).is_some_and(|now| now.holds(content)) {
             Ok(())
@@ -43,6 +49,9 @@ impl Snapshots {
         let mut edits = self.edits()?;
         edits.retain(|edit| edit.id > after && edit.who == who && edit.kind == EditKind::Edit);
         edits.retain(|edit| until.is_none_or(|until| edit.id <= until));
-        (!edits.is_empty()).then(|| self.plan_undo(&edits)).transpose()
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.plan_undo(&edits)?))
     }
 }

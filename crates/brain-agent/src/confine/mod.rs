@@ -240,8 +240,11 @@ impl Plan {
             }
         };
         // In a namespace of their own, they end with this process.
-        let own = Process::with_id(std::process::id().cast_signed()).filter(|_| !self.means.mounts);
-        own.into_iter().for_each(Process::end_descendants);
+        if !self.means.mounts
+            && let Some(own) = Process::with_id(std::process::id().cast_signed())
+        {
+            own.end_descendants();
+        }
         Ok(code as u8)
     }
 
@@ -276,14 +279,10 @@ impl Plan {
             .as_deref()
             .and_then(home::sign_in)
             .map(|it| (home::TOKEN_VARIABLE, it));
-        Err(closed(&program)(
-            Command::new(&program)
-                .args(&self.arguments)
-                .env_clear()
-                .envs(token)
-                .envs(&self.env)
-                .exec(),
-        ))
+        let mut command = Command::new(&program);
+        command.args(&self.arguments).env_clear().envs(token).envs(&self.env);
+        // `exec` returns only if it fails.
+        Err(closed(&program)(command.exec()))
     }
 }
 

@@ -13,9 +13,9 @@ use crate::{Result, error};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
-fn tls(is_needed: bool) -> Result<ClientConfig> {
+fn tls_config_for(url: &str) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
-    if is_needed {
+    if url.starts_with("https") {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
     #[allow(
@@ -38,7 +38,7 @@ pub(super) async fn post(
         error(format!("{url}: {}", root.unwrap_or(cause)))
     };
     let connector = HttpsConnectorBuilder::new()
-        .with_tls_config(tls(url.starts_with("https"))?)
+        .with_tls_config(tls_config_for(url)?)
         .https_or_http()
         .enable_http1()
         .build();

@@ -90,14 +90,13 @@ async fn by_claude_code(
     let ended = running.wait_with_output().await.map_err(error)?;
     let result: Value = serde_json::from_slice(&ended.stdout).unwrap_or_default();
     let is_clean = ended.status.success() && result.get("is_error") == Some(&Value::Bool(false));
-    result.get("structured_output").filter(|_| is_clean).map(Value::to_string).ok_or_else(|| {
-        let said = result.get("result").and_then(Value::as_str).map(Into::into);
-        let said = said.unwrap_or_else(|| String::from_utf8_lossy(&ended.stderr));
-        error(format!(
-            "Claude Code gave no verdict: {}",
-            said.trim().chars().take(300).collect::<String>()
-        ))
-    })
+    if is_clean && let Some(output) = result.get("structured_output") {
+        return Ok(output.to_string());
+    }
+    let stderr = String::from_utf8_lossy(&ended.stderr);
+    let said = result.get("result").and_then(Value::as_str).unwrap_or(&stderr);
+    let excerpt: String = said.trim().chars().take(300).collect();
+    Err(error(format!("Claude Code gave no verdict: {excerpt}")))
 }
 
 /// `base` may be given with or without its `/v1`.

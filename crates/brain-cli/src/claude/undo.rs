@@ -53,22 +53,19 @@ impl UndoCommand {
             Some(session) => session.undo(which, self.yes).map_err(Error::new)?,
             None => self.undo_as_owner(which)?,
         };
-        match self.json {
-            true => writeln!(out, "{}", serde_json::json!(undone))?,
-            false if undone.done => {
-                writeln!(out, "Undone:")?;
-                for file in undone.files.iter() {
-                    show_file(file, out)?;
-                }
-                writeln!(
-                    out,
-                    "Home Assistant reads it at its next reload. `brain undo 1` takes this back."
-                )?;
+        if self.json {
+            writeln!(out, "{}", serde_json::json!(undone))?;
+        } else if undone.done {
+            writeln!(out, "Undone:")?;
+            for file in &undone.files {
+                show_file(file, out)?;
             }
-            false if undone.files.is_empty() && undone.not_kept.is_empty() => {
-                writeln!(out, "There is nothing to undo: the files are as they were.")?;
-            }
-            false => {}
+            writeln!(
+                out,
+                "Home Assistant reads it at its next reload. `brain undo 1` takes this back."
+            )?;
+        } else if undone.files.is_empty() && undone.not_kept.is_empty() {
+            writeln!(out, "There is nothing to undo: the files are as they were.")?;
         }
         if !undone.done && !undone.changed_since.is_empty() {
             return Err(Error::new(format!(

@@ -50,9 +50,8 @@ impl FixCommand {
             Verb::Undo { finding_id, yes } => (finding_id, Some(FindingOrder::Undo(yes))),
             Verb::PutBack { finding_id } => (finding_id, Some(FindingOrder::PutBack)),
         };
-        if let Some(Err(error)) = order
-            .map(|order| self.state.running().map(|door| door.finding(id, order)))
-            .transpose()?
+        if let Some(order) = order
+            && let Err(error) = self.state.running()?.finding(id, order)
         {
             let is_conflict = matches!(self.verb, Verb::Undo { .. })
                 && error.to_string().contains("has changed since");

@@ -54,7 +54,9 @@ impl LogCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let store = self.state.store()?;
         // What is already written is worth showing even if the daemon is going down.
-        self.state.door()?.map(brain_daemon::Door::flush);
+        if let Some(door) = self.state.door()? {
+            door.flush().ok();
+        }
         let mut filter = Filter::default();
         filter.agent.clone_from(&self.agent);
         filter.verdict.clone_from(&self.verdict);

@@ -57,9 +57,11 @@ enum Verb {
 }
 
 fn expiry(text: &str) -> Result<Timestamp, String> {
-    Some(moment(text, true)?)
-        .filter(|end| *end > Timestamp::now())
-        .ok_or("that is in the past".into())
+    let end = moment(text, true)?;
+    if end <= Timestamp::now() {
+        return Err("that is in the past".into());
+    }
+    Ok(end)
 }
 
 impl TokenCommand {

@@ -26,9 +26,9 @@ impl History {
     ) -> ReplayResult<Vec<bool>> {
         let mut each = Vec::new();
         for condition in list(conditions) {
-            each.extend(
-                is_enabled(condition)?.then(|| self.holds(condition, at, trigger)).transpose()?,
-            );
+            if is_enabled(condition)? {
+                each.push(self.holds(condition, at, trigger)?);
+            }
         }
         Ok(each)
     }

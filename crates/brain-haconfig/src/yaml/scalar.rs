@@ -24,13 +24,17 @@ pub(super) fn resolve(text: &str) -> Value {
 }
 
 fn number(text: &str) -> Option<Value> {
-    text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)).then_some(())?;
+    if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
+        return None;
+    }
     let sign = if text.starts_with('-') { -1 } else { 1 };
     let digits = text.trim_start_matches(['+', '-']).replace('_', "");
     if INTEGER.as_ref()?.is_match(text) {
         return Some((i64::from(sign) * integer(&digits)?).into());
     }
-    FLOAT.as_ref()?.is_match(text).then_some(())?;
+    if !FLOAT.as_ref()?.is_match(text) {
+        return None;
+    }
     let size = digits
         .split(':')
         .try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))?;

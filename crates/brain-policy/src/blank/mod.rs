@@ -139,7 +139,10 @@ struct Place {
 type Entries<'a> = IndexMap<String, &'a RawValue>;
 
 fn text_of(raw: &RawValue) -> Option<String> {
-    raw.get().starts_with('"').then(|| serde_json::from_str(raw.get()).ok())?
+    if !raw.get().starts_with('"') {
+        return None;
+    }
+    serde_json::from_str(raw.get()).ok()
 }
 
 /// A state object says so itself, even if its helper is too new for the house to know.

@@ -131,6 +131,9 @@ pub(super) fn uncounted_look(request: &Request, reach: &Reach, channel: Channel)
         }
         _ => {}
     }
+    if !looks {
+        return None;
+    }
     let reason = "This would take a camera's picture without its being counted. Use the look tool.";
-    looks.then(|| refuse(reason.into()))?.map(|ruling| ruling.spoken(Spoken::NoCamera))
+    refuse(reason.into()).map(|ruling| ruling.spoken(Spoken::NoCamera))
 }

@@ -161,11 +161,12 @@ impl Gate {
     fn added_code(&self, before: &House, after: &House) -> Option<Ruling> {
         let (name, _) =
             after.code().iter().find(|(name, config)| before.code().get(*name) != Some(config))?;
-        self.protection.is_set().then(|| {
-            ask_owner(format!(
-                "This edit adds or changes `{name}`, which runs as code or decides who may sign in."
-            ))
-        })?
+        if !self.protection.is_set() {
+            return None;
+        }
+        ask_owner(format!(
+            "This edit adds or changes `{name}`, which runs as code or decides who may sign in."
+        ))
     }
 
     fn leads(&self, id: &str) -> Leads {
@@ -184,7 +185,9 @@ impl Gate {
                 {
                     leads.barred.push(effect.clone());
                 }
-                leads.all.extend(Some(effect).filter(|effect| effect.entity_id != id));
+                if effect.entity_id != id {
+                    leads.all.push(effect);
+                }
             }
             let matters = |step: &Unknown| {
                 step.route.cause == Cause::Direct

@@ -48,7 +48,7 @@ impl Gate {
     /// Adds an effect on a protected entity for each control or unknown step that works its hardware.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let implied = |door, by: &SmolStr, command: Command, route: &Route| {
-            let mut way = route.through(by).if_sure(false);
+            let mut way = route.through(by).uncertain();
             // Trust does not cover the sure use of a door's hardware.
             way.is_vouched_for &= !route.certain;
             Some(Effect::new(self.house.at(door)?.into(), command, way, Role::SameHardware))
@@ -177,8 +177,10 @@ impl Gate {
 
     /// The refusals that `precise_targets` turns off.
     fn coarse_refusal<'a>(&'a self, notice: &'a Notice) -> Option<Objection<'a>> {
+        if self.settings.precise_targets {
+            return None;
+        }
         match notice {
-            _ if self.settings.precise_targets => None,
             Notice::Place(kind @ (Kind::Floor | Kind::Label), id) => {
                 Some(Objection::Place(*kind, id, None))
             }

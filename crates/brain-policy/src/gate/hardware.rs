@@ -102,11 +102,17 @@ impl<'h> Passed<'h> {
             let Some(other) = effect.node.and_then(|node| house.at(node)) else { continue };
             // A door that is only locked along the way is not what works this one.
             let is_another_door = secures(&effect.command) && !secures(&command);
-            match is_device(other) {
-                _ if !is_aimed || other.node == door.node || is_another_door => {}
-                _ if !is_before_the_door(effect.via()) => {}
-                true => ends.push((other, effect)),
-                false => between.push(other),
+            if !is_aimed
+                || other.node == door.node
+                || is_another_door
+                || !is_before_the_door(effect.via())
+            {
+                continue;
+            }
+            if is_device(other) {
+                ends.push((other, effect));
+            } else {
+                between.push(other);
             }
         }
         Self { command, ends, between, steps: unknown }

@@ -25,7 +25,12 @@ pub(super) fn ask_owner(reason: String) -> Option<Ruling> {
 }
 
 fn reading(path: &HousePath) -> Option<Ruling> {
-    path.holds_credentials().then(|| refuse(format!("{path} holds credentials, which no agent may read. Use the Home Assistant tools, which blank them.")))?
+    if !path.holds_credentials() {
+        return None;
+    }
+    refuse(format!(
+        "{path} holds credentials, which no agent may read. Use the Home Assistant tools, which blank them."
+    ))
 }
 
 impl Gate {
@@ -104,7 +109,9 @@ impl Gate {
                 self.house.entity_node(id).is_some_and(|entity| self.may_open(entity))
             };
             let risk = code.or_else(|| ids::mentioned_in(&command.text).find(opens));
-            rulings.extend(risk.map(|name| ask_owner(format!("The command edits YAML and names {name}, which could reach a protected entity. An edit with the file tools can be checked exactly."))));
+            if let Some(name) = risk {
+                rulings.push(ask_owner(format!("The command edits YAML and names {name}, which could reach a protected entity. An edit with the file tools can be checked exactly.")));
+            }
         }
         for (program, asks) in &command.asks {
             let mut unknown = |why: &str, bound| {

@@ -44,7 +44,9 @@ const DOWN: &[&str] = &["off", "close", "shut", "stop", "kill", "out"];
 
 impl Gate {
     pub(super) fn is_obvious(&self, request: &Request, reach: &Reach, said: &[String]) -> bool {
-        let is_plain_call = matches!(request, Request::Call { domain, service, .. } if matches!(classify(domain, service), services::Kind::Entity | services::Kind::Generic));
+        let Request::Call { domain, service, .. } = request else { return false };
+        let is_plain_call =
+            matches!(classify(domain, service), services::Kind::Entity | services::Kind::Generic);
         if said.is_empty()
             || !is_plain_call
             || reach.unknown.iter().any(|step| step.route.cause == Cause::Direct)

@@ -41,14 +41,13 @@ impl Action {
                     .map(|id| id.as_str().map(ids::lower).filter(|id| ids::is_entity_id(id)));
                 let mut entities = given.collect::<Option<Vec<_>>>()?;
                 entities.sort();
-                match entities.is_empty() {
-                    // Such as `scene.apply`, whose data says what it acts on.
-                    true if !data.is_empty() => return None,
-                    true => format!("call {domain}.{service} with no values"),
-                    false => format!(
-                        "call {domain}.{service} on {}, with any values",
-                        entities.join(", ")
-                    ),
+                if !entities.is_empty() {
+                    format!("call {domain}.{service} on {}, with any values", entities.join(", "))
+                } else if data.is_empty() {
+                    format!("call {domain}.{service} with no values")
+                } else {
+                    // No rule is offered for a call such as `scene.apply`, whose data says what it acts on.
+                    return None;
                 }
             }
             _ => return None,

@@ -167,22 +167,24 @@ impl Gate {
             effect.route.via().first().is_some_and(|hop| hop.starts_with("event "))
         };
         let wanted = reach.effects.iter().filter(|effect| {
+            // What a protected entity passes its command on to may be a part of it.
+            let mut hops = effect.route.hops().filter_map(|hop| self.house.entity_node(hop));
             let asked_for = effect.route.cause == Cause::Direct || by_event(effect);
-            let passes_on = effect.node.and_then(|node| self.house.at(node)).is_some_and(|entity| {
-                matches!(
-                    entity.behavior,
-                    Behavior::Script(_)
-                        | Behavior::Scene(_)
-                        | Behavior::Group(_)
-                        | Behavior::Automation(_)
-                )
-            });
+            let passes_on =
+                effect.node.and_then(|node| self.house.at(node)).is_some_and(|entity| {
+                    matches!(
+                        entity.behavior,
+                        Behavior::Script(_)
+                            | Behavior::Scene(_)
+                            | Behavior::Group(_)
+                            | Behavior::Automation(_)
+                    )
+                });
             // What a group, script or scene holds is offered instead, unless it was swept up itself.
             effect.role == Role::Called
                 && effect.route.certain
                 && asked_for
-                // What a protected entity passes its command on to may be a part of it.
-                && !effect.route.hops().filter_map(|hop| self.house.entity_node(hop)).any(|hop| self.protection.listed.has(hop))
+                && !hops.any(|hop| self.protection.listed.has(hop))
                 && effect.command.domain != "notify"
                 && !self.protection.listed.covers(effect, &self.house)
                 && (!passes_on || (effect.route.swept && effect.route.hops().count() == 1))

@@ -31,6 +31,15 @@ const NOT_ENTITIES: &[&str] = &[
     "example",
 ];
 
+/// How an entity came to be known.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The inventory lists it.
+    Listed,
+    /// Some configuration mentions it.
+    Inferred,
+}
+
 impl House {
     /// Indexes an inventory. Whatever in it can't be understood is treated as unknown.
     pub fn new(mut inventory: Inventory) -> Self {
@@ -51,7 +60,7 @@ impl House {
             inventory: Inventory::default(),
         };
         for entity in entities {
-            house.add_entity(entity, false);
+            house.add_entity(entity, Origin::Listed);
         }
         house.add_mentioned_entities();
         house.note_changing_options();
@@ -91,7 +100,7 @@ impl House {
         }
     }
 
-    fn add_entity(&mut self, mut entity: Entity, inferred: bool) {
+    fn add_entity(&mut self, mut entity: Entity, origin: Origin) {
         let id = ids::lower(&entity.entity_id);
         if self.by_id.contains_key(&id) {
             return;
@@ -120,7 +129,7 @@ impl House {
             domain,
             record: entity,
             behavior: Behavior::Plain,
-            inferred,
+            inferred: origin == Origin::Inferred,
             gets_new_options: false,
             named: OnceLock::new(),
         });
@@ -165,7 +174,7 @@ impl House {
         }
         for id in mentioned {
             if !self.by_id.contains_key(&id) {
-                self.add_entity(Entity::new(id.as_str()), true);
+                self.add_entity(Entity::new(id.as_str()), Origin::Inferred);
             }
         }
     }

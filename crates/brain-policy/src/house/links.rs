@@ -136,6 +136,9 @@ pub(super) fn add(link: &str, house: &House, links: &mut Links) {
     } else if let Some(entity) = house.entity_node_by_registry_id(link) {
         links.entities.push(entity.id.clone());
     } else {
-        links.entities.extend(Some(ids::lower(link)).filter(|id| ids::is_entity_id(id)));
+        let id = ids::lower(link);
+        if ids::is_entity_id(&id) {
+            links.entities.push(id);
+        }
     }
 }

@@ -45,11 +45,13 @@ impl Inventory {
                 }
             }
             _ if CODE.contains(&domain) => add(domain.into(), section),
-            _ => CODE_KEYS
-                .iter()
-                .filter(|(own, _)| *own == domain)
-                .filter_map(|(_, key)| Some((key, section.get(key)?)))
-                .for_each(|(key, config)| add((*key).into(), config)),
+            _ => {
+                for (_, key) in CODE_KEYS.iter().filter(|(own, _)| *own == domain) {
+                    if let Some(config) = section.get(key) {
+                        add((*key).into(), config);
+                    }
+                }
+            }
         }
         for entry in list(Some(section)).iter().flat_map(|item| list(Some(item))) {
             let platform = entry.get("platform").and_then(Value::as_str);

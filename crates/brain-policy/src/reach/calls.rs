@@ -21,6 +21,15 @@ const SWITCHABLE: &[&str] = &[
     "light", "media_player", "remote", "scene", "script", "siren", "switch", "valve", "water_heater",
 ];
 
+/// How a command gets to the entities that a call selects.
+#[derive(Clone, Copy, PartialEq)]
+enum Dispatch {
+    /// The caller used the action of the entities' own domain.
+    Direct,
+    /// An action such as `homeassistant.turn_on` passes it on to each domain.
+    Relayed,
+}
+
 impl<'h> Walk<'h> {
     /// A step's call, whose name may be known only in part.
     pub(super) fn call_by_name(&mut self, name: &Val, data: &Fields, route: &Route) {
@@ -41,7 +50,7 @@ impl<'h> Walk<'h> {
     }
 
     fn call_starting(&mut self, domain: &str, start: &str, data: &Fields, route: &Route) {
-        let route = &route.if_sure(false);
+        let route = &route.uncertain();
         let known = services_of(if domain == "homeassistant" { "switch" } else { domain });
         let mut services: Vec<&str> =
             known.iter().copied().filter(|name| name.starts_with(start)).collect();
@@ -66,7 +75,7 @@ impl<'h> Walk<'h> {
         let step = CHOSEN_ACTION;
         let why = "its name depends on something not known beforehand";
         if is_notification(data) && !route.is_filled_in() {
-            self.call("notify", ANY, data, &route.if_sure(false));
+            self.call("notify", ANY, data, &route.uncertain());
             // A coarse walk also stands for the requests that do put a name there.
             if !self.is_coarse {
                 return;
@@ -78,7 +87,7 @@ impl<'h> Walk<'h> {
             self.note_names(&Val::Map(data.clone()), &Command::any(ANY));
         }
         for hit in self.targeted(data, route).hits {
-            let route = hit_route(&hit, route).if_sure(false);
+            let route = hit_route(&hit, route).uncertain();
             self.use_somehow(subject(&hit), &route);
         }
     }
@@ -117,7 +126,7 @@ impl<'h> Walk<'h> {
                     SWITCHABLE.iter().filter(|domain| services_of(domain).contains(&service))
                 {
                     let command = Command { domain: (*domain).into(), ..command.clone() };
-                    self.send_to(&selection, &command, true, route);
+                    self.send_to(&selection, &command, Dispatch::Relayed, route);
                 }
             }
             Kind::Script => self.call_script(service, data, route),
@@ -162,7 +171,7 @@ impl<'h> Walk<'h> {
 
     pub(super) fn call_entities(&mut self, command: &Command, data: &Fields, route: &Route) {
         let selection = self.targeted(data, route);
-        self.send_to(&selection, command, false, route);
+        self.send_to(&selection, command, Dispatch::Direct, route);
         let others = match (command.domain.as_str(), command.service.as_str()) {
             ("media_player", "play_media") => return self.tell_alexa(data, route),
             ("media_player", "join") => data.get("group_members"),
@@ -195,7 +204,7 @@ impl<'h> Walk<'h> {
         &mut self,
         selection: &Selection<'h>,
         command: &Command,
-        relayed: bool,
+        dispatch: Dispatch,
         route: &Route,
     ) {
         let mut unsettled = selection.unsettled;
@@ -206,7 +215,7 @@ impl<'h> Walk<'h> {
             }
             let route = hit_route(hit, route);
             if hit.expanded {
-                if !relayed || command.domain == "light" {
+                if dispatch == Dispatch::Direct || command.domain == "light" {
                     self.record(&subject(hit), command, &route);
                 }
             } else if domain == "group" {
@@ -214,7 +223,7 @@ impl<'h> Walk<'h> {
                     matches!(entity.behavior, Behavior::Hidden(_))
                 });
                 unsettled |= unread && !self.made.contains(&hit.id);
-            } else if relayed {
+            } else if dispatch == Dispatch::Relayed {
                 self.relay(subject(hit), command.clone(), &route);
             } else {
                 self.push(Job::Command(subject(hit), command.clone()), route);
@@ -227,7 +236,7 @@ impl<'h> Walk<'h> {
                 Some(sure) => {
                     route.through(&format_smolstr!("every {}", command.domain)).if_sure(sure)
                 }
-                None => route.through(&format_smolstr!("any {}", command.domain)).if_sure(false),
+                None => route.through(&format_smolstr!("any {}", command.domain)).uncertain(),
             };
             route.swept = true;
             // Following every guess about a step that the request does not aim would join everything.
@@ -353,7 +362,7 @@ impl<'h> Walk<'h> {
                     .entity_nodes()
                     .filter(|it| it.record.config_entry_id.as_ref().is_some_and(is_its))
                 {
-                    self.record(&entity.into(), command, &route.if_sure(false));
+                    self.record(&entity.into(), command, &route.uncertain());
                 }
             }
             // Spook can give a person another tracker, and move a zone.

@@ -256,7 +256,7 @@ impl Walk<'_> {
         let mut route = route.through(&entity.id).caused(Cause::Triggered);
         route.conditioned |= route.cause == Cause::SwitchedOff;
         if self.summarizes(entity, &route) {
-            return self.push_summary(entity, route.if_sure(false));
+            return self.push_summary(entity, route.uncertain());
         }
         let fired = details()
             .with("id", trigger.id.clone())
@@ -276,13 +276,13 @@ impl Walk<'_> {
             (Watch::Waits | Watch::Calls, Cause::Direct) if route.certain => true,
             _ => self.matters(entity, route),
         };
-        is_worth.then(|| route.through(&entity.id).if_sure(false).caused(Cause::Triggered))
+        is_worth.then(|| route.through(&entity.id).uncertain().caused(Cause::Triggered))
     }
 
     /// Every entity of these domains may change.
     pub(super) fn change_all(&mut self, domains: &[&str], route: &Route) {
         for entity in domains.iter().flat_map(|domain| self.house.in_domain(domain)) {
-            self.change(Change::polled(Subject::from(entity)), route.if_sure(false));
+            self.change(Change::polled(Subject::from(entity)), route.uncertain());
         }
     }
 }

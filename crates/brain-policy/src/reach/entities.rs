@@ -114,7 +114,7 @@ impl Walk<'_> {
                 self.announce(
                     &"shopping_list_updated".into(),
                     || list_update(command),
-                    &route.if_sure(false),
+                    &route.uncertain(),
                 );
             }
             _ => {}
@@ -200,7 +200,7 @@ impl Walk<'_> {
                         && entry.is_some()
                         && *entry == entity.record.config_entry_id
                     {
-                        self.change(Change::somehow(other.into()), inside.if_sure(false));
+                        self.change(Change::somehow(other.into()), inside.uncertain());
                     }
                 }
             }
@@ -213,7 +213,7 @@ impl Walk<'_> {
             Behavior::Hidden(hidden)
                 if command.service == "turn_off" && acts_through_its_inputs(entity) =>
             {
-                let stopped = inside.if_sure(false).caused(Cause::SwitchedOff);
+                let stopped = inside.uncertain().caused(Cause::SwitchedOff);
                 self.drive_links(&hidden.links, None, &stopped);
             }
             Behavior::Hidden(hidden) => {
@@ -245,7 +245,7 @@ impl Walk<'_> {
                 self.announce(
                     &format!("{platform}.{service}").into(),
                     data,
-                    &route.through(&entity.id).if_sure(false),
+                    &route.through(&entity.id).uncertain(),
                 );
             }
         }
@@ -261,9 +261,10 @@ impl Walk<'_> {
 
     fn call_members(&mut self, members: &[SmolStr], command: &Command, route: &Route) {
         if command.domain == "group" {
-            return members
-                .iter()
-                .for_each(|member| self.use_somehow(self.house.subject(member), route));
+            for member in members {
+                self.use_somehow(self.house.subject(member), route);
+            }
+            return;
         }
         let members = Val::list(members.iter().cloned().map(Val::Text));
         let data = command.data.clone().with("entity_id", members.clone());
@@ -282,7 +283,7 @@ impl Walk<'_> {
     fn stop_script(&mut self, script: &EntityNode, route: &Route) {
         let route = match route.cause {
             Cause::SwitchedOff => route.unhindered(),
-            _ => route.if_sure(false).caused(Cause::SwitchedOff),
+            _ => route.uncertain().caused(Cause::SwitchedOff),
         };
         self.start(script, Fields::UNKNOWN, route);
     }
@@ -317,7 +318,7 @@ impl Walk<'_> {
         for cause in causes {
             let mut route = match (route.cause, cause) {
                 (Cause::SwitchedOff, Cause::SwitchedOff) => route.unhindered(),
-                _ => route.if_sure(false).caused(*cause),
+                _ => route.uncertain().caused(*cause),
             };
             if self.interpreter.minds_the_time {
                 route.delay(None);
@@ -369,16 +370,18 @@ impl Walk<'_> {
     ) {
         let defined: Vec<&str> = scripted.commands.iter().map(|(name, _)| name.as_str()).collect();
         let is_universal = entity.platform() == Some("universal");
-        let chosen = match is_universal && defined.contains(&command.service.as_str()) {
-            true => defined
+        let chosen = if !is_universal {
+            template_commands(command, &defined)
+        } else if defined.contains(&command.service.as_str()) {
+            defined
                 .iter()
                 .filter(|name| **name == command.service)
                 .map(|name| (*name, true))
-                .collect(),
-            false if is_universal && !BUILT_FROM_OTHERS.contains(&command.service.as_str()) => {
-                Vec::new()
-            }
-            false => template_commands(command, &defined),
+                .collect()
+        } else if BUILT_FROM_OTHERS.contains(&command.service.as_str()) {
+            template_commands(command, &defined)
+        } else {
+            Vec::new()
         };
         // Each kind of entity hands its script variables of its own, such as `brightness`.
         let passed_on = [

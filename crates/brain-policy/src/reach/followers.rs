@@ -10,7 +10,7 @@ use crate::value::{Fields, Val};
 impl Walk<'_> {
     pub(super) fn follow(&mut self, entity: &EntityNode, change: &Change, route: &Route) {
         let to = |state: Val| change.leading_to(entity.into(), state);
-        let by_itself = || route.through(&entity.id).if_sure(false).caused(Cause::Triggered);
+        let by_itself = || route.through(&entity.id).uncertain().caused(Cause::Triggered);
         let followed = match &entity.behavior {
             Behavior::Wrapper { invert, .. } => {
                 return self.change(
@@ -68,7 +68,7 @@ impl Walk<'_> {
             _ => Some(to(Val::Any)),
         };
         if let Some(followed) = followed {
-            self.change(followed, route.if_sure(false));
+            self.change(followed, route.uncertain());
         }
     }
 
@@ -82,7 +82,7 @@ impl Walk<'_> {
         if !self.wiring.is_watched(&entity.id) {
             return;
         }
-        let mut route = route.if_sure(false);
+        let mut route = route.uncertain();
         let unfired = [(None, Fields::default())];
         let firings = self.wiring.summary(entity).map_or(&unfired[..], |summary| &summary.firings);
         if (scripted.lags || !scripted.updates.triggers.is_empty())
@@ -105,7 +105,7 @@ impl Walk<'_> {
         if topics.any(|topic| {
             crate::mqtt::is_heard(message, &Fields::of([("topic", topic)])) != Some(false)
         }) {
-            self.change(Change::polled(entity.into()), route.if_sure(false));
+            self.change(Change::polled(entity.into()), route.uncertain());
         }
     }
 
@@ -120,12 +120,12 @@ impl Walk<'_> {
             match &links.drives {
                 _ if services.is_empty() && !matches!(domain, "group" | "notify") => {}
                 Drives::Nothing => {}
-                Drives::Anything => self.use_somehow(subject, &route.if_sure(false)),
+                Drives::Anything => self.use_somehow(subject, &route.uncertain()),
                 Drives::With(named) => {
                     for service in services.iter().filter(|it| named.iter().any(|name| name == *it))
                     {
                         let command = Command::new(domain, service, Fields::UNKNOWN);
-                        self.relay(subject.clone(), command, &route.if_sure(false));
+                        self.relay(subject.clone(), command, &route.uncertain());
                     }
                 }
             }
@@ -149,7 +149,7 @@ impl Walk<'_> {
                 Behavior::Scripted(scripted) if !scripted.has_unknown_state() => {
                     self.follow_templates(entity, scripted, change, route);
                 }
-                _ => self.change(Change::polled(entity.into()), route.if_sure(false)),
+                _ => self.change(Change::polled(entity.into()), route.uncertain()),
             }
         }
     }

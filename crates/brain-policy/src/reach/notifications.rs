@@ -47,7 +47,7 @@ impl Walk<'_> {
             {
                 let is_phone = other.id.starts_with("notify.mobile_app_");
                 if is_phone || route.own {
-                    let route = route.through(&subject.id).if_sure(false);
+                    let route = route.through(&subject.id).uncertain();
                     self.push(Job::Command(other.into(), send.clone()), route);
                 }
             }
@@ -73,7 +73,7 @@ impl Walk<'_> {
             let sensors =
                 self.house.of_platform("mobile_app").filter(|it| it.domain.ends_with("sensor"));
             for sensor in sensors {
-                self.change(Change::polled(sensor.into()), route.if_sure(false));
+                self.change(Change::polled(sensor.into()), route.uncertain());
             }
         }
         let is_command = data.get("message").alternatives().iter().any(|message| match message {
@@ -96,7 +96,7 @@ impl Walk<'_> {
             return;
         }
         let extras = data.get("data").fields();
-        let route = &route.if_sure(false);
+        let route = &route.uncertain();
         if extras.listed("actions").is_some() || (route.own && extras.open) {
             let buttons = extras.get("actions").alternatives().iter();
             for button in

@@ -15,8 +15,16 @@ fn is_one_time(text: &str) -> bool {
     text.to_uppercase().contains(ONE_TIME_PREFIX)
 }
 
-/// Whether a title begins like brAIn's, or with `is_whole` false could go on to.
-fn is_brains_title(text: &str, is_whole: bool) -> bool {
+/// How much of a text is known.
+#[derive(Clone, Copy, PartialEq)]
+enum Known {
+    Whole,
+    Start,
+}
+
+/// Whether a title begins like brAIn's or, if only its start is known, could turn out to.
+fn is_brains_title(text: &str, known: Known) -> bool {
+    let is_whole = known == Known::Whole;
     let shown = || text.chars().filter(|letter| letter.is_alphanumeric() || *letter == ':');
     let is_like = |(letter, own): (char, char)| {
         letter.eq_ignore_ascii_case(&own)
@@ -40,8 +48,8 @@ impl Walk<'_> {
 
     pub(super) fn check_notification(&mut self, data: &Fields, route: &Route) {
         let mut imitates = data.get("title").alternatives().iter().any(|title| match title {
-            Val::Text(title) => is_brains_title(title, true),
-            Val::Starts(start) => route.own && is_brains_title(start, false),
+            Val::Text(title) => is_brains_title(title, Known::Whole),
+            Val::Starts(start) => route.own && is_brains_title(start, Known::Start),
             Val::Any => route.own,
             _ => false,
         });

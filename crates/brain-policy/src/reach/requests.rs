@@ -172,7 +172,7 @@ impl<'h> Walk<'h> {
             self.redefine(entity, route);
         }
         for member in self.names_in(written.fields().get("attributes")) {
-            self.use_somehow(member, &route.through(entity_id).if_sure(false));
+            self.use_somehow(member, &route.through(entity_id).uncertain());
         }
         self.change(Change::written(subject, &written.fields()), route.clone());
     }
@@ -183,7 +183,7 @@ impl<'h> Walk<'h> {
         if passes_on && !crate::services::services_of(&entity.domain).is_empty()
             || entity.domain == "group"
         {
-            self.use_somehow(entity.into(), &route.if_sure(false));
+            self.use_somehow(entity.into(), &route.uncertain());
         }
     }
 
@@ -224,7 +224,7 @@ impl<'h> Walk<'h> {
         let route = &route.in_an_edit();
         if let Some(old) = old {
             self.named.push((old.into(), Command::new(domain, "edit", Fields::default())));
-            self.use_somehow(old.into(), &route.if_sure(false).caused(Cause::SwitchedOff));
+            self.use_somehow(old.into(), &route.uncertain().caused(Cause::SwitchedOff));
         }
         let Some(config) = config else { return };
         let name = old.map_or_else(|| format!("the new {domain}").into(), |old| old.id.clone());

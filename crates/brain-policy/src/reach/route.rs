@@ -153,6 +153,11 @@ impl Route {
         Self { certain: self.certain && sure, ..self.clone() }
     }
 
+    /// The same route, no longer certain.
+    pub(crate) fn uncertain(&self) -> Self {
+        self.if_sure(false)
+    }
+
     pub(crate) fn caused(&self, cause: Cause) -> Self {
         let cause = match (self.cause, cause) {
             (Cause::SwitchedOff, _) => Cause::SwitchedOff,

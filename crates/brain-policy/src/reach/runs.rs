@@ -96,7 +96,7 @@ impl Walk<'_> {
         };
         let trigger = run.trigger.and_then(|index| runnable.triggers.get(index));
         if trigger.is_some() && self.summarizes(entity, route) {
-            return self.push_summary(entity, route.if_sure(false));
+            return self.push_summary(entity, route.uncertain());
         }
         self.enter(entity);
         let scope = if trigger.is_some() { scope_of } else { scope_for_call };
@@ -116,7 +116,7 @@ impl Walk<'_> {
                     let update =
                         self.interpreter.update_by_trigger(entity, scripted, trigger, &frame);
                     if let Some(update) = update {
-                        self.change(update, frame.route.if_sure(false));
+                        self.change(update, frame.route.uncertain());
                     }
                 }
                 Behavior::Scripted(_) => {}
@@ -167,7 +167,7 @@ impl Walk<'_> {
         let state = if entity.domain == "switch" { "triggered".into() } else { Val::Undefined };
         self.change(
             Change { origin: Origin::Followed, ..Change::to(entity.into(), state) },
-            route.if_sure(false),
+            route.uncertain(),
         );
     }
 

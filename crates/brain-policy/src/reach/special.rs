@@ -53,12 +53,8 @@ impl Walk<'_> {
             },
             None => Change::polled(subject),
         };
-        self.change(change, route.if_sure(false));
-        self.announce(
-            &"device_tracker_new_device".into(),
-            || Fields::UNKNOWN,
-            &route.if_sure(false),
-        );
+        self.change(change, route.uncertain());
+        self.announce(&"device_tracker_new_device".into(), || Fields::UNKNOWN, &route.uncertain());
     }
 
     /// The state and the zones that `device_tracker.see` gives a tracker, if they can be told.
@@ -79,7 +75,7 @@ impl Walk<'_> {
 
     /// These act on nothing, but an automation can still be listening.
     pub(super) fn harmless(&mut self, command: &Command, data: &Fields, route: &Route) {
-        let route = &route.if_sure(false);
+        let route = &route.uncertain();
         let (event, details) = match (command.domain.as_str(), command.service.as_str()) {
             ("logbook", _) => {
                 let plain = |key| data.get(key).printed().filter(|text| !ids::is_template(text));
@@ -95,8 +91,10 @@ impl Walk<'_> {
             ("utility_meter", "reset") => {
                 let meters =
                     self.house.of_platform("utility_meter").filter(|it| it.domain == "sensor");
-                return meters
-                    .for_each(|meter| self.change(Change::polled(meter.into()), route.clone()));
+                for meter in meters {
+                    self.change(Change::polled(meter.into()), route.clone());
+                }
+                return;
             }
             ("utility_meter", "calibrate") if let Some(value) = data.get("value").printed() => {
                 for hit in &self.house.select(data, Rules::Action).hits {
@@ -166,7 +164,7 @@ impl Walk<'_> {
 
     /// A scene whose entities are not known may set any that a scene can.
     fn any_restorable(&mut self, route: &Route) {
-        let mut route = route.through(&"a scene made by a template".into()).if_sure(false);
+        let mut route = route.through(&"a scene made by a template".into()).uncertain();
         route.swept = true;
         for domain in crate::services::RESTORABLE {
             for command in restoring(domain, &Val::Any, &Fields::UNKNOWN) {
@@ -266,9 +264,9 @@ impl Walk<'_> {
         }
         // Its state is worked out afresh from its new members.
         match self.house.entity_node(&id) {
-            Some(group) => self.change(Change::polled(group.into()), route.if_sure(false)),
+            Some(group) => self.change(Change::polled(group.into()), route.uncertain()),
             None if id.contains('.') => {
-                self.change(Change::polled(self.house.subject(&id)), route.if_sure(false))
+                self.change(Change::polled(self.house.subject(&id)), route.uncertain())
             }
             None => self.change_all(&["group"], route),
         }

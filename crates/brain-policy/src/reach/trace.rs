@@ -62,8 +62,7 @@ impl Walk<'_> {
             }
             Start::WideReads(node) => {
                 let Some(reader) = self.house.at(*node) else { return };
-                let route =
-                    Route::start().through(&reader.id).if_sure(false).caused(Cause::Triggered);
+                let route = Route::start().through(&reader.id).uncertain().caused(Cause::Triggered);
                 let domains = self.wiring.domains_watched_by(*node).map(SmolStr::as_str);
                 for change in domains.map(Change::of_any_in).chain([Change::of_unnamed()]) {
                     self.probe_closely(reader, Probe::Change(&change), &route);

@@ -67,7 +67,7 @@ impl Walk<'_> {
             return;
         }
         for subject in self.names_in(&Val::Map(command.data.clone())) {
-            self.reach_unseen(subject, command, &route.if_sure(false));
+            self.reach_unseen(subject, command, &route.uncertain());
         }
         let names_its_own =
             |hit: &Hit<'_>| hit.entity.and_then(EntityNode::platform) == Some(integration);
@@ -79,7 +79,7 @@ impl Walk<'_> {
     /// An action that names none of its integration's entities may use whatever they are linked to.
     fn use_definitions(&mut self, command: &Command, route: &Route) {
         let name = command.name();
-        let route = &route.through(&name).if_sure(false);
+        let route = &route.through(&name).uncertain();
         // Each of the owner's commands has a definition of its own.
         let is_named = matches!(command.domain.as_str(), "shell_command" | "rest_command");
         for entity in
@@ -105,7 +105,7 @@ impl Walk<'_> {
                 .is_none_or(|own| own == command.domain)
                 && !is_trusted
             {
-                self.change(Change::polled(subject), route.if_sure(false));
+                self.change(Change::polled(subject), route.uncertain());
             }
             return;
         }
@@ -114,7 +114,7 @@ impl Walk<'_> {
         let has_steps =
             self.entity_node(&subject).is_some_and(|it| !it.behavior.sequences().is_empty());
         if !is_trusted || has_steps {
-            self.use_somehow(subject, &route.if_sure(false));
+            self.use_somehow(subject, &route.uncertain());
         }
     }
 
@@ -131,7 +131,7 @@ impl Walk<'_> {
         if route.cause != Cause::Direct || self.is_trusted(step, route) {
             return;
         }
-        let route = route.through(&step.into()).if_sure(false);
+        let route = route.through(&step.into()).uncertain();
         for entity in self.house.of_platform(integration) {
             if !services_of(&entity.domain).is_empty() && entity.domain != "scene" {
                 self.change(Change::somehow(entity.into()), route.clone());

@@ -123,14 +123,15 @@ impl Watched {
             let sure = hit.sure && (self.classes.is_empty() || class.is_some());
             fits.then(|| (hit.id.clone(), sure))
         });
-        let domains = match selection.unsettled || selection.all.is_some() {
+        let domains = if !selection.unsettled && selection.all.is_none() {
+            Vec::new()
+        } else if !self.domains.is_empty() {
+            self.domains.clone()
+        } else if selection.all.is_none() && !house.has_registry() {
             // Without the registries, nothing tells which entities a device or a room has.
-            true if self.domains.is_empty() && selection.all.is_none() && !house.has_registry() => {
-                Vec::new()
-            }
-            true if self.domains.is_empty() => vec![SmolStr::default()],
-            true => self.domains.clone(),
-            false => Vec::new(),
+            Vec::new()
+        } else {
+            vec![SmolStr::default()]
         };
         Members { entities: fitting.collect(), domains }
     }

@@ -90,7 +90,10 @@ impl Renderer<'_> {
                 let own: Vec<_> =
                     house.entity_nodes().filter(|t| t.platform() == Some(key)).collect();
                 // With none, the key may be the title of a config entry.
-                (!own.is_empty()).then(|| entities(own))?
+                if own.is_empty() {
+                    return None;
+                }
+                entities(own)
             }
             _ => return None,
         })

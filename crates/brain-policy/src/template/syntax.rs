@@ -110,7 +110,7 @@ pub(super) enum Op {
 
 /// `None` for a template that is broken, or that uses a statement brAIn does not follow.
 pub(super) fn parse(source: &str) -> Option<Vec<Stmt>> {
-    if !is_tame(source, false) {
+    if !is_tame(source, SourceKind::Template) {
         return None;
     }
     match machinery::parse(source, "template", Default::default()).ok()? {
@@ -120,12 +120,21 @@ pub(super) fn parse(source: &str) -> Option<Vec<Stmt>> {
 }
 
 pub(super) fn parse_expression(source: &str) -> Option<Expr> {
-    is_tame(source, true).then_some(())?;
+    if !is_tame(source, SourceKind::Expression) {
+        return None;
+    }
     expression(&machinery::parse_expr(source).ok()?, 0)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum SourceKind {
+    Template,
+    /// What would stand between `{{` and `}}`.
+    Expression,
+}
+
 /// Whether the source is safe to parse, and means the same to minijinja as to Python.
-fn is_tame(source: &str, in_expression: bool) -> bool {
+fn is_tame(source: &str, kind: SourceKind) -> bool {
     let numeric_escape = |after: &str| after.starts_with(|c| "xuUN01234567av/\n\r".contains(c));
     if source.split('\\').skip(1).any(numeric_escape) {
         return false;
@@ -136,7 +145,7 @@ fn is_tame(source: &str, in_expression: bool) -> bool {
     let mut in_block = 0;
     let mut chained = 0;
     let mut branches = 0;
-    for token in machinery::tokenize(source, in_expression, Default::default()) {
+    for token in machinery::tokenize(source, kind == SourceKind::Expression, Default::default()) {
         match token {
             Err(_) => return false,
             Ok((Token::VariableStart | Token::BlockStart, _)) => (in_block, chained) = (0, 0),

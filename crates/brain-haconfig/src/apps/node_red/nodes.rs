@@ -242,7 +242,7 @@ fn wait_until(graph: &Graph<'_>, scope: Scope<'_>) -> Vec<Way> {
     };
     let (key, awaited) = match tests.filter(|_| is_plain) {
         Some(tests) => ("wait_template", json!(format!("{{{{ {} }}}}", tests.join(" or ")))),
-        None => ("wait_for_trigger", json!(watched.source(false).triggers)),
+        None => ("wait_for_trigger", json!(watched.source(sources::FiresOn::AnyChange).triggers)),
     };
     let wait = if timeout == 0.0 {
         json!({ key: awaited })

@@ -40,7 +40,7 @@ pub(super) fn source(graph: &Graph<'_>, node: &Node) -> Option<Source> {
         "server-state-changed" | "poll-state" => state_changed(graph, node),
         "trigger-state" => {
             let ways = constrained(graph, node, trigger_id(), trigger_state());
-            Source { ways, ..Watched::new(node).source(false) }
+            Source { ways, ..Watched::new(node).source(FiresOn::AnyChange) }
         }
         "server-events" => {
             let data = Data::Expression("trigger.event.data".into());
@@ -123,6 +123,14 @@ fn trigger_state() -> Data {
     Data::Text("trigger.to_state.state".into())
 }
 
+/// Which changes of an entity start a flow.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FiresOn {
+    /// A change of its state or of an attribute.
+    AnyChange,
+    NewState,
+}
+
 /// The entities that a node listens to.
 #[derive(Default)]
 pub(super) struct Watched {
@@ -172,10 +180,10 @@ impl Watched {
         }
     }
 
-    /// Its triggers, which pass over changes of attributes if `needs_new_state`.
-    pub(super) fn source(&self, needs_new_state: bool) -> Source {
+    /// A source with a trigger for the watched entities.
+    pub(super) fn source(&self, fires_on: FiresOn) -> Source {
         let trigger = |entities: Value, id: &str| {
-            if needs_new_state {
+            if fires_on == FiresOn::NewState {
                 json!({ "trigger": "state", "entity_id": entities, "id": id, "to": null })
             } else {
                 json!({ "trigger": "state", "entity_id": entities, "id": id })
@@ -211,7 +219,9 @@ fn state_changed(graph: &Graph<'_>, node: &Node) -> Source {
         way.steps.extend(delay(length));
     }
     let only_new = node.first(&["outputOnlyOnStateChange", "output_only_on_state_change"]);
-    Source { ways, ..Watched::new(node).source(only_new == Some(&Value::Bool(true))) }
+    let fires_on =
+        if only_new == Some(&Value::Bool(true)) { FiresOn::NewState } else { FiresOn::AnyChange };
+    Source { ways, ..Watched::new(node).source(fires_on) }
 }
 
 /// The outputs of a `trigger-state` node: allowed, blocked, and then its own.
@@ -318,5 +328,5 @@ fn entity_node(graph: &Graph<'_>, node: &Node) -> Option<Source> {
         "switch" => either(&Test::When(condition("trigger.to_state.state == 'on'")), &message),
         _ => every_output(node, &message),
     };
-    Some(Source { ways, ..watched.source(false) })
+    Some(Source { ways, ..watched.source(FiresOn::AnyChange) })
 }

@@ -139,9 +139,9 @@ impl<'h> Interpreter<'h> {
                 self.prepare(frame);
                 let targets = self.house.select(&data, Rules::Action).hits;
                 let read = self.renderer.apart(|renderer| {
-                    targets
-                        .iter()
-                        .for_each(|hit| drop(renderer.object_of(&Val::Text(hit.id.clone()))))
+                    for hit in &targets {
+                        renderer.object_of(&Val::Text(hit.id.clone()));
+                    }
                 });
                 response.1.add(read.1);
             }

@@ -182,7 +182,9 @@ impl Wiring {
         awaited.domains.clear();
         let named = reads.entities.clone();
         let mut reads = candidates.resolve(reads, entity);
-        reads.domains.extend(is_cut_short.then(SmolStr::default));
+        if is_cut_short {
+            reads.domains.insert(SmolStr::default());
+        }
         reads.entities.retain(|id| !awaited.entities.contains(id));
         let reads_nothing =
             [&reads, &awaited].iter().all(|it| it.entities.is_empty() && it.domains.is_empty());

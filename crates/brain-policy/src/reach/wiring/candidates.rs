@@ -35,10 +35,9 @@ impl Clues {
             let files = mentions.imports.iter().filter_map(|it| house.custom_template(it));
             clues.named.extend(files.flat_map(|file| ids::mentioned_in(file.source())));
             add_pieced_together(text, &mut clues.pieced_together, house);
-            clues
-                .pieced_together
-                .domains
-                .extend(mentions.takes_id_from_state.then(SmolStr::default));
+            if mentions.takes_id_from_state {
+                clues.pieced_together.domains.insert(SmolStr::default());
+            }
             clues.arguments = mentions.entity_arguments;
             clues.holders = holders_of_a_state(key, text);
         }

@@ -196,11 +196,10 @@ pub(super) fn add_bans(
                 || verbs.iter().any(|verb| {
                     matches!(verb, Word::Verb(Verb::Unlock | Verb::Disarm | Verb::Arm))
                 });
-            subjects.push(
-                implied
-                    .then(|| Description::anything(text_of(tokens)))
-                    .ok_or_else(|| whole("names no device"))?,
-            );
+            if !implied {
+                return Err(whole("names no device"));
+            }
+            subjects.push(Description::anything(text_of(tokens)));
         }
         share(&mut subjects, &fronted, lexicon);
         let clause = Clause { verbs: &verbs, mood, limits, found };
@@ -235,7 +234,9 @@ fn clauses(items: Vec<Item>) -> Vec<(Vec<Word>, Vec<Description>)> {
         }
         if let Some((verbs, subjects)) = clauses.last_mut() {
             verbs.extend(item.verbs);
-            subjects.extend(Some(item.subject).filter(|subject| !subject.is_empty()));
+            if !item.subject.is_empty() {
+                subjects.push(item.subject);
+            }
         }
     }
     clauses
