@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 #[non_exhaustive]
 #[doc(alias = "Image")]
 pub struct Picture {
-    /// Such as `image/jpeg`.
+    /// The MIME type, such as `image/jpeg`.
     pub kind: String,
-    /// Its bytes.
+    /// The image's bytes, encoded as Base64.
     pub base64: String,
 }
 
@@ -20,7 +20,8 @@ impl Picture {
     }
 }
 
-/// A message to Claude Code. Marked as composed, so that `@path` in it reads no file.
+/// A line that sends Claude Code a message. It is marked as composed by the client, because Claude
+/// Code would otherwise read any file that the text names as `@path`.
 pub fn message_line(text: &str, picture: Option<&Picture>) -> String {
     let content = picture.map_or(json!(text), |Picture { kind, base64 }| {
         let source = json!({ "type": "base64", "media_type": kind, "data": base64 });
@@ -42,18 +43,18 @@ pub fn interrupt_line() -> String {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Output {
-    /// It has started on a message, in the conversation that it knows by this id.
+    /// Claude Code has started on a message. The value is its own id for the conversation.
     Began(String),
     /// The next piece of its answer.
     Text(String),
-    /// It has finished a passage of its answer.
+    /// Claude Code has finished one block of text. More may follow after a tool call.
     Spoke,
-    /// It has finished, with its whole last answer or with an error.
+    /// Claude Code has finished, with the whole text of its last answer or with an error.
     Ended(Result<String, String>),
 }
 
 impl Output {
-    /// `None` for any other line.
+    /// Parses a line of Claude Code's output. Returns `None` for a line that brAIn has no use for.
     pub fn read(line: &str) -> Option<Self> {
         let line: Value = serde_json::from_str(line).ok()?;
         let text = |pointer| line.pointer(pointer).and_then(Value::as_str);

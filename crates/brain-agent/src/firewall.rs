@@ -5,18 +5,19 @@ use std::process::Stdio;
 
 use crate::{Result, Site, error};
 
-/// Where Home Assistant, its proxies, other add-ons and devices are.
+/// The private address ranges, where Home Assistant, its proxies, other add-ons and devices are.
 const LOCAL_NETWORKS: [&str; 2] = [
     "ip daddr { 0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16 }",
     "ip6 daddr { ::1, fc00::/7, fe80::/10 }",
 ];
 
-/// The rules for one user's TCP connections. They outlast the daemon, as a terminal may.
+/// The rules for one user's TCP connections. They stay in force after the daemon stops, because a
+/// terminal session may too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Firewall(String);
 
 impl Site {
-    /// The rules that its sessions need, or `None` if they have no user of their own.
+    /// The rules that this site's sessions need, or `None` if sessions run as the daemon's user.
     pub fn firewall(&self, gateway_port: u16) -> Option<Firewall> {
         let listed = |ports: Vec<u16>| {
             let all: Vec<_> = ports.iter().chain([&gateway_port]).map(u16::to_string).collect();
@@ -27,7 +28,8 @@ impl Site {
         let named = listed(self.named_ports());
         let table = format!("inet brain_{uid}");
         let opens = format!("meta skuid {uid} tcp flags & (syn | ack) == syn");
-        // One transaction. The hook comes before NAT, by which Docker moves port 53.
+        // nft applies these lines as one transaction. Priority -150 runs before NAT, which Docker
+        // uses to redirect port 53.
         let mut lines = vec![
             format!("add table {table}"),
             format!("flush table {table}"),
@@ -42,7 +44,7 @@ impl Site {
 }
 
 impl Firewall {
-    /// Puts them in force, in place of that user's earlier ones.
+    /// Installs the rules, replacing any earlier ones for the same user.
     #[doc(alias = "apply")]
     pub async fn raise(&self) -> Result<()> {
         let mut nft = tokio::process::Command::new("nft");

@@ -19,8 +19,8 @@ fn object_at<'a>(map: &'a mut Map<String, Value>, key: &str) -> Option<&'a mut M
     map.entry(key).or_insert(json!({})).as_object_mut()
 }
 
-/// Spares the person the questions that brAIn has settled, and drops the one setting in Claude Code's
-/// own file that could switch the hooks off.
+/// Prepares Claude Code's home. It answers the first-run questions in advance, and removes `env`
+/// from `.claude.json`, where a session could have used it to switch the hooks off.
 pub(crate) fn prepare(
     home: &Path,
     workplace: &Path,
@@ -43,7 +43,8 @@ pub(crate) fn prepare(
         let end = key.get(key.len().saturating_sub(20)..);
         after.insert("customApiKeyResponses".into(), json!({ "approved": [end], "rejected": [] }));
     }
-    // With no sign-in it then opens as usual, and says to run /login.
+    // Onboarding is skipped even without a sign-in. Claude Code then starts normally and says to
+    // run /login.
     after.insert("hasCompletedOnboarding".into(), true.into());
     if after == before {
         return Ok(());

@@ -1,5 +1,5 @@
-//! Claude Code's hooks. One that prints nothing, or anything but its one line, lets the call run, so
-//! every path here ends in a decision.
+//! Claude Code's hooks. If a hook prints nothing, or something malformed, Claude Code runs the tool
+//! anyway. So every path here prints a decision.
 
 use std::path::{Path, PathBuf};
 
@@ -19,9 +19,9 @@ pub enum HookEvent {
     UserPromptSubmit,
     /// A tool is about to run.
     PreToolUse,
-    /// It has run.
+    /// A tool has run.
     PostToolUse,
-    /// It has run, and failed.
+    /// A tool has run and failed.
     PostToolUseFailure,
     /// The model has finished its answer.
     Stop,
@@ -31,18 +31,18 @@ pub enum HookEvent {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HookCall {
-    /// When.
+    /// The event that the hook was run for.
     pub hook_event_name: HookEvent,
     /// The folder that commands now start in.
     #[serde(default)]
     pub cwd: PathBuf,
-    /// The tool.
+    /// The tool's name, such as `Bash`. Empty if the event is not about a tool.
     #[serde(default)]
     pub tool_name: String,
-    /// Its arguments.
+    /// The arguments that the model gave the tool.
     #[serde(default)]
     pub tool_input: Value,
-    /// The same before and after one use of a tool.
+    /// The id of this use of the tool. The hooks before and after it get the same one.
     #[serde(default)]
     pub tool_use_id: String,
     #[serde(default)]
@@ -111,7 +111,8 @@ impl HookCall {
         }
     }
 
-    /// What a person typed. Notices of background tasks come the same way, and hold tool output.
+    /// The prompt, if a person typed it. Notices of background tasks arrive as prompts too, and are
+    /// left out because they hold tool output.
     pub fn typed(&self) -> Option<&str> {
         Some(self.prompt.as_str())
             .filter(|words| !words.is_empty() && !words.contains("<task-notification"))
@@ -128,14 +129,15 @@ pub enum HookAnswer {
     Ask(String),
     /// The tool may not run, for this reason.
     Deny(String),
-    /// At any other moment: what the model is to be told, if anything.
+    /// For events other than `PreToolUse`: text to add to the model's context, if any.
     Tell(Option<String>),
 }
 
 fn ask_daemon(call: &HookCall, session: Option<&Path>) -> HookAnswer {
     let link = match session.map(Link::open) {
         Some(Ok(link)) => link,
-        // The judge's own answer, where managed settings put this hook on every run.
+        // Where the machine's managed settings install this hook, it also runs for the judge, which
+        // has no session and answers through this tool.
         None if call.tool_name == "StructuredOutput" => return HookAnswer::Allow,
         None => {
             return HookAnswer::Deny(

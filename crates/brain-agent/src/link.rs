@@ -1,4 +1,5 @@
-//! A session's way to the daemon: one line out and one back, on a socket that the agent can't replace.
+//! A session's connection to the daemon: one JSON line each way, on a socket that the agent can't
+//! replace.
 
 use std::fs::OpenOptions;
 use std::io::{self, BufRead, BufReader, Write};
@@ -16,9 +17,9 @@ use crate::{Result, at_path, error};
 
 /// Names the session's folder, for `brain` commands that are run inside it. The hook never trusts it.
 pub const SESSION_VARIABLE: &str = "BRAIN_SESSION";
-/// A socket's address holds about a hundred bytes.
+/// A Unix socket's address holds 108 bytes, so a longer path is reached through `/proc/self/fd`.
 const MAX_SOCKET_PATH: usize = 100;
-/// Longer than a card lasts, and shorter than Claude Code waits for its hook.
+/// This must be longer than a card lasts, and shorter than Claude Code waits for its hook.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(800);
 
 /// Calls `open` with a path to `socket` that is short enough for an address.
@@ -52,7 +53,7 @@ impl Link {
         folder.join("session.json")
     }
 
-    /// Reads it from a session's folder.
+    /// Reads the link from a session's folder.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = Self::path_in(folder);
         serde_json::from_slice(&std::fs::read(&path).map_err(at_path(&path))?)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// What to try.
+/// The accesses to try from inside the confinement.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Probe {
@@ -22,20 +22,20 @@ pub struct Probe {
     pub address: String,
 }
 
-/// What worked.
+/// The accesses of a [`Probe`] that succeeded.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reached {
-    /// Of [`Probe::reads`].
+    /// The paths in [`Probe::reads`] that could be read.
     pub reads: Vec<String>,
-    /// Of [`Probe::writes`].
+    /// The folders in [`Probe::writes`] that could be written.
     pub writes: Vec<String>,
     /// Whether the address answered.
     pub connects: bool,
 }
 
 impl Probe {
-    /// Tries each, and leaves nothing behind.
+    /// Tries each access, and removes any file that it made.
     pub fn run(&self) -> Reached {
         let can_read = |path: &&PathBuf| {
             path.read_dir().is_ok() || File::open(path).and_then(|mut it| it.read(&mut [0])).is_ok()

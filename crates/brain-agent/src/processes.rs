@@ -11,10 +11,10 @@ use procfs_core::FromRead;
 use procfs_core::process::Stat;
 use serde::{Deserialize, Serialize};
 
-/// Rounds of stopping processes that keep starting others.
+/// Bounds the loops that signal or wait for processes, since those may keep starting others.
 const MAX_ROUNDS: usize = 100;
 
-/// One process. An id is used again in time, so it goes with the moment it started.
+/// One process. The kernel reuses ids, so the start time is part of its identity.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     started: u64,
@@ -39,7 +39,7 @@ fn all_processes() -> Vec<(Process, i32)> {
     all
 }
 
-/// Stopped processes, which go on when this is dropped.
+/// Processes that were stopped with `SIGSTOP`. They continue when this is dropped.
 #[derive(Debug, Default)]
 pub struct Frozen(Vec<Process>);
 
@@ -59,12 +59,12 @@ impl Drop for Frozen {
 }
 
 impl Process {
-    /// `None` if there is none.
+    /// The running process with this id, if there is one.
     pub fn with_id(id: i32) -> Option<Self> {
         read(id).map(|(process, _)| process)
     }
 
-    /// Whether it has not ended.
+    /// Whether the process is still running.
     pub fn is_running(self) -> bool {
         Self::with_id(self.id) == Some(self)
     }
@@ -82,7 +82,7 @@ impl Process {
         }
     }
 
-    /// Breadth first, and among one parent's children oldest first.
+    /// Every process under this one, breadth first. One parent's children are listed oldest first.
     fn descendants(self) -> Vec<Self> {
         let all = all_processes();
         let mut found = vec![self];
@@ -151,7 +151,8 @@ pub fn guard_own_memory() {
     nix::sys::prctl::set_dumpable(false).ok();
 }
 
-/// Becomes `program`, which is then ended when this process's parent ends. Returns only on failure.
+/// Executes `program` in place of this process, so that it gets `SIGTERM` when the parent ends.
+/// Returns only on failure.
 #[doc(alias = "pdeathsig")]
 pub fn run_tethered(program: &OsStr, arguments: &[OsString]) -> std::io::Error {
     match nix::sys::prctl::set_pdeathsig(Signal::SIGTERM) {

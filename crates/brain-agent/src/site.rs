@@ -19,13 +19,13 @@ pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct User {
-    /// Its name.
+    /// The user name.
     pub name: String,
-    /// Its id.
+    /// The numeric user id.
     pub uid: u32,
-    /// Its group.
+    /// The numeric id of the user's primary group.
     pub gid: u32,
-    /// False if it is the daemon's user too, as it is unless the daemon is root.
+    /// Whether this user differs from the daemon's. That is possible only if the daemon is root.
     pub is_apart: bool,
 }
 
@@ -76,7 +76,7 @@ impl User {
     }
 }
 
-/// What every launch on this machine shares. All paths are real ones.
+/// What every launch of Claude Code on this machine shares. All paths are canonical.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 #[doc(alias = "LaunchConfig")]
@@ -87,23 +87,24 @@ pub struct Site {
     pub state: PathBuf,
     /// Who Claude Code runs as.
     pub user: User,
-    /// What the machine can confine it with.
+    /// The kinds of confinement that the machine supports.
     pub means: Means,
-    /// The owner's settings for it.
+    /// The owner's settings for Claude Code.
     pub settings: AgentSettings,
     /// Home Assistant's config folder.
     pub config: Option<PathBuf>,
-    /// The other folders that it may write.
+    /// The other folders that Claude Code may write.
     pub folders: Vec<PathBuf>,
-    /// brAIn's settings, which it must not read.
+    /// brAIn's settings file, which Claude Code must not read.
     pub settings_file: PathBuf,
-    /// What else it must not read.
+    /// Other files and folders that Claude Code must not read.
     pub hidden: Vec<PathBuf>,
-    /// The port that it must not reach.
+    /// Home Assistant's port, which Claude Code must not connect to.
     pub home_assistant_port: u16,
 }
 
-/// Makes a folder unless it is there, in one that only the daemon can write.
+/// Makes a folder if it is missing, and sets its owner and mode. Only the daemon may be able to
+/// write its parent, or the folder could be swapped for a link.
 pub(crate) fn make_folder(
     path: &Path,
     mode: u32,
@@ -136,7 +137,7 @@ impl Site {
         self.config.clone().unwrap_or_else(|| Self::home_in(&self.state).join("work"))
     }
 
-    /// Claude Code's program.
+    /// The canonical path of Claude Code's executable.
     pub fn claude(&self) -> Result<PathBuf> {
         let name = self.settings.command.as_deref().unwrap_or("claude");
         let path = std::env::var("PATH").unwrap_or_default() + ":" + SYSTEM_PATH;
@@ -153,7 +154,8 @@ impl Site {
         let user = &self.user;
         let folder = Self::sessions_in(&self.state).join(name);
         if user.is_apart && !self.means.mounts && !user.can_enter(&self.state) {
-            // Each of brAIn's files in it is closed to others by its own permissions.
+            // Without mounts, the agent's user must be able to pass through the state folder. That
+            // is safe, because each of brAIn's files in it is private.
             let mode = self.state.metadata().map_err(at_path(&self.state))?.mode();
             make_folder(&self.state, mode & 0o7777 | 0o011, None, None)?;
         }
@@ -162,7 +164,8 @@ impl Site {
         make_folder(&folder, 0o750, None, Some(user.gid)).map(|()| folder)
     }
 
-    /// The owner's variables, over a few that every program expects. Nothing is inherited.
+    /// Claude Code's environment: a few defaults, overridden by the owner's variables. Nothing is
+    /// inherited from the daemon.
     pub(crate) fn environment(&self, home: &Path) -> BTreeMap<String, String> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let usual = [
@@ -199,7 +202,7 @@ impl Site {
         self.named_ports().into_iter().chain(web).chain(for_claude).collect()
     }
 
-    /// Those of them that are not only for the web.
+    /// The ports of [`Self::ports`] that may also be used on the local network.
     pub(crate) fn named_ports(&self) -> Vec<u16> {
         let others = [53].into_iter().chain(self.settings.ports.iter().copied());
         others.filter(|port| *port != self.home_assistant_port).chain(self.model_ports()).collect()

@@ -85,7 +85,7 @@ pub(crate) fn run(judging: &Judging<'_>, path: &Path, out: &mut impl Write) -> R
         let judged = request.and_then(|request| judging.decide(&request));
         let judged =
             judged.unwrap_or_else(|cause| Judged::unreadable(&format!("line {number}: {cause}")));
-        // Each answer leaves at once, for a caller that waits for it before it sends the next line.
+        // Flush each answer, because the caller may wait for it before sending the next line.
         writeln!(out, "{}", serde_json::to_string(&Answer { id, judged }).map_err(Error::new)?)?;
         out.flush()?;
     }

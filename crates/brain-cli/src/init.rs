@@ -47,7 +47,7 @@ struct Choices {
 
 impl Choices {
     fn to_yaml(&self) -> String {
-        // JSON's strings are YAML's, whatever is in them.
+        // Ids are written as JSON strings, which are valid YAML whatever they contain.
         let list = |ids: &[String]| match ids {
             [] => " []".to_owned(),
             ids => ids.iter().map(|id| format!("\n  - {}", json!(id))).collect(),
@@ -183,7 +183,7 @@ fn ask(question: &str, keys: &str, out: &mut impl Write) -> Result<String, Error
     Ok(answer.trim().to_lowercase())
 }
 
-/// For its owner alone, since it may come to hold an API key.
+/// Creates a file that only its owner can read, since an API key may be added to it later.
 fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
     let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
     file.write_all(text.as_bytes()).inspect_err(|_| drop(std::fs::remove_file(path)))

@@ -11,7 +11,7 @@ use crate::{Wish, missing, slug};
 
 pub(crate) const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
 const FAILURES: usize = 3;
-/// What a person says the room of.
+/// The domains whose entities people refer to by room.
 const ROOM_DOMAINS: [&str; 8] =
     ["light", "switch", "cover", "fan", "climate", "lock", "media_player", "valve"];
 
@@ -24,12 +24,12 @@ pub struct Reading {
     pub is_unavailable: bool,
     /// Whether it is only what the registry remembers of something that is gone.
     pub is_leftover: bool,
-    /// Since when.
+    /// When the entity entered this state.
     pub since: Timestamp,
 }
 
 impl Reading {
-    /// Of something that is no leftover.
+    /// The state of an entity that is not a leftover.
     pub fn new(is_unavailable: bool, since: Timestamp) -> Self {
         Self { is_unavailable, is_leftover: false, since }
     }
@@ -39,15 +39,15 @@ impl Reading {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Facts {
-    /// The time.
+    /// The time of the check.
     pub now: Timestamp,
-    /// By entity id.
+    /// The current states, by entity id.
     pub states: HashMap<String, Reading>,
     /// The automations' traces, as `trace/list` gives them. `None` if they could not be read.
     pub traces: Option<Vec<Value>>,
     /// Why an automation did not load, by entity id.
     pub load_errors: HashMap<String, String>,
-    /// From old entity id to new.
+    /// The renames that were seen, from old entity id to new.
     pub renames: BTreeMap<String, String>,
 }
 
@@ -56,7 +56,8 @@ impl Facts {
     pub fn can_clear(&self, problem: &Found) -> bool {
         match problem.kind {
             Kind::Failing => self.traces.is_some(),
-            // A restart of Home Assistant starts its day of waiting again.
+            // Restarting Home Assistant resets how long the entity seems to have been unavailable,
+            // so only its coming back clears the finding.
             Kind::Unavailable => {
                 self.states.get(&problem.entity_id).is_none_or(|it| !it.is_unavailable)
             }
@@ -74,7 +75,7 @@ impl Facts {
     }
 }
 
-/// The checks.
+/// The house checks, by the kind of problem that each finds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -108,9 +109,9 @@ pub struct Found {
     pub kind: Kind,
     /// The entity that it is about.
     pub entity_id: String,
-    /// In one line.
+    /// A one-line summary.
     pub title: String,
-    /// More, and the way forward.
+    /// The details, and what to do about the problem.
     pub detail: String,
     /// The fix, if it is clear.
     pub wishes: Vec<Wish>,
@@ -148,7 +149,7 @@ pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
         .concat(),
     );
     found.extend([unavailable(house, facts), roomless(house)].concat());
-    // Findings are shown to Claude.
+    // Claude is shown the findings, so none may reveal a tripwire.
     found.retain(|it| gate.tripwires().all(|id| it.entity_id != id && !it.detail.contains(id)));
     found
 }

@@ -15,14 +15,15 @@ const LOOK_AFTER_DAYS: [i64; 3] = [1, 7, 30];
 pub struct Fix {
     /// The plan that waits for the owner.
     pub plan: Option<Plan>,
-    /// The last one that was applied.
+    /// The plan that was applied last.
     pub applied: Option<Applied>,
-    /// Those before it that still stand, oldest first.
+    /// The plans that were applied before it and not undone, oldest first.
     pub earlier: Vec<Applied>,
 }
 
 impl Fix {
-    /// Makes `applied` the last one. One that still stands can be taken back after it.
+    /// Makes `applied` the latest fix. If the previous one succeeded, it is kept so that it can
+    /// still be undone later.
     pub fn begin(&mut self, applied: Applied) {
         let standing = self.applied.take().filter(|it| it.outcome == Outcome::Done);
         self.earlier
@@ -30,7 +31,8 @@ impl Fix {
         self.applied = Some(applied);
     }
 
-    /// Once the last one has been taken back, the one before is the last again, with its devices too.
+    /// After the latest fix is undone, makes the previous one the latest again. It inherits the
+    /// undone fix's calls and device states, so that those can still be put back.
     pub fn uncover_earlier(&mut self) {
         let Some(mut earlier) = self.earlier.pop() else { return };
         let later = self.applied.take().unwrap_or_default();
@@ -67,19 +69,19 @@ pub enum Outcome {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Applied {
-    /// The plan.
+    /// The plan as it was approved.
     pub plan: Plan,
-    /// When.
+    /// When the plan was applied.
     pub at: Timestamp,
     /// How far it came.
     pub outcome: Outcome,
     /// Why it failed, or what could not be taken back.
     pub trouble: Option<String>,
-    /// Its edits come after the one with this key.
+    /// The key of the newest snapshot edit before the fix began. The fix's own edits come after it.
     pub after_edit: i64,
-    /// And none after this one, if a later fix was applied.
+    /// The key of the newest edit before a later fix began, if there was one.
     pub until_edit: Option<i64>,
-    /// Its rows in the journal come after this one.
+    /// The id of the newest journal row before the fix began.
     pub after_row: i64,
     /// The domains that it has had reloaded.
     pub reloaded: Vec<String>,
@@ -91,11 +93,11 @@ pub struct Applied {
     pub before: Map<String, Value>,
     /// What the last Put them back did.
     pub restored: Vec<Restored>,
-    /// The looks after it.
+    /// The later checks of whether the fix still holds.
     pub looks: Vec<Look>,
 }
 
-/// What a look found.
+/// The result of checking later whether a fix holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -103,9 +105,9 @@ pub struct Applied {
 pub enum Sight {
     /// The problem is gone.
     Holds,
-    /// It is there.
+    /// The problem is back.
     Back,
-    /// There is no telling.
+    /// The check could not be made.
     CouldNotCheck,
 }
 
@@ -114,16 +116,16 @@ pub enum Sight {
 #[non_exhaustive]
 #[doc(alias = "Recheck")]
 pub struct Look {
-    /// After how many days.
+    /// How many days after the fix the check is made.
     pub days: i64,
-    /// When.
+    /// When the check is due.
     pub due: Timestamp,
-    /// `None` until then.
+    /// The result, or `None` if the check has not been made yet.
     pub found: Option<Sight>,
 }
 
 impl Applied {
-    /// Sets a look for a day, a week and a month after it.
+    /// Schedules checks for a day, a week and a month after the fix.
     pub fn plan_looks(&mut self) {
         let due =
             |days| self.at.saturating_add(SignedDuration::from_hours(days * 24)).unwrap_or(self.at);

@@ -22,7 +22,7 @@ const NAMING_KEYS: [&str; 9] = [
 ];
 const SCRIPT_ACTIONS: [&str; 4] =
     ["script.turn_on", "script.turn_off", "script.toggle", "script.reload"];
-/// How alike two ids must be, and by how much the best must lead.
+/// How similar an id must be to count as the successor, and by how much it must beat the next best.
 const MIN_SIMILARITY: f64 = 0.6;
 const MIN_LEAD: f64 = 0.1;
 
@@ -84,7 +84,8 @@ fn is_aimed_at(config: &Value, id: &str) -> bool {
     }
 }
 
-/// A disabled entity is not missing. As an action, a script keeps the key it was written under.
+/// Whether `id` exists, even if it is disabled. A renamed script still exists as an action under
+/// its old key, but not as a target.
 pub(crate) fn exists(house: &House, id: &str, named_by: &Entity) -> bool {
     let is_called_so = |it: &Entity| {
         it.domain() == "script" && it.unique_id.as_deref() == id.strip_prefix("script.")
@@ -111,7 +112,8 @@ pub(crate) fn successor(
         let own = entity.entity_id.split_once('.').map_or("", |(_, own)| own);
         let was_called_so =
             [&entity.name, &entity.unique_id].into_iter().flatten().any(|it| slug(it) == old);
-        // A freezer is not what became of a freezer's light.
+        // An id that only lacks the old one's last words is probably another entity: `freezer` is
+        // not the successor of `freezer_light`.
         let lost = old.strip_prefix(own).is_some_and(|rest| rest.contains(char::is_alphabetic));
         if was_called_so {
             1.0

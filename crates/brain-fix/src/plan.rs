@@ -55,7 +55,7 @@ pub enum Wish {
 pub enum Step {
     /// Replaces some of a file's bytes.
     Edit {
-        /// Such as `automation`.
+        /// The domain of the configuration, such as `automation`.
         domain: String,
         /// What is changed or added, in words.
         subject: String,
@@ -63,23 +63,23 @@ pub enum Step {
         file: String,
         /// The digest of the whole file before.
         digest: String,
-        /// Where `old` begins.
+        /// The byte offset at which `old` begins.
         at: usize,
-        /// The text that goes.
+        /// The text that is replaced.
         old: String,
-        /// The text that comes.
+        /// The text that replaces it.
         new: String,
     },
     /// Checks the configuration, and reloads one domain's.
     Reload {
-        /// Such as `automation`.
+        /// The domain of the configuration, such as `automation`.
         domain: String,
     },
     /// Calls a service.
     Call(ContractCall),
     /// Changes an entity's entry in the registry.
     Update {
-        /// As it is before.
+        /// The entity's id before the change.
         entity_id: String,
         /// `name`, `new_entity_id` or `area_id`.
         changes: Map<String, Value>,
@@ -181,10 +181,10 @@ impl Step {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Planned {
-    /// The step.
+    /// What will be done.
     #[serde(flatten)]
     pub step: Step,
-    /// [`Step::in_words`].
+    /// The step in words, from [`Step::in_words`].
     pub text: String,
     /// The lines that an edit changes.
     pub diff: Option<String>,
@@ -209,7 +209,7 @@ pub struct Plan {
     pub made: Timestamp,
     /// What was asked for, from which it can be made again.
     pub wishes: Vec<Wish>,
-    /// In order.
+    /// The steps, in the order in which they run.
     pub steps: Vec<Planned>,
     /// What was asked for and is not offered, each with the reason.
     pub not_offered: Vec<String>,

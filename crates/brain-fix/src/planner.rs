@@ -36,7 +36,7 @@ fn is_word(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
 }
 
-/// Whole ids only, and none in a comment.
+/// Replaces the entity id `from` with `to` in YAML text, except inside comments and longer ids.
 fn repointed(text: &str, from: &str, to: &str) -> String {
     let on_line = |line: &str| {
         let mut quote = None;
@@ -64,7 +64,8 @@ fn repointed(text: &str, from: &str, to: &str) -> String {
 }
 
 impl<'a> Planner<'a> {
-    /// `folder` is the config folder.
+    /// Starts a plan. `folder` is the config folder, and `is_kept` says whether an edit to a file
+    /// in it could be undone.
     pub fn new(
         gate: &'a Gate,
         folder: Option<&'a Path>,
@@ -93,7 +94,8 @@ impl<'a> Planner<'a> {
             };
             match planned {
                 Ok(planned) => {
-                    // A call must meet what was edited, not what is still loaded.
+                    // Reload before a call. Otherwise it would act on the configuration from before
+                    // the edits.
                     if matches!(planned.step, Step::Call(_) | Step::Claude { .. }) {
                         self.reload(std::mem::take(&mut unloaded));
                     }
@@ -274,7 +276,7 @@ impl<'a> Planner<'a> {
         self.folder.ok_or_else(|| "`brain serve` was given no --config-dir".into())
     }
 
-    /// As the steps so far leave it. Empty if it is not there.
+    /// A file's text after the steps planned so far. Empty if the file does not exist.
     fn text(&mut self, file: &str) -> Result<String, String> {
         let path = self.folder()?.join(file);
         let is_plain = Path::new(file).components().all(|it| matches!(it, Component::Normal(_)));
@@ -351,7 +353,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Reads the folder as it would be, to prove that just one thing changes. With no `subject`, it is new.
+    /// Plans the replacement of `span` with `new`. The folder is read as it would be afterwards, to
+    /// prove that only one definition changes. `subject` is `None` when a definition is added.
     fn splice(
         &mut self,
         domain: &str,

@@ -8,18 +8,18 @@ use serde_json::{Map, Value};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Restored {
-    /// The device.
+    /// The entity that was to be set back.
     pub entity_id: String,
     /// Whether it was read again and found as it was.
     pub is_back: bool,
     /// Whether it was left alone.
     pub skipped: bool,
-    /// In words.
+    /// What happened, in words for the owner.
     pub text: String,
 }
 
 impl Restored {
-    /// One that was tried, and is not back.
+    /// The result for a device that was tried and is not back.
     pub fn new(entity_id: &str, text: String) -> Self {
         Self { entity_id: entity_id.into(), is_back: false, skipped: false, text }
     }

@@ -13,9 +13,9 @@ pub enum ClientError {
     )]
     #[non_exhaustive]
     Unreachable {
-        /// The address.
+        /// The address of the server.
         server: String,
-        /// What happened.
+        /// The error from the connection.
         cause: String,
     },
     /// The server's certificate, or the TLS handshake, was not accepted.
@@ -24,18 +24,18 @@ pub enum ClientError {
     )]
     #[non_exhaustive]
     Certificate {
-        /// The address.
+        /// The address of the server.
         server: String,
-        /// What was wrong.
+        /// The error from the TLS handshake.
         cause: String,
     },
     /// Something answered, but not as Home Assistant does.
     #[error("the server at {server} does not answer as Home Assistant does: {cause}")]
     #[non_exhaustive]
     NotHomeAssistant {
-        /// The address.
+        /// The address of the server.
         server: String,
-        /// What it sent.
+        /// How the answer differed from Home Assistant's.
         cause: String,
     },
     /// Home Assistant refused the token.

@@ -28,7 +28,8 @@ pub(crate) fn config() -> WebSocketConfig {
 
 pub(crate) struct Frames {
     stream: Option<WebSocketStream<Counted>>,
-    /// The fewest bytes that the messages so far can have taken.
+    /// A lower bound on the bytes that the returned messages took on the wire. When it equals the
+    /// bytes read, tungstenite's buffer is empty.
     handed_out: u64,
     has_large_buffer: bool,
 }
@@ -38,7 +39,8 @@ fn over(transport: Counted) -> Option<WebSocketStream<Counted>> {
 }
 
 impl Frames {
-    /// For a connection on which the server has nothing more to say until it is asked.
+    /// Wraps a connection. The server must have nothing more to send until it is asked, because any
+    /// buffered bytes are lost.
     pub(crate) fn new(quiet: WebSocketStream<Transport>) -> Self {
         let (reader, writer) = tokio::io::split(quiet.into_inner());
         let stream = over(tokio::io::join(reader.take(u64::MAX), writer));
@@ -49,7 +51,7 @@ impl Frames {
         self.stream.as_mut().ok_or(Error::AlreadyClosed)?.send(Message::text(text)).await
     }
 
-    /// Cancelling the wait loses no message.
+    /// The next text message. This is cancel-safe: dropping the future loses no message.
     pub(crate) async fn next_text(&mut self) -> Result<Utf8Bytes, Error> {
         loop {
             let stream = self.stream.as_mut().ok_or(Error::AlreadyClosed)?;

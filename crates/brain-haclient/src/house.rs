@@ -126,7 +126,7 @@ impl Client {
         Ok(devices)
     }
 
-    /// In the order of their ids.
+    /// The entities in the registry, sorted by id.
     async fn registered(&mut self) -> Result<Vec<Entity>, ClientError> {
         let keep = |entry| Entity::from_registry(&entry);
         let mut entities = self.socket.list("config/entity_registry/list", keep).await?;
@@ -256,7 +256,8 @@ impl Client {
         Ok(())
     }
 
-    /// No command returns a config entry's options, but its options form suggests them.
+    /// A config entry's options. No command returns them, so they are read from the suggested
+    /// values of its options form.
     async fn options(&self, entry: &str) -> Result<Option<Value>, ClientError> {
         let flows = "config/config_entries/options/flow";
         let Some(form) =

@@ -19,7 +19,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// Connects to nothing yet.
+    /// Makes a relay. No connection is opened until one is needed.
     pub fn new(server: &Server) -> Result<Self, ClientError> {
         let tls = server.tls()?;
         Ok(Self { rest: Rest::new(server, tls.clone()), server: server.clone(), tls })

@@ -11,7 +11,7 @@ use crate::ClientError;
 /// An address and a token.
 #[derive(Clone)]
 pub struct Server {
-    /// Without a slash at the end.
+    /// The base URL, without a slash at the end.
     pub(crate) base: String,
     pub(crate) websocket: String,
     pub(crate) token: String,
@@ -68,7 +68,7 @@ impl Server {
         given.unwrap_or(if self.base.starts_with("https") { 443 } else { 80 })
     }
 
-    /// Its host and port.
+    /// Home Assistant's host and port, as `host:port`.
     pub fn address(&self) -> String {
         let uri = self.base.parse::<Uri>().unwrap_or_default();
         format!("{}:{}", uri.host().unwrap_or_default(), self.port())

@@ -157,7 +157,8 @@ impl Socket {
         self.ask_all_with(commands, parse_value).await
     }
 
-    /// What `read` makes of each answer. A large house's lists are too big to hold as trees.
+    /// Sends the commands, and parses each answer with `read`. A large house's lists would take too
+    /// much memory as `Value` trees.
     pub(crate) async fn ask_all_with<T>(
         &mut self,
         commands: Vec<Value>,
@@ -202,7 +203,8 @@ impl Socket {
         Ok(ids.filter_map(|id| answers.remove(&id)).collect())
     }
 
-    /// `None` from a Core too old to have the command.
+    /// Sends one command, and parses its answer with `read`. Returns `None` if Home Assistant is
+    /// too old to have the command.
     async fn ask_with<T>(
         &mut self,
         name: &str,
@@ -273,7 +275,7 @@ fn broken(server: &Server, error: &Error) -> ClientError {
     }
 }
 
-/// A message of the sign-in.
+/// Reads one message of the sign-in exchange.
 async fn receive(
     stream: &mut WebSocketStream<MaybeTlsStream<TcpStream>>,
     server: &Server,

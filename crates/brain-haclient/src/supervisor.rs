@@ -36,7 +36,8 @@ impl Supervisor {
 
     /// Sets these options, and leaves the others. One that is null is taken out.
     pub async fn change_options(&self, changes: &Map<String, Value>) -> Result<(), String> {
-        // A save replaces them all, so it starts from them as they were written.
+        // Saving replaces every option. So start from the options as the owner wrote them, in which
+        // `!secret` references are not filled in.
         let Some(Value::Object(mut options)) =
             self.send(Method::GET, INFO, None).await?.remove("options")
         else {
@@ -73,7 +74,8 @@ impl Supervisor {
         match answer.get_mut("data").map(Value::take) {
             Some(Value::Object(data)) if is_ok => Ok(data),
             _ => {
-                // It goes on to quote every option, keys among them.
+                // The rest of the Supervisor's message quotes every option, including API keys, so
+                // it is cut off.
                 let said = answer.get("message").and_then(Value::as_str).unwrap_or_default();
                 Err(format!(
                     "the Supervisor said: {}",

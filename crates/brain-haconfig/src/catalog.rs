@@ -76,7 +76,8 @@ impl Catalog {
             let mut entity = Entity::new(self.free_id(wanted));
             entity.platform = Some(platform.into());
             entity.unique_id = unique_id;
-            // Doubling would take megabytes for the few that a large registry lacks.
+            // Grow in small steps. Doubling a large registry's vector would waste megabytes on a
+            // few more entities.
             if self.entities.len() == self.entities.capacity() {
                 self.entities.reserve_exact(self.entities.len() / 16 + 16);
             }
@@ -165,7 +166,7 @@ pub(crate) fn slugify(name: &str) -> String {
         match letter {
             ',' if is_digit(at.checked_sub(1)) && is_digit(Some(at + 1)) => {}
             _ if letter.is_ascii() => plain.push(letter),
-            // Its transliteration drops emoji, where deunicode would spell them out.
+            // Home Assistant's transliteration drops emoji, where deunicode would spell them out.
             '\u{2600}'..='\u{27bf}' | '\u{fe00}'..='\u{fe0f}' | '\u{10000}'.. => {}
             _ => plain
                 .push_str(&deunicode::deunicode_char(letter).unwrap_or_default().replace('\'', "")),

@@ -19,9 +19,11 @@ pub(crate) struct Files {
     root: PathBuf,
     /// Files as they would be, or were, by real path. `None` for one that is not there.
     edited: BTreeMap<PathBuf, Option<String>>,
-    /// The real paths of the files and folders that were looked for, if anyone wants them.
+    /// The canonical paths of the files and folders that were looked for. `None` if they are not
+    /// being tracked.
     consulted: Option<RefCell<BTreeSet<PathBuf>>>,
-    /// Shared by the readings that are to be compared, since Home Assistant writes as it likes.
+    /// A cache of the files on disk. Readings that will be compared share it, so that a write by
+    /// Home Assistant in between does not show up as a difference.
     read: Rc<RefCell<BTreeMap<PathBuf, Option<String>>>>,
 }
 
@@ -51,11 +53,12 @@ impl Files {
         self.consulted.unwrap_or_default().into_inner()
     }
 
-    /// What stands in for the file at `path`, if anything does.
+    /// Notes that `path` was looked for, and returns its edited content if it has any.
     fn consult(&self, path: &Path) -> Option<&Option<String>> {
         let mut consulted = self.consulted.as_ref()?.borrow_mut();
         let real = real_path(path);
-        // A link that is new stands for nothing in the folder as it was.
+        // `path` is tried before its target, so that a newly made link counts as absent in the
+        // folder as it was before.
         let found = self.edited.get(path).or_else(|| self.edited.get(&real));
         if found.is_none() {
             consulted.insert(real);
@@ -90,7 +93,7 @@ impl Files {
         tidy
     }
 
-    /// `None` if there is no such file.
+    /// A file's text, with any edit applied. `None` if there is no such file.
     pub(crate) fn text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
         if let Some(content) = self.consult(path) {
             return Ok(content.clone());
@@ -98,7 +101,7 @@ impl Files {
         self.saved_text(path)
     }
 
-    /// A file as it is on disk, which no edit stands in for and which Home Assistant does not include.
+    /// A file's text on disk, ignoring edits. It is not noted as one that Home Assistant includes.
     pub(crate) fn saved_text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
         if self.consulted.is_none() {
             return Self::on_disk(path);

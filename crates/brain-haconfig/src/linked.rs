@@ -45,7 +45,8 @@ fn add_custom_templates(files: &Files, catalog: &mut Catalog) -> Result<(), Conf
     Ok(())
 }
 
-/// It switches lights on as someone comes home, and off as the last one leaves.
+/// `device_sun_light_trigger` as an automation: it switches lights on when someone comes home, and
+/// off when the last person leaves.
 fn presence_lights(config: &Value) -> Value {
     let anyone = json!({ "trigger": "template", "value_template": "{{ states.device_tracker | list | random }}" });
     let people = word(config, "device_group")

@@ -10,7 +10,7 @@ use granit_parser::{Event, Parser};
 use crate::files::Files;
 use crate::{ConfigError, Revised, read_files};
 
-/// Keys of which a definition has at least one.
+/// For each domain, the keys that mark a map as a definition. A definition has at least one.
 const MARKS: [(&str, &[&str]); 3] = [
     ("automation", &["triggers", "trigger", "actions", "action", "use_blueprint"]),
     ("script", &["sequence", "use_blueprint"]),

@@ -79,7 +79,7 @@ fn without_comments(text: &str) -> String {
 }
 
 fn services_in(code: &str) -> Value {
-    // Python's own `open` is called by its bare name.
+    // A bare `open(` is Python's built-in, not the `open` service.
     let code = without_comments(code).replace(" open(", " ");
     let words: Vec<_> =
         code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();

@@ -41,7 +41,8 @@ pub(crate) fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigErr
     read_store(files, key, |data| serde_json::from_str(data))
 }
 
-/// What `read` makes of each item of a list. A large house's are too big to hold as one tree.
+/// Applies `read` to each item of a JSON list, one at a time. A large house's lists would take too
+/// much memory as one tree.
 fn each_item<T>(list: &str, read: impl Fn(Value) -> Option<T>) -> serde_json::Result<Vec<T>> {
     let items: Vec<&RawValue> = serde_json::from_str(list).unwrap_or_default();
     let mut kept = Vec::with_capacity(items.len() + items.len() / 16);
@@ -51,7 +52,7 @@ fn each_item<T>(list: &str, read: impl Fn(Value) -> Option<T>) -> serde_json::Re
     Ok(kept)
 }
 
-/// The same, for some lists of a store.
+/// As [`each_item`], for the named lists of one store.
 fn each_entry<T>(
     files: &Files,
     key: &str,
@@ -236,7 +237,7 @@ pub(crate) fn add_settings(files: &Files, inventory: &mut Inventory) -> Result<(
                     },
                 );
             let was_on = last.get(&entity.entity_id).map(|state| state != "off");
-            // Where the two disagree it may be on, and then its triggers count.
+            // If the two disagree, the automation may be on, so its triggers must count.
             entity.switched_off = starts_on.max(was_on) == Some(false);
         }
     }

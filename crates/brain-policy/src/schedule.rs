@@ -40,7 +40,7 @@ impl Routine {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Schedule {
-    /// The routine.
+    /// The routine that this schedule runs.
     pub run: Routine,
     /// Whether it runs by itself.
     pub enabled: bool,

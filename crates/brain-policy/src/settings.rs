@@ -88,9 +88,9 @@ pub enum JudgeBackend {
 pub struct Access {
     /// Other add-ons' configuration.
     pub addon_configs: bool,
-    /// `/share`.
+    /// Whether Claude may write `/share`.
     pub share: bool,
-    /// `/media`.
+    /// Whether Claude may write `/media`.
     pub media: bool,
     /// Local add-ons.
     pub addons: bool,
@@ -101,7 +101,7 @@ pub struct Access {
 #[serde(default)]
 #[non_exhaustive]
 pub struct AgentSettings {
-    /// The program.
+    /// The name or path of Claude Code's executable.
     pub command: Option<String>,
     /// The user it runs as.
     pub user: Option<String>,
@@ -132,9 +132,9 @@ pub enum SettingsError {
     #[error("`{key}` must be {expected}")]
     #[non_exhaustive]
     Value {
-        /// The setting.
+        /// The name of the setting.
         key: String,
-        /// What it takes.
+        /// The kind of value that the setting takes.
         expected: &'static str,
     },
     /// A glob that is not well formed.

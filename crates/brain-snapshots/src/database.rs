@@ -15,7 +15,7 @@ use crate::version::{Stamp, Version};
 use crate::{Result, Snapshots, at_path};
 
 pub(crate) const LOCK_FILE: &str = "snapshots.lock";
-/// In order. A released one is never edited; a change is a new one.
+/// The schema's migrations, in order. Never edit one that has been released; add a new one.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
 
 pub(crate) const RESTORE_ADVICE: &str =
@@ -33,7 +33,7 @@ pub(crate) fn open(state: &Path) -> Result<(Connection, File)> {
     let lock_file = lock_file
         .and_then(|file| file.lock().map(|()| file))
         .map_err(|error| at_path(state, error))?;
-    // SQLite would take an emptied file for a new one, and the edits would be gone without a word.
+    // SQLite treats an empty file as a new database, which would hide that the edits were lost.
     if path.metadata().is_ok_and(|file| file.len() == 0) {
         return Err(at_path(
             &path,
@@ -138,7 +138,7 @@ impl Snapshots {
         Ok(())
     }
 
-    /// Reads what is known again, if another process has changed it.
+    /// Reloads the accepted state of the folder, if another process has written to the database.
     pub(crate) fn reload_if_stale(&mut self) -> Result<()> {
         let now = self.database.pragma_query_value(None, "data_version", |row| row.get(0))?;
         if self.data_version != Some(now) {

@@ -28,7 +28,8 @@ const FOREIGN_USER: u32 = u32::MAX;
 
 pub(crate) struct FanotifyWatcher {
     writes: Fanotify,
-    /// Its events have no file, so they are told apart by process, if that is still there to ask.
+    /// Reports moves and deletions. These events carry no open file, so the user is found from the
+    /// process id, if that process still exists.
     moves: Option<Fanotify>,
 }
 
@@ -40,7 +41,8 @@ fn user_of(process: u32) -> Option<u32> {
     if process == 0 {
         return Some(FOREIGN_USER);
     }
-    // Not the owner of its folder there, which a process can turn into root.
+    // The owner of /proc/PID would not do, because a process can make that root by turning off core
+    // dumps.
     let status = std::fs::read(format!("/proc/{process}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     status
@@ -48,7 +50,8 @@ fn user_of(process: u32) -> Option<u32> {
         .find_map(|line| line.strip_prefix("Uid:")?.split_whitespace().next()?.parse().ok())
 }
 
-/// The process and the name in one event, which has a 24-byte head and then a folder's handle.
+/// The process id and the file name in one event, which has a 24-byte header followed by the
+/// folder's handle. `None` if events were lost.
 fn read_move(event: &[u8]) -> Option<(u32, &OsStr)> {
     let name = event.get(44 + number_at(event, 36)? as usize..)?.split(|byte| *byte == 0).next()?;
     if number_at(event, 8)? & QUEUE_OVERFLOW != 0 {
@@ -58,7 +61,7 @@ fn read_move(event: &[u8]) -> Option<(u32, &OsStr)> {
 }
 
 impl FanotifyWatcher {
-    /// `None` without the right to administer the system, which a mount namespace takes too.
+    /// Returns `None` without `CAP_SYS_ADMIN`.
     pub(crate) fn new() -> Option<Self> {
         let flags = InitFlags::FAN_CLOEXEC | InitFlags::FAN_NONBLOCK;
         let opening = EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC | EventFFlags::O_NONBLOCK;
@@ -83,8 +86,8 @@ impl FanotifyWatcher {
         }
     }
 
-    /// By name, the users who have made, deleted, moved or changed the mode of something since the
-    /// last call. `None` is one who can't be told.
+    /// For each file name, the users who have made, deleted, moved or changed the mode of such a
+    /// file since the last call. `None` is a user who could not be identified.
     pub(crate) fn movers(&self) -> HashMap<OsString, Vec<Option<u32>>> {
         let mut movers = HashMap::<_, Vec<_>>::new();
         let mut users = HashMap::new();
@@ -98,7 +101,8 @@ impl FanotifyWatcher {
                 number_at(rest, 0).and_then(|size| rest.split_at_checked(size.max(1) as usize))
             {
                 match read_move(event) {
-                    // This process only hands files over and puts them back.
+                    // The daemon's own moves are hand-overs and rollbacks, which say nothing about
+                    // who made a change.
                     Some((process, _)) if process == std::process::id() => {}
                     Some((process, name)) => {
                         let user = *users.entry(process).or_insert_with(|| user_of(process));

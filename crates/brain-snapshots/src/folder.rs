@@ -15,7 +15,7 @@ use nix::unistd::{UnlinkatFlags, fchownat, symlinkat, unlinkat};
 use crate::private::{TEMP_FILE, is_unkept};
 use crate::version::{Kind, Version};
 
-/// A larger file is not kept.
+/// The content of a larger file is not stored.
 pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// A folder, held open.
@@ -72,7 +72,8 @@ impl Folder {
         open_in(&folder, name, OFlag::O_RDONLY)
     }
 
-    /// What is at `path`, with its content if that is `wanted` and can be had.
+    /// The metadata of what is at `path`, with its content if that is asked for and may be stored.
+    /// `None` if nothing is there.
     pub(crate) fn read(
         &self,
         path: &Path,
@@ -107,14 +108,14 @@ impl Folder {
         }
     }
 
-    /// Puts `version` at `path` in one step, and waits until it is on the disk.
+    /// Atomically puts `version` at `path`, and syncs it to the disk.
     pub(crate) fn write(&self, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
         let (folder, name) = self.parent_of(path, MissingFolders::Create)?;
         let uid = version.uid;
         let gid = version.gid;
         let temp_file = OsStr::new(TEMP_FILE);
         let finish = |file: File| {
-            // Only root can give a file away. Anyone else's undo leaves it their own.
+            // This fails unless the process is root. The file then belongs to whoever ran the undo.
             fchown(&file, Some(uid), Some(gid)).ok();
             file.set_permissions(Permissions::from_mode(version.mode))?;
             file.sync_all()
@@ -150,7 +151,7 @@ impl Folder {
         placed.and_then(|()| folder.sync_all())
     }
 
-    /// Overwrites nothing.
+    /// Renames a file. Fails if something is already at `to`.
     pub(crate) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         if self.read(to, Content::Skip)?.is_some() {
             return Err(ErrorKind::AlreadyExists.into());
@@ -161,7 +162,8 @@ impl Folder {
         new_folder.sync_all().and_then(|()| old_folder.sync_all())
     }
 
-    /// A folder that has something else in it by now stays.
+    /// Removes a file or an empty folder. A folder that is not empty is left, which is not an
+    /// error.
     pub(crate) fn remove(&self, path: &Path) -> io::Result<()> {
         let (folder, name) = match self.parent_of(path, MissingFolders::Fail) {
             Err(error) if is_absent(&error) => return Ok(()),

@@ -13,7 +13,7 @@ use crate::{Result, Sighting, Snapshots};
 
 const RETENTION: Duration = Duration::from_hours(30 * 24);
 const MAX_EDITS: u32 = 1_000;
-/// What earlier versions may take. The newest edit stays whatever its size.
+/// The most space that earlier versions may take. The newest edit is kept whatever its size.
 const MAX_HISTORY_BYTES: i64 = 512 << 20;
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -24,9 +24,9 @@ const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 pub enum EditKind {
     /// An agent made it, with a file tool or a command.
     Edit,
-    /// It takes back other edits.
+    /// The edit undoes other edits.
     Undo,
-    /// It takes back what a command wrote and the gate refused.
+    /// The edit rolls back what a command wrote and the gate refused.
     PutBack,
 }
 
@@ -40,7 +40,7 @@ pub(crate) struct Edit {
     pub(crate) kind: EditKind,
     pub(crate) who: String,
     pub(crate) what: String,
-    /// By path.
+    /// The changed files, sorted by path.
     pub(crate) changes: Vec<Change>,
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn insert<'a>(
 }
 
 impl Snapshots {
-    /// Takes these as one edit, which can be undone.
+    /// Records these changes as one edit, which can be undone.
     pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Result<()> {
         let root = self.root.clone();
         let changes = sightings.iter().map(|sighting| &sighting.change);
@@ -119,7 +119,8 @@ impl Snapshots {
         Ok(edits.collect::<Result<_, _>>()?)
     }
 
-    /// The text on each side, `None` where nothing was there. `None` as a whole unless both are text.
+    /// The text before and after a change, with `None` for a side where no file existed. Returns
+    /// `None` if either side is not text.
     pub fn texts(&self, change: &Change) -> Result<Option<[Option<String>; 2]>> {
         let text = |version: &Option<Version>| -> Result<Option<Option<String>>> {
             Ok(match version {
@@ -150,8 +151,8 @@ impl Snapshots {
             .to_string()
     }
 
-    /// Forgets the edits that are past their time, number or size, and contents that nothing uses.
-    /// No sighting may be left unsettled.
+    /// Deletes the edits that exceed the limits on age, number or size, and the contents that
+    /// nothing refers to. Settle every [`Sighting`] first, or its content is deleted too.
     pub fn prune(&mut self, now: SystemTime) -> Result<()> {
         let _lock = self.lock()?;
         let transaction = self.database.transaction()?;

@@ -41,7 +41,7 @@ pub enum SnapshotError {
     /// A file or folder can't be used.
     #[error("{}: {cause}", path.display())]
     File {
-        /// Which.
+        /// The file or folder that can't be used.
         path: PathBuf,
         /// What is wrong.
         cause: String,
@@ -60,20 +60,21 @@ fn at_path(path: &Path, cause: impl std::fmt::Display) -> SnapshotError {
     SnapshotError::File { path: path.into(), cause: cause.to_string() }
 }
 
-/// The snapshots in one state folder. Several processes may have them open, and take turns.
+/// The snapshots in one state folder. Several processes may have them open; a file lock lets one
+/// write at a time.
 pub struct Snapshots {
     database: Connection,
     lock_file: File,
     root: PathBuf,
-    /// Paths that are never looked at.
+    /// Paths that scans skip.
     sealed: Vec<PathBuf>,
     known: HashMap<PathBuf, (Version, Stamp)>,
-    /// The database's own count of changes when `known` was read from it.
+    /// SQLite's `data_version` when `known` was loaded. It changes when another connection writes.
     data_version: Option<i64>,
     watcher: Option<FanotifyWatcher>,
 }
 
-/// Other processes wait until it is dropped.
+/// Holds the file lock on the snapshots until it is dropped.
 struct LockGuard(File);
 
 impl Drop for LockGuard {
@@ -83,8 +84,8 @@ impl Drop for LockGuard {
 }
 
 impl Snapshots {
-    /// Opens them to watch the folder `root`, and finishes an undo that was cut off. `sealed` are real
-    /// paths to leave alone, such as brAIn's own.
+    /// Opens the snapshots to watch the folder `root`, and finishes any undo that was interrupted.
+    /// `sealed` are canonical paths to skip, such as brAIn's own state.
     pub fn watch(state: &Path, root: &Path, sealed: Vec<PathBuf>) -> Result<Self> {
         let root = root.canonicalize().map_err(|error| at_path(root, error))?;
         let mut snapshots =
@@ -96,8 +97,8 @@ impl Snapshots {
         Ok(snapshots)
     }
 
-    /// Opens them to list and undo edits, and finishes an undo that was cut off. `None` if none were
-    /// ever taken.
+    /// Opens the snapshots to list and undo edits, and finishes any undo that was interrupted.
+    /// Returns `None` if no snapshot was ever taken.
     pub fn open(state: &Path) -> Result<Option<Self>> {
         let is_there =
             database::path_in(state).try_exists().map_err(|error| at_path(state, error))?;
@@ -124,8 +125,8 @@ impl Snapshots {
         &self.root
     }
 
-    /// Whether a write in place by someone else can be told from the agent's. It takes the right to
-    /// use fanotify.
+    /// Whether the agent's writes can be told from other processes' writes. That needs permission
+    /// to use fanotify.
     pub fn tells_writers_apart() -> bool {
         FanotifyWatcher::new().is_some()
     }

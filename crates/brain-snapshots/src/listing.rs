@@ -1,11 +1,11 @@
-//! Edits as a person is shown them, and picks them.
+//! Listing edits for a person, and choosing the ones to undo.
 
 use serde::{Deserialize, Serialize};
 
 use crate::history::seconds;
 use crate::{Change, EditKind, Kind, Result, SnapshotError, Snapshots, Undo};
 
-/// Of one edit's diffs. Its other files are only named.
+/// The most diff text for one edit. Files past the limit are listed without a diff.
 const MAX_DIFF_BYTES: usize = 256 << 10;
 
 /// One edit in the list.
@@ -13,19 +13,19 @@ const MAX_DIFF_BYTES: usize = 256 << 10;
 #[non_exhaustive]
 #[doc(alias = "EditSummary")]
 pub struct Listed {
-    /// Its place, from 1 for the newest.
+    /// The edit's position in the list, where 1 is the newest.
     pub id: usize,
-    /// What it is known by whatever its place.
+    /// A stable id, which does not change when newer edits are made.
     pub key: i64,
-    /// In seconds since 1970.
+    /// When the edit was made, in seconds since 1970.
     pub at: i64,
-    /// How it came about.
+    /// Whether it is an agent's edit, an undo or a rollback.
     pub kind: EditKind,
-    /// The conversation, or the owner.
+    /// Who made the edit: a conversation, or the owner.
     pub who: String,
-    /// The command or the tool.
+    /// The command or tool that made the edit.
     pub what: String,
-    /// By path.
+    /// The changed files, sorted by path.
     pub files: Vec<ListedFile>,
 }
 
@@ -37,7 +37,7 @@ pub struct ListedFile {
     pub path: String,
     /// `created`, `deleted`, `changed`, or such as `mode 644 to 755`.
     pub change: String,
-    /// Unified; empty unless it is text.
+    /// A unified diff. Empty unless the file is text.
     pub diff: String,
 }
 
@@ -121,7 +121,8 @@ impl Snapshots {
             }
             Which::Since(start) => {
                 edits.retain(|edit| seconds(edit.at) >= start);
-                // A lone undo is not an agent's edit.
+                // Drop the undos that come before the first edit, since they concern an earlier
+                // period.
                 edits.truncate(
                     edits.iter().rposition(|it| it.kind == EditKind::Edit).map_or(0, |at| at + 1),
                 );

@@ -4,14 +4,14 @@ use std::time::{Duration, SystemTime};
 
 use crate::version::{Change, Stamp};
 
-/// A file's times are no finer than this, so a write just after a look may leave its stamp as it was.
+/// The resolution of file times. A write just after a scan may leave the file's stamp unchanged.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
 
-/// A change that a look has found, and that is yet to be accepted, recorded or put back.
+/// A change that a scan has found, and that is yet to be accepted, recorded or put back.
 #[derive(Debug, Clone)]
 #[doc(alias = "observed_change")]
 pub struct Sighting {
-    /// The change.
+    /// The path, with its versions before and after.
     pub change: Change,
     pub(crate) stamp: Stamp,
     pub(crate) changed_at: i64,
@@ -20,21 +20,22 @@ pub struct Sighting {
     pub(crate) written_by_another: bool,
     /// Whether it is a file that was known under another name.
     pub(crate) was_moved: bool,
-    /// The users who deleted, moved or changed the mode of anything of its name, or its folders'.
+    /// The users who deleted, moved or changed the mode of anything with the name of this file or
+    /// of a parent. `None` is a user who could not be identified.
     pub(crate) movers: Vec<Option<u32>>,
 }
 
-/// An agent's user, and since when something of its has been running.
+/// An agent's user, and the period in which it had a process running.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Suspect {
-    /// Its user id.
+    /// The id of the agent's user.
     pub uid: u32,
-    /// Its group id.
+    /// The id of that user's group.
     pub gid: u32,
-    /// Nothing that changed before this is its doing.
+    /// The start of the period. The agent can't have made an earlier change.
     pub since: SystemTime,
-    /// Nor is anything after this.
+    /// The end of the period, or `None` if a process is still running.
     pub until: Option<SystemTime>,
 }
 
@@ -60,13 +61,15 @@ impl Sighting {
             && after.as_ref().is_some_and(|it| it.kind != crate::Kind::Folder && is_new(it))
     }
 
-    /// False only if there is evidence that it was someone else.
+    /// Whether `suspect` could have made this change. It is false only if there is evidence that
+    /// someone else did.
     pub fn could_be_by(&self, suspect: Suspect) -> bool {
         let during = nanoseconds(suspect.since)..=suspect.until.map_or(i64::MAX, nanoseconds);
         let was_carried = self.changed_at < *during.start() && during.contains(&self.arrived_at);
         let is_another = |mover: &Option<u32>| mover.is_some_and(|uid| uid != suspect.uid);
         let moved_by_another = !self.movers.is_empty() && self.movers.iter().all(is_another);
-        // Moving a file takes no right to write it, so its owner and its writer then say nothing.
+        // Moving a file needs no permission to write it, so its owner and its last writer are no
+        // evidence here.
         if was_carried || self.was_moved {
             return !moved_by_another && (was_carried || during.contains(&self.changed_at));
         }

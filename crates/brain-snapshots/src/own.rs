@@ -12,18 +12,18 @@ use crate::private::is_private;
 
 const STICKY: u32 = 0o1000;
 
-/// Who gets files, and where from. All paths are real ones.
+/// The user who is given files, and the folders that they may come from. All paths are canonical.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 #[doc(alias = "chown")]
 pub struct Handover {
-    /// The agent's user.
+    /// The id of the agent's user.
     pub uid: u32,
-    /// Its group.
+    /// The id of that user's group.
     pub gid: u32,
     /// The folders in which files may change hands.
     pub roots: Vec<PathBuf>,
-    /// What is never touched, besides Home Assistant's own keys.
+    /// Paths that are never handed over, in addition to Home Assistant's credentials.
     pub sealed: Vec<PathBuf>,
     /// Whether to make each root sticky, so that the agent can't rename what is not its own. It is
     /// needed where nothing else keeps `.storage` in place.
@@ -38,7 +38,7 @@ pub struct Handed {
     pub changed: usize,
     /// What is never handed over, each with the reason.
     pub left: Vec<String>,
-    /// What could not be, each with the cause.
+    /// The paths that could not be handed over, each with the error.
     pub failed: Vec<String>,
 }
 
@@ -62,7 +62,8 @@ impl Handover {
             match self.own_one(&path) {
                 Ok((real, changed)) => {
                     handed.changed += usize::from(changed);
-                    // The names may be stale or planted, and each is checked afresh.
+                    // The agent can change the folder meanwhile, so each entry goes through the
+                    // same checks as the path that was given.
                     if descends && let Ok(entries) = real.read_dir() {
                         for entry in entries.flatten() {
                             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
@@ -89,7 +90,7 @@ impl Handover {
         }
     }
 
-    /// Its real path, and whether anything changed.
+    /// Hands over one file or folder. Returns its canonical path, and whether anything changed.
     fn own_one(&self, path: &Path) -> Result<(PathBuf, bool), HandoverError> {
         let real = path.canonicalize()?;
         let within = self.roots.iter().find_map(|root| Some((root, real.strip_prefix(root).ok()?)));
@@ -108,7 +109,8 @@ impl Handover {
                 "git runs what is in it, as whoever uses the repository",
             ));
         }
-        // From here on it is the open file that is checked and changed, whatever its name now means.
+        // From here on, only the open descriptor is used, so swapping the path for a link has no
+        // effect.
         let file = Folder::open(root)?.file(inside)?;
         let changed = if real == *root {
             self.share(&file, 0o070 | if self.sticky { STICKY } else { 0 })?
@@ -126,7 +128,8 @@ impl Handover {
             kind if kind.is_file() => return Err(HandoverError::Left("it has other hard links")),
             _ => return Err(HandoverError::Left("it is neither a file nor a folder")),
         };
-        // It may be Home Assistant's, where that does not run as root.
+        // A third user's file keeps its owner, because that may be a Home Assistant that does not
+        // run as root.
         if ![0, self.uid].contains(&metadata.uid()) {
             return Ok(self.share(file, needed >> 3)?);
         }
@@ -139,7 +142,7 @@ impl Handover {
         Ok(metadata.uid() != self.uid || metadata.mode() & needed != needed)
     }
 
-    /// It stays its owner's, and the agent's group gets the `needed` permissions.
+    /// Gives the agent's group the `needed` permissions, without changing the file's owner.
     fn share(&self, file: &File, needed: u32) -> io::Result<bool> {
         let metadata = file.metadata()?;
         if metadata.uid() == self.uid

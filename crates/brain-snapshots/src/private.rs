@@ -26,7 +26,8 @@ pub(crate) fn is_secrets(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == SECRETS_FILE)
 }
 
-/// It is seen to come, go and move, but not to change.
+/// Whether `path` is a database. Scans notice when one is made, deleted or moved, but not when it
+/// is written.
 pub(crate) fn is_database(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite")
 }
@@ -35,7 +36,7 @@ fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "yaml")
 }
 
-/// A change to it is seen, but its content is not kept.
+/// Whether changes to `path` are noticed without its content being stored.
 pub(crate) fn is_unkept(path: &Path) -> bool {
     is_secrets(path) || is_database(path) || (is_private(path) && !is_yaml(path))
 }
@@ -44,8 +45,9 @@ pub(crate) fn is_private(path: &Path) -> bool {
     is_secrets(path) || path.iter().any(holds_keys)
 }
 
-/// Whether `path`, in a folder that is looked at, is not. Home Assistant loads YAML and Python from
-/// a folder of any name that is not hidden, so a name alone never spares one below the top.
+/// Whether scans skip `path`, given that they enter its parent. Home Assistant loads YAML and
+/// Python from any folder that is not hidden, so below the top level such a folder is never skipped
+/// for its name.
 pub(crate) fn is_skipped(path: &Path, is_folder: bool) -> bool {
     let name = path.file_name().unwrap_or_default();
     let ending = path.extension();

@@ -12,7 +12,7 @@ use crate::version::{Change, Stamp, Version, is_same};
 use crate::{Result, Snapshots, at_path};
 
 const MAX_FILES: usize = 200_000;
-/// How much of the folder is kept, besides its YAML. Small files go first.
+/// The most content that is stored, not counting YAML. Smaller files are stored first.
 const MAX_FOLDER_BYTES: u64 = 256 << 20;
 
 #[derive(Default)]
@@ -27,8 +27,9 @@ fn is_yaml(path: &Path) -> bool {
 }
 
 impl Snapshots {
-    /// Compares the folder with what was last accepted, and keeps the new contents. Each sighting is
-    /// found again until it is settled. The first look at a folder accepts all of it.
+    /// Scans the folder for differences from what was last accepted, and stores the new contents.
+    /// Later scans report a change again until it is accepted, recorded or put back. The first scan
+    /// of a folder accepts everything.
     #[doc(alias = "scan")]
     pub fn look(&mut self) -> Result<Vec<Sighting>> {
         let _lock = self.lock()?;
@@ -53,7 +54,8 @@ impl Snapshots {
             maybe_changed.into_iter().chain(gone.iter().map(|path| (path.clone(), 0, 0)))
         {
             let before = self.known.get(&path).map(|(version, _)| version);
-            // A file that is moved is kept or not as it was, so that it is known for the same.
+            // A moved file is stored only if it was stored before. Otherwise its digest would
+            // change, and the move would look like a write.
             let earlier = left.get(&inode).copied().or(before);
             let has_room =
                 is_yaml(&path) || earlier.map_or(used + size <= MAX_FOLDER_BYTES, |it| it.kept);
@@ -75,7 +77,8 @@ impl Snapshots {
                 }
             }
             if is_first || is_same(before, after.as_ref()) {
-                // A stamp that is lost only has the file read again, which is cheaper than a sync.
+                // A new change time alone is not saved. Losing it only makes the next start read
+                // the file again, which costs less than syncing the database now.
                 let old_inode = self.known.get(&path).map(|(_, old)| old.inode);
                 if before != after.as_ref() || old_inode != Some(stamp.inode) {
                     set_known(&transaction, &path, after.as_ref().map(|version| (version, stamp)))?;
@@ -101,12 +104,12 @@ impl Snapshots {
         Ok(sightings)
     }
 
-    /// Takes these as they are, with no record: they are someone else's.
+    /// Accepts these changes without recording an edit, because no agent made them.
     pub fn accept(&mut self, sightings: &[Sighting]) -> Result<()> {
         self.settle(sightings, |_| Ok(()))
     }
 
-    /// Makes them what is known, in one transaction with `also`.
+    /// Makes these changes the accepted state, in one transaction with `also`.
     pub(crate) fn settle(
         &mut self,
         sightings: &[Sighting],
@@ -154,7 +157,7 @@ impl Snapshots {
         }
     }
 
-    /// The last change to a folder around `path` that is not the one that was known there.
+    /// The latest change time among the parents of `path` that are new or were replaced.
     fn arrived_at(&self, path: &Path) -> i64 {
         let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
         let new = folders.filter_map(|folder| {
@@ -167,7 +170,7 @@ impl Snapshots {
         new.max().unwrap_or_default()
     }
 
-    /// No later than the last change to the nearest folder that is still there.
+    /// An upper bound on when `path` was deleted: the change time of its nearest remaining parent.
     fn deleted_at(&self, path: &Path) -> i64 {
         let nearest =
             path.ancestors().skip(1).find_map(|it| self.root.join(it).symlink_metadata().ok());

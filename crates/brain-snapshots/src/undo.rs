@@ -18,9 +18,9 @@ use crate::{EditKind, Kind, Result, Sighting, Snapshots, at_path};
 pub struct Undo {
     /// From each file as it is now, to what it is to be.
     pub changes: Vec<Change>,
-    /// Those that hold a later change, which the undo would overwrite.
+    /// The files that have changed since the edit. The undo would overwrite those changes.
     pub changed_since: Vec<PathBuf>,
-    /// Those that are left as they are, since what they were, or are, is not kept.
+    /// The files that the undo leaves alone, because their old or current content is not stored.
     pub not_kept: Vec<PathBuf>,
     root: PathBuf,
 }
@@ -37,14 +37,16 @@ fn read_current(
         .map(|(metadata, content)| (Version::new(path, &metadata, content.as_deref()), content)))
 }
 
-/// Content that is not kept is compared by size and time, whether or not it could be read now.
+/// Whether the file at `path` is the `expected` version. If that version's content is not stored,
+/// they are compared by inode, size and time.
 fn is_at(folder: &Folder, path: &Path, now: Option<&Version>, expected: Option<&Version>) -> bool {
     let outline = || Some(Version::new(path, &folder.read(path, Content::Skip).ok()??.0, None));
     is_same(now, expected)
         || (expected.is_some_and(|it| !it.kept) && is_same(outline().as_ref(), expected))
 }
 
-/// The change that has, under another name, the file that `change` wants and that is not kept.
+/// If `change` restores a file whose content is not stored, finds the change that has that file
+/// under another name.
 fn source_of<'a>(change: &Change, all: &'a [Change]) -> Option<&'a Change> {
     let wanted = change.after.as_ref().filter(|wanted| !wanted.kept)?;
     all.iter().find(|it| {
@@ -52,12 +54,12 @@ fn source_of<'a>(change: &Change, all: &'a [Change]) -> Option<&'a Change> {
     })
 }
 
-/// Whether it wants a file that is not kept, and is nowhere to be had.
+/// Whether `change` restores a file whose content is neither stored nor present under another name.
 fn wants_the_lost(change: &Change, all: &[Change]) -> bool {
     change.after.as_ref().is_some_and(|it| !it.kept) && source_of(change, all).is_none()
 }
 
-/// Whether it would do away with a file that is not kept.
+/// Whether `change` would destroy a file whose content is not stored.
 fn would_lose(change: &Change, all: &[Change]) -> bool {
     let is_wanted = |now: &Version| {
         all.iter().any(|it| it.after.as_ref().is_some_and(|it| it.digest == now.digest))
@@ -66,8 +68,9 @@ fn would_lose(change: &Change, all: &[Change]) -> bool {
 }
 
 impl Snapshots {
-    /// Works out how to take back `edits`, which are newest first. Of several, what is taken back is
-    /// the agents' own, and the undos among them only explain how the files came to be as they are.
+    /// Plans the undo of `edits`, which are newest first. When there are several, only the agents'
+    /// edits are undone. The undos among them serve to tell whether someone else changed a file in
+    /// between.
     pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Result<Undo> {
         let mut undo = Undo {
             root: edits.first().map_or(&self.root, |edit| &edit.root).clone(),
@@ -134,7 +137,7 @@ impl Snapshots {
                     "it changed a moment ago, so nothing was undone. Try again",
                 ));
             }
-            // It may have been pruned while the owner was thinking.
+            // Store the content again, because it may have been pruned since the plan was made.
             if let Some((version, content)) = now.zip(content.flatten()) {
                 keep(&transaction, &version, &content)?;
             }
@@ -150,8 +153,9 @@ impl Snapshots {
         self.write_pending()
     }
 
-    /// Takes back what was just seen. Returns the paths that stay as they are, since what they were is
-    /// not kept. A new file that is not kept is renamed, so that it is neither read nor lost.
+    /// Rolls back changes that a scan has just found. Returns the paths that can't be restored,
+    /// because their old content is not stored. A new file whose content is not stored is renamed,
+    /// so that Home Assistant does not load it and nothing is lost.
     #[doc(alias = "rollback")]
     pub fn put_back(
         &mut self,
@@ -193,7 +197,8 @@ impl Snapshots {
     pub(crate) fn finish_pending(&mut self) -> Result<Option<crate::SnapshotError>> {
         let mut first_error = None;
         for edit in self.edits_where("pending")?.into_iter().rev() {
-            // What is in a folder goes before it, and comes after it.
+            // Removals run deepest first and writes shallowest first, so that a folder is empty
+            // when it is removed and exists when it is filled.
             let (removals, writes): (Vec<_>, Vec<_>) =
                 edit.changes.iter().partition(|it| it.after.is_none());
             let transaction = self.database.unchecked_transaction()?;
@@ -225,7 +230,8 @@ impl Snapshots {
         Ok(first_error)
     }
 
-    /// False if something else has been written there since the undo began, which then stays.
+    /// Writes one change. Returns false, and leaves the file alone, if something else has written
+    /// it since the undo began.
     fn carry_out(&self, edit: &Edit, change: &Change) -> Result<bool> {
         let root = &edit.root;
         let Change { path, before, after } = change;
@@ -237,8 +243,9 @@ impl Snapshots {
         if is_at(&folder, path, now.as_ref(), after.as_ref()) {
             return Ok(true);
         }
-        // What is not kept has been moved by now, unless that failed. A new `secrets.yaml` is deleted
-        // instead, since under another name it would be kept.
+        // `move_unkept` has already moved any file whose content is not stored, so one that is
+        // still here could not be moved. The exception is a new `secrets.yaml`, which is deleted,
+        // because under another name its secrets would be snapshotted.
         let is_stuck = now.as_ref().is_some_and(|it| it.kind == Kind::File)
             && before.as_ref().is_some_and(|it| !it.kept)
             && !(is_secrets(path) && would_lose(change, &edit.changes));
@@ -276,7 +283,7 @@ fn move_unkept(edit: &Edit, change: &Change) -> Result<()> {
     if !is_at(&folder, from, None, version) {
         return Ok(());
     }
-    // What has taken its place goes, if that is kept.
+    // Remove what is now at the destination, but only if its content is stored.
     let now = read_current(&folder, &edit.root, &to)?.map(|(version, _)| version);
     if now.as_ref().is_some_and(|it| it.kept) && is_same(now.as_ref(), change.before.as_ref()) {
         folder.remove(&to).map_err(failed)?;

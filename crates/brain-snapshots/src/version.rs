@@ -28,7 +28,7 @@ pub enum Kind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub(crate) kind: Kind,
-    /// Of its content. For one that is not kept, of its inode, size and time.
+    /// The SHA-256 of the content. If the content is not stored, its inode, size and time stand in.
     pub(crate) digest: String,
     pub(crate) kept: bool,
     pub(crate) size: u64,
@@ -84,12 +84,12 @@ impl Version {
         }
     }
 
-    /// What it is.
+    /// Whether it is a file, a link or a folder.
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
-    /// Its permissions.
+    /// The permission bits.
     pub fn mode(&self) -> u32 {
         self.mode
     }
@@ -105,7 +105,8 @@ impl Version {
     }
 }
 
-/// Whose it is does not count, since files change hands all the time.
+/// Whether two versions have the same kind, content and mode. The owner is ignored, because handing
+/// files to the agent changes it.
 pub(crate) fn is_same(one: Option<&Version>, other: Option<&Version>) -> bool {
     let outline = |version: &Version| (version.kind, version.digest.clone(), version.mode);
     one.map(outline) == other.map(outline)
@@ -130,11 +131,12 @@ impl Change {
     }
 }
 
-/// Differs after any write, and can't be set back as a modification time can.
+/// A cheap sign of whether a file has changed. It uses the change time, which a program can't set
+/// back as it can the modification time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub(crate) inode: u64,
-    /// Nanoseconds since 1970. Zero if the file must be read again whatever it says.
+    /// The change time, in nanoseconds since 1970. Zero forces the next scan to read the file.
     pub(crate) changed: i64,
 }
 

@@ -7,8 +7,8 @@ use crate::history::{Progress, insert};
 use crate::{Change, EditKind, Kind, Result, Snapshots, Undo, Version, at_path};
 
 impl Snapshots {
-    /// Replaces a file, as an edit that can be undone. It fails if the file has changed since the
-    /// last look.
+    /// Replaces a file, as an edit that can be undone. Fails if the file has changed since the last
+    /// scan.
     pub fn write(&mut self, path: &Path, content: &[u8], who: &str, what: &str) -> Result<()> {
         let _lock = self.lock()?;
         let before = self.known(path).cloned();

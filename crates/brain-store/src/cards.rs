@@ -11,7 +11,7 @@ use crate::{Asked, Result, Store};
 
 const MAX_CARDS: u32 = 1_000;
 
-/// Where a card stands.
+/// Whether and how a card was answered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -32,7 +32,7 @@ pub enum CardStatus {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Card {
-    /// Never used again.
+    /// The card's id, which is never reused.
     pub id: i64,
     /// The request, and why it asks.
     #[serde(flatten)]
@@ -41,12 +41,12 @@ pub struct Card {
     pub guarded: bool,
     /// The rule that Always allow would add, where it is offered.
     pub always_allow: Option<String>,
-    /// When it declines itself.
+    /// When the card expires, which counts as a no.
     pub expires: Timestamp,
-    /// The tag of its notification.
+    /// The tag of the card's phone notification.
     #[serde(skip)]
     pub tag: String,
-    /// Where it stands.
+    /// Whether and how the card was answered.
     pub status: CardStatus,
     /// Who answered it.
     pub answered_by: Option<String>,
@@ -102,7 +102,7 @@ impl Store {
         Ok(select.query_map([status.map(EnumName)], Card::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    /// The one with this id.
+    /// The card with this id.
     pub fn card(&self, id: i64) -> Result<Option<Card>> {
         Ok(self
             .database

@@ -1,4 +1,4 @@
-//! How values stand in columns.
+//! Wrappers that say how a value is stored in a column.
 
 use jiff::Timestamp;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// As JSON text.
+/// A value that is stored as JSON text.
 pub(crate) struct Json<T>(pub(crate) T);
-/// An enum, as the word that it is serialised as.
+/// An enum that is stored as its serialised name.
 pub(crate) struct EnumName<T>(pub(crate) T);
-/// As milliseconds since 1970.
+/// A time that is stored as milliseconds since 1970.
 pub(crate) struct Time(pub(crate) Timestamp);
 
 fn unwritable(error: serde_json::Error) -> rusqlite::Error {

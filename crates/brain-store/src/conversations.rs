@@ -12,11 +12,11 @@ use crate::{Result, Store};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Conversation {
-    /// Never used again.
+    /// The conversation's id, which is never reused.
     pub id: i64,
-    /// Such as `chat`.
+    /// The channel's name, such as `chat`.
     pub channel: String,
-    /// How its first message begins.
+    /// The start of the first message.
     pub title: String,
     /// When it was last saved.
     pub last_used: Timestamp,
@@ -26,7 +26,8 @@ pub struct Conversation {
     pub claude_id: Option<String>,
     /// The finding that it is about.
     pub finding: Option<i64>,
-    /// What a new daemon needs to know of it while Claude Code is running.
+    /// What a restarted daemon needs to take over the session. `None` unless Claude Code is
+    /// running.
     pub running: Option<Value>,
 }
 
@@ -58,8 +59,8 @@ impl Store {
         Ok(self.database.query_row(sql, (channel, title, Time(now)), Conversation::from_row)?)
     }
 
-    /// The `limit` that were used last, newest first. Terminals are left out, and those that no person
-    /// began take up a third at most.
+    /// The most recently used conversations, newest first and at most `limit`. Terminals are left
+    /// out, and those that no person began take up a third at most.
     pub fn conversations(&self, limit: u32) -> Result<Vec<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE channel IN ('chat', 'discuss') OR id IN (
                        SELECT id FROM conversations WHERE channel NOT IN ('chat', 'discuss', 'terminal')
@@ -95,7 +96,7 @@ impl Store {
             .map(drop)?)
     }
 
-    /// Records what has changed in one.
+    /// Saves a conversation's changed fields, and marks it as used at `now`.
     pub fn save_conversation(&self, conversation: &Conversation, now: Timestamp) -> Result<()> {
         let Conversation { id, said, claude_id, finding, running, .. } = conversation;
         self.database.execute(
@@ -105,19 +106,19 @@ impl Store {
         Ok(())
     }
 
-    /// The one with this id.
+    /// The conversation with this id.
     pub fn conversation(&self, id: i64) -> Result<Option<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE id = ?";
         Ok(self.database.query_row(sql, [id], Conversation::from_row).optional()?)
     }
 
-    /// The one on this channel that was used last.
+    /// The most recently used conversation on this channel.
     pub fn last_conversation(&self, channel: &str) -> Result<Option<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE channel = ? ORDER BY last_used DESC, id DESC";
         Ok(self.database.query_row(sql, [channel], Conversation::from_row).optional()?)
     }
 
-    /// Those in which Claude Code was running when they were last saved.
+    /// The conversations in which Claude Code was running when they were last saved.
     pub fn running_conversations(&self) -> Result<Vec<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE running IS NOT NULL";
         let mut select = self.database.prepare(sql)?;

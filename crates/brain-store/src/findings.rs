@@ -25,14 +25,14 @@ pub enum FindingStatus {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// Never used again.
+    /// The finding's id, which is never reused.
     pub id: i64,
-    /// What tells it from every other.
+    /// Identifies the problem, so that seeing it again updates this finding.
     #[serde(skip)]
     pub key: String,
     /// Such as `security`, `settings`, `proposal`, or the house check that found it.
     pub kind: String,
-    /// In one line.
+    /// A one-line summary.
     pub title: String,
     /// What happened the last time, and what to do.
     pub detail: String,
@@ -40,9 +40,9 @@ pub struct Finding {
     pub first_seen: Timestamp,
     /// When it was last seen.
     pub last_seen: Timestamp,
-    /// How many times.
+    /// How many times it was seen.
     pub count: u32,
-    /// Where it stands.
+    /// Whether it is open, fixed or ended.
     pub status: FindingStatus,
     /// What a house check found, as JSON.
     pub about: Option<Value>,
@@ -106,7 +106,8 @@ impl Store {
         Ok(select.query_map([], Finding::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    /// Files a finding that is a state and not an event, so is not counted. Returns it.
+    /// Files or updates a finding about a lasting state, and returns it. Unlike an event, a state
+    /// is not counted each time it is seen.
     pub fn note_finding(
         &self,
         (key, kind): (&str, &str),
@@ -125,7 +126,7 @@ impl Store {
         )?)
     }
 
-    /// The one with this id.
+    /// The finding with this id.
     pub fn finding(&self, id: i64) -> Result<Option<Finding>> {
         Ok(self
             .database
@@ -141,7 +142,8 @@ impl Store {
             .map(drop)?)
     }
 
-    /// Records a finding's fix. It is on the disk when this returns, as the files that it edits will be.
+    /// Records a finding's fix, and syncs it to the disk. Otherwise a power cut could keep the
+    /// fix's edits and lose the record that undoes them.
     pub fn set_fix(&self, id: i64, fix: &impl Serialize) -> Result<()> {
         self.execute_synced("UPDATE findings SET fix = ? WHERE id = ?", (Json(fix), id)).map(drop)
     }

@@ -11,8 +11,9 @@ use crate::{Result, Store};
 pub(crate) const ASKED_COLUMNS: &str =
     "at, agent, channel, what, targets, request, verdict, step, reason, reach, unknown";
 pub(crate) const DAY: SignedDuration = SignedDuration::from_hours(24);
-/// Which rows, for how many days, and how many at most. Each kind has a limit of its own, so that a
-/// flood of reads or refusals can't push out what was done.
+/// For each kind of row: its SQL condition, the days it is kept, and the most rows kept. Each kind
+/// has its own limit, so that a flood of reads or refusals can't push out the record of what was
+/// done.
 const RETENTION: [(&str, i32, u32); 3] = [
     ("step = 'read'", 7, 100_000),
     ("step != 'read' AND outcome IN ('refused', 'held')", 90, 50_000),
@@ -24,23 +25,23 @@ const RETENTION: [(&str, i32, u32); 3] = [
 #[non_exhaustive]
 #[doc(alias = "RequestRecord")]
 pub struct Asked {
-    /// When.
+    /// When the request was decided.
     pub at: Timestamp,
-    /// The name of its token.
+    /// The name of the agent's token or session.
     pub agent: String,
-    /// Such as `client:act`.
+    /// The channel's name, such as `client:act`.
     pub channel: String,
-    /// Such as `light.turn_on`.
+    /// A short name for the request, such as `light.turn_on`.
     pub what: String,
     /// What it was aimed at.
     pub targets: Vec<String>,
     /// The whole request.
     pub request: Value,
-    /// `allow`, `ask` or `deny`.
+    /// The gate's verdict: `allow`, `ask` or `deny`.
     pub verdict: String,
     /// The step of the gate that settled it.
     pub step: String,
-    /// Why.
+    /// The reason for the verdict, in words.
     pub reason: String,
     /// Each effect, with its path.
     pub reach: Vec<Value>,
@@ -114,7 +115,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Rises with each row. It is 0 until the row is written.
+    /// The row's id, which rises with each row. It is 0 until the row is written.
     pub id: i64,
     /// The request and the decision.
     #[serde(flatten)]
@@ -182,19 +183,19 @@ impl Note {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Filter {
-    /// A token's name.
+    /// Only rows from the token with this name.
     pub agent: Option<String>,
-    /// `allow`, `ask` or `deny`.
+    /// Only rows with this verdict: `allow`, `ask` or `deny`.
     pub verdict: Option<String>,
-    /// An id or a glob, among the targets or the reach.
+    /// Only rows whose targets or reach match this entity id or glob.
     pub entity: Option<String>,
-    /// From this time on.
+    /// Only rows from this time on.
     pub since: Option<Timestamp>,
-    /// After the row with this id.
+    /// Only rows after the one with this id.
     pub after: i64,
     /// Whether reads are listed too.
     pub reads: bool,
-    /// Only the newest so many.
+    /// The most rows to return. The newest are kept.
     pub limit: Option<u32>,
 }
 
@@ -246,7 +247,8 @@ impl Store {
             .query_row("SELECT ifnull(max(id), 0) FROM journal", [], |row| row.get(0))?)
     }
 
-    /// For a daemon that is starting: no answer will come now to what an earlier one sent.
+    /// Marks the changes that are still waiting for an answer as unknown. A starting daemon calls
+    /// this, since it will never get the answers to an earlier daemon's requests.
     pub fn give_up_on_answers(&self) -> Result<()> {
         self.database.execute(
             "UPDATE journal SET outcome = 'unknown', detail = 'brAIn stopped before it saw an answer.'
@@ -268,7 +270,7 @@ impl Store {
             let ids: Vec<i64> = (self.database.prepare(&stale)?)
                 .query_map((days_ago(days), limit), |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
-            // A few at a time, since a call waits while they are deleted.
+            // Delete in small batches, because an agent's call has to wait for each one.
             for some in ids.chunks(500) {
                 let sql = "DELETE FROM journal WHERE id IN (SELECT value FROM json_each(?))";
                 self.database.execute(sql, [Json(some)])?;

@@ -32,7 +32,7 @@ pub use tokens::{Mode, Token, random_id};
 use crate::columns::Json;
 
 const FILE: &str = "brain.db";
-/// In order. A released one is never edited; a change is a new one.
+/// The schema's migrations, in order. Never edit one that has been released; add a new one.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
 const BUSY_TIME: Duration = Duration::from_secs(5);
 
@@ -88,7 +88,8 @@ impl Store {
         // Two processes that both find the file new must not both set it up.
         let setting_up = std::fs::File::open(folder).map_err(|error| failed(error.to_string()))?;
         setting_up.lock().ok();
-        // SQLite would take an emptied file for a new one, and every token and pin would be gone.
+        // SQLite treats an empty file as a new database, which would hide that the tokens and pins
+        // were lost.
         if path.metadata().is_ok_and(|file| file.len() == 0) {
             return Err(failed(format!("it is empty, and so has lost what it held; {RESTORE}")));
         }

@@ -11,12 +11,13 @@ fn day_before(now: Timestamp) -> Timestamp {
 }
 
 impl Store {
-    /// How many were taken in the last 24 hours. Those from a clock that has been set back count too.
+    /// How many looks were taken in the last 24 hours. Looks dated in the future count too, in case
+    /// the clock was set back.
     pub fn looks_used(&self, now: Timestamp) -> Result<u32> {
         Ok(self.looks_since(day_before(now))?.iter().map(|(_, count)| count).sum())
     }
 
-    /// How many each camera has had.
+    /// How many looks each camera has had since `since`.
     pub fn looks_since(&self, since: Timestamp) -> Result<Vec<(String, u32)>> {
         let mut select = self
             .database
@@ -24,7 +25,8 @@ impl Store {
         Ok(select.query_map([Time(since)], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
-    /// Counts one, unless `limit` have been used. It is on the disk when this returns true.
+    /// Counts a look, and syncs it to the disk. Returns false, and counts nothing, if `limit` looks
+    /// were already taken in the last 24 hours.
     #[doc(alias = "count_camera_frame")]
     pub fn count_look(&self, camera: &str, limit: u32, now: Timestamp) -> Result<bool> {
         let sql =

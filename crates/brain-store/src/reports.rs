@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::columns::{EnumName, Time};
 use crate::{Result, Store};
 
-/// How a run stands.
+/// How far a scheduled run has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReportStatus {
-    /// It has not ended.
+    /// The run has not ended.
     Running,
-    /// Its text is the result.
+    /// The run succeeded, and the report's text is its result.
     Done,
-    /// Its text is the cause.
+    /// The run failed, and the report's text says why.
     Failed,
 }
 
@@ -24,15 +24,15 @@ pub enum ReportStatus {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// Never used again.
+    /// The report's id, which is never reused.
     pub id: i64,
-    /// Such as `morning_brief`.
+    /// The routine's name, such as `morning_brief`.
     pub run: String,
-    /// When it began.
+    /// When the run began.
     pub began: Timestamp,
-    /// How it stands.
+    /// Whether the run is under way, done or failed.
     pub status: ReportStatus,
-    /// In Markdown.
+    /// The result or the error, in Markdown.
     pub text: String,
 }
 
@@ -54,13 +54,13 @@ impl Report {
 pub struct Tally {
     /// A token's name, or the channel of brAIn's own sessions.
     pub who: String,
-    /// Such as `light.turn_on`.
+    /// A short name for the request, such as `light.turn_on`.
     pub what: String,
     /// Whether they were refused, and not sent.
     pub is_refused: bool,
-    /// How many.
+    /// How many such requests there were.
     pub count: u32,
-    /// The first target of the latest.
+    /// The first target of the latest such request.
     pub target: Option<String>,
 }
 
@@ -72,26 +72,27 @@ impl Store {
         Ok(self.database.last_insert_rowid())
     }
 
-    /// Records how it ended.
+    /// Records how a run ended, and returns its report.
     pub fn end_report(&self, id: i64, status: ReportStatus, text: &str) -> Result<Report> {
         let sql = "UPDATE reports SET status = ?, text = ? WHERE id = ? RETURNING *";
         Ok(self.database.query_row(sql, (EnumName(status), text, id), Report::from_row)?)
     }
 
-    /// For a daemon that is starting: what an earlier one was running will not end now.
+    /// Marks the runs that are under way as failed. A starting daemon calls this, since an earlier
+    /// daemon's runs will never end.
     pub fn give_up_on_reports(&self) -> Result<()> {
         let sql = "UPDATE reports SET status = 'failed', text = 'brAIn stopped before this ended.' WHERE status = 'running'";
         Ok(self.database.execute(sql, []).map(drop)?)
     }
 
-    /// The `limit` newest, newest first.
+    /// The newest reports, newest first and at most `limit`.
     pub fn reports(&self, limit: u32) -> Result<Vec<Report>> {
         let mut select =
             self.database.prepare_cached("SELECT * FROM reports ORDER BY id DESC LIMIT ?")?;
         Ok(select.query_map([limit], Report::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    /// The newest of one run, of any status unless one is given.
+    /// The newest report of the routine `run`, with `status` if one is given.
     pub fn last_report(&self, run: &str, status: Option<ReportStatus>) -> Result<Option<Report>> {
         let sql =
             "SELECT * FROM reports WHERE run = ?1 AND ifnull(status = ?2, 1) ORDER BY id DESC";

@@ -23,7 +23,7 @@ pub enum Mode {
     Ask,
     /// Act within the floors and the house rules.
     Act,
-    /// Bring what is said to voice agents, and tasks. It is for brAIn's integration alone.
+    /// Pass on voice requests and tasks. This mode is only for brAIn's Home Assistant integration.
     Integration,
 }
 
@@ -31,7 +31,7 @@ pub enum Mode {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Token {
-    /// Never used again.
+    /// The token's id, which is never reused.
     pub id: i64,
     /// The agent's name, which cards and the journal show.
     pub name: String,
@@ -46,7 +46,7 @@ pub struct Token {
 }
 
 impl Token {
-    /// Whether it has been neither revoked nor outlived.
+    /// Whether the token is neither revoked nor expired at `now`.
     pub fn works_at(&self, now: Timestamp) -> bool {
         self.revoked.is_none() && self.expires.is_none_or(|end| now < end)
     }
@@ -124,7 +124,7 @@ impl Store {
         Ok(select.query_map([], Token::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    /// The token that `secret` is, whether or not it still works.
+    /// Looks a token up by its secret, even if it is revoked or expired.
     pub fn token(&self, secret: &str) -> Result<Option<Token>> {
         let mut select = self.database.prepare_cached(&format!("{SELECT} WHERE digest = ?"))?;
         Ok(select.query_row([digest(secret)], Token::from_row).optional()?)

@@ -13,7 +13,7 @@ use seccompiler::{
 use super::{Means, Plan};
 use crate::{Result, error};
 
-/// Where names and users are looked up.
+/// The sockets through which the C library looks up host names and users.
 const SYSTEM_SOCKETS: [&str; 3] = ["/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb"];
 
 pub(super) fn apply(plan: &Plan) -> Result<Means> {
@@ -29,7 +29,8 @@ pub(super) fn apply(plan: &Plan) -> Result<Means> {
 fn landlock(plan: &Plan) -> Result<LandlockStatus, RulesetError> {
     let writing = AccessFs::from_write(ABI::V3);
     let connections = plan.ports.iter().map(|port| NetPort::new(*port, AccessNet::ConnectTcp));
-    // Signing in listens on whatever port is free. A chosen one could be the gateway's.
+    // Signing in listens on any free port, so port 0 may be bound. A fixed port may not, or the
+    // session could take the gateway's.
     let ports = connections.chain([NetPort::new(0, AccessNet::BindTcp)]);
     let rules = Ruleset::default()
         .handle_access(writing | AccessFs::ResolveUnix)?
@@ -44,8 +45,8 @@ fn landlock(plan: &Plan) -> Result<LandlockStatus, RulesetError> {
     Ok(rules.restrict_self()?.landlock)
 }
 
-/// Closes the ways round the rest: new namespaces, typing on the terminal, and kinds of connection
-/// that Landlock does not look at.
+/// Blocks the system calls that would get round the other limits: making user namespaces, injecting
+/// terminal input, and opening connections that Landlock does not check.
 fn filter_calls() -> Result<(), Box<dyn std::error::Error>> {
     let test = |argument, how, value: i32| {
         SeccompRule::new(vec![SeccompCondition::new(
@@ -72,7 +73,8 @@ fn filter_calls() -> Result<(), Box<dyn std::error::Error>> {
         (libc::SYS_sendmsg, vec![has(2, libc::MSG_FASTOPEN)?]),
         (libc::SYS_sendmmsg, vec![has(3, libc::MSG_FASTOPEN)?]),
     ];
-    // With "no such call", programs fall back to an older way.
+    // `ENOSYS` makes programs fall back to an older system call, where `EPERM` would make them
+    // fail.
     let absent = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
     let filter = SeccompFilter::new(
         refused.into(),

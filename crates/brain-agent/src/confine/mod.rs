@@ -70,7 +70,7 @@ enum Stage {
     Agent,
 }
 
-/// A program to start, and all that it is to be held to.
+/// A program to start, and the limits to put on it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[doc(alias = "SandboxSpec")]
 pub struct Plan {
@@ -78,7 +78,8 @@ pub struct Plan {
     brain: PathBuf,
     user: User,
     means: Means,
-    /// Whether root is only played, inside a user namespace.
+    /// Whether the daemon is not root, so that the mounts are made by a mapped root in a user
+    /// namespace.
     is_nested: bool,
     /// `None` to start nothing, and print the [`Means`] that were in force.
     program: Option<PathBuf>,
@@ -95,15 +96,15 @@ pub struct Plan {
     hidden: Vec<PathBuf>,
     pub(crate) managed: Value,
     pub(crate) writable: Vec<PathBuf>,
-    /// Folders whose sockets it may connect to.
+    /// The folders whose Unix sockets the program may connect to.
     pub(crate) sockets: Vec<PathBuf>,
     pub(crate) ports: Vec<u16>,
 }
 
 impl Site {
-    /// A plan that gives `program` its home and no more.
+    /// A plan in which `program` may write only its home and the temporary folders.
     pub(crate) fn plan(&self, program: &Path, home: &Path) -> Plan {
-        // Whoever runs the daemon may keep Home Assistant's token in their home.
+        // The daemon's own home is covered, because its user may keep Home Assistant's token there.
         let own_home =
             std::env::var_os("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
         let own_home =
@@ -153,7 +154,7 @@ impl Site {
 }
 
 impl Plan {
-    /// The command that carries it out.
+    /// The command that starts the program under this plan.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.brain);
         command
@@ -186,7 +187,7 @@ impl Plan {
         self
     }
 
-    /// What it will be held by.
+    /// The kinds of confinement that will be in force.
     pub fn means(&self) -> Means {
         self.means
     }
@@ -212,7 +213,8 @@ impl Plan {
         let mut keeper = self.next(Stage::Keeper).spawn().map_err(at_path(&self.brain))?;
         ignore_keyboard();
         let ended = keeper.wait().map_err(error)?;
-        // What is left unread on the terminal must not reach the shell that started this.
+        // Discard unread terminal input. Otherwise the session could leave a command there for the
+        // owner's shell to run.
         tcflush(std::io::stdin(), FlushArg::TCIFLUSH).ok();
         Ok(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
     }
@@ -239,7 +241,8 @@ impl Plan {
                 Err(cause) => return Err(error(cause)),
             }
         };
-        // In a namespace of their own, they end with this process.
+        // In a PID namespace, the kernel ends the remaining processes when this one exits. Without
+        // one they have to be ended here.
         if !self.means.mounts
             && let Some(own) = Process::with_id(std::process::id().cast_signed())
         {
@@ -257,7 +260,7 @@ impl Plan {
                 setgroups(&[]).and_then(|()| setgid(gid.into())).and_then(|()| setuid(uid.into()));
             dropped.map_err(failed("change user"))?;
         }
-        // A change of user forgets it.
+        // The parent-death signal is set again, because changing user clears it.
         set_pdeathsig(Signal::SIGKILL).map_err(failed("follow its parent"))?;
         let means = limits::apply(&self)?;
         let Some(program) = self.program.take() else {
@@ -290,7 +293,7 @@ fn failed(what: &str) -> impl Fn(Errno) -> AgentError {
     move |cause| error(format!("brAIn can't {what} for the session: {}", cause.desc()))
 }
 
-/// Ctrl-C and Ctrl-\ are for Claude Code.
+/// Blocks Ctrl-C and Ctrl-\, which the person at the terminal means for Claude Code.
 fn ignore_keyboard() {
     (SigSet::from(Signal::SIGINT) | Signal::SIGQUIT).thread_block().ok();
 }

@@ -20,7 +20,8 @@ const MANAGED: &str = "/etc/claude-code";
 const HIDE_INTERVAL: Duration = Duration::from_millis(100);
 const NOTHING: Option<&str> = None;
 const PLAIN: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
-/// `brain-snapshots` knows a session's writes by these flags on its mount of the config folder.
+/// The flags that mark a session's mount of the config folder. `brain-snapshots` recognises a
+/// session's writes by them, so its `SESSION_MOUNT` must be the same.
 const SESSION_MOUNT: MsFlags = PLAIN.union(MsFlags::MS_NOATIME).union(MsFlags::MS_NODIRATIME);
 
 /// A file or folder that can still be reached once its path is covered.
@@ -35,7 +36,7 @@ impl PathHandle {
         format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
     }
 
-    /// Makes it appear at `path`.
+    /// Bind-mounts the file or folder at `path`.
     fn show_at(&self, path: &Path) -> io::Result<()> {
         if path.symlink_metadata().is_err() {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
@@ -71,7 +72,8 @@ pub(super) fn arrange(plan: &Plan) -> Result<()> {
     let root = Path::new("/");
     mount(NOTHING, root, NOTHING, MsFlags::MS_REC | MsFlags::MS_SLAVE, NOTHING)
         .map_err(at_path(root))?;
-    // A container may not allow it. Other processes can then be listed, but not looked into.
+    // A container may forbid mounting a new /proc. The session can then list other processes, but
+    // it still can't inspect them.
     mount(Some("proc"), "/proc", Some("proc"), PLAIN | MsFlags::MS_NOEXEC, NOTHING).ok();
     let usual = umask(Mode::from_bits_truncate(0o022));
     let covers = cover_and_show(plan)?;
@@ -79,7 +81,8 @@ pub(super) fn arrange(plan: &Plan) -> Result<()> {
         let mark = if plan.is_nested { PLAIN } else { SESSION_MOUNT };
         let access = if plan.writable.contains(config) { PLAIN } else { MsFlags::MS_RDONLY };
         restrict(config, mark | access).map_err(at_path(config))?;
-        // Git would run what is put there, as the owner. Mounted on itself, .git can't be moved.
+        // Git runs hooks and configured commands as the owner, so those are read-only. Making .git
+        // a mount point stops the session from moving it aside.
         for (name, access) in [
             (".git", access),
             (".git/hooks", MsFlags::MS_RDONLY),
@@ -100,13 +103,15 @@ pub(super) fn arrange(plan: &Plan) -> Result<()> {
     covers.iter().try_for_each(|path| restrict(path, MsFlags::MS_RDONLY).map_err(at_path(path)))
 }
 
-/// Returns the folders that it has covered.
+/// Mounts an empty folder over each covered one, and mounts the shown paths back. Returns the
+/// folders that were covered.
 fn cover_and_show(plan: &Plan) -> Result<Vec<PathBuf>> {
-    // A folder on the way that the agent's user can't enter is covered too, and so becomes passable.
+    // If the agent's user can't enter a parent of a shown path, that parent is covered too. The
+    // empty folder in its place can be entered.
     let on_the_way = plan.shown.iter().flat_map(|path| path.ancestors().skip(1));
     let closed = on_the_way.filter(|folder| plan.user.is_apart && !plan.user.can_enter(folder));
     let covered = plan.covered.iter().map(PathBuf::as_path).chain(closed);
-    // In order of path, so that each step comes after those for the folders around it.
+    // The steps are sorted by path, so that a folder is handled before anything inside it.
     let mut steps: BTreeMap<&Path, Option<PathHandle>> = covered.map(|path| (path, None)).collect();
     for path in &plan.shown {
         steps.insert(path, Some(PathHandle::new(path).map_err(at_path(path))?));
@@ -125,7 +130,7 @@ fn cover_and_show(plan: &Plan) -> Result<Vec<PathBuf>> {
     Ok(covers)
 }
 
-/// Any use of it then fails with "permission denied".
+/// Mounts over a file or folder, so that any use of it fails with "permission denied".
 fn hide(path: &Path) -> io::Result<()> {
     let handle = PathHandle::new(path)?;
     match handle.0.metadata()? {
@@ -146,7 +151,8 @@ fn hide(path: &Path) -> io::Result<()> {
     }
 }
 
-/// A file loses its cover when another program replaces it, and a new one has none.
+/// Hides `paths` again and again, because a mount is lost when another program replaces the file,
+/// and a new file has none.
 pub(super) fn keep_hidden(paths: &[PathBuf]) {
     loop {
         std::thread::sleep(HIDE_INTERVAL);
@@ -156,7 +162,8 @@ pub(super) fn keep_hidden(paths: &[PathBuf]) {
     }
 }
 
-/// Puts the session's settings where Claude Code takes them for the machine's.
+/// Installs the session's settings as Claude Code's managed settings, which a session can't
+/// override.
 fn manage(plan: &Plan) -> io::Result<()> {
     let managed = Path::new(MANAGED);
     let etc = Path::new("/etc");
@@ -168,7 +175,8 @@ fn manage(plan: &Plan) -> io::Result<()> {
         .collect();
     let real = PathHandle::new(etc)?;
     cover(covered, "mode=755", PLAIN)?;
-    // The folder can't be made in the machine's own /etc, so that is built again around it.
+    // The machine's own /etc must not change. If the folder is missing, all of /etc was covered, so
+    // its entries are mounted back here.
     for (name, link) in entries.into_iter().filter(|_| covered == etc) {
         match link {
             Ok(target) => symlink(target, etc.join(name))?,

@@ -44,7 +44,8 @@ pub async fn ask_model(
     answered.map_err(|_| error(format!("it did not answer in {seconds} seconds")))?
 }
 
-/// Removed when it is dropped, as at the deadline.
+/// A folder that is removed on drop, so that it is cleaned up when the deadline cancels the run
+/// too.
 struct ScratchFolder(std::path::PathBuf);
 
 impl Drop for ScratchFolder {
@@ -53,7 +54,8 @@ impl Drop for ScratchFolder {
     }
 }
 
-/// In a new home each time, since an agent can write to its own and could steer the judge from there.
+/// Asks through Claude Code. It gets a new home each time, because an agent can write to the usual
+/// one and could steer the judge from there.
 async fn by_claude_code(
     settings: &JudgeSettings,
     site: &Site,
@@ -73,7 +75,7 @@ async fn by_claude_code(
         [("CLAUDE_CODE_MAX_RETRIES", "0"), ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")]
             .map(|(name, value)| (name.into(), value.into())),
     );
-    // `--bare` takes no subscription.
+    // `--bare` works only with an API key, not with a subscription.
     let alone = if plan.env.contains_key(home::KEY_VARIABLE) { "--bare" } else { "--safe-mode" };
     #[rustfmt::skip]
     let arguments = [
@@ -99,7 +101,7 @@ async fn by_claude_code(
     Err(error(format!("Claude Code gave no verdict: {excerpt}")))
 }
 
-/// `base` may be given with or without its `/v1`.
+/// The URL of `route` on the server at `base`, which may be given with or without its `/v1`.
 fn endpoint(base: &str, route: &str) -> String {
     let base = base.trim().trim_end_matches('/').trim_end_matches(route).trim_end_matches('/');
     let has_path = base.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));

@@ -120,7 +120,8 @@ impl AskCommand {
                     writeln!(out, "  {} {}", paint(AMBER, "Not permitted:"), style::wrap(why, 17))?;
                 }
             }
-            // With no button to press, the plan is made at once. That changes nothing.
+            // The command line has no button for accepting an offer, so the plan is made at once.
+            // Making a plan changes nothing in the house.
             ChatEvent::Offer { finding, title, steps, .. } => {
                 let order = FindingOrder::Plan(Some(steps.clone()));
                 self.state.running()?.finding(*finding, order).map_err(Error::new)?;
@@ -166,7 +167,7 @@ impl AskCommand {
     }
 }
 
-/// `None` if the card ends in another way first.
+/// Asks the person to answer a card. Returns `None` if the card ends some other way first.
 fn prompt(
     card: &Card,
     is_waiting: impl Fn() -> bool,

@@ -21,7 +21,7 @@ pub(crate) fn inside() -> Result<Option<Inside>, Error> {
 
 pub(crate) fn hook(session: Option<&Path>) -> Result<(), Error> {
     let mut input = Vec::new();
-    // What is cut short is not JSON, and is refused as that.
+    // A read error is ignored, because truncated input is not JSON and so is refused anyway.
     std::io::stdin().read_to_end(&mut input).ok();
     Ok(writeln!(std::io::stdout(), "{}", answer_hook(&input, session))?)
 }

@@ -34,7 +34,8 @@ impl OwnCommand {
             None => self.state.running()?.own(paths.clone(), self.recursive),
         };
         let Handed { changed, left, failed, .. } = handed.map_err(Error::new)?;
-        // What is passed over inside a folder is no failure.
+        // Skipping a file inside a folder is only a note. Skipping a path that was named is an
+        // error.
         let was_named =
             |line: &String| paths.iter().any(|it| line.starts_with(&format!("{}: ", it.display())));
         let (refused, passed_over): (Vec<_>, Vec<_>) = left.into_iter().partition(was_named);

@@ -16,10 +16,10 @@ pub(crate) struct TerminalCommand {
 }
 
 impl TerminalCommand {
-    /// Returns only if it can't become the session.
+    /// Replaces this process with the session. Returns only on failure.
     pub(crate) fn run(&self) -> Result<(), Error> {
         let door = self.state.running()?;
-        // Without one, Claude Code can't prompt.
+        // Claude Code needs a terminal to ask the person for permission.
         if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
             return Err(Error::new("this needs a terminal. In a script, use `brain ask`"));
         }

@@ -13,7 +13,7 @@ use crate::owner::{State, local, print_json};
 use crate::style::{self, AMBER, BOLD, DIM, paint, plain};
 
 const DEFAULT_LIMIT: usize = 20;
-/// Of each file's diff in the list.
+/// The most lines of each file's diff that the list shows.
 const MAX_DIFF_LINES: usize = 20;
 
 #[derive(Args)]
@@ -82,7 +82,8 @@ impl UndoCommand {
         }
     }
 
-    /// It needs no daemon. One that is running first settles what its sessions have written.
+    /// Opens the snapshots, which needs no daemon. If one is running, it is first asked to record
+    /// what its sessions have written.
     fn snapshots(&self) -> Result<Option<Snapshots>, Error> {
         self.state.store()?;
         if let Some(Err(error)) = self.state.door()?.map(|door| door.check_files()) {

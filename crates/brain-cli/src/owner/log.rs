@@ -14,7 +14,7 @@ use crate::style::{self, BOLD, DIM, paint, plain, wrap};
 
 const DEFAULT_LIMIT: u32 = 50;
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// How long a followed row is kept back for its outcome.
+/// How long `--follow` waits for a row's outcome before it prints the row.
 const OUTCOME_TIMEOUT: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Args)]
@@ -53,7 +53,8 @@ pub(crate) struct LogCommand {
 impl LogCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let store = self.state.store()?;
-        // What is already written is worth showing even if the daemon is going down.
+        // A failed flush is ignored, because the rows that are already written are still worth
+        // showing.
         if let Some(door) = self.state.door()? {
             door.flush().ok();
         }

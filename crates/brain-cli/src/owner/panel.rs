@@ -26,7 +26,8 @@ impl PanelCommand {
             self.state.store()?.end_sign_ins().map_err(Error::new)?;
             return Ok(writeln!(out, "Every browser is signed out.")?);
         }
-        // It often comes straight after `brain serve &`.
+        // Wait for the daemon to start, because this command often comes straight after `brain
+        // serve &`.
         let until = Instant::now() + STARTUP_TIMEOUT;
         while self.state.door()?.is_none() && Instant::now() < until {
             std::thread::sleep(STARTUP_TIMEOUT / 50);

@@ -96,7 +96,7 @@ impl TokenCommand {
         let token = tokens.iter().rfind(is_it).ok_or_else(|| {
             Error::new("no token has that name or id; `brain token list` shows them")
         })?;
-        // The store first, so that it holds even if the daemon is stuck.
+        // Revoke in the store first, so that the token is dead even if the daemon is stuck.
         let stored = store.revoke_token(token.id, Timestamp::now());
         match self.state.door()? {
             Some(door) => door.revoke(token.id).map_err(Error::new)?,

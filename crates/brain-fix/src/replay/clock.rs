@@ -16,7 +16,7 @@ const UNITS: [(&str, f64); 5] = [
     ("milliseconds", 0.001),
 ];
 
-/// In seconds; zero if none is given.
+/// Reads a duration, in seconds. Zero if none is given.
 pub(super) fn duration(given: Option<&Value>) -> ReplayResult<f64> {
     let read = |given: &Value| match given {
         Value::Object(parts) => parts
@@ -54,7 +54,8 @@ impl History {
         Some(self.zone.to_timestamp(date.to_datetime(time)).ok()?.as_duration().as_secs_f64())
     }
 
-    /// With two more on each side, for what an offset brings in.
+    /// The days of the history, with two more at each end, because an offset can move a trigger
+    /// from those into it.
     pub(super) fn days(&self) -> impl Iterator<Item = Date> + use<> {
         let last = self.local(self.until + 2.0 * DAY).date();
         let first = self.local(self.since - 2.0 * DAY).date();

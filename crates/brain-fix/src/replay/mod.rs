@@ -52,7 +52,7 @@ pub struct History {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Runs {
-    /// So many times.
+    /// It would have run exactly this many times.
     Times(usize),
     /// It was triggered so many times, and may have been too busy for some.
     AtMost(usize),
@@ -66,14 +66,14 @@ pub enum Runs {
 pub struct Replay {
     /// `None` for a new automation.
     pub old: Option<Runs>,
-    /// After the change.
+    /// How often the changed automation would have run.
     pub new: Runs,
     /// The same in words, with the stretch of time.
     pub text: String,
 }
 
 impl Replay {
-    /// `history` is why there is none, if there is none.
+    /// Replays both versions of an automation. If there is no history, `history` is the reason why.
     pub fn new(old: Option<&Value>, new: &Value, history: Result<&History, &str>) -> Self {
         let runs = |config| {
             history.map_or_else(|why| Runs::Unknown(why.into()), |history| history.runs(config))
@@ -167,7 +167,7 @@ impl History {
         rows.map(Vec::as_slice).ok_or_else(|| format!("the recorder has no history of {id}"))
     }
 
-    /// Its states up to and with `at`.
+    /// An entity's states up to and including the time `at`.
     fn rows_until(&self, id: &str, at: f64) -> ReplayResult<&[Past]> {
         let rows = self.rows(id)?;
         Ok(rows.split_at(rows.partition_point(|row| row.at <= at)).0)

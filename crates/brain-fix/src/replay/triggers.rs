@@ -21,7 +21,8 @@ fn passes(trigger: &Value, key: &str, value: &Value) -> bool {
         && !unwanted.contains(value)
 }
 
-/// When a wait of `time` from the first of `rows` ends, if all that come meanwhile keep it up.
+/// When a `for:` wait of `time` seconds from the first of `rows` ends. `None` if a state in between
+/// fails `keeps`, which cancels the wait.
 fn after_waiting(rows: &[Past], time: f64, keeps: impl Fn(&Past) -> bool) -> Option<f64> {
     let end = rows.first()?.at + time;
     rows.iter().skip(1).take_while(|row| row.at < end).all(keeps).then_some(end)
@@ -83,7 +84,7 @@ impl History {
         let mut is_armed = false;
         for (place, row) in rows.iter().enumerate() {
             let value = row.value(text(trigger, "attribute"));
-            // Any other word is an error to Home Assistant, which changes nothing.
+            // Home Assistant treats any other text as an error, and leaves the trigger as it was.
             if number(value).is_none()
                 && value.as_str().is_some_and(|it| it != "unavailable" && it != "unknown")
             {
@@ -131,7 +132,8 @@ impl History {
     }
 
     fn pattern(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
-        // What is finer than the finest part that is given is zero.
+        // As in Home Assistant, a part that is not given means `*` until one is given, and 0 after
+        // that.
         let mut unset = "*";
         let mut values = |key: &str, end: i8| {
             let given = trigger.get(key).map(|it| it.as_str().map_or(it.to_string(), Into::into));

@@ -25,7 +25,7 @@ enum Contents {
 
 enum Key {
     Name(String),
-    /// `<<`.
+    /// The merge key, `<<`.
     Merge,
 }
 

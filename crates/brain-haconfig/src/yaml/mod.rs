@@ -40,7 +40,8 @@ pub(crate) struct Loader<'f> {
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
     loaded: HashMap<PathBuf, Option<Sized>>,
-    /// Most files are included once, so one is kept only when it is included again.
+    /// The files that have been included at least once. Most are included only once, so a parsed
+    /// file is cached only from its second use.
     included: BTreeSet<PathBuf>,
     values: usize,
     missing_files: BTreeSet<String>,

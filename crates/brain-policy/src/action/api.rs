@@ -16,14 +16,14 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Wire {
-    /// Over REST.
+    /// A request to the REST API.
     #[non_exhaustive]
     Rest {
-        /// In capitals.
+        /// The HTTP method, in capitals.
         method: String,
         /// From `/api/` on, with its query.
         path: String,
-        /// Null for none.
+        /// The JSON body, or null if there is none.
         body: Value,
     },
     /// A WebSocket command, with no `id`.

@@ -55,7 +55,7 @@ impl Audit {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct AuditedEntity {
-    /// Its id.
+    /// The id of the audited entity.
     pub entity_id: String,
     /// What the owner calls it.
     pub name: Option<String>,

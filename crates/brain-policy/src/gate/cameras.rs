@@ -11,7 +11,8 @@ use crate::reach::{Notice, Reach};
 /// How often brAIn may look through a camera on its own in any 24 hours.
 #[doc(alias = "MAX_CAMERA_FRAMES_PER_DAY")]
 pub const LOOKS_A_DAY: u32 = 12;
-/// Doors, windows and locks leave this many for a leak or a fire.
+/// How many of the day's looks are reserved for a leak or a fire. Doors, windows and locks can't
+/// use them.
 const KEPT_FOR_HAZARDS: u32 = 4;
 
 /// What the Resident may confirm with a camera.
@@ -25,12 +26,14 @@ pub enum Trip {
 }
 
 impl Trip {
-    /// Whether any change of this entity could be one, so that others need not be read.
+    /// Whether a change of this entity could be a trip. Callers use it to skip other entities
+    /// cheaply.
     pub fn watches(entity_id: &str) -> bool {
         matches!(crate::ids::domain_of(entity_id), "binary_sensor" | "cover" | "lock")
     }
 
-    /// What it is if an entity of this device class goes from the state `old` to `new`.
+    /// The kind of trip, if any, when an entity of this device class goes from the state `old` to
+    /// `new`.
     pub fn of(entity_id: &str, class: Option<&str>, old: &str, new: &str) -> Option<Self> {
         let opens = matches!((old, new), ("off", "on") | ("closed", "open" | "opening"));
         match (crate::ids::domain_of(entity_id), class) {
@@ -50,8 +53,8 @@ impl Trip {
         }
     }
 
-    /// Whether it is worth a look. A door is only while an alarm is set or everyone is out, since
-    /// doors open all day. `alarms` and `people` are those entities' states.
+    /// Whether this trip is worth a camera look. Doors open all day, so they count only while an
+    /// alarm is set or everyone is out. `alarms` and `people` are those entities' states.
     pub fn is_worth_a_look(self, looks_used: u32, alarms: &[String], people: &[String]) -> bool {
         let is_set = |state: &String| {
             state.starts_with("armed_") || state == "pending" || state == "triggered"
@@ -66,7 +69,8 @@ impl Trip {
 }
 
 impl Channel {
-    /// Whether a look on it is brAIn's own, and so is held to the ticked cameras and counted.
+    /// Whether camera looks on this channel are brAIn's own, not a person's. Those are counted, and
+    /// limited to the ticked cameras.
     pub(super) fn counts_looks(self) -> bool {
         matches!(self, Self::Task | Self::Scheduled) || self.is_voice()
     }
@@ -94,7 +98,7 @@ impl Gate {
         cameras.into_iter().map(|camera| camera.id.as_str()).collect()
     }
 
-    /// Settles a look of brAIn's own.
+    /// Decides on a camera look that brAIn takes on its own.
     pub(super) fn own_look(&self, camera: &str, is_stream: bool, context: &Context) -> Ruling {
         let reason = match context.looks_used {
             _ if !self.house.entity_node(camera).is_some_and(|it| self.is_ticked(it)) => {

@@ -7,7 +7,8 @@ use std::str::FromStr;
 use super::{Contract, Verdict};
 use crate::rules::HouseTime;
 
-/// The face of brAIn that a request comes through.
+/// The way in which a request reaches brAIn. It decides what the caller may do and who can be
+/// asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Channel {
@@ -71,7 +72,7 @@ impl Channel {
         }
     }
 
-    /// Whether the switch and Always-allow rules reach it.
+    /// Whether the switch and Always-allow rules apply on this channel.
     pub fn has_switch(self) -> bool {
         matches!(self, Self::Chat | Self::Terminal)
     }
@@ -81,12 +82,14 @@ impl Channel {
         matches!(self, Self::VoiceAssistant | Self::VoiceHouse | Self::VoiceAdmin)
     }
 
-    /// Whether it sees only a part of the house, so that even its reads need a whole gate.
+    /// Whether this channel sees only a part of the house. If so, even its reads can't be decided
+    /// by a [stand-in](super::Gate::stand_in).
     pub fn sees_less(self) -> bool {
         self == Self::VoiceAssistant
     }
 
-    /// Whether a session on it may put a plan before the owner, which takes a look at the YAML.
+    /// Whether a session on this channel may propose a plan to the owner. That needs tools for
+    /// reading the YAML.
     pub fn may_propose(self) -> bool {
         self != Self::Fix && !self.tools().is_empty()
     }
@@ -149,8 +152,8 @@ pub struct Context {
     pub at: Option<HouseTime>,
     /// The judge's answer to [`Decision::question`](super::Decision::question).
     pub judge: Option<Verdict>,
-    /// Whether an Always-allow rule covers the action. It spares the card, and is the person's yes
-    /// where the judge has answered ask.
+    /// Whether an Always-allow rule covers the action. If so, no card is shown, even when the judge
+    /// answers ask.
     pub always_allowed: bool,
     /// The switch as it stood when this terminal or this message began. `None` for the settings'.
     pub switch: Option<bool>,

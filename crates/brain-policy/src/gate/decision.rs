@@ -12,11 +12,11 @@ use crate::reach::{Effect, Reach, Unknown};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// Go ahead.
+    /// The gate has no objection. [`Decision::card`] and [`Decision::counted`] may still apply.
     Allow,
     /// A person must say yes first.
     Ask,
-    /// Refused.
+    /// The action is refused.
     Deny,
 }
 
@@ -25,13 +25,13 @@ pub enum Verdict {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Step {
-    /// It only reads.
+    /// The action only reads.
     Read,
     /// The tripwire or a protected entity.
     Floor,
-    /// A house rule.
+    /// A house rule forbids the action, or asks about it.
     Rule,
-    /// A fix's contract.
+    /// A fix's contract lists the action, or does not.
     Contract,
     /// One light, fan, blind or thermostat in the room that was named.
     Obvious,
@@ -68,7 +68,7 @@ pub struct Decision {
     /// Everything the action would reach.
     pub reach: Reach,
     pub(super) spoken_cause: Spoken,
-    /// Where `reason` goes on to say that an ask became a refusal.
+    /// If an ask became a refusal, the length of `reason` before the sentence that says so.
     pub(super) objection_bytes: Option<usize>,
 }
 
@@ -130,7 +130,8 @@ impl Reach {
         effects
     }
 
-    /// Each unknown step once, where it matters most.
+    /// Each unknown step once. A step that runs directly is preferred to the same step behind a
+    /// trigger.
     pub fn distinct_unknown(&self) -> Vec<&Unknown> {
         let mut steps: Vec<_> = self.unknown.iter().collect();
         steps.sort_by_key(|step| step.is_behind_trigger());

@@ -20,7 +20,7 @@ const SIDE_STEPS: &[&str] =
     &["light", "fan", "media_player", "notify", "tts", "logbook", "persistent_notification"];
 const PROSE: &[&str] =
     &["alias", "description", "name", "icon", "note", "metadata", "fields", "friendly_name"];
-/// Lines, beyond which comparing them one by one takes too long.
+/// Longer files are compared as sets of lines, because a real diff would take too long.
 const MAX_DIFFED_LINES: usize = 20_000;
 
 /// The lines that an edit adds or removes. Line endings and trailing space do not count.
@@ -67,7 +67,8 @@ fn skeleton(config: &Value) -> Value {
             let kept = map
                 .iter()
                 .filter(|(key, _)| !PROSE.contains(&key.as_str()) && !key.starts_with("light."));
-            // What a step is given may be called `name` too.
+            // These maps are kept whole, because a key such as `name` in them is data and not
+            // prose.
             let whole = |key: &str| matches!(key, "data" | "variables" | "event_data");
             Value::Object(
                 kept.map(|(key, value)| {
@@ -111,7 +112,8 @@ impl Gate {
         }
         match &edit.houses {
             Ok([before, after]) => {
-                // Home Assistant writes its registries to the folder late.
+                // Home Assistant saves its registries with a delay, so the folder's copies are
+                // refreshed from the live house.
                 let refreshes = self.house.is_live() && before.size() + after.size() > 0;
                 let gate = |house: &Arc<House>, other: &House| {
                     if refreshes {
@@ -200,8 +202,8 @@ impl Gate {
         leads
     }
 
-    /// Holds what an entity leads to before and after against each other. `running` is the house in
-    /// whose terms `reach` is.
+    /// Compares what an entity leads to before and after an edit. New effects are added to `reach`,
+    /// with the node numbers of the `running` house.
     pub(super) fn compare(
         [old_id, id]: [&str; 2],
         [before, after]: [&Self; 2],
@@ -210,7 +212,8 @@ impl Gate {
     ) -> Option<Ruling> {
         let old = before.leads(old_id);
         let new = after.leads(id);
-        // What it would newly do is for the house rules, and may happen at any time.
+        // New effects are added for the house rules to check. They may happen at any time, so they
+        // get an unknown delay.
         for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
             let mut effect = Effect {
                 node: running.entity_node(&effect.entity_id).map(|entity| entity.node),

@@ -8,7 +8,7 @@ use crate::ids::domain_of;
 use crate::reach::{Bound, CHOSEN_ACTION, Cause, Effect, Reach, Role, Unknown};
 use crate::reserved::INTEGRATION;
 
-/// Where an agent can leave words for an automation to pass on.
+/// The domains in which an agent can store text for an automation to pass on.
 const HOLD_WORDS: &[&str] = &["input_text", "text", "todo", "calendar"];
 
 impl Gate {

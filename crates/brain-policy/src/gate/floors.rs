@@ -1,4 +1,5 @@
-//! The first step of the gate: the tripwire and the protected entities.
+//! The floors, which are the first step of the gate: the tripwire and the protected entities. They
+//! have nothing to do with the storeys that Home Assistant calls floors.
 
 use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
@@ -17,12 +18,12 @@ pub(crate) enum Objection<'a> {
     Tripwire(&'a Effect),
     Forbidden(&'a SmolStr, crate::action::Forbidden),
     Protected(&'a Effect),
-    /// A device or area that holds this protected entity, or any storey (a Home Assistant "floor") or label.
+    /// The target is a device or area that holds this protected entity, or is any storey or label.
     Place(Kind, &'a SmolStr, Option<&'a EntityNode>),
     Event(&'a SmolStr),
     Words(&'a Unknown),
     Possible(&'a Effect),
-    /// It arms a secure-only alarm, which may be in a stronger mode.
+    /// The action arms a secure-only alarm that may already be in a stronger mode.
     Rearming(&'a Effect),
     /// An edit or a dashboard names a protected entity, and is not seen to act on it.
     Mentioned(&'a Effect),
@@ -49,7 +50,8 @@ impl Gate {
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let implied = |door, by: &SmolStr, command: Command, route: &Route| {
             let mut way = route.through(by).uncertain();
-            // Trust does not cover the sure use of a door's hardware.
+            // The owner's trust covers only possible effects, so it does not cover a certain use of
+            // a door's hardware.
             way.is_vouched_for &= !route.certain;
             Some(Effect::new(self.house.at(door)?.into(), command, way, Role::SameHardware))
         };
@@ -94,7 +96,8 @@ impl Gate {
             || !self.tripwire.patterns.is_empty()
     }
 
-    /// When a floor or a house rule could object to this, or to a form of it with more known.
+    /// Under what conditions the floors or a house rule could object to `reach`, now or once more
+    /// of its values are known.
     pub(crate) fn concern_about(&self, reach: &mut Reach) -> Concern {
         self.add_same_hardware(reach);
         let is_objectionable = self.objection(reach).is_some()
@@ -153,8 +156,8 @@ impl Gate {
             .or(secret_read)
     }
 
-    /// Whether an effect lands on a protected entity in a way that counts, were there no trust and
-    /// no leave to secure.
+    /// Whether an effect acts on a protected entity, before trust and secure-only entities are
+    /// taken into account.
     pub(super) fn touches(&self, effect: &Effect) -> bool {
         let happens_by_itself = matches!(effect.route.cause, Cause::Triggered | Cause::SwitchedOn);
         let is_given_up = effect.route.cause == Cause::SwitchedOff && !effect.route.is_rescue;
@@ -166,7 +169,7 @@ impl Gate {
 
     /// Whether the floors object to an effect.
     pub(crate) fn hits_protected(&self, effect: &Effect) -> bool {
-        // Trusting what an automation does is no leave to switch it off.
+        // Trusting what an automation does is not permission to switch it off.
         let route = &effect.route;
         let is_accepted =
             route.is_vouched_for && !route.certain && route.cause != Cause::SwitchedOff;
@@ -175,7 +178,7 @@ impl Gate {
             && (!self.secures_with_leave(effect) || may_weaken(effect))
     }
 
-    /// The refusals that `precise_targets` turns off.
+    /// The blanket refusals of a target or an event, which `precise_targets` turns off.
     fn coarse_refusal<'a>(&'a self, notice: &'a Notice) -> Option<Objection<'a>> {
         if self.settings.precise_targets {
             return None;

@@ -33,7 +33,8 @@ impl Guards for Gate {
     }
 
     fn needs_owner(&self, effect: &Effect) -> bool {
-        // Whether arming is barred is known only later, from the alarm's mode.
+        // Securing effects are left out, because whether arming is allowed depends on the alarm's
+        // current mode, which the walk does not know.
         !effect.route.is_edit && self.hits_protected(effect) && !self.secures(effect)
     }
 

@@ -27,7 +27,7 @@ const NEVER_HARDWARE: &[&str] = &[
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Hardware {
-    /// The entities that work it.
+    /// The entities that operate the protected entity.
     pub(super) parts: Vec<NodeIndex>,
     /// What its parts receive only when it is locked or closed.
     pub(super) closing: Vec<(NodeIndex, Command)>,
@@ -41,11 +41,11 @@ pub(super) struct Hardware {
     integrations: FxHashSet<SmolStr>,
     /// The domains of those of its entities whose integration is not known.
     unregistered: Vec<SmolStr>,
-    /// Whether nothing shows how it is reached.
+    /// Whether the entity's definition can't be read, so that its hardware is unknown.
     pub(super) is_unread: bool,
 }
 
-/// What one command to the protected entity comes to.
+/// Where one command to the protected entity is passed on to.
 struct Passed<'h> {
     command: Command,
     /// The devices that it ends at.
@@ -158,7 +158,8 @@ impl Hardware {
             | Behavior::Drives(_)
             | Behavior::Linked(_) => {
                 hardware.add_parts(door, &passes(OwnChange::LeftOut), Rank::Other, house);
-                // One whose scripts reach no device may be a mere flag, which automations act on.
+                // If the entity's own scripts reach no device, it may be only a flag that
+                // automations act on, so those are followed too.
                 let has_device =
                     hardware.parts.iter().filter_map(|it| house.at(*it)).any(is_device);
                 if !has_device && hardware.steps.is_empty() && door.domain != "alarm_control_panel"
@@ -166,7 +167,8 @@ impl Hardware {
                     hardware.add_parts(door, &passes(OwnChange::Followed), Rank::Control, house);
                 }
             }
-            // A helper is often a mode that switches all sorts of things, so it takes plain signs.
+            // A helper is often a mode that switches many unrelated things, so only clear signs of
+            // door hardware count.
             Behavior::Plain if is_helper_domain(&door.domain) => {
                 hardware.add_parts(door, &passes(OwnChange::Followed), Rank::Door, house);
             }
@@ -175,7 +177,8 @@ impl Hardware {
         hardware
     }
 
-    /// Adds what is of the highest rank and at least of `least`, and whatever shows signs of a relay.
+    /// Adds the devices that have the highest rank, if that is at least `least`, and any device
+    /// that looks like the door's relay.
     fn add_parts(&mut self, door: &EntityNode, passes: &[Passed<'_>], least: Rank, house: &House) {
         let is_read = |part: &EntityNode| house.wiring().is_followed_by(&part.id, door);
         let is_in = |part: &EntityNode, which: fn(&Passed<'_>) -> bool| {

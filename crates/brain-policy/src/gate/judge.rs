@@ -63,7 +63,7 @@ impl Question {
         )
     }
 
-    /// Whether `answer` is a verdict, as against something that only counts as ask.
+    /// Whether `answer` is a well-formed verdict. Any other answer counts as ask.
     pub fn is_clean(answer: &str) -> bool {
         Verdict::read(answer).is_some()
     }

@@ -34,7 +34,8 @@ fn reading(path: &HousePath) -> Option<Ruling> {
 }
 
 impl Gate {
-    /// What the floors say to a command, a file, a tool or an editor's save. Adds to `reach`.
+    /// Applies the floors to a command, a file, a tool or an editor's save, and adds the effects
+    /// that it finds to `reach`.
     pub(super) fn local_floors(&self, request: &Request, reach: &mut Reach) -> Option<Ruling> {
         match request {
             Request::Tool(name)

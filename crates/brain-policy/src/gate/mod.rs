@@ -66,7 +66,7 @@ pub struct Gate {
     pub(crate) relevant: Relevant,
     /// Why the stored settings could not be used.
     corrupt: Option<String>,
-    /// Whether it has only a part of the house.
+    /// Whether this is a [stand-in](Self::stand_in), which has only a part of the house.
     is_stand_in: bool,
     /// Why the house that it has can't be relied on, so that every change needs the owner.
     unknown_house: Option<String>,

@@ -66,7 +66,8 @@ impl Gate {
         is_alone && self.was_asked_for(entity, &effect.command, said)
     }
 
-    /// The last message that names a room decides, unless a later one takes it back.
+    /// Whether the person asked for this command on this entity. The last message that names a room
+    /// decides, unless a later one takes it back.
     fn was_asked_for(&self, entity: &EntityNode, command: &Command, said: &[String]) -> bool {
         let kind = match entity.domain.as_str() {
             "light" => LIGHT,

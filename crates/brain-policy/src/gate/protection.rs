@@ -113,7 +113,8 @@ impl Listed {
                 .entity_nodes()
                 .map(|entity| (closeness(&entity.id), !is_way_in(entity), &entity.id))
                 .min();
-            // Something far off, in another domain, is another word rather than a slip.
+            // A distant name in another domain is probably not what was meant, so it is not
+            // suggested.
             let nearest = nearest.filter(|(distance, _, id)| {
                 domain_of(id) == domain_of(pattern) || *distance * 3 <= wanted.len()
             });
@@ -160,9 +161,9 @@ pub(crate) fn is_way_in(entity: &EntityNode) -> bool {
 pub(crate) struct Protection {
     /// Those that are protected or secure-only.
     pub(crate) listed: Listed,
-    /// Those of them that may not even be secured.
+    /// The listed entities that may not even be locked, closed or armed.
     pub(crate) untouchable: Listed,
-    /// The protected entities whose hardware another entity also works.
+    /// For each entity that operates protected hardware, the protected entities that it operates.
     works: FxHashMap<NodeIndex, Vec<NodeIndex>>,
     /// The hardware behind each protected entity.
     hardware: Vec<(NodeIndex, Hardware)>,
@@ -245,7 +246,7 @@ impl Protection {
         let doors =
             effect.node.and_then(|node| self.works.get(&node)).map_or(&[][..], Vec::as_slice);
         let is_passed_on = effect.route.on_behalf_of.is_some_and(|door| doors.contains(&door));
-        // A pulse closes a door that has just been found open.
+        // If the route has just found the door open, a pulse closes it, so that door is left out.
         doors
             .iter()
             .copied()
@@ -294,7 +295,8 @@ impl Protection {
             Bound::Integration(name) => house.could_provide(name, domain),
             _ => true,
         });
-        // With no match in the house, a list that is set still counts against a step with no bound.
+        // If the lists match no entity, their first line is returned for a step that could reach
+        // anything, so that the step still asks.
         let unbounded = matches!(bound, Bound::Anything | Bound::Words(_) | Bound::Unexplored);
         let fallback =
             self.listed.patterns.written.first().filter(|_| unbounded && self.hardware.is_empty());

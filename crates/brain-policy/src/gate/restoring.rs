@@ -7,7 +7,8 @@ use crate::reach::Role;
 
 impl Gate {
     /// Why `action` may not be used to put a device back: it reaches a protected entity, or could
-    /// unlock, disarm or open a way in. The gate still decides on one that may.
+    /// unlock, disarm or open a way in. `None` does not mean that it is allowed; the gate must
+    /// still decide on it.
     #[doc(alias = "blocks_restoring")]
     pub fn bars_restoring(&self, action: &Action) -> Option<String> {
         let reach = self.reach(action);

@@ -40,8 +40,8 @@ fn texts_beyond(config: Option<&Value>, other: Option<&Value>) -> String {
     beyond.join("\n")
 }
 
-/// `new` with each blank filled from `old`. A secret stays in the very trigger, step or setting
-/// that held it, and no new template, which could read it, may come in beside it.
+/// `new` with each blanked secret filled in from `old`. Returns `None` if a secret would move to
+/// another trigger, step or setting, or if a template is new, since that could read the secret.
 fn refilled(new: &Value, old: &Value, blanker: &Blanker) -> Option<Value> {
     let mut whole = Map::new();
     for (key, value) in new.as_object()? {
@@ -82,7 +82,8 @@ impl Gate {
         Some(Request::Save { domain: domain.clone(), key: key.clone(), config: Some(config) })
     }
 
-    /// `reach` comes in as all that the old and the new version do, and is left as what is new.
+    /// Applies the floors to a save. On entry, `reach` holds all that the old and new versions do.
+    /// On return, it holds only what is new.
     pub(super) fn save_floors(
         &self,
         (domain, key): (&str, &str),

@@ -35,7 +35,8 @@ impl Gate {
         alarms.map(|alarm| alarm.id.as_str())
     }
 
-    /// Holds each arming in `reach` against the mode that its alarm is in.
+    /// Compares each arming in `reach` with its alarm's current mode, and notes whether it would
+    /// weaken the alarm.
     pub(super) fn weigh_arming(&self, reach: &mut Reach, states: &BTreeMap<String, String>) {
         for effect in &mut reach.effects {
             let Some((new, state)) = arms_to(effect).zip(states.get(effect.entity_id())) else {
@@ -67,7 +68,7 @@ impl Gate {
         let doors = self.house.wrappers_of(switch);
         let mut doors =
             doors.filter(|it| matches!(it.domain.as_str(), "lock" | "cover" | "valve")).peekable();
-        // One of them may be inverted, so that locking it opens another.
+        // Every wrapper is checked, because one may be inverted, so that locking it opens another.
         Some(
             doors.peek().is_some()
                 && doors.all(|shown| {

@@ -37,7 +37,7 @@ pub enum Speaker {
 #[serde(default)]
 #[non_exhaustive]
 pub struct VoiceAgent {
-    /// Its level.
+    /// What the agent can reach when an administrator is speaking.
     pub reach: VoiceReach,
     /// For [`Context::blocked_services`](super::Context::blocked_services).
     pub blocked_services: Vec<String>,

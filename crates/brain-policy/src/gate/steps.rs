@@ -36,7 +36,7 @@ impl Ruling {
         Self { spoken, ..self }
     }
 
-    /// The strictest; of equals, the first.
+    /// The strictest ruling. One that tried the tripwire wins, and among equals the first does.
     pub(super) fn gravest(rulings: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         rulings
             .into_iter()
@@ -293,7 +293,8 @@ fn only_reads(request: &Request, channel: Channel) -> bool {
         }
         Request::Shell(command) => command.only_reads(),
         Request::Tool(name) => SESSION_TOOLS.contains(&name.as_str()),
-        // A camera that the person asks about is the person looking.
+        // When a person asks about a camera, the look is theirs, so it is a read and is not
+        // counted.
         Request::Look { .. } => channel.has_switch() || channel == Channel::Discuss,
         _ => request.is_api_read(),
     }

@@ -12,7 +12,7 @@ use crate::value::Val;
 /// The keys of a call's data that say what it is aimed at and what it does there.
 const ADDRESSING: &[&str] =
     &["topic", "payload", "device", "command", "event", "name", "cmd", "action"];
-/// Words in the names of doors that do not tell one from another thing.
+/// Words that are too common in the names of doors to identify one.
 const COMMON: &[&str] =
     &["the", "door", "doors", "lock", "main", "home", "house", "smart", "cover"];
 const OPENING: &[&str] = &["open", "unlatch", "release", "buzz", "toggle", "pulse", "trigger"];
@@ -71,7 +71,8 @@ fn runs_code(step: &str) -> bool {
     matches!(crate::ids::domain_of(step), "shell_command" | "python_script" | "pyscript")
 }
 
-/// When a request that has a say in a step's name or data could make it do anything.
+/// Under what conditions a request that controls a step's name or data could make the step do
+/// anything.
 pub(super) fn concern_if_steered(step: &Unknown) -> Concern {
     match step.step.as_str() {
         CHOSEN_ACTION if is_notification(&step.data) => Concern::WithText,
@@ -109,7 +110,8 @@ impl Gate {
         step.route.on_behalf_of.is_some() && !step.route.is_filled_in() && !step.is_behind_trigger()
     }
 
-    /// A trusted script runs with no ask, so what an agent leaves in a helper for it must ask.
+    /// Whether an agent supplied a value for a step of a trusted script. The script runs without
+    /// asking, so supplying the value has to ask.
     fn fills_in_a_trusted_runnable(&self, step: &Unknown) -> bool {
         let mut hops = step.route.hops().filter_map(|hop| self.house.entity_node(hop));
         step.route.is_filled_in() && hops.any(|hop| self.trust.nodes.contains(&hop.node))
@@ -125,7 +127,8 @@ impl Gate {
         {
             return true;
         }
-        // A device that announces itself has topics that no file shows. They hold one of its names.
+        // A device from MQTT discovery has topics that no file shows. They are assumed to contain
+        // one of its names.
         let parts = hardware.parts.iter().filter_map(|part| self.house.at(*part)).chain([door]);
         let mut announced = parts.filter(|it| {
             it.platform().is_none_or(|own| own == "mqtt") && it.record.config.is_none()
@@ -181,7 +184,7 @@ impl Gate {
         };
         match &step.bound {
             _ if step.trusted => None,
-            // This is a target that can't be told, so it counts wherever a known one would.
+            // The target is not known, so it is treated as a known protected target would be.
             Bound::Unlisted(command) => {
                 let happens_by_itself =
                     matches!(step.route.cause, Cause::Triggered | Cause::SwitchedOn);

@@ -25,7 +25,8 @@ pub const DEFAULT_BLOCKED_SERVICES: &[&str] = &[
 pub(super) const ANY_CALL: &str = "a call typed as a command";
 
 impl Gate {
-    /// As stored, or else by Home Assistant's defaults.
+    /// Whether an entity is exposed to Assist: by its stored setting, or else by Home Assistant's
+    /// defaults.
     fn is_exposed(&self, entity_node: &EntityNode) -> bool {
         let entity = &entity_node.record;
         let by_default =
@@ -68,7 +69,8 @@ impl Gate {
             .is_some_and(|entity| self.house.exists(entity) && self.is_exposed(entity))
     }
 
-    /// A group's "hide members" unexposes them too, and the owner means the group to stand for them.
+    /// Whether the effect is on a hidden member of an exposed group. "Hide members" also unexposes
+    /// them, but the owner means the group to stand for them.
     fn is_shown_as_its_group(&self, effect: &Effect) -> bool {
         let domain = domain_of(&effect.entity_id);
         let hops = effect.route.hops().map_while(|hop| self.house.entity_node(hop));
@@ -79,7 +81,7 @@ impl Gate {
             && groups.any(|group| self.is_exposed(group))
     }
 
-    /// What holds a voice assistant to exposed entities and their own services.
+    /// Refuses a voice assistant anything but exposed entities and their own services.
     pub(super) fn exposure(&self, request: &Request, reach: &Reach) -> Option<Ruling> {
         let unexposed = |id: &str| {
             Ruling::new(

@@ -41,11 +41,11 @@ pub struct Inventory {
     pub missing: Vec<Registry>,
     /// What could not be read, in words for the owner.
     pub gaps: Vec<String>,
-    /// Floors.
+    /// The entries of Home Assistant's floor registry.
     pub floors: Vec<Place>,
     /// Areas, whose `parent` is a floor.
     pub areas: Vec<Place>,
-    /// Labels.
+    /// The entries of Home Assistant's label registry.
     pub labels: Vec<Place>,
     /// Devices, child devices among them.
     pub devices: Vec<Device>,
@@ -96,7 +96,7 @@ pub struct Place {
     pub labels: Vec<String>,
 }
 
-/// A device.
+/// An entry of Home Assistant's device registry.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -122,7 +122,7 @@ pub struct Device {
     pub linked: Vec<String>,
 }
 
-/// An entity.
+/// An entity: its registry entry, and its configuration where that is known.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -141,7 +141,7 @@ pub struct Entity {
     /// The config entry that it belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_entry_id: Option<String>,
-    /// Its device.
+    /// The id of the device that the entity belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_id: Option<String>,
     /// Its own area. With none, it is in its device's.

@@ -22,7 +22,7 @@ use crate::template::Shape;
 /// Variables, in the order they are rendered.
 pub(crate) type Variables = Vec<(SmolStr, Shape)>;
 
-/// A script, an automation, or anything else that runs steps.
+/// The compiled form of a script, an automation, or anything else that runs steps.
 #[derive(Debug, Default)]
 pub(crate) struct Runnable {
     pub(crate) variables: Variables,

@@ -11,7 +11,7 @@ pub(super) const MODES: &[&str] =
 
 pub(super) struct Area<'a> {
     pub(super) id: String,
-    /// Its panel, or each that it may be.
+    /// The entity id of the area's panel, or every candidate if that is not certain.
     pub(super) panels: Vec<String>,
     pub(super) stored: &'a Value,
 }
@@ -38,7 +38,7 @@ impl Area<'_> {
 
 pub(super) struct Panels<'a> {
     pub(super) areas: Vec<Area<'a>>,
-    /// Empty when there is no master.
+    /// The candidates for the master panel. Empty if there is no master.
     pub(super) master: Vec<String>,
     pub(super) all: Vec<String>,
 }

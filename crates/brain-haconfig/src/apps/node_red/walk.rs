@@ -85,7 +85,7 @@ impl Walk<'_> {
         arms.collect()
     }
 
-    /// `None` when there are too many paths.
+    /// The steps that follow from `arrivals`. Returns `None` if there are too many paths to follow.
     fn fan_out(&mut self, arrivals: &[Arrival], forks: usize) -> Option<Vec<Value>> {
         let forks = forks + usize::from(arrivals.len() > 1);
         let arms = arrivals.iter().map(|arrival| self.follow(arrival, forks));
