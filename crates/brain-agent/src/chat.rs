@@ -35,7 +35,11 @@ pub fn message_line(text: &str, picture: Option<&Picture>) -> String {
 pub fn interrupt_line() -> String {
     format!(
         "{}\n",
-        json!({ "type": "control_request", "request_id": "stop", "request": { "subtype": "interrupt" } })
+        json!({
+            "type": "control_request",
+            "request_id": "stop",
+            "request": { "subtype": "interrupt" },
+        })
     )
 }
 

@@ -7,7 +7,8 @@ use crate::{Result, Site, error};
 
 /// The private address ranges, where Home Assistant, its proxies, other add-ons and devices are.
 const LOCAL_NETWORKS: [&str; 2] = [
-    "ip daddr { 0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16 }",
+    "ip daddr { 0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12, \
+     192.168.0.0/16 }",
     "ip6 daddr { ::1, fc00::/7, fe80::/10 }",
 ];
 

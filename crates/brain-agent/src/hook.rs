@@ -93,7 +93,8 @@ impl HookCall {
         }
         let mut old = self.text("old_string")?.to_owned();
         let mut new = self.text("new_string")?.to_owned();
-        // Claude Code shows the model Windows line ends as plain ones, and keeps them when it writes.
+        // Claude Code shows the model Windows line ends as plain ones, and keeps them when it
+        // writes.
         if before.contains("\r\n")
             && !old.contains('\r')
             && (before.contains(&old.replace('\n', "\r\n")))
@@ -164,7 +165,13 @@ pub fn answer_hook(input: &[u8], session: Option<&Path>) -> String {
             HookAnswer::Deny(format!("brAIn can't read this call: {cause}.")),
         ),
     };
-    let decided = |decision: &str, reason: String| json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason });
+    let decided = |decision: &str, reason: String| {
+        json!({
+            "hookEventName": event,
+            "permissionDecision": decision,
+            "permissionDecisionReason": reason,
+        })
+    };
     let output = match (event, answer) {
         (HookEvent::PreToolUse, HookAnswer::Allow) => decided("allow", "brAIn allows it.".into()),
         (HookEvent::PreToolUse, HookAnswer::Ask(reason)) => decided("ask", reason),

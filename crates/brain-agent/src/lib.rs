@@ -1,5 +1,5 @@
-//! Launches Claude Code, confines it, and speaks its hook and chat protocols; and reaches the judge's
-//! model. It decides nothing.
+//! Launches Claude Code, confines it, and speaks its hook and chat protocols; and reaches the
+//! judge's model. It decides nothing.
 //!
 //! This crate is a part of the `brain` program, which it starts again to confine a session.
 

@@ -15,7 +15,8 @@ use serde_json::json;
 
 use crate::{Result, at_path, error};
 
-/// Names the session's folder, for `brain` commands that are run inside it. The hook never trusts it.
+/// Names the session's folder, for `brain` commands that are run inside it. The hook never trusts
+/// it.
 pub const SESSION_VARIABLE: &str = "BRAIN_SESSION";
 /// A Unix socket's address holds 108 bytes, so a longer path is reached through `/proc/self/fd`.
 const MAX_SOCKET_PATH: usize = 100;

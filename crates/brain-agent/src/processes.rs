@@ -94,8 +94,8 @@ impl Process {
         found.split_off(1)
     }
 
-    /// For the process that a [`Plan`](crate::Plan) started: what Claude Code has running, other than
-    /// the process `except`.
+    /// For the process that a [`Plan`](crate::Plan) started: what Claude Code has running, other
+    /// than the process `except`.
     pub fn workers(self, except: Option<i32>) -> Vec<Self> {
         // The first two are the keeper of the session, and Claude Code.
         self.descendants()

@@ -48,7 +48,8 @@ impl User {
         let name = settings.user.as_deref().unwrap_or(DEFAULT_USER).trim();
         match unistd::User::from_name(name).ok().flatten() {
             Some(user) if user.uid.is_root() || user.gid.as_raw() == 0 => Err(error(format!(
-                "Claude Code is never run as root or in its group, which `{name}` is. Name another user as agent.user in the settings"
+                "Claude Code is never run as root or in its group, which `{name}` is. Name \
+                 another user as agent.user in the settings"
             ))),
             Some(user) => Ok(Self {
                 name: user.name,
@@ -57,7 +58,8 @@ impl User {
                 is_apart: true,
             }),
             None => Err(error(format!(
-                "there is no user `{name}` to run Claude Code as. Make one with `useradd --system {name}`, or name another as agent.user in the settings"
+                "there is no user `{name}` to run Claude Code as. Make one with `useradd --system \
+                 {name}`, or name another as agent.user in the settings"
             ))),
         }
     }
@@ -144,7 +146,8 @@ impl Site {
         let found = which::which_in(name, Some(path), std::env::current_dir().unwrap_or_default());
         found.ok().and_then(|program| program.canonicalize().ok()).ok_or_else(|| {
             error(format!(
-                "Claude Code (`{name}`) is not installed. Run `npm install -g @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
+                "Claude Code (`{name}`) is not installed. Run `npm install -g \
+                 @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
             ))
         })
     }

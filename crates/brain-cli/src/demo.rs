@@ -102,7 +102,8 @@ fn print(house: House, out: &mut impl Write) -> Result<(), Error> {
         Gate::new(house, Settings::from_yaml(SETTINGS).map_err(Error::new)?).map_err(Error::new)?;
     writeln!(
         out,
-        "{}\nProtected: {}.\nAn agent has a token that may act. Each answer is worked out now, and nothing is switched.",
+        "{}\nProtected: {}.\nAn agent has a token that may act. Each answer is worked out now, \
+         and nothing is switched.",
         paint(BOLD, format!("A cottage with {} entities", gate.house().entities().count())),
         gate.settings().protected_entities.join(", "),
     )?;

@@ -79,13 +79,15 @@ impl Init {
         let usual = state.join("settings.yaml");
         let (path, _) = source.settings_or(usual.clone());
         if path.symlink_metadata().is_ok() {
-            let advice = "it is there already, and is left as it is. Edit it, or name another file with --settings";
+            let advice = "it is there already, and is left as it is. Edit it, or name another \
+                file with --settings";
             return Err(Error::in_file(&path, advice));
         }
         if live_server()?.is_none() && !source.has_house_path() {
             return Err(Error::new(
-                "set HASS_SERVER to Home Assistant's address, and HASS_TOKEN to an administrator's \
-                 token. Home Assistant makes one under Profile → Security → Long-lived access tokens",
+                "set HASS_SERVER to Home Assistant's address, and HASS_TOKEN to an \
+                 administrator's token. Home Assistant makes one under Profile → Security → \
+                 Long-lived access tokens",
             ));
         }
         let settings = read_settings(None, source.also_protected())?;

@@ -17,7 +17,8 @@ pub(crate) struct RulesCommand {
     /// Print a JSON array, with one object for each rule
     #[arg(long)]
     json: bool,
-    /// Have the running daemon's judge offer a structured form for each rule that was not understood
+    /// Have the running daemon's judge offer a structured form for each rule that was not
+    /// understood
     #[arg(long, conflicts_with = "json")]
     suggest: bool,
     #[command(flatten)]
@@ -46,7 +47,8 @@ impl RulesCommand {
         if rules.is_empty() {
             writeln!(
                 out,
-                "There are no house rules. Write up to ten under house_rules in --settings, or try one:\n"
+                "There are no house rules. Write up to ten under house_rules in --settings, or \
+                 try one:\n"
             )?;
             writeln!(out, "  brain rules \"Never turn the heating above 23.\"")?;
         }
@@ -88,7 +90,8 @@ impl RulesCommand {
                 read_back(&rule, out)?;
                 writeln!(
                     out,
-                    "   If that is what you meant, put it under house_rules in place of the sentence."
+                    "   If that is what you meant, put it under house_rules in place of the \
+                     sentence."
                 )?;
             }
             Err(cause) => writeln!(out, "   The model has no offer: {}.", style::plain(cause))?,

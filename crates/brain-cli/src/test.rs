@@ -26,8 +26,9 @@ pub(crate) struct TestCommand {
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
-    "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer", "contract",
-    "speaker_is_admin", "blocked_services", "healing_on", "always_allowed", "looks_used", "states",
+    "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer",
+    "contract", "speaker_is_admin", "blocked_services", "healing_on", "always_allowed",
+    "looks_used", "states",
 ];
 
 fn cases(text: &str) -> Result<Vec<Value>, String> {
@@ -45,7 +46,9 @@ fn cases(text: &str) -> Result<Vec<Value>, String> {
     })?;
     match serde_json::to_value(tree) {
         Ok(Value::Array(cases)) if !cases.is_empty() => Ok(cases),
-        _ => Err("it must be a list of at least one case, such as `- {call: lock.unlock, entity_id: lock.front_door, expect: deny}`".into()),
+        _ => Err("it must be a list of at least one case, such as `- {call: lock.unlock, \
+            entity_id: lock.front_door, expect: deny}`"
+            .into()),
     }
 }
 

@@ -347,7 +347,8 @@ fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
                 door.entity_id
             );
             let detail = format!(
-                "{} {}. An intent_script runs whatever is exposed, and Assist's own sentences do not pass through brAIn. To stop that, remove it from the YAML.",
+                "{} {}. An intent_script runs whatever is exposed, and Assist's own sentences do \
+                 not pass through brAIn. To stop that, remove it from the YAML.",
                 way.via.join(" → "),
                 way.does
             );
@@ -355,7 +356,8 @@ fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
         }
         for file in &guarded.named_in {
             let title = format!("{file} names {}, which is protected.", door.entity_id);
-            let detail = "It is a program, so brAIn can't tell when it acts. Check that nothing an agent may change makes it open this.";
+            let detail = "It is a program, so brAIn can't tell when it acts. Check that nothing \
+                an agent may change makes it open this.";
             add(Kind::Program, file, title, detail.into());
         }
     }
@@ -388,7 +390,8 @@ fn exposed(gate: &Gate, audit: &Audit) -> Vec<Found> {
                 guarded.entity_id
             );
             let detail = format!(
-                "{} {}. Assist's own sentences do not pass through brAIn. To stop that, take it out under Settings → Voice assistants → Expose.",
+                "{} {}. Assist's own sentences do not pass through brAIn. To stop that, take it \
+                 out under Settings → Voice assistants → Expose.",
                 way.via.join(" → "),
                 way.does
             );

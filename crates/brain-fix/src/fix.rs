@@ -132,7 +132,8 @@ impl Applied {
         self.looks = LOOK_AFTER_DAYS.map(|days| Look { days, due: due(days), found: None }).into();
     }
 
-    /// Notes what the checks found, for each look that is due. One that could not check is tried again.
+    /// Notes what the checks found, for each look that is due. One that could not check is tried
+    /// again.
     pub fn look(&mut self, now: Timestamp, found: Sight) {
         let is_open = |look: &&mut Look| {
             look.due <= now && matches!(look.found, None | Some(Sight::CouldNotCheck))

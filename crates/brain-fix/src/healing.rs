@@ -18,8 +18,8 @@ pub struct Remedy {
     pub step: Step,
 }
 
-/// A reload for each integration that failed to set up, or all of whose entities have been unavailable
-/// for a day. `entries` is the answer to `config_entries/get`.
+/// A reload for each integration that failed to set up, or all of whose entities have been
+/// unavailable for a day. `entries` is the answer to `config_entries/get`.
 pub fn remedies(house: &House, facts: &Facts, entries: &[Value]) -> Vec<Remedy> {
     let is_long_gone =
         |it: &Reading| it.is_unavailable && facts.now.duration_since(it.since) >= LONG_UNAVAILABLE;

@@ -1,5 +1,5 @@
-//! Finds what is wrong in a house, and works out exact steps to mend it. It reads the config folder,
-//! and changes nothing.
+//! Finds what is wrong in a house, and works out exact steps to mend it. It reads the config
+//! folder, and changes nothing.
 //!
 //! This crate is a part of the `brain` program.
 

@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 
 use crate::Replay;
 
-/// A step as it is asked for, by a check or by Claude. A [`Planner`](crate::Planner) makes it exact.
+/// A step as it is asked for, by a check or by Claude. A [`Planner`](crate::Planner) makes it
+/// exact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
@@ -152,9 +153,12 @@ impl Step {
             data.insert("entity_id".into(), entities.into());
         }
         let (domain, service) = service.split_once('.').unwrap_or((&service, ""));
-        Some(ApiRequest::websocket(
-            json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data }),
-        ))
+        Some(ApiRequest::websocket(json!({
+            "type": "call_service",
+            "domain": domain,
+            "service": service,
+            "service_data": data,
+        })))
     }
 
     /// All that it may do.

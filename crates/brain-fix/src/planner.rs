@@ -166,10 +166,19 @@ impl<'a> Planner<'a> {
             }
             Wish::Edit { entity_id, old_text, new_text } => {
                 return self.edit(entity_id, |text| {
-                    let ends = |it: &str| if text.contains("\r\n") { it.replace("\r\n", "\n").replace('\n', "\r\n") } else { it.into() };
+                    let ends = |it: &str| {
+                        if text.contains("\r\n") {
+                            it.replace("\r\n", "\n").replace('\n', "\r\n")
+                        } else {
+                            it.into()
+                        }
+                    };
                     match text.matches(&ends(old_text)).count() {
                         1 => Ok(text.replacen(&ends(old_text), &ends(new_text), 1)),
-                        times => Err(format!("old_text must be in {entity_id}'s own lines once, and is there {times} times")),
+                        times => Err(format!(
+                            "old_text must be in {entity_id}'s own lines once, and is there \
+                             {times} times"
+                        )),
                     }
                 });
             }

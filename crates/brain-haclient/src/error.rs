@@ -20,7 +20,8 @@ pub enum ClientError {
     },
     /// The server's certificate, or the TLS handshake, was not accepted.
     #[error(
-        "can't trust the server at {server}: {cause}. For a certificate authority of your own, name its file in SSL_CERT_FILE"
+        "can't trust the server at {server}: {cause}. For a certificate authority of your own, \
+         name its file in SSL_CERT_FILE"
     )]
     #[non_exhaustive]
     Certificate {
@@ -43,12 +44,14 @@ pub enum ClientError {
     WrongToken,
     /// The token is not an administrator's.
     #[error(
-        "the token is not an administrator's, and only an administrator can read scripts and automations"
+        "the token is not an administrator's, and only an administrator can read scripts and \
+         automations"
     )]
     NotAdmin,
     /// Home Assistant has not finished starting, or is in recovery mode.
     #[error(
-        "Home Assistant is {0}, so its entities are not all there. Try again once it is running normally"
+        "Home Assistant is {0}, so its entities are not all there. Try again once it is running \
+         normally"
     )]
     NotRunning(String),
     /// A permit for one of the two APIs was given to the other.

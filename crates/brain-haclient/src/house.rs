@@ -208,7 +208,12 @@ impl Client {
             matches!(entity.domain(), "script" | "automation") && !entity.disabled
         };
         let runnables: Vec<_> = entities.iter_mut().filter(is_runnable).collect();
-        let ask = |entity: &&mut Entity| json!({ "type": format!("{}/config", entity.domain()), "entity_id": entity.entity_id });
+        let ask = |entity: &&mut Entity| {
+            json!({
+                "type": format!("{}/config", entity.domain()),
+                "entity_id": entity.entity_id,
+            })
+        };
         let answers = self.socket.ask_all(runnables.iter().map(ask).collect()).await?;
         for (entity, answer) in runnables.into_iter().zip(answers) {
             entity.config = match answer {
@@ -308,11 +313,13 @@ fn unread(entities: &[Entity], has_folder: bool) -> Option<String> {
     };
     Some(if has_folder {
         format!(
-            "Neither the API nor the config folder shows the definition of {named}, so it is treated as unknown."
+            "Neither the API nor the config folder shows the definition of {named}, so it is \
+             treated as unknown."
         )
     } else {
         format!(
-            "The API does not show the definition of {named}, so it is treated as unknown. Add the config folder with --config-dir."
+            "The API does not show the definition of {named}, so it is treated as unknown. Add \
+             the config folder with --config-dir."
         )
     })
 }

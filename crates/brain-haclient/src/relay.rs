@@ -30,7 +30,8 @@ impl Relay {
         Socket::connect(&self.server, self.tls.clone()).await
     }
 
-    /// Sends a permitted REST request, and waits for the head of its answer for as long as it takes.
+    /// Sends a permitted REST request, and waits for the head of its answer for as long as it
+    /// takes.
     pub async fn forward(&self, permit: Permit) -> Result<Response<Incoming>, ClientError> {
         let Wire::Rest { method, path, body, .. } = permit.into_wire() else {
             return Err(ClientError::WrongApi);
@@ -39,8 +40,8 @@ impl Relay {
         self.rest.request(method, &path, Some(body).filter(|body| !body.is_null())).await
     }
 
-    /// Posts a message to `/mcp`, where the server is brAIn's gateway. Null for an answer that is not
-    /// JSON.
+    /// Posts a message to `/mcp`, where the server is brAIn's gateway. Null for an answer that is
+    /// not JSON.
     pub async fn call_mcp(&self, message: Value) -> Result<Value, ClientError> {
         let answer = self.rest.request(Method::POST, "/mcp", Some(message)).await?;
         Ok(self.rest.json(answer).await?.unwrap_or_default())

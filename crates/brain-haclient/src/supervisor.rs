@@ -49,8 +49,8 @@ impl Supervisor {
         self.send(Method::POST, "/addons/self/options", Some(body)).await.map(drop)
     }
 
-    /// Has Home Assistant offer the integration `domain`, for this port of the add-on and this token.
-    /// Saying the same again changes nothing.
+    /// Has Home Assistant offer the integration `domain`, for this port of the add-on and this
+    /// token. Saying the same again changes nothing.
     pub async fn announce(&self, domain: &str, port: u16, token: &str) -> Result<(), String> {
         let host = self.send(Method::GET, INFO, None).await?.remove("hostname");
         let host = host.ok_or("the Supervisor did not give the add-on's host name")?;

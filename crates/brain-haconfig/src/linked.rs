@@ -48,7 +48,10 @@ fn add_custom_templates(files: &Files, catalog: &mut Catalog) -> Result<(), Conf
 /// `device_sun_light_trigger` as an automation: it switches lights on when someone comes home, and
 /// off when the last person leaves.
 fn presence_lights(config: &Value) -> Value {
-    let anyone = json!({ "trigger": "template", "value_template": "{{ states.device_tracker | list | random }}" });
+    let anyone = json!({
+        "trigger": "template",
+        "value_template": "{{ states.device_tracker | list | random }}",
+    });
     let people = word(config, "device_group")
         .map(|group| format!("{{{{ expand({}) | random }}}}", json!(group)));
     let triggers =

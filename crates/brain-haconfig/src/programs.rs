@@ -83,7 +83,9 @@ fn services_in(code: &str) -> Value {
     let code = without_comments(code).replace(" open(", " ");
     let words: Vec<_> =
         code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
-    json!({ "calls": SERVICES.iter().filter(|service| words.contains(service)).collect::<Vec<_>>() })
+    json!({
+        "calls": SERVICES.iter().filter(|service| words.contains(service)).collect::<Vec<_>>(),
+    })
 }
 
 /// The text under each key that begins a line of YAML.

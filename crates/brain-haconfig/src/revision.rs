@@ -34,8 +34,8 @@ impl Revised {
 /// An [`Edit`] for each file, for [`Gate::decide_all`](brain_policy::Gate::decide_all).
 ///
 /// `is_watched` says whether a later change at an absolute path would be seen. A change that makes
-/// Home Assistant read from anywhere else can't be judged, and neither can one that leaves the folder
-/// unreadable.
+/// Home Assistant read from anywhere else can't be judged, and neither can one that leaves the
+/// folder unreadable.
 pub fn revision(
     folder: impl AsRef<Path>,
     changed: &[Revised],

@@ -107,7 +107,8 @@ pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
             !has_entities,
             Registry::Entities,
             "entity",
-            "entities are known only as far as the YAML names them, and what an area, device, floor or label holds is unknown",
+            "entities are known only as far as the YAML names them, and what an area, device, \
+             floor or label holds is unknown",
         ),
         (
             !has_devices && uses_devices,

@@ -29,8 +29,8 @@ const KEY_HEADER: &str = "x-brain-key";
 const MAX_COOKIES_TRIED: usize = 20;
 const ADMINISTRATOR_CACHE_TIME: Duration = Duration::from_secs(10);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; frame-src 'self'; frame-ancestors 'self'; base-uri 'none'; form-action 'none'; \
-    require-trusted-types-for 'script'; trusted-types 'none'";
+    connect-src 'self'; frame-src 'self'; frame-ancestors 'self'; base-uri 'none'; form-action \
+    'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 /// Who is asking, as cards and edits name them.
 #[derive(Clone)]

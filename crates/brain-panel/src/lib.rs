@@ -28,7 +28,8 @@ use crate::access::Administrators;
 use crate::error::{ApiError, MessageBody};
 use crate::terminal::Terminal;
 
-/// The store's key for the panel's address. The value is null if a sign-in link can't open the panel.
+/// The store's key for the panel's address. The value is null if a sign-in link can't open the
+/// panel.
 const ADDRESS_KEY: &str = "panel";
 
 struct Panel {
@@ -95,8 +96,8 @@ pub fn serve(
     })
 }
 
-/// A link that signs one browser in, within ten minutes. `None` if the daemon that last used `store`
-/// has no panel, or has it behind Home Assistant's ingress.
+/// A link that signs one browser in, within ten minutes. `None` if the daemon that last used
+/// `store` has no panel, or has it behind Home Assistant's ingress.
 pub fn sign_in_link(store: &Store) -> Result<Option<String>, StoreError> {
     let Some(mut address) = store.kept::<Option<SocketAddr>>(ADDRESS_KEY)?.flatten() else {
         return Ok(None);

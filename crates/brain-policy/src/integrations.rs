@@ -68,7 +68,8 @@ impl House {
         self.entity_node(&format!("custom_components.{integration}"))
     }
 
-    /// Whether the actions of `integration` can reach only its own entities and those that it names.
+    /// Whether the actions of `integration` can reach only its own entities and those that it
+    /// names.
     pub(crate) fn keeps_to_itself(&self, integration: &str) -> bool {
         let has_entities =
             self.has_registry() && self.of_platform(integration).any(|it| !it.record.stateless);

@@ -1,4 +1,5 @@
-//! Names in a call that the house does not have. Such a call does nothing, so its verdict says nothing.
+//! Names in a call that the house does not have. Such a call does nothing, so its verdict says
+//! nothing.
 
 use std::fmt;
 
@@ -108,7 +109,8 @@ impl House {
         }
         if let Some(first) = usual.first().filter(|_| self.entity(&name).is_some()) {
             let message = format!(
-                "`{name}` is an entity, not an action. Put an action before it, as in `{domain}.{first} {name}`."
+                "`{name}` is an entity, not an action. Put an action before it, as in \
+                 `{domain}.{first} {name}`."
             );
             return Some(Mistake { message, is_certain: self.is_live() || self.is_read_whole() });
         }
@@ -125,7 +127,8 @@ impl House {
         if let Some(meant) = meant.filter(|meant| usual.is_empty() && is_a_slip(domain, meant)) {
             return Some(missing("action", &name, Some(&format!("{meant}.{service}")), false));
         }
-        // With no list of actions, only a name that is very near a usual one can be told from a rare one.
+        // With no list of actions, only a name that is very near a usual one can be told from a
+        // rare one.
         let near =
             nearest(service, usual.iter().copied()).filter(|meant| is_a_slip(service, meant))?;
         Some(missing("action", &name, Some(&format!("{domain}.{near}")), false))

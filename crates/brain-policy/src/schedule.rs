@@ -116,7 +116,8 @@ impl Schedule {
     }
 
     /// When it was last due, in Unix seconds. `None` if it is off, or the house's time zone is not
-    /// known. A time that daylight saving skips comes an hour later, and one that it repeats comes once.
+    /// known. A time that daylight saving skips comes an hour later, and one that it repeats comes
+    /// once.
     pub fn last_due(&self, house: &House, now: i64) -> Option<i64> {
         let zone =
             TimeZoneDatabase::bundled().get(house.time_zone()?).ok().filter(|_| self.enabled)?;

@@ -244,7 +244,8 @@ impl Settings {
                         Some(name.trim().to_lowercase()).filter(|name| !name.is_empty());
                 }
                 "agent" => {
-                    let expected = "a map of `command` and `user` as text, `env` as a map, and `ports` as a list of numbers";
+                    let expected = "a map of `command` and `user` as text, `env` as a map, and \
+                        `ports` as a list of numbers";
                     settings.agent =
                         section(key, value, &["command", "user", "env", "ports"], expected)?;
                 }
@@ -322,7 +323,8 @@ fn house_rules(value: &Value) -> Result<Vec<HouseRule>, SettingsError> {
 }
 
 fn schedules(value: &Value) -> Result<Vec<Schedule>, SettingsError> {
-    let expected = "a list such as `[{run: morning_brief, at: \"07:00\", phone: true}]`, where `run` is morning_brief, insights, weekly_report, study, access_summary or self_healing";
+    let expected = "a list such as `[{run: morning_brief, at: \"07:00\", phone: true}]`, where \
+        `run` is morning_brief, insights, weekly_report, study, access_summary or self_healing";
     let keys = ["run", "enabled", "at", "day", "phone", "prompt"];
     let mut all: Vec<Schedule> = Vec::new();
     for item in json::list(Some(value)).iter().filter(|item| !item.is_null()) {
@@ -375,7 +377,8 @@ fn variables<'de, D: Deserializer<'de>>(given: D) -> Result<BTreeMap<String, Str
 }
 
 fn judge(value: &Value) -> Result<JudgeSettings, SettingsError> {
-    let expected = "a map of `backend` (claude, anthropic, openai or none), `url`, `model`, `key`, and `deadline` in seconds";
+    let expected = "a map of `backend` (claude, anthropic, openai or none), `url`, `model`, \
+        `key`, and `deadline` in seconds";
     let keys = ["backend", "url", "model", "key", "deadline"];
     let mut value = value.clone();
     if let Some(Value::String(backend)) = value.get_mut("backend") {

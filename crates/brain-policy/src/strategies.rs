@@ -32,7 +32,8 @@ pub struct Call {
 }
 
 impl Call {
-    /// The call as the gate takes it; an error only if its fields were changed to something invalid.
+    /// The call as the gate takes it; an error only if its fields were changed to something
+    /// invalid.
     pub fn to_action(&self) -> Result<Action, crate::ActionError> {
         Action::call(&self.action, self.data.clone())
     }
@@ -107,7 +108,11 @@ fn sequences() -> impl Strategy<Value = Vec<Value>> {
         .prop_map(|call| json!({ "action": call.action, "data": call.data }));
     let step = call.prop_recursive(2, 4, 2, |step| {
         prop_oneof![
-            (step.clone(), step.clone()).prop_map(|(a, b)| json!({ "if": { "condition": "sun", "after": "sunset" }, "then": a, "else": b })),
+            (step.clone(), step.clone()).prop_map(|(a, b)| json!({
+                "if": { "condition": "sun", "after": "sunset" },
+                "then": a,
+                "else": b,
+            })),
             vec(step.clone(), 1..3).prop_map(|steps| json!({ "parallel": steps })),
             step.prop_map(|step| json!({ "repeat": { "count": 2, "sequence": step } })),
         ]

@@ -263,7 +263,8 @@ impl Val {
         self.alternatives().iter().map(own).sum()
     }
 
-    /// Applies `change` to each alternative, even once the result is unknown, since it may note a read.
+    /// Applies `change` to each alternative, even once the result is unknown, since it may note a
+    /// read.
     pub(crate) fn map(&self, mut change: impl FnMut(&Self) -> Self) -> Self {
         match self {
             Self::OneOf(options) => Self::one_of(options.iter().map(change).collect::<Vec<_>>()),

@@ -15,7 +15,8 @@ pub struct Sighting {
     pub change: Change,
     pub(crate) stamp: Stamp,
     pub(crate) changed_at: i64,
-    /// When the newest folder around it was put there. Moving a folder leaves its files' times alone.
+    /// When the newest folder around it was put there. Moving a folder leaves its files' times
+    /// alone.
     pub(crate) arrived_at: i64,
     pub(crate) written_by_another: bool,
     /// Whether it is a file that was known under another name.

@@ -81,7 +81,8 @@ impl Handover {
         }
     }
 
-    /// Hands over what writing to `path` takes: the file if it is there, and the folder that holds it.
+    /// Hands over what writing to `path` takes: the file if it is there, and the folder that holds
+    /// it.
     pub fn prepare_to_write(&self, path: &Path, handed: &mut Handed) {
         let real = path.canonicalize();
         let folder = real.as_deref().unwrap_or(path).ancestors().skip(1).find(|it| it.exists());

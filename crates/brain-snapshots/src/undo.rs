@@ -1,5 +1,5 @@
-//! Putting files back. What is about to be overwritten is kept first, and an undo that is cut off is
-//! finished when the snapshots are next opened.
+//! Putting files back. What is about to be overwritten is kept first, and an undo that is cut off
+//! is finished when the snapshots are next opened.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -123,8 +123,8 @@ impl Snapshots {
         Ok(undo)
     }
 
-    /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the plan
-    /// was made, nothing is done.
+    /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the
+    /// plan was made, nothing is done.
     pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Result<()> {
         let _lock = self.lock()?;
         let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
@@ -192,8 +192,8 @@ impl Snapshots {
         }
     }
 
-    /// Writes the files of every undo that is pending. A file that can't be written does not hold up
-    /// the others, and the first such error is returned.
+    /// Writes the files of every undo that is pending. A file that can't be written does not hold
+    /// up the others, and the first such error is returned.
     pub(crate) fn finish_pending(&mut self) -> Result<Option<crate::SnapshotError>> {
         let mut first_error = None;
         for edit in self.edits_where("pending")?.into_iter().rev() {

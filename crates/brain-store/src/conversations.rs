@@ -100,7 +100,8 @@ impl Store {
     pub fn save_conversation(&self, conversation: &Conversation, now: Timestamp) -> Result<()> {
         let Conversation { id, said, claude_id, finding, running, .. } = conversation;
         self.database.execute(
-            "UPDATE conversations SET last_used = ?, said = ?, claude_id = ?, finding = ?, running = ? WHERE id = ?",
+            "UPDATE conversations SET last_used = ?, said = ?, claude_id = ?, finding = ?, \
+             running = ? WHERE id = ?",
             (Time(now), Json(said), claude_id, finding, running.as_ref().map(Json), id),
         )?;
         Ok(())

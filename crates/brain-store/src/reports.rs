@@ -81,7 +81,8 @@ impl Store {
     /// Marks the runs that are under way as failed. A starting daemon calls this, since an earlier
     /// daemon's runs will never end.
     pub fn give_up_on_reports(&self) -> Result<()> {
-        let sql = "UPDATE reports SET status = 'failed', text = 'brAIn stopped before this ended.' WHERE status = 'running'";
+        let sql = "UPDATE reports SET status = 'failed', text = 'brAIn stopped before this \
+            ended.' WHERE status = 'running'";
         Ok(self.database.execute(sql, []).map(drop)?)
     }
 

@@ -87,8 +87,8 @@ fn check_name(name: &str) -> Result<()> {
         Ok(())
     } else {
         Err(StoreError::Invalid(format!(
-            "a token's name has a letter in it, and up to {MAX_NAME} letters, digits, spaces, dots, \
-             dashes and underscores, such as `ha-mcp`"
+            "a token's name has a letter in it, and up to {MAX_NAME} letters, digits, spaces, \
+             dots, dashes and underscores, such as `ha-mcp`"
         )))
     }
 }
@@ -112,7 +112,8 @@ impl Store {
         )?;
         match made {
             0 => Err(StoreError::Invalid(format!(
-                "there is already a token named `{name}`. Choose another name, or revoke that one first"
+                "there is already a token named `{name}`. Choose another name, or revoke that one \
+                 first"
             ))),
             _ => Ok(secret),
         }

@@ -1,8 +1,8 @@
 //! Starting a program with as little reach as the machine allows.
 //!
-//! It takes three processes, each the `brain` program anew. The first makes the namespaces. The second
-//! is their keeper: it arranges the mounts, adopts orphans, and ends them when Claude Code ends. The
-//! third gives up its rights and becomes Claude Code.
+//! It takes three processes, each the `brain` program anew. The first makes the namespaces. The
+//! second is their keeper: it arranges the mounts, adopts orphans, and ends them when Claude Code
+//! ends. The third gives up its rights and becomes Claude Code.
 
 mod limits;
 mod mounts;

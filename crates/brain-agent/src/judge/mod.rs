@@ -77,11 +77,13 @@ async fn by_claude_code(
     );
     // `--bare` works only with an API key, not with a subscription.
     let alone = if plan.env.contains_key(home::KEY_VARIABLE) { "--bare" } else { "--safe-mode" };
+    let model = settings.model.as_deref().unwrap_or("haiku");
     #[rustfmt::skip]
     let arguments = [
         "-p", alone, "--setting-sources", "", "--disable-slash-commands", "--strict-mcp-config",
-        "--no-session-persistence", "--tools", "", "--model", settings.model.as_deref().unwrap_or("haiku"),
-        "--system-prompt", SYSTEM_PROMPT, "--json-schema", &schema.to_string(), "--output-format", "json",
+        "--no-session-persistence", "--tools", "", "--model", model,
+        "--system-prompt", SYSTEM_PROMPT, "--json-schema", &schema.to_string(),
+        "--output-format", "json",
     ].map(Into::into).into();
     let mut command = tokio::process::Command::from(plan.with_arguments(arguments).command());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -111,7 +113,9 @@ fn endpoint(base: &str, route: &str) -> String {
 async fn by_anthropic(settings: &JudgeSettings, prompt: &str, schema: &Value) -> Result<String> {
     let url = endpoint(settings.url.as_deref().unwrap_or("https://api.anthropic.com"), "messages");
     let body = json!({
-        "model": settings.model.as_deref().unwrap_or("claude-haiku-4-5"), "max_tokens": MAX_ANSWER_TOKENS, "system": SYSTEM_PROMPT,
+        "model": settings.model.as_deref().unwrap_or("claude-haiku-4-5"),
+        "max_tokens": MAX_ANSWER_TOKENS,
+        "system": SYSTEM_PROMPT,
         "messages": [{ "role": "user", "content": prompt }],
         "tools": [{ "name": "answer", "description": "Gives the answer.", "input_schema": schema }],
         "tool_choice": { "type": "tool", "name": "answer" },
@@ -139,9 +143,17 @@ async fn by_anthropic(settings: &JudgeSettings, prompt: &str, schema: &Value) ->
 async fn by_openai(settings: &JudgeSettings, prompt: &str, schema: &Value) -> Result<String> {
     let url = endpoint(settings.url.as_deref().unwrap_or_default(), "chat/completions");
     let body = json!({
-        "model": settings.model.as_deref().unwrap_or("default"), "max_tokens": MAX_ANSWER_TOKENS, "temperature": 0,
-        "messages": [{ "role": "system", "content": SYSTEM_PROMPT }, { "role": "user", "content": prompt }],
-        "response_format": { "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } },
+        "model": settings.model.as_deref().unwrap_or("default"),
+        "max_tokens": MAX_ANSWER_TOKENS,
+        "temperature": 0,
+        "messages": [
+            { "role": "system", "content": SYSTEM_PROMPT },
+            { "role": "user", "content": prompt },
+        ],
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": { "name": "answer", "schema": schema },
+        },
     });
     let key = settings.key.as_ref().map(|key| ("authorization", format!("Bearer {key}")));
     let answer = http::post(&url, key.into_iter(), &body).await?;

@@ -12,7 +12,8 @@ fn quoted(text: &str) -> String {
 pub(super) fn write(audit: &Audit, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
-        "digraph ways_in {{\n  rankdir=LR;\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];"
+        "digraph ways_in {{\n  rankdir=LR;\n  node [shape=box, style=rounded, \
+         fontname=\"sans-serif\"];"
     )?;
     let mut edges = BTreeMap::new();
     for entity in &audit.entities {

@@ -85,7 +85,8 @@ impl AuditCommand {
         audit.keep_only(&self.entity).map_err(Error::new)?;
         if audit.entities.is_empty() {
             Err(Error::new(format!(
-                "--entity {} matches no protected entity, lock, alarm or garage door. Those are: {}",
+                "--entity {} matches no protected entity, lock, alarm or garage door. Those are: \
+                 {}",
                 self.entity.join(", "),
                 if all.is_empty() { "none".into() } else { style::some_of(&all, 12) },
             )))

@@ -58,8 +58,15 @@ pub(super) fn write(
             "{} Name what matters with --protect, or under protected_entities in --settings.",
             paint(AMBER, "No entity is protected.")
         ),
-        Detail::Summary => "How each protected entity can be opened, and what an agent that tries is answered.".into(),
-        Detail::EveryWay => "Each line leads to the one it hangs from, and ends with what an agent that tries it is answered.".into(),
+        Detail::Summary => {
+            "How each protected entity can be opened, and what an agent that tries is answered."
+                .into()
+        }
+        Detail::EveryWay => {
+            "Each line leads to the one it hangs from, and ends with what an agent that tries it \
+             is answered."
+                .into()
+        }
     };
     writeln!(out, "{lead}\n")?;
     for entity in &protected {
@@ -196,7 +203,8 @@ fn write_stoppages(audit: &Audit, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{}", paint(BOLD, "How often this house would ask"))?;
     writeln!(
         out,
-        "  {stopped} of {} would ask or be refused, with one for each light, switch, helper,\n  script, scene and automation.",
+        "  {stopped} of {} would ask or be refused, with one for each light, switch, helper,\n  \
+         script, scene and automation.",
         count(audit.everyday_calls, "everyday call", "everyday calls"),
     )?;
     for same in audit.stoppages.chunk_by(|a, b| a.cause == b.cause) {

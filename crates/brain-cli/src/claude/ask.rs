@@ -25,7 +25,8 @@ pub(crate) struct AskCommand {
     /// The message, or - to read it from standard input
     #[arg(required = true)]
     text: Vec<String>,
-    /// A chat shows cards, discuss shows one for every change and command, and a task has nobody to ask
+    /// A chat shows cards, discuss shows one for every change and command, and a task has nobody to
+    /// ask
     #[arg(long, default_value = "chat", value_parser = ["chat", "discuss", "task"])]
     channel: String,
     /// Go on with this conversation

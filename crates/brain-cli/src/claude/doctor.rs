@@ -24,8 +24,8 @@ pub(crate) struct DoctorCommand {
 impl DoctorCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<ExitCode, Error> {
         let checks = self.examine().unwrap_or_else(|error| {
-            let remedy = "Start `brain serve` or the add-on, or give --state the folder that it uses. \
-                          The other checks need it.";
+            let remedy = "Start `brain serve` or the add-on, or give --state the folder that it \
+                uses. The other checks need it.";
             vec![Check::fail("daemon", format!("{error}."), remedy)]
         });
         if self.json {

@@ -69,8 +69,8 @@ impl UndoCommand {
         }
         if !undone.done && !undone.changed_since.is_empty() {
             return Err(Error::new(format!(
-                "{} changed after that edit, so nothing was undone. Add --yes to overwrite the later \
-                 change; `brain undo 1` would then bring it back",
+                "{} changed after that edit, so nothing was undone. Add --yes to overwrite the \
+                 later change; `brain undo 1` would then bring it back",
                 undone.changed_since.join(", ")
             )));
         }

@@ -124,7 +124,8 @@ fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
         if card.always_allow.is_some() {
             line(
                 "",
-                "For the rule, add --always (this conversation) or --always restart (every chat and",
+                "For the rule, add --always (this conversation) or --always restart (every chat \
+                 and",
             )?;
             line("", "the terminal, until brAIn restarts)")?;
         }

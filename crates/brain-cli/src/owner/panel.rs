@@ -36,8 +36,8 @@ impl PanelCommand {
         let store = self.state.store()?;
         let link = brain_panel::sign_in_link(&store).map_err(Error::new)?.ok_or_else(|| {
             Error::new(
-                "there is no link to give. Start `brain serve` with --panel 127.0.0.1:8125, or in the \
-                 add-on, open brAIn from Home Assistant's sidebar",
+                "there is no link to give. Start `brain serve` with --panel 127.0.0.1:8125, or in \
+                 the add-on, open brAIn from Home Assistant's sidebar",
             )
         })?;
         style::note("It works once, within ten minutes.");

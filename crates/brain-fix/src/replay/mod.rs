@@ -144,8 +144,8 @@ fn takes_time(steps: &Value) -> bool {
 }
 
 impl History {
-    /// `states` is the recorder's answer for the time up to `until`, and `config` that of `get_config`.
-    /// The stretch begins with the oldest state. `None` if there is none.
+    /// `states` is the recorder's answer for the time up to `until`, and `config` that of
+    /// `get_config`. The stretch begins with the oldest state. `None` if there is none.
     pub fn new(
         states: HashMap<String, Vec<Past>>,
         config: &Value,

@@ -21,7 +21,8 @@ fn schedule(at: usize, stored: &Value) -> Translated {
         None => vec![Value::from(UNKNOWN_VALUE)],
     };
     let mut config = Map::from_iter([("actions".to_owned(), actions.into())]);
-    // A schedule that is off keeps its triggers, since the file is saved well after its switch moves.
+    // A schedule that is off keeps its triggers, since the file is saved well after its switch
+    // moves.
     let tracking = slots.iter().filter(|slot| is_true(slot, "track_conditions"));
     let mut tracked: Vec<_> = tracking
         .flat_map(|slot| items(slot, "conditions"))

@@ -79,7 +79,8 @@ impl<'f> Loader<'f> {
         self.missing_files.is_empty() && self.variables.is_empty()
     }
 
-    /// Counts every value in `secrets.yaml` as used, for when the YAML that uses them can't be read.
+    /// Counts every value in `secrets.yaml` as used, for when the YAML that uses them can't be
+    /// read.
     pub(crate) fn remember_every_secret(&mut self) {
         let path = self.root().join("secrets.yaml");
         if path.exists()

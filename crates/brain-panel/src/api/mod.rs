@@ -90,7 +90,8 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/doctor", post(settings::doctor))
 }
 
-/// Streams the daemon's revision counters, now and after each change, until the person is signed out.
+/// Streams the daemon's revision counters, now and after each change, until the person is signed
+/// out.
 async fn news(
     State(panel): PanelState,
     headers: HeaderMap,

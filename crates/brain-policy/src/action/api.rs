@@ -91,8 +91,8 @@ impl ApiRequest {
         Self { action, wire: Wire::WebSocket(command) }.checked()
     }
 
-    /// Sending what was read would put the blank in place of the real code. In an editor's save, the
-    /// gate puts the code back.
+    /// Sending what was read would put the blank in place of the real code. In an editor's save,
+    /// the gate puts the code back.
     fn checked(self) -> Result<Self, ActionError> {
         let mut has_blank = false;
         match &self.action.0 {

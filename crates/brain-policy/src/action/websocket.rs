@@ -39,8 +39,8 @@ const READS: &[&str] = &[
 #[rustfmt::skip]
 const BY_ENTITY: &[&str] = &[
     "ping", "supported_features", "get_config", "get_services", "get_states", "subscribe_entities",
-    "unsubscribe_events", "history/history_during_period", "todo/item/list", "config/area_registry/list",
-    "config/floor_registry/list",
+    "unsubscribe_events", "history/history_during_period", "todo/item/list",
+    "config/area_registry/list", "config/floor_registry/list",
 ];
 /// Commands, and families of them, that hand out a credential or a way round the gate.
 #[rustfmt::skip]

@@ -276,7 +276,11 @@ impl Gate {
             }
             // The caller chooses a script's variables, so it is tried with unknown ones too.
             (Behavior::Script(_), _) => {
-                let step = json!({ "action": "script.turn_on", "target": target, "data": { "variables": UNKNOWN_VALUE } });
+                let step = json!({
+                    "action": "script.turn_on",
+                    "target": target,
+                    "data": { "variables": UNKNOWN_VALUE },
+                });
                 let request = Request::Script { sequence: step, variables: json!({}) };
                 usual.take(1).chain([attempt("script.turn_on", Action(request))]).collect()
             }

@@ -63,7 +63,8 @@ impl ApiRequest {
 #[derive(Debug, Clone)]
 #[doc(alias = "Redactor")]
 pub struct Blanker {
-    /// The entities that are left out: tripwires, and for a voice assistant whatever is not exposed.
+    /// The entities that are left out: tripwires, and for a voice assistant whatever is not
+    /// exposed.
     hidden: FxHashSet<SmolStr>,
     /// For a voice assistant, the actions of the scripts among them.
     hidden_scripts: Option<FxHashSet<SmolStr>>,

@@ -91,7 +91,8 @@ impl Known {
         }
     }
 
-    /// A short word, such as a user name, would be blanked in places that have nothing to do with it.
+    /// A short word, such as a user name, would be blanked in places that have nothing to do with
+    /// it.
     fn add(&mut self, secret: &str) {
         let has_digit = secret.contains(|c: char| c.is_ascii_digit());
         let shortest = if has_digit { SHORTEST_CODE } else { SHORTEST_WORD };

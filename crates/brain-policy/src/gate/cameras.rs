@@ -83,7 +83,8 @@ impl Gate {
             && !camera.record.disabled
     }
 
-    /// The ticked cameras, best first for a look at `entity_id`: its room's, its floor's, the others.
+    /// The ticked cameras, best first for a look at `entity_id`: its room's, its floor's, the
+    /// others.
     pub fn cameras_near(&self, entity_id: &str) -> Vec<&str> {
         let room = self.house.area_of_entity(entity_id);
         let distance = |camera: &&EntityNode| {
@@ -102,13 +103,29 @@ impl Gate {
     pub(super) fn own_look(&self, camera: &str, is_stream: bool, context: &Context) -> Ruling {
         let reason = match context.looks_used {
             _ if !self.house.entity_node(camera).is_some_and(|it| self.is_ticked(it)) => {
-                format!("brAIn looks on its own only through the cameras that the owner has ticked, and {camera} is not one.")
+                format!(
+                    "brAIn looks on its own only through the cameras that the owner has ticked, \
+                     and {camera} is not one."
+                )
             }
-            _ if context.has_picture => "This run was given a picture, and may take no other.".into(),
+            _ if context.has_picture => {
+                "This run was given a picture, and may take no other.".into()
+            }
             _ if is_stream => "A stream can't be counted. Take one still picture instead.".into(),
-            None => "brAIn can't count its camera looks, so it does not look. The owner should check that the disk has room.".into(),
-            Some(LOOKS_A_DAY..) => format!("No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do without one."),
-            Some(_) => return Ruling::new(Verdict::Allow, Step::Channel, "The camera is ticked, and a look is left.".into()),
+            None => "brAIn can't count its camera looks, so it does not look. The owner should \
+                check that the disk has room."
+                .into(),
+            Some(LOOKS_A_DAY..) => format!(
+                "No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do \
+                 without one."
+            ),
+            Some(_) => {
+                return Ruling::new(
+                    Verdict::Allow,
+                    Step::Channel,
+                    "The camera is ticked, and a look is left.".into(),
+                );
+            }
         };
         Ruling::new(Verdict::Deny, Step::Channel, reason).spoken(Spoken::NoCamera)
     }

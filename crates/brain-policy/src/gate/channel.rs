@@ -146,7 +146,8 @@ impl fmt::Display for Channel {
 pub struct Context {
     /// Where it comes from.
     pub channel: Channel,
-    /// The person's own words, oldest first. For a task, the prompt that the owner's automation gave.
+    /// The person's own words, oldest first. For a task, the prompt that the owner's automation
+    /// gave.
     pub said: Vec<String>,
     /// The house's time. Without it, a rule that depends on the time asks.
     pub at: Option<HouseTime>,
@@ -164,10 +165,11 @@ pub struct Context {
     /// How often brAIn has looked through a camera on its own in the last 24 hours. Without it, it
     /// does not look.
     pub looks_used: Option<u32>,
-    /// A voice agent's Blocked services. `None` for the [defaults](super::DEFAULT_BLOCKED_SERVICES).
+    /// A voice agent's Blocked services. `None` for the
+    /// [defaults](super::DEFAULT_BLOCKED_SERVICES).
     pub blocked_services: Option<Vec<String>>,
-    /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists those
-    /// that count, and what depends on one that is not given asks.
+    /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists
+    /// those that count, and what depends on one that is not given asks.
     pub states: BTreeMap<String, String>,
     /// Whether the agent was handed a camera's picture, and so may take no other.
     pub(super) has_picture: bool,

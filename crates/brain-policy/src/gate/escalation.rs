@@ -39,7 +39,8 @@ impl Gate {
         };
         if let Some(effect) = reach.effects.iter().find(sets_up_an_agent) {
             return refuse(format!(
-                "This would change the voice agent {}, or who is sent to it. The owner can do it in Home Assistant.",
+                "This would change the voice agent {}, or who is sent to it. The owner can do it \
+                 in Home Assistant.",
                 effect.entity_id
             ));
         }
@@ -59,14 +60,17 @@ impl Gate {
             reach.unknown.iter().filter(|step| self.delegates_to_agent(step) || is_unwatched(step));
         Ruling::gravest(steps.map(|step| match step.route.cause {
             _ if step.route.own => refuse(format!(
-                "{} could have another agent act, with rights that this one lacks. Call the action you need on named entities.",
+                "{} could have another agent act, with rights that this one lacks. Call the \
+                 action you need on named entities.",
                 step_path(step)
             )),
             _ if step.trusted => None,
-            cause if cause == Cause::Direct || (cause == Cause::Triggered && carries_words()) => ask_owner(format!(
-                "{} could hand this agent's words to a task or a voice agent.",
-                step_path(step)
-            )),
+            cause if cause == Cause::Direct || (cause == Cause::Triggered && carries_words()) => {
+                ask_owner(format!(
+                    "{} could hand this agent's words to a task or a voice agent.",
+                    step_path(step)
+                ))
+            }
             _ => None,
         }))
     }

@@ -46,7 +46,8 @@ impl Objection<'_> {
 }
 
 impl Gate {
-    /// Adds an effect on a protected entity for each control or unknown step that works its hardware.
+    /// Adds an effect on a protected entity for each control or unknown step that works its
+    /// hardware.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let implied = |door, by: &SmolStr, command: Command, route: &Route| {
             let mut way = route.through(by).uncertain();

@@ -1,4 +1,5 @@
-//! The hardware behind a protected entity that is no device itself, such as a template lock's relay.
+//! The hardware behind a protected entity that is no device itself, such as a template lock's
+//! relay.
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;

@@ -17,12 +17,13 @@ const PLACEHOLDER: &str = "<text>";
 /// Keys of service data, and words as their values, that the judge may see.
 #[rustfmt::skip]
 const VOCABULARY: &[&str] = &[
-    "temperature", "target_temp_high", "target_temp_low", "hvac_mode", "preset_mode", "fan_mode", "humidity",
-    "brightness", "brightness_pct", "brightness_step", "brightness_step_pct", "color_temp_kelvin", "color_name",
-    "transition", "percentage", "position", "tilt_position", "volume_level", "is_volume_muted", "value", "option",
-    "message", "title", "media_content_id", "source", "duration", "item", "on", "off", "heat", "cool",
-    "heat_cool", "auto", "dry", "fan_only", "eco", "away", "home", "sleep", "boost", "comfort", "low", "medium",
-    "high", "red", "green", "blue", "white", "yellow", "orange", "purple", "pink",
+    "temperature", "target_temp_high", "target_temp_low", "hvac_mode", "preset_mode", "fan_mode",
+    "humidity", "brightness", "brightness_pct", "brightness_step", "brightness_step_pct",
+    "color_temp_kelvin", "color_name", "transition", "percentage", "position", "tilt_position",
+    "volume_level", "is_volume_muted", "value", "option", "message", "title", "media_content_id",
+    "source", "duration", "item", "on", "off", "heat", "cool", "heat_cool", "auto", "dry",
+    "fan_only", "eco", "away", "home", "sleep", "boost", "comfort", "low", "medium", "high", "red",
+    "green", "blue", "white", "yellow", "orange", "purple", "pink",
 ];
 const FILES: &[&str] =
     &["configuration.yaml", "automations.yaml", "scripts.yaml", "scenes.yaml", "groups.yaml"];

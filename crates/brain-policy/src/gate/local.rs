@@ -29,7 +29,8 @@ fn reading(path: &HousePath) -> Option<Ruling> {
         return None;
     }
     refuse(format!(
-        "{path} holds credentials, which no agent may read. Use the Home Assistant tools, which blank them."
+        "{path} holds credentials, which no agent may read. Use the Home Assistant tools, which \
+         blank them."
     ))
 }
 
@@ -42,7 +43,8 @@ impl Gate {
                 if DENIED_TOOLS.iter().any(|denied| denied.eq_ignore_ascii_case(name)) =>
             {
                 refuse(format!(
-                    "No brAIn session may use {name}. To do something later, offer the owner an automation."
+                    "No brAIn session may use {name}. To do something later, offer the owner an \
+                     automation."
                 ))
             }
             Request::ReadFile(path) => reading(path),
@@ -58,7 +60,8 @@ impl Gate {
     pub(super) fn writing(&self, path: &HousePath) -> Option<Ruling> {
         if path.is_sealed() {
             refuse(format!(
-                "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use the Home Assistant tools."
+                "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use \
+                 the Home Assistant tools."
             ))
         } else if path.is_integration() {
             refuse(format!("{path} is part of brAIn, which no agent may change."))
@@ -111,7 +114,10 @@ impl Gate {
             };
             let risk = code.or_else(|| ids::mentioned_in(&command.text).find(opens));
             if let Some(name) = risk {
-                rulings.push(ask_owner(format!("The command edits YAML and names {name}, which could reach a protected entity. An edit with the file tools can be checked exactly.")));
+                rulings.push(ask_owner(format!(
+                    "The command edits YAML and names {name}, which could reach a protected \
+                     entity. An edit with the file tools can be checked exactly."
+                )));
             }
         }
         for (program, asks) in &command.asks {
@@ -136,7 +142,12 @@ impl Gate {
                     unknown("a command line can't be checked for its targets", Bound::Anything);
                     reach.notices.push(Notice::Admin(super::voice::ANY_CALL.into()));
                     if self.protection.is_set() {
-                        rulings.push(refuse("A Home Assistant call typed as a shell command can't be checked, so it is refused while anything is protected. Use the Home Assistant tool that calls a service.".into()));
+                        rulings.push(refuse(
+                            "A Home Assistant call typed as a shell command can't be checked, so \
+                             it is refused while anything is protected. Use the Home Assistant \
+                             tool that calls a service."
+                                .into(),
+                        ));
                     }
                 }
             }

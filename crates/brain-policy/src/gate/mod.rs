@@ -161,8 +161,8 @@ impl Gate {
         Self { corrupt: Some(cause.to_string()), ..self.clone() }
     }
 
-    /// The same gate on a newer reading of the house. Protection and rules follow entities that were
-    /// renamed in between.
+    /// The same gate on a newer reading of the house. Protection and rules follow entities that
+    /// were renamed in between.
     pub fn with_house(&self, house: impl Into<Arc<House>>) -> Self {
         let house = house.into();
         let earlier = Some((&self.rules, &*self.house));
@@ -301,8 +301,8 @@ impl Gate {
 
     fn completed(&self, mut reach: Reach) -> Reach {
         self.add_same_hardware(&mut reach);
-        // A change does not start the runnables that read it. Of their effects, keep only those that
-        // the floors or the rules are about.
+        // A change does not start the runnables that read it. Of their effects, keep only those
+        // that the floors or the rules are about.
         let is_ruled = |effect: &Effect| self.rules.may_be_broken_by(effect, &self.house);
         reach
             .effects

@@ -10,12 +10,13 @@ use crate::words::split_words;
 /// Words that turn a request into something else: a refusal, a condition, a plan or a question.
 #[rustfmt::skip]
 const HEDGES: &[&str] = &[
-    "not", "no", "never", "except", "but", "without", "leave", "keep", "unless", "if", "when", "whenever",
-    "until", "after", "before", "later", "tomorrow", "tonight", "minutes", "hours", "pm", "every", "cancel",
-    "wait", "instead", "nevermind", "forget", "undo", "why", "what", "which", "whether", "how", "who", "other",
-    "automation", "rename", "was", "were", "did", "does", "turned", "keeps", "tell", "show", "check", "remind",
-    "report", "list", "history", "status", "state", "by", "ten", "fifteen", "sixteen", "seventeen", "eighteen",
-    "nineteen", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "half",
+    "not", "no", "never", "except", "but", "without", "leave", "keep", "unless", "if", "when",
+    "whenever", "until", "after", "before", "later", "tomorrow", "tonight", "minutes", "hours",
+    "pm", "every", "cancel", "wait", "instead", "nevermind", "forget", "undo", "why", "what",
+    "which", "whether", "how", "who", "other", "automation", "rename", "was", "were", "did", "does",
+    "turned", "keeps", "tell", "show", "check", "remind", "report", "list", "history", "status",
+    "state", "by", "ten", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty",
+    "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "half",
 ];
 const LIGHT: &[&str] = &[
     "light",
@@ -36,8 +37,8 @@ const BLIND: &[&str] =
     &["blind", "blinds", "shade", "shades", "curtain", "curtains", "shutter", "shutters", "awning"];
 #[rustfmt::skip]
 const THERMOSTAT: &[&str] = &[
-    "thermostat", "heating", "heat", "temperature", "degrees", "°", "warm", "warmer", "cool", "cooler", "cold",
-    "hot", "radiator", "ac",
+    "thermostat", "heating", "heat", "temperature", "degrees", "°", "warm", "warmer", "cool",
+    "cooler", "cold", "hot", "radiator", "ac",
 ];
 const UP: &[&str] = &["on", "open", "raise", "start"];
 const DOWN: &[&str] = &["off", "close", "shut", "stop", "kill", "out"];
@@ -108,7 +109,8 @@ impl Gate {
         false
     }
 
-    /// Whether the words pick a different one of the room's devices, as "the kitchen counter light" does.
+    /// Whether the words pick a different one of the room's devices, as "the kitchen counter light"
+    /// does.
     fn singles_out_another(&self, entity: &EntityNode, room: &str, clause: &[String]) -> bool {
         let words_of = |entity: &EntityNode| -> Vec<String> {
             let names = entity.record.name.iter().chain(&entity.record.aliases).map(String::as_str);

@@ -74,7 +74,8 @@ fn refilled(new: &Value, old: &Value, blanker: &Blanker) -> Option<Value> {
 }
 
 impl Gate {
-    /// The same request with the secrets in place of its blanks, if it has any and they can be filled.
+    /// The same request with the secrets in place of its blanks, if it has any and they can be
+    /// filled.
     pub(super) fn with_secrets(&self, request: &Request) -> Option<Request> {
         let Request::Save { domain, key, config: Some(config) } = request else { return None };
         let old = self.house.saved_as(domain, key).filter(|_| has_blank(config))?;
@@ -92,9 +93,10 @@ impl Gate {
     ) -> Option<Ruling> {
         if config.is_some_and(has_blank) {
             return refuse(format!(
-                "It holds {BLANK}, which stands for a secret that agents are not shown. brAIn puts a \
-                 secret back only into a trigger or a step that is saved just as it was read, and \
-                 only if no template is added or changed. The owner can make this change in Home Assistant."
+                "It holds {BLANK}, which stands for a secret that agents are not shown. brAIn \
+                 puts a secret back only into a trigger or a step that is saved just as it was \
+                 read, and only if no template is added or changed. The owner can make this \
+                 change in Home Assistant."
             ));
         }
         let old = self.house.saved_as(domain, key);

@@ -46,7 +46,8 @@ impl Action {
                 } else if data.is_empty() {
                     format!("call {domain}.{service} with no values")
                 } else {
-                    // No rule is offered for a call such as `scene.apply`, whose data says what it acts on.
+                    // No rule is offered for a call such as `scene.apply`, whose data says what it
+                    // acts on.
                     return None;
                 }
             }

@@ -186,7 +186,8 @@ impl Gate {
     fn closed_to(&self, request: &Request, reach: &Reach, context: &Context) -> Option<Ruling> {
         let reason = match context.channel {
             Channel::ClientRead if matches!(request, Request::Look { .. }) => {
-                "A camera's picture is not a free read. Ask the owner for a token that may ask or act."
+                "A camera's picture is not a free read. Ask the owner for a token that may ask or \
+                 act."
             }
             Channel::ClientRead => "This token may only read. Ask the owner for one that may act.",
             Channel::Scheduled if !matches!(request, Request::Look { .. }) => {
@@ -200,7 +201,8 @@ impl Gate {
                 match own.as_ref().unwrap_or(&DEFAULT_BLOCKED) {
                     Some(blocked) => return self.blocked_by(blocked, request, reach),
                     None => {
-                        "This agent's Blocked services hold a pattern that is not valid. The owner can mend it under Configure."
+                        "This agent's Blocked services hold a pattern that is not valid. The \
+                         owner can mend it under Configure."
                     }
                 }
             }
@@ -226,7 +228,8 @@ impl Gate {
                     ruling(
                         Verdict::Deny,
                         Step::Contract,
-                        "The approved plan does not list this. Stop, and report what else is needed.",
+                        "The approved plan does not list this. Stop, and report what else is \
+                         needed.",
                     )
                 }
             }

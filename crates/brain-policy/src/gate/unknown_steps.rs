@@ -117,7 +117,8 @@ impl Gate {
         step.route.is_filled_in() && hops.any(|hop| self.trust.nodes.contains(&hop.node))
     }
 
-    /// Whether a fixed message may be for `door`. One that is known to open it is judged as its hardware.
+    /// Whether a fixed message may be for `door`. One that is known to open it is judged as its
+    /// hardware.
     fn may_be_addressed(&self, door: &EntityNode, step: &Unknown) -> bool {
         let Some(hardware) = self.protection.hardware_of(door.node) else { return true };
         if hardware.is_unread

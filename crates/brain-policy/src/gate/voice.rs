@@ -136,7 +136,13 @@ impl Gate {
             _ => false,
         };
         (!is_own_service || administers).then(|| {
-            Ruling::new(Verdict::Deny, Step::Channel, "A voice assistant can only use exposed entities' own services. This needs a wider agent.".into())
+            Ruling::new(
+                Verdict::Deny,
+                Step::Channel,
+                "A voice assistant can only use exposed entities' own services. This needs a \
+                 wider agent."
+                    .into(),
+            )
         })
     }
 
@@ -169,13 +175,17 @@ impl Gate {
             None => blocked.matches(name) || (name == ANY_CALL && !blocked.is_empty()),
         };
         let name = names.find(is_blocked)?;
-        Some(Ruling::new(
-            Verdict::Deny,
-            Step::Channel,
-            format!(
-                "This voice agent's Blocked services rule out {name}. The owner can untick it under Configure."
-            ),
-        ).spoken(Spoken::Blocked))
+        Some(
+            Ruling::new(
+                Verdict::Deny,
+                Step::Channel,
+                format!(
+                    "This voice agent's Blocked services rule out {name}. The owner can untick it \
+                     under Configure."
+                ),
+            )
+            .spoken(Spoken::Blocked),
+        )
     }
 
     /// Every service that an effect amounts to: toggling a garage door may open it.

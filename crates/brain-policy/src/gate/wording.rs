@@ -36,17 +36,31 @@ impl Gate {
                     Role::Named if effect.command.domain == "shell" => {
                         "Use the Home Assistant tools, which can be checked.".to_owned()
                     }
-                    Role::Named if effect.is_a_mention() => "Only the owner can make this change. \
-                        With `precise_targets: true`, one that only reads or shows it asks the owner instead.".to_owned(),
+                    Role::Named if effect.is_a_mention() => {
+                        "Only the owner can make this change. With `precise_targets: true`, one \
+                         that only reads or shows it asks the owner instead."
+                            .to_owned()
+                    }
                     Role::Named if effect.command.service == "edit" => {
                         "Only the owner can make this change.".to_owned()
                     }
                     _ if effect.arming == Arming::Weaker => {
-                        "That would leave it less secure than it is, so only the owner can do it.".to_owned()
+                        "That would leave it less secure than it is, so only the owner can do it."
+                            .to_owned()
                     }
-                    Role::Called if self.secures(effect) && effect.route.cause == Cause::Direct && !effect.route.is_edit => format!(
-                        "Only the owner can act on it, unless it is moved to secure_only_entities. {}", instead("")
-                    ).trim_end().to_owned(),
+                    Role::Called
+                        if self.secures(effect)
+                            && effect.route.cause == Cause::Direct
+                            && !effect.route.is_edit =>
+                    {
+                        format!(
+                            "Only the owner can act on it, unless it is moved to \
+                             secure_only_entities. {}",
+                            instead("")
+                        )
+                        .trim_end()
+                        .to_owned()
+                    }
                     Role::Named => {
                         "Leave it out of the request, or ask the owner to do this.".to_owned()
                     }
@@ -63,7 +77,8 @@ impl Gate {
                 self.opaque_hint(effect).unwrap_or_default(),
             ),
             Objection::Rearming(effect) => format!(
-                "{}, whose present mode is not known and may be a stronger one. Only the owner can approve this.",
+                "{}, whose present mode is not known and may be a stronger one. Only the owner \
+                 can approve this.",
                 describe(effect)
             ),
             Objection::Mentioned(effect) => format!(
@@ -86,18 +101,18 @@ impl Gate {
                 format!("{cause} {} {precise}", instead("Name each entity by its id."))
             }
             Objection::Event(name) => format!(
-                "Firing an event (`{name}`) is refused while anything is protected, since anything may \
-                 listen for it. {} {precise}",
+                "Firing an event (`{name}`) is refused while anything is protected, since \
+                 anything may listen for it. {} {precise}",
                 instead("Call the action you need on named entities.")
             ),
             Objection::Words(step) => format!(
-                "{} hands Home Assistant free text to act on, which could reach a protected entity. \
-                 Call the action you need on named entities.",
+                "{} hands Home Assistant free text to act on, which could reach a protected \
+                 entity. Call the action you need on named entities.",
                 step_path(step)
             ),
             Objection::Unknown(step, protected) => format!(
-                "brAIn can't see into {}: {}. It could reach {protected}, which is protected, so only \
-                 the owner can approve this.{}",
+                "brAIn can't see into {}: {}. It could reach {protected}, which is protected, so \
+                 only the owner can approve this.{}",
                 step_path(step),
                 step.why,
                 self.folder_hint(step),
@@ -147,7 +162,8 @@ impl Gate {
                 && effect.route.hops().any(|hop| *hop == entity.id)
         })?;
         Some(format!(
-            " Only the config folder shows what {} follows; give it with --config-dir, or list it in trusted_entities.",
+            " Only the config folder shows what {} follows; give it with --config-dir, or list it \
+             in trusted_entities.",
             opaque.id
         ))
     }
@@ -180,7 +196,8 @@ impl Gate {
                             | Behavior::Automation(_)
                     )
                 });
-            // What a group, script or scene holds is offered instead, unless it was swept up itself.
+            // What a group, script or scene holds is offered instead, unless it was swept up
+            // itself.
             effect.role == Role::Called
                 && effect.route.certain
                 && asked_for
@@ -234,7 +251,8 @@ pub(super) fn breach(breach: &Breach<'_>, time_is_known: bool) -> String {
                 _ => "",
             };
             format!(
-                "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can approve this."
+                "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can \
+                 approve this."
             )
         }
     }

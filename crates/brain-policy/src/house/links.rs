@@ -55,7 +55,8 @@ impl<'h> Definitions<'h> {
             return Vec::new();
         }
         let Some(platform) = entity_node.platform() else {
-            // With no registry, all there is to go by is that integrations name entities after a title.
+            // With no registry, all there is to go by is that integrations name entities after a
+            // title.
             let all = self
                 .0
                 .values()

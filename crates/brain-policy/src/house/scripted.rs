@@ -17,7 +17,8 @@ pub(crate) struct Scripted {
     pub(crate) attributes: Vec<(SmolStr, Shape)>,
     /// The latitude and longitude of a tracker whose state follows from those alone.
     pub(crate) position: Option<[Shape; 2]>,
-    /// What its other settings read. They may change its state in any way, as a cover's `position` does.
+    /// What its other settings read. They may change its state in any way, as a cover's `position`
+    /// does.
     pub(crate) others: Condition,
     /// Whether its state lags behind its template, as with `delay_on`.
     pub(crate) lags: bool,
@@ -124,7 +125,11 @@ impl Scripted {
         let wanted = config.get("state").map_or(Some("on"), Value::as_str);
         let notifies_in = wanted.filter(|_| config.get("done_message").is_none());
         let updates = json!({
-            "triggers": { "trigger": "state", "entity_id": config.get("entity_id"), "to": notifies_in },
+            "triggers": {
+                "trigger": "state",
+                "entity_id": config.get("entity_id"),
+                "to": notifies_in,
+            },
             "conditions": crate::UNKNOWN_VALUE,
             "actions": notify.collect::<Vec<_>>(),
         });

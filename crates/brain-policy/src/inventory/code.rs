@@ -7,8 +7,8 @@ use crate::json::list;
 
 #[rustfmt::skip]
 const CODE: &[&str] = &[
-    "command_line", "python_script", "pyscript", "debug_console", "debugpy", "panel_custom", "http", "ffmpeg",
-    "emulated_hue", "homekit", "alexa", "google_assistant", "knx", "modbus",
+    "command_line", "python_script", "pyscript", "debug_console", "debugpy", "panel_custom", "http",
+    "ffmpeg", "emulated_hue", "homekit", "alexa", "google_assistant", "knx", "modbus",
 ];
 #[rustfmt::skip]
 const CODE_KEYS: &[(&str, &str)] = &[

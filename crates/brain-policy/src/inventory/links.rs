@@ -1,4 +1,5 @@
-//! What a definition names. Only the names are kept, since an integration's settings hold its passwords.
+//! What a definition names. Only the names are kept, since an integration's settings hold its
+//! passwords.
 
 use std::collections::BTreeSet;
 

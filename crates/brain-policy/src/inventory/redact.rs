@@ -18,7 +18,8 @@ use crate::words::snake_case;
 const SECRET_WORDS: &[&str] = &[
     "code", "codes", "usercode", "passcode", "pin", "pins", "pincode", "password", "passwd", "pass",
     "passphrase", "secret", "token", "key", "apikey", "auth", "authorization", "bearer",
-    "credentials", "pwd", "psk", "keys", "mac", "host", "email", "payload", "command", "url", "uri", "headers", "latitude", "longitude",
+    "credentials", "pwd", "psk", "keys", "mac", "host", "email", "payload", "command", "url", "uri",
+    "headers", "latitude", "longitude",
 ];
 /// Prose that reach does not depend on.
 const PROSE: &[&str] = &["description", "note", "fields", "metadata", "example", "icon", "picture"];
@@ -161,7 +162,8 @@ impl Secrets {
             Value::Array(items) => items.iter().for_each(|item| self.collect(item, secret)),
             Value::Object(map) => {
                 for (key, item) in map.iter().filter(|(key, _)| !PROSE.contains(&key.as_str())) {
-                    // A command or a payload is blanked where it stands, but is often a word like `open`.
+                    // A command or a payload is blanked where it stands, but is often a word like
+                    // `open`.
                     let is_reused =
                         is_secret_key(key) && !["command", "payload"].contains(&key.as_str());
                     self.collect(item, secret || key == "webhook_id" || is_reused);

@@ -195,8 +195,8 @@ fn names_another_entity(entity_id: &str, old: &str, new: &str) -> bool {
     is_commanded && new.split('"').filter(is_id).any(|id| !old.contains(id))
 }
 
-/// What [`Entity::read_state`] reads, but for the name, which can follow a song's title. The owner's
-/// renames come through the registry.
+/// What [`Entity::read_state`] reads, but for the name, which can follow a song's title. The
+/// owner's renames come through the registry.
 #[derive(Deserialize)]
 struct Shape<'a> {
     #[serde(borrow)]

@@ -18,7 +18,8 @@ use crate::value::{Fields, Val};
 #[rustfmt::skip]
 const SWITCHABLE: &[&str] = &[
     "alert", "automation", "camera", "climate", "cover", "fan", "humidifier", "input_boolean",
-    "light", "media_player", "remote", "scene", "script", "siren", "switch", "valve", "water_heater",
+    "light", "media_player", "remote", "scene", "script", "siren", "switch", "valve",
+    "water_heater",
 ];
 
 /// How a command gets to the entities that a call selects.
@@ -239,7 +240,8 @@ impl<'h> Walk<'h> {
                 None => route.through(&format_smolstr!("any {}", command.domain)).uncertain(),
             };
             route.swept = true;
-            // Following every guess about a step that the request does not aim would join everything.
+            // Following every guess about a step that the request does not aim would join
+            // everything.
             let is_a_guess =
                 selection.all.is_none() && !route.may_choose_the_target() && !self.is_coarse;
             // People switch lights and players all the time, so which one is meant matters little.
@@ -257,7 +259,8 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// An id has to come from somewhere, so a guess is limited to what the runnables on the way name.
+    /// An id has to come from somewhere, so a guess is limited to what the runnables on the way
+    /// name.
     fn named_on(&self, route: &Route) -> Option<Vec<&'h EntityNode>> {
         let house = self.house;
         // In a trace, a route begins afresh at each job, and so lacks the runnable that is running.

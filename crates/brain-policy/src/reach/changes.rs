@@ -173,7 +173,8 @@ impl Walk<'_> {
             return;
         }
         if let Some(mut route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
-            // People switch lights and players all the time, so these are followed one runnable far.
+            // People switch lights and players all the time, so these are followed one runnable
+            // far.
             route.is_last = matches!(domain_of(&undone.subject.id), "light" | "media_player");
             let change = Change::to(undone.subject.clone(), kept);
             self.push(Job::Probe { runnable: reader.node, change, is_requested: false }, route);
@@ -271,7 +272,8 @@ impl Walk<'_> {
     fn way_into(&self, entity: &EntityNode, watch: Watch, route: &Route) -> Option<Route> {
         let is_worth = match (watch, route.cause) {
             (_, Cause::SwitchedOff) => false,
-            // A runnable often checks that a door is shut before it opens it. That is no reason to leave it open.
+            // A runnable often checks that a door is shut before it opens it. That is no reason to
+            // leave it open.
             (Watch::Reads | Watch::MayRead, _) if route.from_securing => false,
             (Watch::Waits | Watch::Calls, Cause::Direct) if route.certain => true,
             _ => self.matters(entity, route),

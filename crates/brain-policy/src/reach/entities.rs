@@ -336,7 +336,8 @@ impl Walk<'_> {
         }
     }
 
-    /// A generic thermostat's preset, or a hygrostat's away mode, stands for a value in its settings.
+    /// A generic thermostat's preset, or a hygrostat's away mode, stands for a value in its
+    /// settings.
     fn apply_preset(&mut self, entity: &EntityNode, command: &Command, route: &Route) {
         let (chosen, service, key, ending) = match command.service.as_str() {
             "set_preset_mode" => ("preset_mode", "set_temperature", "temperature", "_temp"),

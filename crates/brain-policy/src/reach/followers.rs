@@ -132,7 +132,8 @@ impl Walk<'_> {
         }
     }
 
-    /// What can't be read may follow any change. That is followed where it leads to something guarded.
+    /// What can't be read may follow any change. That is followed where it leads to something
+    /// guarded.
     pub(super) fn follow_opaque(&mut self, change: &Change, route: &Route) {
         let mut opaque = self.house.opaque().peekable();
         let Some(&example) = opaque.peek() else { return };
@@ -140,7 +141,8 @@ impl Walk<'_> {
             return;
         }
         if !std::mem::replace(&mut self.noted_opaque, true) {
-            let why = "it is one of the templates whose inputs are not all known, and may follow this change";
+            let why = "it is one of the templates whose inputs are not all known, and may follow \
+                this change";
             self.unknown(&example.id, why, Bound::Anything, &route.caused(Cause::Triggered));
         }
         for entity in opaque.filter(|entity| entity.id != change.subject.id) {

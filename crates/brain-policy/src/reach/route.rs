@@ -23,12 +23,14 @@ pub(crate) struct Route {
     pub(crate) at_minute: Option<u16>,
     /// The request does not set it going, but has a say in it whenever something else does.
     pub(crate) conditioned: bool,
-    /// The step's name or data comes from the request's variables, or from a change or an event that
-    /// the request brought about.
+    /// The step's name or data comes from the request's variables, or from a change or an event
+    /// that the request brought about.
     pub(crate) steered: bool,
-    /// The request has put text of its own choosing into a variable, a state or an event on the way.
+    /// The request has put text of its own choosing into a variable, a state or an event on the
+    /// way.
     pub(crate) has_text: bool,
-    /// It follows from a protected entity's being locked, closed or armed, with no runnable between.
+    /// It follows from a protected entity's being locked, closed or armed, with no runnable
+    /// between.
     pub(crate) from_securing: bool,
     /// It is part of what a script or an automation does that the owner trusts.
     pub(crate) is_vouched_for: bool,
@@ -173,7 +175,8 @@ impl Route {
         Self { cause, certain: false, conditioned: true, is_rescue: false, ..self.clone() }
     }
 
-    /// Whether the request does not set it going, and only lets it happen or keeps it from happening.
+    /// Whether the request does not set it going, and only lets it happen or keeps it from
+    /// happening.
     pub(crate) fn is_remote(&self) -> bool {
         self.conditioned || self.cause == Cause::SwitchedOff
     }

@@ -112,7 +112,8 @@ pub(crate) fn verb_names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Rules {
-    /// `earlier` is the same rules in an earlier house, whose entities stay covered through a rename.
+    /// `earlier` is the same rules in an earlier house, whose entities stay covered through a
+    /// rename.
     pub(crate) fn new(
         written: &[HouseRule],
         house: &House,

@@ -183,7 +183,8 @@ impl StateFilter {
         value::all(answers.into_iter().flatten())
     }
 
-    /// For a number that is not known: whether the change can only bring it into range, or only out.
+    /// For a number that is not known: whether the change can only bring it into range, or only
+    /// out.
     pub(super) fn is_approached_by(&self, change: &Change) -> Option<bool> {
         let goal = change.towards.filter(|_| self.attribute.is_none())?;
         self.range?.is_entered_towards(goal.0)

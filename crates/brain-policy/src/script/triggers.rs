@@ -119,7 +119,10 @@ fn compile(index: usize, config: &Value) -> Vec<Trigger> {
             [Value::String(time)] => minute_of_day(time),
             _ => None,
         },
-        fires_at_its_helper: matches!(list(config.get("at")), [Value::String(id)] if crate::ids::is_entity_id(id)),
+        fires_at_its_helper: match list(config.get("at")) {
+            [Value::String(id)] => crate::ids::is_entity_id(id),
+            _ => false,
+        },
     };
     let mut all = vec![trigger(listens_for(platform, config))];
     all.extend(also_listens_for(platform, config).map(|on| trigger((on, false))));

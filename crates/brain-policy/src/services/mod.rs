@@ -154,8 +154,8 @@ pub(crate) fn services_of(domain: &str) -> &'static [&'static str] {
         "humidifier" => &["turn_on", "turn_off", "toggle", "set_humidity", "set_mode"],
         "water_heater" => &["turn_on", "turn_off", "set_temperature", "set_operation_mode"],
         "media_player" => &[
-            "turn_on", "turn_off", "toggle", "media_play", "media_pause", "media_stop", "play_media",
-            "volume_set", "volume_mute", "select_source",
+            "turn_on", "turn_off", "toggle", "media_play", "media_pause", "media_stop",
+            "play_media", "volume_set", "volume_mute", "select_source",
         ],
         "remote" => &["turn_on", "turn_off", "toggle", "send_command"],
         "camera" => &["turn_on", "turn_off"],

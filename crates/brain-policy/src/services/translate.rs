@@ -9,9 +9,10 @@ use crate::value::{Fields, Val};
 /// The domains that a scene can set. It passes over any other.
 #[rustfmt::skip]
 pub(crate) const RESTORABLE: &[&str] = &[
-    "alarm_control_panel", "alert", "automation", "climate", "counter", "cover", "fan", "humidifier",
-    "input_boolean", "input_datetime", "input_number", "input_select", "input_text", "light", "lock",
-    "media_player", "number", "remote", "select", "switch", "text", "timer", "vacuum", "water_heater",
+    "alarm_control_panel", "alert", "automation", "climate", "counter", "cover", "fan",
+    "humidifier", "input_boolean", "input_datetime", "input_number", "input_select", "input_text",
+    "light", "lock", "media_player", "number", "remote", "select", "switch", "text", "timer",
+    "vacuum", "water_heater",
 ];
 
 /// The service behind a device action's `type`.

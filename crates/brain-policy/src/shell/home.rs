@@ -20,8 +20,9 @@ pub(crate) enum Asks {
 /// Text that, handed to any program, is there to act on the house.
 #[rustfmt::skip]
 const ACTING_TEXT: &[&str] = &[
-    "/api/services/", "call_service", "execute_script", "fire_event", "/api/events/", "/api/webhook/",
-    "conversation/process", "/api/intent/", "assist_pipeline/run", "/api/mcp", "trigger_service",
+    "/api/services/", "call_service", "execute_script", "fire_event", "/api/events/",
+    "/api/webhook/", "conversation/process", "/api/intent/", "assist_pipeline/run", "/api/mcp",
+    "trigger_service",
 ];
 
 pub(super) fn is_acting_text(text: &str) -> bool {
@@ -48,9 +49,10 @@ pub(super) fn asked_by(program: &str, arguments: &[String]) -> Option<Asks> {
 fn command_line_client(arguments: &[String]) -> Asks {
     #[rustfmt::skip]
     let groups = [
-        "service", "services", "state", "event", "raw", "core", "homeassistant", "host", "os", "supervisor",
-        "addons", "addon", "apps", "app", "backups", "backup", "system", "ha", "auth", "authentication", "entity",
-        "device", "area", "config", "network", "info", "resolution", "hardware", "template",
+        "service", "services", "state", "event", "raw", "core", "homeassistant", "host", "os",
+        "supervisor", "addons", "addon", "apps", "app", "backups", "backup", "system", "ha", "auth",
+        "authentication", "entity", "device", "area", "config", "network", "info", "resolution",
+        "hardware", "template",
     ];
     let words: Vec<_> = operands(arguments).skip_while(|word| !groups.contains(word)).collect();
     let group = words.first().copied().unwrap_or_default();

@@ -5,26 +5,28 @@ use super::syntax::UNKNOWN;
 /// Programs that change nothing and start nothing, whatever their arguments.
 #[rustfmt::skip]
 const READERS: &[&str] = &[
-    "cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "zgrep", "zcat", "ls", "stat", "du", "df", "pwd",
-    "cut", "tr", "diff", "cmp", "comm", "nl", "tac", "rev", "column", "paste", "join", "fold", "basename",
-    "dirname", "realpath", "readlink", "jq", "echo", "true", "false", "test", "[", ":", "cd", "which", "type",
-    "whoami", "id", "uname", "uptime", "free", "sleep", "seq", "md5sum", "sha1sum", "sha256sum", "od",
-    "hexdump", "strings", "yamllint", "exit", "read", "nproc", "expr",
+    "cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "zgrep", "zcat", "ls", "stat", "du",
+    "df", "pwd", "cut", "tr", "diff", "cmp", "comm", "nl", "tac", "rev", "column", "paste", "join",
+    "fold", "basename", "dirname", "realpath", "readlink", "jq", "echo", "true", "false", "test",
+    "[", ":", "cd", "which", "type", "whoami", "id", "uname", "uptime", "free", "sleep", "seq",
+    "md5sum", "sha1sum", "sha256sum", "od", "hexdump", "strings", "yamllint", "exit", "read",
+    "nproc", "expr",
 ];
 /// Programs that work on files and neither start others nor use the network.
 #[rustfmt::skip]
 const FILE_TOOLS: &[&str] = &[
-    "cp", "mv", "rm", "rmdir", "mkdir", "touch", "ln", "tee", "chmod", "chown", "truncate", "install", "patch",
-    "sed", "yq", "sort", "uniq", "printf", "base64", "dd", "gzip", "gunzip", "unzip", "sponge", "export",
-    "set", "unset", "declare", "local", "readonly", "date", "tree", "rg", "git", "file", "xxd",
+    "cp", "mv", "rm", "rmdir", "mkdir", "touch", "ln", "tee", "chmod", "chown", "truncate",
+    "install", "patch", "sed", "yq", "sort", "uniq", "printf", "base64", "dd", "gzip", "gunzip",
+    "unzip", "sponge", "export", "set", "unset", "declare", "local", "readonly", "date", "tree",
+    "rg", "git", "file", "xxd",
 ];
 pub(super) const SHELLS: &[&str] =
     &["sh", "bash", "dash", "ash", "zsh", "ksh", "eval", "source", "."];
 /// Programs that send to a bus or a radio, where nobody can see what a message does.
 #[rustfmt::skip]
 pub(super) const SENDERS: &[&str] = &[
-    "mosquitto_pub", "mosquitto_rr", "mqtt", "mqttx", "mqtt-cli", "mqttui", "knxtool", "mbpoll", "modpoll",
-    "chip-tool", "irsend", "coap-client", "zigpy", "gatttool",
+    "mosquitto_pub", "mosquitto_rr", "mqtt", "mqttx", "mqtt-cli", "mqttui", "knxtool", "mbpoll",
+    "modpoll", "chip-tool", "irsend", "coap-client", "zigpy", "gatttool",
 ];
 pub(super) const WEB_CLIENTS: &[&str] = &["curl", "wget", "http", "https", "xh"];
 
@@ -87,7 +89,8 @@ pub(super) fn operands(arguments: &[String]) -> impl Iterator<Item = &str> + Clo
     arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-'))
 }
 
-/// Whether a short option in `letters`, or a long one that is or abbreviates one of `long`, is given.
+/// Whether a short option in `letters`, or a long one that is or abbreviates one of `long`, is
+/// given.
 pub(super) fn has_option(arguments: &[String], letters: &str, long: &[&str]) -> bool {
     arguments.iter().any(|word| match word.strip_prefix("--") {
         Some(name) => {
@@ -132,7 +135,10 @@ pub(super) fn only_reads(program: &str, arguments: &[String]) -> bool {
             lacks("fiElodp", &["file", "include", "exec", "load"]) && !arguments.iter().any(acts)
         }
         "find" => {
-            let runs_a_reader = |rest: &[String]| matches!(rest, [exec, program, ..] if exec == "-exec" && READERS.contains(&program.as_str()));
+            let runs_a_reader = |rest: &[String]| match rest {
+                [exec, program, ..] => exec == "-exec" && READERS.contains(&program.as_str()),
+                _ => false,
+            };
             let acts = |word: &String| {
                 ["-exec", "-ok", "-delete", "-fprint", "-fls"]
                     .iter()

@@ -13,7 +13,8 @@ use crate::value::{Fields, Val};
 /// Evaluation steps for one rendering.
 const FUEL_PER_TEMPLATE: usize = 20_000;
 
-/// A target such as `{{ trigger.entity_id }}` is still worked out when a request's fuel has run out.
+/// A target such as `{{ trigger.entity_id }}` is still worked out when a request's fuel has run
+/// out.
 const FUEL_FOR_A_SHORT_ONE: usize = 64;
 
 #[derive(Clone, Default)]

@@ -123,7 +123,10 @@ impl Run<'_, '_> {
         {
             counted = inner.positional.first();
         }
-        let is_states = |expr: &Expr| matches!(expr, Expr::Var(name) if name == "states" && !self.is_shadowed(name));
+        let is_states = |expr: &Expr| match expr {
+            Expr::Var(name) => name == "states" && !self.is_shadowed(name),
+            _ => false,
+        };
         matches!(filter, "count" | "length")
             && counted.is_some_and(|all| match all {
                 Expr::Attr(holder, _) => is_states(holder),

@@ -121,7 +121,8 @@ impl Run<'_, '_> {
         module.map(Rc::new)
     }
 
-    /// Runs `body` among the names of `module`, or among the present ones. Returns them as it left them.
+    /// Runs `body` among the names of `module`, or among the present ones. Returns them as it left
+    /// them.
     fn inside(
         &mut self,
         module: Option<&Module>,

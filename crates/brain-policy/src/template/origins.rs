@@ -65,7 +65,8 @@ impl Seen {
     }
 
     fn expr(&mut self, expr: &Expr) {
-        // `'{0.name}'.format(x)` looks names up too, and so does the method once it has been fetched.
+        // `'{0.name}'.format(x)` looks names up too, and so does the method once it has been
+        // fetched.
         let is_look_up = |name: &str| {
             name.contains(NAME)
                 || name.split('.').any(|part| matches!(part, "format" | "format_map"))

@@ -27,8 +27,8 @@ pub(crate) struct Renderer<'h> {
     /// Set for templates that the caller wrote. They could be built to exploit any difference
     /// from Jinja, so both arms of every `if` count.
     pub(crate) caller_authored: bool,
-    /// Whether a condition that is constant counts as settled. In a sequence that is run on purpose,
-    /// every branch counts.
+    /// Whether a condition that is constant counts as settled. In a sequence that is run on
+    /// purpose, every branch counts.
     pub(crate) settles_constants: bool,
     /// Set when the change has a say in whether a template raises an error, which ends a run.
     pub(crate) decides_an_error: bool,

@@ -40,7 +40,9 @@ fn an_action_runs_on_its_event_with_no_areas_stored() {
     let all = automations(&data, &[(HOUSE.into(), Some("anything".into()))]);
     let expected = json!({
         "triggers": [{ "trigger": "state", "entity_id": [HOUSE], "to": ["disarmed"] }],
-        "actions": [{ "action": "lock.unlock", "target": { "entity_id": "lock.door" }, "data": {} }],
+        "actions": [
+            { "action": "lock.unlock", "target": { "entity_id": "lock.door" }, "data": {} },
+        ],
     });
     assert_eq!((all.len(), &all[0].config), (1, &expected));
 }

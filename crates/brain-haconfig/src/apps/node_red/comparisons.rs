@@ -16,7 +16,8 @@ pub(super) enum Test {
 }
 
 impl Test {
-    /// The test of a Jinja expression, or else an unknown test of what `subject` and `rule` mention.
+    /// The test of a Jinja expression, or else an unknown test of what `subject` and `rule`
+    /// mention.
     pub(super) fn new(expression: Option<String>, subject: &Data, rule: &Value) -> Self {
         Self::When(expression.map_or_else(
             || unknown_condition_on(mentioned(&json!([source_of(subject), rule]))),
@@ -191,7 +192,8 @@ pub(super) fn switch_rule(rule: &Value, subject: &Data) -> Test {
             Some(format!("{value} {sign} {wanted}"))
         }
         (Data::Expression(value), Some(sign), Some(wanted)) if is_equality => Some(format!(
-            "{value} {sign} {wanted} if {value} is undefined or {value} is string else brain_unknown()"
+            "{value} {sign} {wanted} if {value} is undefined or {value} is string else \
+             brain_unknown()"
         )),
         (Data::Text(value) | Data::Number(value), Some(sign), _)
             if kind == "num" || (kind == "str" && matches!(subject, Data::Number(_))) =>

@@ -16,7 +16,8 @@ use crate::apps::syntax::{condition, is_false, items, number, quoted, text, unkn
 /// Nodes that run a program or reach the network, and so could do anything.
 #[rustfmt::skip]
 const UNBOUNDED: &[&str] = &[
-    "exec", "daemon", "http request", "tcp out", "tcp request", "udp out", "websocket out", UNREADABLE,
+    "exec", "daemon", "http request", "tcp out", "tcp request", "udp out", "websocket out",
+    UNREADABLE,
 ];
 /// Parts of the names of modules with which a function can do the same.
 const UNBOUNDED_MODULES: &[&str] =
@@ -24,8 +25,8 @@ const UNBOUNDED_MODULES: &[&str] =
 /// Nodes that send nothing until a message reaches them.
 #[rustfmt::skip]
 const PASSIVE: &[&str] = &[
-    "junction", "link in", "link out", "link call", "switch", "change", "template", "range", "delay",
-    "trigger", "rbe", "json", "split", "join", "exec", "http request", "api-call-service",
+    "junction", "link in", "link out", "link call", "switch", "change", "template", "range",
+    "delay", "trigger", "rbe", "json", "split", "join", "exec", "http request", "api-call-service",
     "api-current-state", "api-render-template", "api-get-history", "ha-api", "ha-fire-event",
     "ha-get-entities", "ha-wait-until", "ha-device",
 ];

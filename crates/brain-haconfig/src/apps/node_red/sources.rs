@@ -285,7 +285,11 @@ fn event_trigger(node: &Node) -> Value {
     let (plain, others): (Vec<_>, Vec<_>) =
         entries.partition(|(_, value)| !value.is_array() && !value.is_object());
     let data: Value = plain.into_iter().map(|(key, value)| (key.clone(), value.clone())).collect();
-    let trigger = json!({ "trigger": "event", "event_type": literal_text(name), "event_data": literal(&data) });
+    let trigger = json!({
+        "trigger": "event",
+        "event_type": literal_text(name),
+        "event_data": literal(&data),
+    });
     if others.is_empty() { trigger } else { unsure(trigger) }
 }
 

@@ -125,7 +125,12 @@ fn the_payload_overrides_an_action_unless_that_is_blocked() {
 #[test]
 fn every_version_of_the_action_node_is_read() {
     for settings in [
-        json!({ "service_domain": "lock", "service": "unlock", "entityId": "lock.door", "data": "" }),
+        json!({
+            "service_domain": "lock",
+            "service": "unlock",
+            "entityId": "lock.door",
+            "data": "",
+        }),
         json!({ "domain": "lock", "service": "unlock", "target": { "entityId": ["lock.door"] } }),
         json!({ "domain": "lock", "service": "unlock", "entityId": ["lock.door"], "areaId": [] }),
     ] {
@@ -224,7 +229,9 @@ fn disabled_nodes_and_tabs_are_left_out() {
 
 #[test]
 fn a_variable_carries_a_helper_into_another_flow() {
-    let set = json!({ "rules": [{ "t": "set", "p": "guest", "pt": "flow", "to": "payload", "tot": "msg" }] });
+    let set = json!({
+        "rules": [{ "t": "set", "p": "guest", "pt": "flow", "to": "payload", "tot": "msg" }],
+    });
     let test = json!({ "property": "guest", "propertyType": "flow", "rules": [{ "t": "true" }] });
     let all = unnamed_flows(&json!([
         guest(json!([["set"]])),

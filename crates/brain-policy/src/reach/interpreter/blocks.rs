@@ -109,7 +109,8 @@ impl Interpreter<'_> {
         if self.minds_the_time && script::pauses(&repeat.steps) {
             frame.route.delay(None);
         }
-        // What one round lets through or assigns has a say in the next, so a probe goes round twice.
+        // What one round lets through or assigns has a say in the next, so a probe goes round
+        // twice.
         let passes = if frame.is_selective() { 2 } else { 1 };
         let mut may_end_sooner = false;
         for _ in 0..passes {

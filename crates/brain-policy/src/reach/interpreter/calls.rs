@@ -355,7 +355,8 @@ impl<'h> Interpreter<'h> {
             .push((if frame.reachable { value } else { Val::Map(Fields::default()) }, sources));
     }
 
-    /// A caller goes on when the runnable finishes, or is stopped, or is found to be running already.
+    /// A caller goes on when the runnable finishes, or is stopped, or is found to be running
+    /// already.
     fn await_answer(
         &mut self,
         callee: &Callee<'_>,

@@ -82,7 +82,8 @@ pub(in crate::reach) fn scope_of(entity: &EntityNode, given: Fields) -> Scope {
     with_this(Scope::new(given), entity)
 }
 
-/// The same, when a caller has chosen the variables, so that they settle the branches that test them.
+/// The same, when a caller has chosen the variables, so that they settle the branches that test
+/// them.
 pub(in crate::reach) fn scope_for_call(entity: &EntityNode, given: Fields) -> Scope {
     with_this(Scope::given(given, Sources::GIVEN), entity)
 }
@@ -228,7 +229,8 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// The same for one variable, which the change can only make true or only false if `flag` says so.
+    /// The same for one variable, which the change can only make true or only false if `flag` says
+    /// so.
     pub(super) fn influence_towards(&mut self, name: &str, flag: Option<bool>) {
         if name == EVERY_VARIABLE {
             return;

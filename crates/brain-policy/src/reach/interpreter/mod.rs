@@ -296,7 +296,8 @@ impl<'h> Interpreter<'h> {
     }
 
     pub(super) fn steps(&mut self, steps: &[Step], frame: &mut Frame<'_>) {
-        // The first condition that the change has a say in, and what lay before one that it may fail.
+        // The first condition that the change has a say in, and what lay before one that it may
+        // fail.
         let mut first_influenced = None;
         let mut before_skip = None;
         for (at, step) in steps.iter().enumerate() {

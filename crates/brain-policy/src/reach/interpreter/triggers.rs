@@ -1,4 +1,5 @@
-//! What a trigger listens to, and whether it fires: `Some(true)` if it surely does, `None` if it may.
+//! What a trigger listens to, and whether it fires: `Some(true)` if it surely does, `None` if it
+//! may.
 
 use smol_str::SmolStr;
 

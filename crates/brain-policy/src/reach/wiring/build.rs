@@ -121,8 +121,8 @@ impl Wiring {
         by_any
     }
 
-    /// A survey stands for every way to run a runnable at once, so it may know only the domain of an
-    /// entity that one trigger's run reads by name. A probe will look for that name.
+    /// A survey stands for every way to run a runnable at once, so it may know only the domain of
+    /// an entity that one trigger's run reads by name. A probe will look for that name.
     fn add_exact_reads(
         &mut self,
         entity: &EntityNode,

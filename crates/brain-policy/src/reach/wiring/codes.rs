@@ -84,7 +84,10 @@ fn is_named_as_a_code(holder: &EntityNode) -> bool {
 /// manual alarm compares what is typed with a helper.
 fn is_a_lock_managers(holder: &EntityNode, house: &House, wiring: &Wiring) -> bool {
     let is_door = |id: &str| matches!(crate::ids::domain_of(id), "lock" | "alarm_control_panel");
-    let is_linked = matches!(&holder.behavior, Behavior::Linked(links) if links.entities.iter().any(|id| is_door(id)));
+    let is_linked = match &holder.behavior {
+        Behavior::Linked(links) => links.entities.iter().any(|id| is_door(id)),
+        _ => false,
+    };
     let is_read = || {
         let mut readers =
             wiring.own_watchers(&holder.id).filter_map(|watcher| house.at(watcher.node));

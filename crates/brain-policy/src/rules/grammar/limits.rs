@@ -148,7 +148,8 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Result<Found, NotUnderstood> {
 }
 
 impl Found {
-    /// The forbidden values. `forbidding` says whether the sentence names those, or the allowed ones.
+    /// The forbidden values. `forbidding` says whether the sentence names those, or the allowed
+    /// ones.
     pub(super) fn forbidden(&self, forbidding: bool, house_unit: Option<&str>) -> Option<Limits> {
         let mut limits = Limits::default();
         for &(form, value) in &self.limits {

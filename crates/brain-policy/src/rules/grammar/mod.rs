@@ -65,7 +65,11 @@ fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, Not
     let after_first_not = tokens.iter().skip_while(|token| token.word != Word::Not).skip(1);
     let has = |word| after_first_not.clone().any(|token| token.word == word);
     if has(Word::Not) && has(Word::Time) {
-        return Err(NotUnderstood("it holds two rules, and a time that could be meant for one or both; write a rule for each".into()));
+        return Err(NotUnderstood(
+            "it holds two rules, and a time that could be meant for one or both; write a rule for \
+             each"
+                .into(),
+        ));
     }
     let (mood, ask) = mood(&tokens, &limits, !when.is_always())?;
     if mood == Mood::Only {

@@ -10,11 +10,12 @@ const SUBJECTS: &[&str] =
     &["i", "we", "it", "that", "the", "my", "our", "they", "he", "she", "there", "you"];
 #[rustfmt::skip]
 const QUALIFIERS: &[&str] = &[
-    "if", "when", "whenever", "unless", "except", "excepted", "exception", "exempt", "while", "until", "till",
-    "only", "but", "during", "once", "provided", "providing", "long", "permitting", "apart", "never", "ask",
-    "must", "should", "may", "allowed", "fine", "ok", "okay", "same", "also", "either", "includes", "including",
-    "applies", "goes", "mean", "means", "rule", "week", "weeks", "month", "months", "today", "tomorrow",
-    "tonight", "winter", "summer", "spring", "autumn", "holiday", "holidays", "vacation", "sunset", "sunrise",
+    "if", "when", "whenever", "unless", "except", "excepted", "exception", "exempt", "while",
+    "until", "till", "only", "but", "during", "once", "provided", "providing", "long", "permitting",
+    "apart", "never", "ask", "must", "should", "may", "allowed", "fine", "ok", "okay", "same",
+    "also", "either", "includes", "including", "applies", "goes", "mean", "means", "rule", "week",
+    "weeks", "month", "months", "today", "tomorrow", "tonight", "winter", "summer", "spring",
+    "autumn", "holiday", "holidays", "vacation", "sunset", "sunrise",
 ];
 
 /// Each way of splitting `words` into a rule and a reason, shortest reason first.

@@ -136,7 +136,8 @@ fn window_phrase(tokens: &[Token], may_be_numbers: bool) -> Option<(Phrase, usiz
         joint.and_then(|joint| Some((joint, clock(rest.get(joint..)?)?)))
     {
         let is_time = start.marked || end.marked || !may_be_numbers;
-        // "half past five" has a `past` in it, and "quarter to six" a `to`, but those were taken whole.
+        // "half past five" has a `past` in it, and "quarter to six" a `to`, but those were taken
+        // whole.
         return is_time.then(|| (Phrase::Window(window(start, end)), used + joint + length));
     }
     let onwards = skip(rest, |word| word == Onwards);
@@ -239,7 +240,8 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
         }
         let turned =
             words_before(tokens, start, |word| matches!(word, Word::Outside | Word::Except)).min(1);
-        // "After 10pm, except on Fridays" is the other six days, unless the exception has hours too.
+        // "After 10pm, except on Fridays" is the other six days, unless the exception has hours
+        // too.
         let is_last_of_its_kind =
             tokens.get(at + length..).is_none_or(|after| window_phrase(after, false).is_none());
         if turned == 1 && is_days && is_last_of_its_kind {

@@ -197,7 +197,8 @@ impl<'h> Lexicon<'h> {
     }
 
     fn add_numbers_and_days(&mut self) {
-        let numbers = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
+        let numbers = "zero one two three four five six seven eight nine ten eleven twelve \
+            thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
         let mut add = |phrases: &str, word| {
             self.phrases.extend(phrases.split('|').map(|each| (each.to_owned(), word)))
         };
@@ -220,7 +221,8 @@ impl<'h> Lexicon<'h> {
         add("tues", Word::Days(1, 1));
         add("thur|thurs", Word::Days(3, 3));
         add(
-            "weekday|weekdays|week days|workdays|work days|working days|during the week|in the week",
+            "weekday|weekdays|week days|workdays|work days|working days|during the week|in the \
+             week",
             Word::Days(0, 4),
         );
         add("weekend|weekends|over the weekend", Word::Days(5, 6));
