@@ -172,7 +172,7 @@ pub struct Context {
     /// those that count, and what depends on one that is not given asks.
     pub states: BTreeMap<String, String>,
     /// Whether the agent was handed a camera's picture, and so may take no other.
-    pub(super) has_picture: bool,
+    pub(crate) has_picture: bool,
 }
 
 impl Context {
