@@ -148,7 +148,7 @@ impl Run<'_, '_> {
         self.block(body);
         let inner = self.names();
         self.take_names(&outer);
-        self.depth = self.depth - 1;
+        self.depth -= 1;
         self.is_imported = was_imported;
         inner
     }

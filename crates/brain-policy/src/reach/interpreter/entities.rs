@@ -105,7 +105,6 @@ impl Interpreter<'_> {
             states.push(state_from(entity, &result, Sources::CHANGE))
         } else if sources.is_influenced() {
             states.push(state_from(entity, &result, sources))
-        } else {
         }
         if let Some([north, east]) =
             position.filter(|both| both.iter().any(|it| it.1.is_influenced()))

@@ -67,7 +67,7 @@ fn clock(tokens: &[Token]) -> Option<(Clock, usize)> {
             sure = true;
         }
         marked = true;
-        used = used + 1;
+        used += 1;
     }
     let minutes = (hour * 60 + minute + DAY).checked_add_signed(offset)? % DAY;
     (hour <= 24).then_some((self::Clock { minutes, sure, marked }, used))
@@ -215,7 +215,7 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
             }
             Phrase::Days(days) => {
                 when.days = days;
-                day_phrases = day_phrases + 1;
+                day_phrases += 1;
                 start -= words_before(tokens, at, |word| matches!(word, Word::The | Word::Filler));
                 // Of "turn it on on Sundays", one `on` is the day's. Of "turn it on Sundays", none.
                 let has_own_on = tokens.iter().take(start.saturating_sub(1)).any(|token| {
