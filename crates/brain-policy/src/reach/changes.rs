@@ -30,8 +30,9 @@ impl Walk<'_> {
         }
     }
 
-    /// Runnables that read and set each other's entities come up with ever more values. After the
-    /// first few, any change to the entity stands for the rest.
+    /// Limits the distinct changes to one entity. Runnables that read and set each other's entities
+    /// would produce ever more values, so after the first few, an unspecified change stands for the
+    /// rest.
     fn widened(&mut self, change: Change) -> Change {
         let Some(node) = change.subject.node else { return change };
         let known = self.changes.entry(node).or_default();
@@ -124,7 +125,8 @@ impl Walk<'_> {
         self.follow_opaque(change, route);
     }
 
-    /// Sensors that each go through all sensors would otherwise all follow each other.
+    /// Follows a change into an entity that reads a whole domain, unless the changed entity does
+    /// the same. Otherwise such sensors would all follow each other.
     fn follow_as_one_of_many(&mut self, entity: &EntityNode, change: &Change, route: &Route) {
         let last = self.entity_node(&change.subject).filter(|last| last.domain == entity.domain);
         let sums_up_many = |it: &EntityNode| self.wiring.follows_a_domain(it);
@@ -168,13 +170,14 @@ impl Walk<'_> {
     /// What an automation no longer clears or overwrites stays as it was, for whatever reads it.
     fn leave_set(&mut self, reader: &EntityNode, undone: &Change, route: &Route) {
         let Some(kept) = self.state_without(undone) else { return };
-        // Only what the stopped runnable sets itself is followed, and not back into that runnable.
+        // Only the entities that the stopped runnable sets itself are followed, and never back into
+        // that runnable.
         if route.conditioned || route.hops().any(|hop| *hop == reader.id) {
             return;
         }
         if let Some(mut route) = self.way_into(reader, Watch::Reads, &route.unhindered()) {
-            // People switch lights and players all the time, so these are followed one runnable
-            // far.
+            // Lights and players are switched all the time, so a change to one is followed through
+            // only one runnable.
             route.is_last = matches!(domain_of(&undone.subject.id), "light" | "media_player");
             let change = Change::to(undone.subject.clone(), kept);
             self.push(Job::Probe { runnable: reader.node, change, is_requested: false }, route);
@@ -272,8 +275,8 @@ impl Walk<'_> {
     fn way_into(&self, entity: &EntityNode, watch: Watch, route: &Route) -> Option<Route> {
         let is_worth = match (watch, route.cause) {
             (_, Cause::SwitchedOff) => false,
-            // A runnable often checks that a door is shut before it opens it. That is no reason to
-            // leave it open.
+            // A runnable often checks that a door is shut before opening it. That must not make
+            // shutting the door ask.
             (Watch::Reads | Watch::MayRead, _) if route.from_securing => false,
             (Watch::Waits | Watch::Calls, Cause::Direct) if route.certain => true,
             _ => self.matters(entity, route),

@@ -45,7 +45,8 @@ pub struct Reach {
     pub(crate) effects: Vec<Effect>,
     pub(crate) unknown: Vec<Unknown>,
     pub(crate) notices: Vec<Notice>,
-    /// Ways in that an edit adds or removes. They have been judged, and are only shown.
+    /// The ways in that an edit adds or removes. They are kept apart from `effects` because they
+    /// have been judged already, and are only for display.
     pub(crate) edited: Vec<Effect>,
     /// Whether it makes or replaces a scene.
     pub(crate) makes_scenes: bool,
@@ -87,7 +88,7 @@ pub struct Effect {
     pub(crate) arming: Arming,
 }
 
-/// How the mode that an effect arms an alarm in compares with the one that it is in.
+/// How the mode that an effect would arm an alarm in compares with the alarm's current mode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Arming {
     Unknown,
@@ -150,7 +151,7 @@ pub struct Unknown {
     pub(crate) step: SmolStr,
     pub(crate) why: SmolStr,
     pub(crate) bound: Bound,
-    /// What it is given, if it is a call.
+    /// The call's data. Empty if the step is not a call.
     pub(crate) data: Fields,
     pub(crate) route: Route,
     pub(crate) trusted: bool,

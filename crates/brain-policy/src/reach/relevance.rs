@@ -45,7 +45,8 @@ fn is_read(watch: Watch) -> bool {
 }
 
 impl Relevant {
-    /// `gate` has none yet, so its walks follow no read and no wide link.
+    /// Works out what is relevant to `guards`. Their own `Relevant` is still empty, so the walks
+    /// made here follow no read and no wide link.
     pub(crate) fn to(guards: &dyn Guards) -> Self {
         if !guards.guards_anything() {
             return Self::default();

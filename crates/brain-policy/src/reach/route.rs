@@ -13,15 +13,16 @@ pub(crate) struct Route {
     path: Path,
     pub(crate) certain: bool,
     pub(crate) cause: Cause,
-    /// Still within the request itself, not in anything of the owner's.
+    /// Whether the step is written in the request itself, and not in one of the owner's scripts or
+    /// automations.
     pub(crate) own: bool,
-    /// Found by a sweep such as `all` or an area, not by name.
+    /// Whether the entity was selected by a target such as `all` or an area, and not by name.
     pub(crate) swept: bool,
     /// It happens within this many minutes. Kept only when a house rule depends on the time.
     pub(crate) within_minutes: u32,
     /// The minute of the day from which those minutes count, if not from now.
     pub(crate) at_minute: Option<u16>,
-    /// The request does not set it going, but has a say in it whenever something else does.
+    /// Whether the request only influences the step, which runs when something else starts it.
     pub(crate) conditioned: bool,
     /// The step's name or data comes from the request's variables, or from a change or an event
     /// that the request brought about.
@@ -36,7 +37,7 @@ pub(crate) struct Route {
     pub(crate) is_vouched_for: bool,
     /// It is part of something that the request would save, and not run.
     pub(crate) is_edit: bool,
-    /// What the effect sets off is not followed.
+    /// Whether the walk stops here, without following what the effect sets off.
     pub(crate) is_last: bool,
     /// It is part of what a smoke, gas or leak sensor sets off. Kept only for what is switched off.
     pub(crate) is_rescue: bool,
@@ -113,7 +114,7 @@ impl Route {
         }
     }
 
-    /// One hop further.
+    /// The same route, extended by one hop through `name`.
     pub(crate) fn through(&self, name: &SmolStr) -> Self {
         let hop = Hop { name: name.clone(), before: self.path.clone() };
         Self { path: Path(Some(Arc::new(hop))), own: false, ..*self }
@@ -130,14 +131,15 @@ impl Route {
             steps.into_iter().find(|step| minutes <= f64::from(*step)).unwrap_or(u32::MAX);
     }
 
-    /// The one route that stands for all with this cause, where only what can be reached matters.
+    /// A route that keeps only the path and the cause. Coarse walks use it, so that routes which
+    /// differ in detail count as the same job.
     pub(crate) fn coarsened(&self) -> Self {
         let path = self.path.clone();
         let cause = self.cause;
         Self { path, cause, own: false, within_minutes: u32::MAX, ..Self::start().if_sure(false) }
     }
 
-    /// The same standing, with no hops behind it.
+    /// The same route, with an empty path.
     pub(crate) fn afresh(&self) -> Self {
         Self { path: Path::default(), ..*self }
     }

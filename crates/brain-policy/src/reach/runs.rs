@@ -33,7 +33,8 @@ impl Walk<'_> {
             || self.guards.is_some_and(|guards| guards.relevant().at_all.has(entity, route))
     }
 
-    /// Whether all that `entity` can do is taken in place of what this run would.
+    /// Whether to use the summary of all that `entity` can do, instead of following this run step
+    /// by step.
     pub(super) fn summarizes(&self, entity: &EntityNode, route: &Route) -> bool {
         let is_runnable = matches!(entity.behavior, Behavior::Automation(_) | Behavior::Script(_));
         let is_large = || self.wiring.summary(entity).is_some_and(|summary| summary.is_large());
@@ -50,7 +51,8 @@ impl Walk<'_> {
     }
 
     pub(super) fn start(&mut self, entity: &EntityNode, variables: Fields, mut route: Route) {
-        // A script that a smoke alarm calls too goes on working for the alarm.
+        // A shared script does not count as a rescue that is switched off, because the smoke
+        // alarm's own automation can still call it.
         let is_shared = entity.domain == "script" && route.hops().any(|hop| *hop != entity.id);
         if route.cause == Cause::SwitchedOff && self.guards.is_some() && !is_shared {
             route.is_rescue |= self.house.is_set_off_by_danger(entity);
@@ -106,7 +108,8 @@ impl Walk<'_> {
             return;
         }
         if let Some(trigger) = trigger {
-            // Counted only now, since a catch-all trigger's conditions pass over most changes.
+            // The run is counted only after its conditions pass, because a catch-all trigger's
+            // conditions reject most changes.
             let variables = self.limited(run.runnable, run.variables.clone(), route);
             if variables != run.variables {
                 return self.push(Job::Run(Run { variables, ..*run }), route.clone());

@@ -115,7 +115,8 @@ impl Trace {
         walk.trace.unwrap_or_default()
     }
 
-    /// For each job, the greatest answer to what it does itself and to all that follows from it.
+    /// For each job, the greatest value that `answer` gives for it or for any job that follows from
+    /// it.
     pub(crate) fn spread<T: Copy + Ord>(
         &mut self,
         mut answer: impl FnMut(&mut Reach) -> T,

@@ -16,10 +16,11 @@ use crate::house::{Behavior, EntityNode, House};
 use crate::services::Command;
 use crate::value::{Fields, Val};
 
-/// Runs of one script with different variables, before those that differ become unknown.
+/// How many runs of one script with different variables are followed. After that, the variables
+/// that differ are treated as unknown.
 const MAX_CERTAIN_RUNS: usize = 128;
 const MAX_POSSIBLE_RUNS: usize = 32;
-/// The jobs of a walk that counts as short.
+/// The most jobs that a walk may take and still count as short.
 const MAX_SHORT_JOBS: usize = 64;
 /// Uncertain jobs between two checks of whether a request asks already.
 const JOBS_PER_CHECK: usize = 512;
@@ -62,26 +63,27 @@ pub(crate) enum OwnChange {
     LeftOut,
 }
 
-/// What a walk is for, which says how soon it may stop in a large house.
+/// What a walk is for, which decides how soon it may stop in a large house.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     WholeReach,
-    /// It may stop once the request is sure to ask.
+    /// The walk may stop once the request is sure to need the owner.
     Verdict,
-    /// It may also give up.
+    /// As `Verdict`, and the walk may also give up when it gets long.
     Hint,
 }
 
 pub(crate) struct Walk<'h> {
     pub(super) house: &'h House,
     pub(super) wiring: &'h Wiring,
-    /// `None` while the gate finds out what works its protected entities.
+    /// What the gate guards. `None` while the gate is still being built and is finding the hardware
+    /// of its protected entities.
     pub(super) guards: Option<&'h dyn Guards>,
     pub(super) interpreter: Interpreter<'h>,
-    /// What wide links are followed to. `None` for everything.
+    /// The entities to which wide links are followed. `None` follows them all.
     pub(super) wide: Option<&'h WideLinks>,
     pub(super) wide_probes: FxHashMap<NodeIndex, usize>,
-    /// The changes to each entity that have been told apart.
+    /// The distinct changes to each entity so far, which bound how many are followed.
     pub(super) changes: FxHashMap<NodeIndex, Vec<Change>>,
     /// Whether every runnable is taken to do all that it can.
     pub(super) is_coarse: bool,
@@ -98,7 +100,7 @@ pub(crate) struct Walk<'h> {
     pub(super) named: Vec<(Subject, Command)>,
     /// Scenes and groups that a step has made, whose contents were counted then.
     pub(super) made: Vec<SmolStr>,
-    /// The groups among them whose members can't be told.
+    /// The groups in `made` whose members are not known.
     pub(super) filled_blindly: Vec<SmolStr>,
     pub(super) noted_opaque: bool,
     pub(super) trace: Option<Trace>,
@@ -213,7 +215,8 @@ impl<'h> Walk<'h> {
         while let Some((number, job, mut route)) = self.queue.pop_front() {
             if self.turn_to(number) {
                 route = route.afresh();
-                // The first start of a trace goes through most of the house for all the others.
+                // The renderer's budget is renewed for each job, because the first start of a trace
+                // goes through most of the house on behalf of all the others.
                 self.interpreter.renderer.refuel();
             }
             if self.interpreter.spend() && !self.has_seen_enough(&route) {
@@ -249,7 +252,8 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// Whether to leave a job out. An uncertain one can't turn an ask into a refusal.
+    /// Whether to skip a job. Once the request needs the owner, uncertain jobs can be skipped,
+    /// because they can't turn an ask into a refusal.
     fn has_seen_enough(&mut self, route: &Route) -> bool {
         let may_be_left_out =
             self.purpose != Purpose::WholeReach && !route.certain && !route.is_edit;
@@ -287,7 +291,8 @@ impl<'h> Walk<'h> {
             Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),
             _ => {}
         }
-        // What is certain anyway need not be found possible too. A trace needs both.
+        // A job that is already queued as certain need not be queued as possible too, except in a
+        // trace, which needs both.
         if !entry.1.certain && self.trace.is_none() {
             entry.1.certain = true;
             if self.seen.contains_key(&entry) {
@@ -366,7 +371,8 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// The variables to run `runnable` with. Recursion that keeps changing them must still end.
+    /// The variables to run `runnable` with. After many different runs, those that differ become
+    /// unknown, so that recursion which keeps changing them ends.
     pub(super) fn limited(
         &mut self,
         runnable: NodeIndex,
@@ -410,7 +416,8 @@ fn agreement(a: &Fields, b: &Fields) -> Fields {
     let shared = a.iter().filter_map(|(name, own)| match (own, b.listed(name)?) {
         (own, other) if own == other => Some((name.clone(), own.clone())),
         (Val::Map(own), Val::Map(other)) => Some((name.clone(), Val::Map(agreement(own, other)))),
-        // A house has only so many entities, and which one is meant decides what is reached.
+        // Entity ids are kept as alternatives, because they decide what is reached and there are
+        // only so many of them.
         (own, other) if is_an_id(own) && is_an_id(other) => Some((name.clone(), own.or(other))),
         _ => None,
     });

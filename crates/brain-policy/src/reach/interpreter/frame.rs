@@ -73,7 +73,7 @@ pub(in crate::reach) struct Frame<'a> {
     /// False where the changed state rules the steps out.
     pub(super) reachable: bool,
     pub(super) has_paused: bool,
-    /// Those that have been met in this block.
+    /// The obstacles that have been met in this block.
     pub(super) obstacles: Obstacles,
 }
 
@@ -82,7 +82,7 @@ pub(in crate::reach) fn scope_of(entity: &EntityNode, given: Fields) -> Scope {
     with_this(Scope::new(given), entity)
 }
 
-/// The same, when a caller has chosen the variables, so that they settle the branches that test
+/// As [`scope_of`], for variables that a caller has chosen. Those settle the branches that test
 /// them.
 pub(in crate::reach) fn scope_for_call(entity: &EntityNode, given: Fields) -> Scope {
     with_this(Scope::given(given, Sources::GIVEN), entity)
@@ -229,8 +229,8 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// The same for one variable, which the change can only make true or only false if `flag` says
-    /// so.
+    /// As [`Self::influence`], for one variable. If `flag` is given, the change can move the
+    /// variable only to that value.
     pub(super) fn influence_towards(&mut self, name: &str, flag: Option<bool>) {
         if name == EVERY_VARIABLE {
             return;

@@ -30,7 +30,7 @@ use crate::script::{self, Condition, EVERY_VARIABLE, Runnable, Step, Test, Trigg
 use crate::template::{Reads, Renderer, Scope, Shape, Sources};
 use crate::value::{Fields, Val};
 
-/// Steps and jobs for one request. Past this, the rest is unknown.
+/// The most steps and jobs that one request may take. Anything beyond is reported as unknown.
 const MAX_WORK: usize = 500_000;
 
 /// A step that does something, with its templates rendered.
@@ -102,7 +102,7 @@ impl<'h> Interpreter<'h> {
         route.is_vouched_for |= !route.is_edit && self.trusted.contains(&runnable);
     }
 
-    /// Whether there is work left in the budget.
+    /// Spends one unit of the budget, and returns whether that was within it.
     pub(super) fn spend(&mut self) -> bool {
         self.work += 1;
         !self.is_spent()
@@ -296,8 +296,8 @@ impl<'h> Interpreter<'h> {
     }
 
     pub(super) fn steps(&mut self, steps: &[Step], frame: &mut Frame<'_>) {
-        // The first condition that the change has a say in, and what lay before one that it may
-        // fail.
+        // The position of the first condition that the change influences, and the obstacles before
+        // the first one that it may make fail.
         let mut first_influenced = None;
         let mut before_skip = None;
         for (at, step) in steps.iter().enumerate() {
