@@ -19,8 +19,8 @@ fn object_at<'a>(map: &'a mut Map<String, Value>, key: &str) -> Option<&'a mut M
     map.entry(key).or_insert(json!({})).as_object_mut()
 }
 
-/// Spares the person the questions that brAIn has settled, and drops the one setting in Claude Code's
-/// own file that could switch the hooks off.
+/// Prepares Claude Code's home. It answers the first-run questions in advance, and removes `env`
+/// from `.claude.json`, where a session could have used it to switch the hooks off.
 pub(crate) fn prepare(
     home: &Path,
     workplace: &Path,
@@ -36,24 +36,27 @@ pub(crate) fn prepare(
     after.shift_remove("env");
     let project = object_at(&mut after, "projects")
         .and_then(|all| object_at(all, &workplace.to_string_lossy()));
-    project.map(|project| project.insert("hasTrustDialogAccepted".into(), true.into()));
+    if let Some(project) = project {
+        project.insert("hasTrustDialogAccepted".into(), true.into());
+    }
     if let Some(key) = env.get(KEY_VARIABLE) {
         let end = key.get(key.len().saturating_sub(20)..);
         after.insert("customApiKeyResponses".into(), json!({ "approved": [end], "rejected": [] }));
     }
-    // With no sign-in it then opens as usual, and says to run /login.
+    // Onboarding is skipped even without a sign-in. Claude Code then starts normally and says to
+    // run /login.
     after.insert("hasCompletedOnboarding".into(), true.into());
     if after == before {
         return Ok(());
     }
-    let unfinished = path.with_extension(format!(
+    let temp_file = path.with_extension(format!(
         "{:?}",
         std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     ));
     let mut file =
-        std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&unfinished)?;
+        std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temp_file)?;
     file.write_all(Value::from(after).to_string().as_bytes())?;
-    std::fs::rename(unfinished, path)
+    std::fs::rename(temp_file, path)
 }
 
 /// The token of the subscription that Claude Code is signed in to.

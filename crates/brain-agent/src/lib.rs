@@ -1,5 +1,5 @@
-//! Launches Claude Code, confines it, and speaks its hook and chat protocols; and reaches the judge's
-//! model. It decides nothing.
+//! Launches Claude Code, confines it, and speaks its hook and chat protocols; and reaches the
+//! judge's model. It decides nothing.
 //!
 //! This crate is a part of the `brain` program, which it starts again to confine a session.
 
@@ -34,7 +34,7 @@ pub use site::{Site, User};
 #[error("{0}")]
 pub struct AgentError(String);
 
-type Outcome<T> = Result<T, AgentError>;
+type Result<T, E = AgentError> = std::result::Result<T, E>;
 
 fn error(cause: impl Display) -> AgentError {
     AgentError(cause.to_string())

@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 use serde::{Deserialize, Serialize};
 
-/// Rounds of stopping processes that keep starting others.
-const MOST_ROUNDS: usize = 100;
+/// Bounds the loops that signal or wait for processes, since those may keep starting others.
+const MAX_ROUNDS: usize = 100;
 
-/// One process. An id is used again in time, so it goes with the moment it started.
+/// One process. The kernel reuses ids, so the start time is part of its identity.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     started: u64,
@@ -21,18 +23,15 @@ pub struct Process {
 
 /// A process that has not ended, and its parent's id.
 fn read(id: i32) -> Option<(Process, i32)> {
-    let line = std::fs::read(format!("/proc/{id}/stat")).ok()?;
-    let line = String::from_utf8_lossy(&line);
-    let fields: Vec<_> = line.rsplit_once(") ")?.1.split(' ').collect();
-    // A process whose first thread has ended looks dead while its others run on.
-    let has_ended = *fields.first()? == "Z" && *fields.get(17)? == "1";
-    (!has_ended).then_some((
-        Process { started: fields.get(19)?.parse().ok()?, id },
-        fields.get(1)?.parse().ok()?,
-    ))
+    let stat = Stat::from_file(format!("/proc/{id}/stat")).ok()?;
+    // A process whose first thread has ended shows as a zombie while its other threads run on.
+    if stat.state == 'Z' && stat.num_threads == 1 {
+        return None;
+    }
+    Some((Process { started: stat.starttime, id }, stat.ppid))
 }
 
-fn everything() -> Vec<(Process, i32)> {
+fn all_processes() -> Vec<(Process, i32)> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let mut all: Vec<_> =
         entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?)).collect();
@@ -40,7 +39,7 @@ fn everything() -> Vec<(Process, i32)> {
     all
 }
 
-/// Stopped processes, which go on when this is dropped.
+/// Processes that were stopped with `SIGSTOP`. They continue when this is dropped.
 #[derive(Debug, Default)]
 pub struct Frozen(Vec<Process>);
 
@@ -53,22 +52,25 @@ impl Frozen {
 
 impl Drop for Frozen {
     fn drop(&mut self) {
-        self.0.iter().for_each(|process| process.signal(Signal::SIGCONT));
+        for process in self.0.iter() {
+            process.signal(Signal::SIGCONT);
+        }
     }
 }
 
 impl Process {
-    /// `None` if there is none.
+    /// The running process with this id, if there is one.
     pub fn with_id(id: i32) -> Option<Self> {
         read(id).map(|(process, _)| process)
     }
 
-    /// Whether it has not ended.
+    /// Whether the process is still running.
     pub fn is_running(self) -> bool {
         Self::with_id(self.id) == Some(self)
     }
 
     /// Whether the process `id` is this one, or was started under it.
+    #[doc(alias = "is_ancestor_of")]
     pub fn is_above(self, id: i32) -> bool {
         std::iter::successors(read(id), |(_, parent)| read(*parent))
             .any(|(process, _)| process == self)
@@ -80,9 +82,11 @@ impl Process {
         }
     }
 
-    /// Breadth first, and among one parent's children oldest first.
+    /// Every process under this one, breadth first. One parent's children are listed oldest first.
     fn descendants(self) -> Vec<Self> {
-        let (all, mut found, mut next) = (everything(), vec![self], 0);
+        let all = all_processes();
+        let mut found = vec![self];
+        let mut next = 0;
         while let Some(parent) = found.get(next).copied().filter(|_| found.len() <= all.len()) {
             found.extend(all.iter().filter(|(_, its)| *its == parent.id).map(|(child, _)| child));
             next += 1;
@@ -90,11 +94,15 @@ impl Process {
         found.split_off(1)
     }
 
-    /// For the process that a [`Plan`](crate::Plan) started: what Claude Code has running, other than
-    /// the process `but`.
-    pub fn workers(self, but: Option<i32>) -> Vec<Self> {
+    /// For the process that a [`Plan`](crate::Plan) started: what Claude Code has running, other
+    /// than the process `except`.
+    pub fn workers(self, except: Option<i32>) -> Vec<Self> {
         // The first two are the keeper of the session, and Claude Code.
-        self.descendants().into_iter().skip(2).filter(|process| Some(process.id) != but).collect()
+        self.descendants()
+            .into_iter()
+            .skip(2)
+            .filter(|process| Some(process.id) != except)
+            .collect()
     }
 
     /// Stops its [workers](Self::workers), so that no file changes for a while.
@@ -103,10 +111,14 @@ impl Process {
     }
 
     /// Ends its [workers](Self::workers), and waits a moment for them to be gone.
-    pub fn end_workers(self, but: Option<i32>) {
-        let ended = signal_all(|| self.workers(but), Signal::SIGKILL);
-        let waits = (0..MOST_ROUNDS).take_while(|_| ended.iter().any(|it| it.is_running()));
-        waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
+    pub fn end_workers(self, except: Option<i32>) {
+        let ended = signal_all(|| self.workers(except), Signal::SIGKILL);
+        for _ in 0..MAX_ROUNDS {
+            if !ended.iter().any(|process| process.is_running()) {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     /// Ends everything that was started under it.
@@ -120,13 +132,15 @@ impl Process {
 
 fn signal_all(list: impl Fn() -> Vec<Process>, signal: Signal) -> Vec<Process> {
     let mut signalled = Vec::new();
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let new: Vec<_> =
             list().into_iter().filter(|process| !signalled.contains(process)).collect();
         if new.is_empty() {
             break;
         }
-        new.iter().for_each(|process| process.signal(signal));
+        for process in new.iter() {
+            process.signal(signal);
+        }
         signalled.extend(new);
     }
     signalled
@@ -137,7 +151,9 @@ pub fn guard_own_memory() {
     nix::sys::prctl::set_dumpable(false).ok();
 }
 
-/// Becomes `program`, which is then ended when this process's parent ends. Returns only on failure.
+/// Executes `program` in place of this process, so that it gets `SIGTERM` when the parent ends.
+/// Returns only on failure.
+#[doc(alias = "pdeathsig")]
 pub fn run_tethered(program: &OsStr, arguments: &[OsString]) -> std::io::Error {
     match nix::sys::prctl::set_pdeathsig(Signal::SIGTERM) {
         Ok(()) => Command::new(program).args(arguments).exec(),

@@ -10,28 +10,28 @@ use nix::unistd::{self, Uid};
 use serde::{Deserialize, Serialize};
 
 use crate::confine::Means;
-use crate::{Outcome, at_path, error};
+use crate::{Result, at_path, error};
 
-const USUAL_USER: &str = "claude";
+const DEFAULT_USER: &str = "claude";
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The user that Claude Code runs as.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct User {
-    /// Its name.
+    /// The user name.
     pub name: String,
-    /// Its id.
+    /// The numeric user id.
     pub uid: u32,
-    /// Its group.
+    /// The numeric id of the user's primary group.
     pub gid: u32,
-    /// False if it is the daemon's user too, as it is unless the daemon is root.
+    /// Whether this user differs from the daemon's. That is possible only if the daemon is root.
     pub is_apart: bool,
 }
 
 impl User {
     /// The user that the settings name, if this process may become it, and otherwise its own.
-    pub fn find(settings: &AgentSettings) -> Outcome<Self> {
+    pub fn find(settings: &AgentSettings) -> Result<Self> {
         let own = Uid::effective();
         if !own.is_root() {
             let name = unistd::User::from_uid(own)
@@ -45,10 +45,11 @@ impl User {
                 is_apart: false,
             });
         }
-        let name = settings.user.as_deref().unwrap_or(USUAL_USER).trim();
+        let name = settings.user.as_deref().unwrap_or(DEFAULT_USER).trim();
         match unistd::User::from_name(name).ok().flatten() {
             Some(user) if user.uid.is_root() || user.gid.as_raw() == 0 => Err(error(format!(
-                "Claude Code is never run as root or in its group, which `{name}` is. Name another user as agent.user in the settings"
+                "Claude Code is never run as root or in its group, which `{name}` is. Name \
+                 another user as agent.user in the settings"
             ))),
             Some(user) => Ok(Self {
                 name: user.name,
@@ -57,23 +58,30 @@ impl User {
                 is_apart: true,
             }),
             None => Err(error(format!(
-                "there is no user `{name}` to run Claude Code as. Make one with `useradd --system {name}`, or name another as agent.user in the settings"
+                "there is no user `{name}` to run Claude Code as. Make one with `useradd --system \
+                 {name}`, or name another as agent.user in the settings"
             ))),
         }
     }
 
     pub(crate) fn can_enter(&self, folder: &Path) -> bool {
-        folder.metadata().is_ok_and(|about| {
-            let shift =
-                if about.uid() == self.uid { 6 } else { 3 * u32::from(about.gid() == self.gid) };
-            about.mode() >> shift & 1 != 0
+        folder.metadata().is_ok_and(|metadata| {
+            let search_bit = if metadata.uid() == self.uid {
+                0o100
+            } else if metadata.gid() == self.gid {
+                0o010
+            } else {
+                0o001
+            };
+            metadata.mode() & search_bit != 0
         })
     }
 }
 
-/// What every launch on this machine shares. All paths are real ones.
+/// What every launch of Claude Code on this machine shares. All paths are canonical.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[doc(alias = "LaunchConfig")]
 pub struct Site {
     /// The `brain` program.
     pub program: PathBuf,
@@ -81,34 +89,33 @@ pub struct Site {
     pub state: PathBuf,
     /// Who Claude Code runs as.
     pub user: User,
-    /// What the machine can confine it with.
+    /// The kinds of confinement that the machine supports.
     pub means: Means,
-    /// The owner's settings for it.
+    /// The owner's settings for Claude Code.
     pub settings: AgentSettings,
     /// Home Assistant's config folder.
     pub config: Option<PathBuf>,
-    /// The other folders that it may write.
+    /// The other folders that Claude Code may write.
     pub folders: Vec<PathBuf>,
-    /// brAIn's settings, which it must not read.
+    /// brAIn's settings file, which Claude Code must not read.
     pub settings_file: PathBuf,
-    /// What else it must not read.
+    /// Other files and folders that Claude Code must not read.
     pub hidden: Vec<PathBuf>,
-    /// The port that it must not reach.
+    /// Home Assistant's port, which Claude Code must not connect to.
     pub home_assistant_port: u16,
 }
 
-/// Makes a folder unless it is there, in one that only the daemon can write.
+/// Makes a folder if it is missing, and sets its owner and mode. Only the daemon may be able to
+/// write its parent, or the folder could be swapped for a link.
 pub(crate) fn make_folder(
     path: &Path,
     mode: u32,
     uid: Option<u32>,
     gid: Option<u32>,
-) -> Outcome<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    let owned = made.and_then(|()| lchown(path, uid, gid));
-    owned
-        .and_then(|()| std::fs::set_permissions(path, Permissions::from_mode(mode)))
-        .map_err(at_path(path))
+) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at_path(path))?;
+    lchown(path, uid, gid).map_err(at_path(path))?;
+    std::fs::set_permissions(path, Permissions::from_mode(mode)).map_err(at_path(path))
 }
 
 impl Site {
@@ -132,24 +139,26 @@ impl Site {
         self.config.clone().unwrap_or_else(|| Self::home_in(&self.state).join("work"))
     }
 
-    /// Claude Code's program.
-    pub fn claude(&self) -> Outcome<PathBuf> {
+    /// The canonical path of Claude Code's executable.
+    pub fn claude(&self) -> Result<PathBuf> {
         let name = self.settings.command.as_deref().unwrap_or("claude");
         let path = std::env::var("PATH").unwrap_or_default() + ":" + SYSTEM_PATH;
-        let folders = std::env::split_paths(if name.contains('/') { "." } else { &path });
-        let found = folders.filter_map(|folder| folder.join(name).canonicalize().ok());
-        found.into_iter().find(|path| path.is_file()).ok_or_else(|| {
+        let found = which::which_in(name, Some(path), std::env::current_dir().unwrap_or_default());
+        found.ok().and_then(|program| program.canonicalize().ok()).ok_or_else(|| {
             error(format!(
-                "Claude Code (`{name}`) is not installed. Run `npm install -g @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
+                "Claude Code (`{name}`) is not installed. Run `npm install -g \
+                 @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
             ))
         })
     }
 
     /// Makes the folder `name` for one launch, which the agent's user can read and not write.
-    pub(crate) fn make_session_folder(&self, name: &str) -> Outcome<PathBuf> {
-        let (user, folder) = (&self.user, Self::sessions_in(&self.state).join(name));
+    pub(crate) fn make_session_folder(&self, name: &str) -> Result<PathBuf> {
+        let user = &self.user;
+        let folder = Self::sessions_in(&self.state).join(name);
         if user.is_apart && !self.means.mounts && !user.can_enter(&self.state) {
-            // Each of brAIn's files in it is closed to others by its own permissions.
+            // Without mounts, the agent's user must be able to pass through the state folder. That
+            // is safe, because each of brAIn's files in it is private.
             let mode = self.state.metadata().map_err(at_path(&self.state))?.mode();
             make_folder(&self.state, mode & 0o7777 | 0o011, None, None)?;
         }
@@ -158,7 +167,8 @@ impl Site {
         make_folder(&folder, 0o750, None, Some(user.gid)).map(|()| folder)
     }
 
-    /// The owner's variables, over a few that every program expects. Nothing is inherited.
+    /// Claude Code's environment: a few defaults, overridden by the owner's variables. Nothing is
+    /// inherited from the daemon.
     pub(crate) fn environment(&self, home: &Path) -> BTreeMap<String, String> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let usual = [
@@ -195,7 +205,7 @@ impl Site {
         self.named_ports().into_iter().chain(web).chain(for_claude).collect()
     }
 
-    /// Those of them that are not only for the web.
+    /// The ports of [`Self::ports`] that may also be used on the local network.
     pub(crate) fn named_ports(&self) -> Vec<u16> {
         let others = [53].into_iter().chain(self.settings.ports.iter().copied());
         others.filter(|port| *port != self.home_assistant_port).chain(self.model_ports()).collect()

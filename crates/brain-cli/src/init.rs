@@ -47,7 +47,7 @@ struct Choices {
 
 impl Choices {
     fn to_yaml(&self) -> String {
-        // JSON's strings are YAML's, whatever is in them.
+        // Ids are written as JSON strings, which are valid YAML whatever they contain.
         let list = |ids: &[String]| match ids {
             [] => " []".to_owned(),
             ids => ids.iter().map(|id| format!("\n  - {}", json!(id))).collect(),
@@ -79,13 +79,15 @@ impl Init {
         let usual = state.join("settings.yaml");
         let (path, _) = source.settings_or(usual.clone());
         if path.symlink_metadata().is_ok() {
-            let advice = "it is there already, and is left as it is. Edit it, or name another file with --settings";
+            let advice = "it is there already, and is left as it is. Edit it, or name another \
+                file with --settings";
             return Err(Error::in_file(&path, advice));
         }
         if live_server()?.is_none() && !source.has_house_path() {
             return Err(Error::new(
-                "set HASS_SERVER to Home Assistant's address, and HASS_TOKEN to an administrator's \
-                 token. Home Assistant makes one under Profile → Security → Long-lived access tokens",
+                "set HASS_SERVER to Home Assistant's address, and HASS_TOKEN to an \
+                 administrator's token. Home Assistant makes one under Profile → Security → \
+                 Long-lived access tokens",
             ));
         }
         let settings = read_settings(None, source.also_protected())?;
@@ -98,7 +100,9 @@ impl Init {
         write_new(&path, &choices.to_yaml()).map_err(|error| Error::in_file(&path, error))?;
         let written = Gate::with_settings(&gate, read_settings(Some(&path), &[])?);
         let written = written.map_err(Error::new)?;
-        written.warnings().iter().for_each(|warning| style::warning(warning));
+        for warning in written.warnings().iter() {
+            style::warning(warning);
+        }
         let protected: Vec<_> = written.protected_entities().collect();
         if !protected.is_empty() {
             writeln!(out, "Protected: {}", style::wrap(&protected.join(", "), 11))?;
@@ -181,7 +185,7 @@ fn ask(question: &str, keys: &str, out: &mut impl Write) -> Result<String, Error
     Ok(answer.trim().to_lowercase())
 }
 
-/// For its owner alone, since it may come to hold an API key.
+/// Creates a file that only its owner can read, since an API key may be added to it later.
 fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
     let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
     file.write_all(text.as_bytes()).inspect_err(|_| drop(std::fs::remove_file(path)))

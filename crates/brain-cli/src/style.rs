@@ -58,8 +58,8 @@ pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
 }
 
 /// The first few names, and how many more there are.
-pub(crate) fn some_of(names: &[String], most: usize) -> String {
-    match names.split_at_checked(most) {
+pub(crate) fn some_of(names: &[String], limit: usize) -> String {
+    match names.split_at_checked(limit) {
         Some((first, rest)) if rest.len() > 1 => {
             format!("{} and {} more", first.join(", "), rest.len())
         }
@@ -69,7 +69,8 @@ pub(crate) fn some_of(names: &[String], most: usize) -> String {
 
 /// Breaks `text` into lines of at most 100 columns, each but the first indented.
 pub(crate) fn wrap(text: &str, indent: usize) -> String {
-    let (mut wrapped, mut column) = (String::new(), indent);
+    let mut wrapped = String::new();
+    let mut column = indent;
     for word in plain(text).split(' ') {
         let width = word.chars().count();
         if column > indent && column + 1 + width > 100 {

@@ -11,24 +11,25 @@ use crate::{Wish, missing, slug};
 
 pub(crate) const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
 const FAILURES: usize = 3;
-/// What a person says the room of.
-const IN_ROOMS: [&str; 8] =
+/// The domains whose entities people refer to by room.
+const ROOM_DOMAINS: [&str; 8] =
     ["light", "switch", "cover", "fan", "climate", "lock", "media_player", "valve"];
 
 /// One entity's state.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[doc(alias = "EntityState")]
 pub struct Reading {
     /// Whether it is unavailable.
     pub is_unavailable: bool,
     /// Whether it is only what the registry remembers of something that is gone.
     pub is_leftover: bool,
-    /// Since when.
+    /// When the entity entered this state.
     pub since: Timestamp,
 }
 
 impl Reading {
-    /// Of something that is no leftover.
+    /// The state of an entity that is not a leftover.
     pub fn new(is_unavailable: bool, since: Timestamp) -> Self {
         Self { is_unavailable, is_leftover: false, since }
     }
@@ -38,15 +39,15 @@ impl Reading {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Facts {
-    /// The time.
+    /// The time of the check.
     pub now: Timestamp,
-    /// By entity id.
+    /// The current states, by entity id.
     pub states: HashMap<String, Reading>,
     /// The automations' traces, as `trace/list` gives them. `None` if they could not be read.
     pub traces: Option<Vec<Value>>,
     /// Why an automation did not load, by entity id.
     pub load_errors: HashMap<String, String>,
-    /// From old entity id to new.
+    /// The renames that were seen, from old entity id to new.
     pub renames: BTreeMap<String, String>,
 }
 
@@ -55,7 +56,8 @@ impl Facts {
     pub fn can_clear(&self, problem: &Found) -> bool {
         match problem.kind {
             Kind::Failing => self.traces.is_some(),
-            // A restart of Home Assistant starts its day of waiting again.
+            // Restarting Home Assistant resets how long the entity seems to have been unavailable,
+            // so only its coming back clears the finding.
             Kind::Unavailable => {
                 self.states.get(&problem.entity_id).is_none_or(|it| !it.is_unavailable)
             }
@@ -73,7 +75,7 @@ impl Facts {
     }
 }
 
-/// The checks.
+/// The house checks, by the kind of problem that each finds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -99,6 +101,7 @@ pub enum Kind {
 /// One problem.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "Problem")]
 pub struct Found {
     /// The same each time this problem is found.
     pub key: String,
@@ -106,9 +109,9 @@ pub struct Found {
     pub kind: Kind,
     /// The entity that it is about.
     pub entity_id: String,
-    /// In one line.
+    /// A one-line summary.
     pub title: String,
-    /// More, and the way forward.
+    /// The details, and what to do about the problem.
     pub detail: String,
     /// The fix, if it is clear.
     pub wishes: Vec<Wish>,
@@ -121,10 +124,8 @@ pub struct Found {
 impl Found {
     fn new(kind: Kind, entity: &Entity, title: String, detail: String) -> Self {
         let key = format!("{kind:?} {}", entity.registry_id.as_ref().unwrap_or(&entity.entity_id));
-        let (entity_id, is_owners) = (
-            entity.entity_id.clone(),
-            matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program),
-        );
+        let entity_id = entity.entity_id.clone();
+        let is_owners = matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program);
         Self { key, kind, entity_id, title, detail, wishes: Vec::new(), is_owners, last_at: None }
     }
 }
@@ -148,40 +149,40 @@ pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
         .concat(),
     );
     found.extend([unavailable(house, facts), roomless(house)].concat());
-    // Findings are shown to Claude.
+    // Claude is shown the findings, so none may reveal a tripwire.
     found.retain(|it| gate.tripwires().all(|id| it.entity_id != id && !it.detail.contains(id)));
     found
 }
 
 fn missing_entities(house: &House, facts: &Facts) -> Vec<Found> {
-    let routines = house
+    let runnables = house
         .entities()
         .filter(|it| matches!(it.domain(), "automation" | "script" | "scene") && !it.disabled);
     let mut made = BTreeSet::new();
-    let named = routines.filter_map(|routine| {
+    let named = runnables.filter_map(|runnable| {
         let mut named = BTreeSet::new();
-        missing::collect(routine.config.as_ref()?, &mut named, &mut made);
-        Some((routine, named))
+        missing::collect(runnable.config.as_ref()?, &mut named, &mut made);
+        Some((runnable, named))
     });
     let named: Vec<_> = named.collect();
-    let pairs = named.iter().flat_map(|(routine, ids)| ids.iter().map(move |id| (*routine, id)));
-    let is_there = |routine: &Entity, id: &String| {
-        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id, routine)
+    let pairs = named.iter().flat_map(|(runnable, ids)| ids.iter().map(move |id| (*runnable, id)));
+    let is_there = |runnable: &Entity, id: &String| {
+        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id, runnable)
     };
-    let found = pairs.filter(|(routine, id)| !is_there(routine, id)).map(|(routine, id)| {
+    let found = pairs.filter(|(runnable, id)| !is_there(runnable, id)).map(|(runnable, id)| {
         let title = format!(
             "The {} {} names {id}, which does not exist.",
-            routine.domain(),
-            name_of(routine)
+            runnable.domain(),
+            name_of(runnable)
         );
         let successor = missing::successor(house, &facts.renames, id);
         let detail =
             successor.as_ref().map_or("No entity looks like its successor.".into(), |new| {
                 format!("It is probably {new} now.")
             });
-        let found = Found::new(Kind::Missing, routine, title, detail);
+        let found = Found::new(Kind::Missing, runnable, title, detail);
         let wish = successor.map(|to| Wish::Repoint {
-            entity_id: routine.entity_id.clone(),
+            entity_id: runnable.entity_id.clone(),
             from: id.clone(),
             to,
         });
@@ -195,7 +196,8 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
         trace.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
     };
     let one = |automation: &Entity| {
-        let (state, name) = (facts.states.get(&automation.entity_id)?, name_of(automation));
+        let state = facts.states.get(&automation.entity_id)?;
+        let name = name_of(automation);
         if state.is_unavailable {
             let detail = facts
                 .load_errors
@@ -203,8 +205,10 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
                 .map_or("Its log says why.".into(), |it| format!("Home Assistant says: {it}"));
             let title =
                 format!("The {} {name} did not load, so it never runs.", automation.domain());
-            return (!state.is_leftover)
-                .then(|| Found::new(Kind::Unloaded, automation, title, detail));
+            if state.is_leftover {
+                return None;
+            }
+            return Some(Found::new(Kind::Unloaded, automation, title, detail));
         }
         let its = facts
             .traces
@@ -241,8 +245,9 @@ fn unavailable(house: &House, facts: &Facts) -> Vec<Found> {
     let mut devices = BTreeMap::<_, Vec<_>>::new();
     for entity in house.entities().filter(|entity| !entity.disabled) {
         let its = entity.device_id.as_ref().zip(facts.states.get(&entity.entity_id));
-        its.into_iter()
-            .for_each(|(device, state)| devices.entry(device).or_default().push((entity, state)));
+        if let Some((device, state)) = its {
+            devices.entry(device).or_default().push((entity, state));
+        }
     }
     let one = |(device, entities): (&String, Vec<(&Entity, &Reading)>)| {
         let since = entities
@@ -253,9 +258,9 @@ fn unavailable(house: &House, facts: &Facts) -> Vec<Found> {
             .into_iter()
             .max()
             .filter(|since| facts.now.duration_since(*since) >= LONG_UNAVAILABLE)?;
-        let (main, _) = entities
-            .iter()
-            .min_by_key(|(entity, _)| (entity.categorized, !IN_ROOMS.contains(&entity.domain())))?;
+        let (main, _) = entities.iter().min_by_key(|(entity, _)| {
+            (entity.categorized, !ROOM_DOMAINS.contains(&entity.domain()))
+        })?;
         let title = format!(
             "The device of {} has been unavailable since {}.",
             name_of(main),
@@ -282,7 +287,7 @@ fn roomless(house: &House) -> Vec<Found> {
     };
     let placeable = house
         .entities()
-        .filter(|it| it.registry_id.is_some() && IN_ROOMS.contains(&it.domain()))
+        .filter(|it| it.registry_id.is_some() && ROOM_DOMAINS.contains(&it.domain()))
         .filter(is_plain);
     let lost = placeable
         .filter(|it| !house.areas().is_empty() && house.area_of_entity(&it.entity_id).is_none());
@@ -342,7 +347,8 @@ fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
                 door.entity_id
             );
             let detail = format!(
-                "{} {}. An intent_script runs whatever is exposed, and Assist's own sentences do not pass through brAIn. To stop that, remove it from the YAML.",
+                "{} {}. An intent_script runs whatever is exposed, and Assist's own sentences do \
+                 not pass through brAIn. To stop that, remove it from the YAML.",
                 way.via.join(" → "),
                 way.does
             );
@@ -350,7 +356,8 @@ fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
         }
         for file in &guarded.named_in {
             let title = format!("{file} names {}, which is protected.", door.entity_id);
-            let detail = "It is a program, so brAIn can't tell when it acts. Check that nothing an agent may change makes it open this.";
+            let detail = "It is a program, so brAIn can't tell when it acts. Check that nothing \
+                an agent may change makes it open this.";
             add(Kind::Program, file, title, detail.into());
         }
     }
@@ -383,7 +390,8 @@ fn exposed(gate: &Gate, audit: &Audit) -> Vec<Found> {
                 guarded.entity_id
             );
             let detail = format!(
-                "{} {}. Assist's own sentences do not pass through brAIn. To stop that, take it out under Settings → Voice assistants → Expose.",
+                "{} {}. Assist's own sentences do not pass through brAIn. To stop that, take it \
+                 out under Settings → Voice assistants → Expose.",
                 way.via.join(" → "),
                 way.does
             );

@@ -22,9 +22,9 @@ const NAMING_KEYS: [&str; 9] = [
 ];
 const SCRIPT_ACTIONS: [&str; 4] =
     ["script.turn_on", "script.turn_off", "script.toggle", "script.reload"];
-/// How alike two ids must be, and by how much the best must lead.
-const ALIKE: f64 = 0.6;
-const LEAD: f64 = 0.1;
+/// How similar an id must be to count as the successor, and by how much it must beat the next best.
+const MIN_SIMILARITY: f64 = 0.6;
+const MIN_LEAD: f64 = 0.1;
 
 static ID: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^[a-z][a-z_]*\.[a-z0-9_]+$").ok());
@@ -51,8 +51,12 @@ pub(crate) fn collect(config: &Value, named: &mut BTreeSet<String>, made: &mut B
             for (key, value) in map {
                 match (key.as_str(), value.as_str()) {
                     ("description" | "alias" | "example" | "metadata", _) => continue,
-                    ("scene_id", Some(id)) => _ = made.insert(format!("scene.{}", slug(id))),
-                    ("object_id", Some(id)) => _ = made.insert(format!("group.{}", slug(id))),
+                    ("scene_id", Some(id)) => {
+                        made.insert(format!("scene.{}", slug(id)));
+                    }
+                    ("object_id", Some(id)) => {
+                        made.insert(format!("group.{}", slug(id)));
+                    }
                     ("action" | "service", Some(name))
                         if name.starts_with("script.") && !SCRIPT_ACTIONS.contains(&name) =>
                     {
@@ -80,7 +84,8 @@ fn is_aimed_at(config: &Value, id: &str) -> bool {
     }
 }
 
-/// A disabled entity is not missing. As an action, a script keeps the key it was written under.
+/// Whether `id` exists, even if it is disabled. A renamed script still exists as an action under
+/// its old key, but not as a target.
 pub(crate) fn exists(house: &House, id: &str, named_by: &Entity) -> bool {
     let is_called_so = |it: &Entity| {
         it.domain() == "script" && it.unique_id.as_deref() == id.strip_prefix("script.")
@@ -107,17 +112,21 @@ pub(crate) fn successor(
         let own = entity.entity_id.split_once('.').map_or("", |(_, own)| own);
         let was_called_so =
             [&entity.name, &entity.unique_id].into_iter().flatten().any(|it| slug(it) == old);
-        // A freezer is not what became of a freezer's light.
+        // An id that only lacks the old one's last words is probably another entity: `freezer` is
+        // not the successor of `freezer_light`.
         let lost = old.strip_prefix(own).is_some_and(|rest| rest.contains(char::is_alphabetic));
-        match (was_called_so, lost) {
-            (true, _) => 1.0,
-            (_, true) => 0.0,
-            _ => strsim::sorensen_dice(old, own),
+        if was_called_so {
+            1.0
+        } else if lost {
+            0.0
+        } else {
+            strsim::sorensen_dice(old, own)
         }
     };
     let kin = house.entities().filter(|entity| entity.domain() == domain && !entity.disabled);
     let mut scored: Vec<_> = kin.map(|entity| (likeness(entity), &entity.entity_id)).collect();
     scored.sort_by(|one, other| other.0.total_cmp(&one.0));
-    let ((best, id), next) = (scored.first()?, scored.get(1).map_or(0.0, |it| it.0));
-    (*best >= ALIKE && best - next >= LEAD).then(|| id.to_string())
+    let (best, id) = scored.first()?;
+    let next = scored.get(1).map_or(0.0, |it| it.0);
+    (*best >= MIN_SIMILARITY && best - next >= MIN_LEAD).then(|| id.to_string())
 }

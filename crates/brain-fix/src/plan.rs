@@ -10,11 +10,13 @@ use sha2::{Digest, Sha256};
 
 use crate::Replay;
 
-/// A step as it is asked for, by a check or by Claude. A [`Planner`](crate::Planner) makes it exact.
+/// A step as it is asked for, by a check or by Claude. A [`Planner`](crate::Planner) makes it
+/// exact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are named as in Home Assistant")]
+#[doc(alias = "RequestedStep")]
 pub enum Wish {
     /// In one automation, script or scene, puts one entity in another's place.
     Repoint { entity_id: String, from: String, to: String },
@@ -54,7 +56,7 @@ pub enum Wish {
 pub enum Step {
     /// Replaces some of a file's bytes.
     Edit {
-        /// Such as `automation`.
+        /// The domain of the configuration, such as `automation`.
         domain: String,
         /// What is changed or added, in words.
         subject: String,
@@ -62,23 +64,23 @@ pub enum Step {
         file: String,
         /// The digest of the whole file before.
         digest: String,
-        /// Where `old` begins.
+        /// The byte offset at which `old` begins.
         at: usize,
-        /// The text that goes.
+        /// The text that is replaced.
         old: String,
-        /// The text that comes.
+        /// The text that replaces it.
         new: String,
     },
     /// Checks the configuration, and reloads one domain's.
     Reload {
-        /// Such as `automation`.
+        /// The domain of the configuration, such as `automation`.
         domain: String,
     },
     /// Calls a service.
     Call(ContractCall),
     /// Changes an entity's entry in the registry.
     Update {
-        /// As it is before.
+        /// The entity's id before the change.
         entity_id: String,
         /// `name`, `new_entity_id` or `area_id`.
         changes: Map<String, Value>,
@@ -147,11 +149,16 @@ impl Step {
             return Some(ApiRequest::websocket(start.chain(changes.clone()).collect()));
         }
         let ContractCall { service, entities, mut data, .. } = self.call()?;
-        data.extend((!entities.is_empty()).then(|| ("entity_id".into(), entities.into())));
+        if !entities.is_empty() {
+            data.insert("entity_id".into(), entities.into());
+        }
         let (domain, service) = service.split_once('.').unwrap_or((&service, ""));
-        Some(ApiRequest::websocket(
-            json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data }),
-        ))
+        Some(ApiRequest::websocket(json!({
+            "type": "call_service",
+            "domain": domain,
+            "service": service,
+            "service_data": data,
+        })))
     }
 
     /// All that it may do.
@@ -178,10 +185,10 @@ impl Step {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Planned {
-    /// The step.
+    /// What will be done.
     #[serde(flatten)]
     pub step: Step,
-    /// [`Step::in_words`].
+    /// The step in words, from [`Step::in_words`].
     pub text: String,
     /// The lines that an edit changes.
     pub diff: Option<String>,
@@ -206,7 +213,7 @@ pub struct Plan {
     pub made: Timestamp,
     /// What was asked for, from which it can be made again.
     pub wishes: Vec<Wish>,
-    /// In order.
+    /// The steps, in the order in which they run.
     pub steps: Vec<Planned>,
     /// What was asked for and is not offered, each with the reason.
     pub not_offered: Vec<String>,

@@ -15,7 +15,7 @@ use similar::TextDiff;
 use crate::checks::name_of;
 use crate::{Plan, Planned, Step, Wish, digest, slug};
 
-const MOST_STEPS: usize = 20;
+const MAX_STEPS: usize = 20;
 
 /// Makes one plan.
 pub struct Planner<'a> {
@@ -36,10 +36,11 @@ fn is_word(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
 }
 
-/// Whole ids only, and none in a comment.
+/// Replaces the entity id `from` with `to` in YAML text, except inside comments and longer ids.
 fn repointed(text: &str, from: &str, to: &str) -> String {
     let on_line = |line: &str| {
-        let (mut quote, mut last) = (None, ' ');
+        let mut quote = None;
+        let mut last = ' ';
         let comment = line.char_indices().find(|&(_, letter)| {
             let begins = letter == '#' && quote.is_none() && last.is_whitespace();
             match letter {
@@ -63,7 +64,8 @@ fn repointed(text: &str, from: &str, to: &str) -> String {
 }
 
 impl<'a> Planner<'a> {
-    /// `folder` is the config folder.
+    /// Starts a plan. `folder` is the config folder, and `is_kept` says whether an edit to a file
+    /// in it could be undone.
     pub fn new(
         gate: &'a Gate,
         folder: Option<&'a Path>,
@@ -85,23 +87,30 @@ impl<'a> Planner<'a> {
     pub fn plan(&mut self, wishes: &[Wish]) -> Plan {
         let mut unloaded = BTreeSet::new();
         for (number, wish) in (1..).zip(wishes) {
-            let planned = match number > MOST_STEPS {
-                true => Err(format!("a plan has {MOST_STEPS} steps at most")),
-                false => self.step(wish),
+            let planned = if number > MAX_STEPS {
+                Err(format!("a plan has {MAX_STEPS} steps at most"))
+            } else {
+                self.step(wish)
             };
             match planned {
                 Ok(planned) => {
-                    // A call must meet what was edited, not what is still loaded.
+                    // Reload before a call. Otherwise it would act on the configuration from before
+                    // the edits.
                     if matches!(planned.step, Step::Call(_) | Step::Claude { .. }) {
                         self.reload(std::mem::take(&mut unloaded));
                     }
                     match &planned.step {
-                        Step::Edit { domain, .. } => _ = unloaded.insert(domain.clone()),
-                        Step::Reload { domain } => _ = unloaded.remove(domain),
-                        Step::Claude { contract, .. } => contract
-                            .files
-                            .iter()
-                            .for_each(|it| unloaded.extend(self.domains_in(it))),
+                        Step::Edit { domain, .. } => {
+                            unloaded.insert(domain.clone());
+                        }
+                        Step::Reload { domain } => {
+                            unloaded.remove(domain);
+                        }
+                        Step::Claude { contract, .. } => {
+                            for file in &contract.files {
+                                unloaded.extend(self.domains_in(file));
+                            }
+                        }
                         Step::Update { changes, .. } => {
                             let id = changes.get("new_entity_id").and_then(Value::as_str);
                             self.new_ids.extend(id.map(Into::into));
@@ -157,10 +166,19 @@ impl<'a> Planner<'a> {
             }
             Wish::Edit { entity_id, old_text, new_text } => {
                 return self.edit(entity_id, |text| {
-                    let ends = |it: &str| if text.contains("\r\n") { it.replace("\r\n", "\n").replace('\n', "\r\n") } else { it.into() };
+                    let ends = |it: &str| {
+                        if text.contains("\r\n") {
+                            it.replace("\r\n", "\n").replace('\n', "\r\n")
+                        } else {
+                            it.into()
+                        }
+                    };
                     match text.matches(&ends(old_text)).count() {
                         1 => Ok(text.replacen(&ends(old_text), &ends(new_text), 1)),
-                        times => Err(format!("old_text must be in {entity_id}'s own lines once, and is there {times} times")),
+                        times => Err(format!(
+                            "old_text must be in {entity_id}'s own lines once, and is there \
+                             {times} times"
+                        )),
                     }
                 });
             }
@@ -169,7 +187,8 @@ impl<'a> Planner<'a> {
             Wish::Reload { domain } => Step::Reload { domain: domain.clone() },
             Wish::CallService { service, entity_ids, data } => {
                 let mut call = ContractCall::new(service, &[]);
-                (call.entities, call.data) = (entity_ids.clone(), data.clone());
+                call.entities = entity_ids.clone();
+                call.data = data.clone();
                 self.exact(&call)?;
                 Step::Call(call)
             }
@@ -225,11 +244,13 @@ impl<'a> Planner<'a> {
 
     fn allow(&mut self, actions: &[Action], contract: Contract) -> Result<(), String> {
         let mut context = Context::new(Channel::Fix);
-        (context.contract, context.at) =
-            (Some(contract), self.gate.house().time_at(self.plan.made.as_second()));
+        context.contract = Some(contract);
+        context.at = self.gate.house().time_at(self.plan.made.as_second());
         match self.gate.decide_all(actions, &context).filter(|it| it.verdict != Verdict::Allow) {
             Some(refusal) => {
-                self.tripped = self.tripped.take().or(refusal.tripped.then(|| refusal.clone()));
+                if refusal.tripped && self.tripped.is_none() {
+                    self.tripped = Some(refusal.clone());
+                }
                 Err(refusal.objection().into())
             }
             None => Ok(()),
@@ -249,7 +270,8 @@ impl<'a> Planner<'a> {
             self.exact(call).and_then(|()| self.allow_request(&Step::Call(call.clone())))?;
         }
         let mut contract = Contract::default();
-        (contract.calls, contract.files) = (calls.into(), files.into());
+        contract.calls = calls.into();
+        contract.files = files.into();
         for file in files {
             let nothing = || brain_policy::House::new(Default::default());
             let untouched = Edit::new(file, "", "").between(nothing(), nothing());
@@ -263,12 +285,10 @@ impl<'a> Planner<'a> {
         self.folder.ok_or_else(|| "`brain serve` was given no --config-dir".into())
     }
 
-    /// As the steps so far leave it. Empty if it is not there.
+    /// A file's text after the steps planned so far. Empty if the file does not exist.
     fn text(&mut self, file: &str) -> Result<String, String> {
-        let (path, is_plain) = (
-            self.folder()?.join(file),
-            Path::new(file).components().all(|it| matches!(it, Component::Normal(_))),
-        );
+        let path = self.folder()?.join(file);
+        let is_plain = Path::new(file).components().all(|it| matches!(it, Component::Normal(_)));
         if !is_plain
             || file.contains(['*', '?'])
             || brain_haconfig::real_path(&path) != path
@@ -342,7 +362,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Reads the folder as it would be, to prove that just one thing changes. With no `subject`, it is new.
+    /// Plans the replacement of `span` with `new`. The folder is read as it would be afterwards, to
+    /// prove that only one definition changes. `subject` is `None` when a definition is added.
     fn splice(
         &mut self,
         domain: &str,
@@ -351,7 +372,8 @@ impl<'a> Planner<'a> {
         span: Range<usize>,
         new: String,
     ) -> Result<Planned, String> {
-        let (before, folder) = (self.text(file)?, self.folder()?);
+        let before = self.text(file)?;
+        let folder = self.folder()?;
         let mut after = before.clone();
         after.replace_range(span.clone(), &new);
         let earlier = self.texts.iter().filter(|(path, _)| *path != file);

@@ -13,29 +13,30 @@ pub enum ClientError {
     )]
     #[non_exhaustive]
     Unreachable {
-        /// The address.
+        /// The address of the server.
         server: String,
-        /// What happened.
+        /// The error from the connection.
         cause: String,
     },
     /// The server's certificate, or the TLS handshake, was not accepted.
     #[error(
-        "can't trust the server at {server}: {cause}. For a certificate authority of your own, name its file in SSL_CERT_FILE"
+        "can't trust the server at {server}: {cause}. For a certificate authority of your own, \
+         name its file in SSL_CERT_FILE"
     )]
     #[non_exhaustive]
     Certificate {
-        /// The address.
+        /// The address of the server.
         server: String,
-        /// What was wrong.
+        /// The error from the TLS handshake.
         cause: String,
     },
     /// Something answered, but not as Home Assistant does.
     #[error("the server at {server} does not answer as Home Assistant does: {cause}")]
     #[non_exhaustive]
     NotHomeAssistant {
-        /// The address.
+        /// The address of the server.
         server: String,
-        /// What it sent.
+        /// How the answer differed from Home Assistant's.
         cause: String,
     },
     /// Home Assistant refused the token.
@@ -43,12 +44,14 @@ pub enum ClientError {
     WrongToken,
     /// The token is not an administrator's.
     #[error(
-        "the token is not an administrator's, and only an administrator can read scripts and automations"
+        "the token is not an administrator's, and only an administrator can read scripts and \
+         automations"
     )]
     NotAdmin,
     /// Home Assistant has not finished starting, or is in recovery mode.
     #[error(
-        "Home Assistant is {0}, so its entities are not all there. Try again once it is running normally"
+        "Home Assistant is {0}, so its entities are not all there. Try again once it is running \
+         normally"
     )]
     NotRunning(String),
     /// A permit for one of the two APIs was given to the other.

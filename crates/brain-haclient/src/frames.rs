@@ -28,9 +28,10 @@ pub(crate) fn config() -> WebSocketConfig {
 
 pub(crate) struct Frames {
     stream: Option<WebSocketStream<Counted>>,
-    /// The fewest bytes that the messages so far can have taken.
+    /// A lower bound on the bytes that the returned messages took on the wire. When it equals the
+    /// bytes read, tungstenite's buffer is empty.
     handed_out: u64,
-    is_swollen: bool,
+    has_large_buffer: bool,
 }
 
 fn over(transport: Counted) -> Option<WebSocketStream<Counted>> {
@@ -38,18 +39,19 @@ fn over(transport: Counted) -> Option<WebSocketStream<Counted>> {
 }
 
 impl Frames {
-    /// For a connection on which the server has nothing more to say until it is asked.
+    /// Wraps a connection. The server must have nothing more to send until it is asked, because any
+    /// buffered bytes are lost.
     pub(crate) fn new(quiet: WebSocketStream<Transport>) -> Self {
         let (reader, writer) = tokio::io::split(quiet.into_inner());
         let stream = over(tokio::io::join(reader.take(u64::MAX), writer));
-        Self { stream, handed_out: 0, is_swollen: false }
+        Self { stream, handed_out: 0, has_large_buffer: false }
     }
 
     pub(crate) async fn send(&mut self, text: String) -> Result<(), Error> {
         self.stream.as_mut().ok_or(Error::AlreadyClosed)?.send(Message::text(text)).await
     }
 
-    /// Cancelling the wait loses no message.
+    /// The next text message. This is cancel-safe: dropping the future loses no message.
     pub(crate) async fn next_text(&mut self) -> Result<Utf8Bytes, Error> {
         loop {
             let stream = self.stream.as_mut().ok_or(Error::AlreadyClosed)?;
@@ -60,13 +62,13 @@ impl Frames {
                 _ => 10,
             };
             self.handed_out += header + message.len() as u64;
-            self.is_swollen |= message.len() > LARGE_BYTES;
+            self.has_large_buffer |= message.len() > LARGE_BYTES;
             let is_drained = u64::MAX - stream.get_ref().reader().limit() == self.handed_out;
             match message {
                 Message::Text(text) => {
-                    if self.is_swollen && is_drained {
+                    if self.has_large_buffer && is_drained {
                         self.stream = self.stream.take().and_then(|old| over(old.into_inner()));
-                        self.is_swollen = false;
+                        self.has_large_buffer = false;
                     }
                     return Ok(text);
                 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::rest::segment;
-use crate::socket::tree;
+use crate::socket::parse_value;
 use crate::{Client, ClientError};
 
 /// How long to wait for a Home Assistant that is starting.
@@ -61,7 +61,7 @@ impl Client {
         house.devices = self.devices().await?;
         house.actions = self.actions().await?;
         house.entities = self.entities(&house.actions).await?;
-        self.add_routines(&mut house.entities).await?;
+        self.add_runnables(&mut house.entities).await?;
         self.add_helpers(&mut house.entities).await?;
         let has_folder = folder.is_some();
         if let Some(folder) = folder {
@@ -126,7 +126,7 @@ impl Client {
         Ok(devices)
     }
 
-    /// In the order of their ids.
+    /// The entities in the registry, sorted by id.
     async fn registered(&mut self) -> Result<Vec<Entity>, ClientError> {
         let keep = |entry| Entity::from_registry(&entry);
         let mut entities = self.socket.list("config/entity_registry/list", keep).await?;
@@ -140,7 +140,7 @@ impl Client {
         let complete = |answer: &str| {
             for (id, entry) in serde_json::from_str::<HashMap<String, &RawValue>>(answer)? {
                 if let Some((listed, full)) =
-                    find(&mut entities, &id).zip(Entity::from_registry(&tree(entry.get())?))
+                    find(&mut entities, &id).zip(Entity::from_registry(&parse_value(entry.get())?))
                 {
                     *listed = full;
                 }
@@ -161,7 +161,8 @@ impl Client {
     }
 
     async fn entities(&mut self, actions: &[String]) -> Result<Vec<Entity>, ClientError> {
-        let (mut entities, mut unregistered) = (self.registered().await?, Vec::new());
+        let mut entities = self.registered().await?;
+        let mut unregistered = Vec::new();
         let sources: Option<HashMap<Box<str>, Source>> =
             self.socket.ask_if_known("entity/source").await?;
         let exposure: Value =
@@ -202,14 +203,19 @@ impl Client {
         Ok(entities)
     }
 
-    async fn add_routines(&mut self, entities: &mut [Entity]) -> Result<(), ClientError> {
-        let is_routine = |entity: &&mut Entity| {
+    async fn add_runnables(&mut self, entities: &mut [Entity]) -> Result<(), ClientError> {
+        let is_runnable = |entity: &&mut Entity| {
             matches!(entity.domain(), "script" | "automation") && !entity.disabled
         };
-        let routines: Vec<_> = entities.iter_mut().filter(is_routine).collect();
-        let ask = |entity: &&mut Entity| json!({ "type": format!("{}/config", entity.domain()), "entity_id": entity.entity_id });
-        let answers = self.socket.ask_all(routines.iter().map(ask).collect()).await?;
-        for (entity, answer) in routines.into_iter().zip(answers) {
+        let runnables: Vec<_> = entities.iter_mut().filter(is_runnable).collect();
+        let ask = |entity: &&mut Entity| {
+            json!({
+                "type": format!("{}/config", entity.domain()),
+                "entity_id": entity.entity_id,
+            })
+        };
+        let answers = self.socket.ask_all(runnables.iter().map(ask).collect()).await?;
+        for (entity, answer) in runnables.into_iter().zip(answers) {
             entity.config = match answer {
                 Ok(mut answer) => answer.get_mut("config").map(Value::take),
                 // An older Core shows only what its editors keep.
@@ -255,7 +261,8 @@ impl Client {
         Ok(())
     }
 
-    /// No command returns a config entry's options, but its options form suggests them.
+    /// A config entry's options. No command returns them, so they are read from the suggested
+    /// values of its options form.
     async fn options(&self, entry: &str) -> Result<Option<Value>, ClientError> {
         let flows = "config/config_entries/options/flow";
         let Some(form) =
@@ -304,12 +311,15 @@ fn unread(entities: &[Entity], has_folder: bool) -> Option<String> {
         }
         few => few.join(", "),
     };
-    Some(match has_folder {
-        true => format!(
-            "Neither the API nor the config folder shows the definition of {named}, so it is treated as unknown."
-        ),
-        false => format!(
-            "The API does not show the definition of {named}, so it is treated as unknown. Add the config folder with --config-dir."
-        ),
+    Some(if has_folder {
+        format!(
+            "Neither the API nor the config folder shows the definition of {named}, so it is \
+             treated as unknown."
+        )
+    } else {
+        format!(
+            "The API does not show the definition of {named}, so it is treated as unknown. Add \
+             the config folder with --config-dir."
+        )
     })
 }

@@ -9,7 +9,7 @@ use crate::rest::Rest;
 use crate::{ClientError, Server};
 
 const INFO: &str = "/addons/self/info";
-const ANSWER_TIME: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The Supervisor, as an add-on reaches it.
 pub struct Supervisor {
@@ -36,7 +36,8 @@ impl Supervisor {
 
     /// Sets these options, and leaves the others. One that is null is taken out.
     pub async fn change_options(&self, changes: &Map<String, Value>) -> Result<(), String> {
-        // A save replaces them all, so it starts from them as they were written.
+        // Saving replaces every option. So start from the options as the owner wrote them, in which
+        // `!secret` references are not filled in.
         let Some(Value::Object(mut options)) =
             self.send(Method::GET, INFO, None).await?.remove("options")
         else {
@@ -48,8 +49,8 @@ impl Supervisor {
         self.send(Method::POST, "/addons/self/options", Some(body)).await.map(drop)
     }
 
-    /// Has Home Assistant offer the integration `domain`, for this port of the add-on and this token.
-    /// Saying the same again changes nothing.
+    /// Has Home Assistant offer the integration `domain`, for this port of the add-on and this
+    /// token. Saying the same again changes nothing.
     pub async fn announce(&self, domain: &str, port: u16, token: &str) -> Result<(), String> {
         let host = self.send(Method::GET, INFO, None).await?.remove("hostname");
         let host = host.ok_or("the Supervisor did not give the add-on's host name")?;
@@ -66,14 +67,15 @@ impl Supervisor {
     ) -> Result<Map<String, Value>, String> {
         let exchange =
             async { self.rest.json(self.rest.request(method, route, body).await?).await };
-        let Ok(Ok(Some(mut answer))) = tokio::time::timeout(ANSWER_TIME, exchange).await else {
+        let Ok(Ok(Some(mut answer))) = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await else {
             return Err("the Supervisor is not answering".into());
         };
         let is_ok = answer.get("result") == Some(&json!("ok"));
         match answer.get_mut("data").map(Value::take) {
             Some(Value::Object(data)) if is_ok => Ok(data),
             _ => {
-                // It goes on to quote every option, keys among them.
+                // The rest of the Supervisor's message quotes every option, including API keys, so
+                // it is cut off.
                 let said = answer.get("message").and_then(Value::as_str).unwrap_or_default();
                 Err(format!(
                     "the Supervisor said: {}",

@@ -68,14 +68,16 @@ impl Catalog {
                 .or(by_unique_id)
                 .unwrap_or_else(|| "unnamed_device".into());
             let wanted = format!("{domain}.{}", slugify(&wanted));
-            if let Some(at) =
-                unique_id.is_none().then(|| self.registered_by_name(&wanted, platform)).flatten()
+            if unique_id.is_none()
+                && let Some(at) = self.registered_by_name(&wanted, platform)
             {
                 return at;
             }
             let mut entity = Entity::new(self.free_id(wanted));
-            (entity.platform, entity.unique_id) = (Some(platform.into()), unique_id);
-            // Doubling would take megabytes for the few that a large registry lacks.
+            entity.platform = Some(platform.into());
+            entity.unique_id = unique_id;
+            // Grow in small steps. Doubling a large registry's vector would waste megabytes on a
+            // few more entities.
             if self.entities.len() == self.entities.capacity() {
                 self.entities.reserve_exact(self.entities.len() / 16 + 16);
             }
@@ -88,13 +90,16 @@ impl Catalog {
         entity.device_class = entity.device_class.take().or(class);
         entity.name = entity.name.take().or(name);
         entity.config = None;
-        config.into_iter().for_each(|config| entity.define(config));
+        if let Some(config) = config {
+            entity.define(config);
+        }
     }
 
     /// Adds a piece of configuration that has no entity. Its id is made from `key`.
     pub(crate) fn add_stateless(&mut self, integration: &str, key: &str, mut entity: Entity) {
         entity.entity_id = self.free_id(format!("{integration}.{}", slugify(key)));
-        (entity.platform, entity.stateless) = (Some(integration.into()), true);
+        entity.platform = Some(integration.into());
+        entity.stateless = true;
         self.entities.push(entity);
     }
 
@@ -126,7 +131,9 @@ impl Catalog {
 
     /// The registry's entry for a definition with no unique id, whose integration made one up.
     fn registered_by_name(&mut self, entity_id: &str, platform: &str) -> Option<usize> {
-        self.taken.contains(entity_id).then_some(())?;
+        if !self.taken.contains(entity_id) {
+            return None;
+        }
         let entity = self.entities.iter().find(|entity| entity.entity_id == entity_id)?;
         let makes_one_up =
             !matches!(platform, "automation" | "homeassistant" | "template" | "group");
@@ -159,7 +166,7 @@ pub(crate) fn slugify(name: &str) -> String {
         match letter {
             ',' if is_digit(at.checked_sub(1)) && is_digit(Some(at + 1)) => {}
             _ if letter.is_ascii() => plain.push(letter),
-            // Its transliteration drops emoji, where deunicode would spell them out.
+            // Home Assistant's transliteration drops emoji, where deunicode would spell them out.
             '\u{2600}'..='\u{27bf}' | '\u{fe00}'..='\u{fe0f}' | '\u{10000}'.. => {}
             _ => plain
                 .push_str(&deunicode::deunicode_char(letter).unwrap_or_default().replace('\'', "")),

@@ -7,6 +7,8 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
+use walkdir::WalkDir;
+
 use crate::ConfigError;
 
 /// A large house's entity registry is about a tenth of this.
@@ -17,9 +19,11 @@ pub(crate) struct Files {
     root: PathBuf,
     /// Files as they would be, or were, by real path. `None` for one that is not there.
     edited: BTreeMap<PathBuf, Option<String>>,
-    /// The real paths of the files and folders that were looked for, if anyone wants them.
+    /// The canonical paths of the files and folders that were looked for. `None` if they are not
+    /// being tracked.
     consulted: Option<RefCell<BTreeSet<PathBuf>>>,
-    /// Shared by the readings that are to be compared, since Home Assistant writes as it likes.
+    /// A cache of the files on disk. Readings that will be compared share it, so that a write by
+    /// Home Assistant in between does not show up as a difference.
     read: Rc<RefCell<BTreeMap<PathBuf, Option<String>>>>,
 }
 
@@ -49,10 +53,12 @@ impl Files {
         self.consulted.unwrap_or_default().into_inner()
     }
 
-    /// What stands in for the file at `path`, if anything does.
+    /// Notes that `path` was looked for, and returns its edited content if it has any.
     fn consult(&self, path: &Path) -> Option<&Option<String>> {
-        let (mut consulted, real) = (self.consulted.as_ref()?.borrow_mut(), real_path(path));
-        // A link that is new stands for nothing in the folder as it was.
+        let mut consulted = self.consulted.as_ref()?.borrow_mut();
+        let real = real_path(path);
+        // `path` is tried before its target, so that a newly made link counts as absent in the
+        // folder as it was before.
         let found = self.edited.get(path).or_else(|| self.edited.get(&real));
         if found.is_none() {
             consulted.insert(real);
@@ -87,7 +93,7 @@ impl Files {
         tidy
     }
 
-    /// `None` if there is no such file.
+    /// A file's text, with any edit applied. `None` if there is no such file.
     pub(crate) fn text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
         if let Some(content) = self.consult(path) {
             return Ok(content.clone());
@@ -95,7 +101,7 @@ impl Files {
         self.saved_text(path)
     }
 
-    /// A file as it is on disk, which no edit stands in for and which Home Assistant does not include.
+    /// A file's text on disk, ignoring edits. It is not noted as one that Home Assistant includes.
     pub(crate) fn saved_text(&self, path: &Path) -> Result<Option<String>, ConfigError> {
         if self.consulted.is_none() {
             return Self::on_disk(path);
@@ -115,8 +121,8 @@ impl Files {
                 return Ok(None);
             }
             Err(error) => return Err(failed(&error)),
-            Ok(about) if !about.is_file() => return Err(failed(&"it is not a file")),
-            Ok(about) if about.len() > MAX_FILE_BYTES => {
+            Ok(metadata) if !metadata.is_file() => return Err(failed(&"it is not a file")),
+            Ok(metadata) if metadata.len() > MAX_FILE_BYTES => {
                 return Err(failed(&format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
             }
             Ok(_) => {}
@@ -158,7 +164,7 @@ impl Files {
         let new = new.filter_map(|(path, _)| path.strip_prefix(&real).ok()).filter(is_visible);
         let new: Vec<_> = new.map(|inside| folder.join(inside)).collect();
         if folder.is_dir() {
-            list_files(folder, extension, 0, &mut found)?;
+            list_files(folder, extension, &mut found)?;
         } else if new.is_empty() {
             return Ok(None);
         }
@@ -173,7 +179,8 @@ impl Files {
 
 /// `path` with its links followed, even if it, or the end of a link, does not exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
-    let (mut path, mut rest) = (path.to_owned(), Vec::new());
+    let mut path = path.to_owned();
+    let mut rest = Vec::new();
     for _ in 0..4096 {
         if let Ok(real) = path.canonicalize() {
             return rest.iter().rev().fold(real, |real, part| {
@@ -184,7 +191,8 @@ pub fn real_path(path: &Path) -> PathBuf {
                 }
             });
         }
-        let (link, last) = (path.read_link(), path.iter().next_back().map(ToOwned::to_owned));
+        let link = path.read_link();
+        let last = path.iter().next_back().map(ToOwned::to_owned);
         path.pop();
         match link {
             Ok(target) => path.push(target),
@@ -197,36 +205,35 @@ pub fn real_path(path: &Path) -> PathBuf {
 /// The files with this extension that are saved in a folder. What can't be listed is left out.
 pub(crate) fn saved_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    list_files(folder, extension, 0, &mut found).ok();
+    list_files(folder, extension, &mut found).ok();
     found
 }
 
-fn list_files(
-    folder: &Path,
-    extension: &str,
-    depth: usize,
-    found: &mut Vec<PathBuf>,
-) -> Result<(), ConfigError> {
-    if depth > MAX_FOLDER_DEPTH {
-        return Err(ConfigError::new(
-            folder,
-            format!("folders nest more than {MAX_FOLDER_DEPTH} deep"),
-        ));
+/// Lists as Home Assistant's `os.walk` does: a folder's files come before its subfolders, hidden
+/// names are skipped, and links to folders are not followed.
+fn list_files(folder: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<(), ConfigError> {
+    let entries = WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_key(|entry| (entry.file_type().is_dir(), entry.file_name().to_owned()))
+        .into_iter()
+        .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    for entry in entries {
+        let entry = entry.map_err(|error| {
+            let path = error.path().unwrap_or(folder);
+            match error.io_error() {
+                Some(cause) => ConfigError::new(path, cause),
+                None => ConfigError::new(path, &error),
+            }
+        })?;
+        if entry.file_type().is_dir() && entry.depth() > MAX_FOLDER_DEPTH {
+            let cause = format!("folders nest more than {MAX_FOLDER_DEPTH} deep");
+            return Err(ConfigError::new(entry.path(), cause));
+        }
+        if is_included(entry.path(), extension) && !entry.path().is_dir() {
+            found.push(entry.into_path());
+        }
     }
-    let entries =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|error| ConfigError::new(folder, error))?;
-    paths.retain(|path| {
-        !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    });
-    paths.sort();
-    let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
-    found.extend(files.into_iter().filter(|path| is_included(path, extension)));
-    // Like Python's `os.walk`, this does not follow links to folders.
-    folders
-        .iter()
-        .filter(|path| !path.is_symlink())
-        .try_for_each(|inner| list_files(inner, extension, depth + 1, found))
+    Ok(())
 }
 
 fn is_included(path: &Path, extension: &str) -> bool {
@@ -240,7 +247,8 @@ mod tests {
     #[test]
     fn two_readings_that_are_compared_see_the_same_disk() {
         let folder = tempfile::tempdir().unwrap();
-        let (files, path) = (Files::new(folder.path()).unwrap(), folder.path().join("registry"));
+        let files = Files::new(folder.path()).unwrap();
+        let path = folder.path().join("registry");
         assert_eq!(files.with(std::iter::empty()).text(&path).unwrap(), None);
         std::fs::write(&path, "saved meanwhile").unwrap();
         assert_eq!(files.with(std::iter::empty()).text(&path).unwrap(), None);

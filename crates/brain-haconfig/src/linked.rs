@@ -45,9 +45,13 @@ fn add_custom_templates(files: &Files, catalog: &mut Catalog) -> Result<(), Conf
     Ok(())
 }
 
-/// It switches lights on as someone comes home, and off as the last one leaves.
+/// `device_sun_light_trigger` as an automation: it switches lights on when someone comes home, and
+/// off when the last person leaves.
 fn presence_lights(config: &Value) -> Value {
-    let anyone = json!({ "trigger": "template", "value_template": "{{ states.device_tracker | list | random }}" });
+    let anyone = json!({
+        "trigger": "template",
+        "value_template": "{{ states.device_tracker | list | random }}",
+    });
     let people = word(config, "device_group")
         .map(|group| format!("{{{{ expand({}) | random }}}}", json!(group)));
     let triggers =
@@ -103,7 +107,8 @@ pub(crate) fn add_entry(entry: &Value, files: &Files, catalog: &mut Catalog) {
         return;
     }
     let mut entity = Entity::default();
-    (entity.config_entry_id, entity.name) = (word(entry, "entry_id"), word(entry, "title"));
+    entity.config_entry_id = word(entry, "entry_id");
+    entity.name = word(entry, "title");
     let definition = json!([entry.get("data"), entry.get("options"), entry.get("subentries")]);
     add_definition(&integration, "entry", entity, &definition, files, catalog);
 }
@@ -172,7 +177,8 @@ fn add_definition(
     files: &Files,
     catalog: &mut Catalog,
 ) {
-    (entity.platform, entity.stateless) = (Some(integration.into()), true);
+    entity.platform = Some(integration.into());
+    entity.stateless = true;
     entity.define(definition.clone());
     if entity.links.is_empty() {
         return;

@@ -34,8 +34,8 @@ impl Revised {
 /// An [`Edit`] for each file, for [`Gate::decide_all`](brain_policy::Gate::decide_all).
 ///
 /// `is_watched` says whether a later change at an absolute path would be seen. A change that makes
-/// Home Assistant read from anywhere else can't be judged, and neither can one that leaves the folder
-/// unreadable.
+/// Home Assistant read from anywhere else can't be judged, and neither can one that leaves the
+/// folder unreadable.
 pub fn revision(
     folder: impl AsRef<Path>,
     changed: &[Revised],
@@ -70,6 +70,7 @@ pub fn revision(
 enum Trouble {
     /// The folder is broken in the same way with and without the change.
     Elsewhere(String),
+    /// The change is the cause, or may be.
     Own(String),
 }
 
@@ -85,7 +86,8 @@ fn houses(
         let folder = files.with(texts);
         (read_files(&folder).map_err(|error| error.to_string()), folder.into_consulted())
     };
-    let ((before, read_before), (after, read_after)) = (side(0), side(1));
+    let (before, read_before) = side(0);
+    let (after, read_after) = side(1);
     for file in changed.iter().filter(|file| file.texts.is_none()) {
         let real = real_path(&files.root().join(&file.path));
         if file.path.extension().is_some_and(|ending| ending == "yaml")

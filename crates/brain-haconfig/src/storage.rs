@@ -41,7 +41,8 @@ pub(crate) fn store(files: &Files, key: &str) -> Result<Option<Value>, ConfigErr
     read_store(files, key, |data| serde_json::from_str(data))
 }
 
-/// What `read` makes of each item of a list. A large house's are too big to hold as one tree.
+/// Applies `read` to each item of a JSON list, one at a time. A large house's lists would take too
+/// much memory as one tree.
 fn each_item<T>(list: &str, read: impl Fn(Value) -> Option<T>) -> serde_json::Result<Vec<T>> {
     let items: Vec<&RawValue> = serde_json::from_str(list).unwrap_or_default();
     let mut kept = Vec::with_capacity(items.len() + items.len() / 16);
@@ -51,7 +52,7 @@ fn each_item<T>(list: &str, read: impl Fn(Value) -> Option<T>) -> serde_json::Re
     Ok(kept)
 }
 
-/// The same, for some lists of a store.
+/// As [`each_item`], for the named lists of one store.
 fn each_entry<T>(
     files: &Files,
     key: &str,
@@ -82,7 +83,8 @@ pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
     let entities = each_entry(files, "core.entity_registry", &["entities"], |entry| {
         Entity::from_registry(&entry)
     })?;
-    let (has_entities, has_devices) = (entities.is_some(), devices.is_some());
+    let has_entities = entities.is_some();
+    let has_devices = devices.is_some();
     let [areas, floors, labels] =
         ["area", "floor", "label"].map(|kind| store(files, &format!("core.{kind}_registry")));
     let areas = areas?;
@@ -105,7 +107,8 @@ pub(crate) fn registries(files: &Files) -> Result<Inventory, ConfigError> {
             !has_entities,
             Registry::Entities,
             "entity",
-            "entities are known only as far as the YAML names them, and what an area, device, floor or label holds is unknown",
+            "entities are known only as far as the YAML names them, and what an area, device, \
+             floor or label holds is unknown",
         ),
         (
             !has_devices && uses_devices,
@@ -166,7 +169,8 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
             _ => None,
         };
         if let Some(domain) = domain {
-            let (name, config) = (word(entry, "title"), options_of(entry));
+            let name = word(entry, "title");
+            let config = options_of(entry);
             catalog.define(Definition {
                 domain: &domain,
                 platform: &platform,
@@ -176,9 +180,13 @@ pub(crate) fn add_helpers(files: &Files, catalog: &mut Catalog) -> Result<(), Co
             });
         }
     }
-    all.iter().for_each(|entry| crate::linked::add_entry(entry, files, catalog));
+    for entry in all.iter() {
+        crate::linked::add_entry(entry, files, catalog);
+    }
     let people = store(files, "person")?;
-    entries(&people, "items").iter().for_each(|person| add_person(person, catalog));
+    for person in entries(&people, "items").iter() {
+        add_person(person, catalog);
+    }
     Ok(())
 }
 
@@ -230,7 +238,7 @@ pub(crate) fn add_settings(files: &Files, inventory: &mut Inventory) -> Result<(
                     },
                 );
             let was_on = last.get(&entity.entity_id).map(|state| state != "off");
-            // Where the two disagree it may be on, and then its triggers count.
+            // If the two disagree, the automation may be on, so its triggers must count.
             entity.switched_off = starts_on.max(was_on) == Some(false);
         }
     }

@@ -1,4 +1,5 @@
-//! Names in a call that the house does not have. Such a call does nothing, so its verdict says nothing.
+//! Names in a call that the house does not have. Such a call does nothing, so its verdict says
+//! nothing.
 
 use std::fmt;
 
@@ -26,9 +27,10 @@ impl fmt::Display for Mistake {
 
 fn missing(kind: &str, name: &str, nearest: Option<&str>, is_certain: bool) -> Mistake {
     let hint = nearest.map(|other| format!(" The nearest is {other}.")).unwrap_or_default();
-    let message = match is_certain {
-        true => format!("There is no {kind} `{name}`.{hint}"),
-        false => format!("No {kind} `{name}` was found in what could be read of the house.{hint}"),
+    let message = if is_certain {
+        format!("There is no {kind} `{name}`.{hint}")
+    } else {
+        format!("No {kind} `{name}` was found in what could be read of the house.{hint}")
     };
     Mistake { message, is_certain }
 }
@@ -80,14 +82,15 @@ impl House {
     }
 
     fn missing_action(&self, domain: &str, service: &str) -> Option<Mistake> {
-        let (name, listed) = (format!("{domain}.{service}"), &self.registries().actions);
+        let name = format!("{domain}.{service}");
+        let listed = &self.registries().actions;
         let usual = services_of(domain);
         if classify(domain, service) == Kind::Script {
             let scripts = || self.in_domain(domain).filter(|script| !script.inferred);
             let keys = scripts().map(|it| {
                 format!(
                     "script.{}",
-                    it.entity.unique_id.as_deref().unwrap_or(ids::object_of(&it.id))
+                    it.record.unique_id.as_deref().unwrap_or(ids::object_of(&it.id))
                 )
             });
             let keys: Vec<_> = keys.collect();
@@ -106,7 +109,8 @@ impl House {
         }
         if let Some(first) = usual.first().filter(|_| self.entity(&name).is_some()) {
             let message = format!(
-                "`{name}` is an entity, not an action. Put an action before it, as in `{domain}.{first} {name}`."
+                "`{name}` is an entity, not an action. Put an action before it, as in \
+                 `{domain}.{first} {name}`."
             );
             return Some(Mistake { message, is_certain: self.is_live() || self.is_read_whole() });
         }
@@ -123,14 +127,15 @@ impl House {
         if let Some(meant) = meant.filter(|meant| usual.is_empty() && is_a_slip(domain, meant)) {
             return Some(missing("action", &name, Some(&format!("{meant}.{service}")), false));
         }
-        // With no list of actions, only a name that is very near a usual one can be told from a rare one.
+        // With no list of actions, only a name that is very near a usual one can be told from a
+        // rare one.
         let near =
             nearest(service, usual.iter().copied()).filter(|meant| is_a_slip(service, meant))?;
         Some(missing("action", &name, Some(&format!("{domain}.{near}")), false))
     }
 
     fn missing_entity(&self, id: &str) -> Option<Mistake> {
-        if self.find(id).is_some_and(|thing| self.exists(thing)) {
+        if self.find(id).is_some_and(|entity_node| self.exists(entity_node)) {
             return None;
         }
         let all = || self.entities().map(|entity| entity.entity_id.as_str());

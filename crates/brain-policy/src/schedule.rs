@@ -12,6 +12,7 @@ use crate::rules::DAY_NAMES;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(alias = "ScheduledJob")]
 pub enum Routine {
     /// The day ahead, and the night behind.
     MorningBrief,
@@ -39,7 +40,7 @@ impl Routine {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Schedule {
-    /// The routine.
+    /// The routine that this schedule runs.
     pub run: Routine,
     /// Whether it runs by itself.
     pub enabled: bool,
@@ -115,12 +116,13 @@ impl Schedule {
     }
 
     /// When it was last due, in Unix seconds. `None` if it is off, or the house's time zone is not
-    /// known. A time that daylight saving skips comes an hour later, and one that it repeats comes once.
+    /// known. A time that daylight saving skips comes an hour later, and one that it repeats comes
+    /// once.
     pub fn last_due(&self, house: &House, now: i64) -> Option<i64> {
         let zone =
             TimeZoneDatabase::bundled().get(house.time_zone()?).ok().filter(|_| self.enabled)?;
-        let (today, at) =
-            (zone.to_datetime(Timestamp::from_second(now).ok()?).date(), clock(&self.at)?);
+        let today = zone.to_datetime(Timestamp::from_second(now).ok()?).date();
+        let at = clock(&self.at)?;
         let days = (0..=7).filter_map(|back| today.checked_sub(back.days()).ok());
         let its = days.filter(|date| {
             let name =

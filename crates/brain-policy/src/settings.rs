@@ -88,9 +88,9 @@ pub enum JudgeBackend {
 pub struct Access {
     /// Other add-ons' configuration.
     pub addon_configs: bool,
-    /// `/share`.
+    /// Whether Claude may write `/share`.
     pub share: bool,
-    /// `/media`.
+    /// Whether Claude may write `/media`.
     pub media: bool,
     /// Local add-ons.
     pub addons: bool,
@@ -101,7 +101,7 @@ pub struct Access {
 #[serde(default)]
 #[non_exhaustive]
 pub struct AgentSettings {
-    /// The program.
+    /// The name or path of Claude Code's executable.
     pub command: Option<String>,
     /// The user it runs as.
     pub user: Option<String>,
@@ -132,9 +132,9 @@ pub enum SettingsError {
     #[error("`{key}` must be {expected}")]
     #[non_exhaustive]
     Value {
-        /// The setting.
+        /// The name of the setting.
         key: String,
-        /// What it takes.
+        /// The kind of value that the setting takes.
         expected: &'static str,
     },
     /// A glob that is not well formed.
@@ -195,8 +195,8 @@ impl Settings {
     pub fn from_yaml(text: &str) -> Result<Self, SettingsError> {
         check_size(text)?;
         let yaml = |error: serde_yaml::Error| {
-            let (message, line) =
-                (error.to_string(), error.location().map_or(1, |place| place.line()));
+            let message = error.to_string();
+            let line = error.location().map_or(1, |place| place.line());
             let place = if message.contains("line") { "".into() } else { format!("line {line}: ") };
             SettingsError::Yaml(format!("{place}{message}{}", likely_slip(text)))
         };
@@ -244,7 +244,8 @@ impl Settings {
                         Some(name.trim().to_lowercase()).filter(|name| !name.is_empty());
                 }
                 "agent" => {
-                    let expected = "a map of `command` and `user` as text, `env` as a map, and `ports` as a list of numbers";
+                    let expected = "a map of `command` and `user` as text, `env` as a map, and \
+                        `ports` as a list of numbers";
                     settings.agent =
                         section(key, value, &["command", "user", "env", "ports"], expected)?;
                 }
@@ -322,7 +323,8 @@ fn house_rules(value: &Value) -> Result<Vec<HouseRule>, SettingsError> {
 }
 
 fn schedules(value: &Value) -> Result<Vec<Schedule>, SettingsError> {
-    let expected = "a list such as `[{run: morning_brief, at: \"07:00\", phone: true}]`, where `run` is morning_brief, insights, weekly_report, study, access_summary or self_healing";
+    let expected = "a list such as `[{run: morning_brief, at: \"07:00\", phone: true}]`, where \
+        `run` is morning_brief, insights, weekly_report, study, access_summary or self_healing";
     let keys = ["run", "enabled", "at", "day", "phone", "prompt"];
     let mut all: Vec<Schedule> = Vec::new();
     for item in json::list(Some(value)).iter().filter(|item| !item.is_null()) {
@@ -375,7 +377,8 @@ fn variables<'de, D: Deserializer<'de>>(given: D) -> Result<BTreeMap<String, Str
 }
 
 fn judge(value: &Value) -> Result<JudgeSettings, SettingsError> {
-    let expected = "a map of `backend` (claude, anthropic, openai or none), `url`, `model`, `key`, and `deadline` in seconds";
+    let expected = "a map of `backend` (claude, anthropic, openai or none), `url`, `model`, \
+        `key`, and `deadline` in seconds";
     let keys = ["backend", "url", "model", "key", "deadline"];
     let mut value = value.clone();
     if let Some(Value::String(backend)) = value.get_mut("backend") {

@@ -263,7 +263,8 @@ impl Val {
         self.alternatives().iter().map(own).sum()
     }
 
-    /// Applies `change` to each alternative, even once the result is unknown, since it may note a read.
+    /// Applies `change` to each alternative, even once the result is unknown, since it may note a
+    /// read.
     pub(crate) fn map(&self, mut change: impl FnMut(&Self) -> Self) -> Self {
         match self {
             Self::OneOf(options) => Self::one_of(options.iter().map(change).collect::<Vec<_>>()),
@@ -380,7 +381,9 @@ impl Val {
         match self {
             Self::Text(text) => visit(text),
             Self::List(items) | Self::Set(items) | Self::SomeOf(items) | Self::OneOf(items) => {
-                items.iter().for_each(|item| item.each_text(visit));
+                for item in items.iter() {
+                    item.each_text(visit);
+                }
             }
             Self::Map(fields) => fields.iter().for_each(|(key, value)| {
                 visit(key);

@@ -9,13 +9,13 @@ use similar::TextDiff;
 
 use crate::database::{bytes_of, json, json_at, path_at};
 use crate::version::{Change, Kind, Version};
-use crate::{Outcome, Sighting, Snapshots};
+use crate::{Result, Sighting, Snapshots};
 
-const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-const MOST_EDITS: u32 = 1_000;
-/// What earlier versions may take. The newest edit stays whatever its size.
-const HISTORY_BYTES: i64 = 512 << 20;
-const DIFF_TIME: Duration = Duration::from_millis(500);
+const RETENTION: Duration = Duration::from_hours(30 * 24);
+const MAX_EDITS: u32 = 1_000;
+/// The most space that earlier versions may take. The newest edit is kept whatever its size.
+const MAX_HISTORY_BYTES: i64 = 512 << 20;
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// How an edit came about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,9 +24,9 @@ const DIFF_TIME: Duration = Duration::from_millis(500);
 pub enum EditKind {
     /// An agent made it, with a file tool or a command.
     Edit,
-    /// It takes back other edits.
+    /// The edit undoes other edits.
     Undo,
-    /// It takes back what a command wrote and the gate refused.
+    /// The edit rolls back what a command wrote and the gate refused.
     PutBack,
 }
 
@@ -40,7 +40,7 @@ pub(crate) struct Edit {
     pub(crate) kind: EditKind,
     pub(crate) who: String,
     pub(crate) what: String,
-    /// By path.
+    /// The changed files, sorted by path.
     pub(crate) changes: Vec<Change>,
 }
 
@@ -48,14 +48,23 @@ pub(crate) fn seconds(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
 }
 
-/// Returns its id. One that `is_pending` is yet to be written to the folder.
+/// Whether an edit's changes are in the folder yet.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Progress {
+    Written,
+    /// They are recorded first, so that a crash can't leave them half written.
+    Pending,
+}
+
+/// Records an edit, and returns its id.
 pub(crate) fn insert<'a>(
     database: &Connection,
     root: &Path,
     (kind, who, what): (EditKind, &str, &str),
     changes: impl Iterator<Item = &'a Change>,
-    is_pending: bool,
-) -> Outcome<i64> {
+    progress: Progress,
+) -> Result<i64> {
+    let is_pending = progress == Progress::Pending;
     let row = (seconds(SystemTime::now()), bytes_of(root), json(&kind), who, what, is_pending);
     let id = database
         .prepare_cached("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
@@ -68,21 +77,22 @@ pub(crate) fn insert<'a>(
 }
 
 impl Snapshots {
-    /// Takes these as one edit, which can be undone.
-    pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Outcome<()> {
-        let (root, changes) =
-            (self.root.clone(), sightings.iter().map(|sighting| &sighting.change));
+    /// Records these changes as one edit, which can be undone.
+    pub fn record(&mut self, sightings: &[Sighting], who: &str, what: &str) -> Result<()> {
+        let root = self.root.clone();
+        let changes = sightings.iter().map(|sighting| &sighting.change);
         self.settle(sightings, |database| {
-            insert(database, &root, (EditKind::Edit, who, what), changes, false).map(drop)
+            insert(database, &root, (EditKind::Edit, who, what), changes, Progress::Written)
+                .map(drop)
         })
     }
 
     /// Every edit that is kept, newest first.
-    pub(crate) fn edits(&self) -> Outcome<Vec<Edit>> {
+    pub(crate) fn edits(&self) -> Result<Vec<Edit>> {
         self.edits_where("true")
     }
 
-    pub(crate) fn edits_where(&self, condition: &str) -> Outcome<Vec<Edit>> {
+    pub(crate) fn edits_where(&self, condition: &str) -> Result<Vec<Edit>> {
         let mut changes = self
             .database
             .prepare_cached("SELECT path, before, after FROM changes WHERE edit = ?")?;
@@ -102,15 +112,17 @@ impl Snapshots {
             let mut changes: Vec<_> = changes?.collect::<Result<_, _>>()?;
             changes.sort_by(|one, other| one.path.cmp(&other.path));
             let at = SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(1)?.into());
-            let (root, kind) = (path_at(row, 2)?, json_at(row, 3)?);
+            let root = path_at(row, 2)?;
+            let kind = json_at(row, 3)?;
             Ok(Edit { id, at, root, kind, who: row.get(4)?, what: row.get(5)?, changes })
         })?;
         Ok(edits.collect::<Result<_, _>>()?)
     }
 
-    /// The text on each side, `None` where nothing was there. `None` as a whole unless both are text.
-    pub fn texts(&self, change: &Change) -> Outcome<Option<[Option<String>; 2]>> {
-        let text = |version: &Option<Version>| -> Outcome<Option<Option<String>>> {
+    /// The text before and after a change, with `None` for a side where no file existed. Returns
+    /// `None` if either side is not text.
+    pub fn texts(&self, change: &Change) -> Result<Option<[Option<String>; 2]>> {
+        let text = |version: &Option<Version>| -> Result<Option<Option<String>>> {
             Ok(match version {
                 None => Some(None),
                 Some(file) if file.kind == Kind::File => {
@@ -123,7 +135,7 @@ impl Snapshots {
     }
 
     /// The lines that a change adds and removes; empty if it is not to text.
-    pub(crate) fn diff(&self, change: &Change) -> Outcome<String> {
+    pub(crate) fn diff(&self, change: &Change) -> Result<String> {
         let [before, after] =
             self.texts(change)?.unwrap_or_default().map(Option::unwrap_or_default);
         Ok(Self::diff_of(&before, &after))
@@ -132,33 +144,33 @@ impl Snapshots {
     /// A unified diff, with no file names.
     pub fn diff_of(before: &str, after: &str) -> String {
         TextDiff::configure()
-            .timeout(DIFF_TIME)
+            .timeout(DIFF_TIMEOUT)
             .diff_lines(before, after)
             .unified_diff()
             .context_radius(2)
             .to_string()
     }
 
-    /// Forgets the edits that are past their time, number or size, and contents that nothing uses.
-    /// No sighting may be left unsettled.
-    pub fn prune(&mut self, now: SystemTime) -> Outcome<()> {
-        let _turn = self.turn()?;
-        let writing = self.database.transaction()?;
-        writing.execute(
+    /// Deletes the edits that exceed the limits on age, number or size, and the contents that
+    /// nothing refers to. Settle every [`Sighting`] first, or its content is deleted too.
+    pub fn prune(&mut self, now: SystemTime) -> Result<()> {
+        let _lock = self.lock()?;
+        let transaction = self.database.transaction()?;
+        transaction.execute(
             "DELETE FROM edits WHERE NOT pending AND (at < ?1 OR id <= (SELECT max(id) FROM edits) - ?2 OR id IN (
                 SELECT edit FROM (
                     SELECT edit, sum(sum(ifnull(before ->> 'size', 0) + ifnull(after ->> 'size', 0)))
                         OVER (ORDER BY edit DESC) AS bytes FROM changes GROUP BY edit
                 ) WHERE bytes > ?3 AND edit < (SELECT max(id) FROM edits)))",
-            (seconds(now) - KEPT_FOR.as_secs().cast_signed(), MOST_EDITS, HISTORY_BYTES),
+            (seconds(now) - RETENTION.as_secs().cast_signed(), MAX_EDITS, MAX_HISTORY_BYTES),
         )?;
-        writing.execute(
+        transaction.execute(
             "DELETE FROM contents WHERE digest NOT IN (
                 SELECT version ->> 'digest' FROM known
                 UNION SELECT ifnull(before ->> 'digest', '') FROM changes
                 UNION SELECT ifnull(after ->> 'digest', '') FROM changes)",
             [],
         )?;
-        Ok(writing.commit()?)
+        Ok(transaction.commit()?)
     }
 }

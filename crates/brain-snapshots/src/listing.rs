@@ -1,30 +1,31 @@
-//! Edits as a person is shown them, and picks them.
+//! Listing edits for a person, and choosing the ones to undo.
 
 use serde::{Deserialize, Serialize};
 
 use crate::history::seconds;
-use crate::{Change, EditKind, Kind, Outcome, SnapshotError, Snapshots, Undo};
+use crate::{Change, EditKind, Kind, Result, SnapshotError, Snapshots, Undo};
 
-/// Of one edit's diffs. Its other files are only named.
-const DIFF_BYTES: usize = 256 << 10;
+/// The most diff text for one edit. Files past the limit are listed without a diff.
+const MAX_DIFF_BYTES: usize = 256 << 10;
 
 /// One edit in the list.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "EditSummary")]
 pub struct Listed {
-    /// Its place, from 1 for the newest.
+    /// The edit's position in the list, where 1 is the newest.
     pub id: usize,
-    /// What it is known by whatever its place.
+    /// A stable id, which does not change when newer edits are made.
     pub key: i64,
-    /// In seconds since 1970.
+    /// When the edit was made, in seconds since 1970.
     pub at: i64,
-    /// How it came about.
+    /// Whether it is an agent's edit, an undo or a rollback.
     pub kind: EditKind,
-    /// The conversation, or the owner.
+    /// Who made the edit: a conversation, or the owner.
     pub who: String,
-    /// The command or the tool.
+    /// The command or tool that made the edit.
     pub what: String,
-    /// By path.
+    /// The changed files, sorted by path.
     pub files: Vec<ListedFile>,
 }
 
@@ -36,13 +37,14 @@ pub struct ListedFile {
     pub path: String,
     /// `created`, `deleted`, `changed`, or such as `mode 644 to 755`.
     pub change: String,
-    /// Unified; empty unless it is text.
+    /// A unified diff. Empty unless the file is text.
     pub diff: String,
 }
 
 /// Which edits to take back.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "EditSelector")]
 pub enum Which {
     /// The one with this [`Listed::id`].
     Number(usize),
@@ -65,10 +67,11 @@ fn in_words(Change { before, after, .. }: &Change) -> String {
 }
 
 impl Snapshots {
-    /// The newest `most` edits, newest first.
-    pub fn listing(&self, most: usize) -> Outcome<Vec<Listed>> {
-        let listed = (1..).zip(self.edits()?).take(most).map(|(id, edit)| {
-            let (at, files) = (seconds(edit.at), self.describe(&edit.changes)?);
+    /// The newest `limit` edits, newest first.
+    pub fn listing(&self, limit: usize) -> Result<Vec<Listed>> {
+        let listed = (1..).zip(self.edits()?).take(limit).map(|(id, edit)| {
+            let at = seconds(edit.at);
+            let files = self.describe(&edit.changes)?;
             Ok(Listed {
                 id,
                 key: edit.id,
@@ -83,10 +86,10 @@ impl Snapshots {
     }
 
     /// Each change in words, with its diff.
-    pub fn describe(&self, changes: &[Change]) -> Outcome<Vec<ListedFile>> {
+    pub fn describe(&self, changes: &[Change]) -> Result<Vec<ListedFile>> {
         let mut used = 0;
         let files = changes.iter().map(|change| {
-            let diff = if used < DIFF_BYTES { self.diff(change)? } else { String::new() };
+            let diff = if used < MAX_DIFF_BYTES { self.diff(change)? } else { String::new() };
             used += diff.len();
             let version = change.after.as_ref().or(change.before.as_ref());
             let slash = if version.is_some_and(|it| it.kind == Kind::Folder) { "/" } else { "" };
@@ -97,7 +100,7 @@ impl Snapshots {
     }
 
     /// Works out how to take these edits back, and says in a few words which they are.
-    pub fn plan(&mut self, which: Which) -> Outcome<(Undo, String)> {
+    pub fn plan(&mut self, which: Which) -> Result<(Undo, String)> {
         let mut edits = self.edits()?;
         let what = match which {
             Which::Key(key) => {
@@ -118,7 +121,8 @@ impl Snapshots {
             }
             Which::Since(start) => {
                 edits.retain(|edit| seconds(edit.at) >= start);
-                // A lone undo is not an agent's edit.
+                // Drop the undos that come before the first edit, since they concern an earlier
+                // period.
                 edits.truncate(
                     edits.iter().rposition(|it| it.kind == EditKind::Edit).map_or(0, |at| at + 1),
                 );

@@ -12,17 +12,18 @@ use crate::private::is_private;
 
 const STICKY: u32 = 0o1000;
 
-/// Who gets files, and where from. All paths are real ones.
+/// The user who is given files, and the folders that they may come from. All paths are canonical.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[doc(alias = "chown")]
 pub struct Handover {
-    /// The agent's user.
+    /// The id of the agent's user.
     pub uid: u32,
-    /// Its group.
+    /// The id of that user's group.
     pub gid: u32,
     /// The folders in which files may change hands.
     pub roots: Vec<PathBuf>,
-    /// What is never touched, besides Home Assistant's own keys.
+    /// Paths that are never handed over, in addition to Home Assistant's credentials.
     pub sealed: Vec<PathBuf>,
     /// Whether to make each root sticky, so that the agent can't rename what is not its own. It is
     /// needed where nothing else keeps `.storage` in place.
@@ -37,16 +38,16 @@ pub struct Handed {
     pub changed: usize,
     /// What is never handed over, each with the reason.
     pub left: Vec<String>,
-    /// What could not be, each with the cause.
+    /// The paths that could not be handed over, each with the error.
     pub failed: Vec<String>,
 }
 
-enum Unhanded {
+enum HandoverError {
     Left(&'static str),
     Failed(io::Error),
 }
 
-impl From<io::Error> for Unhanded {
+impl From<io::Error> for HandoverError {
     fn from(error: io::Error) -> Self {
         Self::Failed(error)
     }
@@ -61,54 +62,56 @@ impl Handover {
             match self.own_one(&path) {
                 Ok((real, changed)) => {
                     handed.changed += usize::from(changed);
-                    // The names may be stale or planted, and each is checked afresh.
-                    let entries = descends
-                        .then(|| real.read_dir().ok())
-                        .flatten()
-                        .into_iter()
-                        .flatten()
-                        .flatten();
-                    pending.extend(
-                        entries
-                            .map(|it| (it.path(), it.file_type().is_ok_and(|kind| kind.is_dir()))),
-                    );
+                    // The agent can change the folder meanwhile, so each entry goes through the
+                    // same checks as the path that was given.
+                    if descends && let Ok(entries) = real.read_dir() {
+                        for entry in entries.flatten() {
+                            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                            pending.push((entry.path(), is_folder));
+                        }
+                    }
                 }
-                Err(Unhanded::Left(why)) => handed.left.push(format!("{}: {why}", path.display())),
-                Err(Unhanded::Failed(error)) => {
+                Err(HandoverError::Left(why)) => {
+                    handed.left.push(format!("{}: {why}", path.display()))
+                }
+                Err(HandoverError::Failed(error)) => {
                     handed.failed.push(format!("{}: {error}", path.display()))
                 }
             }
         }
     }
 
-    /// Hands over what writing to `path` takes: the file if it is there, and the folder that holds it.
+    /// Hands over what writing to `path` takes: the file if it is there, and the folder that holds
+    /// it.
     pub fn prepare_to_write(&self, path: &Path, handed: &mut Handed) {
         let real = path.canonicalize();
         let folder = real.as_deref().unwrap_or(path).ancestors().skip(1).find(|it| it.exists());
-        real.iter()
-            .map(PathBuf::as_path)
-            .chain(folder)
-            .for_each(|path| self.own(path, false, handed));
+        for path in real.iter().map(PathBuf::as_path).chain(folder) {
+            self.own(path, false, handed);
+        }
     }
 
-    /// Its real path, and whether anything changed.
-    fn own_one(&self, path: &Path) -> Result<(PathBuf, bool), Unhanded> {
+    /// Hands over one file or folder. Returns its canonical path, and whether anything changed.
+    fn own_one(&self, path: &Path) -> Result<(PathBuf, bool), HandoverError> {
         let real = path.canonicalize()?;
         let within = self.roots.iter().find_map(|root| Some((root, real.strip_prefix(root).ok()?)));
         let (root, inside) =
-            within.ok_or(Unhanded::Left("it is outside the folders that Claude may write"))?;
+            within.ok_or(HandoverError::Left("it is outside the folders that Claude may write"))?;
         let is_sealed = |sealed: &PathBuf| {
             real.starts_with(sealed) || (sealed.starts_with(&real) && real != *root)
         };
         if is_private(inside) || self.sealed.iter().any(is_sealed) {
-            return Err(Unhanded::Left(
+            return Err(HandoverError::Left(
                 "it holds credentials, or Home Assistant's or brAIn's own state",
             ));
         }
         if inside.iter().any(|name| name == ".git") {
-            return Err(Unhanded::Left("git runs what is in it, as whoever uses the repository"));
+            return Err(HandoverError::Left(
+                "git runs what is in it, as whoever uses the repository",
+            ));
         }
-        // From here on it is the open file that is checked and changed, whatever its name now means.
+        // From here on, only the open descriptor is used, so swapping the path for a link has no
+        // effect.
         let file = Folder::open(root)?.file(inside)?;
         let changed = if real == *root {
             self.share(&file, 0o070 | if self.sticky { STICKY } else { 0 })?
@@ -118,34 +121,38 @@ impl Handover {
         Ok((real, changed))
     }
 
-    fn give(&self, file: &File) -> Result<bool, Unhanded> {
-        let about = file.metadata()?;
-        let needed = match about.file_type() {
+    fn give(&self, file: &File) -> Result<bool, HandoverError> {
+        let metadata = file.metadata()?;
+        let needed = match metadata.file_type() {
             kind if kind.is_dir() => 0o700,
-            kind if kind.is_file() && about.nlink() == 1 => 0o600,
-            kind if kind.is_file() => return Err(Unhanded::Left("it has other hard links")),
-            _ => return Err(Unhanded::Left("it is neither a file nor a folder")),
+            kind if kind.is_file() && metadata.nlink() == 1 => 0o600,
+            kind if kind.is_file() => return Err(HandoverError::Left("it has other hard links")),
+            _ => return Err(HandoverError::Left("it is neither a file nor a folder")),
         };
-        // It may be Home Assistant's, where that does not run as root.
-        if ![0, self.uid].contains(&about.uid()) {
+        // A third user's file keeps its owner, because that may be a Home Assistant that does not
+        // run as root.
+        if ![0, self.uid].contains(&metadata.uid()) {
             return Ok(self.share(file, needed >> 3)?);
         }
-        if about.uid() != self.uid {
+        if metadata.uid() != self.uid {
             fchown(file, Some(self.uid), Some(self.gid))?;
         }
-        if about.mode() & needed != needed {
-            file.set_permissions(Permissions::from_mode(about.mode() & 0o777 | needed))?;
+        if metadata.mode() & needed != needed {
+            file.set_permissions(Permissions::from_mode(metadata.mode() & 0o777 | needed))?;
         }
-        Ok(about.uid() != self.uid || about.mode() & needed != needed)
+        Ok(metadata.uid() != self.uid || metadata.mode() & needed != needed)
     }
 
-    /// It stays its owner's, and the agent's group gets the `needed` permissions.
+    /// Gives the agent's group the `needed` permissions, without changing the file's owner.
     fn share(&self, file: &File, needed: u32) -> io::Result<bool> {
-        let about = file.metadata()?;
-        if about.uid() == self.uid || (about.gid() == self.gid && about.mode() & needed == needed) {
+        let metadata = file.metadata()?;
+        if metadata.uid() == self.uid
+            || (metadata.gid() == self.gid && metadata.mode() & needed == needed)
+        {
             return Ok(false);
         }
         fchown(file, None, Some(self.gid))?;
-        file.set_permissions(Permissions::from_mode(about.mode() & 0o7777 | needed)).map(|()| true)
+        file.set_permissions(Permissions::from_mode(metadata.mode() & 0o7777 | needed))
+            .map(|()| true)
     }
 }

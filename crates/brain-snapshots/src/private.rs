@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use brain_policy::internal::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};
 use walkdir::WalkDir;
 
-use crate::folder::FILE_BYTES;
+use crate::folder::MAX_FILE_BYTES;
 
 /// Where an undo writes a file before it takes its place.
-pub(crate) const UNFINISHED: &str = ".brain-undo";
+pub(crate) const TEMP_FILE: &str = ".brain-undo";
 const BACKUPS: &str = "backups";
 const LOG: &str = "home-assistant.log";
 /// What running programs write all the time, where putting back an old copy would do harm.
@@ -26,7 +26,8 @@ pub(crate) fn is_secrets(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == SECRETS_FILE)
 }
 
-/// It is seen to come, go and move, but not to change.
+/// Whether `path` is a database. Scans notice when one is made, deleted or moved, but not when it
+/// is written.
 pub(crate) fn is_database(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite")
 }
@@ -35,7 +36,7 @@ fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "yaml")
 }
 
-/// A change to it is seen, but its content is not kept.
+/// Whether changes to `path` are noticed without its content being stored.
 pub(crate) fn is_unkept(path: &Path) -> bool {
     is_secrets(path) || is_database(path) || (is_private(path) && !is_yaml(path))
 }
@@ -44,15 +45,17 @@ pub(crate) fn is_private(path: &Path) -> bool {
     is_secrets(path) || path.iter().any(holds_keys)
 }
 
-/// Whether `path`, in a folder that is looked at, is not. Home Assistant loads YAML and Python from
-/// a folder of any name that is not hidden, so a name alone never spares one below the top.
+/// Whether scans skip `path`, given that they enter its parent. Home Assistant loads YAML and
+/// Python from any folder that is not hidden, so below the top level such a folder is never skipped
+/// for its name.
 pub(crate) fn is_skipped(path: &Path, is_folder: bool) -> bool {
-    let (name, ending) = (path.file_name().unwrap_or_default(), path.extension());
+    let name = path.file_name().unwrap_or_default();
+    let ending = path.extension();
     let is_at_top = path.parent() == Some(Path::new(""));
     let starts = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
     let is_live = LIVE_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))
         || (is_at_top && [RECORDER_DATABASE, LOG].iter().any(starts) && !is_yaml(path));
-    CREDENTIAL_FOLDERS.iter().chain(&[".git", UNFINISHED]).any(|it| name == *it)
+    CREDENTIAL_FOLDERS.iter().chain(&[".git", TEMP_FILE]).any(|it| name == *it)
         || (is_at_top && name == BACKUPS)
         || (is_live && !is_folder)
 }
@@ -65,7 +68,7 @@ pub fn is_watched(path: &Path) -> bool {
 
 /// Whether a file of this many bytes could be written at `path`, and then be undone.
 pub fn can_undo(path: &Path, bytes: usize) -> bool {
-    is_watched(path) && bytes as u64 <= FILE_BYTES
+    is_watched(path) && bytes as u64 <= MAX_FILE_BYTES
 }
 
 /// What is to be hidden from an agent in a config folder: the places that hold keys, whether or not

@@ -1,16 +1,16 @@
-//! Putting files back. What is about to be overwritten is kept first, and an undo that is cut off is
-//! finished when the snapshots are next opened.
+//! Putting files back. What is about to be overwritten is kept first, and an undo that is cut off
+//! is finished when the snapshots are next opened.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::database::{keep, set_known};
-use crate::folder::Folder;
-use crate::history::{Edit, insert};
+use crate::folder::{Content, Folder};
+use crate::history::{Edit, Progress, insert};
 use crate::private::is_secrets;
 use crate::version::{Change, Stamp, Version, is_same};
-use crate::{EditKind, Kind, Outcome, Sighting, Snapshots, at_path};
+use crate::{EditKind, Kind, Result, Sighting, Snapshots, at_path};
 
 /// What an undo would do.
 #[derive(Debug, Clone, Default)]
@@ -18,31 +18,35 @@ use crate::{EditKind, Kind, Outcome, Sighting, Snapshots, at_path};
 pub struct Undo {
     /// From each file as it is now, to what it is to be.
     pub changes: Vec<Change>,
-    /// Those that hold a later change, which the undo would overwrite.
+    /// The files that have changed since the edit. The undo would overwrite those changes.
     pub changed_since: Vec<PathBuf>,
-    /// Those that are left as they are, since what they were, or are, is not kept.
+    /// The files that the undo leaves alone, because their old or current content is not stored.
     pub not_kept: Vec<PathBuf>,
     root: PathBuf,
 }
 
 /// What is at `path` now, and its content.
-fn present(
+fn read_current(
     folder: &Folder,
     root: &Path,
     path: &Path,
-) -> Outcome<Option<(Version, Option<Vec<u8>>)>> {
-    let found = folder.read(path, true).map_err(|error| at_path(&root.join(path), error))?;
-    Ok(found.map(|(about, content)| (Version::new(path, &about, content.as_deref()), content)))
+) -> Result<Option<(Version, Option<Vec<u8>>)>> {
+    let found =
+        folder.read(path, Content::Read).map_err(|error| at_path(&root.join(path), error))?;
+    Ok(found
+        .map(|(metadata, content)| (Version::new(path, &metadata, content.as_deref()), content)))
 }
 
-/// Content that is not kept is compared by size and time, whether or not it could be read now.
+/// Whether the file at `path` is the `expected` version. If that version's content is not stored,
+/// they are compared by inode, size and time.
 fn is_at(folder: &Folder, path: &Path, now: Option<&Version>, expected: Option<&Version>) -> bool {
-    let outline = || Some(Version::new(path, &folder.read(path, false).ok()??.0, None));
+    let outline = || Some(Version::new(path, &folder.read(path, Content::Skip).ok()??.0, None));
     is_same(now, expected)
         || (expected.is_some_and(|it| !it.kept) && is_same(outline().as_ref(), expected))
 }
 
-/// The change that has, under another name, the file that `change` wants and that is not kept.
+/// If `change` restores a file whose content is not stored, finds the change that has that file
+/// under another name.
 fn source_of<'a>(change: &Change, all: &'a [Change]) -> Option<&'a Change> {
     let wanted = change.after.as_ref().filter(|wanted| !wanted.kept)?;
     all.iter().find(|it| {
@@ -50,12 +54,12 @@ fn source_of<'a>(change: &Change, all: &'a [Change]) -> Option<&'a Change> {
     })
 }
 
-/// Whether it wants a file that is not kept, and is nowhere to be had.
+/// Whether `change` restores a file whose content is neither stored nor present under another name.
 fn wants_the_lost(change: &Change, all: &[Change]) -> bool {
     change.after.as_ref().is_some_and(|it| !it.kept) && source_of(change, all).is_none()
 }
 
-/// Whether it would do away with a file that is not kept.
+/// Whether `change` would destroy a file whose content is not stored.
 fn would_lose(change: &Change, all: &[Change]) -> bool {
     let is_wanted = |now: &Version| {
         all.iter().any(|it| it.after.as_ref().is_some_and(|it| it.digest == now.digest))
@@ -64,9 +68,10 @@ fn would_lose(change: &Change, all: &[Change]) -> bool {
 }
 
 impl Snapshots {
-    /// Works out how to take back `edits`, which are newest first. Of several, what is taken back is
-    /// the agents' own, and the undos among them only explain how the files came to be as they are.
-    pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Outcome<Undo> {
+    /// Plans the undo of `edits`, which are newest first. When there are several, only the agents'
+    /// edits are undone. The undos among them serve to tell whether someone else changed a file in
+    /// between.
+    pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Result<Undo> {
         let mut undo = Undo {
             root: edits.first().map_or(&self.root, |edit| &edit.root).clone(),
             ..Undo::default()
@@ -79,8 +84,9 @@ impl Snapshots {
                 match courses.get_mut(path.as_path()) {
                     Some(_) if edit.kind == EditKind::PutBack => {}
                     Some([_, left]) => {
-                        interrupted
-                            .extend((!is_same(*left, before.as_ref())).then_some(path.as_path()));
+                        if !is_same(*left, before.as_ref()) {
+                            interrupted.insert(path.as_path());
+                        }
                         *left = after.as_ref();
                     }
                     None if edit.kind == EditKind::Edit || edits.len() == 1 => {
@@ -90,20 +96,21 @@ impl Snapshots {
                 }
             }
         }
-        let (_turn, folder) =
-            (self.turn()?, Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?);
-        let writing = self.database.transaction()?;
+        let _lock = self.lock()?;
+        let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
+        let transaction = self.database.transaction()?;
         for (path, [wanted, left]) in courses {
-            let (now, content) = present(&folder, &undo.root, path)?.unzip();
+            let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
             if is_at(&folder, path, now.as_ref(), wanted) {
                 continue;
             }
             let is_as_left = is_at(&folder, path, now.as_ref(), left);
             if let Some((version, content)) = now.as_ref().zip(content.flatten()) {
-                keep(&writing, version, &content)?;
+                keep(&transaction, version, &content)?;
             }
-            undo.changed_since
-                .extend((interrupted.contains(path) || !is_as_left).then(|| path.into()));
+            if interrupted.contains(path) || !is_as_left {
+                undo.changed_since.push(path.into());
+            }
             let now = left.filter(|it| is_as_left && !it.kept).cloned().or(now);
             undo.changes.push(Change { path: path.into(), before: now, after: wanted.cloned() });
         }
@@ -112,68 +119,91 @@ impl Snapshots {
             undo.changes.extract_if(.., |it| wants_the_lost(it, &all) || would_lose(it, &all));
         undo.not_kept = left_alone.map(|change| change.path).collect();
         undo.changed_since.retain(|path| !undo.not_kept.contains(path));
-        writing.commit()?;
+        transaction.commit()?;
         Ok(undo)
     }
 
-    /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the plan
-    /// was made, nothing is done.
-    pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Outcome<()> {
-        let _turn = self.turn()?;
+    /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the
+    /// plan was made, nothing is done.
+    pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Result<()> {
+        let _lock = self.lock()?;
         let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
-        let writing = self.database.transaction()?;
+        let transaction = self.database.transaction()?;
         for Change { path, before, .. } in &undo.changes {
-            let (now, content) = present(&folder, &undo.root, path)?.unzip();
+            let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
             if !is_at(&folder, path, now.as_ref(), before.as_ref()) {
                 return Err(at_path(
                     path,
                     "it changed a moment ago, so nothing was undone. Try again",
                 ));
             }
-            // It may have been pruned while the owner was thinking.
+            // Store the content again, because it may have been pruned since the plan was made.
             if let Some((version, content)) = now.zip(content.flatten()) {
-                keep(&writing, &version, &content)?;
+                keep(&transaction, &version, &content)?;
             }
         }
-        insert(&writing, &undo.root, (EditKind::Undo, who, what), undo.changes.iter(), true)?;
-        writing.commit()?;
-        self.finish_pending()?.map_or(Ok(()), Err)
+        insert(
+            &transaction,
+            &undo.root,
+            (EditKind::Undo, who, what),
+            undo.changes.iter(),
+            Progress::Pending,
+        )?;
+        transaction.commit()?;
+        self.write_pending()
     }
 
-    /// Takes back what was just seen. Returns the paths that stay as they are, since what they were is
-    /// not kept. A new file that is not kept is renamed, so that it is neither read nor lost.
+    /// Rolls back changes that a scan has just found. Returns the paths that can't be restored,
+    /// because their old content is not stored. A new file whose content is not stored is renamed,
+    /// so that Home Assistant does not load it and nothing is lost.
+    #[doc(alias = "rollback")]
     pub fn put_back(
         &mut self,
         sightings: &[Sighting],
         who: &str,
         what: &str,
-    ) -> Outcome<Vec<PathBuf>> {
+    ) -> Result<Vec<PathBuf>> {
         let all: Vec<_> = sightings.iter().map(|sighting| sighting.change.reversed()).collect();
         let can_go_back = |it: &Sighting| !wants_the_lost(&it.change.reversed(), &all);
         let (going, staying): (Vec<_>, Vec<_>) = sightings.iter().cloned().partition(can_go_back);
         self.accept(&staying)?;
-        let _turn = self.turn()?;
+        let _lock = self.lock()?;
         if !going.is_empty() {
             let changes: Vec<_> = going.iter().map(|sighting| sighting.change.reversed()).collect();
-            let writing = self.database.transaction()?;
-            insert(&writing, &self.root, (EditKind::PutBack, who, what), changes.iter(), true)?;
-            writing.commit()?;
+            let transaction = self.database.transaction()?;
+            insert(
+                &transaction,
+                &self.root,
+                (EditKind::PutBack, who, what),
+                changes.iter(),
+                Progress::Pending,
+            )?;
+            transaction.commit()?;
         }
-        self.finish_pending()?
-            .map_or(Ok(staying.into_iter().map(|it| it.change.path).collect()), Err)
+        self.write_pending()?;
+        Ok(staying.into_iter().map(|it| it.change.path).collect())
     }
 
-    /// Writes the files of every undo that is pending. A file that can't be written does not hold up
-    /// the others, and the first such error is returned.
-    pub(crate) fn finish_pending(&mut self) -> Outcome<Option<crate::SnapshotError>> {
-        let mut trouble = None;
+    /// As [`Self::finish_pending`], but a file that can't be written is an error.
+    pub(crate) fn write_pending(&mut self) -> Result<()> {
+        match self.finish_pending()? {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the files of every undo that is pending. A file that can't be written does not hold
+    /// up the others, and the first such error is returned.
+    pub(crate) fn finish_pending(&mut self) -> Result<Option<crate::SnapshotError>> {
+        let mut first_error = None;
         for edit in self.edits_where("pending")?.into_iter().rev() {
-            // What is in a folder goes before it, and comes after it.
+            // Removals run deepest first and writes shallowest first, so that a folder is empty
+            // when it is removed and exists when it is filled.
             let (removals, writes): (Vec<_>, Vec<_>) =
                 edit.changes.iter().partition(|it| it.after.is_none());
-            let writing = self.database.unchecked_transaction()?;
+            let transaction = self.database.unchecked_transaction()?;
             for change in &edit.changes {
-                trouble = trouble.or(move_unkept(&edit, change).err());
+                first_error = first_error.or(move_unkept(&edit, change).err());
             }
             for change in removals.into_iter().rev().chain(writes) {
                 match self.carry_out(&edit, change) {
@@ -187,32 +217,35 @@ impl Snapshots {
                             .after
                             .as_ref()
                             .map(|version| (version, Stamp { inode, changed: 0 }));
-                        set_known(&writing, &change.path, now)?;
+                        set_known(&transaction, &change.path, now)?;
                     }
                     Ok(_) => {}
-                    Err(error) => trouble = trouble.or(Some(error)),
+                    Err(error) => first_error = first_error.or(Some(error)),
                 }
             }
-            writing.execute("UPDATE edits SET pending = 0 WHERE id = ?", [edit.id])?;
-            writing.commit()?;
-            self.read_at = None;
+            transaction.execute("UPDATE edits SET pending = 0 WHERE id = ?", [edit.id])?;
+            transaction.commit()?;
+            self.data_version = None;
         }
-        Ok(trouble)
+        Ok(first_error)
     }
 
-    /// False if something else has been written there since the undo began, which then stays.
-    fn carry_out(&self, edit: &Edit, change: &Change) -> Outcome<bool> {
-        let (root, Change { path, before, after }) = (&edit.root, change);
+    /// Writes one change. Returns false, and leaves the file alone, if something else has written
+    /// it since the undo began.
+    fn carry_out(&self, edit: &Edit, change: &Change) -> Result<bool> {
+        let root = &edit.root;
+        let Change { path, before, after } = change;
         let failed = |error: std::io::Error| {
             at_path(&root.join(path), format!("it could not be put back: {error}"))
         };
         let folder = Folder::open(root).map_err(failed)?;
-        let now = present(&folder, root, path)?.map(|(version, _)| version);
+        let now = read_current(&folder, root, path)?.map(|(version, _)| version);
         if is_at(&folder, path, now.as_ref(), after.as_ref()) {
             return Ok(true);
         }
-        // What is not kept has been moved by now, unless that failed. A new `secrets.yaml` is deleted
-        // instead, since under another name it would be kept.
+        // `move_unkept` has already moved any file whose content is not stored, so one that is
+        // still here could not be moved. The exception is a new `secrets.yaml`, which is deleted,
+        // because under another name its secrets would be snapshotted.
         let is_stuck = now.as_ref().is_some_and(|it| it.kind == Kind::File)
             && before.as_ref().is_some_and(|it| !it.kept)
             && !(is_secrets(path) && would_lose(change, &edit.changes));
@@ -236,7 +269,7 @@ impl Snapshots {
 }
 
 /// Brings a file that is not kept back from where it was moved to, or sets a new one aside.
-fn move_unkept(edit: &Edit, change: &Change) -> Outcome<()> {
+fn move_unkept(edit: &Edit, change: &Change) -> Result<()> {
     let (from, to, version) = match source_of(change, &edit.changes) {
         Some(source) => (&source.path, change.path.clone(), source.before.as_ref()),
         None if would_lose(change, &edit.changes) && !is_secrets(&change.path) => {
@@ -250,8 +283,8 @@ fn move_unkept(edit: &Edit, change: &Change) -> Outcome<()> {
     if !is_at(&folder, from, None, version) {
         return Ok(());
     }
-    // What has taken its place goes, if that is kept.
-    let now = present(&folder, &edit.root, &to)?.map(|(version, _)| version);
+    // Remove what is now at the destination, but only if its content is stored.
+    let now = read_current(&folder, &edit.root, &to)?.map(|(version, _)| version);
     if now.as_ref().is_some_and(|it| it.kept) && is_same(now.as_ref(), change.before.as_ref()) {
         folder.remove(&to).map_err(failed)?;
     }

@@ -28,7 +28,7 @@ pub enum Kind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub(crate) kind: Kind,
-    /// Of its content. For one that is not kept, of its inode, size and time.
+    /// The SHA-256 of the content. If the content is not stored, its inode, size and time stand in.
     pub(crate) digest: String,
     pub(crate) kept: bool,
     pub(crate) size: u64,
@@ -42,17 +42,24 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 impl Version {
-    pub(crate) fn new(path: &Path, about: &Metadata, content: Option<&[u8]>) -> Self {
-        let kind = match about.file_type() {
+    pub(crate) fn new(path: &Path, metadata: &Metadata, content: Option<&[u8]>) -> Self {
+        let kind = match metadata.file_type() {
             kind if kind.is_file() => Kind::File,
             kind if kind.is_symlink() => Kind::Link,
             kind if kind.is_dir() => Kind::Folder,
             _ => Kind::Other,
         };
-        let outline = || match is_database(path) {
-            true => about.ino().to_string(),
-            false => {
-                format!("{} {} {} {}", about.ino(), about.size(), about.mtime(), about.mtime_nsec())
+        let outline = || {
+            if is_database(path) {
+                metadata.ino().to_string()
+            } else {
+                format!(
+                    "{} {} {} {}",
+                    metadata.ino(),
+                    metadata.size(),
+                    metadata.mtime(),
+                    metadata.mtime_nsec()
+                )
             }
         };
         Self {
@@ -60,9 +67,9 @@ impl Version {
             digest: content.map_or_else(outline, digest),
             kept: content.is_some(),
             size: content.map_or(0, |bytes| bytes.len() as u64),
-            mode: about.mode() & 0o7777,
-            uid: about.uid(),
-            gid: about.gid(),
+            mode: metadata.mode() & 0o7777,
+            uid: metadata.uid(),
+            gid: metadata.gid(),
         }
     }
 
@@ -77,12 +84,12 @@ impl Version {
         }
     }
 
-    /// What it is.
+    /// Whether it is a file, a link or a folder.
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
-    /// Its permissions.
+    /// The permission bits.
     pub fn mode(&self) -> u32 {
         self.mode
     }
@@ -98,7 +105,8 @@ impl Version {
     }
 }
 
-/// Whose it is does not count, since files change hands all the time.
+/// Whether two versions have the same kind, content and mode. The owner is ignored, because handing
+/// files to the agent changes it.
 pub(crate) fn is_same(one: Option<&Version>, other: Option<&Version>) -> bool {
     let outline = |version: &Version| (version.kind, version.digest.clone(), version.mode);
     one.map(outline) == other.map(outline)
@@ -123,18 +131,19 @@ impl Change {
     }
 }
 
-/// Differs after any write, and can't be set back as a modification time can.
+/// A cheap sign of whether a file has changed. It uses the change time, which a program can't set
+/// back as it can the modification time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub(crate) inode: u64,
-    /// Nanoseconds since 1970. Zero if the file must be read again whatever it says.
+    /// The change time, in nanoseconds since 1970. Zero forces the next scan to read the file.
     pub(crate) changed: i64,
 }
 
 impl Stamp {
-    pub(crate) fn of(about: &Metadata) -> Self {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
         let changed =
-            about.ctime().saturating_mul(1_000_000_000).saturating_add(about.ctime_nsec());
-        Self { inode: about.ino(), changed }
+            metadata.ctime().saturating_mul(1_000_000_000).saturating_add(metadata.ctime_nsec());
+        Self { inode: metadata.ino(), changed }
     }
 }

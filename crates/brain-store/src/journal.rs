@@ -5,14 +5,15 @@ use rusqlite::{Connection, Row, TransactionBehavior, named_params, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::columns::{Json, Time, Word};
-use crate::{Store, Stored};
+use crate::columns::{EnumName, Json, Time};
+use crate::{Result, Store};
 
-pub(crate) const ASKED: &str =
+pub(crate) const ASKED_COLUMNS: &str =
     "at, agent, channel, what, targets, request, verdict, step, reason, reach, unknown";
 pub(crate) const DAY: SignedDuration = SignedDuration::from_hours(24);
-/// Which rows, for how many days, and how many at most. Each kind has a limit of its own, so that a
-/// flood of reads or refusals can't push out what was done.
+/// For each kind of row: its SQL condition, the days it is kept, and the most rows kept. Each kind
+/// has its own limit, so that a flood of reads or refusals can't push out the record of what was
+/// done.
 const RETENTION: [(&str, i32, u32); 3] = [
     ("step = 'read'", 7, 100_000),
     ("step != 'read' AND outcome IN ('refused', 'held')", 90, 50_000),
@@ -22,24 +23,25 @@ const RETENTION: [(&str, i32, u32); 3] = [
 /// A request, who made it, and what the gate said. Secrets in it are blanked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
+#[doc(alias = "RequestRecord")]
 pub struct Asked {
-    /// When.
+    /// When the request was decided.
     pub at: Timestamp,
-    /// The name of its token.
+    /// The name of the agent's token or session.
     pub agent: String,
-    /// Such as `client:act`.
+    /// The channel's name, such as `client:act`.
     pub channel: String,
-    /// Such as `light.turn_on`.
+    /// A short name for the request, such as `light.turn_on`.
     pub what: String,
     /// What it was aimed at.
     pub targets: Vec<String>,
     /// The whole request.
     pub request: Value,
-    /// `allow`, `ask` or `deny`.
+    /// The gate's verdict: `allow`, `ask` or `deny`.
     pub verdict: String,
     /// The step of the gate that settled it.
     pub step: String,
-    /// Why.
+    /// The reason for the verdict, in words.
     pub reason: String,
     /// Each effect, with its path.
     pub reach: Vec<Value>,
@@ -48,7 +50,7 @@ pub struct Asked {
 }
 
 impl Asked {
-    pub(crate) fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             at: row.get::<_, Time>("at")?.0,
             agent: row.get("agent")?,
@@ -64,7 +66,7 @@ impl Asked {
         })
     }
 
-    /// Runs an insert whose first columns are [`ASKED`], and returns the row's id.
+    /// Runs an insert whose first columns are [`ASKED_COLUMNS`], and returns the row's id.
     pub(crate) fn insert(
         &self,
         database: &Connection,
@@ -113,7 +115,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Rises with each row. It is 0 until the row is written.
+    /// The row's id, which rises with each row. It is 0 until the row is written.
     pub id: i64,
     /// The request and the decision.
     #[serde(flatten)]
@@ -134,13 +136,13 @@ impl Entry {
         Self { id: 0, asked, before: serde_json::Map::new(), card: None, outcome, detail: None }
     }
 
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
-            asked: Asked::of(row)?,
+            asked: Asked::from_row(row)?,
             before: row.get::<_, Json<_>>("before")?.0,
             card: row.get("card")?,
-            outcome: row.get::<_, Word<_>>("outcome")?.0,
+            outcome: row.get::<_, EnumName<_>>("outcome")?.0,
             detail: row.get("detail")?,
         })
     }
@@ -149,6 +151,7 @@ impl Entry {
 /// Something to write to the journal.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(alias = "JournalWrite")]
 pub enum Note {
     /// A new row.
     Row(Box<Entry>),
@@ -162,15 +165,15 @@ impl Note {
         match self {
             Self::Row(row) => {
                 let sql = format!(
-                    "INSERT INTO journal ({ASKED}, before, card, outcome, detail)
+                    "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 );
-                let more = params![Json(&row.before), row.card, Word(row.outcome), row.detail];
+                let more = params![Json(&row.before), row.card, EnumName(row.outcome), row.detail];
                 row.asked.insert(database, &sql, more).map(Some)
             }
             Self::Ended(id, outcome, detail) => {
                 let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
-                database.prepare_cached(sql)?.execute((Word(outcome), detail, id)).map(|_| None)
+                database.prepare_cached(sql)?.execute((EnumName(outcome), detail, id)).map(|_| None)
             }
         }
     }
@@ -180,38 +183,39 @@ impl Note {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Filter {
-    /// A token's name.
+    /// Only rows from the token with this name.
     pub agent: Option<String>,
-    /// `allow`, `ask` or `deny`.
+    /// Only rows with this verdict: `allow`, `ask` or `deny`.
     pub verdict: Option<String>,
-    /// An id or a glob, among the targets or the reach.
+    /// Only rows whose targets or reach match this entity id or glob.
     pub entity: Option<String>,
-    /// From this time on.
+    /// Only rows from this time on.
     pub since: Option<Timestamp>,
-    /// After the row with this id.
+    /// Only rows after the one with this id.
     pub after: i64,
     /// Whether reads are listed too.
     pub reads: bool,
-    /// Only the newest so many.
+    /// The most rows to return. The newest are kept.
     pub limit: Option<u32>,
 }
 
 impl Store {
     /// Writes all of `notes` or none, and returns the id of the last new row.
-    pub fn write(&mut self, notes: &[Note]) -> Stored<i64> {
+    pub fn write(&mut self, notes: &[Note]) -> Result<i64> {
         if let [only] = notes {
             return Ok(only.write(&self.database)?.unwrap_or_default());
         }
-        let writing = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction =
+            self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let last = notes
             .iter()
-            .try_fold(0, |last, note| note.write(&writing).map(|id| id.unwrap_or(last)))?;
-        writing.commit()?;
+            .try_fold(0, |last, note| note.write(&transaction).map(|id| id.unwrap_or(last)))?;
+        transaction.commit()?;
         Ok(last)
     }
 
     /// The rows that pass `filter`, oldest first.
-    pub fn journal(&self, filter: &Filter) -> Stored<Vec<Entry>> {
+    pub fn journal(&self, filter: &Filter) -> Result<Vec<Entry>> {
         let mut select = self.database.prepare_cached(
             "SELECT * FROM journal
              WHERE id > :after AND (:reads OR step != 'read') AND (:since IS NULL OR at >= :since)
@@ -231,20 +235,21 @@ impl Store {
             ":entity": filter.entity.as_deref().map(str::to_lowercase),
             ":limit": filter.limit.map_or(-1, i64::from),
         };
-        let mut rows = select.query_map(given, Entry::of)?.collect::<Result<Vec<_>, _>>()?;
+        let mut rows = select.query_map(given, Entry::from_row)?.collect::<Result<Vec<_>, _>>()?;
         rows.reverse();
         Ok(rows)
     }
 
     /// The id of the newest row, or 0.
-    pub fn newest_row(&self) -> Stored<i64> {
+    pub fn newest_row(&self) -> Result<i64> {
         Ok(self
             .database
             .query_row("SELECT ifnull(max(id), 0) FROM journal", [], |row| row.get(0))?)
     }
 
-    /// For a daemon that is starting: no answer will come now to what an earlier one sent.
-    pub fn give_up_on_answers(&self) -> Stored<()> {
+    /// Marks the changes that are still waiting for an answer as unknown. A starting daemon calls
+    /// this, since it will never get the answers to an earlier daemon's requests.
+    pub fn give_up_on_answers(&self) -> Result<()> {
         self.database.execute(
             "UPDATE journal SET outcome = 'unknown', detail = 'brAIn stopped before it saw an answer.'
              WHERE outcome = 'sent' AND step != 'read'",
@@ -254,18 +259,18 @@ impl Store {
     }
 
     /// Deletes the journal's rows and the cards that are past their time or their number.
-    pub fn prune(&self, now: Timestamp) -> Stored<()> {
+    pub fn prune(&self, now: Timestamp) -> Result<()> {
         let days_ago = |days| Time(now.saturating_sub(DAY * days).unwrap_or(Timestamp::MIN));
-        for (kind, days, most) in RETENTION {
+        for (kind, days, limit) in RETENTION {
             // The newest row stays, so that no id is used twice.
             let stale = format!(
                 "SELECT id FROM journal WHERE {kind} AND id < (SELECT max(id) FROM journal)
                  AND (at < ?1 OR id <= (SELECT id FROM journal WHERE {kind} ORDER BY id DESC LIMIT 1 OFFSET ?2))"
             );
             let ids: Vec<i64> = (self.database.prepare(&stale)?)
-                .query_map((days_ago(days), most), |row| row.get(0))?
+                .query_map((days_ago(days), limit), |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
-            // A few at a time, since a call waits while they are deleted.
+            // Delete in small batches, because an agent's call has to wait for each one.
             for some in ids.chunks(500) {
                 let sql = "DELETE FROM journal WHERE id IN (SELECT value FROM json_each(?))";
                 self.database.execute(sql, [Json(some)])?;

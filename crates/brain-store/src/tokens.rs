@@ -5,8 +5,8 @@ use rusqlite::{OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::columns::{Time, Word};
-use crate::{Store, StoreError, Stored};
+use crate::columns::{EnumName, Time};
+use crate::{Result, Store, StoreError};
 
 const PREFIX: &str = "brain_";
 const MAX_NAME: usize = 40;
@@ -23,7 +23,7 @@ pub enum Mode {
     Ask,
     /// Act within the floors and the house rules.
     Act,
-    /// Bring what is said to voice agents, and tasks. It is for brAIn's integration alone.
+    /// Pass on voice requests and tasks. This mode is only for brAIn's Home Assistant integration.
     Integration,
 }
 
@@ -31,7 +31,7 @@ pub enum Mode {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Token {
-    /// Never used again.
+    /// The token's id, which is never reused.
     pub id: i64,
     /// The agent's name, which cards and the journal show.
     pub name: String,
@@ -46,18 +46,18 @@ pub struct Token {
 }
 
 impl Token {
-    /// Whether it has been neither revoked nor outlived.
+    /// Whether the token is neither revoked nor expired at `now`.
     pub fn works_at(&self, now: Timestamp) -> bool {
         self.revoked.is_none() && self.expires.is_none_or(|end| now < end)
     }
 
-    fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let time =
             |column| Ok::<_, rusqlite::Error>(row.get::<_, Option<Time>>(column)?.map(|at| at.0));
         Ok(Self {
             id: row.get(0)?,
             name: row.get(1)?,
-            mode: row.get::<_, Word<_>>(2)?.0,
+            mode: row.get::<_, EnumName<_>>(2)?.0,
             created: row.get::<_, Time>(3)?.0,
             expires: time(4)?,
             revoked: time(5)?,
@@ -66,7 +66,7 @@ impl Token {
 }
 
 /// 160 random bits, in hexadecimal.
-pub fn random_id() -> Stored<String> {
+pub fn random_id() -> Result<String> {
     let mut bytes = [0; 20];
     getrandom::fill(&mut bytes).map_err(|error| {
         StoreError::Invalid(format!("the system gave no random bytes: {error}"))
@@ -79,16 +79,17 @@ pub(crate) fn digest(secret: &str) -> [u8; 32] {
     Sha256::digest(secret).into()
 }
 
-fn check_name(name: &str) -> Stored<()> {
+fn check_name(name: &str) -> Result<()> {
     let fits = |letter: char| letter.is_alphanumeric() || " -_.".contains(letter);
     let is_name =
         name.chars().all(fits) && name.contains(char::is_alphabetic) && name.trim() == name;
-    match is_name && name.chars().count() <= MAX_NAME {
-        true => Ok(()),
-        false => Err(StoreError::Invalid(format!(
-            "a token's name has a letter in it, and up to {MAX_NAME} letters, digits, spaces, dots, \
-             dashes and underscores, such as `ha-mcp`"
-        ))),
+    if is_name && name.chars().count() <= MAX_NAME {
+        Ok(())
+    } else {
+        Err(StoreError::Invalid(format!(
+            "a token's name has a letter in it, and up to {MAX_NAME} letters, digits, spaces, \
+             dots, dashes and underscores, such as `ha-mcp`"
+        )))
     }
 }
 
@@ -100,37 +101,38 @@ impl Store {
         mode: Mode,
         now: Timestamp,
         expires: Option<Timestamp>,
-    ) -> Stored<String> {
+    ) -> Result<String> {
         check_name(name)?;
         let secret = format!("{PREFIX}{}", random_id()?);
         let made = self.database.execute(
             "INSERT INTO tokens (name, mode, digest, created, expires) SELECT ?1, ?2, ?3, ?4, ?5
              WHERE NOT EXISTS (SELECT 1 FROM tokens WHERE name = ?1 COLLATE NOCASE
                                AND revoked IS NULL AND (expires IS NULL OR expires > ?4))",
-            (name, Word(mode), digest(&secret), Time(now), expires.map(Time)),
+            (name, EnumName(mode), digest(&secret), Time(now), expires.map(Time)),
         )?;
         match made {
             0 => Err(StoreError::Invalid(format!(
-                "there is already a token named `{name}`. Choose another name, or revoke that one first"
+                "there is already a token named `{name}`. Choose another name, or revoke that one \
+                 first"
             ))),
             _ => Ok(secret),
         }
     }
 
     /// Every token there has been, oldest first.
-    pub fn tokens(&self) -> Stored<Vec<Token>> {
+    pub fn tokens(&self) -> Result<Vec<Token>> {
         let mut select = self.database.prepare_cached(&format!("{SELECT} ORDER BY id"))?;
-        Ok(select.query_map([], Token::of)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([], Token::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    /// The token that `secret` is, whether or not it still works.
-    pub fn token(&self, secret: &str) -> Stored<Option<Token>> {
+    /// Looks a token up by its secret, even if it is revoked or expired.
+    pub fn token(&self, secret: &str) -> Result<Option<Token>> {
         let mut select = self.database.prepare_cached(&format!("{SELECT} WHERE digest = ?"))?;
-        Ok(select.query_row([digest(secret)], Token::of).optional()?)
+        Ok(select.query_row([digest(secret)], Token::from_row).optional()?)
     }
 
     /// Ends a token for good.
-    pub fn revoke_token(&self, id: i64, now: Timestamp) -> Stored<()> {
+    pub fn revoke_token(&self, id: i64, now: Timestamp) -> Result<()> {
         let sql = "UPDATE tokens SET revoked = ? WHERE id = ? AND revoked IS NULL";
         self.database.execute(sql, (Time(now), id))?;
         Ok(())

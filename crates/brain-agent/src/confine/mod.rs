@@ -1,8 +1,8 @@
 //! Starting a program with as little reach as the machine allows.
 //!
-//! It takes three processes, each the `brain` program anew. The first makes the namespaces. The second
-//! is their keeper: it arranges the mounts, adopts orphans, and ends them when Claude Code ends. The
-//! third gives up its rights and becomes Claude Code.
+//! It takes three processes, each the `brain` program anew. The first makes the namespaces. The
+//! second is their keeper: it arranges the mounts, adopts orphans, and ends them when Claude Code
+//! ends. The third gives up its rights and becomes Claude Code.
 
 mod limits;
 mod mounts;
@@ -22,13 +22,14 @@ use nix::unistd::{Uid, getegid, setgid, setgroups, setuid};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{AgentError, Outcome, Process, Site, User, at_path, error, home};
+use crate::{AgentError, Process, Result, Site, User, at_path, error, home};
 
 const PLAN_VARIABLE: &str = "BRAIN_PLAN";
 
 /// What a machine can confine a session with.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "SandboxCapabilities")]
 pub struct Means {
     /// A mount namespace: secrets are hidden, and the hooks are managed settings.
     pub mounts: bool,
@@ -43,9 +44,10 @@ pub struct Means {
 
 impl std::fmt::Display for Means {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let secrets = match self.mounts {
-            true => "secrets are hidden (mount namespace)",
-            false => "secrets are NOT hidden (no mount namespace)",
+        let secrets = if self.mounts {
+            "secrets are hidden (mount namespace)"
+        } else {
+            "secrets are NOT hidden (no mount namespace)"
         };
         let limits = match (self.writes, self.ports) {
             (true, false) if self.firewall => "writes (Landlock) and ports (firewall) are limited",
@@ -68,14 +70,16 @@ enum Stage {
     Agent,
 }
 
-/// A program to start, and all that it is to be held to.
+/// A program to start, and the limits to put on it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[doc(alias = "SandboxSpec")]
 pub struct Plan {
     stage: Stage,
     brain: PathBuf,
     user: User,
     means: Means,
-    /// Whether root is only played, inside a user namespace.
+    /// Whether the daemon is not root, so that the mounts are made by a mapped root in a user
+    /// namespace.
     is_nested: bool,
     /// `None` to start nothing, and print the [`Means`] that were in force.
     program: Option<PathBuf>,
@@ -92,15 +96,15 @@ pub struct Plan {
     hidden: Vec<PathBuf>,
     pub(crate) managed: Value,
     pub(crate) writable: Vec<PathBuf>,
-    /// Folders whose sockets it may connect to.
+    /// The folders whose Unix sockets the program may connect to.
     pub(crate) sockets: Vec<PathBuf>,
     pub(crate) ports: Vec<u16>,
 }
 
 impl Site {
-    /// A plan that gives `program` its home and no more.
+    /// A plan in which `program` may write only its home and the temporary folders.
     pub(crate) fn plan(&self, program: &Path, home: &Path) -> Plan {
-        // Whoever runs the daemon may keep Home Assistant's token in their home.
+        // The daemon's own home is covered, because its user may keep Home Assistant's token there.
         let own_home =
             std::env::var_os("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
         let own_home =
@@ -126,7 +130,8 @@ impl Site {
     }
 
     /// Finds out what this machine allows, by trying.
-    pub async fn find_means(&self) -> Outcome<Means> {
+    #[doc(alias = "detect_capabilities")]
+    pub async fn find_means(&self) -> Result<Means> {
         let mut cause = String::new();
         for mounts in [true, false] {
             let means = Means { mounts, ..Means::default() };
@@ -149,7 +154,7 @@ impl Site {
 }
 
 impl Plan {
-    /// The command that carries it out.
+    /// The command that starts the program under this plan.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.brain);
         command
@@ -182,7 +187,7 @@ impl Plan {
         self
     }
 
-    /// What it will be held by.
+    /// The kinds of confinement that will be in force.
     pub fn means(&self) -> Means {
         self.means
     }
@@ -196,7 +201,7 @@ impl Plan {
         command
     }
 
-    fn make_namespaces(mut self) -> Outcome<u8> {
+    fn make_namespaces(mut self) -> Result<u8> {
         if self.means.mounts {
             self.is_nested = !Uid::effective().is_root();
             if self.is_nested {
@@ -208,12 +213,13 @@ impl Plan {
         let mut keeper = self.next(Stage::Keeper).spawn().map_err(at_path(&self.brain))?;
         ignore_keyboard();
         let ended = keeper.wait().map_err(error)?;
-        // What is left unread on the terminal must not reach the shell that started this.
+        // Discard unread terminal input. Otherwise the session could leave a command there for the
+        // owner's shell to run.
         tcflush(std::io::stdin(), FlushArg::TCIFLUSH).ok();
         Ok(ended.code().or(ended.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
     }
 
-    fn keep(self) -> Outcome<u8> {
+    fn keep(self) -> Result<u8> {
         set_child_subreaper(true).map_err(failed("adopt processes"))?;
         if self.means.mounts {
             mounts::arrange(&self)?;
@@ -235,13 +241,17 @@ impl Plan {
                 Err(cause) => return Err(error(cause)),
             }
         };
-        // In a namespace of their own, they end with this process.
-        let own = Process::with_id(std::process::id().cast_signed()).filter(|_| !self.means.mounts);
-        own.into_iter().for_each(Process::end_descendants);
+        // In a PID namespace, the kernel ends the remaining processes when this one exits. Without
+        // one they have to be ended here.
+        if !self.means.mounts
+            && let Some(own) = Process::with_id(std::process::id().cast_signed())
+        {
+            own.end_descendants();
+        }
         Ok(code as u8)
     }
 
-    fn become_agent(mut self) -> Outcome<u8> {
+    fn become_agent(mut self) -> Result<u8> {
         let User { uid, gid, .. } = self.user;
         if self.is_nested {
             become_in_namespace(uid, gid)?;
@@ -250,7 +260,7 @@ impl Plan {
                 setgroups(&[]).and_then(|()| setgid(gid.into())).and_then(|()| setuid(uid.into()));
             dropped.map_err(failed("change user"))?;
         }
-        // A change of user forgets it.
+        // The parent-death signal is set again, because changing user clears it.
         set_pdeathsig(Signal::SIGKILL).map_err(failed("follow its parent"))?;
         let means = limits::apply(&self)?;
         let Some(program) = self.program.take() else {
@@ -261,7 +271,8 @@ impl Plan {
             return Err(error("Landlock is not in force as it was. Restart `brain serve`"));
         }
         let closed = |path: &Path| {
-            let (path, name) = (path.display().to_string(), self.user.name.clone());
+            let path = path.display().to_string();
+            let name = self.user.name.clone();
             move |cause| error(format!("{path}: {cause}. The user {name} must be able to reach it"))
         };
         home::prepare(&self.home, &self.workplace, &self.env).map_err(closed(&self.home))?;
@@ -271,14 +282,10 @@ impl Plan {
             .as_deref()
             .and_then(home::sign_in)
             .map(|it| (home::TOKEN_VARIABLE, it));
-        Err(closed(&program)(
-            Command::new(&program)
-                .args(&self.arguments)
-                .env_clear()
-                .envs(token)
-                .envs(&self.env)
-                .exec(),
-        ))
+        let mut command = Command::new(&program);
+        command.args(&self.arguments).env_clear().envs(token).envs(&self.env);
+        // `exec` returns only if it fails.
+        Err(closed(&program)(command.exec()))
     }
 }
 
@@ -286,13 +293,13 @@ fn failed(what: &str) -> impl Fn(Errno) -> AgentError {
     move |cause| error(format!("brAIn can't {what} for the session: {}", cause.desc()))
 }
 
-/// Ctrl-C and Ctrl-\ are for Claude Code.
+/// Blocks Ctrl-C and Ctrl-\, which the person at the terminal means for Claude Code.
 fn ignore_keyboard() {
     (SigSet::from(Signal::SIGINT) | Signal::SIGQUIT).thread_block().ok();
 }
 
 /// Enters a new user namespace, in which this process's user has these ids.
-fn become_in_namespace(uid: u32, gid: u32) -> Outcome<()> {
+fn become_in_namespace(uid: u32, gid: u32) -> Result<()> {
     let maps = [
         ("uid_map", format!("{uid} {} 1", Uid::effective())),
         ("setgroups", "deny".into()),
@@ -306,7 +313,8 @@ fn become_in_namespace(uid: u32, gid: u32) -> Outcome<()> {
 }
 
 /// The whole of `brain confine`, which a [`Plan`] starts. Returns the exit status.
-pub fn confine() -> Outcome<u8> {
+#[doc(alias = "sandbox")]
+pub fn confine() -> Result<u8> {
     let plan =
         std::env::var(PLAN_VARIABLE).ok().and_then(|plan| serde_json::from_str::<Plan>(&plan).ok());
     let plan = plan.ok_or_else(|| error("this is for brAIn's own use. Try `brain terminal`"))?;

@@ -58,8 +58,15 @@ pub(super) fn write(
             "{} Name what matters with --protect, or under protected_entities in --settings.",
             paint(AMBER, "No entity is protected.")
         ),
-        Detail::Summary => "How each protected entity can be opened, and what an agent that tries is answered.".into(),
-        Detail::EveryWay => "Each line leads to the one it hangs from, and ends with what an agent that tries it is answered.".into(),
+        Detail::Summary => {
+            "How each protected entity can be opened, and what an agent that tries is answered."
+                .into()
+        }
+        Detail::EveryWay => {
+            "Each line leads to the one it hangs from, and ends with what an agent that tries it \
+             is answered."
+                .into()
+        }
     };
     writeln!(out, "{lead}\n")?;
     for entity in &protected {
@@ -86,7 +93,9 @@ pub(super) fn write(
     write_unknown(&protected, detail, out)?;
     if !open.is_empty() {
         writeln!(out, "{}", paint(AMBER, "Not protected yet"))?;
-        open.iter().try_for_each(|entity| writeln!(out, "  {}", title(entity)))?;
+        for entity in open.iter() {
+            writeln!(out, "  {}", title(entity))?;
+        }
         writeln!(
             out,
             "  An agent can open these. Add the ones that matter to secure_only_entities.\n"
@@ -114,7 +123,9 @@ fn write_summary(entity: &AuditedEntity, house: &House, out: &mut impl Write) ->
         by_last.entry(last.unwrap_or(&entity.entity_id)).or_default().push(way);
     }
     let mut groups: Vec<_> = by_last.into_iter().collect();
-    groups.iter_mut().for_each(|(_, ways)| ways.sort_by_key(|way| (way.via.len(), way.certainty)));
+    for (_, ways) in groups.iter_mut() {
+        ways.sort_by_key(|way| (way.via.len(), way.certainty));
+    }
     groups.sort_by_key(|(_, ways)| Reverse(ways.len()));
     for (last, ways) in groups.iter().take(MAX_LINES_FOR_A_DOOR) {
         let Some(nearest) = ways.first() else { continue };
@@ -160,8 +171,8 @@ fn write_unknown(
         return Ok(());
     }
     writeln!(out, "{}", paint(AMBER, "Steps that brAIn can't see into, and that could reach one"))?;
-    let most = if detail == Detail::Summary { MAX_UNKNOWN_STEPS } else { usize::MAX };
-    for step in direct.iter().take(most) {
+    let limit = if detail == Detail::Summary { MAX_UNKNOWN_STEPS } else { usize::MAX };
+    for step in direct.iter().take(limit) {
         let holder =
             step.via().last().filter(|last| last.contains('.')).map(|last| format!(", in {last}"));
         writeln!(
@@ -173,13 +184,13 @@ fn write_unknown(
     }
     let names =
         |steps: &[&Unknown]| steps.iter().map(|step| plain(step.step())).collect::<Vec<_>>();
-    if let Some(rest) = direct.get(most..).filter(|rest| !rest.is_empty()) {
+    if let Some(rest) = direct.get(limit..).filter(|rest| !rest.is_empty()) {
         writeln!(out, "  Also {}.", some_of(&names(rest), MAX_NAMED))?;
     }
     if !behind.is_empty() {
         let list = format!(
             "These run only when something is triggered, and seldom ask: {}.",
-            some_of(&names(&behind), most)
+            some_of(&names(&behind), limit)
         );
         writeln!(out, "  {}", style::wrap(&list, 2))?;
     }
@@ -192,7 +203,8 @@ fn write_stoppages(audit: &Audit, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{}", paint(BOLD, "How often this house would ask"))?;
     writeln!(
         out,
-        "  {stopped} of {} would ask or be refused, with one for each light, switch, helper,\n  script, scene and automation.",
+        "  {stopped} of {} would ask or be refused, with one for each light, switch, helper,\n  \
+         script, scene and automation.",
         count(audit.everyday_calls, "everyday call", "everyday calls"),
     )?;
     for same in audit.stoppages.chunk_by(|a, b| a.cause == b.cause) {

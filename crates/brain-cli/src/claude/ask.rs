@@ -18,14 +18,15 @@ use crate::owner::cards::show_question;
 use crate::style::{self, AMBER, DIM, paint};
 
 /// How often a prompt looks whether its card was answered elsewhere, in milliseconds.
-const LOOK_EVERY: u8 = 200;
+const POLL_INTERVAL_MS: u8 = 200;
 
 #[derive(Args)]
 pub(crate) struct AskCommand {
     /// The message, or - to read it from standard input
     #[arg(required = true)]
     text: Vec<String>,
-    /// A chat shows cards, discuss shows one for every change and command, and a task has nobody to ask
+    /// A chat shows cards, discuss shows one for every change and command, and a task has nobody to
+    /// ask
     #[arg(long, default_value = "chat", value_parser = ["chat", "discuss", "task"])]
     channel: String,
     /// Go on with this conversation
@@ -65,7 +66,8 @@ impl<W: Write> Printer<W> {
 impl AskCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<ExitCode, Error> {
         let events = self.state.running()?.ask(self.message()?).map_err(Error::new)?;
-        let (mut printer, aside) = (Printer { out, is_mid_line: false }, &mut anstream::stderr());
+        let mut printer = Printer { out, is_mid_line: false };
+        let aside = &mut anstream::stderr();
         for event in events {
             let event = event.map_err(Error::new)?;
             match &event {
@@ -91,7 +93,8 @@ impl AskCommand {
             text => text,
         };
         let mut message = Message::new(self.channel.parse::<Channel>().map_err(Error::new)?, text);
-        (message.resumes, message.finding) = (self.resume, self.finding);
+        message.resumes = self.resume;
+        message.finding = self.finding;
         if self.continues {
             let last = self.state.store()?.last_conversation(&self.channel).map_err(Error::new)?;
             let none = || Error::new(format!("there is no {} to go on with", self.channel));
@@ -118,7 +121,8 @@ impl AskCommand {
                     writeln!(out, "  {} {}", paint(AMBER, "Not permitted:"), style::wrap(why, 17))?;
                 }
             }
-            // With no button to press, the plan is made at once. That changes nothing.
+            // The command line has no button for accepting an offer, so the plan is made at once.
+            // Making a plan changes nothing in the house.
             ChatEvent::Offer { finding, title, steps, .. } => {
                 let order = FindingOrder::Plan(Some(steps.clone()));
                 self.state.running()?.finding(*finding, order).map_err(Error::new)?;
@@ -164,13 +168,14 @@ impl AskCommand {
     }
 }
 
-/// `None` if the card ends in another way first.
+/// Asks the person to answer a card. Returns `None` if the card ends some other way first.
 fn prompt(
     card: &Card,
     is_waiting: impl Fn() -> bool,
     out: &mut impl Write,
 ) -> io::Result<Option<Reply>> {
-    let (input, offers_rule) = (io::stdin(), card.always_allow.is_some());
+    let input = io::stdin();
+    let offers_rule = card.always_allow.is_some();
     // What was typed before the card was shown is no answer to it.
     tcflush(&input, FlushArg::TCIFLUSH).ok();
     writeln!(out, "  [y] Allow once   [n] Don't allow")?;
@@ -180,7 +185,8 @@ fn prompt(
     }
     write!(out, "  > ")?;
     while is_waiting() {
-        if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], LOOK_EVERY).unwrap_or(0) == 0
+        if poll(&mut [PollFd::new(input.as_fd(), PollFlags::POLLIN)], POLL_INTERVAL_MS).unwrap_or(0)
+            == 0
         {
             continue;
         }

@@ -24,13 +24,14 @@ pub(crate) struct DoctorCommand {
 impl DoctorCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<ExitCode, Error> {
         let checks = self.examine().unwrap_or_else(|error| {
-            let remedy = "Start `brain serve` or the add-on, or give --state the folder that it uses. \
-                          The other checks need it.";
+            let remedy = "Start `brain serve` or the add-on, or give --state the folder that it \
+                uses. The other checks need it.";
             vec![Check::fail("daemon", format!("{error}."), remedy)]
         });
-        match self.json {
-            true => print_json(out, &checks)?,
-            false => checks.iter().try_for_each(|check| show(check, out))?,
+        if self.json {
+            print_json(out, &checks)?
+        } else {
+            checks.iter().try_for_each(|check| show(check, out))?
         }
         Ok(u8::from(checks.iter().any(|check| check.status == Health::Fail)).into())
     }

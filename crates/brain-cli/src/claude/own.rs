@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::owner::State;
 use crate::style;
 
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct OwnCommand {
@@ -34,21 +34,25 @@ impl OwnCommand {
             None => self.state.running()?.own(paths.clone(), self.recursive),
         };
         let Handed { changed, left, failed, .. } = handed.map_err(Error::new)?;
-        // What is passed over inside a folder is no failure.
+        // Skipping a file inside a folder is only a note. Skipping a path that was named is an
+        // error.
         let was_named =
             |line: &String| paths.iter().any(|it| line.starts_with(&format!("{}: ", it.display())));
         let (refused, passed_over): (Vec<_>, Vec<_>) = left.into_iter().partition(was_named);
-        passed_over.iter().take(MOST_SHOWN).for_each(|line| style::note(&format!("Left {line}.")));
-        let troubles: Vec<_> = refused.into_iter().chain(failed).take(MOST_SHOWN).collect();
+        for line in passed_over.iter().take(MAX_SHOWN) {
+            style::note(&format!("Left {line}."));
+        }
+        let troubles: Vec<_> = refused.into_iter().chain(failed).take(MAX_SHOWN).collect();
         match changed {
             0 if troubles.is_empty() => writeln!(out, "Claude can write all of it already.")?,
             0 => {}
             1 => writeln!(out, "Handed 1 file or folder to Claude's user.")?,
             _ => writeln!(out, "Handed {changed} files and folders to Claude's user.")?,
         }
-        match troubles.is_empty() {
-            true => Ok(()),
-            false => Err(Error::new(format!("not handed over: {}", troubles.join("; ")))),
+        if troubles.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::new(format!("not handed over: {}", troubles.join("; "))))
         }
     }
 }

@@ -12,9 +12,9 @@ use crate::error::Error;
 use crate::owner::{State, local, print_json};
 use crate::style::{self, AMBER, BOLD, DIM, paint, plain};
 
-const LAST: usize = 20;
-/// Of each file's diff in the list.
-const DIFF_LINES: usize = 20;
+const DEFAULT_LIMIT: usize = 20;
+/// The most lines of each file's diff that the list shows.
+const MAX_DIFF_LINES: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct UndoCommand {
@@ -53,25 +53,24 @@ impl UndoCommand {
             Some(session) => session.undo(which, self.yes).map_err(Error::new)?,
             None => self.undo_as_owner(which)?,
         };
-        match self.json {
-            true => writeln!(out, "{}", serde_json::json!(undone))?,
-            false if undone.done => {
-                writeln!(out, "Undone:")?;
-                undone.files.iter().try_for_each(|file| show_file(file, out))?;
-                writeln!(
-                    out,
-                    "Home Assistant reads it at its next reload. `brain undo 1` takes this back."
-                )?;
+        if self.json {
+            writeln!(out, "{}", serde_json::json!(undone))?;
+        } else if undone.done {
+            writeln!(out, "Undone:")?;
+            for file in &undone.files {
+                show_file(file, out)?;
             }
-            false if undone.files.is_empty() && undone.not_kept.is_empty() => {
-                writeln!(out, "There is nothing to undo: the files are as they were.")?;
-            }
-            false => {}
+            writeln!(
+                out,
+                "Home Assistant reads it at its next reload. `brain undo 1` takes this back."
+            )?;
+        } else if undone.files.is_empty() && undone.not_kept.is_empty() {
+            writeln!(out, "There is nothing to undo: the files are as they were.")?;
         }
         if !undone.done && !undone.changed_since.is_empty() {
             return Err(Error::new(format!(
-                "{} changed after that edit, so nothing was undone. Add --yes to overwrite the later \
-                 change; `brain undo 1` would then bring it back",
+                "{} changed after that edit, so nothing was undone. Add --yes to overwrite the \
+                 later change; `brain undo 1` would then bring it back",
                 undone.changed_since.join(", ")
             )));
         }
@@ -83,7 +82,8 @@ impl UndoCommand {
         }
     }
 
-    /// It needs no daemon. One that is running first settles what its sessions have written.
+    /// Opens the snapshots, which needs no daemon. If one is running, it is first asked to record
+    /// what its sessions have written.
     fn snapshots(&self) -> Result<Option<Snapshots>, Error> {
         self.state.store()?;
         if let Some(Err(error)) = self.state.door()?.map(|door| door.check_files()) {
@@ -107,24 +107,27 @@ impl UndoCommand {
     }
 
     fn list(&self, out: &mut impl Write) -> Result<(), Error> {
-        let most = self.limit.unwrap_or(if self.json { usize::MAX } else { LAST });
+        let limit = self.limit.unwrap_or(if self.json { usize::MAX } else { DEFAULT_LIMIT });
         let edits = match super::inside()? {
-            Some(session) => session.edits(most).map_err(Error::new)?,
+            Some(session) => session.edits(limit).map_err(Error::new)?,
             None => self
                 .snapshots()?
-                .map_or(Ok(Vec::new()), |it| it.listing(most))
+                .map_or(Ok(Vec::new()), |it| it.listing(limit))
                 .map_err(Error::new)?,
         };
         if self.json {
             return print_json(out, &edits);
         }
-        edits.iter().try_for_each(|edit| show(edit, out))?;
-        Ok(match edits.is_empty() {
-            true => writeln!(out, "There are no edits to undo."),
-            false => writeln!(
+        for edit in edits.iter() {
+            show(edit, out)?;
+        }
+        Ok(if edits.is_empty() {
+            writeln!(out, "There are no edits to undo.")
+        } else {
+            writeln!(
                 out,
                 "Take one back with `brain undo N`, or the day's with `brain undo --all-today`."
-            ),
+            )
         }?)
     }
 }
@@ -134,8 +137,11 @@ fn confirms(undone: &Undone) -> std::io::Result<bool> {
     if !std::io::stdin().is_terminal() {
         return Ok(false);
     }
-    let (out, mut answer) = (&mut anstream::stderr(), String::new());
-    undone.files.iter().try_for_each(|file| show_file(file, out))?;
+    let out = &mut anstream::stderr();
+    let mut answer = String::new();
+    for file in undone.files.iter() {
+        show_file(file, out)?;
+    }
     let files = plain(undone.changed_since.join(", "));
     write!(
         out,
@@ -159,17 +165,18 @@ fn show(edit: &Listed, out: &mut impl Write) -> std::io::Result<()> {
         paint(DIM, at),
         paint(BOLD, &edit.who)
     )?;
-    edit.files.iter().try_for_each(|file| show_file(file, out))?;
+    for file in edit.files.iter() {
+        show_file(file, out)?;
+    }
     writeln!(out)
 }
 
 fn show_file(file: &ListedFile, out: &mut impl Write) -> std::io::Result<()> {
     writeln!(out, "   {} {}", paint(BOLD, &file.path), paint(DIM, format!("({})", file.change)))?;
     let mut lines = file.diff.lines();
-    lines
-        .by_ref()
-        .take(DIFF_LINES)
-        .try_for_each(|line| writeln!(out, "     {}", style::diff_line(line)))?;
+    for line in lines.by_ref().take(MAX_DIFF_LINES) {
+        writeln!(out, "     {}", style::diff_line(line))?;
+    }
     match lines.count() {
         0 => Ok(()),
         more => writeln!(

@@ -32,14 +32,14 @@ enum Answer {
         id: i64,
         /// Also add the rule that the card offers, for this long
         #[arg(long, value_name = "HOW_LONG", num_args = 0..=1, default_missing_value = "conversation")]
-        always: Option<Lasting>,
+        always: Option<RuleLifetime>,
     },
     /// Refuse it
     Deny { id: i64 },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Lasting {
+enum RuleLifetime {
     /// The rest of this conversation
     Conversation,
     /// The terminal and every chat, until brAIn restarts
@@ -50,10 +50,12 @@ impl CardsCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let (id, reply) = match self.answer {
             Some(Answer::Allow { id, always: None }) => (id, Reply::Once),
-            Some(Answer::Allow { id, always: Some(Lasting::Conversation) }) => {
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation) }) => {
                 (id, Reply::ForConversation)
             }
-            Some(Answer::Allow { id, always: Some(Lasting::Restart) }) => (id, Reply::UntilRestart),
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Restart) }) => {
+                (id, Reply::UntilRestart)
+            }
             Some(Answer::Deny { id }) => (id, Reply::Deny),
             None => return self.list(out),
         };
@@ -66,7 +68,9 @@ impl CardsCommand {
         let mut cards = self.state.store()?.cards(only).map_err(Error::new)?;
         if self.state.door()?.is_none() {
             let left = cards.iter_mut().filter(|card| card.status == CardStatus::Waiting);
-            left.for_each(|card| card.status = CardStatus::Withdrawn);
+            for card in left {
+                card.status = CardStatus::Withdrawn;
+            }
         }
         cards.retain(|card| self.all || card.status == CardStatus::Waiting);
         if self.json {
@@ -108,7 +112,8 @@ pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Err
 
 fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
     show_question(card, out)?;
-    let (id, asked) = (card.id, &card.asked);
+    let id = card.id;
+    let asked = &card.asked;
     let mut line = |label, text: &str| line(out, label, text);
     if card.status == CardStatus::Waiting {
         let minutes = (card.expires.duration_since(Timestamp::now()).as_secs().max(1) + 59) / 60;
@@ -119,7 +124,8 @@ fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
         if card.always_allow.is_some() {
             line(
                 "",
-                "For the rule, add --always (this conversation) or --always restart (every chat and",
+                "For the rule, add --always (this conversation) or --always restart (every chat \
+                 and",
             )?;
             line("", "the terminal, until brAIn restarts)")?;
         }

@@ -12,10 +12,10 @@ use super::{State, aim, local, moment, print_json, reach};
 use crate::error::Error;
 use crate::style::{self, BOLD, DIM, paint, plain, wrap};
 
-const LAST: u32 = 50;
-const POLL: Duration = Duration::from_millis(200);
-/// How long a followed row is kept back for its outcome.
-const OUTCOME_TIME: SignedDuration = SignedDuration::from_secs(2);
+const DEFAULT_LIMIT: u32 = 50;
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How long `--follow` waits for a row's outcome before it prints the row.
+const OUTCOME_TIMEOUT: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Args)]
 pub(crate) struct LogCommand {
@@ -53,15 +53,19 @@ pub(crate) struct LogCommand {
 impl LogCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let store = self.state.store()?;
-        // What is already written is worth showing even if the daemon is going down.
-        self.state.door()?.map(brain_daemon::Door::flush);
+        // A failed flush is ignored, because the rows that are already written are still worth
+        // showing.
+        if let Some(door) = self.state.door()? {
+            door.flush().ok();
+        }
         let mut filter = Filter::default();
         filter.agent.clone_from(&self.agent);
         filter.verdict.clone_from(&self.verdict);
         filter.entity.clone_from(&self.entity);
-        (filter.since, filter.reads) = (self.since, self.reads);
+        filter.since = self.since;
+        filter.reads = self.reads;
         let is_whole = (self.json && !self.follow) || self.since.is_some();
-        filter.limit = self.limit.or((!is_whole).then_some(LAST));
+        filter.limit = self.limit.or((!is_whole).then_some(DEFAULT_LIMIT));
         if self.follow {
             return self.keep_printing(&store, filter, out);
         }
@@ -85,7 +89,7 @@ impl LogCommand {
             let is_settled = |row: &Entry| {
                 row.outcome != Outcome::Sent
                     || row.asked.step == "read"
-                    || Timestamp::now().duration_since(row.asked.at).abs() > OUTCOME_TIME
+                    || Timestamp::now().duration_since(row.asked.at).abs() > OUTCOME_TIMEOUT
             };
             let newest = store.newest_row().map_err(Error::new)?;
             let rows = store.journal(&filter).map_err(Error::new)?;
@@ -96,14 +100,15 @@ impl LogCommand {
                     break;
                 }
                 filter.after = filter.after.max(row.id);
-                match self.json {
-                    true => writeln!(out, "{}", serde_json::to_string(row).map_err(Error::new)?)?,
-                    false => self.show(row, out)?,
+                if self.json {
+                    writeln!(out, "{}", serde_json::to_string(row).map_err(Error::new)?)?
+                } else {
+                    self.show(row, out)?
                 }
             }
             filter.limit = None;
             out.flush()?;
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
@@ -111,8 +116,10 @@ impl LogCommand {
         let asked = &row.asked;
         let verdict =
             serde_json::from_value(asked.verdict.as_str().into()).unwrap_or(Verdict::Deny);
-        let (time, badge) = (paint(DIM, local(asked.at)), style::badge(verdict));
-        let (agent, aim) = (paint(BOLD, &asked.agent), plain(aim(asked)));
+        let time = paint(DIM, local(asked.at));
+        let badge = style::badge(verdict);
+        let agent = paint(BOLD, &asked.agent);
+        let aim = plain(aim(asked));
         writeln!(out, "{time}  {badge}  {agent}  {aim}  {}", paint(DIM, outcome(row)))?;
         let why = (verdict != Verdict::Allow || self.verbose).then_some(&asked.reason);
         let mut lines: Vec<_> =

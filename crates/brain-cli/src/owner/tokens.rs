@@ -19,7 +19,7 @@ pub(crate) struct TokenCommand {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum May {
+enum TokenMode {
     /// Only read
     Read,
     /// Every change shows you a card
@@ -38,7 +38,7 @@ enum Verb {
         name: String,
         /// What it may do
         #[arg(long)]
-        mode: May,
+        mode: TokenMode,
         /// When it stops working, such as 12h, 30d or 2027-01-31 [default: never]
         #[arg(long, value_name = "WHEN", value_parser = expiry)]
         expires: Option<Timestamp>,
@@ -57,9 +57,11 @@ enum Verb {
 }
 
 fn expiry(text: &str) -> Result<Timestamp, String> {
-    Some(moment(text, true)?)
-        .filter(|end| *end > Timestamp::now())
-        .ok_or("that is in the past".into())
+    let end = moment(text, true)?;
+    if end <= Timestamp::now() {
+        return Err("that is in the past".into());
+    }
+    Ok(end)
 }
 
 impl TokenCommand {
@@ -67,10 +69,10 @@ impl TokenCommand {
         match &self.verb {
             Verb::Create { name, mode, expires } => {
                 let mode = match mode {
-                    May::Read => Mode::Read,
-                    May::Ask => Mode::Ask,
-                    May::Act => Mode::Act,
-                    May::Integration => Mode::Integration,
+                    TokenMode::Read => Mode::Read,
+                    TokenMode::Ask => Mode::Ask,
+                    TokenMode::Act => Mode::Act,
+                    TokenMode::Integration => Mode::Integration,
                 };
                 let mut store = Store::open(&self.state.folder()?).map_err(Error::new)?;
                 let token = store.create_token(name, mode, Timestamp::now(), *expires);
@@ -94,7 +96,7 @@ impl TokenCommand {
         let token = tokens.iter().rfind(is_it).ok_or_else(|| {
             Error::new("no token has that name or id; `brain token list` shows them")
         })?;
-        // The store first, so that it holds even if the daemon is stuck.
+        // Revoke in the store first, so that the token is dead even if the daemon is stuck.
         let stored = store.revoke_token(token.id, Timestamp::now());
         match self.state.door()? {
             Some(door) => door.revoke(token.id).map_err(Error::new)?,
@@ -127,7 +129,8 @@ fn list(tokens: &[Token], out: &mut impl Write) -> Result<(), Error> {
             (_, Some(at)) => format!("works until {}", local(at)),
             _ => "works".into(),
         };
-        let (name, mode) = (style::plain(&token.name), format!("{:?}", token.mode).to_lowercase());
+        let name = style::plain(&token.name);
+        let mode = format!("{:?}", token.mode).to_lowercase();
         writeln!(
             out,
             "{:>3}  {name:width$}  {mode:11}  {}  {status}",

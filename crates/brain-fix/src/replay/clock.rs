@@ -4,7 +4,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{History, Replayed, number};
+use super::{History, ReplayResult, number};
 use crate::list;
 
 pub(super) const DAY: f64 = 86_400.0;
@@ -16,8 +16,8 @@ const UNITS: [(&str, f64); 5] = [
     ("milliseconds", 0.001),
 ];
 
-/// In seconds; zero if none is given.
-pub(super) fn duration(given: Option<&Value>) -> Replayed<f64> {
+/// Reads a duration, in seconds. Zero if none is given.
+pub(super) fn duration(given: Option<&Value>) -> ReplayResult<f64> {
     let read = |given: &Value| match given {
         Value::Object(parts) => parts
             .iter()
@@ -54,7 +54,8 @@ impl History {
         Some(self.zone.to_timestamp(date.to_datetime(time)).ok()?.as_duration().as_secs_f64())
     }
 
-    /// With two more on each side, for what an offset brings in.
+    /// The days of the history, with two more at each end, because an offset can move a trigger
+    /// from those into it.
     pub(super) fn days(&self) -> impl Iterator<Item = Date> + use<> {
         let last = self.local(self.until + 2.0 * DAY).date();
         let first = self.local(self.since - 2.0 * DAY).date();
@@ -63,8 +64,8 @@ impl History {
     }
 
     pub(super) fn is_on_weekday(&self, part: &Value, at: f64) -> bool {
-        let (days, today) =
-            (list(part.get("weekday")), self.local(at).strftime("%a").to_string().to_lowercase());
+        let days = list(part.get("weekday"));
+        let today = self.local(at).strftime("%a").to_string().to_lowercase();
         days.is_empty() || days.iter().any(|day| *day == today)
     }
 }

@@ -16,10 +16,11 @@ use serde_json::Value;
 
 use crate::{first, list, missing};
 
-type Replayed<T> = Result<T, String>;
+type ReplayResult<T> = Result<T, String>;
 
 /// One state, as `history/history_during_period` gives it.
 #[derive(Debug, Clone, Deserialize)]
+#[doc(alias = "HistoricalState")]
 pub struct Past {
     #[serde(rename = "s")]
     state: Value,
@@ -51,7 +52,7 @@ pub struct History {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Runs {
-    /// So many times.
+    /// It would have run exactly this many times.
     Times(usize),
     /// It was triggered so many times, and may have been too busy for some.
     AtMost(usize),
@@ -65,19 +66,20 @@ pub enum Runs {
 pub struct Replay {
     /// `None` for a new automation.
     pub old: Option<Runs>,
-    /// After the change.
+    /// How often the changed automation would have run.
     pub new: Runs,
     /// The same in words, with the stretch of time.
     pub text: String,
 }
 
 impl Replay {
-    /// `history` is why there is none, if there is none.
+    /// Replays both versions of an automation. If there is no history, `history` is the reason why.
     pub fn new(old: Option<&Value>, new: &Value, history: Result<&History, &str>) -> Self {
         let runs = |config| {
             history.map_or_else(|why| Runs::Unknown(why.into()), |history| history.runs(config))
         };
-        let (old, new) = (old.map(runs), runs(new));
+        let old = old.map(runs);
+        let new = runs(new);
         let words = |runs: &Runs| match runs {
             Runs::Times(1) => "would have run once".into(),
             Runs::Times(times) => format!("would have run {times} times"),
@@ -106,14 +108,14 @@ impl Replay {
 pub fn entities_to_replay(automation: &Value) -> BTreeSet<String> {
     let mut named = BTreeSet::new();
     for key in ["triggers", "trigger", "conditions", "condition"] {
-        automation
-            .get(key)
-            .inspect(|part| missing::collect(part, &mut named, &mut BTreeSet::new()));
+        if let Some(part) = automation.get(key) {
+            missing::collect(part, &mut named, &mut BTreeSet::new());
+        }
     }
     named
 }
 
-fn is_enabled(part: &Value) -> Replayed<bool> {
+fn is_enabled(part: &Value) -> ReplayResult<bool> {
     part.get("enabled")
         .map_or(Ok(true), |it| it.as_bool().ok_or_else(|| "`enabled` is a template".into()))
 }
@@ -142,8 +144,8 @@ fn takes_time(steps: &Value) -> bool {
 }
 
 impl History {
-    /// `states` is the recorder's answer for the time up to `until`, and `config` that of `get_config`.
-    /// The stretch begins with the oldest state. `None` if there is none.
+    /// `states` is the recorder's answer for the time up to `until`, and `config` that of
+    /// `get_config`. The stretch begins with the oldest state. `None` if there is none.
     pub fn new(
         states: HashMap<String, Vec<Past>>,
         config: &Value,
@@ -160,19 +162,19 @@ impl History {
         Some(Self { states, since, until: until.as_duration().as_secs_f64(), zone, place })
     }
 
-    fn rows(&self, id: &str) -> Replayed<&[Past]> {
+    fn rows(&self, id: &str) -> ReplayResult<&[Past]> {
         let rows = self.states.get(id).filter(|rows| !rows.is_empty());
         rows.map(Vec::as_slice).ok_or_else(|| format!("the recorder has no history of {id}"))
     }
 
-    /// Its states up to and with `at`.
-    fn rows_until(&self, id: &str, at: f64) -> Replayed<&[Past]> {
+    /// An entity's states up to and including the time `at`.
+    fn rows_until(&self, id: &str, at: f64) -> ReplayResult<&[Past]> {
         let rows = self.rows(id)?;
         Ok(rows.split_at(rows.partition_point(|row| row.at <= at)).0)
     }
 
     /// Whether `row` is within the `above` and `below` of a trigger or a condition.
-    fn is_in_range(&self, part: &Value, row: &Past, at: f64) -> Replayed<bool> {
+    fn is_in_range(&self, part: &Value, row: &Past, at: f64) -> ReplayResult<bool> {
         if part.get("value_template").is_some() {
             return Err("it has a template".into());
         }
@@ -183,15 +185,15 @@ impl History {
             }
             Some(fixed) => Ok(number(fixed)),
         };
-        let (value, limits) =
-            (number(row.value(text(part, "attribute"))), limit("above")?.zip(limit("below")?));
+        let value = number(row.value(text(part, "attribute")));
+        let limits = limit("above")?.zip(limit("below")?);
         Ok(value.zip(limits).is_some_and(|(value, (above, below))| above < value && value < below))
     }
 
     fn runs(&self, automation: &Value) -> Runs {
         let counting = || {
-            let (triggers, mut count) =
-                (triggers::flattened(first(automation, &["triggers", "trigger"])), 0);
+            let triggers = triggers::flattened(first(automation, &["triggers", "trigger"]));
+            let mut count = 0;
             if triggers.is_empty() {
                 return Err("it has no triggers that can be read".into());
             }

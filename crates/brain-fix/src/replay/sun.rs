@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::clock::DAY;
-use super::{History, Replayed};
+use super::{History, ReplayResult};
 
 const EARTH_RADIUS: f64 = 6_356_900.0;
 const SUN_RADIUS_DEGREES: f64 = 32.0 / 120.0;
@@ -43,7 +43,7 @@ fn refraction(depth: f64) -> f64 {
 
 impl History {
     /// `event` is `sunrise` or `sunset`. `None` on a day that has none.
-    pub(super) fn sun(&self, event: &str, day: Date) -> Replayed<Option<f64>> {
+    pub(super) fn sun(&self, event: &str, day: Date) -> ReplayResult<Option<f64>> {
         let [latitude, longitude, elevation] =
             self.place.ok_or("the house's place is not known")?;
         let side = match event {
@@ -56,8 +56,8 @@ impl History {
                 as f64;
         let depth = SUN_RADIUS_DEGREES
             + (EARTH_RADIUS / (EARTH_RADIUS + elevation.max(0.0))).acos().to_degrees();
-        let (zenith, latitude) =
-            ((90.0 + depth + refraction(depth)).to_radians(), latitude.to_radians());
+        let zenith = (90.0 + depth + refraction(depth)).to_radians();
+        let latitude = latitude.to_radians();
         let from = |guess| {
             let (declination, ahead) = position(guess);
             let angle = ((zenith.cos() - latitude.sin() * declination.sin())

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::clock::{duration, time_of_day};
-use super::{History, Past, Replayed, entities_of, is_enabled, number, text};
+use super::{History, Past, ReplayResult, entities_of, is_enabled, number, text};
 use crate::{first, list};
 
 pub(super) fn flattened(triggers: Option<&Value>) -> Vec<&Value> {
@@ -15,23 +15,25 @@ pub(super) fn flattened(triggers: Option<&Value>) -> Vec<&Value> {
 
 /// Whether `value` passes a filter such as `to`, or its opposite such as `not_to`.
 fn passes(trigger: &Value, key: &str, value: &Value) -> bool {
-    let (wanted, unwanted) = (list(trigger.get(key)), list(trigger.get(format!("not_{key}"))));
+    let wanted = list(trigger.get(key));
+    let unwanted = list(trigger.get(format!("not_{key}")));
     (wanted.is_empty() || wanted.iter().any(|it| it == value || it == "*"))
         && !unwanted.contains(value)
 }
 
-/// When a wait of `time` from the first of `rows` ends, if all that come meanwhile keep it up.
+/// When a `for:` wait of `time` seconds from the first of `rows` ends. `None` if a state in between
+/// fails `keeps`, which cancels the wait.
 fn after_waiting(rows: &[Past], time: f64, keeps: impl Fn(&Past) -> bool) -> Option<f64> {
     let end = rows.first()?.at + time;
     rows.iter().skip(1).take_while(|row| row.at < end).all(keeps).then_some(end)
 }
 
 impl History {
-    pub(super) fn firings(&self, trigger: &Value) -> Replayed<Vec<f64>> {
-        let each_entity = |fire: fn(&Self, &Value, &[Past]) -> Replayed<Vec<f64>>| {
+    pub(super) fn firings(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
+        let each_entity = |fire: fn(&Self, &Value, &[Past]) -> ReplayResult<Vec<f64>>| {
             let each =
                 entities_of(trigger).into_iter().map(|id| fire(self, trigger, self.rows(&id)?));
-            Ok(each.collect::<Replayed<Vec<_>>>()?.concat())
+            Ok(each.collect::<ReplayResult<Vec<_>>>()?.concat())
         };
         match first(trigger, &["trigger", "platform"]).and_then(Value::as_str).unwrap_or("nameless")
         {
@@ -41,23 +43,26 @@ impl History {
             "time" => self.times(trigger),
             "time_pattern" => self.pattern(trigger),
             "sun" => {
-                let (event, offset) =
-                    (text(trigger, "event").unwrap_or_default(), duration(trigger.get("offset"))?);
-                let days: Replayed<Vec<_>> = self.days().map(|day| self.sun(event, day)).collect();
+                let event = text(trigger, "event").unwrap_or_default();
+                let offset = duration(trigger.get("offset"))?;
+                let days: ReplayResult<Vec<_>> =
+                    self.days().map(|day| self.sun(event, day)).collect();
                 Ok(days?.into_iter().flatten().map(|at| at + offset).collect())
             }
             kind => Err(format!("its {kind} trigger leaves no history")),
         }
     }
 
-    fn state_changes(&self, trigger: &Value, rows: &[Past]) -> Replayed<Vec<f64>> {
-        let (attribute, time) = (text(trigger, "attribute"), duration(trigger.get("for"))?);
+    fn state_changes(&self, trigger: &Value, rows: &[Past]) -> ReplayResult<Vec<f64>> {
+        let attribute = text(trigger, "attribute");
+        let time = duration(trigger.get("for"))?;
         let has = |key| trigger.get(key).is_some();
         let takes_any =
             attribute.is_none() && !["from", "to", "not_from", "not_to"].into_iter().any(has);
         let firings =
             (1..).zip(rows.iter().zip(rows.iter().skip(1))).filter_map(|(place, (old, new))| {
-                let (old, new) = (old.value(attribute), new.value(attribute));
+                let old = old.value(attribute);
+                let new = new.value(attribute);
                 let keeps = |row: &Past| {
                     if has("from") && !has("to") {
                         row.value(attribute) != old
@@ -73,11 +78,13 @@ impl History {
         Ok(firings.collect())
     }
 
-    fn crossings(&self, trigger: &Value, rows: &[Past]) -> Replayed<Vec<f64>> {
-        let (time, mut firings, mut is_armed) = (duration(trigger.get("for"))?, Vec::new(), false);
+    fn crossings(&self, trigger: &Value, rows: &[Past]) -> ReplayResult<Vec<f64>> {
+        let time = duration(trigger.get("for"))?;
+        let mut firings = Vec::new();
+        let mut is_armed = false;
         for (place, row) in rows.iter().enumerate() {
             let value = row.value(text(trigger, "attribute"));
-            // Any other word is an error to Home Assistant, which changes nothing.
+            // Home Assistant treats any other text as an error, and leaves the trigger as it was.
             if number(value).is_none()
                 && value.as_str().is_some_and(|it| it != "unavailable" && it != "unknown")
             {
@@ -93,7 +100,7 @@ impl History {
         Ok(firings)
     }
 
-    fn times(&self, trigger: &Value) -> Replayed<Vec<f64>> {
+    fn times(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
         let mut firings = Vec::new();
         for given in list(trigger.get("at")) {
             let given = given.as_str().ok_or("it has a time with an offset")?;
@@ -124,8 +131,9 @@ impl History {
         Ok(firings)
     }
 
-    fn pattern(&self, trigger: &Value) -> Replayed<Vec<f64>> {
-        // What is finer than the finest part that is given is zero.
+    fn pattern(&self, trigger: &Value) -> ReplayResult<Vec<f64>> {
+        // As in Home Assistant, a part that is not given means `*` until one is given, and 0 after
+        // that.
         let mut unset = "*";
         let mut values = |key: &str, end: i8| {
             let given = trigger.get(key).map(|it| it.as_str().map_or(it.to_string(), Into::into));
@@ -137,8 +145,9 @@ impl History {
             };
             (0..end).filter(fits).collect::<Vec<_>>()
         };
-        let (hours, minutes, seconds) =
-            (values("hours", 24), values("minutes", 60), values("seconds", 60));
+        let hours = values("hours", 24);
+        let minutes = values("minutes", 60);
+        let seconds = values("seconds", 60);
         let seconds_in = (self.since.ceil() as i64..=self.until as i64).map(|at| at as f64);
         let fits = |at: &f64| {
             let time = self.local(*at);

@@ -40,7 +40,8 @@ pub(crate) struct Loader<'f> {
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
     loaded: HashMap<PathBuf, Option<Sized>>,
-    /// Most files are included once, so one is kept only when it is included again.
+    /// The files that have been included at least once. Most are included only once, so a parsed
+    /// file is cached only from its second use.
     included: BTreeSet<PathBuf>,
     values: usize,
     missing_files: BTreeSet<String>,
@@ -78,7 +79,8 @@ impl<'f> Loader<'f> {
         self.missing_files.is_empty() && self.variables.is_empty()
     }
 
-    /// Counts every value in `secrets.yaml` as used, for when the YAML that uses them can't be read.
+    /// Counts every value in `secrets.yaml` as used, for when the YAML that uses them can't be
+    /// read.
     pub(crate) fn remember_every_secret(&mut self) {
         let path = self.root().join("secrets.yaml");
         if path.exists()
@@ -176,9 +178,10 @@ impl<'f> Loader<'f> {
             Some(_) => {}
             None => self.missing_files.extend([self.files.name(path)]),
         }
-        Ok(match self.included.insert(path.to_owned()) {
-            true => self.loaded.remove(path).flatten(),
-            false => self.loaded.get(path).cloned().flatten(),
+        Ok(if self.included.insert(path.to_owned()) {
+            self.loaded.remove(path).flatten()
+        } else {
+            self.loaded.get(path).cloned().flatten()
         })
     }
 
@@ -236,8 +239,10 @@ impl<'f> Loader<'f> {
             self.missing_files.insert(format!("{}/", self.files.name(folder)));
             Vec::new()
         });
-        let (mut items, mut entries) = (Vec::new(), Map::new());
-        let (began_at, mut deepest) = (self.values, 0);
+        let mut items = Vec::new();
+        let mut entries = Map::new();
+        let began_at = self.values;
+        let mut deepest = 0;
         for path in paths {
             let Some(Sized { value, depth, .. }) = self.include(&path, file, line)? else {
                 continue;

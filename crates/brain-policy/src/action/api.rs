@@ -16,14 +16,14 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Wire {
-    /// Over REST.
+    /// A request to the REST API.
     #[non_exhaustive]
     Rest {
-        /// In capitals.
+        /// The HTTP method, in capitals.
         method: String,
         /// From `/api/` on, with its query.
         path: String,
-        /// Null for none.
+        /// The JSON body, or null if there is none.
         body: Value,
     },
     /// A WebSocket command, with no `id`.
@@ -54,7 +54,8 @@ impl ApiRequest {
             (&action.0, segments.as_mut_slice())
             && kind == "services"
         {
-            (*own_domain, *own_service) = (domain.to_string(), service.to_string());
+            *own_domain = domain.to_string();
+            *own_service = service.to_string();
         }
         let encode = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
         let mut sent: String =
@@ -71,7 +72,8 @@ impl ApiRequest {
             sent.push(if number == 0 { '?' } else { '&' });
             sent += &parts.join("=");
         }
-        let (method, body) = (method.to_ascii_uppercase(), rest::parse(body)?);
+        let method = method.to_ascii_uppercase();
+        let body = rest::parse(body)?;
         Self { action, wire: Wire::Rest { method, path: sent, body } }.checked()
     }
 
@@ -89,8 +91,8 @@ impl ApiRequest {
         Self { action, wire: Wire::WebSocket(command) }.checked()
     }
 
-    /// Sending what was read would put the blank in place of the real code. In an editor's save, the
-    /// gate puts the code back.
+    /// Sending what was read would put the blank in place of the real code. In an editor's save,
+    /// the gate puts the code back.
     fn checked(self) -> Result<Self, ActionError> {
         let mut has_blank = false;
         match &self.action.0 {
@@ -104,12 +106,13 @@ impl ApiRequest {
             }
             _ => {}
         }
-        match has_blank {
-            true => invalid(format!(
+        if has_blank {
+            invalid(format!(
                 "it holds {BLANK}, which stands for a secret that agents are not shown, so saving \
                  it would lose the secret. The owner can make this change in Home Assistant"
-            )),
-            false => Ok(self),
+            ))
+        } else {
+            Ok(self)
         }
     }
 
@@ -170,7 +173,8 @@ impl ApiRequest {
 
     /// The same for two requests that Home Assistant could not tell apart.
     pub(crate) fn identity(&self) -> String {
-        let (mut whole, mut has_template) = (self.to_json(), false);
+        let mut whole = self.to_json();
+        let mut has_template = false;
         each_text(&whole, "", &mut |_, text| has_template |= is_template(text));
         // Variables are rendered in the order they are written.
         if !has_template {

@@ -8,12 +8,13 @@ use serde::Serialize;
 use crate::gate::Gate;
 use crate::gate::floors::Objection;
 use crate::gate::trust::{Remedy, trust_in_action};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::reach::{Cause, Role, Trace};
 
 /// Everyday calls that are asked about or refused for the same reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[doc(alias = "BlockedCalls")]
 pub struct Stoppage {
     /// Why, in words that follow a number of calls, such as `may open a protected entity`.
     pub cause: &'static str,
@@ -92,7 +93,7 @@ impl Gate {
     pub(super) fn stoppages(
         &self,
         trace: &Trace,
-        calls: &BTreeMap<usize, &Thing>,
+        calls: &BTreeMap<usize, &EntityNode>,
     ) -> Vec<Stoppage> {
         let mut jobs: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (number, job) in trace.jobs.iter().enumerate() {
@@ -109,7 +110,8 @@ impl Gate {
             }
         }
         let mut stopped: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for (thing, all) in reasons.iter().filter_map(|(call, all)| Some((calls.get(call)?, all))) {
+        for (entity, all) in reasons.iter().filter_map(|(call, all)| Some((calls.get(call)?, all)))
+        {
             let Some((why, remedy)) = all.first() else { continue };
             let is_all_unknown = all.iter().all(|(why, _)| *why == Why::Unknown);
             let remedy = match remedy {
@@ -120,12 +122,12 @@ impl Gate {
                         all.iter().filter_map(|(_, it)| Some(it.as_ref()?.line.as_str())).collect();
                     Some(Remedy::new(remedy.setting, &lines.join(", ")))
                 }
-                _ if is_all_unknown && thing.domain == "script" => {
-                    Some(Remedy::new("trusted_automations", &thing.id))
+                _ if is_all_unknown && entity.domain == "script" => {
+                    Some(Remedy::new("trusted_automations", &entity.id))
                 }
                 _ => None,
             };
-            stopped.entry((*why, remedy)).or_default().push(thing.id.to_string());
+            stopped.entry((*why, remedy)).or_default().push(entity.id.to_string());
         }
         let stoppage = |((why, remedy), entities): ((Why, Option<Remedy>), _)| Stoppage {
             cause: why.words(),
@@ -138,7 +140,8 @@ impl Gate {
 
 /// These jobs, and all that lead to any of them.
 fn leading_to(jobs: &[usize], trace: &Trace) -> FxHashSet<usize> {
-    let (mut found, mut pending) = (FxHashSet::from_iter(jobs.iter().copied()), jobs.to_vec());
+    let mut found = FxHashSet::from_iter(jobs.iter().copied());
+    let mut pending = jobs.to_vec();
     while let Some(job) = pending.pop().and_then(|number| trace.jobs.get(number)) {
         pending
             .extend(job.parents.iter().map(|(parent, _)| *parent).filter(|it| found.insert(*it)));

@@ -51,17 +51,20 @@ impl ApiRequest {
             Wire::Local => None,
         };
         let quotes = |name: &str| QUOTE_CONFIG.iter().any(|start| name.starts_with(start));
-        match name.is_some_and(quotes) || matches!(self.action().0, Request::Script { .. }) {
-            true => Shown::Config,
-            false => Shown::States,
+        if name.is_some_and(quotes) || matches!(self.action().0, Request::Script { .. }) {
+            Shown::Config
+        } else {
+            Shown::States
         }
     }
 }
 
 /// Takes out of Home Assistant's answers what an agent must not see.
 #[derive(Debug, Clone)]
+#[doc(alias = "Redactor")]
 pub struct Blanker {
-    /// The entities that are left out: tripwires, and for a voice assistant whatever is not exposed.
+    /// The entities that are left out: tripwires, and for a voice assistant whatever is not
+    /// exposed.
     hidden: FxHashSet<SmolStr>,
     /// For a voice assistant, the actions of the scripts among them.
     hidden_scripts: Option<FxHashSet<SmolStr>>,
@@ -76,18 +79,18 @@ pub struct Blanker {
 impl Gate {
     /// The blanker for this house. Making one reads every configuration, so keep it.
     pub fn blanker(&self) -> Blanker {
-        let ids = |things: &mut dyn Iterator<Item = &crate::house::Thing>| {
-            let pairs = things.map(|thing| {
-                let key = thing
-                    .entity
+        let ids = |entities: &mut dyn Iterator<Item = &crate::house::EntityNode>| {
+            let pairs = entities.map(|entity| {
+                let key = entity
+                    .record
                     .unique_id
                     .as_deref()
-                    .filter(|_| thing.domain.starts_with("input_"));
-                (thing.id.clone(), key.unwrap_or(&thing.id).into())
+                    .filter(|_| entity.domain.starts_with("input_"));
+                (entity.id.clone(), key.unwrap_or(&entity.id).into())
             });
             pairs.collect::<(FxHashSet<_>, FxHashSet<_>)>()
         };
-        let (tripwires, tripwire_keys) = ids(&mut self.tripwire.things(&self.house));
+        let (tripwires, tripwire_keys) = ids(&mut self.tripwire.entity_nodes(&self.house));
         let (mut concealed, keys) = ids(&mut self.house.concealed());
         concealed.extend(keys);
         let named = tripwires.iter().chain(&tripwire_keys).chain(&concealed);
@@ -109,10 +112,12 @@ impl Gate {
         let mut narrowed =
             channel.sees_less().then(|| Blanker { telltales: None, ..blanker.clone() })?;
         let scripts = narrowed.hidden_scripts.insert(FxHashSet::default());
-        for thing in self.house.things().filter(|thing| !self.exposes(&thing.id)) {
-            narrowed.hidden.insert(thing.id.clone());
-            let key = thing.entity.unique_id.as_deref().unwrap_or(object_of(&thing.id));
-            scripts.extend((thing.domain == "script").then(|| key.into()));
+        for entity in self.house.entity_nodes().filter(|entity| !self.exposes(&entity.id)) {
+            narrowed.hidden.insert(entity.id.clone());
+            let key = entity.record.unique_id.as_deref().unwrap_or(object_of(&entity.id));
+            if entity.domain == "script" {
+                scripts.insert(key.into());
+            }
         }
         Some(narrowed)
     }
@@ -135,7 +140,10 @@ struct Place {
 type Entries<'a> = IndexMap<String, &'a RawValue>;
 
 fn text_of(raw: &RawValue) -> Option<String> {
-    raw.get().starts_with('"').then(|| serde_json::from_str(raw.get()).ok())?
+    if !raw.get().starts_with('"') {
+        return None;
+    }
+    serde_json::from_str(raw.get()).ok()
 }
 
 /// A state object says so itself, even if its helper is too new for the house to know.
@@ -184,7 +192,8 @@ impl Blanker {
     }
 
     fn without_hidden(&self, text: &str) -> String {
-        let (mut out, mut rest) = (String::new(), text);
+        let mut out = String::new();
+        let mut rest = text;
         for (word, after) in dotted_words(text) {
             let id = word.trim_end_matches('.');
             let before = rest.strip_suffix(after).and_then(|it| it.strip_suffix(word));

@@ -4,13 +4,15 @@ use super::local::refuse;
 use super::spoken::Spoken;
 use super::{Channel, Context, Gate, Ruling, Step, Verdict};
 use crate::action::Request;
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::json::each_text;
 use crate::reach::{Notice, Reach};
 
 /// How often brAIn may look through a camera on its own in any 24 hours.
+#[doc(alias = "MAX_CAMERA_FRAMES_PER_DAY")]
 pub const LOOKS_A_DAY: u32 = 12;
-/// Doors, windows and locks leave this many for a leak or a fire.
+/// How many of the day's looks are reserved for a leak or a fire. Doors, windows and locks can't
+/// use them.
 const KEPT_FOR_HAZARDS: u32 = 4;
 
 /// What the Resident may confirm with a camera.
@@ -24,12 +26,14 @@ pub enum Trip {
 }
 
 impl Trip {
-    /// Whether any change of this entity could be one, so that others need not be read.
+    /// Whether a change of this entity could be a trip. Callers use it to skip other entities
+    /// cheaply.
     pub fn watches(entity_id: &str) -> bool {
         matches!(crate::ids::domain_of(entity_id), "binary_sensor" | "cover" | "lock")
     }
 
-    /// What it is if an entity of this device class goes from the state `old` to `new`.
+    /// The kind of trip, if any, when an entity of this device class goes from the state `old` to
+    /// `new`.
     pub fn of(entity_id: &str, class: Option<&str>, old: &str, new: &str) -> Option<Self> {
         let opens = matches!((old, new), ("off", "on") | ("closed", "open" | "opening"));
         match (crate::ids::domain_of(entity_id), class) {
@@ -49,8 +53,8 @@ impl Trip {
         }
     }
 
-    /// Whether it is worth a look. A door is only while an alarm is set or everyone is out, since
-    /// doors open all day. `alarms` and `people` are those entities' states.
+    /// Whether this trip is worth a camera look. Doors open all day, so they count only while an
+    /// alarm is set or everyone is out. `alarms` and `people` are those entities' states.
     pub fn is_worth_a_look(self, looks_used: u32, alarms: &[String], people: &[String]) -> bool {
         let is_set = |state: &String| {
             state.starts_with("armed_") || state == "pending" || state == "triggered"
@@ -65,23 +69,25 @@ impl Trip {
 }
 
 impl Channel {
-    /// Whether a look on it is brAIn's own, and so is held to the ticked cameras and counted.
+    /// Whether camera looks on this channel are brAIn's own, not a person's. Those are counted, and
+    /// limited to the ticked cameras.
     pub(super) fn counts_looks(self) -> bool {
         matches!(self, Self::Task | Self::Scheduled) || self.is_voice()
     }
 }
 
 impl Gate {
-    fn is_ticked(&self, camera: &Thing) -> bool {
+    fn is_ticked(&self, camera: &EntityNode) -> bool {
         self.settings.cameras.iter().any(|id| *id == camera.id)
             && self.house.exists(camera)
-            && !camera.entity.disabled
+            && !camera.record.disabled
     }
 
-    /// The ticked cameras, best first for a look at `entity_id`: its room's, its floor's, the others.
+    /// The ticked cameras, best first for a look at `entity_id`: its room's, its floor's, the
+    /// others.
     pub fn cameras_near(&self, entity_id: &str) -> Vec<&str> {
         let room = self.house.area_of_entity(entity_id);
-        let distance = |camera: &&Thing| {
+        let distance = |camera: &&EntityNode| {
             let rooms = room.zip(self.house.area_of_entity(&camera.id));
             let shares_floor = rooms
                 .is_some_and(|(one, other)| one.parent.is_some() && one.parent == other.parent);
@@ -93,17 +99,33 @@ impl Gate {
         cameras.into_iter().map(|camera| camera.id.as_str()).collect()
     }
 
-    /// Settles a look of brAIn's own.
+    /// Decides on a camera look that brAIn takes on its own.
     pub(super) fn own_look(&self, camera: &str, is_stream: bool, context: &Context) -> Ruling {
         let reason = match context.looks_used {
-            _ if !self.house.thing(camera).is_some_and(|it| self.is_ticked(it)) => {
-                format!("brAIn looks on its own only through the cameras that the owner has ticked, and {camera} is not one.")
+            _ if !self.house.entity_node(camera).is_some_and(|it| self.is_ticked(it)) => {
+                format!(
+                    "brAIn looks on its own only through the cameras that the owner has ticked, \
+                     and {camera} is not one."
+                )
             }
-            _ if context.has_picture => "This run was given a picture, and may take no other.".into(),
+            _ if context.has_picture => {
+                "This run was given a picture, and may take no other.".into()
+            }
             _ if is_stream => "A stream can't be counted. Take one still picture instead.".into(),
-            None => "brAIn can't count its camera looks, so it does not look. The owner should check that the disk has room.".into(),
-            Some(LOOKS_A_DAY..) => format!("No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do without one."),
-            Some(_) => return Ruling::new(Verdict::Allow, Step::Channel, "The camera is ticked, and a look is left.".into()),
+            None => "brAIn can't count its camera looks, so it does not look. The owner should \
+                check that the disk has room."
+                .into(),
+            Some(LOOKS_A_DAY..) => format!(
+                "No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do \
+                 without one."
+            ),
+            Some(_) => {
+                return Ruling::new(
+                    Verdict::Allow,
+                    Step::Channel,
+                    "The camera is ticked, and a look is left.".into(),
+                );
+            }
         };
         Ruling::new(Verdict::Deny, Step::Channel, reason).spoken(Spoken::NoCamera)
     }
@@ -130,6 +152,9 @@ pub(super) fn uncounted_look(request: &Request, reach: &Reach, channel: Channel)
         }
         _ => {}
     }
+    if !looks {
+        return None;
+    }
     let reason = "This would take a camera's picture without its being counted. Use the look tool.";
-    looks.then(|| refuse(reason.into()))?.map(|ruling| ruling.spoken(Spoken::NoCamera))
+    refuse(reason.into()).map(|ruling| ruling.spoken(Spoken::NoCamera))
 }

@@ -7,7 +7,8 @@ use std::str::FromStr;
 use super::{Contract, Verdict};
 use crate::rules::HouseTime;
 
-/// The face of brAIn that a request comes through.
+/// The way in which a request reaches brAIn. It decides what the caller may do and who can be
+/// asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Channel {
@@ -71,7 +72,7 @@ impl Channel {
         }
     }
 
-    /// Whether the switch and Always-allow rules reach it.
+    /// Whether the switch and Always-allow rules apply on this channel.
     pub fn has_switch(self) -> bool {
         matches!(self, Self::Chat | Self::Terminal)
     }
@@ -81,12 +82,14 @@ impl Channel {
         matches!(self, Self::VoiceAssistant | Self::VoiceHouse | Self::VoiceAdmin)
     }
 
-    /// Whether it sees only a part of the house, so that even its reads need a whole gate.
+    /// Whether this channel sees only a part of the house. If so, even its reads can't be decided
+    /// by a [stand-in](super::Gate::stand_in).
     pub fn sees_less(self) -> bool {
         self == Self::VoiceAssistant
     }
 
-    /// Whether a session on it may put a plan before the owner, which takes a look at the YAML.
+    /// Whether a session on this channel may propose a plan to the owner. That needs tools for
+    /// reading the YAML.
     pub fn may_propose(self) -> bool {
         self != Self::Fix && !self.tools().is_empty()
     }
@@ -98,7 +101,8 @@ impl Channel {
 
     /// The tools of Claude Code's own that a session on it is given, besides Home Assistant's.
     pub fn tools(self) -> Vec<&'static str> {
-        let (reads, writes) = (["Read", "Glob", "Grep"], ["Bash", "Edit", "Write"]);
+        let reads = ["Read", "Glob", "Grep"];
+        let writes = ["Bash", "Edit", "Write"];
         let watched = ["WebFetch", "WebSearch", "Agent", "TaskStop"];
         match self {
             Self::Terminal => [&reads[..], &writes, &watched, &["AskUserQuestion"]].concat(),
@@ -142,14 +146,15 @@ impl fmt::Display for Channel {
 pub struct Context {
     /// Where it comes from.
     pub channel: Channel,
-    /// The person's own words, oldest first. For a task, the prompt that the owner's automation gave.
+    /// The person's own words, oldest first. For a task, the prompt that the owner's automation
+    /// gave.
     pub said: Vec<String>,
     /// The house's time. Without it, a rule that depends on the time asks.
     pub at: Option<HouseTime>,
     /// The judge's answer to [`Decision::question`](super::Decision::question).
     pub judge: Option<Verdict>,
-    /// Whether an Always-allow rule covers the action. It spares the card, and is the person's yes
-    /// where the judge has answered ask.
+    /// Whether an Always-allow rule covers the action. If so, no card is shown, even when the judge
+    /// answers ask.
     pub always_allowed: bool,
     /// The switch as it stood when this terminal or this message began. `None` for the settings'.
     pub switch: Option<bool>,
@@ -160,10 +165,11 @@ pub struct Context {
     /// How often brAIn has looked through a camera on its own in the last 24 hours. Without it, it
     /// does not look.
     pub looks_used: Option<u32>,
-    /// A voice agent's Blocked services. `None` for the [defaults](super::DEFAULT_BLOCKED_SERVICES).
+    /// A voice agent's Blocked services. `None` for the
+    /// [defaults](super::DEFAULT_BLOCKED_SERVICES).
     pub blocked_services: Option<Vec<String>>,
-    /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists those
-    /// that count, and what depends on one that is not given asks.
+    /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists
+    /// those that count, and what depends on one that is not given asks.
     pub states: BTreeMap<String, String>,
     /// Whether the agent was handed a camera's picture, and so may take no other.
     pub(crate) has_picture: bool,

@@ -9,7 +9,7 @@ use similar::{ChangeTag, TextDiff};
 use super::local::{ask_owner, refuse};
 use super::{Gate, Ruling, wording};
 use crate::action::Edit;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::json::first;
 use crate::reach::{Cause, Effect, Reach, Role, Unknown, Walk};
 use crate::services::Command;
@@ -20,7 +20,7 @@ const SIDE_STEPS: &[&str] =
     &["light", "fan", "media_player", "notify", "tts", "logbook", "persistent_notification"];
 const PROSE: &[&str] =
     &["alias", "description", "name", "icon", "note", "metadata", "fields", "friendly_name"];
-/// Lines, beyond which comparing them one by one takes too long.
+/// Longer files are compared as sets of lines, because a real diff would take too long.
 const MAX_DIFFED_LINES: usize = 20_000;
 
 /// The lines that an edit adds or removes. Line endings and trailing space do not count.
@@ -67,7 +67,8 @@ fn skeleton(config: &Value) -> Value {
             let kept = map
                 .iter()
                 .filter(|(key, _)| !PROSE.contains(&key.as_str()) && !key.starts_with("light."));
-            // What a step is given may be called `name` too.
+            // These maps are kept whole, because a key such as `name` in them is data and not
+            // prose.
             let whole = |key: &str| matches!(key, "data" | "variables" | "event_data");
             Value::Object(
                 kept.map(|(key, value)| {
@@ -111,11 +112,15 @@ impl Gate {
         }
         match &edit.houses {
             Ok([before, after]) => {
-                // Home Assistant writes its registries to the folder late.
+                // Home Assistant saves its registries with a delay, so the folder's copies are
+                // refreshed from the live house.
                 let refreshes = self.house.is_live() && before.size() + after.size() > 0;
-                let gate = |house: &Arc<House>, other: &House| match refreshes {
-                    true => self.distrusting(house.refreshed(other, &self.house).into()),
-                    false => self.distrusting(house.clone()),
+                let gate = |house: &Arc<House>, other: &House| {
+                    if refreshes {
+                        self.distrusting(house.refreshed(other, &self.house).into())
+                    } else {
+                        self.distrusting(house.clone())
+                    }
                 };
                 let (before, after) = (gate(before, after), gate(after, before));
                 rulings.push(self.added_code(&before.house, &after.house));
@@ -158,20 +163,21 @@ impl Gate {
     fn added_code(&self, before: &House, after: &House) -> Option<Ruling> {
         let (name, _) =
             after.code().iter().find(|(name, config)| before.code().get(*name) != Some(config))?;
-        self.protection.is_set().then(|| {
-            ask_owner(format!(
-                "This edit adds or changes `{name}`, which runs as code or decides who may sign in."
-            ))
-        })?
+        if !self.protection.is_set() {
+            return None;
+        }
+        ask_owner(format!(
+            "This edit adds or changes `{name}`, which runs as code or decides who may sign in."
+        ))
     }
 
     fn leads(&self, id: &str) -> Leads {
         let mut leads = Leads::default();
         let attempts = self
             .house
-            .thing(id)
-            .filter(|thing| thing.entity.config.is_some() || !thing.entity.links.is_empty())
-            .map(|thing| self.attempts_on(thing));
+            .entity_node(id)
+            .filter(|entity| entity.record.config.is_some() || !entity.record.links.is_empty())
+            .map(|entity| self.attempts_on(entity));
         for attempt in attempts.into_iter().flatten() {
             let reach = self.reach_from(&attempt.start);
             let effects = reach.effects.into_iter().filter(|effect| effect.role != Role::Named);
@@ -181,11 +187,13 @@ impl Gate {
                 {
                     leads.barred.push(effect.clone());
                 }
-                leads.all.extend(Some(effect).filter(|effect| effect.entity_id != id));
+                if effect.entity_id != id {
+                    leads.all.push(effect);
+                }
             }
             let matters = |step: &Unknown| {
                 step.route.cause == Cause::Direct
-                    && (self.prompts(step)
+                    && (self.delegates_to_agent(step)
                         || (self.protection.is_set()
                             && self.protection.within(&step.bound, &self.house).next().is_some()))
             };
@@ -194,19 +202,21 @@ impl Gate {
         leads
     }
 
-    /// Holds what an entity leads to before and after against each other. `running` is the house in
-    /// whose terms `reach` is.
+    /// Compares what an entity leads to before and after an edit. New effects are added to `reach`,
+    /// with the node numbers of the `running` house.
     pub(super) fn compare(
         [old_id, id]: [&str; 2],
         [before, after]: [&Self; 2],
         running: &House,
         reach: &mut Reach,
     ) -> Option<Ruling> {
-        let (old, new) = (before.leads(old_id), after.leads(id));
-        // What it would newly do is for the house rules, and may happen at any time.
+        let old = before.leads(old_id);
+        let new = after.leads(id);
+        // New effects are added for the house rules to check. They may happen at any time, so they
+        // get an unknown delay.
         for effect in only_in(&new.all, &old.all).filter(|effect| !is_among(effect, &new.barred)) {
             let mut effect = Effect {
-                node: running.thing(&effect.entity_id).map(|thing| thing.node),
+                node: running.entity_node(&effect.entity_id).map(|entity| entity.node),
                 ..effect.clone()
             };
             effect.route.delay(None);
@@ -214,10 +224,12 @@ impl Gate {
             reach.effects.push(effect);
         }
         let configs = [(before, old_id), (after, id)].map(|(gate, id)| {
-            let thing = gate.house.thing(id)?;
-            let mut config = skeleton(thing.entity.config.as_ref()?);
-            let imported = Value::from(imported_by(thing, &gate.house));
-            config.as_object_mut().map(|config| config.insert("imported".into(), imported));
+            let entity = gate.house.entity_node(id)?;
+            let mut config = skeleton(entity.record.config.as_ref()?);
+            let imported = Value::from(imported_by(entity, &gate.house));
+            if let Some(config) = config.as_object_mut() {
+                config.insert("imported".into(), imported);
+            }
             Some(config)
         });
         Ruling::gravest([
@@ -285,33 +297,35 @@ fn by_certainty(certain: bool, reason: String) -> Option<Ruling> {
 /// The id that `house` has for what `other` calls `id`. An automation that is not in the registry
 /// yet gets its id from its alias, which an edit may change.
 fn id_in<'h>(house: &'h House, id: &'h str, other: &House) -> &'h str {
-    let is_defined = |house: &House, id| house.thing(id).is_some_and(|it: &Thing| !it.inferred);
-    let key = other.thing(id).filter(|it| it.domain == "automation" && !is_defined(house, id));
-    let key = key.and_then(|automation| automation.entity.unique_id.as_ref());
+    let is_defined =
+        |house: &House, id| house.entity_node(id).is_some_and(|it: &EntityNode| !it.inferred);
+    let key =
+        other.entity_node(id).filter(|it| it.domain == "automation" && !is_defined(house, id));
+    let key = key.and_then(|automation| automation.record.unique_id.as_ref());
     let twin = house
         .in_domain("automation")
-        .find(|it| key.is_some() && it.entity.unique_id.as_ref() == key);
+        .find(|it| key.is_some() && it.record.unique_id.as_ref() == key);
     twin.map_or(id, |twin| twin.id.as_str())
 }
 
 fn changed_entities<'h>(before: &'h House, after: &'h House) -> BTreeSet<&'h str> {
     let macros_differ = !before.macro_files().eq(after.macro_files());
-    let differs = |thing: &Thing, own: &House, other: &House| {
-        let twin = other.thing(&thing.id);
-        twin.and_then(|twin| twin.entity.config.as_ref()) != thing.entity.config.as_ref()
-            || twin.map_or(&[][..], |twin| &twin.entity.links) != thing.entity.links
-            || (macros_differ && imported_by(thing, own) != imported_by(thing, other))
+    let differs = |entity: &EntityNode, own: &House, other: &House| {
+        let twin = other.entity_node(&entity.id);
+        twin.and_then(|twin| twin.record.config.as_ref()) != entity.record.config.as_ref()
+            || twin.map_or(&[][..], |twin| &twin.record.links) != entity.record.links
+            || (macros_differ && imported_by(entity, own) != imported_by(entity, other))
     };
     let changed = before
-        .things()
-        .filter(|thing| differs(thing, before, after))
-        .chain(after.things().filter(|thing| differs(thing, after, before)));
-    changed.map(|thing| thing.id.as_str()).collect()
+        .entity_nodes()
+        .filter(|entity| differs(entity, before, after))
+        .chain(after.entity_nodes().filter(|entity| differs(entity, after, before)));
+    changed.map(|entity| entity.id.as_str()).collect()
 }
 
-/// The text of each file in `custom_templates` that `thing` imports, itself or through another.
-fn imported_by(thing: &Thing, house: &House) -> Vec<String> {
-    let mut texts = vec![thing.entity.config.as_ref().map(Value::to_string).unwrap_or_default()];
+/// The text of each file in `custom_templates` that `entity` imports, itself or through another.
+fn imported_by(entity: &EntityNode, house: &House) -> Vec<String> {
+    let mut texts = vec![entity.record.config.as_ref().map(Value::to_string).unwrap_or_default()];
     let mut files: Vec<_> = house.macro_files().collect();
     while let Some(at) =
         files.iter().position(|(name, _)| texts.iter().any(|text| text.contains(name)))

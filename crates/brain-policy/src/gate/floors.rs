@@ -1,4 +1,5 @@
-//! The first step of the gate: the tripwire and the protected entities.
+//! The floors, which are the first step of the gate: the tripwire and the protected entities. They
+//! have nothing to do with the storeys that Home Assistant calls floors.
 
 use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
@@ -6,7 +7,7 @@ use smol_str::SmolStr;
 use super::securing::may_weaken;
 use super::unknown_steps::concern_if_steered;
 use super::{Gate, Verdict};
-use crate::house::{Kind, Thing};
+use crate::house::{EntityNode, Kind};
 use crate::reach::{Bound, Cause, Concern, Effect, Notice, Reach, Role, Route, Start, Unknown};
 use crate::services::{Command, securing};
 use crate::value::Fields;
@@ -17,18 +18,18 @@ pub(crate) enum Objection<'a> {
     Tripwire(&'a Effect),
     Forbidden(&'a SmolStr, crate::action::Forbidden),
     Protected(&'a Effect),
-    /// A device or area that holds this protected entity, or any floor or label.
-    Place(Kind, &'a SmolStr, Option<&'a Thing>),
+    /// The target is a device or area that holds this protected entity, or is any storey or label.
+    Place(Kind, &'a SmolStr, Option<&'a EntityNode>),
     Event(&'a SmolStr),
     Words(&'a Unknown),
     Possible(&'a Effect),
-    /// It arms a secure-only alarm, which may be in a stronger mode.
+    /// The action arms a secure-only alarm that may already be in a stronger mode.
     Rearming(&'a Effect),
     /// An edit or a dashboard names a protected entity, and is not seen to act on it.
     Mentioned(&'a Effect),
     /// An unknown step, with a protected entity it could reach.
     Unknown(&'a Unknown, &'a SmolStr),
-    Peek,
+    MayReadSecret,
 }
 
 impl Objection<'_> {
@@ -38,18 +39,20 @@ impl Objection<'_> {
             | Self::Rearming(_)
             | Self::Mentioned(_)
             | Self::Unknown(..)
-            | Self::Peek => Verdict::Ask,
+            | Self::MayReadSecret => Verdict::Ask,
             _ => Verdict::Deny,
         }
     }
 }
 
 impl Gate {
-    /// Adds an effect on a protected entity for each control or unknown step that works its hardware.
+    /// Adds an effect on a protected entity for each control or unknown step that works its
+    /// hardware.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let implied = |door, by: &SmolStr, command: Command, route: &Route| {
-            let mut way = route.through(by).if_sure(false);
-            // Trust does not cover the sure use of a door's hardware.
+            let mut way = route.through(by).uncertain();
+            // The owner's trust covers only possible effects, so it does not cover a certain use of
+            // a door's hardware.
             way.is_vouched_for &= !route.certain;
             Some(Effect::new(self.house.at(door)?.into(), command, way, Role::SameHardware))
         };
@@ -84,8 +87,8 @@ impl Gate {
     }
 
     /// Whether a script, an automation or a template entity can open a protected entity.
-    pub(super) fn may_open(&self, routine: &Thing) -> bool {
-        self.objection(&self.reach_from(&Start::Routine(routine.node))).is_some()
+    pub(super) fn may_open(&self, runnable: &EntityNode) -> bool {
+        self.objection(&self.reach_from(&Start::Runnable(runnable.node))).is_some()
     }
 
     pub(crate) fn guards_anything(&self) -> bool {
@@ -94,7 +97,8 @@ impl Gate {
             || !self.tripwire.patterns.is_empty()
     }
 
-    /// When a floor or a house rule could object to this, or to a form of it with more known.
+    /// Under what conditions the floors or a house rule could object to `reach`, now or once more
+    /// of its values are known.
     pub(crate) fn concern_about(&self, reach: &mut Reach) -> Concern {
         self.add_same_hardware(reach);
         let is_objectionable = self.objection(reach).is_some()
@@ -120,12 +124,13 @@ impl Gate {
                 return Some(Objection::Forbidden(name, *why));
             }
         }
-        let peek = reach.notices.contains(&Notice::Peek).then_some(Objection::Peek);
+        let secret_read =
+            reach.notices.contains(&Notice::MayReadSecret).then_some(Objection::MayReadSecret);
         if !self.protection.is_set() {
-            return peek;
+            return secret_read;
         }
         let worst = |effects: &mut dyn Iterator<Item = &'a Effect>| {
-            let barred = effects.filter(|effect| self.bars(effect));
+            let barred = effects.filter(|effect| self.hits_protected(effect));
             barred.min_by_key(|effect| (self.secures(effect), effect.role != Role::Called))
         };
         let is_milder = |effect: &Effect| {
@@ -138,7 +143,7 @@ impl Gate {
         };
         worst(&mut certain().filter(|effect| !is_milder(effect)))
             .map(Objection::Protected)
-            .or_else(|| reach.notices.iter().find_map(|notice| self.blunt(notice)))
+            .or_else(|| reach.notices.iter().find_map(|notice| self.coarse_refusal(notice)))
             .or_else(|| reach.unknown.iter().find(|step| is_spoken(step)).map(Objection::Words))
             .or_else(|| {
                 worst(&mut reach.effects.iter().filter(|it| !is_milder(it)))
@@ -149,11 +154,11 @@ impl Gate {
                 let mut steps = reach.unknown.iter();
                 steps.find_map(|step| Some(Objection::Unknown(step, self.endangered_by(step)?)))
             })
-            .or(peek)
+            .or(secret_read)
     }
 
-    /// Whether an effect lands on a protected entity in a way that counts, were there no trust and
-    /// no leave to secure.
+    /// Whether an effect acts on a protected entity, before trust and secure-only entities are
+    /// taken into account.
     pub(super) fn touches(&self, effect: &Effect) -> bool {
         let happens_by_itself = matches!(effect.route.cause, Cause::Triggered | Cause::SwitchedOn);
         let is_given_up = effect.route.cause == Cause::SwitchedOff && !effect.route.is_rescue;
@@ -164,8 +169,8 @@ impl Gate {
     }
 
     /// Whether the floors object to an effect.
-    pub(crate) fn bars(&self, effect: &Effect) -> bool {
-        // Trusting what an automation does is no leave to switch it off.
+    pub(crate) fn hits_protected(&self, effect: &Effect) -> bool {
+        // Trusting what an automation does is not permission to switch it off.
         let route = &effect.route;
         let is_accepted =
             route.is_vouched_for && !route.certain && route.cause != Cause::SwitchedOff;
@@ -174,21 +179,23 @@ impl Gate {
             && (!self.secures_with_leave(effect) || may_weaken(effect))
     }
 
-    /// The refusals that `precise_targets` turns off.
-    fn blunt<'a>(&'a self, notice: &'a Notice) -> Option<Objection<'a>> {
+    /// The blanket refusals of a target or an event, which `precise_targets` turns off.
+    fn coarse_refusal<'a>(&'a self, notice: &'a Notice) -> Option<Objection<'a>> {
+        if self.settings.precise_targets {
+            return None;
+        }
         match notice {
-            _ if self.settings.precise_targets => None,
             Notice::Place(kind @ (Kind::Floor | Kind::Label), id) => {
                 Some(Objection::Place(*kind, id, None))
             }
             Notice::Place(kind, id) => {
                 let inside = self.house.entities_within(self.house.place(*kind, id)?);
                 let protected =
-                    inside.into_iter().filter(|thing| self.protection.listed.has(thing));
+                    inside.into_iter().filter(|entity| self.protection.listed.has(entity));
                 Some(Objection::Place(
                     *kind,
                     id,
-                    Some(protected.min_by_key(|thing| thing.entity.hidden)?),
+                    Some(protected.min_by_key(|entity| entity.record.hidden)?),
                 ))
             }
             Notice::Event(name) => Some(Objection::Event(name)),

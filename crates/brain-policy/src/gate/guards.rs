@@ -4,7 +4,7 @@ use petgraph::graph::NodeIndex;
 
 use super::Gate;
 use crate::change::Change;
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::reach::{Concern, Effect, Guards, Reach, Relevant};
 
 impl Guards for Gate {
@@ -20,11 +20,11 @@ impl Guards for Gate {
         Gate::guards_anything(self)
     }
 
-    fn is_guarded(&self, thing: &Thing) -> bool {
-        self.protection.listed.has(thing)
+    fn is_guarded(&self, entity: &EntityNode) -> bool {
+        self.protection.listed.has(entity)
     }
 
-    fn closes_by_pulse(&self, door: &Thing) -> bool {
+    fn closes_by_pulse(&self, door: &EntityNode) -> bool {
         self.protection.closes_by_pulse(door)
     }
 
@@ -33,8 +33,9 @@ impl Guards for Gate {
     }
 
     fn needs_owner(&self, effect: &Effect) -> bool {
-        // Whether arming is barred is known only later, from the alarm's mode.
-        !effect.route.is_edit && self.bars(effect) && !self.secures(effect)
+        // Securing effects are left out, because whether arming is allowed depends on the alarm's
+        // current mode, which the walk does not know.
+        !effect.route.is_edit && self.hits_protected(effect) && !self.secures(effect)
     }
 
     fn concern_about(&self, reach: &mut Reach) -> Concern {
@@ -49,7 +50,7 @@ impl Guards for Gate {
         self.trust.steps.matches(step)
     }
 
-    fn trusted_routines(&self) -> &[NodeIndex] {
+    fn trusted_runnables(&self) -> &[NodeIndex] {
         &self.trust.nodes
     }
 }

@@ -1,4 +1,5 @@
-//! The hardware behind a protected entity that is no device itself, such as a template lock's relay.
+//! The hardware behind a protected entity that is no device itself, such as a template lock's
+//! relay.
 
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
@@ -6,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::protection::is_way_in;
 use crate::change::Change;
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::ids::{is_helper_domain, object_of};
 use crate::reach::{Bound, Cause, Effect, OwnChange, Reach, Role, Unknown, Walk};
 use crate::services::{Command, is_control, secures, services_of};
@@ -27,7 +28,7 @@ const NEVER_HARDWARE: &[&str] = &[
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Hardware {
-    /// The entities that work it.
+    /// The entities that operate the protected entity.
     pub(super) parts: Vec<NodeIndex>,
     /// What its parts receive only when it is locked or closed.
     pub(super) closing: Vec<(NodeIndex, Command)>,
@@ -41,17 +42,17 @@ pub(super) struct Hardware {
     integrations: FxHashSet<SmolStr>,
     /// The domains of those of its entities whose integration is not known.
     unregistered: Vec<SmolStr>,
-    /// Whether nothing shows how it is reached.
+    /// Whether the entity's definition can't be read, so that its hardware is unknown.
     pub(super) is_unread: bool,
 }
 
-/// What one command to the protected entity comes to.
+/// Where one command to the protected entity is passed on to.
 struct Passed<'h> {
     command: Command,
     /// The devices that it ends at.
-    ends: Vec<(&'h Thing, Effect)>,
+    ends: Vec<(&'h EntityNode, Effect)>,
     /// The helpers, template entities and groups on the way.
-    between: Vec<&'h Thing>,
+    between: Vec<&'h EntityNode>,
     steps: Vec<Unknown>,
 }
 
@@ -66,46 +67,53 @@ enum Rank {
     Door,
 }
 
-fn is_device(thing: &Thing) -> bool {
+fn is_device(entity: &EntityNode) -> bool {
     let passes_on = matches!(
-        thing.behavior,
+        entity.behavior,
         Behavior::Group(_) | Behavior::Wrapper { .. } | Behavior::Scripted(_)
     );
     !passes_on
-        && !is_helper_domain(&thing.domain)
-        && !NEVER_HARDWARE.contains(&thing.domain.as_str())
+        && !is_helper_domain(&entity.domain)
+        && !NEVER_HARDWARE.contains(&entity.domain.as_str())
 }
 
-fn is_named_as_actuator(thing: &Thing) -> bool {
-    let words = object_of(&thing.id).split('_');
+fn is_named_as_actuator(entity: &EntityNode) -> bool {
+    let words = object_of(&entity.id).split('_');
     words.map(|word| word.trim_end_matches(char::is_numeric)).any(|word| ACTUATORS.contains(&word))
 }
 
 impl<'h> Passed<'h> {
-    fn new(door: &Thing, service: &str, own_change: OwnChange, house: &'h House) -> Self {
+    fn new(door: &EntityNode, service: &str, own_change: OwnChange, house: &'h House) -> Self {
         let command = Command::new(&door.domain, service, Fields::default());
         let Reach { effects, mut unknown, .. } = Walk::behind(house, door, &command, own_change);
         // What a relay or the door's own new state sets off comes after the door has moved.
         let is_before_the_door = |hops: Vec<&str>| {
-            let mut later = hops.into_iter().skip(1).filter_map(|hop| house.thing(hop));
-            let is_past = |hop: &Thing| {
+            let mut later = hops.into_iter().skip(1).filter_map(|hop| house.entity_node(hop));
+            let is_past = |hop: &EntityNode| {
                 hop.node == door.node || (is_device(hop) && !services_of(&hop.domain).is_empty())
             };
             !later.any(is_past)
         };
         unknown.retain(|step| is_before_the_door(step.via()) && !step.why.contains("may follow"));
-        let (mut ends, mut between) = (Vec::new(), Vec::new());
+        let mut ends = Vec::new();
+        let mut between = Vec::new();
         for effect in effects {
             let is_aimed =
                 effect.role == Role::Called && (effect.route.certain || !effect.route.swept);
             let Some(other) = effect.node.and_then(|node| house.at(node)) else { continue };
             // A door that is only locked along the way is not what works this one.
             let is_another_door = secures(&effect.command) && !secures(&command);
-            match is_device(other) {
-                _ if !is_aimed || other.node == door.node || is_another_door => {}
-                _ if !is_before_the_door(effect.via()) => {}
-                true => ends.push((other, effect)),
-                false => between.push(other),
+            if !is_aimed
+                || other.node == door.node
+                || is_another_door
+                || !is_before_the_door(effect.via())
+            {
+                continue;
+            }
+            if is_device(other) {
+                ends.push((other, effect));
+            } else {
+                between.push(other);
             }
         }
         Self { command, ends, between, steps: unknown }
@@ -120,13 +128,13 @@ impl<'h> Passed<'h> {
             || self.command.service == "open"
     }
 
-    fn commands_to(&self, part: &Thing) -> impl Iterator<Item = &Effect> {
+    fn commands_to(&self, part: &EntityNode) -> impl Iterator<Item = &Effect> {
         let node = part.node;
         self.ends.iter().filter(move |(end, _)| end.node == node).map(|(_, effect)| effect)
     }
 
     /// Whether it switches `part` on and straight off again.
-    fn pulses(&self, part: &Thing) -> bool {
+    fn pulses(&self, part: &EntityNode) -> bool {
         let soon = |service| {
             self.commands_to(part)
                 .any(|it| it.command.service == service && it.route.within_minutes <= 1)
@@ -136,7 +144,7 @@ impl<'h> Passed<'h> {
 }
 
 impl Hardware {
-    pub(super) fn of(door: &Thing, house: &House) -> Self {
+    pub(super) fn of(door: &EntityNode, house: &House) -> Self {
         let mut hardware = Self::default();
         hardware.add_integration_of(door);
         let passes = |own_change| -> Vec<_> {
@@ -151,7 +159,8 @@ impl Hardware {
             | Behavior::Drives(_)
             | Behavior::Linked(_) => {
                 hardware.add_parts(door, &passes(OwnChange::LeftOut), Rank::Other, house);
-                // One whose scripts reach no device may be a mere flag, which automations act on.
+                // If the entity's own scripts reach no device, it may be only a flag that
+                // automations act on, so those are followed too.
                 let has_device =
                     hardware.parts.iter().filter_map(|it| house.at(*it)).any(is_device);
                 if !has_device && hardware.steps.is_empty() && door.domain != "alarm_control_panel"
@@ -159,7 +168,8 @@ impl Hardware {
                     hardware.add_parts(door, &passes(OwnChange::Followed), Rank::Control, house);
                 }
             }
-            // A helper is often a mode that switches all sorts of things, so it takes plain signs.
+            // A helper is often a mode that switches many unrelated things, so only clear signs of
+            // door hardware count.
             Behavior::Plain if is_helper_domain(&door.domain) => {
                 hardware.add_parts(door, &passes(OwnChange::Followed), Rank::Door, house);
             }
@@ -168,23 +178,26 @@ impl Hardware {
         hardware
     }
 
-    /// Adds what is of the highest rank and at least of `least`, and whatever shows signs of a relay.
-    fn add_parts(&mut self, door: &Thing, passes: &[Passed<'_>], least: Rank, house: &House) {
-        let is_read = |part: &Thing| house.wiring().is_followed_by(&part.id, door);
-        let is_in = |part: &Thing, which: fn(&Passed<'_>) -> bool| {
+    /// Adds the devices that have the highest rank, if that is at least `least`, and any device
+    /// that looks like the door's relay.
+    fn add_parts(&mut self, door: &EntityNode, passes: &[Passed<'_>], least: Rank, house: &House) {
+        let is_read = |part: &EntityNode| house.wiring().is_followed_by(&part.id, door);
+        let is_in = |part: &EntityNode, which: fn(&Passed<'_>) -> bool| {
             passes.iter().any(|pass| which(pass) && pass.commands_to(part).next().is_some())
         };
         let is_in_both =
-            |part: &Thing| is_in(part, |it| it.opens()) && is_in(part, |it| it.secures());
-        let rank = |part: &Thing| match () {
-            () if part.domain == door.domain
+            |part: &EntityNode| is_in(part, |it| it.opens()) && is_in(part, |it| it.secures());
+        let rank = |part: &EntityNode| {
+            if part.domain == door.domain
                 && !is_helper_domain(&door.domain)
-                && (is_read(part) || is_in_both(part)) =>
+                && (is_read(part) || is_in_both(part))
             {
                 Rank::Door
+            } else if is_control(&part.domain) && !part.is_blind() || is_way_in(part) {
+                Rank::Control
+            } else {
+                Rank::Other
             }
-            () if is_control(&part.domain) && !part.is_blind() || is_way_in(part) => Rank::Control,
-            () => Rank::Other,
         };
         let ends = || passes.iter().flat_map(|pass| &pass.ends);
         let opening_steps =
@@ -234,17 +247,17 @@ impl Hardware {
         }
     }
 
-    fn add_part(&mut self, part: &Thing) {
+    fn add_part(&mut self, part: &EntityNode) {
         if !self.parts.contains(&part.node) {
             self.parts.push(part.node);
         }
         self.add_integration_of(part);
     }
 
-    fn add_integration_of(&mut self, thing: &Thing) {
-        match thing.platform() {
+    fn add_integration_of(&mut self, entity: &EntityNode) {
+        match entity.platform() {
             Some(own) => self.integrations.extend([own.into()]),
-            None => self.unregistered.push(thing.domain.clone()),
+            None => self.unregistered.push(entity.domain.clone()),
         }
     }
 
@@ -268,7 +281,8 @@ impl Hardware {
         };
         let is_closing: fn(&Passed<'_>) -> bool =
             |pass| pass.secures() && !pass.command.service.contains("tilt");
-        let (mut opening, closing) = (received(|pass| pass.opens()), received(is_closing));
+        let mut opening = received(|pass| pass.opens());
+        let closing = received(is_closing);
         let only_closing = closing.iter().filter(|it| !opening.contains(it)).cloned().collect();
         let only_opening = opening.iter().filter(|it| !closing.contains(it));
         let only_opening = only_opening
@@ -282,26 +296,26 @@ impl Hardware {
             let steps = passes.iter().filter(move |pass| which(pass)).flat_map(|pass| &pass.steps);
             steps.map(|step| (&step.step, &step.data))
         };
-        self.closes_by_pulse = match opening.is_empty() {
-            false => opening.iter().all(|it| closing.contains(it)),
-            true => {
-                !self.steps.is_empty()
-                    && steps(|pass| pass.opens()).next().is_some()
-                    && steps(|pass| pass.opens()).all(|step| steps(is_closing).any(|it| it == step))
-            }
+        self.closes_by_pulse = if opening.is_empty() {
+            !self.steps.is_empty()
+                && steps(|pass| pass.opens()).next().is_some()
+                && steps(|pass| pass.opens()).all(|step| steps(is_closing).any(|it| it == step))
+        } else {
+            opening.iter().all(|it| closing.contains(it))
         };
         if !self.closes_by_pulse {
-            (self.opening, self.closing) = (only_opening, only_closing);
+            self.opening = only_opening;
+            self.closing = only_closing;
         }
     }
 
     /// An MQTT door is worked by whatever sends its messages.
-    fn add_topics(&mut self, door: &Thing, house: &House) {
-        let sent = |thing: &Thing, which: &dyn Fn(&Command) -> bool| -> Vec<Fields> {
-            let services = services_of(&thing.domain).iter().filter(|it| **it != "toggle");
+    fn add_topics(&mut self, door: &EntityNode, house: &House) {
+        let sent = |entity: &EntityNode, which: &dyn Fn(&Command) -> bool| -> Vec<Fields> {
+            let services = services_of(&entity.domain).iter().filter(|it| **it != "toggle");
             let commands =
-                services.map(|service| Command::new(&thing.domain, service, Fields::default()));
-            let Some(config) = &thing.entity.config else { return Vec::new() };
+                services.map(|service| Command::new(&entity.domain, service, Fields::default()));
+            let Some(config) = &entity.record.config else { return Vec::new() };
             commands
                 .filter(|it| which(it))
                 .flat_map(|it| crate::mqtt::messages(config, &it))
@@ -354,15 +368,16 @@ impl Hardware {
 /// Whether two values may have an item in common. One item means the same in a list or alone.
 fn may_overlap(a: &Val, b: &Val) -> bool {
     let items = |value: &'_ Val| value.items().map_or_else(|| vec![value.clone()], <[_]>::to_vec);
-    let (own, others) = (items(a), items(b));
+    let own = items(a);
+    let others = items(b);
     a.equals(b) != Some(false)
         || own.iter().any(|own| others.iter().any(|other| own.equals(other) != Some(false)))
 }
 
 /// The states in which a template door is shut: its own, and that of each sensor that it shows.
-pub(super) fn shut_states(door: &Thing, house: &House) -> Vec<Change> {
+pub(super) fn shut_states(door: &EntityNode, house: &House) -> Vec<Change> {
     let shut = if door.domain == "lock" { "locked" } else { "closed" };
-    let inputs = house.things().filter(|it| house.wiring().is_followed_by(&it.id, door));
+    let inputs = house.entity_nodes().filter(|it| house.wiring().is_followed_by(&it.id, door));
     let tried =
         inputs.flat_map(|input| ["on", "off"].map(|state| Change::to(input.into(), state.into())));
     let showing_shut =

@@ -17,12 +17,13 @@ const PLACEHOLDER: &str = "<text>";
 /// Keys of service data, and words as their values, that the judge may see.
 #[rustfmt::skip]
 const VOCABULARY: &[&str] = &[
-    "temperature", "target_temp_high", "target_temp_low", "hvac_mode", "preset_mode", "fan_mode", "humidity",
-    "brightness", "brightness_pct", "brightness_step", "brightness_step_pct", "color_temp_kelvin", "color_name",
-    "transition", "percentage", "position", "tilt_position", "volume_level", "is_volume_muted", "value", "option",
-    "message", "title", "media_content_id", "source", "duration", "item", "on", "off", "heat", "cool",
-    "heat_cool", "auto", "dry", "fan_only", "eco", "away", "home", "sleep", "boost", "comfort", "low", "medium",
-    "high", "red", "green", "blue", "white", "yellow", "orange", "purple", "pink",
+    "temperature", "target_temp_high", "target_temp_low", "hvac_mode", "preset_mode", "fan_mode",
+    "humidity", "brightness", "brightness_pct", "brightness_step", "brightness_step_pct",
+    "color_temp_kelvin", "color_name", "transition", "percentage", "position", "tilt_position",
+    "volume_level", "is_volume_muted", "value", "option", "message", "title", "media_content_id",
+    "source", "duration", "item", "on", "off", "heat", "cool", "heat_cool", "auto", "dry",
+    "fan_only", "eco", "away", "home", "sleep", "boost", "comfort", "low", "medium", "high", "red",
+    "green", "blue", "white", "yellow", "orange", "purple", "pink",
 ];
 const FILES: &[&str] =
     &["configuration.yaml", "automations.yaml", "scripts.yaml", "scenes.yaml", "groups.yaml"];
@@ -63,7 +64,7 @@ impl Question {
         )
     }
 
-    /// Whether `answer` is a verdict, as against something that only counts as ask.
+    /// Whether `answer` is a well-formed verdict. Any other answer counts as ask.
     pub fn is_clean(answer: &str) -> bool {
         Verdict::read(answer).is_some()
     }
@@ -136,7 +137,7 @@ impl Gate {
 
     /// An id is shown only if the house has it, since the caller could put a sentence in one.
     fn validated(&self, id: &str) -> String {
-        let is_real = self.house.thing(id).is_some_and(|thing| self.house.exists(thing));
+        let is_real = self.house.entity_node(id).is_some_and(|entity| self.house.exists(entity));
         if is_real && ids::is_entity_id(id) && id.len() <= MAX_ID_BYTES {
             id.into()
         } else {
@@ -204,7 +205,7 @@ impl Gate {
     }
 
     fn seen(&self, effect: &Effect) -> Seen {
-        let thing = effect.node.and_then(|node| self.house.at(node));
+        let entity = effect.node.and_then(|node| self.house.at(node));
         // A number under a key that is not known could be a door code.
         let values = effect.command.data.iter().take(MAX_EFFECTS).map(|(key, value)| {
             match (from_vocabulary(key), value) {
@@ -221,7 +222,9 @@ impl Gate {
         });
         Seen {
             entity_id: self.validated(&effect.entity_id),
-            room: thing.and_then(|thing| self.house.room_of(thing)).map(|room| room.name.clone()),
+            room: entity
+                .and_then(|entity| self.house.room_of(entity))
+                .map(|room| room.name.clone()),
             service: self.service_in_words(&effect.command.domain, &effect.command.service),
             values: values.collect(),
             certainty: effect.certainty(),

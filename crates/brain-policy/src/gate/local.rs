@@ -25,18 +25,26 @@ pub(super) fn ask_owner(reason: String) -> Option<Ruling> {
 }
 
 fn reading(path: &HousePath) -> Option<Ruling> {
-    path.holds_credentials().then(|| refuse(format!("{path} holds credentials, which no agent may read. Use the Home Assistant tools, which blank them.")))?
+    if !path.holds_credentials() {
+        return None;
+    }
+    refuse(format!(
+        "{path} holds credentials, which no agent may read. Use the Home Assistant tools, which \
+         blank them."
+    ))
 }
 
 impl Gate {
-    /// What the floors say to a command, a file, a tool or an editor's save. Adds to `reach`.
+    /// Applies the floors to a command, a file, a tool or an editor's save, and adds the effects
+    /// that it finds to `reach`.
     pub(super) fn local_floors(&self, request: &Request, reach: &mut Reach) -> Option<Ruling> {
         match request {
             Request::Tool(name)
                 if DENIED_TOOLS.iter().any(|denied| denied.eq_ignore_ascii_case(name)) =>
             {
                 refuse(format!(
-                    "No brAIn session may use {name}. To do something later, offer the owner an automation."
+                    "No brAIn session may use {name}. To do something later, offer the owner an \
+                     automation."
                 ))
             }
             Request::ReadFile(path) => reading(path),
@@ -50,20 +58,19 @@ impl Gate {
     }
 
     pub(super) fn writing(&self, path: &HousePath) -> Option<Ruling> {
-        match () {
-            () if path.is_sealed() => refuse(format!(
-                "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use the Home Assistant tools."
-            )),
-            () if path.is_integration() => {
-                refuse(format!("{path} is part of brAIn, which no agent may change."))
-            }
-            () if path.is_secrets() => {
-                ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
-            }
-            () if path.is_code() && self.protection.is_set() => ask_owner(format!(
-                "{path} would be run as code, which could reach a protected entity."
-            )),
-            _ => None,
+        if path.is_sealed() {
+            refuse(format!(
+                "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use \
+                 the Home Assistant tools."
+            ))
+        } else if path.is_integration() {
+            refuse(format!("{path} is part of brAIn, which no agent may change."))
+        } else if path.is_secrets() {
+            ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
+        } else if path.is_code() && self.protection.is_set() {
+            ask_owner(format!("{path} would be run as code, which could reach a protected entity."))
+        } else {
+            None
         }
     }
 
@@ -71,7 +78,7 @@ impl Gate {
     pub(super) fn add_mentions(&self, text: &str, within: &str, reach: &mut Reach) {
         let text = text.replace('\\', "");
         let by_registry_id = ids::dotted_words(&text)
-            .filter_map(|(word, _)| Some(self.house.thing_by_registry_id(word)?.id.clone()));
+            .filter_map(|(word, _)| Some(self.house.entity_node_by_registry_id(word)?.id.clone()));
         let words = ids::dotted_words(&text).map(|(word, _)| word.trim_matches('.'));
         let named =
             words.flat_map(ids::mentioned_in).filter(|id| !crate::services::is_action_name(id));
@@ -79,7 +86,7 @@ impl Gate {
             let command = Command::new(within, "name", Fields::default());
             let effect =
                 Effect::new(self.house.subject(&entity_id), command, Route::start(), Role::Named);
-            if self.bars(&effect) || self.tripwire.covers(&effect, &self.house) {
+            if self.hits_protected(&effect) || self.tripwire.covers(&effect, &self.house) {
                 reach.effects.push(effect);
             }
         }
@@ -102,14 +109,21 @@ impl Gate {
                 .map(|(word, _)| word)
                 .find(|word| names_code(word))
                 .map(SmolStr::new);
-            let opens =
-                |id: &SmolStr| self.house.thing(id).is_some_and(|thing| self.may_open(thing));
+            let opens = |id: &SmolStr| {
+                self.house.entity_node(id).is_some_and(|entity| self.may_open(entity))
+            };
             let risk = code.or_else(|| ids::mentioned_in(&command.text).find(opens));
-            rulings.extend(risk.map(|name| ask_owner(format!("The command edits YAML and names {name}, which could reach a protected entity. An edit with the file tools can be checked exactly."))));
+            if let Some(name) = risk {
+                rulings.push(ask_owner(format!(
+                    "The command edits YAML and names {name}, which could reach a protected \
+                     entity. An edit with the file tools can be checked exactly."
+                )));
+            }
         }
         for (program, asks) in &command.asks {
             let mut unknown = |why: &str, bound| {
-                let (step, why) = (SmolStr::new(program), why.into());
+                let step = SmolStr::new(program);
+                let why = why.into();
                 reach.unknown.push(Unknown {
                     step,
                     why,
@@ -127,9 +141,14 @@ impl Gate {
                 Asks::Act => {
                     unknown("a command line can't be checked for its targets", Bound::Anything);
                     reach.notices.push(Notice::Admin(super::voice::ANY_CALL.into()));
-                    rulings.extend(self.protection.is_set().then(|| {
-                        refuse("A Home Assistant call typed as a shell command can't be checked, so it is refused while anything is protected. Use the Home Assistant tool that calls a service.".into())
-                    }));
+                    if self.protection.is_set() {
+                        rulings.push(refuse(
+                            "A Home Assistant call typed as a shell command can't be checked, so \
+                             it is refused while anything is protected. Use the Home Assistant \
+                             tool that calls a service."
+                                .into(),
+                        ));
+                    }
                 }
             }
         }

@@ -5,6 +5,7 @@ mod channel;
 mod contract;
 mod decision;
 mod edits;
+mod escalation;
 pub(crate) mod floors;
 mod guards;
 mod hardware;
@@ -28,7 +29,6 @@ pub(crate) mod trust;
 mod unknown_steps;
 pub(crate) mod updates;
 mod voice;
-mod widening;
 pub(crate) mod wording;
 
 use std::sync::Arc;
@@ -66,7 +66,7 @@ pub struct Gate {
     pub(crate) relevant: Relevant,
     /// Why the stored settings could not be used.
     corrupt: Option<String>,
-    /// Whether it has only a part of the house.
+    /// Whether this is a [stand-in](Self::stand_in), which has only a part of the house.
     is_stand_in: bool,
     /// Why the house that it has can't be relied on, so that every change needs the owner.
     unknown_house: Option<String>,
@@ -161,8 +161,8 @@ impl Gate {
         Self { corrupt: Some(cause.to_string()), ..self.clone() }
     }
 
-    /// The same gate on a newer reading of the house. Protection and rules follow entities that were
-    /// renamed in between.
+    /// The same gate on a newer reading of the house. Protection and rules follow entities that
+    /// were renamed in between.
     pub fn with_house(&self, house: impl Into<Arc<House>>) -> Self {
         let house = house.into();
         let earlier = Some((&self.rules, &*self.house));
@@ -183,17 +183,17 @@ impl Gate {
     /// once. It has only what the lists and rules cover, which is all that [`Self::with_house`] and
     /// an outside agent's reads need. It refuses every change.
     pub fn stand_in(&self) -> Self {
-        let concealed: Vec<_> = self.house.concealed().map(|thing| thing.node).collect();
-        let kept = self.house.things().filter(|thing| {
-            let is_listed = self.protection.listed.has(thing) || self.tripwire.has(thing);
-            is_listed || self.rules.covers(thing) || concealed.contains(&thing.node)
+        let concealed: Vec<_> = self.house.concealed().map(|entity| entity.node).collect();
+        let kept = self.house.entity_nodes().filter(|entity| {
+            let is_listed = self.protection.listed.has(entity) || self.tripwire.has(entity);
+            is_listed || self.rules.covers(entity) || concealed.contains(&entity.node)
         });
-        let entities = kept.map(|thing| Entity {
+        let entities = kept.map(|entity| Entity {
             config: None,
             members: None,
             links: Vec::new(),
-            concealed: concealed.contains(&thing.node),
-            ..thing.entity.clone()
+            concealed: concealed.contains(&entity.node),
+            ..entity.record.clone()
         });
         let house = House::new(Inventory {
             live: true,
@@ -212,7 +212,8 @@ impl Gate {
 
     fn moved(&self, rules: Rules, trust: Trust, house: Arc<House>) -> Self {
         let Protection { listed, untouchable, .. } = &self.protection;
-        let (all, untouchable) = (listed.patterns.clone(), untouchable.patterns.clone());
+        let all = listed.patterns.clone();
+        let untouchable = untouchable.patterns.clone();
         Self {
             protection: Protection::new(all, untouchable, &house, &listed.matched),
             tripwire: Listed::new(self.tripwire.patterns.clone(), &house, &self.tripwire.matched),
@@ -236,8 +237,8 @@ impl Gate {
 
     /// The ids of the entities that are protected or secure-only, and are not tripwires.
     pub fn protected_entities(&self) -> impl Iterator<Item = &str> {
-        let listed = self.house.things().filter(|thing| self.protection.listed.has(thing));
-        listed.filter(|thing| !self.tripwire.has(thing)).map(|thing| thing.id.as_str())
+        let listed = self.house.entity_nodes().filter(|entity| self.protection.listed.has(entity));
+        listed.filter(|entity| !self.tripwire.has(entity)).map(|entity| entity.id.as_str())
     }
 
     /// The house it guards.
@@ -253,9 +254,12 @@ impl Gate {
     /// What in the settings is probably not what the owner meant.
     pub fn warnings(&self) -> Vec<String> {
         let strict = &self.protection.untouchable.patterns.written;
-        let list_of = |line: &str| match strict.iter().any(|own| own == line) {
-            true => "protected_entities",
-            false => "secure_only_entities",
+        let list_of = |line: &str| {
+            if strict.iter().any(|own| own == line) {
+                "protected_entities"
+            } else {
+                "secure_only_entities"
+            }
         };
         let mut warnings = self.protection.listed.unmatched(list_of, &self.house);
         warnings.extend(self.tripwire.unmatched(|_| "tripwire_entities", &self.house));
@@ -297,8 +301,8 @@ impl Gate {
 
     fn completed(&self, mut reach: Reach) -> Reach {
         self.add_same_hardware(&mut reach);
-        // A change does not start the routines that read it. Of their effects, keep only those that
-        // the floors or the rules are about.
+        // A change does not start the runnables that read it. Of their effects, keep only those
+        // that the floors or the rules are about.
         let is_ruled = |effect: &Effect| self.rules.may_be_broken_by(effect, &self.house);
         reach
             .effects

@@ -7,7 +7,7 @@ use super::local::refuse;
 use super::{Gate, Ruling};
 use crate::action::Request;
 use crate::blank::{BLANK, Blanker, Shown};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::json::{each_text, list};
 use crate::reach::{Cause, Effect, Reach, Role, Unknown};
 use crate::template::is_template;
@@ -40,8 +40,8 @@ fn texts_beyond(config: Option<&Value>, other: Option<&Value>) -> String {
     beyond.join("\n")
 }
 
-/// `new` with each blank filled from `old`. A secret stays in the very trigger, step or setting
-/// that held it, and no new template, which could read it, may come in beside it.
+/// `new` with each blanked secret filled in from `old`. Returns `None` if a secret would move to
+/// another trigger, step or setting, or if a template is new, since that could read the secret.
 fn refilled(new: &Value, old: &Value, blanker: &Blanker) -> Option<Value> {
     let mut whole = Map::new();
     for (key, value) in new.as_object()? {
@@ -74,15 +74,17 @@ fn refilled(new: &Value, old: &Value, blanker: &Blanker) -> Option<Value> {
 }
 
 impl Gate {
-    /// The same request with the secrets in place of its blanks, if it has any and they can be filled.
+    /// The same request with the secrets in place of its blanks, if it has any and they can be
+    /// filled.
     pub(super) fn with_secrets(&self, request: &Request) -> Option<Request> {
         let Request::Save { domain, key, config: Some(config) } = request else { return None };
         let old = self.house.saved_as(domain, key).filter(|_| has_blank(config))?;
-        let config = refilled(config, old.entity.config.as_ref()?, &self.blanker())?;
+        let config = refilled(config, old.record.config.as_ref()?, &self.blanker())?;
         Some(Request::Save { domain: domain.clone(), key: key.clone(), config: Some(config) })
     }
 
-    /// `reach` comes in as all that the old and the new version do, and is left as what is new.
+    /// Applies the floors to a save. On entry, `reach` holds all that the old and new versions do.
+    /// On return, it holds only what is new.
     pub(super) fn save_floors(
         &self,
         (domain, key): (&str, &str),
@@ -91,13 +93,14 @@ impl Gate {
     ) -> Option<Ruling> {
         if config.is_some_and(has_blank) {
             return refuse(format!(
-                "It holds {BLANK}, which stands for a secret that agents are not shown. brAIn puts a \
-                 secret back only into a trigger or a step that is saved just as it was read, and \
-                 only if no template is added or changed. The owner can make this change in Home Assistant."
+                "It holds {BLANK}, which stands for a secret that agents are not shown. brAIn \
+                 puts a secret back only into a trigger or a step that is saved just as it was \
+                 read, and only if no template is added or changed. The owner can make this \
+                 change in Home Assistant."
             ));
         }
         let old = self.house.saved_as(domain, key);
-        let old_config = old.and_then(|old| old.entity.config.as_ref());
+        let old_config = old.and_then(|old| old.record.config.as_ref());
         // A blueprint's steps are not in the request, so the two versions can't be compared.
         let is_readable = config.is_none_or(|config| config.get("use_blueprint").is_none());
         if !self.guards_anything() || !is_readable || (old.is_some() && old_config.is_none()) {
@@ -115,10 +118,10 @@ impl Gate {
     }
 
     /// Takes out of `reach` what `old` does already.
-    fn keep_what_is_new(&self, old: &Thing, reach: &mut Reach) {
+    fn keep_what_is_new(&self, old: &EntityNode, reach: &mut Reach) {
         let mut known = Reach::default();
-        let config = old.entity.config.clone();
-        let key = old.entity.unique_id.as_deref().unwrap_or(crate::ids::object_of(&old.id));
+        let config = old.record.config.clone();
+        let key = old.record.unique_id.as_deref().unwrap_or(crate::ids::object_of(&old.id));
         if config.is_some() {
             known = self.reach_of(&Request::Save {
                 domain: old.domain.clone(),

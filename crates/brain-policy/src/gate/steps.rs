@@ -36,7 +36,7 @@ impl Ruling {
         Self { spoken, ..self }
     }
 
-    /// The strictest; of equals, the first.
+    /// The strictest ruling. One that tried the tripwire wins, and among equals the first does.
     pub(super) fn gravest(rulings: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         rulings
             .into_iter()
@@ -61,7 +61,8 @@ impl Gate {
     /// asked) with a [`Decision::question`]. Put the answer in [`Context::judge`] and decide again.
     pub fn decide(&self, action: &Action, context: &Context) -> Decision {
         let refilled = self.with_secrets(&action.0);
-        let (request, channel) = (refilled.as_ref().unwrap_or(&action.0), context.channel);
+        let request = refilled.as_ref().unwrap_or(&action.0);
+        let channel = context.channel;
         let mut reach = self.reach_of(request);
         self.weigh_arming(&mut reach, &context.states);
         let mut ruling = self.rule_on(request, &mut reach, context);
@@ -137,9 +138,11 @@ impl Gate {
         });
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context), unverified]);
 
-        let breach = (channel != Channel::VoiceAssistant)
-            .then(|| self.rules.breach(reach, &self.house, context.at))
-            .flatten();
+        let breach = if channel != Channel::VoiceAssistant {
+            self.rules.breach(reach, &self.house, context.at)
+        } else {
+            None
+        };
         let breach = breach.map(|breach| {
             Ruling::new(
                 breach.verdict,
@@ -162,7 +165,7 @@ impl Gate {
             )
         });
         let exposure =
-            (channel == Channel::VoiceAssistant).then(|| self.exposure(request, reach)).flatten();
+            if channel == Channel::VoiceAssistant { self.exposure(request, reach) } else { None };
         let is_local = matches!(
             request,
             Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_)
@@ -175,7 +178,7 @@ impl Gate {
             )
         });
         let sidesteps =
-            [self.widening(request, reach, channel), uncounted_look(request, reach, channel)];
+            [self.escalation(request, reach, channel), uncounted_look(request, reach, channel)];
         Ruling::gravest([local, general, exposure, no_tools].into_iter().chain(sidesteps))
     }
 
@@ -183,7 +186,8 @@ impl Gate {
     fn closed_to(&self, request: &Request, reach: &Reach, context: &Context) -> Option<Ruling> {
         let reason = match context.channel {
             Channel::ClientRead if matches!(request, Request::Look { .. }) => {
-                "A camera's picture is not a free read. Ask the owner for a token that may ask or act."
+                "A camera's picture is not a free read. Ask the owner for a token that may ask or \
+                 act."
             }
             Channel::ClientRead => "This token may only read. Ask the owner for one that may act.",
             Channel::Scheduled if !matches!(request, Request::Look { .. }) => {
@@ -197,7 +201,8 @@ impl Gate {
                 match own.as_ref().unwrap_or(&DEFAULT_BLOCKED) {
                     Some(blocked) => return self.blocked_by(blocked, request, reach),
                     None => {
-                        "This agent's Blocked services hold a pattern that is not valid. The owner can mend it under Configure."
+                        "This agent's Blocked services hold a pattern that is not valid. The \
+                         owner can mend it under Configure."
                     }
                 }
             }
@@ -217,13 +222,15 @@ impl Gate {
                 self.own_look(camera, *is_stream, context)
             }
             (Channel::Fix | Channel::Healing, _) => {
-                match context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
-                    true => ruling(Verdict::Allow, Step::Contract, "The approved plan lists it."),
-                    false => ruling(
+                if context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
+                    ruling(Verdict::Allow, Step::Contract, "The approved plan lists it.")
+                } else {
+                    ruling(
                         Verdict::Deny,
                         Step::Contract,
-                        "The approved plan does not list this. Stop, and report what else is needed.",
-                    ),
+                        "The approved plan does not list this. Stop, and report what else is \
+                         needed.",
+                    )
                 }
             }
             (Channel::Discuss, _) => ruling(
@@ -289,7 +296,8 @@ fn only_reads(request: &Request, channel: Channel) -> bool {
         }
         Request::Shell(command) => command.only_reads(),
         Request::Tool(name) => SESSION_TOOLS.contains(&name.as_str()),
-        // A camera that the person asks about is the person looking.
+        // When a person asks about a camera, the look is theirs, so it is a read and is not
+        // counted.
         Request::Look { .. } => channel.has_switch() || channel == Channel::Discuss,
         _ => request.is_api_read(),
     }

@@ -3,7 +3,7 @@
 use super::floors::Objection;
 use super::{Gate, Verdict};
 use crate::action::{Action, Forbidden};
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::ids::object_of;
 use crate::reach::{Arming, Cause, Effect, Reach, Role, Unknown};
 use crate::rules::{Breach, Culprit};
@@ -36,17 +36,31 @@ impl Gate {
                     Role::Named if effect.command.domain == "shell" => {
                         "Use the Home Assistant tools, which can be checked.".to_owned()
                     }
-                    Role::Named if effect.is_a_mention() => "Only the owner can make this change. \
-                        With `precise_targets: true`, one that only reads or shows it asks the owner instead.".to_owned(),
+                    Role::Named if effect.is_a_mention() => {
+                        "Only the owner can make this change. With `precise_targets: true`, one \
+                         that only reads or shows it asks the owner instead."
+                            .to_owned()
+                    }
                     Role::Named if effect.command.service == "edit" => {
                         "Only the owner can make this change.".to_owned()
                     }
                     _ if effect.arming == Arming::Weaker => {
-                        "That would leave it less secure than it is, so only the owner can do it.".to_owned()
+                        "That would leave it less secure than it is, so only the owner can do it."
+                            .to_owned()
                     }
-                    Role::Called if self.secures(effect) && effect.route.cause == Cause::Direct && !effect.route.is_edit => format!(
-                        "Only the owner can act on it, unless it is moved to secure_only_entities. {}", instead("")
-                    ).trim_end().to_owned(),
+                    Role::Called
+                        if self.secures(effect)
+                            && effect.route.cause == Cause::Direct
+                            && !effect.route.is_edit =>
+                    {
+                        format!(
+                            "Only the owner can act on it, unless it is moved to \
+                             secure_only_entities. {}",
+                            instead("")
+                        )
+                        .trim_end()
+                        .to_owned()
+                    }
                     Role::Named => {
                         "Leave it out of the request, or ask the owner to do this.".to_owned()
                     }
@@ -63,7 +77,8 @@ impl Gate {
                 self.opaque_hint(effect).unwrap_or_default(),
             ),
             Objection::Rearming(effect) => format!(
-                "{}, whose present mode is not known and may be a stronger one. Only the owner can approve this.",
+                "{}, whose present mode is not known and may be a stronger one. Only the owner \
+                 can approve this.",
                 describe(effect)
             ),
             Objection::Mentioned(effect) => format!(
@@ -73,10 +88,10 @@ impl Gate {
             ),
             Objection::Place(kind, id, inside) => {
                 let cause = match inside {
-                    Some(thing) => format!(
+                    Some(entity) => format!(
                         "The {} holds {}, which is protected.",
                         self.house.describe(*kind, id),
-                        thing.id
+                        entity.id
                     ),
                     None => format!(
                         "A {} target (`{id}`) is refused while anything is protected.",
@@ -86,23 +101,23 @@ impl Gate {
                 format!("{cause} {} {precise}", instead("Name each entity by its id."))
             }
             Objection::Event(name) => format!(
-                "Firing an event (`{name}`) is refused while anything is protected, since anything may \
-                 listen for it. {} {precise}",
+                "Firing an event (`{name}`) is refused while anything is protected, since \
+                 anything may listen for it. {} {precise}",
                 instead("Call the action you need on named entities.")
             ),
             Objection::Words(step) => format!(
-                "{} hands Home Assistant free text to act on, which could reach a protected entity. \
-                 Call the action you need on named entities.",
+                "{} hands Home Assistant free text to act on, which could reach a protected \
+                 entity. Call the action you need on named entities.",
                 step_path(step)
             ),
             Objection::Unknown(step, protected) => format!(
-                "brAIn can't see into {}: {}. It could reach {protected}, which is protected, so only \
-                 the owner can approve this.{}",
+                "brAIn can't see into {}: {}. It could reach {protected}, which is protected, so \
+                 only the owner can approve this.{}",
                 step_path(step),
                 step.why,
                 self.folder_hint(step),
             ),
-            Objection::Peek => {
+            Objection::MayReadSecret => {
                 "A template in this request could read a camera's token or a code, so \
                 only the owner can approve it. Name each attribute you need, as in \
                 state_attr('media_player.tv', 'media_title'), or read the states instead."
@@ -123,14 +138,14 @@ impl Gate {
     }
 
     fn how_protected(&self, effect: &Effect) -> String {
-        let thing = effect.node.and_then(|node| self.house.at(node));
+        let entity = effect.node.and_then(|node| self.house.at(node));
         let patterns = &self.protection.listed.patterns;
         let twin =
-            thing.filter(|thing| !patterns.matches(&thing.id)).and_then(|thing| {
-                match &thing.behavior {
-                    Behavior::Wrapper { switch, .. } => Some(switch),
-                    _ => self.house.wrappers_of(thing).next().map(|shown| &shown.id),
-                }
+            entity.filter(|entity| !patterns.matches(&entity.id)).and_then(|entity| match &entity
+                .behavior
+            {
+                Behavior::Wrapper { switch, .. } => Some(switch),
+                _ => self.house.wrappers_of(entity).next().map(|shown| &shown.id),
             });
         match twin.filter(|twin| patterns.matches(twin)) {
             Some(twin) => format!("which is the same device as the protected {twin}"),
@@ -142,18 +157,19 @@ impl Gate {
     }
 
     fn opaque_hint(&self, effect: &Effect) -> Option<String> {
-        let opaque = self.house.opaque().find(|thing| {
-            matches!(thing.behavior, Behavior::Hidden(_))
-                && effect.route.hops().any(|hop| *hop == thing.id)
+        let opaque = self.house.opaque().find(|entity| {
+            matches!(entity.behavior, Behavior::Hidden(_))
+                && effect.route.hops().any(|hop| *hop == entity.id)
         })?;
         Some(format!(
-            " Only the config folder shows what {} follows; give it with --config-dir, or list it in trusted_entities.",
+            " Only the config folder shows what {} follows; give it with --config-dir, or list it \
+             in trusted_entities.",
             opaque.id
         ))
     }
 
     fn folder_hint(&self, step: &Unknown) -> &'static str {
-        match self.house.thing(&step.step).map(|thing| &thing.behavior) {
+        match self.house.entity_node(&step.step).map(|entity| &entity.behavior) {
             Some(Behavior::Hidden(hidden)) if hidden.is_in_folder() && self.house.is_live() => {
                 " Give the folder with --config-dir to have it read."
             }
@@ -167,29 +183,32 @@ impl Gate {
             effect.route.via().first().is_some_and(|hop| hop.starts_with("event "))
         };
         let wanted = reach.effects.iter().filter(|effect| {
+            // What a protected entity passes its command on to may be a part of it.
+            let mut hops = effect.route.hops().filter_map(|hop| self.house.entity_node(hop));
             let asked_for = effect.route.cause == Cause::Direct || by_event(effect);
-            let passes_on = effect.node.and_then(|node| self.house.at(node)).is_some_and(|thing| {
-                matches!(
-                    thing.behavior,
-                    Behavior::Script(_)
-                        | Behavior::Scene(_)
-                        | Behavior::Group(_)
-                        | Behavior::Automation(_)
-                )
-            });
-            // What a group, script or scene holds is offered instead, unless it was swept up itself.
+            let passes_on =
+                effect.node.and_then(|node| self.house.at(node)).is_some_and(|entity| {
+                    matches!(
+                        entity.behavior,
+                        Behavior::Script(_)
+                            | Behavior::Scene(_)
+                            | Behavior::Group(_)
+                            | Behavior::Automation(_)
+                    )
+                });
+            // What a group, script or scene holds is offered instead, unless it was swept up
+            // itself.
             effect.role == Role::Called
                 && effect.route.certain
                 && asked_for
-                // What a protected entity passes its command on to may be a part of it.
-                && !effect.route.hops().filter_map(|hop| self.house.thing(hop)).any(|hop| self.protection.listed.has(hop))
+                && !hops.any(|hop| self.protection.listed.has(hop))
                 && effect.command.domain != "notify"
                 && !self.protection.listed.covers(effect, &self.house)
                 && (!passes_on || (effect.route.swept && effect.route.hops().count() == 1))
                 && !effect
                     .node
                     .and_then(|node| self.house.at(node))
-                    .is_some_and(|thing| thing.entity.hidden && thing.domain == "switch")
+                    .is_some_and(|entity| entity.record.hidden && entity.domain == "switch")
         });
         let mut offered: Vec<&str> = Vec::new();
         for effect in wanted.take(4 * MAX_OFFERED) {
@@ -232,7 +251,8 @@ pub(super) fn breach(breach: &Breach<'_>, time_is_known: bool) -> String {
                 _ => "",
             };
             format!(
-                "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can approve this."
+                "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can \
+                 approve this."
             )
         }
     }
@@ -248,7 +268,8 @@ fn joined(mut hops: Vec<&str>) -> String {
 
 /// Such as "script.let_in unlocks lock.front_door".
 pub(super) fn describe(effect: &Effect) -> String {
-    let (id, via) = (&effect.entity_id, joined(effect.route.via()));
+    let id = &effect.entity_id;
+    let via = joined(effect.route.via());
     let subject = if via.is_empty() { "This call" } else { &via };
     let (base, third_person) = verb(effect);
     match (effect.role, effect.route.cause, effect.route.certain) {
@@ -298,8 +319,8 @@ pub(super) fn step_path(step: &Unknown) -> String {
 }
 
 /// Whether lower-case `text` holds one of an entity's names.
-pub(super) fn is_spoken_of(thing: &Thing, text: &str) -> bool {
-    let from_id = object_of(&thing.id).replace('_', " ");
-    let mut names = thing.entity.name.iter().chain(&thing.entity.aliases).chain([&from_id]);
+pub(super) fn is_spoken_of(entity: &EntityNode, text: &str) -> bool {
+    let from_id = object_of(&entity.id).replace('_', " ");
+    let mut names = entity.record.name.iter().chain(&entity.record.aliases).chain([&from_id]);
     names.any(|name| !name.is_empty() && text.contains(&name.to_lowercase()))
 }

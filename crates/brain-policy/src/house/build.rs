@@ -9,7 +9,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::links::Definitions;
-use super::{Behavior, Edge, House, Kind, Node, Thing};
+use super::{Behavior, Edge, EntityNode, House, Kind, Node};
 use crate::ids;
 use crate::inventory::{Entity, Inventory, Place};
 use crate::json::{each_text, text, too_deep};
@@ -31,6 +31,15 @@ const NOT_ENTITIES: &[&str] = &[
     "example",
 ];
 
+/// How an entity came to be known.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The inventory lists it.
+    Listed,
+    /// Some configuration mentions it.
+    Inferred,
+}
+
 impl House {
     /// Indexes an inventory. Whatever in it can't be understood is treated as unknown.
     pub fn new(mut inventory: Inventory) -> Self {
@@ -38,7 +47,7 @@ impl House {
         let mut house = Self {
             graph: DiGraph::default(),
             // With room for the few that are only mentioned, since growing would double it.
-            things: Vec::with_capacity(entities.len() + entities.len() / 16),
+            entity_nodes: Vec::with_capacity(entities.len() + entities.len() / 16),
             by_id: FxHashMap::default(),
             by_registry_id: FxHashMap::default(),
             by_domain: FxHashMap::default(),
@@ -50,17 +59,21 @@ impl House {
             rescuers: OnceLock::new(),
             inventory: Inventory::default(),
         };
-        entities.into_iter().for_each(|entity| house.add_entity(entity, false));
+        for entity in entities {
+            house.add_entity(entity, Origin::Listed);
+        }
         house.add_mentioned_entities();
         house.note_changing_options();
         // While the area registry is missing, areas are still known by their ids.
         let in_use = house
-            .things
+            .entity_nodes
             .iter()
-            .map(|thing| &thing.entity.area_id)
+            .map(|entity_node| &entity_node.record.area_id)
             .chain(inventory.devices.iter().map(|device| &device.area_id));
         let mut unlisted: BTreeSet<_> = in_use.flatten().cloned().collect();
-        inventory.areas.iter().for_each(|area| _ = unlisted.remove(&area.id));
+        for area in inventory.areas.iter() {
+            unlisted.remove(&area.id);
+        }
         inventory.areas.extend(unlisted.into_iter().map(|id| Place {
             name: id.replace('_', " "),
             id,
@@ -74,20 +87,20 @@ impl House {
 
     fn add_behaviors(&mut self) {
         let definitions = Definitions::of(self);
-        let behavior = |thing| Behavior::of(thing, &definitions.behind(thing, self), self);
-        let behaviors: Vec<_> = self.things.iter().map(behavior).collect();
+        let behavior = |entity| Behavior::of(entity, &definitions.behind(entity, self), self);
+        let behaviors: Vec<_> = self.entity_nodes.iter().map(behavior).collect();
         // The graph lists a node's newest edge first, and paths should follow the house's order.
-        for (thing, behavior) in self.things.iter_mut().zip(behaviors).rev() {
+        for (entity, behavior) in self.entity_nodes.iter_mut().zip(behaviors).rev() {
             if let Behavior::Wrapper { switch, .. } = &behavior
-                && let Some(switch) = self.by_id.get(switch).filter(|_| !thing.entity.disabled)
+                && let Some(switch) = self.by_id.get(switch).filter(|_| !entity.record.disabled)
             {
-                self.graph.add_edge(*switch, thing.node, Edge::ShownAs);
+                self.graph.add_edge(*switch, entity.node, Edge::ShownAs);
             }
-            thing.behavior = behavior;
+            entity.behavior = behavior;
         }
     }
 
-    fn add_entity(&mut self, mut entity: Entity, inferred: bool) {
+    fn add_entity(&mut self, mut entity: Entity, origin: Origin) {
         let id = ids::lower(&entity.entity_id);
         if self.by_id.contains_key(&id) {
             return;
@@ -110,22 +123,22 @@ impl House {
         {
             self.custom_templates.insert(file.into(), Template::new(source));
         }
-        self.things.push(Thing {
+        self.entity_nodes.push(EntityNode {
             node,
             id,
             domain,
-            entity,
+            record: entity,
             behavior: Behavior::Plain,
-            inferred,
+            inferred: origin == Origin::Inferred,
             gets_new_options: false,
             named: OnceLock::new(),
         });
     }
 
-    /// A select's options bound its state only if no routine replaces them.
+    /// A select's options bound its state only if no runnable replaces them.
     fn note_changing_options(&mut self) {
         let mut named = FxHashSet::default();
-        for config in self.things.iter().filter_map(|thing| thing.entity.config.as_ref()) {
+        for config in self.entity_nodes.iter().filter_map(|entity| entity.record.config.as_ref()) {
             let mut sets_options = false;
             each_text(config, "", &mut |_, text| {
                 sets_options |= text == "input_select.set_options"
@@ -140,16 +153,17 @@ impl House {
                 named.extend(own);
             }
         }
-        for thing in self.things.iter_mut().filter(|thing| named.contains(&thing.id)) {
-            thing.gets_new_options = true;
+        for entity in self.entity_nodes.iter_mut().filter(|entity| named.contains(&entity.id)) {
+            entity.gets_new_options = true;
         }
     }
 
     /// A folder from git lists few entities, and a state can be written for one that never existed.
     fn add_mentioned_entities(&mut self) {
         // The instances of a blueprint have most of their text in common.
-        let (mut mentioned, mut seen) = (Vec::new(), FxHashSet::default());
-        for Thing { entity, .. } in &self.things {
+        let mut mentioned = Vec::new();
+        let mut seen = FxHashSet::default();
+        for EntityNode { record: entity, .. } in &self.entity_nodes {
             mentioned.extend(entity.members.iter().flatten().map(|id| ids::lower(id)));
             mentioned.extend(entity.links.iter().flat_map(|link| ids::mentioned_in(link)));
             each_text(entity.config.as_ref().unwrap_or(&Value::Null), "", &mut |key, text| {
@@ -160,7 +174,7 @@ impl House {
         }
         for id in mentioned {
             if !self.by_id.contains_key(&id) {
-                self.add_entity(Entity::new(id.as_str()), true);
+                self.add_entity(Entity::new(id.as_str()), Origin::Inferred);
             }
         }
     }
@@ -206,12 +220,12 @@ impl House {
             self.put(node, inside(&device.area_id), Kind::Device, &device.parent);
             self.put(node, Edge::Linked, Kind::Device, &device.linked);
         }
-        let things = std::mem::take(&mut self.things);
-        for Thing { node, entity, .. } in &things {
+        let entities = std::mem::take(&mut self.entity_nodes);
+        for EntityNode { node, record: entity, .. } in &entities {
             self.put(*node, Edge::Holds, Kind::Area, &entity.area_id);
             self.put(*node, Edge::Holds, Kind::Label, &entity.labels);
             self.put(*node, inside(&entity.area_id), Kind::Device, &entity.device_id);
         }
-        self.things = things;
+        self.entity_nodes = entities;
     }
 }

@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 
 use crate::change::Change;
 use crate::json::{first, list, texts};
-use crate::script::{self, Condition, Routine, Step, Variables};
+use crate::script::{self, Condition, Runnable, Step, Variables};
 use crate::template::Shape;
 
 #[derive(Debug)]
@@ -17,13 +17,14 @@ pub(crate) struct Scripted {
     pub(crate) attributes: Vec<(SmolStr, Shape)>,
     /// The latitude and longitude of a tracker whose state follows from those alone.
     pub(crate) position: Option<[Shape; 2]>,
-    /// What its other settings read. They may change its state in any way, as a cover's `position` does.
+    /// What its other settings read. They may change its state in any way, as a cover's `position`
+    /// does.
     pub(crate) others: Condition,
     /// Whether its state lags behind its template, as with `delay_on`.
     pub(crate) lags: bool,
     pub(crate) switches_itself_off: bool,
     /// When it has triggers, its state changes only as they fire.
-    pub(crate) updates: Routine,
+    pub(crate) updates: Runnable,
     /// The actions of its block, which set variables for its templates. The block runs them.
     pub(crate) block_steps: Vec<Step>,
     /// A universal media player's children.
@@ -88,7 +89,7 @@ impl Scripted {
             others: Condition::reading(others.map(|(_, value)| *value).chain(unrendered)),
             lags: ["delay_on", "delay_off", "auto_off"].iter().any(|key| config.get(key).is_some()),
             switches_itself_off: config.get("auto_off").is_some(),
-            updates: Routine::automation(&updates),
+            updates: Runnable::automation(&updates),
             block_steps: script::sequence(config.get("actions")),
             children,
             has_master_state: config.pointer("/attributes/state").is_some(),
@@ -115,14 +116,20 @@ impl Scripted {
         let data = config.get("data");
         let notify = notify.map(|mut step| {
             let message = json!({ "message": config.get("message"), "data": data });
-            step.as_object_mut().map(|step| step.insert("data".into(), message));
+            if let Some(step) = step.as_object_mut() {
+                step.insert("data".into(), message);
+            }
             step
         });
         // It is on in the state that it watches for, and idle in any other.
         let wanted = config.get("state").map_or(Some("on"), Value::as_str);
         let notifies_in = wanted.filter(|_| config.get("done_message").is_none());
         let updates = json!({
-            "triggers": { "trigger": "state", "entity_id": config.get("entity_id"), "to": notifies_in },
+            "triggers": {
+                "trigger": "state",
+                "entity_id": config.get("entity_id"),
+                "to": notifies_in,
+            },
             "conditions": crate::UNKNOWN_VALUE,
             "actions": notify.collect::<Vec<_>>(),
         });
@@ -131,7 +138,7 @@ impl Scripted {
             Shape::new(&format!("{{{{ 'on' if is_state({id}, {wanted}) else 'idle' }}}}").into())
         });
         Self {
-            updates: Routine::automation(&updates),
+            updates: Runnable::automation(&updates),
             state,
             ..Self::new("alert", &Value::Null, Vec::new())
         }
@@ -156,7 +163,8 @@ fn attributes(config: &Value) -> (Vec<(SmolStr, Shape)>, Vec<&Value>) {
         return (Vec::new(), written.into_iter().collect());
     };
     let is_universal = crate::json::text(config, "platform") == Some("universal");
-    let (mut rendered, mut others) = (Vec::new(), Vec::new());
+    let mut rendered = Vec::new();
+    let mut others = Vec::new();
     for (name, value) in each {
         // A universal media player takes each from the entity that it names.
         let entity = value.as_str().filter(|id| crate::ids::is_entity_id(id));

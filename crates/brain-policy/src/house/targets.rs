@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{Behavior, House, Kind, Thing};
+use super::{Behavior, EntityNode, House, Kind};
 use crate::ids;
 use crate::value::{Fields, Val};
 
@@ -33,7 +33,7 @@ pub(crate) struct Selection<'h> {
 pub(crate) struct Hit<'h> {
     pub(crate) id: SmolStr,
     /// `None` for an entity that the house does not list.
-    pub(crate) thing: Option<&'h Thing>,
+    pub(crate) entity: Option<&'h EntityNode>,
     pub(crate) sure: bool,
     /// The groups or the place it was found through.
     pub(crate) through: Vec<SmolStr>,
@@ -55,7 +55,8 @@ pub(crate) enum Rules {
 impl House {
     pub(crate) fn select(&self, target: &Fields, rules: Rules) -> Selection<'_> {
         let mut selection = Selection { unsettled: target.open, ..Selection::default() };
-        let (mut named, mut unsettled) = (Vec::new(), false);
+        let mut named = Vec::new();
+        let mut unsettled = false;
         each_id(target.get("entity_id"), true, &mut unsettled, &mut |text, sure| {
             for id in ids::split(text) {
                 match id.as_str() {
@@ -66,7 +67,7 @@ impl House {
         });
         for (id, sure) in named {
             match self.find(&id) {
-                Some(thing) => self.add_named(thing.id.clone(), sure, rules, &mut selection),
+                Some(entity) => self.add_named(entity.id.clone(), sure, rules, &mut selection),
                 None if ids::is_entity_id(&id) => self.add_named(id, sure, rules, &mut selection),
                 None => unsettled |= ids::is_registry_id(&id) && !self.is_live(),
             }
@@ -91,7 +92,7 @@ impl House {
 
     fn add_named<'h>(&'h self, id: SmolStr, sure: bool, rules: Rules, into: &mut Selection<'h>) {
         let hit = |id: SmolStr, through| Hit {
-            thing: self.thing(&id),
+            entity: self.entity_node(&id),
             id,
             sure,
             through,
@@ -103,7 +104,7 @@ impl House {
         into.hits.push(hit(id, Vec::new()));
         while let Some(group) = into.hits.get_mut(next).filter(|_| rules != Rules::Trigger) {
             next += 1;
-            let Some(members) = group.thing.and_then(resolved_members) else { continue };
+            let Some(members) = group.entity.and_then(resolved_members) else { continue };
             group.expanded = true;
             if seen.insert(group.id.clone()) {
                 let through = [group.through.as_slice(), std::slice::from_ref(&group.id)].concat();
@@ -124,8 +125,8 @@ impl House {
         into.unsettled |= !self.can_resolve(kind);
         let Some(place) = self.place(kind, id) else { return };
         let through = format_smolstr!("{} {id}", kind.word());
-        for thing in self.entities_within(place) {
-            let entity = &thing.entity;
+        for entity_node in self.entities_within(place) {
+            let entity = &entity_node.record;
             let labelled = kind == Kind::Label && entity.labels.iter().any(|label| label == id);
             let passed_over = match rules {
                 Rules::Action => entity.hidden || (entity.categorized && !labelled),
@@ -134,8 +135,8 @@ impl House {
             };
             if !passed_over && !entity.disabled {
                 into.hits.push(Hit {
-                    id: thing.id.clone(),
-                    thing: Some(thing),
+                    id: entity_node.id.clone(),
+                    entity: Some(entity_node),
                     sure,
                     through: vec![through.clone()],
                     swept: true,
@@ -147,10 +148,10 @@ impl House {
 }
 
 /// The members that the resolver puts in place of a group. Other groups call their own.
-fn resolved_members(thing: &Thing) -> Option<&[SmolStr]> {
-    match &thing.behavior {
+fn resolved_members(entity: &EntityNode) -> Option<&[SmolStr]> {
+    match &entity.behavior {
         Behavior::Group(group)
-            if group.own && matches!(thing.domain.as_str(), "group" | "lock") =>
+            if group.own && matches!(entity.domain.as_str(), "group" | "lock") =>
         {
             Some(&group.members)
         }
@@ -163,14 +164,20 @@ fn each_id(value: &Val, sure: bool, unsettled: &mut bool, visit: &mut impl FnMut
         Val::Text(text) => visit(text, sure),
         Val::Int(number) => visit(&number.to_string(), sure),
         Val::List(items) | Val::Set(items) => {
-            items.iter().for_each(|item| each_id(item, sure, unsettled, visit));
+            for item in items.iter() {
+                each_id(item, sure, unsettled, visit);
+            }
         }
         Val::SomeOf(items) | Val::OneOf(items) => {
-            items.iter().for_each(|item| each_id(item, false, unsettled, visit));
+            for item in items.iter() {
+                each_id(item, false, unsettled, visit);
+            }
         }
         Val::Map(fields) => {
             *unsettled |= fields.open;
-            fields.iter().for_each(|(key, _)| visit(key, sure));
+            for (key, _) in fields.iter() {
+                visit(key, sure);
+            }
         }
         Val::Any | Val::Starts(_) | Val::Namespace(_) => *unsettled = true,
         Val::Undefined | Val::Null | Val::Bool(_) | Val::Float(_) => {}

@@ -1,6 +1,6 @@
 //! Which zones a position lies in.
 
-use super::{House, Thing};
+use super::{EntityNode, House};
 use crate::value::Val;
 
 const EARTH_RADIUS_METRES: f64 = 6_371_000.0;
@@ -22,7 +22,7 @@ impl House {
     }
 }
 
-impl Thing {
+impl EntityNode {
     fn holds(&self, position: [f64; 2], accuracy: f64) -> Option<bool> {
         let number = |key| self.setting(key).number();
         let distance = metres_between(position, [number("latitude")?, number("longitude")?]);
@@ -33,8 +33,8 @@ impl Thing {
 
 /// The haversine formula.
 fn metres_between(from: [f64; 2], to: [f64; 2]) -> f64 {
-    let ([north, east], [other_north, other_east]) =
-        (from.map(f64::to_radians), to.map(f64::to_radians));
+    let [north, east] = from.map(f64::to_radians);
+    let [other_north, other_east] = to.map(f64::to_radians);
     let haversine = |angle: f64| (angle / 2.0).sin().powi(2);
     let share = haversine(other_north - north)
         + north.cos() * other_north.cos() * haversine(other_east - east);

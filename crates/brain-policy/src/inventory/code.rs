@@ -7,8 +7,8 @@ use crate::json::list;
 
 #[rustfmt::skip]
 const CODE: &[&str] = &[
-    "command_line", "python_script", "pyscript", "debug_console", "debugpy", "panel_custom", "http", "ffmpeg",
-    "emulated_hue", "homekit", "alexa", "google_assistant", "knx", "modbus",
+    "command_line", "python_script", "pyscript", "debug_console", "debugpy", "panel_custom", "http",
+    "ffmpeg", "emulated_hue", "homekit", "alexa", "google_assistant", "knx", "modbus",
 ];
 #[rustfmt::skip]
 const CODE_KEYS: &[(&str, &str)] = &[
@@ -40,14 +40,18 @@ impl Inventory {
         };
         match section {
             Value::Object(all) if NAMED_CODE.contains(&domain) => {
-                all.iter().for_each(|(name, config)| add(format!("{domain}.{name}"), config));
+                for (name, config) in all.iter() {
+                    add(format!("{domain}.{name}"), config);
+                }
             }
             _ if CODE.contains(&domain) => add(domain.into(), section),
-            _ => CODE_KEYS
-                .iter()
-                .filter(|(own, _)| *own == domain)
-                .filter_map(|(_, key)| Some((key, section.get(key)?)))
-                .for_each(|(key, config)| add((*key).into(), config)),
+            _ => {
+                for (_, key) in CODE_KEYS.iter().filter(|(own, _)| *own == domain) {
+                    if let Some(config) = section.get(key) {
+                        add((*key).into(), config);
+                    }
+                }
+            }
         }
         for entry in list(Some(section)).iter().flat_map(|item| list(Some(item))) {
             let platform = entry.get("platform").and_then(Value::as_str);

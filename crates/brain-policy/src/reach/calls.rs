@@ -6,7 +6,7 @@ use super::walk::Job;
 use super::{Bound, CHOSEN_ACTION, Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::change::Subject;
-use crate::house::{Behavior, Hit, Rules, Selection, TARGET_KEYS, Thing};
+use crate::house::{Behavior, EntityNode, Hit, Rules, Selection, TARGET_KEYS};
 use crate::ids::{self, domain_of, holds_steps};
 use crate::script::signal;
 use crate::services::{
@@ -18,8 +18,18 @@ use crate::value::{Fields, Val};
 #[rustfmt::skip]
 const SWITCHABLE: &[&str] = &[
     "alert", "automation", "camera", "climate", "cover", "fan", "humidifier", "input_boolean",
-    "light", "media_player", "remote", "scene", "script", "siren", "switch", "valve", "water_heater",
+    "light", "media_player", "remote", "scene", "script", "siren", "switch", "valve",
+    "water_heater",
 ];
+
+/// How a command gets to the entities that a call selects.
+#[derive(Clone, Copy, PartialEq)]
+enum Dispatch {
+    /// The caller used the action of the entities' own domain.
+    Direct,
+    /// An action such as `homeassistant.turn_on` passes it on to each domain.
+    Relayed,
+}
 
 impl<'h> Walk<'h> {
     /// A step's call, whose name may be known only in part.
@@ -41,14 +51,14 @@ impl<'h> Walk<'h> {
     }
 
     fn call_starting(&mut self, domain: &str, start: &str, data: &Fields, route: &Route) {
-        let route = &route.if_sure(false);
+        let route = &route.uncertain();
         let known = services_of(if domain == "homeassistant" { "switch" } else { domain });
         let mut services: Vec<&str> =
             known.iter().copied().filter(|name| name.starts_with(start)).collect();
         if domain == "script" {
             let scripts = self.house.in_domain(domain).filter(|script| !script.inferred);
             let keys = scripts.map(|script| {
-                script.entity.unique_id.as_deref().unwrap_or(ids::object_of(&script.id))
+                script.record.unique_id.as_deref().unwrap_or(ids::object_of(&script.id))
             });
             services.extend(keys.filter(|key| key.starts_with(start)));
         } else if services.is_empty() || start.is_empty() {
@@ -57,13 +67,16 @@ impl<'h> Walk<'h> {
         if route.own && "reload".starts_with(start) {
             services.push("reload");
         }
-        services.into_iter().for_each(|service| self.call(domain, service, data, route));
+        for service in services {
+            self.call(domain, service, data, route);
+        }
     }
 
     fn call_anything(&mut self, data: &Fields, route: &Route) {
-        let (step, why) = (CHOSEN_ACTION, "its name depends on something not known beforehand");
+        let step = CHOSEN_ACTION;
+        let why = "its name depends on something not known beforehand";
         if is_notification(data) && !route.is_filled_in() {
-            self.call("notify", ANY, data, &route.if_sure(false));
+            self.call("notify", ANY, data, &route.uncertain());
             // A coarse walk also stands for the requests that do put a name there.
             if !self.is_coarse {
                 return;
@@ -75,7 +88,7 @@ impl<'h> Walk<'h> {
             self.note_names(&Val::Map(data.clone()), &Command::any(ANY));
         }
         for hit in self.targeted(data, route).hits {
-            let route = hit_route(&hit, route).if_sure(false);
+            let route = hit_route(&hit, route).uncertain();
             self.use_somehow(subject(&hit), &route);
         }
     }
@@ -114,7 +127,7 @@ impl<'h> Walk<'h> {
                     SWITCHABLE.iter().filter(|domain| services_of(domain).contains(&service))
                 {
                     let command = Command { domain: (*domain).into(), ..command.clone() };
-                    self.send_to(&selection, &command, true, route);
+                    self.send_to(&selection, &command, Dispatch::Relayed, route);
                 }
             }
             Kind::Script => self.call_script(service, data, route),
@@ -159,7 +172,7 @@ impl<'h> Walk<'h> {
 
     pub(super) fn call_entities(&mut self, command: &Command, data: &Fields, route: &Route) {
         let selection = self.targeted(data, route);
-        self.send_to(&selection, command, false, route);
+        self.send_to(&selection, command, Dispatch::Direct, route);
         let others = match (command.domain.as_str(), command.service.as_str()) {
             ("media_player", "play_media") => return self.tell_alexa(data, route),
             ("media_player", "join") => data.get("group_members"),
@@ -192,7 +205,7 @@ impl<'h> Walk<'h> {
         &mut self,
         selection: &Selection<'h>,
         command: &Command,
-        relayed: bool,
+        dispatch: Dispatch,
         route: &Route,
     ) {
         let mut unsettled = selection.unsettled;
@@ -203,15 +216,15 @@ impl<'h> Walk<'h> {
             }
             let route = hit_route(hit, route);
             if hit.expanded {
-                if !relayed || command.domain == "light" {
+                if dispatch == Dispatch::Direct || command.domain == "light" {
                     self.record(&subject(hit), command, &route);
                 }
             } else if domain == "group" {
-                let unread = hit.thing.map_or(!self.house.is_live(), |thing| {
-                    matches!(thing.behavior, Behavior::Hidden(_))
+                let unread = hit.entity.map_or(!self.house.is_live(), |entity| {
+                    matches!(entity.behavior, Behavior::Hidden(_))
                 });
                 unsettled |= unread && !self.made.contains(&hit.id);
-            } else if relayed {
+            } else if dispatch == Dispatch::Relayed {
                 self.relay(subject(hit), command.clone(), &route);
             } else {
                 self.push(Job::Command(subject(hit), command.clone()), route);
@@ -224,19 +237,20 @@ impl<'h> Walk<'h> {
                 Some(sure) => {
                     route.through(&format_smolstr!("every {}", command.domain)).if_sure(sure)
                 }
-                None => route.through(&format_smolstr!("any {}", command.domain)).if_sure(false),
+                None => route.through(&format_smolstr!("any {}", command.domain)).uncertain(),
             };
             route.swept = true;
-            // Following every guess about a step that the request does not aim would join everything.
+            // Following every guess about a step that the request does not aim would join
+            // everything.
             let is_a_guess =
                 selection.all.is_none() && !route.may_choose_the_target() && !self.is_coarse;
             // People switch lights and players all the time, so which one is meant matters little.
             let is_everyday = matches!(command.domain.as_str(), "light" | "media_player");
             let named = if is_a_guess { self.named_on(&route) } else { None };
-            for thing in
+            for entity in
                 named.iter().flatten().filter(|it| it.domain == command.domain && !is_everyday)
             {
-                self.push(Job::Command((*thing).into(), command.clone()), route.clone());
+                self.push(Job::Command((*entity).into(), command.clone()), route.clone());
             }
             if named.is_none() || !holds_steps(&command.domain) {
                 route.is_last |= named.is_some() || (is_a_guess && is_everyday);
@@ -245,20 +259,23 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// An id has to come from somewhere, so a guess is limited to what the routines on the way name.
-    fn named_on(&self, route: &Route) -> Option<Vec<&'h Thing>> {
+    /// An id has to come from somewhere, so a guess is limited to what the runnables on the way
+    /// name.
+    fn named_on(&self, route: &Route) -> Option<Vec<&'h EntityNode>> {
         let house = self.house;
-        // In a trace, a route begins afresh at each job, and so lacks the routine that is running.
+        // In a trace, a route begins afresh at each job, and so lacks the runnable that is running.
         let running = self.running.and_then(|node| house.at(node));
         let mut named = Vec::new();
         let mut can_pass_an_id = true;
-        for holder in running.into_iter().chain(route.hops().filter_map(|hop| house.thing(hop))) {
+        for holder in
+            running.into_iter().chain(route.hops().filter_map(|hop| house.entity_node(hop)))
+        {
             let own = holder.named(house);
             if own.is_open && can_pass_an_id {
                 return None;
             }
             named.extend(own.entities.iter().filter_map(|node| house.at(*node)));
-            // A routine hands variables to the scripts that it calls, but not across a trigger.
+            // A runnable hands variables to the scripts that it calls, but not across a trigger.
             can_pass_an_id &= holder.domain != "automation";
         }
         Some(named)
@@ -272,11 +289,11 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn sweep(&mut self, command: &Command, excluded: &[SmolStr], route: &Route) {
-        for thing in self.house.in_domain(&command.domain) {
+        for entity in self.house.in_domain(&command.domain) {
             // A script that is only mentioned is one that does not exist.
-            let dangling = thing.inferred && matches!(thing.behavior, Behavior::Hidden(_));
-            if excluded.binary_search(&thing.id).is_err() && !dangling {
-                self.push(Job::Command(thing.into(), command.clone()), route.clone());
+            let dangling = entity.inferred && matches!(entity.behavior, Behavior::Hidden(_));
+            if excluded.binary_search(&entity.id).is_err() && !dangling {
+                self.push(Job::Command(entity.into(), command.clone()), route.clone());
             }
         }
         if !self.house.has_registry() {
@@ -305,7 +322,8 @@ impl<'h> Walk<'h> {
     }
 
     fn call_admin(&mut self, command: &Command, data: &Fields, route: &Route) {
-        let (domain, service) = (command.domain.as_str(), command.service.as_str());
+        let domain = command.domain.as_str();
+        let service = command.service.as_str();
         let name = command.name();
         if route.cause == Cause::Direct {
             self.notice(Notice::Admin(name.clone()));
@@ -339,15 +357,15 @@ impl<'h> Walk<'h> {
                 data.get("entry_id").each_text(&mut |id| entries.push(id.to_string()));
                 let hits = self.house.select(data, Rules::Action).hits;
                 entries.extend(
-                    hits.iter().filter_map(|hit| hit.thing?.entity.config_entry_id.clone()),
+                    hits.iter().filter_map(|hit| hit.entity?.record.config_entry_id.clone()),
                 );
                 let is_its = |id: &String| entries.contains(id);
-                for thing in self
+                for entity in self
                     .house
-                    .things()
-                    .filter(|it| it.entity.config_entry_id.as_ref().is_some_and(is_its))
+                    .entity_nodes()
+                    .filter(|it| it.record.config_entry_id.as_ref().is_some_and(is_its))
                 {
-                    self.record(&thing.into(), command, &route.if_sure(false));
+                    self.record(&entity.into(), command, &route.uncertain());
                 }
             }
             // Spook can give a person another tracker, and move a zone.
@@ -367,7 +385,7 @@ impl<'h> Walk<'h> {
 }
 
 pub(super) fn subject(hit: &Hit<'_>) -> Subject {
-    Subject { id: hit.id.clone(), node: hit.thing.map(|thing| thing.node) }
+    Subject { id: hit.id.clone(), node: hit.entity.map(|entity| entity.node) }
 }
 
 pub(super) fn hit_route(hit: &Hit<'_>, route: &Route) -> Route {

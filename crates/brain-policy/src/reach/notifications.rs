@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::walk::Job;
 use super::{Bound, Route, Walk};
 use crate::change::Change;
-use crate::house::{Behavior, Thing};
+use crate::house::{Behavior, EntityNode};
 use crate::reserved::PHONE_REPLY_EVENT;
 use crate::script::signal;
 use crate::services::{ANY, Command};
@@ -38,7 +38,7 @@ impl Walk<'_> {
         let extras = if data.open { Fields::UNKNOWN } else { Fields::of(extras) };
         let send = Command::new("notify", "send_message", Fields::default());
         let subject = self.house.subject(&format_smolstr!("notify.{service}"));
-        let behavior = self.thing(&subject).map(|thing| &thing.behavior);
+        let behavior = self.entity_node(&subject).map(|entity| &entity.behavior);
         // The API does not tell a notifier from a group of phones.
         if !matches!(behavior, Some(Behavior::Group(_))) && !service.starts_with("mobile_app_") {
             let notifiers = self.house.in_domain("notify");
@@ -47,7 +47,7 @@ impl Walk<'_> {
             {
                 let is_phone = other.id.starts_with("notify.mobile_app_");
                 if is_phone || route.own {
-                    let route = route.through(&subject.id).if_sure(false);
+                    let route = route.through(&subject.id).uncertain();
                     self.push(Job::Command(other.into(), send.clone()), route);
                 }
             }
@@ -72,9 +72,9 @@ impl Walk<'_> {
         if data.get("message").alternatives().iter().any(is_setting) {
             let sensors =
                 self.house.of_platform("mobile_app").filter(|it| it.domain.ends_with("sensor"));
-            sensors.for_each(|sensor| {
-                self.change(Change::polled(sensor.into()), route.if_sure(false))
-            });
+            for sensor in sensors {
+                self.change(Change::polled(sensor.into()), route.uncertain());
+            }
         }
         let is_command = data.get("message").alternatives().iter().any(|message| match message {
             Val::Text(text) => text.starts_with("command_") && !is_setting(message),
@@ -95,7 +95,8 @@ impl Walk<'_> {
         if route.conditioned {
             return;
         }
-        let (extras, route) = (data.get("data").fields(), &route.if_sure(false));
+        let extras = data.get("data").fields();
+        let route = &route.uncertain();
         if extras.listed("actions").is_some() || (route.own && extras.open) {
             let buttons = extras.get("actions").alternatives().iter();
             for button in
@@ -114,15 +115,15 @@ impl Walk<'_> {
     }
 
     fn press(&mut self, button: &Val, route: &Route) {
-        // A routine that makes its buttons' ids up waits for them itself.
+        // A runnable that makes its buttons' ids up waits for them itself.
         let is_made_up = matches!(button, Val::Any) && !route.own && !route.steered;
         if *button == Val::Undefined || is_made_up {
             return;
         }
         let route = &route.through(&"a notification's button".into());
         for (event, key) in BUTTON_EVENTS {
-            let (event, data) =
-                (SmolStr::new_static(event), Fields::of([(key, button.clone())]).opened());
+            let event = SmolStr::new_static(event);
+            let data = Fields::of([(key, button.clone())]).opened();
             self.command_alarmo(&event, &Fields::of([(key, button.clone())]), route);
             self.announce(&event, || data, route);
         }
@@ -131,7 +132,7 @@ impl Walk<'_> {
     /// A group of notifiers may hold `persistent_notification`, which is an action and no entity.
     pub(super) fn show_for_group(
         &mut self,
-        group: &Thing,
+        group: &EntityNode,
         members: &[SmolStr],
         command: &Command,
         route: &Route,

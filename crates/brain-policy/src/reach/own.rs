@@ -15,8 +15,16 @@ fn is_one_time(text: &str) -> bool {
     text.to_uppercase().contains(ONE_TIME_PREFIX)
 }
 
-/// Whether a title begins like brAIn's, or with `is_whole` false could go on to.
-fn is_brains_title(text: &str, is_whole: bool) -> bool {
+/// How much of a text is known.
+#[derive(Clone, Copy, PartialEq)]
+enum Known {
+    Whole,
+    Start,
+}
+
+/// Whether a title begins like brAIn's or, if only its start is known, could turn out to.
+fn is_brains_title(text: &str, known: Known) -> bool {
+    let is_whole = known == Known::Whole;
     let shown = || text.chars().filter(|letter| letter.is_alphanumeric() || *letter == ':');
     let is_like = |(letter, own): (char, char)| {
         letter.eq_ignore_ascii_case(&own)
@@ -40,8 +48,8 @@ impl Walk<'_> {
 
     pub(super) fn check_notification(&mut self, data: &Fields, route: &Route) {
         let mut imitates = data.get("title").alternatives().iter().any(|title| match title {
-            Val::Text(title) => is_brains_title(title, true),
-            Val::Starts(start) => route.own && is_brains_title(start, false),
+            Val::Text(title) => is_brains_title(title, Known::Whole),
+            Val::Starts(start) => route.own && is_brains_title(start, Known::Start),
             Val::Any => route.own,
             _ => false,
         });
@@ -66,12 +74,13 @@ impl Walk<'_> {
 
     /// Looks at each template in a request that Home Assistant may render.
     pub(super) fn check_templates(&mut self, within: &Value) {
-        let mut peeks = false;
+        let mut may_read_secret = false;
         each_text(within, "", &mut |_, text| {
-            peeks |= is_template(text) && (could_read_tokens(text) || self.names_a_password(text));
+            may_read_secret |=
+                is_template(text) && (could_read_tokens(text) || self.names_a_password(text));
         });
-        if peeks || self.compares_a_secret(within) {
-            self.notice(Notice::Peek);
+        if may_read_secret || self.compares_a_secret(within) {
+            self.notice(Notice::MayReadSecret);
         }
     }
 
@@ -113,6 +122,7 @@ impl Walk<'_> {
         };
         let lower = ids::lower(template);
         is_any
-            && (names_domain() || concealed.any(|thing| lower.contains(ids::object_of(&thing.id))))
+            && (names_domain()
+                || concealed.any(|entity| lower.contains(ids::object_of(&entity.id))))
     }
 }

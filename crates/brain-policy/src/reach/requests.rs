@@ -9,11 +9,11 @@ use super::wiring::Watch;
 use super::{Bound, Cause, Notice, Role, Route, Walk};
 use crate::action::Request;
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Kind, Thing, scene_states};
+use crate::house::{Behavior, EntityNode, Kind, scene_states};
 use crate::ids;
 use crate::inventory::webhook_digest;
 use crate::json::{first, list, text};
-use crate::script::{self, Routine, signal};
+use crate::script::{self, Runnable, signal};
 use crate::services::{Command, is_action_name};
 use crate::template::Scope;
 use crate::value::{Fields, Val};
@@ -33,16 +33,22 @@ impl<'h> Walk<'h> {
             Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_) => {}
             Request::Call { domain, service, data, replaced } => {
                 let command = Command::new(domain, service, Fields::default());
-                replaced.iter().for_each(|value| self.note_names(&Val::from_json(value), &command));
-                data.values().for_each(|value| self.check_templates(value));
+                for value in replaced.iter() {
+                    self.note_names(&Val::from_json(value), &command);
+                }
+                for value in data.values() {
+                    self.check_templates(value);
+                }
                 self.call(domain, service, &Fields::from_json(data), route);
             }
             Request::Script { sequence, variables } => {
-                [sequence, variables].into_iter().for_each(|part| self.check_templates(part));
+                for part in [sequence, variables] {
+                    self.check_templates(part);
+                }
                 let variables = Val::from_json(variables);
                 self.note_names(&variables, &Command::new("script", "execute", Fields::default()));
                 let mut frame = Frame::new(Scope::new(variables.fields()), route.clone());
-                frame.wary = true;
+                frame.caller_authored = true;
                 self.interpreter.steps(&script::sequence(Some(sequence)), &mut frame);
                 self.perform_steps();
             }
@@ -88,7 +94,7 @@ impl<'h> Walk<'h> {
             }
             for id in ids::named_by(text) {
                 match self.house.find(&id) {
-                    Some(thing) => found.push(thing.into()),
+                    Some(entity) => found.push(entity.into()),
                     None if ids::is_entity_domain(ids::domain_of(&id)) && !is_action_name(&id) => {
                         found.push(Subject { id, node: None });
                     }
@@ -99,7 +105,9 @@ impl<'h> Walk<'h> {
         match value {
             Val::Text(text) => in_text(text, found),
             Val::List(items) | Val::Set(items) => {
-                items.iter().for_each(|item| self.collect_names(item, found));
+                for item in items.iter() {
+                    self.collect_names(item, found);
+                }
             }
             Val::Map(fields) => {
                 for (key, item) in fields.iter() {
@@ -160,22 +168,22 @@ impl<'h> Walk<'h> {
         self.note_names(&written, &command);
         // Members, and whether an automation is on, are read from states. Rewriting one can hide
         // what the entity leads to, or give it new members.
-        if let Some(thing) = self.thing(&subject) {
-            self.redefine(thing, route);
+        if let Some(entity) = self.entity_node(&subject) {
+            self.redefine(entity, route);
         }
         for member in self.names_in(written.fields().get("attributes")) {
-            self.use_somehow(member, &route.through(entity_id).if_sure(false));
+            self.use_somehow(member, &route.through(entity_id).uncertain());
         }
         self.change(Change::written(subject, &written.fields()), route.clone());
     }
 
     /// Counts what an entity leads to, when the request changes the entity itself.
-    pub(super) fn redefine(&mut self, thing: &Thing, route: &Route) {
-        let passes_on = !matches!(thing.behavior, Behavior::Plain | Behavior::Derived);
-        if passes_on && !crate::services::services_of(&thing.domain).is_empty()
-            || thing.domain == "group"
+    pub(super) fn redefine(&mut self, entity: &EntityNode, route: &Route) {
+        let passes_on = !matches!(entity.behavior, Behavior::Plain | Behavior::Derived);
+        if passes_on && !crate::services::services_of(&entity.domain).is_empty()
+            || entity.domain == "group"
         {
-            self.use_somehow(thing.into(), &route.if_sure(false));
+            self.use_somehow(entity.into(), &route.uncertain());
         }
     }
 
@@ -185,18 +193,20 @@ impl<'h> Walk<'h> {
     }
 
     fn webhook(&mut self, id: &str, body: &Value, route: &Route) {
-        let (name, digest) = (signal("webhook"), webhook_digest(id));
+        let name = signal("webhook");
+        let digest = webhook_digest(id);
         let body = Val::from_json(body);
         self.note_names(&body, &Command::new("webhook", "call", Fields::default()));
         let data = Fields::of([("webhook", Val::Text(digest.into())), ("json", body)]);
         let is_an_automations = self.wiring.event_watchers(&name).any(|watcher| {
-            let (Watch::Trigger(index, _), Some(thing)) =
+            let (Watch::Trigger(index, _), Some(entity)) =
                 (watcher.watch, self.house.at(watcher.node))
             else {
                 return false;
             };
-            let trigger = thing.behavior.listener().and_then(|routine| routine.triggers.get(index));
-            trigger.zip(self.wiring.summary(thing)).is_some_and(|(trigger, summary)| {
+            let trigger =
+                entity.behavior.listener().and_then(|runnable| runnable.triggers.get(index));
+            trigger.zip(self.wiring.summary(entity)).is_some_and(|(trigger, summary)| {
                 self.interpreter.hears_event(trigger, &summary.setup, &data) == Some(true)
             })
         });
@@ -210,10 +220,11 @@ impl<'h> Walk<'h> {
 
     fn save(&mut self, domain: &SmolStr, key: &str, config: Option<&Value>, route: &Route) {
         self.notice(Notice::Admin(format!("editing the {domain} `{key}`").into()));
-        let (old, route) = (self.house.saved_as(domain, key), &route.in_an_edit());
+        let old = self.house.saved_as(domain, key);
+        let route = &route.in_an_edit();
         if let Some(old) = old {
             self.named.push((old.into(), Command::new(domain, "edit", Fields::default())));
-            self.use_somehow(old.into(), &route.if_sure(false).caused(Cause::SwitchedOff));
+            self.use_somehow(old.into(), &route.uncertain().caused(Cause::SwitchedOff));
         }
         let Some(config) = config else { return };
         let name = old.map_or_else(|| format!("the new {domain}").into(), |old| old.id.clone());
@@ -237,18 +248,18 @@ impl<'h> Walk<'h> {
                 Some(states) => self.apply(&states, route),
                 None => self.unknown(&name, "its entities can't be read", Bound::Anything, route),
             },
-            "script" => self.run_unsaved(&Routine::script(config), route),
-            _ => self.run_unsaved(&Routine::automation(config), route),
+            "script" => self.run_unsaved(&Runnable::script(config), route),
+            _ => self.run_unsaved(&Runnable::automation(config), route),
         }
     }
 
-    fn run_unsaved(&mut self, routine: &Routine, route: &Route) {
+    fn run_unsaved(&mut self, runnable: &Runnable, route: &Route) {
         // Whoever runs it later can override its variables, so each is its default or anything.
         for given in [Fields::default(), Fields::UNKNOWN] {
             let mut frame = Frame::new(Scope::new(given.clone()), route.saved());
-            frame.wary = true;
-            self.interpreter.set_defaults(&routine.variables, &given, &mut frame);
-            self.interpreter.steps(&routine.steps, &mut frame);
+            frame.caller_authored = true;
+            self.interpreter.set_defaults(&runnable.variables, &given, &mut frame);
+            self.interpreter.steps(&runnable.steps, &mut frame);
             self.perform_steps();
         }
     }
@@ -262,14 +273,16 @@ impl<'h> Walk<'h> {
             let mut shown = std::mem::replace(&mut subjects, self.acted_on_by_cards(body));
             shown.retain(|subject| !subjects.contains(subject));
             for subject in shown {
-                self.thing(&subject).into_iter().for_each(|thing| self.redefine(thing, route));
+                if let Some(entity) = self.entity_node(&subject) {
+                    self.redefine(entity, route);
+                }
                 self.named.push((subject, Command::new("dashboard", "name", Fields::default())));
             }
         }
         subjects.extend(self.edited_by(name, body).into_iter().map(Subject::from));
         for subject in subjects {
-            if let Some(thing) = self.thing(&subject) {
-                self.redefine(thing, route);
+            if let Some(entity) = self.entity_node(&subject) {
+                self.redefine(entity, route);
             }
             self.named.push((subject, command.clone()));
         }
@@ -278,8 +291,8 @@ impl<'h> Walk<'h> {
         for (_, answer) in
             forms.filter(|(_, answer)| list(Some(answer)).iter().any(script::is_step))
         {
-            let routine = Routine::script(&serde_json::json!({ "sequence": answer }));
-            self.run_unsaved(&routine, &route.through(&"the new helper".into()));
+            let runnable = Runnable::script(&serde_json::json!({ "sequence": answer }));
+            self.run_unsaved(&runnable, &route.through(&"the new helper".into()));
         }
     }
 
@@ -297,25 +310,25 @@ impl<'h> Walk<'h> {
     }
 
     /// The entities that a command edits without naming them: by their device, or a helper's id.
-    fn edited_by(&self, name: &str, body: &Value) -> Vec<&'h Thing> {
+    fn edited_by(&self, name: &str, body: &Value) -> Vec<&'h EntityNode> {
         let device = first(body, &["device_id"]).and_then(Value::as_str);
         let device = device.and_then(|id| self.house.place(Kind::Device, id));
-        let mut things =
+        let mut entities =
             device.map(|device| self.house.entities_within(device)).unwrap_or_default();
         if let Some((domain, "update" | "delete")) = name.split_once('/')
             && let Some(id) = text(body, &format!("{domain}_id"))
         {
-            let has_id = |thing: &&Thing| {
-                thing.entity.unique_id.as_deref().unwrap_or(ids::object_of(&thing.id)) == id
+            let has_id = |entity: &&EntityNode| {
+                entity.record.unique_id.as_deref().unwrap_or(ids::object_of(&entity.id)) == id
             };
-            things.extend(self.house.in_domain(domain).filter(has_id));
+            entities.extend(self.house.in_domain(domain).filter(has_id));
         }
         let mut entries = Vec::new();
         crate::json::each_text(body, "", &mut |_, text| entries.push(text));
-        let of_entry = |thing: &&Thing| {
-            thing.entity.config_entry_id.as_deref().is_some_and(|id| entries.contains(&id))
+        let of_entry = |entity: &&EntityNode| {
+            entity.record.config_entry_id.as_deref().is_some_and(|id| entries.contains(&id))
         };
-        things.extend(self.house.things().filter(of_entry));
-        things
+        entities.extend(self.house.entity_nodes().filter(of_entry));
+        entities
     }
 }

@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::walk::Job;
 use super::{Bound, Cause, Route, Walk};
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, Rules, Thing};
+use crate::house::{Behavior, EntityNode, Rules};
 use crate::ids::{self, domain_of};
 use crate::services::{Command, restoring};
 use crate::value::{Fields, Val};
@@ -53,12 +53,8 @@ impl Walk<'_> {
             },
             None => Change::polled(subject),
         };
-        self.change(change, route.if_sure(false));
-        self.announce(
-            &"device_tracker_new_device".into(),
-            || Fields::UNKNOWN,
-            &route.if_sure(false),
-        );
+        self.change(change, route.uncertain());
+        self.announce(&"device_tracker_new_device".into(), || Fields::UNKNOWN, &route.uncertain());
     }
 
     /// The state and the zones that `device_tracker.see` gives a tracker, if they can be told.
@@ -79,7 +75,7 @@ impl Walk<'_> {
 
     /// These act on nothing, but an automation can still be listening.
     pub(super) fn harmless(&mut self, command: &Command, data: &Fields, route: &Route) {
-        let route = &route.if_sure(false);
+        let route = &route.uncertain();
         let (event, details) = match (command.domain.as_str(), command.service.as_str()) {
             ("logbook", _) => {
                 let plain = |key| data.get(key).printed().filter(|text| !ids::is_template(text));
@@ -95,8 +91,10 @@ impl Walk<'_> {
             ("utility_meter", "reset") => {
                 let meters =
                     self.house.of_platform("utility_meter").filter(|it| it.domain == "sensor");
-                return meters
-                    .for_each(|meter| self.change(Change::polled(meter.into()), route.clone()));
+                for meter in meters {
+                    self.change(Change::polled(meter.into()), route.clone());
+                }
+                return;
             }
             ("utility_meter", "calibrate") if let Some(value) = data.get("value").printed() => {
                 for hit in &self.house.select(data, Rules::Action).hits {
@@ -108,12 +106,13 @@ impl Walk<'_> {
             _ => {
                 let selection = self.house.select(data, Rules::Action);
                 // A device that is polled says only what it would have said by itself.
-                let is_a_device = |thing: &Thing| {
+                let is_a_device = |entity: &EntityNode| {
                     command.service == "update_entity"
-                        && matches!(thing.behavior, Behavior::Plain)
-                        && thing.platform().is_some()
+                        && matches!(entity.behavior, Behavior::Plain)
+                        && entity.platform().is_some()
                 };
-                for hit in selection.hits.iter().filter(|hit| !hit.thing.is_some_and(is_a_device)) {
+                for hit in selection.hits.iter().filter(|hit| !hit.entity.is_some_and(is_a_device))
+                {
                     self.change(Change::polled(self.house.subject(&hit.id)), route.clone());
                 }
                 return;
@@ -138,7 +137,7 @@ impl Walk<'_> {
             || super::entities::list_update(&command),
             route,
         );
-        let is_it = |list: &&Thing| {
+        let is_it = |list: &&EntityNode| {
             list.platform().map_or(list.id == "todo.shopping_list", |own| own == "shopping_list")
         };
         for list in self.house.in_domain("todo").filter(is_it) {
@@ -165,7 +164,7 @@ impl Walk<'_> {
 
     /// A scene whose entities are not known may set any that a scene can.
     fn any_restorable(&mut self, route: &Route) {
-        let mut route = route.through(&"a scene made by a template".into()).if_sure(false);
+        let mut route = route.through(&"a scene made by a template".into()).uncertain();
         route.swept = true;
         for domain in crate::services::RESTORABLE {
             for command in restoring(domain, &Val::Any, &Fields::UNKNOWN) {
@@ -178,7 +177,7 @@ impl Walk<'_> {
         let domain = domain_of(&subject.id);
         if domain == "group" {
             let route = route.through(&subject.id);
-            match self.thing(subject).map(|thing| &thing.behavior) {
+            match self.entity_node(subject).map(|entity| &entity.behavior) {
                 Some(Behavior::Group(group)) => {
                     for member in &group.members {
                         self.push(
@@ -258,15 +257,16 @@ impl Walk<'_> {
         }
         let drops = service == "remove"
             || ["entities", "remove_entities"].iter().any(|key| *data.get(key) != Val::Undefined);
-        if let Some(group) = self.house.thing(&id).filter(|_| drops && route.cause == Cause::Direct)
+        if let Some(group) =
+            self.house.entity_node(&id).filter(|_| drops && route.cause == Cause::Direct)
         {
             self.redefine(group, route);
         }
         // Its state is worked out afresh from its new members.
-        match self.house.thing(&id) {
-            Some(group) => self.change(Change::polled(group.into()), route.if_sure(false)),
+        match self.house.entity_node(&id) {
+            Some(group) => self.change(Change::polled(group.into()), route.uncertain()),
             None if id.contains('.') => {
-                self.change(Change::polled(self.house.subject(&id)), route.if_sure(false))
+                self.change(Change::polled(self.house.subject(&id)), route.uncertain())
             }
             None => self.change_all(&["group"], route),
         }

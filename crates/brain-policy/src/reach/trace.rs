@@ -16,11 +16,11 @@ pub(crate) enum Start {
     Request(Request),
     /// An event with any data at all.
     Event(SmolStr),
-    /// All that a routine can do.
-    Routine(NodeIndex),
+    /// All that a runnable can do.
+    Runnable(NodeIndex),
     /// Any change at all to an entity.
     Change(NodeIndex),
-    /// What a routine does by what it reads of many entities, or of one that can't be told.
+    /// What a runnable does by what it reads of many entities, or of one that can't be told.
     WideReads(NodeIndex),
 }
 
@@ -49,21 +49,20 @@ impl Walk<'_> {
         match start {
             Start::Request(request) => self.request(request),
             Start::Event(name) => self.announce(name, || Fields::UNKNOWN, &Route::start()),
-            Start::Routine(node) => {
-                let Some(thing) = self.house.at(*node) else { return };
-                match thing.behavior.links().filter(|_| thing.entity.stateless) {
-                    Some(links) => self.drive_links(links, None, &by_itself.through(&thing.id)),
-                    None => self.push_summary(thing, by_itself.through(&thing.id)),
+            Start::Runnable(node) => {
+                let Some(entity) = self.house.at(*node) else { return };
+                match entity.behavior.links().filter(|_| entity.record.stateless) {
+                    Some(links) => self.drive_links(links, None, &by_itself.through(&entity.id)),
+                    None => self.push_summary(entity, by_itself.through(&entity.id)),
                 }
             }
             Start::Change(node) => {
-                let Some(thing) = self.house.at(*node) else { return };
-                self.change(Change::polled(thing.into()), by_itself);
+                let Some(entity) = self.house.at(*node) else { return };
+                self.change(Change::polled(entity.into()), by_itself);
             }
             Start::WideReads(node) => {
                 let Some(reader) = self.house.at(*node) else { return };
-                let route =
-                    Route::start().through(&reader.id).if_sure(false).caused(Cause::Triggered);
+                let route = Route::start().through(&reader.id).uncertain().caused(Cause::Triggered);
                 let domains = self.wiring.domains_watched_by(*node).map(SmolStr::as_str);
                 for change in domains.map(Change::of_any_in).chain([Change::of_unnamed()]) {
                     self.probe_closely(reader, Probe::Change(&change), &route);
@@ -88,14 +87,15 @@ impl Trace {
         Self::of(walk, starts)
     }
 
-    /// A trace in which every routine that is set going does all that it can.
+    /// A trace in which every runnable that is set going does all that it can.
     pub(super) fn coarse<'a>(
         guards: &dyn Guards,
         wide: &WideLinks,
         starts: impl Iterator<Item = &'a Start>,
     ) -> Self {
         let mut walk = Walk::new(guards);
-        (walk.is_coarse, walk.wide) = (true, Some(wide));
+        walk.is_coarse = true;
+        walk.wide = Some(wide);
         walk.interpreter.trusted = Default::default();
         Self::of(walk, starts)
     }
@@ -115,7 +115,8 @@ impl Trace {
         walk.trace.unwrap_or_default()
     }
 
-    /// For each job, the greatest answer to what it does itself and to all that follows from it.
+    /// For each job, the greatest value that `answer` gives for it or for any job that follows from
+    /// it.
     pub(crate) fn spread<T: Copy + Ord>(
         &mut self,
         mut answer: impl FnMut(&mut Reach) -> T,

@@ -12,14 +12,15 @@ use super::relevance::WideLinks;
 use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown, Wiring};
 use crate::action::Request;
 use crate::change::{Change, Subject};
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::services::Command;
 use crate::value::{Fields, Val};
 
-/// Runs of one script with different variables, before those that differ become unknown.
+/// How many runs of one script with different variables are followed. After that, the variables
+/// that differ are treated as unknown.
 const MAX_CERTAIN_RUNS: usize = 128;
 const MAX_POSSIBLE_RUNS: usize = 32;
-/// The jobs of a walk that counts as short.
+/// The most jobs that a walk may take and still count as short.
 const MAX_SHORT_JOBS: usize = 64;
 /// Uncertain jobs between two checks of whether a request asks already.
 const JOBS_PER_CHECK: usize = 512;
@@ -36,11 +37,11 @@ pub(super) enum Job {
     Change(Change),
     Event(SmolStr, Fields),
     Run(Run),
-    /// All that a routine can do, whatever sets it going.
+    /// All that a runnable can do, whatever sets it going.
     Summary(NodeIndex),
-    /// A change that a routine may read or be waiting for.
+    /// A change that a runnable may read or be waiting for.
     Probe {
-        routine: NodeIndex,
+        runnable: NodeIndex,
         change: Change,
         is_requested: bool,
     },
@@ -49,7 +50,7 @@ pub(super) enum Job {
 /// One run of a script or an automation.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Run {
-    pub(super) routine: NodeIndex,
+    pub(super) runnable: NodeIndex,
     pub(super) variables: Fields,
     /// The trigger that fired, by number.
     pub(super) trigger: Option<usize>,
@@ -62,33 +63,34 @@ pub(crate) enum OwnChange {
     LeftOut,
 }
 
-/// What a walk is for, which says how soon it may stop in a large house.
+/// What a walk is for, which decides how soon it may stop in a large house.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     WholeReach,
-    /// It may stop once the request is sure to ask.
+    /// The walk may stop once the request is sure to need the owner.
     Verdict,
-    /// It may also give up.
+    /// As `Verdict`, and the walk may also give up when it gets long.
     Hint,
 }
 
 pub(crate) struct Walk<'h> {
     pub(super) house: &'h House,
     pub(super) wiring: &'h Wiring,
-    /// `None` while the gate finds out what works its protected entities.
+    /// What the gate guards. `None` while the gate is still being built and is finding the hardware
+    /// of its protected entities.
     pub(super) guards: Option<&'h dyn Guards>,
     pub(super) interpreter: Interpreter<'h>,
-    /// What wide links are followed to. `None` for everything.
+    /// The entities to which wide links are followed. `None` follows them all.
     pub(super) wide: Option<&'h WideLinks>,
     pub(super) wide_probes: FxHashMap<NodeIndex, usize>,
-    /// The changes to each entity that have been told apart.
+    /// The distinct changes to each entity so far, which bound how many are followed.
     pub(super) changes: FxHashMap<NodeIndex, Vec<Change>>,
-    /// Whether every routine is taken to do all that it can.
+    /// Whether every runnable is taken to do all that it can.
     pub(super) is_coarse: bool,
     /// Whether a branch that a constant rules out is left out.
     pub(super) settles_constants: bool,
     pub(super) spent_on_large: usize,
-    /// The routine whose steps were last gone through.
+    /// The runnable whose steps were last gone through.
     pub(super) running: Option<NodeIndex>,
     purpose: Purpose,
     uncertain_jobs: usize,
@@ -98,7 +100,7 @@ pub(crate) struct Walk<'h> {
     pub(super) named: Vec<(Subject, Command)>,
     /// Scenes and groups that a step has made, whose contents were counted then.
     pub(super) made: Vec<SmolStr>,
-    /// The groups among them whose members can't be told.
+    /// The groups in `made` whose members are not known.
     pub(super) filled_blindly: Vec<SmolStr>,
     pub(super) noted_opaque: bool,
     pub(super) trace: Option<Trace>,
@@ -115,7 +117,7 @@ impl<'h> Walk<'h> {
         walk.wide = Some(&guards.relevant().wide);
         walk.interpreter.minds_the_time = guards.has_timed_rules();
         walk.interpreter.shut_doors = guards.shut_doors();
-        walk.interpreter.trusted = guards.trusted_routines().into();
+        walk.interpreter.trusted = guards.trusted_runnables().into();
         walk
     }
 
@@ -152,10 +154,10 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// What `thing` passes a command on to.
+    /// What `entity` passes a command on to.
     pub(crate) fn behind(
         house: &'h House,
-        thing: &Thing,
+        entity: &EntityNode,
         command: &Command,
         own_change: OwnChange,
     ) -> Reach {
@@ -163,22 +165,22 @@ impl<'h> Walk<'h> {
         walk.interpreter.minds_the_time = true;
         let route = Route::start().saved();
         match own_change {
-            OwnChange::Followed => walk.deliver(&thing.into(), command, &route),
-            OwnChange::LeftOut => walk.pass_on(thing, command, &route),
+            OwnChange::Followed => walk.deliver(&entity.into(), command, &route),
+            OwnChange::LeftOut => walk.pass_on(entity, command, &route),
         }
         walk.finish()
     }
 
     /// The state that a template entity shows after `change`.
-    pub(crate) fn state_after(house: &'h House, thing: &Thing, change: &Change) -> Val {
-        let Behavior::Scripted(scripted) = &thing.behavior else { return Val::Any };
+    pub(crate) fn state_after(house: &'h House, entity: &EntityNode, change: &Change) -> Val {
+        let Behavior::Scripted(scripted) = &entity.behavior else { return Val::Any };
         let mut interpreter = Interpreter::new(house);
         let followed =
-            interpreter.follow_templates(thing, scripted, &Fields::default(), Some(change));
+            interpreter.follow_templates(entity, scripted, &Fields::default(), Some(change));
         followed.map_or(Val::Any, |followed| followed.state)
     }
 
-    /// Whether `request` comes to its end in a few jobs, none of which goes through a routine.
+    /// Whether `request` comes to its end in a few jobs, none of which goes through a runnable.
     pub(crate) fn is_short(guards: &'h dyn Guards, request: &Request) -> bool {
         let mut walk = Self::new(guards);
         walk.request(request);
@@ -213,7 +215,8 @@ impl<'h> Walk<'h> {
         while let Some((number, job, mut route)) = self.queue.pop_front() {
             if self.turn_to(number) {
                 route = route.afresh();
-                // The first start of a trace goes through most of the house for all the others.
+                // The renderer's budget is renewed for each job, because the first start of a trace
+                // goes through most of the house on behalf of all the others.
                 self.interpreter.renderer.refuel();
             }
             if self.interpreter.spend() && !self.has_seen_enough(&route) {
@@ -234,22 +237,23 @@ impl<'h> Walk<'h> {
             Job::Restore(subject, wanted) => self.restore(&subject, &wanted, route),
             Job::Change(change) => self.changed(&change, route),
             Job::Event(name, data) => self.fired(&name, &data, route),
-            Job::Probe { routine, change, is_requested } => {
+            Job::Probe { runnable, change, is_requested } => {
                 self.interpreter.probes_a_request = is_requested;
-                if let Some(routine) = self.house.at(routine) {
-                    self.probe(routine, Probe::Change(&change), route);
+                if let Some(runnable) = self.house.at(runnable) {
+                    self.probe(runnable, Probe::Change(&change), route);
                 }
             }
-            Job::Summary(routine) => {
-                if let Some(routine) = self.house.at(routine) {
-                    self.replay(routine, route);
+            Job::Summary(runnable) => {
+                if let Some(runnable) = self.house.at(runnable) {
+                    self.replay(runnable, route);
                 }
             }
             Job::Run(run) => self.run(&run, route),
         }
     }
 
-    /// Whether to leave a job out. An uncertain one can't turn an ask into a refusal.
+    /// Whether to skip a job. Once the request needs the owner, uncertain jobs can be skipped,
+    /// because they can't turn an ask into a refusal.
     fn has_seen_enough(&mut self, route: &Route) -> bool {
         let may_be_left_out =
             self.purpose != Purpose::WholeReach && !route.certain && !route.is_edit;
@@ -278,14 +282,17 @@ impl<'h> Walk<'h> {
     pub(super) fn push(&mut self, job: Job, route: Route) {
         let mut entry = (job, route);
         match entry.0 {
-            Job::Run(Run { routine, .. }) | Job::Summary(routine) | Job::Probe { routine, .. } => {
+            Job::Run(Run { runnable, .. })
+            | Job::Summary(runnable)
+            | Job::Probe { runnable, .. } => {
                 entry.1.swept = false;
-                self.interpreter.vouch(routine, &mut entry.1);
+                self.interpreter.vouch(runnable, &mut entry.1);
             }
             Job::Change(_) => (entry.1.swept, entry.1.steered) = (false, false),
             _ => {}
         }
-        // What is certain anyway need not be found possible too. A trace needs both.
+        // A job that is already queued as certain need not be queued as possible too, except in a
+        // trace, which needs both.
         if !entry.1.certain && self.trace.is_none() {
             entry.1.certain = true;
             if self.seen.contains_key(&entry) {
@@ -301,7 +308,7 @@ impl<'h> Walk<'h> {
         }
     }
 
-    pub(super) fn thing(&self, subject: &Subject) -> Option<&'h Thing> {
+    pub(super) fn entity_node(&self, subject: &Subject) -> Option<&'h EntityNode> {
         self.house.at(subject.node?)
     }
 
@@ -321,15 +328,18 @@ impl<'h> Walk<'h> {
 
     pub(super) fn is_trusted(&self, step: &str, route: &Route) -> bool {
         let is_listed = self.guards.is_some_and(|guards| guards.trusts_step(step));
-        let is_vouched_for =
-            || self.house.thing(step).is_some_and(|it| self.interpreter.trusted.contains(&it.node));
+        let is_vouched_for = || {
+            self.house
+                .entity_node(step)
+                .is_some_and(|it| self.interpreter.trusted.contains(&it.node))
+        };
         !route.is_edit
             && (is_listed || route.is_vouched_for || (is_vouched_for() && !route.has_text))
     }
 
     /// Walks as if the owner had listed this script or automation as trusted too.
-    pub(crate) fn trust_too(&mut self, routine: &Thing) {
-        self.interpreter.trusted.to_mut().push(routine.node);
+    pub(crate) fn trust_too(&mut self, runnable: &EntityNode) {
+        self.interpreter.trusted.to_mut().push(runnable.node);
     }
 
     pub(super) fn unknown(&mut self, step: &str, why: &str, bound: Bound, route: &Route) {
@@ -347,7 +357,10 @@ impl<'h> Walk<'h> {
     ) {
         if self.seen_unknown.insert((step.into(), bound.clone(), data.clone(), route.clone())) {
             let trusted = self.is_trusted(step, route) && bound != Bound::Unexplored;
-            let (step, why, data, route) = (step.into(), why.into(), data.clone(), route.clone());
+            let step = step.into();
+            let why = why.into();
+            let data = data.clone();
+            let route = route.clone();
             self.reach.unknown.push(Unknown { step, why, bound, data, route, trusted });
         }
     }
@@ -358,14 +371,15 @@ impl<'h> Walk<'h> {
         }
     }
 
-    /// The variables to run `routine` with. Recursion that keeps changing them must still end.
+    /// The variables to run `runnable` with. After many different runs, those that differ become
+    /// unknown, so that recursion which keeps changing them ends.
     pub(super) fn limited(
         &mut self,
-        routine: NodeIndex,
+        runnable: NodeIndex,
         variables: Fields,
         route: &Route,
     ) -> Fields {
-        let (count, common) = self.runs.entry(routine).or_insert_with(|| (0, variables.clone()));
+        let (count, common) = self.runs.entry(runnable).or_insert_with(|| (0, variables.clone()));
         if *common == variables {
             return variables;
         }
@@ -402,7 +416,8 @@ fn agreement(a: &Fields, b: &Fields) -> Fields {
     let shared = a.iter().filter_map(|(name, own)| match (own, b.listed(name)?) {
         (own, other) if own == other => Some((name.clone(), own.clone())),
         (Val::Map(own), Val::Map(other)) => Some((name.clone(), Val::Map(agreement(own, other)))),
-        // A house has only so many entities, and which one is meant decides what is reached.
+        // Entity ids are kept as alternatives, because they decide what is reached and there are
+        // only so many of them.
         (own, other) if is_an_id(own) && is_an_id(other) => Some((name.clone(), own.or(other))),
         _ => None,
     });

@@ -115,7 +115,7 @@ impl Watched {
     pub(crate) fn members(&self, house: &House) -> Members {
         let selection = house.select(&self.target, Rules::Trigger);
         let fitting = selection.hits.iter().filter_map(|hit| {
-            let class = hit.thing.and_then(|thing| thing.entity.device_class.as_deref());
+            let class = hit.entity.and_then(|entity| entity.record.device_class.as_deref());
             let domain = crate::ids::domain_of(&hit.id);
             let fits = (self.domains.is_empty() || self.domains.iter().any(|own| own == domain))
                 && (self.classes.is_empty()
@@ -123,14 +123,15 @@ impl Watched {
             let sure = hit.sure && (self.classes.is_empty() || class.is_some());
             fits.then(|| (hit.id.clone(), sure))
         });
-        let domains = match selection.unsettled || selection.all.is_some() {
+        let domains = if !selection.unsettled && selection.all.is_none() {
+            Vec::new()
+        } else if !self.domains.is_empty() {
+            self.domains.clone()
+        } else if selection.all.is_none() && !house.has_registry() {
             // Without the registries, nothing tells which entities a device or a room has.
-            true if self.domains.is_empty() && selection.all.is_none() && !house.has_registry() => {
-                Vec::new()
-            }
-            true if self.domains.is_empty() => vec![SmolStr::default()],
-            true => self.domains.clone(),
-            false => Vec::new(),
+            Vec::new()
+        } else {
+            vec![SmolStr::default()]
         };
         Members { entities: fitting.collect(), domains }
     }
@@ -182,7 +183,8 @@ impl StateFilter {
         value::all(answers.into_iter().flatten())
     }
 
-    /// For a number that is not known: whether the change can only bring it into range, or only out.
+    /// For a number that is not known: whether the change can only bring it into range, or only
+    /// out.
     pub(super) fn is_approached_by(&self, change: &Change) -> Option<bool> {
         let goal = change.towards.filter(|_| self.attribute.is_none())?;
         self.range?.is_entered_towards(goal.0)
@@ -192,7 +194,7 @@ impl StateFilter {
     pub(crate) fn misses_limit(&self, change: &Change, house: &House) -> bool {
         let limit = self
             .limit
-            .zip(house.thing(&change.subject.id))
+            .zip(house.entity_node(&change.subject.id))
             .and_then(|(key, it)| it.setting(key).number());
         limit.zip(change.state.number()).is_some_and(|(limit, state)| limit != state)
     }

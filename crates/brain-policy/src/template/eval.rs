@@ -13,7 +13,8 @@ use crate::value::{Fields, Val};
 /// Evaluation steps for one rendering.
 const FUEL_PER_TEMPLATE: usize = 20_000;
 
-/// A target such as `{{ trigger.entity_id }}` is still worked out when a request's fuel has run out.
+/// A target such as `{{ trigger.entity_id }}` is still worked out when a request's fuel has run
+/// out.
 const FUEL_FOR_A_SHORT_ONE: usize = 64;
 
 #[derive(Clone, Default)]
@@ -47,7 +48,7 @@ pub(super) struct Run<'a, 'h> {
 impl Renderer<'_> {
     pub(super) fn render(&mut self, template: &Template, scope: &Scope) -> Val {
         let template = self.parse(template);
-        if !self.wary {
+        if !self.caller_authored {
             self.fuel = self.fuel.max(FUEL_FOR_A_SHORT_ONE);
         }
         let mut run = Run {
@@ -69,8 +70,11 @@ impl Renderer<'_> {
         if !run.lost {
             return run.state.output.finish().bounded();
         }
-        let (held, mut sources) = (run.state.locals, Sources::NONE);
-        run.local_sources.iter().for_each(|(_, local)| sources.add(*local));
+        let held = run.state.locals;
+        let mut sources = Sources::NONE;
+        for (_, local) in run.local_sources.iter() {
+            sources.add(*local);
+        }
         self.read_named(&Val::Map(held));
         self.read_mentions(&template, scope);
         self.sources.add(sources);
@@ -155,7 +159,8 @@ impl Run<'_, '_> {
 
     /// A name set in one branch only keeps its outer meaning in the other.
     fn inherit_missing_locals(&mut self, other: &mut State) {
-        let (own, theirs) = (self.state.locals.clone(), other.locals.clone());
+        let own = self.state.locals.clone();
+        let theirs = other.locals.clone();
         for (name, _) in own.iter().chain(theirs.iter()) {
             for locals in [&mut self.state.locals, &mut other.locals] {
                 if locals.listed(name).is_none() {
@@ -172,7 +177,7 @@ impl Run<'_, '_> {
         let counted = each.filter.is_none() && !matches!(over, Val::Set(_));
         let items: Vec<Val> = match over {
             Val::List(items) => items.to_vec(),
-            Val::Set(items) if !self.renderer.wary => items.to_vec(),
+            Val::Set(items) if !self.renderer.caller_authored => items.to_vec(),
             Val::Map(fields) if !fields.open => {
                 fields.iter().map(|(key, _)| Val::Text(key.clone())).collect()
             }
@@ -221,7 +226,8 @@ impl Run<'_, '_> {
         self.forget_namespaces();
         output.print(&Val::Any);
         self.state.returned = self.state.returned.take().map(|_| Val::Any);
-        (self.state.locals, self.state.output) = (outer, output);
+        self.state.locals = outer;
+        self.state.output = output;
     }
 
     pub(super) fn forget_namespaces(&mut self) {

@@ -76,14 +76,16 @@ impl Renderer<'_> {
             ("first", _, []) if is_list => operators::item(subject, &Val::Int(0)),
             ("last", _, []) if is_list => operators::item(subject, &Val::Int(-1)),
             ("random", _, []) if is_list => operators::item(subject, &Val::Any),
-            ("length" | "count", Val::List(items) | Val::Set(items), []) if !self.wary => {
+            ("length" | "count", Val::List(items) | Val::Set(items), [])
+                if !self.caller_authored =>
+            {
                 Val::Int(items.len() as i64)
             }
             ("join", Val::List(items), []) => join(items, &"".into()),
             ("join", Val::List(items), [separator]) => join(items, separator),
             // As a target, ids joined by commas are the same as a list of them.
             ("join", Val::Set(items) | Val::SomeOf(items), [Val::Text(comma)])
-                if comma.trim() == "," && !self.wary =>
+                if comma.trim() == "," && !self.caller_authored =>
             {
                 Val::SomeOf(items.clone())
             }
@@ -146,7 +148,9 @@ impl Renderer<'_> {
         };
         self.spend(items.len());
         let before = self.sources;
-        let (mut kept, mut exact, mut changed_is_kept) = (Vec::new(), true, None);
+        let mut kept = Vec::new();
+        let mut exact = true;
+        let mut changed_is_kept = None;
         for item in items {
             let passes = self.passes(item, path, test);
             exact &= passes.is_some();
@@ -196,7 +200,9 @@ impl Renderer<'_> {
 
     /// A function, filter or test that is not followed may read any entity that it is given.
     pub(super) fn unfollowed(&mut self, name: &str, given: &[Val]) -> Val {
-        given.iter().for_each(|value| self.read_named(value));
+        for value in given.iter() {
+            self.read_named(value);
+        }
         match (name, given.first()) {
             ("closest", _) => ["zone.", "person.", "device_tracker."]
                 .into_iter()
@@ -276,7 +282,9 @@ pub(super) fn ids_matching(test: &[Val]) -> Option<String> {
 }
 
 fn flatten(list: &Val) -> Val {
-    let (mut pending, mut flat, mut exact) = (vec![list], Vec::new(), true);
+    let mut pending = vec![list];
+    let mut flat = Vec::new();
+    let mut exact = true;
     while let Some(value) = pending.pop() {
         match value {
             Val::List(items) | Val::Set(items) => pending.extend(items.iter()),
@@ -392,8 +400,8 @@ fn text_method(name: &str, text: &str, rest: &[Val]) -> Val {
 }
 
 fn range(start: i64, stop: i64) -> Val {
-    const LONGEST: i64 = 32;
-    if stop.saturating_sub(start) > LONGEST {
+    const MAX_LENGTH: i64 = 32;
+    if stop.saturating_sub(start) > MAX_LENGTH {
         Val::Any
     } else {
         Val::list((start..stop).map(Val::Int))

@@ -100,7 +100,9 @@ impl Run<'_, '_> {
                 Val::Any
             }
         };
-        selectors.iter().for_each(|(_, args)| drop(self.arguments_after_subject(args)));
+        for (_, args) in selectors.iter() {
+            self.arguments_after_subject(args);
+        }
         Some(if selectors.is_empty() { value } else { Val::Any })
     }
 
@@ -121,7 +123,10 @@ impl Run<'_, '_> {
         {
             counted = inner.positional.first();
         }
-        let is_states = |expr: &Expr| matches!(expr, Expr::Var(name) if name == "states" && !self.is_shadowed(name));
+        let is_states = |expr: &Expr| match expr {
+            Expr::Var(name) => name == "states" && !self.is_shadowed(name),
+            _ => false,
+        };
         matches!(filter, "count" | "length")
             && counted.is_some_and(|all| match all {
                 Expr::Attr(holder, _) => is_states(holder),
@@ -180,13 +185,18 @@ impl Run<'_, '_> {
 
     /// The state objects of the other entities: each of them, or one that stands for them all.
     fn unchanged_among(&self, start: &SmolStr) -> Vec<Val> {
-        let (house, changed) = (self.renderer.house, self.renderer.changed.as_ref());
+        let house = self.renderer.house;
+        let changed = self.renderer.changed.as_ref();
         let all: Vec<_> = house.in_domain(ids::domain_of(start)).take(MAX_LISTED + 1).collect();
-        if house.is_live() && !start.is_empty() && all.len() <= MAX_LISTED && !self.renderer.wary {
+        if house.is_live()
+            && !start.is_empty()
+            && all.len() <= MAX_LISTED
+            && !self.renderer.caller_authored
+        {
             let others = all
                 .into_iter()
                 .filter(|it| changed.is_none_or(|change| change.subject.id != it.id));
-            return others.map(|thing| state_object(&thing.id, Val::Any)).collect();
+            return others.map(|entity| state_object(&entity.id, Val::Any)).collect();
         }
         let id = if start.is_empty() { Val::Any } else { Val::Starts(start.clone()) };
         vec![Val::Map(Fields::of([("entity_id", id)]).opened())]

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::headings::Heading;
 use super::{Parsed, Scope, Sources, Template};
 use crate::change::{Change, state_object};
-use crate::house::{House, Thing};
+use crate::house::{EntityNode, House};
 use crate::ids::{self, domain_of};
 use crate::inventory::Entity;
 use crate::value::Val;
@@ -26,9 +26,9 @@ pub(crate) struct Renderer<'h> {
     pub(crate) sources: Sources,
     /// Set for templates that the caller wrote. They could be built to exploit any difference
     /// from Jinja, so both arms of every `if` count.
-    pub(crate) wary: bool,
-    /// Whether a condition that is constant counts as settled. In a sequence that is run on purpose,
-    /// every branch counts.
+    pub(crate) caller_authored: bool,
+    /// Whether a condition that is constant counts as settled. In a sequence that is run on
+    /// purpose, every branch counts.
     pub(crate) settles_constants: bool,
     /// Set when the change has a say in whether a template raises an error, which ends a run.
     pub(crate) decides_an_error: bool,
@@ -76,7 +76,7 @@ impl<'h> Renderer<'h> {
             house,
             changed: None,
             sources: Sources::NONE,
-            wary: false,
+            caller_authored: false,
             settles_constants: false,
             decides_an_error: false,
             reads: None,
@@ -110,7 +110,7 @@ impl<'h> Renderer<'h> {
     }
 
     pub(super) fn trusted(&self, truth: Option<bool>) -> Option<bool> {
-        truth.filter(|_| !self.wary)
+        truth.filter(|_| !self.caller_authored)
     }
 
     /// What `work` gives, and what that alone was worked out from. This is not added to `sources`.
@@ -155,7 +155,9 @@ impl<'h> Renderer<'h> {
 
     /// Notes a read of an entity whose id can't be worked out. It may be the changed one.
     pub(super) fn read_unresolved(&mut self) {
-        self.reads.iter_mut().for_each(|reads| reads.is_unresolved = true);
+        for reads in self.reads.iter_mut() {
+            reads.is_unresolved = true;
+        }
         if self.changed.is_some() {
             self.heading = None;
             self.sources.add(Sources::GUESS);
@@ -169,12 +171,12 @@ impl<'h> Renderer<'h> {
     }
 
     pub(super) fn note_any_place(&mut self) {
-        let placed = self.house.things().filter(|thing| {
-            let Entity { area_id, device_id, labels, .. } = &thing.entity;
+        let placed = self.house.entity_nodes().filter(|entity| {
+            let Entity { area_id, device_id, labels, .. } = &entity.record;
             area_id.is_some() || device_id.is_some() || !labels.is_empty()
         });
         if let Some(reads) = &mut self.reads {
-            reads.looked_up.extend(placed.map(|thing| thing.id.clone()));
+            reads.looked_up.extend(placed.map(|entity| entity.id.clone()));
         }
     }
 
@@ -206,8 +208,8 @@ impl<'h> Renderer<'h> {
     }
 
     fn read_one(&mut self, id: &str, part: Part<'_>) -> Val {
-        let registered = ids::is_registry_id(id).then(|| self.house.thing_by_registry_id(id));
-        let id = registered.flatten().map_or_else(|| ids::lower(id), |thing| thing.id.clone());
+        let registered = ids::is_registry_id(id).then(|| self.house.entity_node_by_registry_id(id));
+        let id = registered.flatten().map_or_else(|| ids::lower(id), |entity| entity.id.clone());
         if let Some(reads) = self.reads.as_mut().filter(|_| id.contains('.')) {
             reads.entities.insert(id.clone());
         }
@@ -220,7 +222,9 @@ impl<'h> Renderer<'h> {
         let moving = self.heading.as_mut().filter(|_| change.is_some()).map(Heading::read);
         match (moving.filter(|_| matches!(part, Part::State)).unwrap_or(new), part) {
             (Val::Undefined, Part::Whole) => state_object(&id, Val::Any),
-            (Val::Undefined, Part::State) => self.house.thing(&id).map_or(Val::Any, Thing::states),
+            (Val::Undefined, Part::State) => {
+                self.house.entity_node(&id).map_or(Val::Any, EntityNode::states)
+            }
             (Val::Undefined, _) => Val::Any,
             (new, _) => {
                 self.sources.add(Sources::CHANGE);

@@ -16,7 +16,8 @@ pub(super) enum Test {
 }
 
 impl Test {
-    /// The test of a Jinja expression, or else an unknown test of what `subject` and `rule` mention.
+    /// The test of a Jinja expression, or else an unknown test of what `subject` and `rule`
+    /// mention.
     pub(super) fn new(expression: Option<String>, subject: &Data, rule: &Value) -> Self {
         Self::When(expression.map_or_else(
             || unknown_condition_on(mentioned(&json!([source_of(subject), rule]))),
@@ -117,8 +118,8 @@ impl Comparison<'_> {
             "does_not_include" => "not in",
             other => order(other)?,
         };
-        let (is_equality, is_membership) =
-            (operator.ends_with("!=") || operator == "==", operator.ends_with("in"));
+        let is_equality = operator.ends_with("!=") || operator == "==";
+        let is_membership = operator.ends_with("in");
         let written = self.value.and_then(Value::as_str);
         let (left, right) = match (subject, self.kind.unwrap_or("str")) {
             (Data::Text(state), "str") if is_equality => (state.clone(), quoted(written?)?),
@@ -171,7 +172,8 @@ pub(super) fn if_state(graph: &Graph<'_>, node: &Node, state: &Data) -> Test {
 
 /// One rule of a `switch` node, which compares as loosely as JavaScript does.
 pub(super) fn switch_rule(rule: &Value, subject: &Data) -> Test {
-    let (operator, kind) = (text(rule, "t").unwrap_or_default(), text(rule, "vt").unwrap_or("str"));
+    let operator = text(rule, "t").unwrap_or_default();
+    let kind = text(rule, "vt").unwrap_or("str");
     let written = rule.get("v").and_then(Value::as_str).filter(|_| kind == "str");
     let wanted = written.and_then(quoted);
     if let (Data::Fixed(Value::String(given)), "eq" | "neq", Some(_)) = (subject, operator, &wanted)
@@ -190,7 +192,8 @@ pub(super) fn switch_rule(rule: &Value, subject: &Data) -> Test {
             Some(format!("{value} {sign} {wanted}"))
         }
         (Data::Expression(value), Some(sign), Some(wanted)) if is_equality => Some(format!(
-            "{value} {sign} {wanted} if {value} is undefined or {value} is string else brain_unknown()"
+            "{value} {sign} {wanted} if {value} is undefined or {value} is string else \
+             brain_unknown()"
         )),
         (Data::Text(value) | Data::Number(value), Some(sign), _)
             if kind == "num" || (kind == "str" && matches!(subject, Data::Number(_))) =>

@@ -16,7 +16,8 @@ use crate::apps::syntax::{condition, is_false, items, number, quoted, text, unkn
 /// Nodes that run a program or reach the network, and so could do anything.
 #[rustfmt::skip]
 const UNBOUNDED: &[&str] = &[
-    "exec", "daemon", "http request", "tcp out", "tcp request", "udp out", "websocket out", UNREADABLE,
+    "exec", "daemon", "http request", "tcp out", "tcp request", "udp out", "websocket out",
+    UNREADABLE,
 ];
 /// Parts of the names of modules with which a function can do the same.
 const UNBOUNDED_MODULES: &[&str] =
@@ -24,8 +25,8 @@ const UNBOUNDED_MODULES: &[&str] =
 /// Nodes that send nothing until a message reaches them.
 #[rustfmt::skip]
 const PASSIVE: &[&str] = &[
-    "junction", "link in", "link out", "link call", "switch", "change", "template", "range", "delay",
-    "trigger", "rbe", "json", "split", "join", "exec", "http request", "api-call-service",
+    "junction", "link in", "link out", "link call", "switch", "change", "template", "range",
+    "delay", "trigger", "rbe", "json", "split", "join", "exec", "http request", "api-call-service",
     "api-current-state", "api-render-template", "api-get-history", "ha-api", "ha-fire-event",
     "ha-get-entities", "ha-wait-until", "ha-device",
 ];
@@ -242,7 +243,7 @@ fn wait_until(graph: &Graph<'_>, scope: Scope<'_>) -> Vec<Way> {
     };
     let (key, awaited) = match tests.filter(|_| is_plain) {
         Some(tests) => ("wait_template", json!(format!("{{{{ {} }}}}", tests.join(" or ")))),
-        None => ("wait_for_trigger", json!(watched.source(false).triggers)),
+        None => ("wait_for_trigger", json!(watched.source(sources::FiresOn::AnyChange).triggers)),
     };
     let wait = if timeout == 0.0 {
         json!({ key: awaited })
@@ -278,14 +279,17 @@ fn switch(scope: Scope<'_>) -> Vec<Way> {
     }
     let stops_at_first =
         node.text("checkall") == Some("false") || is_false(&node.config, "checkall");
-    let (mut ways, mut unmatched) = (Vec::new(), Vec::new());
+    let mut ways = Vec::new();
+    let mut unmatched = Vec::new();
     for (port, rule) in rules.iter().enumerate() {
         let is_else = text(rule, "t") == Some("else");
         let own = if is_else { Test::Settled(true) } else { switch_rule(rule, &subject) };
         let earlier = unmatched.iter().filter(|_| is_else || stops_at_first).cloned();
         ways.extend(Way::new(port, message.clone()).when(Test::all(earlier.chain([own.clone()]))));
         // What an `else` does to the rules after it is left open.
-        unmatched.extend((!is_else).then(|| own.not()));
+        if !is_else {
+            unmatched.push(own.not());
+        }
     }
     ways
 }

@@ -40,7 +40,7 @@ pub(super) fn source(graph: &Graph<'_>, node: &Node) -> Option<Source> {
         "server-state-changed" | "poll-state" => state_changed(graph, node),
         "trigger-state" => {
             let ways = constrained(graph, node, trigger_id(), trigger_state());
-            Source { ways, ..Watched::new(node).source(false) }
+            Source { ways, ..Watched::new(node).source(FiresOn::AnyChange) }
         }
         "server-events" => {
             let data = Data::Expression("trigger.event.data".into());
@@ -123,6 +123,14 @@ fn trigger_state() -> Data {
     Data::Text("trigger.to_state.state".into())
 }
 
+/// Which changes of an entity start a flow.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FiresOn {
+    /// A change of its state or of an attribute.
+    AnyChange,
+    NewState,
+}
+
 /// The entities that a node listens to.
 #[derive(Default)]
 pub(super) struct Watched {
@@ -135,7 +143,9 @@ impl Watched {
     pub(super) fn new(node: &Node) -> Self {
         let mut watched = Self::default();
         if let Some(Value::Object(kinds)) = node.config.get("entities") {
-            kinds.iter().for_each(|(kind, given)| watched.add(kind, given));
+            for (kind, given) in kinds.iter() {
+                watched.add(kind, given);
+            }
         } else if let Some(given) =
             node.first(&["entityId", "entityidfilter", "entityid", "entity_id"])
         {
@@ -170,11 +180,14 @@ impl Watched {
         }
     }
 
-    /// Its triggers, which pass over changes of attributes if `needs_new_state`.
-    pub(super) fn source(&self, needs_new_state: bool) -> Source {
-        let trigger = |entities: Value, id: &str| match needs_new_state {
-            true => json!({ "trigger": "state", "entity_id": entities, "id": id, "to": null }),
-            false => json!({ "trigger": "state", "entity_id": entities, "id": id }),
+    /// A source with a trigger for the watched entities.
+    pub(super) fn source(&self, fires_on: FiresOn) -> Source {
+        let trigger = |entities: Value, id: &str| {
+            if fires_on == FiresOn::NewState {
+                json!({ "trigger": "state", "entity_id": entities, "id": id, "to": null })
+            } else {
+                json!({ "trigger": "state", "entity_id": entities, "id": id })
+            }
         };
         let mut source = Source::default();
         if !self.entities.is_empty() {
@@ -206,7 +219,9 @@ fn state_changed(graph: &Graph<'_>, node: &Node) -> Source {
         way.steps.extend(delay(length));
     }
     let only_new = node.first(&["outputOnlyOnStateChange", "output_only_on_state_change"]);
-    Source { ways, ..Watched::new(node).source(only_new == Some(&Value::Bool(true))) }
+    let fires_on =
+        if only_new == Some(&Value::Bool(true)) { FiresOn::NewState } else { FiresOn::AnyChange };
+    Source { ways, ..Watched::new(node).source(fires_on) }
 }
 
 /// The outputs of a `trigger-state` node: allowed, blocked, and then its own.
@@ -270,7 +285,11 @@ fn event_trigger(node: &Node) -> Value {
     let (plain, others): (Vec<_>, Vec<_>) =
         entries.partition(|(_, value)| !value.is_array() && !value.is_object());
     let data: Value = plain.into_iter().map(|(key, value)| (key.clone(), value.clone())).collect();
-    let trigger = json!({ "trigger": "event", "event_type": literal_text(name), "event_data": literal(&data) });
+    let trigger = json!({
+        "trigger": "event",
+        "event_type": literal_text(name),
+        "event_data": literal(&data),
+    });
     if others.is_empty() { trigger } else { unsure(trigger) }
 }
 
@@ -313,5 +332,5 @@ fn entity_node(graph: &Graph<'_>, node: &Node) -> Option<Source> {
         "switch" => either(&Test::When(condition("trigger.to_state.state == 'on'")), &message),
         _ => every_output(node, &message),
     };
-    Some(Source { ways, ..watched.source(false) })
+    Some(Source { ways, ..watched.source(FiresOn::AnyChange) })
 }

@@ -85,7 +85,7 @@ impl Walk<'_> {
         arms.collect()
     }
 
-    /// `None` when there are too many paths.
+    /// The steps that follow from `arrivals`. Returns `None` if there are too many paths to follow.
     fn fan_out(&mut self, arrivals: &[Arrival], forks: usize) -> Option<Vec<Value>> {
         let forks = forks + usize::from(arrivals.len() > 1);
         let arms = arrivals.iter().map(|arrival| self.follow(arrival, forks));
@@ -115,7 +115,9 @@ impl Walk<'_> {
 
     fn summary(&mut self, mut pending: Vec<Arrival>) -> Vec<Value> {
         let mut seen = BTreeMap::<usize, Vec<Arrival>>::new();
-        let (mut read, mut waits, mut actions) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let mut read = BTreeSet::new();
+        let mut waits = Vec::new();
+        let mut actions = Vec::new();
         let mut written = BTreeSet::new();
         while let Some(mut arrival) = pending.pop() {
             let earlier = seen.entry(arrival.at).or_default();

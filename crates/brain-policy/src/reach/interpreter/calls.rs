@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::frame::{Frame, Obstacles, Probe, Release, with_this};
 use super::{Act, Interpreter};
-use crate::house::{Behavior, Rules, TARGET_KEYS, Thing};
+use crate::house::{Behavior, EntityNode, Rules, TARGET_KEYS};
 use crate::ids;
 use crate::script::{Call, Step};
 use crate::services::{Kind, classify, is_notification};
@@ -25,7 +25,7 @@ pub(super) struct Answer {
 
 /// A script or an automation that a step starts.
 struct Callee<'h> {
-    thing: &'h Thing,
+    entity: &'h EntityNode,
     variables: Fields,
     /// Whether the step waits for it to finish.
     is_awaited: bool,
@@ -60,7 +60,9 @@ impl<'h> Interpreter<'h> {
         let act = match step {
             Step::Event { name, data } => {
                 let mut fields = Fields::default();
-                data.iter().for_each(|part| fields.update(&render(part).fields()));
+                for part in data.iter() {
+                    fields.update(&render(part).fields());
+                }
                 Act::Event { name: render(name), data: fields }
             }
             Step::Device { domain, kind, config } => Act::Device {
@@ -80,7 +82,7 @@ impl<'h> Interpreter<'h> {
             return;
         }
         let mut route = frame.route.clone();
-        // What triggers a routine is the request's doing only if the request sets it going.
+        // What triggers a runnable is the request's doing only if the request sets it going.
         let by_trigger = sources.trigger && !frame.is_selective();
         let is_passed_on = frame.is_selective() || route.has_text || !route.is_remote();
         route.steered = ((by_trigger || sources.is_influenced()) && is_passed_on)
@@ -106,7 +108,7 @@ impl<'h> Interpreter<'h> {
         let mut sources = choice;
         sources.add(given.all);
         let is_followed =
-            frame.probe.is_some() || (call.response_variable.is_some() && !frame.wary);
+            frame.probe.is_some() || (call.response_variable.is_some() && !frame.caller_authored);
         let callees = if is_followed { self.callees(&name, &data) } else { Vec::new() };
         // A variable counts only in those steps of a script that use it.
         let only_words_it = (frame.is_selective()
@@ -137,9 +139,9 @@ impl<'h> Interpreter<'h> {
                 self.prepare(frame);
                 let targets = self.house.select(&data, Rules::Action).hits;
                 let read = self.renderer.apart(|renderer| {
-                    targets
-                        .iter()
-                        .for_each(|hit| drop(renderer.object_of(&Val::Text(hit.id.clone()))))
+                    for hit in &targets {
+                        renderer.object_of(&Val::Text(hit.id.clone()));
+                    }
                 });
                 response.1.add(read.1);
             }
@@ -158,7 +160,7 @@ impl<'h> Interpreter<'h> {
             ("select" | "input_select", "select_option") => {
                 let option = data.get("option").printed().map_or(Val::Any, Val::Text);
                 let selects = house.select(data, Rules::Action).hits;
-                let mut selects = selects.iter().filter_map(|hit| hit.thing);
+                let mut selects = selects.iter().filter_map(|hit| hit.entity);
                 selects.any(|select| select.options().equals(&option) == Some(false))
             }
             _ => false,
@@ -172,7 +174,8 @@ impl<'h> Interpreter<'h> {
         frame: &Frame<'_>,
         choice: &mut Sources,
     ) -> (Fields, Origins) {
-        let (mut data, mut origins) = (Fields::default(), Origins::default());
+        let mut data = Fields::default();
+        let mut origins = Origins::default();
         for part in &call.data {
             let rendered = self.render_by_key(part, frame, &mut origins);
             data.update(&rendered);
@@ -187,7 +190,8 @@ impl<'h> Interpreter<'h> {
             choice.add(if is_aimed_apart { origins.all.uninfluenced() } else { origins.all });
         }
         let (target, of_target) = self.render(&call.target, frame);
-        let (target, (entity_id, of_id)) = (target.fields(), self.render(&call.entity_id, frame));
+        let target = target.fields();
+        let (entity_id, of_id) = self.render(&call.entity_id, frame);
         for own in [of_target, of_id] {
             // A list of targets that has only grown shorter reaches nothing new.
             let has_shrunk = !own.raised && target.listed("exclude").is_none();
@@ -195,7 +199,9 @@ impl<'h> Interpreter<'h> {
         }
         if target.open {
             // A target holds only target keys, so the rest of the data stands.
-            TARGET_KEYS.iter().for_each(|key| data.set(key, Val::Any));
+            for key in TARGET_KEYS.iter() {
+                data.set(key, Val::Any);
+            }
         }
         for (key, value) in target.iter() {
             let earlier = data.get(key).clone();
@@ -224,38 +230,43 @@ impl<'h> Interpreter<'h> {
             fields.set(key, value);
             origins.all.add(sources);
             origins.apart.retain(|(own, _)| own != key);
-            origins.apart.extend((!sources.is_influenced()).then(|| (key.into(), sources)));
+            if !sources.is_influenced() {
+                origins.apart.push((key.into(), sources));
+            }
         }
         fields
     }
 
-    /// The routines that a call starts. Empty if it may do anything besides.
+    /// The runnables that a call starts. Empty if it may do anything besides.
     fn callees(&self, name: &Val, data: &Fields) -> Vec<Callee<'h>> {
         let house = self.house;
         let mut callees = Vec::new();
         for name in name.alternatives() {
             let name = ids::lower(name.as_text().unwrap_or_default());
-            let (things, variables, is_awaited) = match name.split_once('.').unwrap_or_default() {
+            let (entities, variables, is_awaited) = match name.split_once('.').unwrap_or_default() {
                 (domain @ "script", key) if classify(domain, key) == Kind::Script => {
                     (vec![house.script(key)], data.clone(), true)
                 }
                 ("script", "turn_on" | "toggle") | ("automation", "trigger") => {
                     let selection = house.select(data, Rules::Action);
-                    let mut things: Vec<_> = selection.hits.iter().map(|hit| hit.thing).collect();
-                    things.extend((selection.unsettled || selection.all.is_some()).then_some(None));
-                    (things, data.get("variables").fields(), name.starts_with("automation"))
+                    let mut entities: Vec<_> =
+                        selection.hits.iter().map(|hit| hit.entity).collect();
+                    if selection.unsettled || selection.all.is_some() {
+                        entities.push(None);
+                    }
+                    (entities, data.get("variables").fields(), name.starts_with("automation"))
                 }
                 _ => return Vec::new(),
             };
-            for thing in things {
-                match thing.filter(|it| {
+            for entity in entities {
+                match entity.filter(|it| {
                     matches!(it.behavior, Behavior::Script(_) | Behavior::Automation(_))
                 }) {
-                    Some(thing) => callees.push(Callee {
-                        thing,
+                    Some(entity) => callees.push(Callee {
+                        entity,
                         variables: variables.clone(),
                         is_awaited,
-                        takes_the_data: is_awaited && thing.domain == "script",
+                        takes_the_data: is_awaited && entity.domain == "script",
                     }),
                     None => return Vec::new(),
                 }
@@ -264,7 +275,7 @@ impl<'h> Interpreter<'h> {
         callees
     }
 
-    /// Probes a routine with the variables that its caller gives it.
+    /// Probes a runnable with the variables that its caller gives it.
     fn follow(&mut self, callee: &Callee<'_>, given: &Origins, caller: &Frame<'_>) -> Answer {
         let unknown = Answer {
             response: (Val::Any, given.all),
@@ -272,7 +283,7 @@ impl<'h> Interpreter<'h> {
             blocks: false,
             has_paused: false,
         };
-        let (Behavior::Script(routine) | Behavior::Automation(routine)) = &callee.thing.behavior
+        let (Behavior::Script(runnable) | Behavior::Automation(runnable)) = &callee.entity.behavior
         else {
             return unknown;
         };
@@ -281,7 +292,7 @@ impl<'h> Interpreter<'h> {
         if caller.probe.is_none() {
             self.answers.clear();
         }
-        let key = (callee.thing.node, callee.variables.clone(), given.clone());
+        let key = (callee.entity.node, callee.variables.clone(), given.clone());
         if let Some(answer) = self.answers.get(&key) {
             return answer.clone();
         }
@@ -295,29 +306,30 @@ impl<'h> Interpreter<'h> {
                 scope.set(name, callee.variables.get(name).clone(), *sources);
             }
         }
-        let scope = with_this(scope, callee.thing);
-        let mut frame = Frame::probing(scope, &caller.route.through(&callee.thing.id), probe);
-        self.vouch(callee.thing.node, &mut frame.route);
-        // A routine has a summary of its own, so a survey only wants what it reads.
+        let scope = with_this(scope, callee.entity);
+        let mut frame = Frame::probing(scope, &caller.route.through(&callee.entity.id), probe);
+        self.vouch(callee.entity.node, &mut frame.route);
+        // A runnable has a summary of its own, so a survey only wants what it reads.
         frame.counts = matches!(probe, Probe::Trial(_));
         if !caller.reachable {
             frame.cut_off();
         }
         self.calls.push((key.0, Vec::new()));
-        self.set_defaults(&routine.variables, &callee.variables, &mut frame);
+        self.set_defaults(&runnable.variables, &callee.variables, &mut frame);
         // `automation.trigger` may be told not to skip them.
-        routine
-            .condition
-            .iter()
-            .for_each(|condition| frame.counts |= self.test(condition, &frame).sources.raised);
-        self.steps(&routine.steps, &mut frame);
+        for condition in runnable.condition.iter() {
+            frame.counts |= self.test(condition, &frame).sources.raised;
+        }
+        self.steps(&runnable.steps, &mut frame);
         let mut responses = self.calls.pop().map(|(_, responses)| responses).unwrap_or_default();
-        let ends_with_stop = matches!(routine.steps.last(), Some(Step::Stop { .. }));
-        if !ends_with_stop || routine.steps.iter().any(|step| matches!(step, Step::Condition(_))) {
+        let ends_with_stop = matches!(runnable.steps.last(), Some(Step::Stop { .. }));
+        if !ends_with_stop || runnable.steps.iter().any(|step| matches!(step, Step::Condition(_))) {
             responses.push((Val::Map(Fields::default()), Sources::NONE));
         }
         let mut sources = Sources::NONE;
-        responses.iter().for_each(|(_, own)| sources.add(*own));
+        for (_, own) in responses.iter() {
+            sources.add(*own);
+        }
         let answer = Answer {
             response: (Val::one_of(responses.into_iter().map(|(value, _)| value)), sources),
             hastened: frame.hastened,
@@ -343,7 +355,8 @@ impl<'h> Interpreter<'h> {
             .push((if frame.reachable { value } else { Val::Map(Fields::default()) }, sources));
     }
 
-    /// A caller goes on when the routine finishes, or is stopped, or is found to be running already.
+    /// A caller goes on when the runnable finishes, or is stopped, or is found to be running
+    /// already.
     fn await_answer(
         &mut self,
         callee: &Callee<'_>,
@@ -358,7 +371,7 @@ impl<'h> Interpreter<'h> {
                 frame.route.delay(None);
             }
             if self.renderer.reads.is_some() {
-                self.called.insert(callee.thing.id.clone());
+                self.called.insert(callee.entity.id.clone());
             }
         }
         frame.obstacles.blocks |= answer.blocks;
@@ -367,9 +380,9 @@ impl<'h> Interpreter<'h> {
             frame.skip(block, Release::Later);
         }
         let Some(Probe::Change(change)) = frame.probe else { return };
-        let runs_alone = matches!(&callee.thing.behavior, Behavior::Script(own) if own.runs_alone);
+        let runs_alone = matches!(&callee.entity.behavior, Behavior::Script(own) if own.runs_alone);
         let cuts_short = match change.service() {
-            _ if change.subject.id != callee.thing.id || change.is_reading() => false,
+            _ if change.subject.id != callee.entity.id || change.is_reading() => false,
             Some("turn_on" | "trigger") => runs_alone && answer.blocks && self.probes_a_request,
             _ => answer.has_paused,
         };

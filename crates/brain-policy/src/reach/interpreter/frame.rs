@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use crate::change::{Change, state_object};
-use crate::house::Thing;
+use crate::house::EntityNode;
 use crate::reach::{Cause, Route};
 use crate::script::EVERY_VARIABLE;
 use crate::template::{Scope, Sources};
@@ -56,7 +56,7 @@ pub(in crate::reach) struct Frame<'a> {
     /// An entity whose state is known.
     pub(in crate::reach) changed: Option<Change>,
     /// Whether the caller wrote these steps.
-    pub(in crate::reach) wary: bool,
+    pub(in crate::reach) caller_authored: bool,
     /// Whether a branch that a constant rules out is left out.
     pub(in crate::reach) settles_constants: bool,
     pub(super) probe: Option<Probe<'a>>,
@@ -73,23 +73,24 @@ pub(in crate::reach) struct Frame<'a> {
     /// False where the changed state rules the steps out.
     pub(super) reachable: bool,
     pub(super) has_paused: bool,
-    /// Those that have been met in this block.
+    /// The obstacles that have been met in this block.
     pub(super) obstacles: Obstacles,
 }
 
-/// The scope that a run of `thing` starts with.
-pub(in crate::reach) fn scope_of(thing: &Thing, given: Fields) -> Scope {
-    with_this(Scope::new(given), thing)
+/// The scope that a run of `entity` starts with.
+pub(in crate::reach) fn scope_of(entity: &EntityNode, given: Fields) -> Scope {
+    with_this(Scope::new(given), entity)
 }
 
-/// The same, when a caller has chosen the variables, so that they settle the branches that test them.
-pub(in crate::reach) fn scope_for_call(thing: &Thing, given: Fields) -> Scope {
-    with_this(Scope::given(given, Sources::GIVEN), thing)
+/// As [`scope_of`], for variables that a caller has chosen. Those settle the branches that test
+/// them.
+pub(in crate::reach) fn scope_for_call(entity: &EntityNode, given: Fields) -> Scope {
+    with_this(Scope::given(given, Sources::GIVEN), entity)
 }
 
-pub(super) fn with_this(mut scope: Scope, thing: &Thing) -> Scope {
+pub(super) fn with_this(mut scope: Scope, entity: &EntityNode) -> Scope {
     if !scope.has("this") {
-        scope.set("this", state_object(&thing.id, Val::Any), Sources::NONE);
+        scope.set("this", state_object(&entity.id, Val::Any), Sources::NONE);
     }
     scope
 }
@@ -100,7 +101,7 @@ impl<'a> Frame<'a> {
             scope,
             route,
             changed: None,
-            wary: false,
+            caller_authored: false,
             settles_constants: false,
             probe: None,
             skipped: None,
@@ -160,7 +161,9 @@ impl<'a> Frame<'a> {
     /// Its variables at the end of its block, which a condition may have ended early.
     pub(super) fn final_scope(&self) -> Scope {
         let mut scope = self.scope.clone();
-        self.skipped.iter().for_each(|skipped| scope.merge(skipped));
+        for skipped in self.skipped.iter() {
+            scope.merge(skipped);
+        }
         scope
     }
 
@@ -180,13 +183,16 @@ impl<'a> Frame<'a> {
     /// The changed state rules out what follows.
     pub(super) fn cut_off(&mut self) {
         if self.is_selective() {
-            (self.reachable, self.counts, self.released) = (false, false, Release::No);
+            self.reachable = false;
+            self.counts = false;
+            self.released = Release::No;
         }
     }
 
     /// A run may have come this far before the change was made, whatever the change rules out.
     pub(super) fn pause(&mut self, blocks: bool) {
-        (self.has_paused, self.reachable) = (true, true);
+        self.has_paused = true;
+        self.reachable = true;
         self.obstacles.blocks |= blocks;
         if blocks && self.may_have_stopped {
             self.hastened = self.hastened.max(Release::Later);
@@ -218,10 +224,13 @@ impl<'a> Frame<'a> {
 
     /// Notes that the change has a say in whether these variables are assigned.
     pub(super) fn influence(&mut self, names: &[&SmolStr]) {
-        names.iter().for_each(|name| self.influence_towards(name, None));
+        for name in names.iter() {
+            self.influence_towards(name, None);
+        }
     }
 
-    /// The same for one variable, which the change can only make true or only false if `flag` says so.
+    /// As [`Self::influence`], for one variable. If `flag` is given, the change can move the
+    /// variable only to that value.
     pub(super) fn influence_towards(&mut self, name: &str, flag: Option<bool>) {
         if name == EVERY_VARIABLE {
             return;

@@ -1,7 +1,7 @@
 //! Reads the steps of a script or an automation, and lists what they would do.
 //!
 //! In a run, every branch counts unless the trigger rules it out. In a probe, a change has not
-//! started the routine, and only the steps that it has a say in count.
+//! started the runnable, and only the steps that it has a say in count.
 
 mod blocks;
 mod calls;
@@ -25,12 +25,12 @@ use self::calls::{Answer, Origins};
 use self::frame::{Obstacles, Release};
 use super::{Cause, Route};
 use crate::change::Change;
-use crate::house::{Behavior, House, Thing};
-use crate::script::{self, Condition, EVERY_VARIABLE, Routine, Step, Test, Trigger, Variables};
+use crate::house::{Behavior, EntityNode, House};
+use crate::script::{self, Condition, EVERY_VARIABLE, Runnable, Step, Test, Trigger, Variables};
 use crate::template::{Reads, Renderer, Scope, Shape, Sources};
 use crate::value::{Fields, Val};
 
-/// Steps and jobs for one request. Past this, the rest is unknown.
+/// The most steps and jobs that one request may take. Anything beyond is reported as unknown.
 const MAX_WORK: usize = 500_000;
 
 /// A step that does something, with its templates rendered.
@@ -72,7 +72,7 @@ pub(super) struct Interpreter<'h> {
     pub(super) probes_a_request: bool,
     /// In a survey: what the waits read, and the events that they listen for.
     pub(super) awaited: (Reads, Vec<SmolStr>),
-    /// In a survey: the routines with a pause that it calls and waits for.
+    /// In a survey: the runnables with a pause that it calls and waits for.
     pub(super) called: BTreeSet<SmolStr>,
     /// The scripts that a probe has followed calls into, innermost last, with their responses.
     calls: Vec<(NodeIndex, Vec<(Val, Sources)>)>,
@@ -97,12 +97,12 @@ impl<'h> Interpreter<'h> {
         }
     }
 
-    /// Notes on a route that enters `routine` whether the owner trusts that.
-    pub(super) fn vouch(&self, routine: NodeIndex, route: &mut Route) {
-        route.is_vouched_for |= !route.is_edit && self.trusted.contains(&routine);
+    /// Notes on a route that enters `runnable` whether the owner trusts that.
+    pub(super) fn vouch(&self, runnable: NodeIndex, route: &mut Route) {
+        route.is_vouched_for |= !route.is_edit && self.trusted.contains(&runnable);
     }
 
-    /// Whether there is work left in the budget.
+    /// Spends one unit of the budget, and returns whether that was within it.
     pub(super) fn spend(&mut self) -> bool {
         self.work += 1;
         !self.is_spent()
@@ -117,68 +117,72 @@ impl<'h> Interpreter<'h> {
         self.renderer.refuel();
     }
 
-    /// Sets a routine's variables. Returns false if a trigger started it and its condition fails.
+    /// Sets a runnable's variables. Returns false if a trigger started it and its condition fails.
     pub(super) fn enter(
         &mut self,
-        routine: &Routine,
+        runnable: &Runnable,
         trigger: Option<&Trigger>,
         given: &Fields,
         frame: &mut Frame<'_>,
     ) -> bool {
         let mut given = given.clone();
         if let Some(trigger) = trigger {
-            self.enter_trigger(trigger, routine, frame);
-            trigger.variables.iter().for_each(|(name, _)| given.set(name, Val::Null));
+            self.enter_trigger(trigger, runnable, frame);
+            for (name, _) in trigger.variables.iter() {
+                given.set(name, Val::Null);
+            }
         }
-        self.set_defaults(&routine.variables, &given, frame);
-        let condition = routine.condition.as_ref().filter(|_| trigger.is_some());
+        self.set_defaults(&runnable.variables, &given, frame);
+        let condition = runnable.condition.as_ref().filter(|_| trigger.is_some());
         condition.is_none_or(|condition| self.pass(condition, frame).holds != Some(false))
     }
 
     /// Whether an automation's conditions are sure to fail when it is run by hand.
-    pub(super) fn fails_by_hand(&mut self, thing: &Thing, route: &Route) -> bool {
-        let Behavior::Automation(routine) = &thing.behavior else { return false };
-        let mut frame = Frame::new(scope_of(thing, Fields::UNKNOWN), route.clone());
+    pub(super) fn fails_by_hand(&mut self, entity: &EntityNode, route: &Route) -> bool {
+        let Behavior::Automation(runnable) = &entity.behavior else { return false };
+        let mut frame = Frame::new(scope_of(entity, Fields::UNKNOWN), route.clone());
         frame.settles_constants = true;
-        routine.condition.as_ref().is_some_and(|it| self.test(it, &frame).holds == Some(false))
+        runnable.condition.as_ref().is_some_and(|it| self.test(it, &frame).holds == Some(false))
     }
 
-    /// Goes through all that `thing` could run, once for each way that its triggers could fire.
+    /// Goes through all that `entity` could run, once for each way that its triggers could fire.
     pub(super) fn probe(
         &mut self,
-        thing: &Thing,
+        entity: &EntityNode,
         firings: &[(Option<usize>, Fields)],
         probe: Probe<'_>,
         route: &Route,
     ) {
         self.answers.clear();
         self.renderer.decides_an_error = false;
-        let frame = |given: &Fields| Frame::probing(scope_of(thing, given.clone()), route, probe);
-        match &thing.behavior {
-            Behavior::Script(routine) | Behavior::Automation(routine) => {
+        let frame = |given: &Fields| Frame::probing(scope_of(entity, given.clone()), route, probe);
+        match &entity.behavior {
+            Behavior::Script(runnable) | Behavior::Automation(runnable) => {
                 for (index, fired) in firings {
-                    let trigger = index.and_then(|index| routine.triggers.get(index));
+                    let trigger = index.and_then(|index| runnable.triggers.get(index));
                     let mut frame = frame(fired);
                     let triggers =
-                        trigger.map_or(routine.triggers.as_slice(), std::slice::from_ref);
+                        trigger.map_or(runnable.triggers.as_slice(), std::slice::from_ref);
                     if trigger.is_some_and(|trigger| self.overwrites(trigger, probe)) {
                         frame.cut_off();
                     }
-                    let is_entered = self.enter(routine, trigger, fired, &mut frame);
+                    let is_entered = self.enter(runnable, trigger, fired, &mut frame);
                     if trigger.is_none() {
-                        triggers
-                            .iter()
-                            .for_each(|trigger| self.set_either(&trigger.variables, &mut frame));
-                        if let Some(condition) = &routine.condition {
+                        for trigger in triggers.iter() {
+                            self.set_either(&trigger.variables, &mut frame);
+                        }
+                        if let Some(condition) = &runnable.condition {
                             self.pass(condition, &mut frame);
                         }
                     }
-                    triggers.iter().for_each(|trigger| self.probe_settings(trigger, &mut frame));
-                    if frame.is_selective() && thing.domain == "automation" {
-                        self.emit(Act::Start(thing.node), Sources::NONE, &frame);
+                    for trigger in triggers.iter() {
+                        self.probe_settings(trigger, &mut frame);
                     }
-                    if is_entered || script::pauses(&routine.steps) {
-                        self.steps(&routine.steps, &mut frame);
+                    if frame.is_selective() && entity.domain == "automation" {
+                        self.emit(Act::Start(entity.node), Sources::NONE, &frame);
+                    }
+                    if is_entered || script::pauses(&runnable.steps) {
+                        self.steps(&runnable.steps, &mut frame);
                     }
                 }
             }
@@ -193,7 +197,7 @@ impl<'h> Interpreter<'h> {
         }
     }
 
-    /// Sets a routine's own variables, except those that the caller gave.
+    /// Sets a runnable's own variables, except those that the caller gave.
     pub(super) fn set_defaults(
         &mut self,
         variables: &Variables,
@@ -218,7 +222,8 @@ impl<'h> Interpreter<'h> {
     /// Sets the variables of a trigger that may be the one that fired.
     fn set_either(&mut self, variables: &Variables, frame: &mut Frame<'_>) {
         for (name, shape) in variables {
-            let ((value, mut sources), other) = (self.render(shape, frame), frame.scope.get(name));
+            let (value, mut sources) = self.render(shape, frame);
+            let other = frame.scope.get(name);
             sources.add(other.1);
             frame.scope.set(name, value.or(&other.0), sources.undirected());
         }
@@ -237,7 +242,7 @@ impl<'h> Interpreter<'h> {
 
     fn prepare(&mut self, frame: &Frame<'_>) {
         self.renderer.changed.clone_from(&frame.changed);
-        self.renderer.wary = frame.wary;
+        self.renderer.caller_authored = frame.caller_authored;
         self.renderer.settles_constants = frame.settles_constants;
     }
 
@@ -256,7 +261,7 @@ impl<'h> Interpreter<'h> {
         if frame.has_paused && frame.probe.is_some() && sources.read && sources.remembered {
             return Test { holds: None, sources: sources.undirected() };
         }
-        Test { holds: holds.filter(|_| !frame.wary), sources }
+        Test { holds: holds.filter(|_| !frame.caller_authored), sources }
     }
 
     /// Notes in `frame` that what follows runs only if `condition` holds.
@@ -281,7 +286,7 @@ impl<'h> Interpreter<'h> {
         outcome: bool,
         frame: &Frame<'_>,
     ) -> Option<NodeIndex> {
-        let mut doors = self.shut_doors.iter().filter(|_| !frame.wary);
+        let mut doors = self.shut_doors.iter().filter(|_| !frame.caller_authored);
         let found = doors.find(|(_, shut)| {
             self.renderer.changed = Some(shut.clone());
             let test = condition.test(&mut self.renderer, &frame.scope);
@@ -291,8 +296,10 @@ impl<'h> Interpreter<'h> {
     }
 
     pub(super) fn steps(&mut self, steps: &[Step], frame: &mut Frame<'_>) {
-        // The first condition that the change has a say in, and what lay before one that it may fail.
-        let (mut first_influenced, mut before_skip) = (None, None);
+        // The position of the first condition that the change influences, and the obstacles before
+        // the first one that it may make fail.
+        let mut first_influenced = None;
+        let mut before_skip = None;
         for (at, step) in steps.iter().enumerate() {
             if !self.spend() {
                 return;
@@ -320,7 +327,7 @@ impl<'h> Interpreter<'h> {
                 Step::Stop { response_variable, fails } => {
                     self.respond(response_variable.as_deref(), frame);
                     frame.stop(*fails);
-                    if !frame.wary && frame.route.cause != Cause::Direct {
+                    if !frame.caller_authored && frame.route.cause != Cause::Direct {
                         break;
                     }
                 }
@@ -344,17 +351,19 @@ impl<'h> Interpreter<'h> {
         }
     }
 
-    /// The variables that a routine's triggers are set up with.
-    pub(super) fn setup_scope(&mut self, thing: &Thing) -> Scope {
-        let mut frame = Frame::new(scope_of(thing, Fields::UNKNOWN), Route::start());
-        let variables: Vec<_> = match &thing.behavior {
-            Behavior::Automation(routine) => routine.setup_variables().collect(),
+    /// The variables that a runnable's triggers are set up with.
+    pub(super) fn setup_scope(&mut self, entity: &EntityNode) -> Scope {
+        let mut frame = Frame::new(scope_of(entity, Fields::UNKNOWN), Route::start());
+        let variables: Vec<_> = match &entity.behavior {
+            Behavior::Automation(runnable) => runnable.setup_variables().collect(),
             // A template entity's variables are there for its triggers too.
             Behavior::Scripted(scripted) => scripted.variables.iter().collect(),
             _ => Vec::new(),
         };
         frame.route.own = false;
-        variables.into_iter().for_each(|(name, shape)| self.assign(name, shape, &mut frame));
+        for (name, shape) in variables {
+            self.assign(name, shape, &mut frame);
+        }
         frame.scope
     }
 }

@@ -1,7 +1,7 @@
-//! What a routine may be reading when the id that it reads can't be worked out.
+//! What a runnable may be reading when the id that it reads can't be worked out.
 //!
 //! Taking that for every entity would make one long blueprint stop the whole house. An id has to
-//! come from somewhere, so the candidates are what the routine and its scripts name or look up.
+//! come from somewhere, so the candidates are what the runnable and its scripts name or look up.
 
 use std::collections::BTreeSet;
 
@@ -9,12 +9,12 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use crate::house::{Behavior, House, Thing};
+use crate::house::{Behavior, EntityNode, House};
 use crate::ids;
 use crate::json::each_text;
 use crate::template::{Mentions, Reads};
 
-/// What one text of a routine says about the ids that the routine may work out.
+/// What one text of a runnable says about the ids that the runnable may work out.
 #[derive(Default)]
 struct Clues {
     /// Ids that stand in it, or in the macros that it imports.
@@ -29,16 +29,15 @@ struct Clues {
 impl Clues {
     fn in_text(key: &str, text: &str, house: &House) -> Self {
         let mut clues = Self { named: ids::mentioned_in(text).collect(), ..Self::default() };
-        clues.named.extend(house.thing_by_registry_id(text).map(|it| it.id.clone()));
+        clues.named.extend(house.entity_node_by_registry_id(text).map(|it| it.id.clone()));
         if ids::is_template(text) {
             let mentions = Mentions::of(text);
             let files = mentions.imports.iter().filter_map(|it| house.custom_template(it));
             clues.named.extend(files.flat_map(|file| ids::mentioned_in(file.source())));
             add_pieced_together(text, &mut clues.pieced_together, house);
-            clues
-                .pieced_together
-                .domains
-                .extend(mentions.takes_id_from_state.then(SmolStr::default));
+            if mentions.takes_id_from_state {
+                clues.pieced_together.domains.insert(SmolStr::default());
+            }
             clues.arguments = mentions.entity_arguments;
             clues.holders = holders_of_a_state(key, text);
         }
@@ -50,37 +49,40 @@ impl Clues {
 pub(super) struct Candidates<'h> {
     house: &'h House,
     clues: FxHashMap<(&'h str, &'h str), Clues>,
-    by_routine: FxHashMap<NodeIndex, Reads>,
+    by_runnable: FxHashMap<NodeIndex, Reads>,
 }
 
 impl<'h> Candidates<'h> {
     pub(super) fn new(house: &'h House) -> Self {
-        Self { house, clues: FxHashMap::default(), by_routine: FxHashMap::default() }
+        Self { house, clues: FxHashMap::default(), by_runnable: FxHashMap::default() }
     }
 
     /// Adds the candidates to `reads`, if any of its reads is unresolved.
-    pub(super) fn resolve(&mut self, mut reads: Reads, routine: &'h Thing) -> Reads {
+    pub(super) fn resolve(&mut self, mut reads: Reads, runnable: &'h EntityNode) -> Reads {
         if !reads.is_unresolved {
             return reads;
         }
-        let known = self.by_routine.remove(&routine.node);
-        let candidates = known.unwrap_or_else(|| self.find(routine));
+        let known = self.by_runnable.remove(&runnable.node);
+        let candidates = known.unwrap_or_else(|| self.find(runnable));
         reads.add(candidates.clone());
-        self.by_routine.insert(routine.node, candidates);
+        self.by_runnable.insert(runnable.node, candidates);
         let looked_up = std::mem::take(&mut reads.looked_up);
         reads.entities.extend(looked_up.into_iter().filter(|id| ids::is_entity_id(id)));
         reads
     }
 
-    fn find(&mut self, routine: &'h Thing) -> Reads {
-        let (house, mut reads) = (self.house, Reads::default());
-        let (mut pending, mut opened) = (vec![routine], BTreeSet::from([routine.node]));
-        let (mut arguments, mut holders) = (BTreeSet::new(), BTreeSet::new());
-        while let Some(thing) = pending.pop() {
+    fn find(&mut self, runnable: &'h EntityNode) -> Reads {
+        let house = self.house;
+        let mut reads = Reads::default();
+        let mut pending = vec![runnable];
+        let mut opened = BTreeSet::from([runnable.node]);
+        let mut arguments = BTreeSet::new();
+        let mut holders = BTreeSet::new();
+        while let Some(entity) = pending.pop() {
             let mut named: BTreeSet<SmolStr> =
-                thing.entity.links.iter().map(SmolStr::from).collect();
-            named.extend(thing.entity.members.iter().flatten().map(SmolStr::from));
-            if let Some(config) = &thing.entity.config {
+                entity.record.links.iter().map(SmolStr::from).collect();
+            named.extend(entity.record.members.iter().flatten().map(SmolStr::from));
+            if let Some(config) = &entity.record.config {
                 each_text(config, "", &mut |key, text| {
                     let clues = self.clues.entry((key, text));
                     let clues = clues.or_insert_with(|| Clues::in_text(key, text, house));
@@ -90,11 +92,11 @@ impl<'h> Candidates<'h> {
                     holders.extend(clues.holders.iter().cloned());
                 });
             }
-            let lists_more = |it: &&Thing| match it.behavior {
+            let lists_more = |it: &&EntityNode| match it.behavior {
                 Behavior::Automation(_) | Behavior::Scene(_) => false,
                 _ => opened.insert(it.node),
             };
-            pending.extend(named.iter().filter_map(|id| house.thing(id)).filter(lists_more));
+            pending.extend(named.iter().filter_map(|id| house.entity_node(id)).filter(lists_more));
             reads.looked_up.extend(named);
         }
         // Whoever sets a helper can put any id into it.
@@ -120,7 +122,7 @@ fn add_pieced_together(template: &str, reads: &mut Reads, house: &House) {
         let starts = domains.into_iter().filter_map(|it| it.strip_suffix('.'));
         return reads.domains.extend(starts.filter(|it| *it != "notify").map(SmolStr::from));
     }
-    let fitting = house.things().filter(|it| parts.iter().any(|part| it.id.contains(part)));
+    let fitting = house.entity_nodes().filter(|it| parts.iter().any(|part| it.id.contains(part)));
     reads.entities.extend(fitting.filter(|it| it.domain != "notify").map(|it| it.id.clone()));
 }
 

@@ -2,7 +2,7 @@
 
 use super::tokens::{Compare, Token, Word, text_of};
 use crate::rules::NotUnderstood;
-use crate::rules::deeds::{Bound, Limits, Unit};
+use crate::rules::verbs::{Bound, Limits, Unit};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Form {
@@ -105,14 +105,16 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Result<Found, NotUnderstood> {
             (.., Some(Word::CompareAfter(compare)))
                 if !matches!(word(trail + 1), Some(Word::Number(_))) =>
             {
-                (start, end) = (at, trail + 1);
+                start = at;
+                end = trail + 1;
                 Form::Side(compare)
             }
             (_, Some(Word::CompareAfter(compare)), _) => {
                 Form::Side(Compare { included: false, ..compare })
             }
             (.., Some(side @ (Word::Most | Word::Least))) => {
-                (start, end) = (at, trail + 1);
+                start = at;
+                end = trail + 1;
                 Form::Extreme(side == Word::Most)
             }
             (_, Some(Word::Toward(true)), _)
@@ -146,7 +148,8 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Result<Found, NotUnderstood> {
 }
 
 impl Found {
-    /// The forbidden values. `forbidding` says whether the sentence names those, or the allowed ones.
+    /// The forbidden values. `forbidding` says whether the sentence names those, or the allowed
+    /// ones.
     pub(super) fn forbidden(&self, forbidding: bool, house_unit: Option<&str>) -> Option<Limits> {
         let mut limits = Limits::default();
         for &(form, value) in &self.limits {

@@ -1,13 +1,13 @@
 //! Compiles a house rule from the owner's words, with no model.
 //!
 //! Every word must have a meaning. Times and limits are taken out first, then the words that say
-//! what kind of rule it is, and what remains is verbs and things. A sentence that could be read
+//! what kind of rule it is, and what remains is verbs and subjects. A sentence that could be read
 //! in two ways is not understood.
 
 mod clauses;
 mod limits;
 mod reasons;
-mod things;
+mod subjects;
 mod times;
 mod tokens;
 mod vocabulary;
@@ -16,7 +16,7 @@ pub(super) use tokens::Lexicon;
 
 use self::limits::{Form, Found};
 use self::tokens::{Token, Word};
-use super::deeds::Verb;
+use super::verbs::Verb;
 use super::{Meaning, NotUnderstood};
 use crate::words::split_words;
 
@@ -57,15 +57,19 @@ fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, Not
     let mut tokens = lexicon.tokens(words)?;
     settle_double_meanings(&mut tokens);
     take_permissions(&mut tokens)?;
-    let has_deed = tokens.iter().any(|token| {
+    let has_act = tokens.iter().any(|token| {
         matches!(token.word, Word::Verb(_) | Word::On | Word::Compare(_) | Word::Most | Word::Least)
     });
-    let mut when = times::take(&mut tokens, !has_deed)?;
+    let mut when = times::take(&mut tokens, !has_act)?;
     let limits = limits::take(&mut tokens)?;
     let after_first_not = tokens.iter().skip_while(|token| token.word != Word::Not).skip(1);
     let has = |word| after_first_not.clone().any(|token| token.word == word);
     if has(Word::Not) && has(Word::Time) {
-        return Err(NotUnderstood("it holds two rules, and a time that could be meant for one or both; write a rule for each".into()));
+        return Err(NotUnderstood(
+            "it holds two rules, and a time that could be meant for one or both; write a rule for \
+             each"
+                .into(),
+        ));
     }
     let (mood, ask) = mood(&tokens, &limits, !when.is_always())?;
     if mood == Mood::Only {
@@ -153,7 +157,9 @@ fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool)
     let find = |word| tokens.iter().find(|token| token.word == word);
     let has = |word| find(word).is_some();
     let fail = |word, why| Err(NotUnderstood::new(find(word).map_or("", |token| &token.text), why));
-    let (not, ask, keep) = (has(Word::Not), has(Word::Ask), has(Word::Keep));
+    let not = has(Word::Not);
+    let ask = has(Word::Ask);
+    let keep = has(Word::Keep);
     let doubled = tokens
         .split(|token| matches!(token.word, Word::And | Word::Comma))
         .any(|part| part.iter().filter(|token| token.word == Word::Not).count() > 1);
@@ -168,56 +174,50 @@ fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool)
         !limits.limits.is_empty() && limits.limits.iter().all(|(form, _)| test(form))
     };
     let states_allowed_values = all_are(|form| !matches!(form, Form::Side(_)));
-    Ok(match () {
-        () if doubled => return fail(Word::Not, "is there twice, which could be read either way"),
-        () if has(Word::Without) && !unless_asked => {
-            return fail(Word::Without, "starts a condition, which rules can't have");
-        }
-        () if not && ask && !unless_asked => {
-            return fail(
-                Word::Ask,
-                "and “never” can't be in one rule; write “never … without asking”, or two rules",
-            );
-        }
-        () if not && keep => {
-            return fail(Word::Keep, "after “never” is about how long, which rules can't check");
-        }
-        () if not && has(Word::Only) => {
-            return fail(Word::Only, "and “never” can't be in one rule");
-        }
-        () if has(Word::Outside)
-            && (not || ask)
-            && all_are(|form| matches!(form, Form::End(_))) =>
-        {
-            (Mood::Require, ask)
-        }
-        () if has(Word::Outside) => {
-            return fail(Word::Outside, "needs two times or two values after it");
-        }
-        () if ask
-            && !not
-            && (keep || has(Word::Without))
-            && !(unless_asked && (keep || has(Word::Only))) =>
-        {
-            return fail(Word::Ask, "is unclear here; write “Ask me before …”");
-        }
-        () if ask && keep => (Mood::Require, true),
-        () if ask && has(Word::Only) && is_timed => {
-            return fail(Word::Only, "is unclear beside both a time and an ask");
-        }
-        () if (not || ask) && states_allowed_values => {
-            return fail(Word::Limit, "is unclear here; write “above” or “below”");
-        }
-        () if not || ask => (Mood::Forbid, ask),
-        () if has(Word::Only) && states_allowed_values => (Mood::Require, false),
-        () if has(Word::Only) && is_timed && !keep => (Mood::Only, false),
-        () if has(Word::Only) && !is_timed && limits.phrases > 0 => (Mood::Require, false),
-        () if has(Word::Only) => return fail(Word::Only, "needs a time or a limit"),
-        () if keep || has(Word::Must) || states_allowed_values => (Mood::Require, false),
-        () => {
-            return Err(NotUnderstood(
-                "it does not say “never”, “ask me before”, “only” or “keep”".into(),
-            ));
-        }
+    Ok(if doubled {
+        return fail(Word::Not, "is there twice, which could be read either way");
+    } else if has(Word::Without) && !unless_asked {
+        return fail(Word::Without, "starts a condition, which rules can't have");
+    } else if not && ask && !unless_asked {
+        return fail(
+            Word::Ask,
+            "and “never” can't be in one rule; write “never … without asking”, or two rules",
+        );
+    } else if not && keep {
+        return fail(Word::Keep, "after “never” is about how long, which rules can't check");
+    } else if not && has(Word::Only) {
+        return fail(Word::Only, "and “never” can't be in one rule");
+    } else if has(Word::Outside) && (not || ask) && all_are(|form| matches!(form, Form::End(_))) {
+        (Mood::Require, ask)
+    } else if has(Word::Outside) {
+        return fail(Word::Outside, "needs two times or two values after it");
+    } else if ask
+        && !not
+        && (keep || has(Word::Without))
+        && !(unless_asked && (keep || has(Word::Only)))
+    {
+        return fail(Word::Ask, "is unclear here; write “Ask me before …”");
+    } else if ask && keep {
+        (Mood::Require, true)
+    } else if ask && has(Word::Only) && is_timed {
+        return fail(Word::Only, "is unclear beside both a time and an ask");
+    } else if (not || ask) && states_allowed_values {
+        return fail(Word::Limit, "is unclear here; write “above” or “below”");
+    } else if not || ask {
+        (Mood::Forbid, ask)
+    } else if has(Word::Only) && states_allowed_values {
+        (Mood::Require, false)
+    } else if has(Word::Only) && is_timed && !keep {
+        (Mood::Only, false)
+    } else if has(Word::Only) && !is_timed && limits.phrases > 0 {
+        (Mood::Require, false)
+    } else if has(Word::Only) {
+        return fail(Word::Only, "needs a time or a limit");
+    } else if keep || has(Word::Must) || states_allowed_values {
+        (Mood::Require, false)
+    } else {
+        return Err(NotUnderstood(
+            "it does not say “never”, “ask me before”, “only” or “keep”".into(),
+        ));
     })
 }

@@ -10,11 +10,12 @@ const SUBJECTS: &[&str] =
     &["i", "we", "it", "that", "the", "my", "our", "they", "he", "she", "there", "you"];
 #[rustfmt::skip]
 const QUALIFIERS: &[&str] = &[
-    "if", "when", "whenever", "unless", "except", "excepted", "exception", "exempt", "while", "until", "till",
-    "only", "but", "during", "once", "provided", "providing", "long", "permitting", "apart", "never", "ask",
-    "must", "should", "may", "allowed", "fine", "ok", "okay", "same", "also", "either", "includes", "including",
-    "applies", "goes", "mean", "means", "rule", "week", "weeks", "month", "months", "today", "tomorrow",
-    "tonight", "winter", "summer", "spring", "autumn", "holiday", "holidays", "vacation", "sunset", "sunrise",
+    "if", "when", "whenever", "unless", "except", "excepted", "exception", "exempt", "while",
+    "until", "till", "only", "but", "during", "once", "provided", "providing", "long", "permitting",
+    "apart", "never", "ask", "must", "should", "may", "allowed", "fine", "ok", "okay", "same",
+    "also", "either", "includes", "including", "applies", "goes", "mean", "means", "rule", "week",
+    "weeks", "month", "months", "today", "tomorrow", "tonight", "winter", "summer", "spring",
+    "autumn", "holiday", "holidays", "vacation", "sunset", "sunrise",
 ];
 
 /// Each way of splitting `words` into a rule and a reason, shortest reason first.
@@ -25,7 +26,8 @@ pub(super) fn splits<'w>(
     let mut found = Vec::new();
     for at in 1..words.len() {
         let Some((before, [joint, after @ ..])) = words.split_at_checked(at) else { continue };
-        let (before, after) = (trimmed(before), trimmed(after));
+        let before = trimmed(before);
+        let after = trimmed(after);
         let starts_with = |part: &[String], list: &[&str]| {
             part.first().is_some_and(|first| list.contains(&first.as_str()))
         };
@@ -49,14 +51,14 @@ pub(super) fn splits<'w>(
 /// "Never the kettle, the toaster or the oven" goes on listing.
 fn is_a_list(before: &[String], after: &[String], lexicon: &Lexicon<'_>) -> bool {
     let last = before.last().and_then(|word| lexicon.meaning_of(word));
-    let follows_a_thing =
+    let follows_a_subject =
         matches!(last, Some(Word::Sort(_) | Word::Name | Word::PartOfName | Word::Place(_)));
     let has = |list: &[&str]| after.iter().any(|word| list.contains(&word.as_str()));
     let is_a_sentence = has(&[
         "i", "we", "it", "they", "he", "she", "is", "are", "was", "has", "have", "will", "would",
         "can", "do", "does",
     ]);
-    has(&[",", "or", "nor", "and"]) || (follows_a_thing && !is_a_sentence)
+    has(&[",", "or", "nor", "and"]) || (follows_a_subject && !is_a_sentence)
 }
 
 fn trimmed(mut words: &[String]) -> &[String] {

@@ -4,15 +4,15 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::vocabulary::VOCABULARY;
-use crate::house::{Behavior, House, Kind, Thing};
+use crate::house::{Behavior, EntityNode, House, Kind};
 use crate::ids::object_of;
 use crate::rules::NotUnderstood;
-use crate::rules::deeds::Verb;
 use crate::rules::time::DAY_NAMES;
+use crate::rules::verbs::Verb;
 use crate::services::services_of;
 use crate::words::split_words;
 
-const LONGEST_PHRASE: usize = 8;
+const MAX_PHRASE_WORDS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Word {
@@ -128,7 +128,7 @@ pub(super) fn text_of(tokens: &[Token]) -> String {
 pub(crate) struct Lexicon<'h> {
     pub(super) house: &'h House,
     phrases: FxHashMap<String, Word>,
-    pub(super) names: FxHashMap<String, Vec<&'h Thing>>,
+    pub(super) names: FxHashMap<String, Vec<&'h EntityNode>>,
     name_words: FxHashSet<String>,
 }
 
@@ -140,13 +140,13 @@ fn phrase(name: &str) -> String {
         .join(" ")
 }
 
-pub(super) fn names_of(thing: &Thing) -> impl Iterator<Item = String> {
-    let given = thing.entity.name.iter().chain(&thing.entity.aliases).map(String::as_str);
-    given.chain([object_of(&thing.id)]).map(phrase)
+pub(super) fn names_of(entity: &EntityNode) -> impl Iterator<Item = String> {
+    let given = entity.record.name.iter().chain(&entity.record.aliases).map(String::as_str);
+    given.chain([object_of(&entity.id)]).map(phrase)
 }
 
-pub(super) fn is_routine(thing: &Thing) -> bool {
-    matches!(thing.domain.as_str(), "script" | "scene" | "automation")
+pub(super) fn is_runnable(entity: &EntityNode) -> bool {
+    matches!(entity.domain.as_str(), "script" | "scene" | "automation")
 }
 
 impl<'h> Lexicon<'h> {
@@ -162,27 +162,27 @@ impl<'h> Lexicon<'h> {
         };
         lexicon.add_numbers_and_days();
         lexicon.add_places();
-        for thing in house
-            .things()
-            .filter(|thing| !services_of(&thing.domain).is_empty() && !thing.entity.disabled)
+        for entity in house
+            .entity_nodes()
+            .filter(|entity| !services_of(&entity.domain).is_empty() && !entity.record.disabled)
         {
-            lexicon.names.entry(phrase(&thing.id)).or_default().push(thing);
-            for name in names_of(thing) {
-                if is_routine(thing) {
+            lexicon.names.entry(phrase(&entity.id)).or_default().push(entity);
+            for name in names_of(entity) {
+                if is_runnable(entity) {
                     // A script's name is often a sentence of its own, such as "Hall light on".
                     for name in
-                        [format!("{name} {}", thing.domain), format!("{} {name}", thing.domain)]
+                        [format!("{name} {}", entity.domain), format!("{} {name}", entity.domain)]
                     {
-                        lexicon.names.entry(name).or_default().push(thing);
+                        lexicon.names.entry(name).or_default().push(entity);
                     }
                     continue;
                 }
                 lexicon.name_words.extend(name.split(' ').map(str::to_owned));
                 // "Upstairs lights" means all of them, whatever a group of that name holds.
-                let reads_as_words = matches!(thing.behavior, Behavior::Group(_))
+                let reads_as_words = matches!(entity.behavior, Behavior::Group(_))
                     && lexicon.is_made_of_places_and_sorts(&name);
                 if !reads_as_words && !lexicon.phrases.contains_key(&name) {
-                    lexicon.names.entry(name).or_default().push(thing);
+                    lexicon.names.entry(name).or_default().push(entity);
                 }
             }
         }
@@ -197,7 +197,8 @@ impl<'h> Lexicon<'h> {
     }
 
     fn add_numbers_and_days(&mut self) {
-        let numbers = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
+        let numbers = "zero one two three four five six seven eight nine ten eleven twelve \
+            thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
         let mut add = |phrases: &str, word| {
             self.phrases.extend(phrases.split('|').map(|each| (each.to_owned(), word)))
         };
@@ -220,7 +221,8 @@ impl<'h> Lexicon<'h> {
         add("tues", Word::Days(1, 1));
         add("thur|thurs", Word::Days(3, 3));
         add(
-            "weekday|weekdays|week days|workdays|work days|working days|during the week|in the week",
+            "weekday|weekdays|week days|workdays|work days|working days|during the week|in the \
+             week",
             Word::Days(0, 4),
         );
         add("weekend|weekends|over the weekend", Word::Days(5, 6));
@@ -259,10 +261,11 @@ impl<'h> Lexicon<'h> {
     }
 
     pub(super) fn tokens(&self, words: &[String]) -> Result<Vec<Token>, NotUnderstood> {
-        let (mut tokens, mut unknown) = (Vec::<Token>::new(), Vec::new());
+        let mut tokens = Vec::<Token>::new();
+        let mut unknown = Vec::new();
         let mut rest = words;
         while let Some((first, after_first)) = rest.split_first() {
-            let longest = (1..=rest.len().min(LONGEST_PHRASE)).rev().find_map(|length| {
+            let longest = (1..=rest.len().min(MAX_PHRASE_WORDS)).rev().find_map(|length| {
                 let (words, after) = rest.split_at_checked(length)?;
                 let text = words.join(" ");
                 Some((Token { word: self.meaning(&text, tokens.last())?, text }, after))
@@ -327,7 +330,8 @@ fn number(text: &str) -> Option<Word> {
     text.starts_with(|c: char| c.is_ascii_digit()).then_some(())?;
     match text.split_once(':') {
         Some((hour, minute)) if minute.len() == 2 => {
-            let (hours, minutes) = (hour.parse().ok()?, minute.parse().ok()?);
+            let hours = hour.parse().ok()?;
+            let minutes = minute.parse().ok()?;
             (hours <= 24 && minutes < 60).then_some(Word::Clock(
                 hours,
                 minutes,

@@ -13,6 +13,8 @@ use nix::sys::fanotify::{EventFFlags, Fanotify, InitFlags, MarkFlags, MaskFlags}
 use nix::sys::stat::fstat;
 use nix::sys::statvfs::{FsFlags, fstatvfs};
 
+/// The flags that mark a session's mount of the config folder. They must be the same as
+/// `SESSION_MOUNT` in `brain-agent`, which makes the mount.
 const SESSION_MOUNT: FsFlags = FsFlags::ST_NOSUID
     .union(FsFlags::ST_NODEV)
     .union(FsFlags::ST_NOATIME)
@@ -22,11 +24,12 @@ const SESSION_MOUNT: FsFlags = FsFlags::ST_NOSUID
 const WITH_NAMES: InitFlags = InitFlags::from_bits_retain(0x400 | 0x800);
 const QUEUE_OVERFLOW: u32 = 0x4000;
 /// Stands for the user of a process in another container.
-const ELSEWHERE: u32 = u32::MAX;
+const FOREIGN_USER: u32 = u32::MAX;
 
-pub(crate) struct Witness {
+pub(crate) struct FanotifyWatcher {
     writes: Fanotify,
-    /// Its events have no file, so they are told apart by process, if that is still there to ask.
+    /// Reports moves and deletions. These events carry no open file, so the user is found from the
+    /// process id, if that process still exists.
     moves: Option<Fanotify>,
 }
 
@@ -36,9 +39,10 @@ fn number_at(bytes: &[u8], at: usize) -> Option<u32> {
 
 fn user_of(process: u32) -> Option<u32> {
     if process == 0 {
-        return Some(ELSEWHERE);
+        return Some(FOREIGN_USER);
     }
-    // Not the owner of its folder there, which a process can turn into root.
+    // The owner of /proc/PID would not do, because a process can make that root by turning off core
+    // dumps.
     let status = std::fs::read(format!("/proc/{process}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     status
@@ -46,15 +50,18 @@ fn user_of(process: u32) -> Option<u32> {
         .find_map(|line| line.strip_prefix("Uid:")?.split_whitespace().next()?.parse().ok())
 }
 
-/// The process and the name in one event, which has a 24-byte head and then a folder's handle.
+/// The process id and the file name in one event, which has a 24-byte header followed by the
+/// folder's handle. `None` if events were lost.
 fn read_move(event: &[u8]) -> Option<(u32, &OsStr)> {
     let name = event.get(44 + number_at(event, 36)? as usize..)?.split(|byte| *byte == 0).next()?;
-    (number_at(event, 8)? & QUEUE_OVERFLOW == 0)
-        .then_some((number_at(event, 20)?, OsStr::from_bytes(name)))
+    if number_at(event, 8)? & QUEUE_OVERFLOW != 0 {
+        return None;
+    }
+    Some((number_at(event, 20)?, OsStr::from_bytes(name)))
 }
 
-impl Witness {
-    /// `None` without the right to administer the system, which a mount namespace takes too.
+impl FanotifyWatcher {
+    /// Returns `None` without `CAP_SYS_ADMIN`.
     pub(crate) fn new() -> Option<Self> {
         let flags = InitFlags::FAN_CLOEXEC | InitFlags::FAN_NONBLOCK;
         let opening = EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC | EventFFlags::O_NONBLOCK;
@@ -74,14 +81,17 @@ impl Witness {
             | MaskFlags::FAN_MOVE
             | MaskFlags::FAN_ATTRIB;
         let moves = moves | MaskFlags::FAN_ONDIR | MaskFlags::FAN_EVENT_ON_CHILD;
-        self.moves.as_ref().map(|it| it.mark(how, moves, AT_FDCWD, Some(folder)));
+        if let Some(it) = self.moves.as_ref() {
+            it.mark(how, moves, AT_FDCWD, Some(folder)).ok();
+        }
     }
 
-    /// By name, the users who have made, deleted, moved or changed the mode of something since the
-    /// last call. `None` is one who can't be told.
+    /// For each file name, the users who have made, deleted, moved or changed the mode of such a
+    /// file since the last call. `None` is a user who could not be identified.
     pub(crate) fn movers(&self) -> HashMap<OsString, Vec<Option<u32>>> {
-        let (mut movers, mut users, mut is_whole) =
-            (HashMap::<_, Vec<_>>::new(), HashMap::new(), true);
+        let mut movers = HashMap::<_, Vec<_>>::new();
+        let mut users = HashMap::new();
+        let mut is_whole = true;
         let mut buffer = [0; 8192];
         while let Some(length) =
             self.moves.as_ref().and_then(|it| nix::unistd::read(it, &mut buffer).ok())
@@ -91,7 +101,8 @@ impl Witness {
                 number_at(rest, 0).and_then(|size| rest.split_at_checked(size.max(1) as usize))
             {
                 match read_move(event) {
-                    // This process only hands files over and puts them back.
+                    // The daemon's own moves are hand-overs and rollbacks, which say nothing about
+                    // who made a change.
                     Some((process, _)) if process == std::process::id() => {}
                     Some((process, name)) => {
                         let user = *users.entry(process).or_insert_with(|| user_of(process));
@@ -113,9 +124,11 @@ impl Witness {
             for event in &events {
                 match event.fd().and_then(|file| fstat(file).ok().zip(fstatvfs(file).ok())) {
                     Some((file, mount)) if mount.flags().contains(SESSION_MOUNT) => {
-                        _ = inodes.remove(&file.st_ino)
+                        inodes.remove(&file.st_ino);
                     }
-                    Some((file, _)) => _ = inodes.insert(file.st_ino),
+                    Some((file, _)) => {
+                        inodes.insert(file.st_ino);
+                    }
                     // Events were lost, and any of them may have been the agent's.
                     None => inodes.clear(),
                 }

@@ -39,7 +39,7 @@ pub(crate) struct Bound {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Deed {
+pub(crate) enum BannedAct {
     Do(Verb),
     Exceed(Limits),
 }
@@ -124,7 +124,8 @@ impl Verb {
 
     fn is_done_by(self, command: &Command) -> Option<bool> {
         use Verb::*;
-        let (service, data) = (command.service.as_str(), &command.data);
+        let service = command.service.as_str();
+        let data = &command.data;
         let heats = || {
             data.get("hvac_mode").agreed(|mode| match mode {
                 Val::Undefined => Some(false),
@@ -261,7 +262,7 @@ impl Limits {
     }
 }
 
-impl Deed {
+impl BannedAct {
     /// Whether `command` does this; `None` if that can't be known.
     pub(crate) fn is_done_by(self, command: &Command) -> Option<bool> {
         match self {
