@@ -2,9 +2,11 @@
 
 mod addon;
 mod bench;
+mod compat;
 mod demo;
 mod hook_bench;
 mod installs;
+mod layers;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -32,6 +34,10 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Check that programs written against the last release still build. Needs cargo-semver-checks
+    Compat,
+    /// Check that the daemon keeps to its layers, with no import cycle
+    Layers,
     /// Run the lab: a real Home Assistant on loopback (install, up, record, play, generate, down)
     #[command(disable_help_flag = true)]
     Lab {
@@ -241,6 +247,8 @@ fn seeds(target: &str) -> Outcome<Vec<String>> {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { arguments } => test(&arguments),
+        Task::Compat => compat::check(),
+        Task::Layers => layers::check(),
         Task::Lab { arguments } => run(lab().args(arguments)).map(drop),
         Task::Hunt { arguments } => hunt(&arguments),
         Task::Demo => demo::run_in_lab(),

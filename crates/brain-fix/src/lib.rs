@@ -22,15 +22,6 @@ pub use planner::Planner;
 pub use replay::{History, Past, Replay, Runs, entities_to_replay};
 pub use restore::{Restored, calls_to_restore, is_back};
 
-/// Home Assistant takes one item wherever it takes a list.
-fn list(value: Option<&Value>) -> &[Value] {
-    match value {
-        None | Some(Value::Null) => &[],
-        Some(Value::Array(items)) => items,
-        Some(one) => std::slice::from_ref(one),
-    }
-}
-
 fn first<'a>(config: &'a Value, keys: &[&str]) -> Option<&'a Value> {
     keys.iter().find_map(|key| config.get(key))
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use brain_policy::internal::list;
 use brain_policy::{Entity, House};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::{list, slug};
+use crate::slug;
 
 const NAMING_KEYS: [&str; 9] = [
     "entity_id",

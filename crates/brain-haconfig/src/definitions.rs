@@ -1,9 +1,10 @@
 //! The entities that YAML defines.
 
+use brain_policy::internal::list;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::{Catalog, Definition};
-use crate::sections::{Sections, list, word};
+use crate::sections::{Sections, word};
 use crate::yaml::Loader;
 use crate::{ConfigError, blueprints};
 

@@ -1,19 +1,11 @@
 //! Each integration's configuration, gathered from labelled keys and packages.
 
 use brain_policy::Inventory;
+use brain_policy::internal::list;
 use serde_json::{Map, Value};
 
 #[derive(Default)]
 pub(crate) struct Sections(Vec<(String, Value)>);
-
-/// A list, a single item or nothing, as a slice.
-pub(crate) fn list(value: Option<&Value>) -> &[Value] {
-    match value {
-        None | Some(Value::Null) => &[],
-        Some(Value::Array(items)) => items,
-        Some(single) => std::slice::from_ref(single),
-    }
-}
 
 /// Text or a number, as Home Assistant reads an id or a name.
 pub(crate) fn word(config: &Value, key: &str) -> Option<String> {

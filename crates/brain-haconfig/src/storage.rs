@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use brain_policy::internal::list;
 use brain_policy::{Device, Entity, Inventory, Place, Registry};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,7 +11,7 @@ use crate::ConfigError;
 use crate::catalog::{Catalog, Definition};
 use crate::definitions::add_person;
 use crate::files::Files;
-use crate::sections::{list, word};
+use crate::sections::word;
 
 /// What `read` makes of the `data` of one store; `None` if it is not there.
 fn read_store<T>(

@@ -11,4 +11,5 @@ pub use crate::gate::pipeline::{
 };
 pub use crate::gate::updates::{Difference, EntityReading, difference, updated_house};
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
+pub use crate::json::list;
 pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// A list, a single item or nothing, as a slice.
-pub(crate) fn list(value: Option<&Value>) -> &[Value] {
+pub fn list(value: Option<&Value>) -> &[Value] {
     match value {
         None | Some(Value::Null) => &[],
         Some(Value::Array(items)) => items,

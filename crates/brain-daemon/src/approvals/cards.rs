@@ -127,7 +127,7 @@ impl Approvals {
         let id = CardId(writing.await?);
         let offer = rule.map(|rule| Grant { rule, conversation });
         let status = watch::Sender::new(CardStatus::Waiting);
-        Ok(Card { id, principal, key, summary, offer, expires, status })
+        Ok(Card { id, principal, key, summary, offer, expires, status, is_denial_reserved: false })
     }
 
     /// Succeeds once the card has an answer to claim.
@@ -135,7 +135,7 @@ impl Approvals {
         let card = waiter.card;
         match timeout_at(until, waiter.answer()).await {
             // Of two requests held by one card, the second must not ask again after a no.
-            Ok(CardStatus::Denied) if !lock(&self.pending).contains(card) => {
+            Ok(CardStatus::Denied) if !lock(&self.pending).reserve_denial(card) => {
                 Err(Rejection::CardDenied(card))
             }
             Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),

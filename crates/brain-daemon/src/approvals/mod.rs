@@ -4,7 +4,6 @@ mod cards;
 mod grants;
 mod pending;
 
-pub(crate) use cards::{Approvals, CardError, CardEvent, NewCard};
-pub(crate) use grants::Grants;
+pub(crate) use cards::{Approvals, CardEvent, NewCard};
 pub use grants::Reply;
 pub(crate) use pending::{CardSummary, Claim, Waiter};

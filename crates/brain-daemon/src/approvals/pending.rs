@@ -43,6 +43,7 @@ pub(super) struct Card {
     pub(super) offer: Option<Grant>,
     pub(super) expires: Timestamp,
     pub(super) status: watch::Sender<CardStatus>,
+    pub(super) is_denial_reserved: bool,
 }
 
 impl Card {
@@ -92,9 +93,10 @@ impl PendingCards {
         self.0.iter().filter(|card| card.is_waiting())
     }
 
-    /// Whether this card is waiting, or has an answer that is yet to be handed out.
-    pub(super) fn contains(&self, id: CardId) -> bool {
-        self.0.iter().any(|card| card.id == id)
+    /// Whether the caller is the first to come for this card's no, which is handed out once.
+    pub(super) fn reserve_denial(&mut self, id: CardId) -> bool {
+        let card = self.0.iter_mut().find(|card| card.id == id);
+        card.is_some_and(|card| !std::mem::replace(&mut card.is_denial_reserved, true))
     }
 
     pub(super) fn claim(
@@ -164,6 +166,7 @@ mod tests {
             key: KEY,
             summary: CardSummary::default(),
             offer: None,
+            is_denial_reserved: false,
             expires: minute(0) + LIFETIME,
             status: watch::Sender::new(CardStatus::Waiting),
         });

@@ -24,6 +24,8 @@ pub(crate) use database::Database;
 pub(crate) use dialogue::{Dialogue, Judgement};
 pub use error::DaemonError;
 pub(crate) use findings::{FindingKind, Findings};
+#[cfg(test)]
+pub(crate) use home_assistant::MessageText;
 pub(crate) use home_assistant::{Connection, HomeAssistant, RealHomeAssistant};
 pub(crate) use ids::{ApprovalKey, CardId, ConversationId, FindingId, PrincipalId, RowId, TokenId};
 pub(crate) use journal::Journal;

@@ -13,4 +13,4 @@ pub(crate) use history::History;
 pub use history::Undone;
 pub(crate) use monitor::FileMonitor;
 pub(crate) use windows::{AllowedWrite, Window};
-pub(crate) use writers::{Writer, Writers};
+pub(crate) use writers::Writer;

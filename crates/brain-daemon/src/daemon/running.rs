@@ -88,6 +88,11 @@ impl Daemon {
         self.parts.gateway()
     }
 
+    #[cfg(test)]
+    pub(crate) fn authorizer(&self) -> Arc<Authorizer> {
+        self.parts.gating.authorizer.clone()
+    }
+
     /// Serves agents on `gateway` until `stop` ends. Fails if Home Assistant turns brAIn away at the
     /// start; one that is down is waited for.
     pub async fn run(

@@ -7,7 +7,7 @@ use brain_store::StoreError;
 
 use super::settings::Snapshot;
 use super::view::View;
-use crate::base::{FindingKind, Findings, Topic, run_blocking};
+use crate::base::{FindingKind, Findings, run_blocking};
 
 /// The store's key for the entities that each list has matched, which stay on it through a rename.
 const PINS: &str = "pins";

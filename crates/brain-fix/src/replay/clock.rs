@@ -1,11 +1,11 @@
 //! Durations, days and times of day, as automations write them.
 
+use brain_policy::internal::list;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{History, ReplayResult, number};
-use crate::list;
 
 pub(super) const DAY: f64 = 86_400.0;
 const UNITS: [(&str, f64); 5] = [

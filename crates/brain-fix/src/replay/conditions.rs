@@ -1,11 +1,11 @@
 //! Whether conditions held at a moment.
 
+use brain_policy::internal::list;
 use jiff::civil::Time;
 use serde_json::Value;
 
 use super::clock::{duration, time_of_day};
 use super::{History, ReplayResult, entities_of, is_enabled, text};
-use crate::list;
 
 impl History {
     /// `trigger` is the id of the one that fired.

@@ -9,12 +9,13 @@ mod triggers;
 
 use std::collections::{BTreeSet, HashMap};
 
+use brain_policy::internal::list;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{first, list, missing};
+use crate::{first, missing};
 
 type ReplayResult<T> = Result<T, String>;
 

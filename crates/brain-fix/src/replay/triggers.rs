@@ -1,10 +1,11 @@
 //! When each trigger would have fired.
 
+use brain_policy::internal::list;
 use serde_json::Value;
 
 use super::clock::{duration, time_of_day};
 use super::{History, Past, ReplayResult, entities_of, is_enabled, number, text};
-use crate::{first, list};
+use crate::first;
 
 pub(super) fn flattened(triggers: Option<&Value>) -> Vec<&Value> {
     let each = list(triggers)

@@ -1,6 +1,7 @@
 //! Reading stored settings, and writing the pieces of an automation.
 
 use brain_policy::UNKNOWN_VALUE;
+use brain_policy::internal::list;
 use serde_json::{Value, json};
 
 /// The text under `key`, unless it is empty.
@@ -10,7 +11,7 @@ pub(super) fn text<'a>(config: &'a Value, key: &str) -> Option<&'a str> {
 
 /// The items under `key`. A single value is a list of one.
 pub(super) fn items<'a>(config: &'a Value, key: &str) -> &'a [Value] {
-    crate::sections::list(config.get(key))
+    list(config.get(key))
 }
 
 pub(super) fn is_true(config: &Value, key: &str) -> bool {

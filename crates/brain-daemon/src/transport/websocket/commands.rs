@@ -24,7 +24,7 @@ struct Judged {
 enum Intent {
     Authorize {
         id: u64,
-        request: ApiRequest,
+        request: Arc<ApiRequest>,
     },
     /// The gateway answers it by itself, with this message.
     Answer(String),
@@ -67,7 +67,7 @@ impl<'a> CommandRelay<'a> {
         loop {
             while let Some(command) = unread.pop_front_if(|_| self.deciding.is_empty()) {
                 match self.read(command) {
-                    Intent::Authorize { id, request } => self.decide(id, request.into()),
+                    Intent::Authorize { id, request } => self.decide(id, request),
                     Intent::Answer(message) => self.socket.send(message).await?,
                 }
             }
@@ -107,9 +107,9 @@ impl<'a> CommandRelay<'a> {
             // With this answer ha-mcp uses Home Assistant's own commands, which the gate can see into.
             "ha_mcp_tools/info" => return error("unknown_command", "Unknown command."),
             "unsubscribe_events" => {
-                if self.end_subscription(&mut command).is_none() {
+                let Some(()) = self.end_subscription(&mut command) else {
                     return error("not_found", "Subscription not found.");
-                }
+                };
             }
             _ if self.forwarder.is_full() => {
                 let max = limits::OPEN_PER_SOCKET;
@@ -119,7 +119,7 @@ impl<'a> CommandRelay<'a> {
             _ => {}
         }
         match ApiRequest::websocket(command) {
-            Ok(request) => Intent::Authorize { id, request },
+            Ok(request) => Intent::Authorize { id, request: request.into() },
             Err(cause) => error(
                 "not_allowed",
                 &self.authorizer.unreadable(self.principal, &cause).to_string(),

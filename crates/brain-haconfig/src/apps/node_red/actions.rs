@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use brain_policy::UNKNOWN_VALUE;
+use brain_policy::internal::list;
 use serde_json::{Map, Value, json};
 
 use super::expressions::Scope;
 use super::graph::Node;
 use super::message::Data;
 use crate::apps::syntax::{is_true, items, text};
-use crate::sections::list;
 
 /// Each key of a target, and the action node's setting for it.
 pub(super) const TARGETS: &[(&str, &str)] = &[

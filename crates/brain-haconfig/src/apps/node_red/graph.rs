@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use brain_policy::UNKNOWN_VALUE;
+use brain_policy::internal::list;
 use serde_json::{Map, Value, json};
 
 use crate::apps::syntax::{is_true, items, text};
@@ -154,7 +155,7 @@ impl<'a> Graph<'a> {
                     .map_or_else(|| at.to_string(), |id| format!("{prefix}{id}")),
                 config: filled_in(stored, &env),
                 env,
-                wires: outputs.map(|ids| find(crate::sections::list(Some(ids)))).collect(),
+                wires: outputs.map(|ids| find(list(Some(ids)))).collect(),
                 links: if leads_on { find(items(stored, "links")) } else { Vec::new() },
                 watched,
             });

@@ -1,6 +1,7 @@
 //! The nodes that start a flow, as triggers.
 
 use brain_policy::UNKNOWN_VALUE;
+use brain_policy::internal::list;
 use serde_json::{Value, json};
 
 use super::comparisons::{Comparison, Test, cast, if_state};
@@ -160,7 +161,7 @@ impl Watched {
     }
 
     fn add(&mut self, kind: &str, given: &Value) {
-        let texts = crate::sections::list(Some(given)).iter();
+        let texts = list(Some(given)).iter();
         for text in texts.map(|text| text.as_str().unwrap_or(UNKNOWN_VALUE)) {
             let parts = if kind == "regex" { vec![text] } else { text.split(',').collect() };
             for part in parts.into_iter().map(str::trim) {
@@ -251,7 +252,7 @@ pub(super) fn constrained(graph: &Graph<'_>, node: &Node, id: Data, state: Data)
         ),
     ]);
     let mut ways = either(&allowed, &message);
-    let outputs = crate::sections::list(node.first(&["customOutputs", "customoutputs"]));
+    let outputs = list(node.first(&["customOutputs", "customoutputs"]));
     for (output, port) in outputs.iter().zip(2..) {
         let path = text(output, "comparatorPropertyValue").unwrap_or_default();
         let test = match text(output, "comparatorPropertyType") {
