@@ -16,18 +16,18 @@ pub enum Api {
 }
 
 /// A host and port, and a token for it.
-pub struct Door {
+pub struct Endpoint {
     pub address: String,
     pub token: String,
 }
 
 pub enum Client<'a> {
-    Rest(BufReader<TcpStream>, &'a Door),
+    Rest(BufReader<TcpStream>, &'a Endpoint),
     WebSocket(Box<WebSocket<TcpStream>>, u64),
 }
 
-impl Door {
-    /// The same door, behind a relay that only copies bytes: the least that any proxy can cost.
+impl Endpoint {
+    /// The same endpoint, behind a relay that only copies bytes: the least that any proxy can cost.
     pub fn relayed(&self) -> Outcome<Self> {
         let (listener, behind) = (TcpListener::bind("127.0.0.1:0")?, self.address.clone());
         let relayed =
@@ -90,7 +90,7 @@ impl Client<'_> {
     /// Fails if no answer comes. The inner error is the start of an answer that is no success.
     pub fn ask(&mut self, route: &str, body: &str, command: &str) -> Outcome<Result<(), String>> {
         let (answer, succeeded) = match self {
-            Self::Rest(stream, Door { address, token }) => {
+            Self::Rest(stream, Endpoint { address, token }) => {
                 let headers = format!(
                     "host: {address}\r\nauthorization: Bearer {token}\r\ncontent-length: {}",
                     body.len()

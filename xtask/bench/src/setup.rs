@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::Outcome;
-use crate::clients::{Api, Door};
+use crate::clients::{Api, Endpoint};
 
 pub struct Setup {
     pub program: PathBuf,
     pub work: PathBuf,
-    pub home: Door,
+    pub home: Endpoint,
 }
 
 impl Setup {
@@ -26,15 +26,15 @@ impl Setup {
         Ok(Self {
             program,
             work,
-            home: Door { address: field("url"), token: field("admin_token") },
+            home: Endpoint { address: field("url"), token: field("admin_token") },
         })
     }
 
     /// A free address for the gateway, with a new `act` token.
-    pub fn gateway(&self, name: &str) -> Outcome<Door> {
+    pub fn gateway(&self, name: &str) -> Outcome<Endpoint> {
         let token = self.brain(&["token", "create", name, "--mode", "act"]).output()?.stdout;
         let address = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
-        Ok(Door { address, token: String::from_utf8(token)?.trim().into() })
+        Ok(Endpoint { address, token: String::from_utf8(token)?.trim().into() })
     }
 
     pub fn brain(&self, arguments: &[&str]) -> Command {
@@ -66,7 +66,7 @@ impl Setup {
         Ok(plain.filter_map(|answer| Some(answer["id"].as_str()?.to_owned())).take(200).collect())
     }
 
-    pub fn serve(&self, gateway: &Door) -> Outcome<Daemon> {
+    pub fn serve(&self, gateway: &Endpoint) -> Outcome<Daemon> {
         let mut serve =
             self.brain(&["serve", "--gateway", &gateway.address, "--hold", "0", "--config-dir"]);
         let daemon = Daemon(serve.arg(self.work.join("config")).spawn()?);
@@ -87,6 +87,15 @@ impl Setup {
 pub struct Daemon(Child);
 
 impl Daemon {
+    /// The processor time that all of its threads have taken so far.
+    pub fn busy_seconds(&self) -> Outcome<f64> {
+        const TICKS_PER_SECOND: f64 = 100.0;
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
+        // These two fields are its time in user mode and in the kernel.
+        let ticks = stat.split(' ').skip(13).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+    }
+
     pub fn megabytes(&self, field: &str) -> Outcome<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
         let line =

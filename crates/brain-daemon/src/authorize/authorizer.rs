@@ -300,7 +300,7 @@ impl Authorizer {
             house: self.house.clone(),
             row,
             pending_write: changing.and_then(|_| self.house.hold_until_applied(&permit, frozen)),
-            narrowed_blanker: case.view.narrowed_blanker(case.principal.channel).map(Box::new),
+            narrowed_blanker: case.view.narrowed_blanker(case.principal.channel).map(Arc::new),
             no_effect: changing.and_then(|request| {
                 missing_targets_note(request, &case.decision, case.view.gate.house())
             }),

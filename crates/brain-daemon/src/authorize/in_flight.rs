@@ -8,7 +8,7 @@ use brain_store::Outcome;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::truncated;
 use crate::base::{Journal, RowId};
-use crate::house::{LiveHouse, PendingWrite, View};
+use crate::house::{LiveHouse, PendingWrite};
 
 /// Puts a request's outcome in the journal. If it is dropped first, no answer was seen.
 pub(crate) struct InFlightRequest {
@@ -17,18 +17,13 @@ pub(crate) struct InFlightRequest {
     /// A read has none.
     pub(super) row: Option<RowId>,
     pub(super) pending_write: Option<PendingWrite>,
-    /// For a principal that sees less of the house than others.
-    pub(super) narrowed_blanker: Option<Box<Blanker>>,
+    /// For a principal that sees less of the house than others, what the answer must go through.
+    pub(crate) narrowed_blanker: Option<Arc<Blanker>>,
     /// Why a success of this request would mean that nothing happened.
     pub(crate) no_effect: Option<String>,
 }
 
 impl InFlightRequest {
-    /// What its answer must go through.
-    pub(crate) fn blanker<'a>(&'a self, view: &'a View) -> &'a Blanker {
-        self.narrowed_blanker.as_deref().unwrap_or(&view.blanker)
-    }
-
     pub(crate) fn succeeded(&mut self) {
         if let Some(write) = self.pending_write.take() {
             write.succeeded();

@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use brain_policy::{Blanker, Shown};
+use brain_policy::Shown;
 use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use serde_json::json;
@@ -95,17 +95,19 @@ impl RestForwarder {
         let text = whole_text(body).await?;
         let view = self.house.last_view().ok_or(Rejection::ConnectLater)?;
         let is_json = content_type.contains("json");
-        let blanking = move || {
-            let blanker = in_flight.blanker(&view);
-            let blanked = if is_json {
-                blank_json(blanker, text, shown)
-            } else {
-                blank_text(blanker, text, shown)
-            };
-            (blanked, in_flight)
+        let narrowed = in_flight.narrowed_blanker.clone();
+        let blank = move || {
+            let blanker = narrowed.as_deref().unwrap_or(&view.blanker);
+            let blanked =
+                if is_json { blanker.json(&text, shown)? } else { blanker.text(&text, shown) };
+            // Text that needs no blanking is not copied.
+            match blanked {
+                Cow::Owned(blanked) => Some(blanked),
+                Cow::Borrowed(_) => Some(text),
+            }
         };
-        let (blanked, mut in_flight) =
-            if is_large { run_blocking(blanking).await } else { blanking() };
+        let blanked = if is_large { run_blocking(blank).await } else { blank() };
+        // The whole answer was about an entity that this principal is not shown.
         let Some(text) = blanked else {
             return Ok(message_response(StatusCode::NOT_FOUND, "Entity not found."));
         };
@@ -135,21 +137,6 @@ impl RestForwarder {
                 .collect()
         });
         Body::from_stream(events.take_until(principal.until_ended()))
-    }
-}
-
-/// `None` if the whole answer is about an entity that is hidden. Unchanged text is not copied.
-fn blank_json(blanker: &Blanker, text: String, shown: Shown) -> Option<String> {
-    match blanker.json(&text, shown)? {
-        Cow::Owned(blanked) => Some(blanked),
-        Cow::Borrowed(_) => Some(text),
-    }
-}
-
-fn blank_text(blanker: &Blanker, text: String, shown: Shown) -> Option<String> {
-    match blanker.text(&text, shown) {
-        Cow::Owned(blanked) => Some(blanked),
-        Cow::Borrowed(_) => Some(text),
     }
 }
 

@@ -4,16 +4,17 @@
 //! each command gets a new id on its way in, and the caller's own id back on the way out.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use brain_haclient::ClientError;
 use brain_policy::{ApiRequest, Shown};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
+use tokio::task::JoinHandle;
 
 use crate::authorize::{Approval, Authorized, InFlightRequest};
-use crate::base::{Connection, HomeAssistant, limits};
+use crate::base::{Connection, HomeAssistant, limits, lock};
 use crate::house::LiveHouse;
 
 /// Parts of the names of commands whose empty result is followed by events.
@@ -41,10 +42,17 @@ struct Reply<'a> {
 }
 
 pub(crate) struct WebSocketForwarder {
-    house: Arc<LiveHouse>,
     connection: Box<dyn Connection>,
+    translator: Arc<Translator>,
+    /// A large message that is being translated on another thread.
+    translating: Option<JoinHandle<Option<String>>>,
+}
+
+/// Turns Home Assistant's messages into the caller's.
+struct Translator {
+    house: Arc<LiveHouse>,
     /// By the id that Home Assistant knows.
-    open: HashMap<u64, OpenCommand>,
+    open: Mutex<HashMap<u64, OpenCommand>>,
 }
 
 /// A message in the shape of Home Assistant's answer to a command that failed.
@@ -59,7 +67,8 @@ impl WebSocketForwarder {
         home_assistant: &dyn HomeAssistant,
         house: Arc<LiveHouse>,
     ) -> Result<Self, ClientError> {
-        Ok(Self { house, connection: home_assistant.connect().await?, open: HashMap::new() })
+        let translator = Translator { house, open: Mutex::default() }.into();
+        Ok(Self { connection: home_assistant.connect().await?, translator, translating: None })
     }
 
     pub(crate) fn version(&self) -> &str {
@@ -67,12 +76,13 @@ impl WebSocketForwarder {
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.open.len() >= limits::OPEN_PER_SOCKET
+        lock(&self.translator.open).len() >= limits::OPEN_PER_SOCKET
     }
 
     /// Forgets the subscription that the caller knows by this id, and returns Home Assistant's id.
     pub(crate) fn end_subscription(&mut self, callers_id: u64) -> Option<u64> {
-        self.open.extract_if(|_, open| open.callers_id == callers_id).next().map(|(id, _)| id)
+        let mut open = lock(&self.translator.open);
+        open.extract_if(|_, open| open.callers_id == callers_id).next().map(|(id, _)| id)
     }
 
     pub(crate) async fn forward(
@@ -88,40 +98,58 @@ impl WebSocketForwarder {
             || (name != "unsubscribe_events" && SUBSCRIBING.iter().any(|part| name.contains(part)));
         let id = self.connection.forward(permit).await?;
         let shown = request.shown();
-        self.open.insert(id, OpenCommand { callers_id, shown, may_have_events, in_flight });
+        let command = OpenCommand { callers_id, shown, may_have_events, in_flight };
+        lock(&self.translator.open).insert(id, command);
         Ok(())
     }
 
     /// The next message for the caller, blanked. Cancelling the wait loses none.
     pub(crate) async fn next_message(&mut self) -> Result<String, ClientError> {
         loop {
+            if let Some(translating) = &mut self.translating {
+                let translated = translating.await.unwrap_or_default();
+                self.translating = None;
+                if let Some(translated) = translated {
+                    return Ok(translated);
+                }
+            }
             let message = self.connection.message().await?;
-            if let Some(translated) = self.translate((*message).as_ref()) {
+            let text = (*message).as_ref();
+            if text.len() > limits::LARGE_ANSWER_BYTES {
+                let translator = self.translator.clone();
+                let translate = move || translator.translate((*message).as_ref());
+                self.translating = Some(tokio::task::spawn_blocking(translate));
+            } else if let Some(translated) = self.translator.translate(text) {
                 return Ok(translated);
             }
         }
     }
+}
 
+impl Translator {
     /// `None` for a message that the caller is not to see.
-    fn translate(&mut self, text: &str) -> Option<String> {
+    fn translate(&self, text: &str) -> Option<String> {
         let reply: Reply<'_> = serde_json::from_str(text).ok()?;
         let id = reply.id.get().parse().ok()?;
         let view = self.house.last_view()?;
-        let open = self.open.get_mut(&id)?;
-        let OpenCommand { callers_id, shown, .. } = *open;
         let is_event = reply.kind == "event";
+
+        let mut open = lock(&self.open);
+        let command = open.get_mut(&id)?;
+        let OpenCommand { callers_id, shown, may_have_events, .. } = *command;
+        let narrowed = command.in_flight.narrowed_blanker.clone();
         if !is_event {
             match reply.error {
-                Some(error) => open.in_flight.failed(&view.blanker.text(error.get(), shown)),
-                None => open.in_flight.succeeded(),
+                Some(error) => command.in_flight.failed(&view.blanker.text(error.get(), shown)),
+                None => command.in_flight.succeeded(),
+            }
+            if !may_have_events || reply.error.is_some() || reply.result.is_some() {
+                open.remove(&id);
             }
         }
-        let blanked = open.in_flight.blanker(&view).json(text, shown);
-        let is_last = !open.may_have_events || reply.error.is_some() || reply.result.is_some();
-        if !is_event && is_last {
-            self.open.remove(&id);
-        }
-        match blanked {
+        drop(open);
+
+        match narrowed.as_deref().unwrap_or(&view.blanker).json(text, shown) {
             Some(blanked) => with_id(blanked.into_owned(), callers_id),
             None if is_event => None,
             None => Some(error_message(callers_id, "not_found", "Entity not found")),

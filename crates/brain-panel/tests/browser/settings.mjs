@@ -188,9 +188,9 @@ export async function protectionsAreShownAsTheyHold(stage) {
     stage.ask(GATEWAY, token, "services/lock/lock", { entity_id: "lock.front_door" });
   assert.equal((await lockUp()).status, 200);
   await stage.page.getByLabel("What agents may do with Front door").selectOption("protect");
-  await eventually("the choice", () =>
-    /protected_entities[^\]]*lock\.front_door/.test(stage.saved()),
-  );
+  // The list ends at its bracket in JSON, and at the next key in YAML.
+  const list = /protected_entities"?:[^]*?(?:\]|\n\w|$)/;
+  await eventually("the choice", () => stage.saved().match(list)?.[0].includes("lock.front_door"));
   assert.equal((await lockUp()).status, 422);
 
   const picker = stage.page.getByLabel("Protect another");

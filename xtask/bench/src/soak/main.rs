@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use brain_bench::Outcome;
-use brain_bench::clients::{Api, Door};
+use brain_bench::clients::{Api, Endpoint};
 use brain_bench::setup::Setup;
 use serde_json::json;
 
@@ -32,7 +32,7 @@ struct Progress {
 }
 
 /// Sends each call until it has a verdict.
-fn be_a_client(door: &Door, api: Api, calls: &Calls, progress: &Progress, total: usize) {
+fn be_a_client(door: &Endpoint, api: Api, calls: &Calls, progress: &Progress, total: usize) {
     let mut client = None;
     let numbers = std::iter::repeat_with(|| progress.next.fetch_add(1, Relaxed));
     for number in numbers.take_while(|number| *number < total) {
@@ -70,7 +70,7 @@ fn restart_home_assistant(work: &Path) -> Outcome<()> {
 /// Does what the owner and fate do. Returns the last daemon's memory at each hundredth of the run.
 fn disturb(
     setup: &Setup,
-    gateway: &Door,
+    gateway: &Endpoint,
     calls: &Calls,
     progress: &Progress,
     total: usize,
@@ -126,7 +126,7 @@ fn main() -> Outcome<()> {
     let calls = Calls::new(&house, &protected, setup.lights()?)?;
     let first = setup.gateway("soak 0")?;
     let others = (1..CLIENTS).map(|number| {
-        Ok(Door { address: first.address.clone(), ..setup.gateway(&format!("soak {number}"))? })
+        Ok(Endpoint { address: first.address.clone(), ..setup.gateway(&format!("soak {number}"))? })
     });
     let others = others.collect::<Outcome<Vec<_>>>()?;
 

@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use serde_json::{Value, json};
 
 use super::results::ToolError;
-use crate::base::{Principal, Rejection, lock};
+use crate::base::{Principal, Rejection, lock, run_blocking};
 use crate::forward::{CommandAnswer, GatedClient};
 
 /// After a call, the states of so many of its targets are shown.
@@ -29,7 +29,9 @@ impl Caller {
     }
 
     pub(super) async fn get_json(&self, path: &str) -> Result<Value, ToolError> {
-        Ok(serde_json::from_str(&self.get(path).await?)?)
+        let text = self.get(path).await?;
+        // A day of history can be megabytes long.
+        Ok(run_blocking(move || serde_json::from_str(&text)).await?)
     }
 
     pub(super) async fn get_if_there(&self, path: &str) -> Result<Option<String>, ToolError> {

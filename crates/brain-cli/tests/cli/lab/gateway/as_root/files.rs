@@ -198,9 +198,11 @@ print('reloaded')";
     let told = stage.play(&["Reload"], &steps);
     assert_eq!(stage.text("automations.yaml"), before);
     holds(&stage.say("log -n 3"), &["put back automations.yaml"]);
-    holds(&told[1], &["brAIn put back automations.yaml"]);
-    holds(&told[2..].concat(), &["brAIn put back automations.yaml", "running commands were ended"]);
-    holds(&told[1], &["running commands were ended"]);
+    // Ending a command may end the hook that follows it, and Claude is then told by the next hook.
+    let notices = told[1..].concat();
+    for part in ["brAIn put back automations.yaml", "running commands were ended"] {
+        assert!(notices.matches(part).count() >= 2, "`{part}` for each command in:\n{notices}");
+    }
     holds(&told[4], &["states_now"]);
     stage.home.post("/api/events/sesame", json!({})).is(200, "");
     assert!(stage.acted().is_empty());
