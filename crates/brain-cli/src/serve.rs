@@ -1,6 +1,8 @@
 //! `brain serve` and `brain mcp`.
 
 use std::net::SocketAddr;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::Duration;
 
 use brain_daemon::{Daemon, Options, SettingsFile};
@@ -63,8 +65,24 @@ pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>, Error> {
     })
 }
 
+/// glibc keeps a heap for each thread, and holds on to large blocks once it has freed one. The house is
+/// read on whichever thread is free, so the daemon would grow to nearly twice its size. Only the
+/// environment at a program's start can change that without `unsafe`, so this runs it again in place.
+fn restart_with_lean_allocator() {
+    const HEAPS: &str = "MALLOC_ARENA_MAX";
+    let Ok(program) = std::env::current_exe() else { return };
+    if cfg!(target_env = "gnu") && std::env::var_os(HEAPS).is_none() {
+        let mut again = Command::new(program);
+        again.args(std::env::args_os().skip(1));
+        again.env(HEAPS, "1").env("MALLOC_MMAP_THRESHOLD_", "131072");
+        // It returns only if it has failed, and the daemon then runs as it is.
+        drop(again.exec());
+    }
+}
+
 impl Serve {
     pub(crate) fn run(&self, source: &Source) -> Result<(), Error> {
+        restart_with_lean_allocator();
         let server = live_server()?.filter(|_| !source.has_house_path()).ok_or_else(|| {
             Error::new(
                 "`brain serve` stands in front of a running Home Assistant, not --house. Set \

@@ -16,7 +16,7 @@ use crate::approvals::{Approvals, Reply};
 use crate::authorize::Contexts;
 use crate::base::{
     CardId, ConversationId, FindingId, HomeAssistant, Paths, Revisions, TokenId, Tokens, Updates,
-    run_blocking,
+    run_blocking, run_detached,
 };
 use crate::changes::{History, Undone};
 use crate::features::{
@@ -195,8 +195,9 @@ impl Owner {
     /// Carries out an order on a finding, to its end even if the caller leaves.
     pub async fn finding(&self, id: i64, order: FindingOrder) -> Result<(), String> {
         let fixes = self.fixes.clone();
-        let working = tokio::spawn(async move { fixes.carry_out(FindingId(id), order).await });
-        working.await.map_err(to_message)?.map_err(to_message)
+        run_detached(async move { fixes.carry_out(FindingId(id), order).await })
+            .await
+            .map_err(to_message)
     }
 
     /// Runs a routine now, to its end even if the caller leaves.
@@ -205,8 +206,10 @@ impl Owner {
             self.check_not_demo()?;
         }
         let scheduler = self.scheduler.clone();
-        let running = tokio::spawn(async move { scheduler.run(routine).await });
-        running.await.map_err(to_message)?.map(drop).map_err(to_message)
+        run_detached(async move { scheduler.run(routine).await })
+            .await
+            .map(drop)
+            .map_err(to_message)
     }
 
     /// Runs the doctor's checks.

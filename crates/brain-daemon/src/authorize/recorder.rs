@@ -90,8 +90,9 @@ impl Recorder {
         if api_request.is_some() {
             row.before = self.states_before(case);
         }
+        let id = self.journal.write(row.clone()).await.map_err(Rejection::JournalFailing)?;
         case.principal.tell_observers(AgentEvent::Allowed(case.decided(&row)));
-        self.journal.write(row).await.map(Some).map_err(Rejection::JournalFailing)
+        Ok(Some(id))
     }
 
     pub(super) fn held(&self, case: &Case<'_>, card: CardId) {
@@ -150,11 +151,12 @@ impl Recorder {
         asked.what = truncated(case.request.what(), NAME_BYTES);
         let targets = case.request.targets().into_iter().take(MAX_TARGETS);
         asked.targets = targets.map(|target| truncated(target, NAME_BYTES)).collect();
-        let whole = case.request.to_json().to_string();
-        let blanked = case.view.blanker.json(&whole, Shown::Config).unwrap_or_default();
-        asked.request = match serde_json::from_str(&blanked) {
-            Ok(request) if blanked.len() <= max_request_bytes => request,
-            _ => truncated(blanked, max_request_bytes).into(),
+        let request = case.request.to_json();
+        let text = request.to_string();
+        asked.request = match case.view.blanker.json(&text, Shown::Config).unwrap_or_default() {
+            long if long.len() > max_request_bytes => truncated(long, max_request_bytes).into(),
+            same if same == text => request,
+            blanked => serde_json::from_str(&blanked).unwrap_or_else(|_| blanked.into()),
         };
         asked
     }

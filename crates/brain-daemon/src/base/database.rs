@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -35,6 +35,8 @@ pub(crate) struct Database {
     blocking: Arc<Mutex<Store>>,
     backlog: Mutex<VecDeque<(Topic, DeferredWrite)>>,
     has_backlog: Notify,
+    /// Whether the last deferred write failed, so that the log says so only once.
+    is_dropping: AtomicBool,
     writes: AtomicUsize,
     needs_checkpoint: Notify,
     updates: Updates,
@@ -50,6 +52,7 @@ impl Database {
             blocking: Arc::new(store.into()),
             backlog: Mutex::default(),
             has_backlog: Notify::new(),
+            is_dropping: AtomicBool::new(false),
             writes: AtomicUsize::new(0),
             needs_checkpoint: Notify::new(),
             updates,
@@ -88,7 +91,7 @@ impl Database {
     }
 
     /// Writes now, or as soon as the database is free, and then tells the panel. It is for what
-    /// nothing depends on, since a failure is not reported.
+    /// nothing depends on, since a failure is only logged.
     pub(crate) fn write_soon(
         &self,
         topic: Topic,
@@ -136,7 +139,14 @@ impl Database {
         while let Some((topic, deferred)) = backlog.front() {
             match deferred(&mut store) {
                 Err(error) if is_busy(&error) => return Err(error),
-                _ => self.updates.announce(*topic),
+                Err(error) if !self.is_dropping.swap(true, Ordering::Relaxed) => {
+                    tracing::warn!("Records are being lost, since they can't be written: {error}.");
+                }
+                Err(_) => {}
+                Ok(()) => {
+                    self.is_dropping.store(false, Ordering::Relaxed);
+                    self.updates.announce(*topic);
+                }
             }
             backlog.pop_front();
         }

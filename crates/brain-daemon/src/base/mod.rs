@@ -33,7 +33,7 @@ pub(crate) use observer::{AgentEvent, Decided, Observer};
 pub(crate) use paths::{Paths, replace_file};
 pub(crate) use principal::{Principal, Restrictions};
 pub(crate) use rejection::{Rejection, RejectionKind};
-pub(crate) use sync::{lock, run_blocking};
+pub(crate) use sync::{lock, run_blocking, run_detached};
 pub(crate) use tokens::Tokens;
 pub use updates::Revisions;
 pub(crate) use updates::{Topic, Updates};

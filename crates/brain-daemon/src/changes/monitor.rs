@@ -21,7 +21,7 @@ use crate::authorize::{Case, Contexts, Recorder, ReloadGuard};
 use crate::base::text::truncated;
 use crate::base::{
     FindingKind, Findings, Journal, Paths, PrincipalId, Rejection, RowId, Topic, Updates,
-    run_blocking,
+    run_blocking, run_detached,
 };
 use crate::house::{LiveHouse, View};
 
@@ -110,6 +110,7 @@ fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
     truncated(names.join(", "), NAMES_BYTES)
 }
 
+#[derive(Clone)]
 pub(crate) struct FileMonitor {
     pub(crate) writers: Arc<Writers>,
     pub(crate) files: Arc<Mutex<Files>>,
@@ -157,7 +158,17 @@ impl FileMonitor {
         working.await.1
     }
 
+    /// The check runs on a task of its own. A rollback may end the very hook that waits for it, and
+    /// must still be reported.
     async fn lock_checked(&self, hook: Option<i32>) -> Result<OwnedMutexGuard<Files>, FilesError> {
+        let monitor = self.clone();
+        run_detached(async move { monitor.lock_and_check(hook).await }).await
+    }
+
+    async fn lock_and_check(
+        &self,
+        hook: Option<i32>,
+    ) -> Result<OwnedMutexGuard<Files>, FilesError> {
         let mut files = self.files.clone().lock_owned().await;
         // Check for live workers before scanning. Otherwise one could write and exit in between,
         // and its window would close with the write unseen.
@@ -184,7 +195,7 @@ impl FileMonitor {
         let (mut files, scanned) =
             off_thread(files, move |files| files.scan(&paths, &writers)).await;
         for (window, sightings) in scanned? {
-            let view = self.house.view_for_files().await;
+            let view = self.house.view_for_review().await;
             let context = self.contexts.of(&window.writer.principal, &view, None);
             let file_names = names(sightings.iter().map(|sighting| &sighting.change.path));
             let settling = {

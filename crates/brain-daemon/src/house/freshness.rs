@@ -34,8 +34,10 @@ pub(super) struct HouseState {
     pub(super) generation: u64,
     /// The generation that `view` knows of.
     pub(super) loaded_generation: u64,
-    /// The generation that a request is waiting for.
-    pub(super) wanted_generation: u64,
+    /// Whether `view` was read in the middle of a reload, and so may lack entities and links.
+    pub(super) is_view_torn: bool,
+    /// Whether a request is waiting for the next view.
+    pub(super) is_view_awaited: bool,
     /// The generation that includes the effect of every request that was sent.
     pub(super) written_generation: u64,
     pub(super) stale: Stale,
@@ -60,6 +62,18 @@ impl HouseState {
             (Some(cause), _) => Err(Rejection::HouseDown(cause.clone())),
             (None, None) => Err(Rejection::HouseDown("brAIn is still reading the house".into())),
         }
+    }
+
+    /// Whether a change that arrived at `generation` may be decided on the current view.
+    pub(super) fn has_loaded(&self, generation: u64) -> bool {
+        let is_whole = self.view.as_ref().is_some_and(|view| !view.is_placeholder);
+        is_whole && !self.is_view_torn && self.loaded_generation >= generation
+    }
+
+    /// Notes that the view knows of every event up to `generation`.
+    pub(super) fn mark_loaded(&mut self, generation: u64) {
+        self.loaded_generation = generation;
+        self.is_view_awaited = false;
     }
 
     pub(super) fn invalidate(&mut self, impact: Impact) {

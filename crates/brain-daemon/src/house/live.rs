@@ -124,20 +124,18 @@ impl LiveHouse {
         let freshness = &self.freshness;
         freshness.wait_until(|state| state.writes_in_flight == 0 || !state.is_up()).await;
         let wanted = generation.max(freshness.get().written_generation);
-        if freshness.get().loaded_generation < wanted {
-            freshness.update(|state| state.wanted_generation = wanted);
-        }
-        let is_loaded = |state: &HouseState| {
-            state.loaded_generation >= wanted
-                && state.view.as_ref().is_some_and(|view| !view.is_placeholder)
-        };
         loop {
-            freshness.wait_until(|state| is_loaded(state) || !state.is_up()).await;
             self.apply_settings().await;
-            let state = freshness.get();
-            let view = state.usable_view()?;
-            if is_loaded(&state) && view.settings_version == self.settings.version() {
-                return Ok(view);
+            {
+                let state = freshness.get();
+                let view = state.usable_view()?;
+                if state.has_loaded(wanted) && view.settings_version == self.settings.version() {
+                    return Ok(view);
+                }
+            }
+            if !freshness.get().has_loaded(wanted) {
+                freshness.update(|state| state.is_view_awaited = true);
+                freshness.wait_until(|state| !state.is_view_awaited || !state.is_up()).await;
             }
         }
     }
@@ -145,14 +143,36 @@ impl LiveHouse {
     /// A view for commands and edits. Home Assistant's files most need mending while it is down, so
     /// the house is then the one in the config folder. If no sure house can be had, every change asks.
     pub(crate) async fn view_for_files(&self) -> Arc<View> {
-        let cause = match self.fresh_view().await {
-            Ok(view) => return view,
-            Err(Rejection::HouseDown(_)) => match self.view_of_folder().await {
-                Ok(view) => return view,
-                Err(cause) => format!("Home Assistant is not available and {cause}"),
-            },
-            Err(_) => "the house keeps changing, or Home Assistant is slow".into(),
-        };
+        match self.fresh_view().await {
+            Ok(view) => view,
+            Err(Rejection::HouseDown(_)) => self.view_of_folder_or_unknown().await,
+            Err(_) => {
+                self.unknown_view("the house keeps changing, or Home Assistant is slow".into())
+                    .await
+            }
+        }
+    }
+
+    /// A view for checking what a command has already written. Nobody can be asked any more, so the
+    /// config folder also stands in for a house that is only slow.
+    pub(crate) async fn view_for_review(&self) -> Arc<View> {
+        match self.fresh_view().await {
+            Ok(view) => view,
+            Err(_) => self.view_of_folder_or_unknown().await,
+        }
+    }
+
+    async fn view_of_folder_or_unknown(&self) -> Arc<View> {
+        match self.view_of_folder().await {
+            Ok(view) => view,
+            Err(error) => {
+                self.unknown_view(format!("Home Assistant is not available and {error}")).await
+            }
+        }
+    }
+
+    /// The last view, changed so that whatever it would allow needs the owner because of `cause`.
+    async fn unknown_view(&self, cause: String) -> Arc<View> {
         self.apply_settings().await;
         let last = match self.last_view() {
             Some(view) => view,
@@ -207,6 +227,7 @@ impl LiveHouse {
 
     /// Publishes a view of `house`, whose reading began at `generation`.
     pub(super) async fn install(&self, house: House, generation: u64) {
+        let is_torn = self.freshness.get().stale.is_reloading;
         let mut builder = self.builder.lock().await;
         let old = self.last_view();
         let basis = match old.clone() {
@@ -217,7 +238,8 @@ impl LiveHouse {
         self.publish(|state| {
             state.view = Some(view);
             state.down = None;
-            state.loaded_generation = generation;
+            state.is_view_torn = is_torn;
+            state.mark_loaded(generation);
         });
         // Freeing a large house takes milliseconds.
         tokio::task::spawn_blocking(move || drop(old));

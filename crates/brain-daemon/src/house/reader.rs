@@ -20,8 +20,6 @@ const REST_FACTOR: u32 = 30;
 const SHORTEST_REST: Duration = Duration::from_millis(500);
 /// How long a new name that no decision depends on may wait before the house takes it in.
 const NAME_DELAY: Duration = Duration::from_secs(5);
-/// How often a reading is repeated because entities were being reloaded during it.
-const MAX_REREADS: usize = 2;
 
 pub(super) struct Reader<'a> {
     house: &'a LiveHouse,
@@ -60,7 +58,7 @@ impl<'a> Reader<'a> {
             Some((_, due)) => drop(timeout_at(*due, outdated).await),
             None => outdated.await,
         }
-        let is_wanted = |state: &HouseState| state.loaded_generation < state.wanted_generation;
+        let is_wanted = |state: &HouseState| state.is_view_awaited;
         timeout(SHORTEST_REST, freshness.wait_until(is_wanted)).await.ok();
         if freshness.get().stale.is_whole_house {
             timeout(rest.saturating_sub(SHORTEST_REST), freshness.wait_until(is_wanted)).await.ok();
@@ -79,21 +77,14 @@ impl<'a> Reader<'a> {
     /// Returns how long to rest before the next whole reading that nobody waits for.
     async fn read_whole_house(&mut self) -> Result<Duration, ClientError> {
         self.renamed = None;
-        let mut rereads = 0;
-        loop {
-            let (_, generation) = self.begin_reading().await;
-            let began = Instant::now();
-            self.house.swap_in_placeholder().await;
-            let folder_gap = self.read_folder().await;
-            let mut inventory = self.home_assistant.read_house(self.folder.clone()).await?;
-            if self.house.freshness.get().stale.is_reloading && rereads < MAX_REREADS {
-                rereads += 1;
-                continue;
-            }
-            inventory.gaps.extend(folder_gap);
-            self.house.install(run_blocking(|| House::new(inventory)).await, generation).await;
-            return Ok(began.elapsed() * REST_FACTOR);
-        }
+        let (_, generation) = self.begin_reading().await;
+        let began = Instant::now();
+        self.house.swap_in_placeholder().await;
+        let folder_gap = self.read_folder().await;
+        let mut inventory = self.home_assistant.read_house(self.folder.clone()).await?;
+        inventory.gaps.extend(folder_gap);
+        self.house.install(run_blocking(|| House::new(inventory)).await, generation).await;
+        Ok(began.elapsed() * REST_FACTOR)
     }
 
     async fn read_stale_entities(&mut self) -> Result<(), ClientError> {
@@ -131,7 +122,7 @@ impl<'a> Reader<'a> {
     }
 
     fn mark_loaded(&self, generation: u64) {
-        self.house.freshness.update(|state| state.loaded_generation = generation);
+        self.house.freshness.update(|state| state.mark_loaded(generation));
     }
 
     /// Returns what is wrong with the folder, in words for the owner.

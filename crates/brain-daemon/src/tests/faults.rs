@@ -5,7 +5,8 @@ use brain_policy::{Action, Channel, Contract, Edit};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::harness::{Running, SETTINGS, Site, seconds};
+use super::harness::{Running, SETTINGS, Site, seconds, steps};
+use crate::Reply;
 use crate::authorize::Attempt;
 use crate::base::{Principal, Rejection, RejectionKind};
 
@@ -162,4 +163,21 @@ async fn settings_that_would_take_minutes_to_parse_are_refused() {
         let message = site.daemon().err().unwrap().to_string();
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_yes_to_a_command_on_an_unknown_house_does_not_cover_a_risk_that_shows_later() {
+    let site = Site::new();
+    site.fake.home().is_down = true;
+    site.write("config/configuration.yaml", TYPO);
+    site.fake.home().entity("script.evening").config =
+        Some(json!({"sequence": steps("lock.unlock", "lock.door")}));
+    let daemon = site.start().await;
+    let line = "sed -i s/script.other/script.evening/ automations.yaml";
+    let first = try_command(&site, &daemon, line).await.unwrap_err();
+    daemon.owner.reply(1, Reply::Once, "the owner").unwrap();
+    site.fake.home().is_down = false;
+    sleep(seconds(3)).await;
+    let second = try_command(&site, &daemon, line).await.unwrap_err();
+    assert!(!first.contains("script.evening") && second.contains("script.evening"), "{second}");
 }

@@ -205,3 +205,30 @@ async fn new_settings_apply_to_the_next_change_and_broken_ones_refuse_it() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_change_is_decided_while_reloads_follow_each_other_without_end() {
+    let site = slow_site();
+    let daemon = site.start().await;
+    churn(&site, |home, _| home.fire("service_removed", json!({})));
+    sleep(seconds(1)).await;
+    assert_eq!(daemon.agent.status_of("light.toggle", "light.lamp").await, 503);
+    assert_eq!(daemon.agent.status_of_read().await, 200);
+    // Once nobody waits, the reader rests again.
+    let readings = site.fake.home().whole_readings;
+    sleep(seconds(20)).await;
+    assert!(site.fake.home().whole_readings <= readings + 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_integrations_scene_that_gains_the_lock_is_stopped_too() {
+    let site = Site::new();
+    site.fake.home().create_scene("scene.of_a_hub", "light.lamp");
+    site.fake.home().entity("scene.of_a_hub").registry_id = Some("registered".into());
+    let daemon = site.start().await;
+    assert_eq!(daemon.agent.status_of("scene.turn_on", "scene.of_a_hub").await, 200);
+    sleep(seconds(1)).await;
+    site.fake.home().create_scene("scene.of_a_hub", "lock.door");
+    site.fake.home().entity("scene.of_a_hub").registry_id = Some("registered".into());
+    assert_eq!(daemon.agent.status_of("scene.turn_on", "scene.of_a_hub").await, 422);
+}

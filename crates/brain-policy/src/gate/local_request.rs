@@ -86,11 +86,12 @@ impl LocalRequest {
         decision.unwrap_or_else(|| Decision::unreadable(&"it does nothing"))
     }
 
-    /// A guarded yes is for the risk that the card named, so its key covers the reach too.
+    /// A guarded yes is for the risk that the card named, so its key covers the reach too. Some
+    /// risks of a command, such as the files that it names, show only in the reason.
     fn key(&self, decision: &Decision) -> [u8; 32] {
         let mut lines = vec![self.shown.to_string()];
         if decision.guarded {
-            lines.push(format!("{:?}", decision.step));
+            lines.push(decision.reason.clone());
             lines.extend(reach_lines(&decision.reach));
         }
         Sha256::digest(lines.join("\n")).into()

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Gate;
 use crate::house::House;
-use crate::ids::holds_steps;
+use crate::ids::{domain_of, holds_steps};
 use crate::inventory::{Entity, Inventory};
 
 /// One entity, as Home Assistant has it now.
@@ -63,9 +63,14 @@ pub fn difference(gate: &Gate, reading: &EntityReading) -> Difference {
     let old = known(&gate.house, &reading.entity_id);
     let registry_id = reading.entry.as_ref().and_then(|entry| entry.get("id")?.as_str());
     let is_same_entity = old.and_then(|it| it.registry_id.as_deref()) == registry_id;
-    let is_made_scene = crate::ids::domain_of(&reading.entity_id) == "scene"
-        && old.is_none_or(|it| it.config.is_none());
-    if gate.is_stand_in || !is_same_entity || (registry_id.is_none() && !is_made_scene) {
+    // Only these two can be read by themselves: a scene from `scene.create`, and the registry entry
+    // of anything but a scene, whose members may have changed too.
+    let can_be_updated = if domain_of(&reading.entity_id) == "scene" {
+        registry_id.is_none() && old.is_none_or(|it| it.config.is_none())
+    } else {
+        registry_id.is_some()
+    };
+    if gate.is_stand_in || !is_same_entity || !can_be_updated {
         return Difference::Unknown;
     }
     let new = reading.applied_to(old);

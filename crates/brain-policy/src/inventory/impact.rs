@@ -73,9 +73,12 @@ pub fn impact_of_state_change(entity_id: &str, old: Option<&str>, new: Option<&s
     if domain_of(entity_id) == "scene" && old.into_iter().chain(new).all(is_made_by_action) {
         return Impact::Entity(entity_id.into());
     }
-    let is_coming_or_going =
-        |state: Option<&str>| state.is_none_or(|it| it.contains("\"restored\""));
-    if is_coming_or_going(old) || is_coming_or_going(new) { Impact::Reload } else { Impact::House }
+    // A reload removes an entity's state, or marks it as restored until the entity is back.
+    let is_restored = |state: &str| state.contains("\"restored\"");
+    if new.is_none_or(is_restored) || old.is_some_and(is_restored) {
+        return Impact::Reload;
+    }
+    Impact::House
 }
 
 /// A scene from `scene.create` lists its members, and has no id in the configuration.

@@ -63,6 +63,8 @@ impl StepRunner {
     /// Writes the file of a [`Step::Edit`].
     pub(super) async fn edit(&self, actor: &Actor, step: &Step) -> Result<(), FixError> {
         let Step::Edit { file, subject, .. } = step.clone() else { return Ok(()) };
+        // A fix is checked against the running house, and never against the config folder alone.
+        self.client.authorizer.house.fresh_view().await?;
         let work_out = {
             let step = step.clone();
             let file = file.clone();
