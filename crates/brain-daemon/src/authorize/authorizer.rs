@@ -2,7 +2,7 @@
 //!
 //! 1. [`decide`](Authorizer::decide): get a view that is fresh enough, and ask the gate and the judge.
 //! 2. [`seek_approval`](Authorizer::seek_approval): if the gate asks, use up a yes or raise a card.
-//! 3. [`release`](Authorizer::release): write the journal's row, and hand out the permit.
+//! 3. [`record_and_permit`](Authorizer::record_and_permit): write the row, and hand out the permit.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -60,7 +60,7 @@ pub(crate) struct Authorized {
     pub(crate) permit: Permit,
     pub(crate) in_flight: InFlightRequest,
     pub(crate) approval: Approval,
-    /// Whether the owner agreed to a risk to a protected entity or a house rule.
+    /// Whether a protected entity or a house rule is at stake. Only the owner can have said yes to that.
     pub(crate) is_guarded: bool,
 }
 
@@ -142,19 +142,23 @@ impl Authorizer {
     ) -> Result<Attempt, Rejection> {
         let (ruling, frozen) = match self.decide_on_checked_files(principal, request).await {
             Ok(decided) => decided,
-            Err(rejection) => return Err(self.turn_away(principal, request, rejection).await),
+            Err(rejection) => {
+                return Err(self.record_undecided(principal, request, rejection).await);
+            }
         };
         principal.check_valid(self.clock.now())?;
         let case = &ruling.case;
         let (permit, approval) = match ruling.admission {
-            Admission::Refused => return Err(self.recorder.rejected(case, None, refusal(case))),
+            Admission::Refused => {
+                return Err(self.recorder.record_rejection(case, None, refusal(case)));
+            }
             Admission::Permitted(permit) => (permit, Approval::NotNeeded),
             Admission::Held(held) => match self.seek_approval(case, &held).await? {
                 Answer::Yes(approval) => (held.approved(), approval),
                 Answer::Waiting(waiter) => return Ok(Attempt::Waiting(waiter)),
             },
         };
-        self.release(case, permit, approval, frozen).await.map(Attempt::Authorized)
+        self.record_and_permit(case, permit, approval, frozen).await.map(Attempt::Authorized)
     }
 
     /// A request that may have Home Assistant read its files is decided again once they are checked.
@@ -262,22 +266,28 @@ impl Authorizer {
         let waiter = match self.approvals.claim(principal, held.key()) {
             Some(Claim::Allowed(card)) => return Ok(Answer::Yes(Approval::Card(card))),
             Some(Claim::Denied(card)) => {
-                return Err(self.recorder.rejected(case, Some(card), Rejection::CardDenied(card)));
+                return Err(self.recorder.record_rejection(
+                    case,
+                    Some(card),
+                    Rejection::CardDenied(card),
+                ));
             }
             Some(Claim::Waiting(waiter)) => waiter,
             None => {
                 let raising = async {
                     self.approvals.raise(card_for(case, held.key(), &self.recorder)?).await
                 };
-                raising.await.map_err(|rejection| self.recorder.rejected(case, None, rejection))?
+                raising
+                    .await
+                    .map_err(|rejection| self.recorder.record_rejection(case, None, rejection))?
             }
         };
-        self.recorder.held(case, waiter.card);
+        self.recorder.record_held(case, waiter.card);
         Ok(Answer::Waiting(waiter))
     }
 
     /// Step 3.
-    async fn release(
+    async fn record_and_permit(
         &self,
         case: &Case<'_>,
         permit: Permit,
@@ -286,14 +296,14 @@ impl Authorizer {
     ) -> Result<Authorized, Rejection> {
         if case.decision.counted {
             let counted = self.count_look(case.request).await;
-            counted.map_err(|rejection| self.recorder.rejected(case, None, rejection))?;
+            counted.map_err(|rejection| self.recorder.record_rejection(case, None, rejection))?;
         }
         let (outcome, card) = match approval {
             Approval::PromptFirst(_) => (Outcome::Held, None),
             Approval::Card(card) => (Outcome::Sent, Some(card)),
             Approval::NotNeeded | Approval::Terminal => (Outcome::Sent, None),
         };
-        let row = self.recorder.allowed(case, outcome, card).await?;
+        let row = self.recorder.record_allowed(case, outcome, card).await?;
         let changing = case.request.as_api().filter(|_| row.is_some());
         let in_flight = InFlightRequest {
             journal: self.journal.clone(),
@@ -320,7 +330,7 @@ impl Authorizer {
 
     /// Records a change that could not be decided on. It is put to the last known gate only so that
     /// a try at the tripwire still raises the alarm.
-    async fn turn_away(
+    async fn record_undecided(
         &self,
         principal: &Arc<Principal>,
         request: &Request,
@@ -330,19 +340,19 @@ impl Authorizer {
         if let Some(view) = self.house.last_view().filter(|_| !is_read) {
             let (mut case, _) = self.ask_gate(principal, request, view, None).await;
             case.decision = refused_unjudged(case.decision, rejection.to_string());
-            self.recorder.refused(&case, &request.what());
+            self.recorder.record_silent_refusal(&case, &request.what());
         }
         rejection
     }
 
     /// Refuses a request that could not be read.
     pub(crate) fn unreadable(&self, principal: &Principal, cause: &dyn Display) -> Rejection {
-        Rejection::Refused(self.recorder.unreadable(principal, cause))
+        Rejection::Refused(self.recorder.record_unreadable(principal, cause))
     }
 
     /// Refuses a request that is too large to be read.
     pub(crate) fn too_large(&self, principal: &Principal, cause: &dyn Display) -> Rejection {
-        Rejection::TooLarge(self.recorder.unreadable(principal, cause))
+        Rejection::TooLarge(self.recorder.record_unreadable(principal, cause))
     }
 
     /// Whether the gate takes `request` for a read. Nothing is recorded.
@@ -384,7 +394,7 @@ impl Authorizer {
         let (mut case, _) = self.ask_gate(principal, &request, view.clone(), None).await;
         let mut answer = serde_json::json!(case.decision);
         case.decision = as_dry_run(case.decision);
-        self.recorder.dry_run(&case);
+        self.recorder.record_dry_run(&case);
 
         let narrowed = view.narrowed_blanker(principal.channel);
         let mut warnings: Vec<_> = mistakes.into_iter().map(|mistake| mistake.message).collect();

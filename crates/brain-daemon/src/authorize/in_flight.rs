@@ -53,7 +53,9 @@ impl InFlightRequest {
     }
 
     fn end(&mut self, outcome: Outcome, detail: Option<String>) {
-        self.pending_write = None;
+        if let Some(write) = self.pending_write.take() {
+            write.failed();
+        }
         if let Some(row) = self.row.take() {
             self.house.note_answer();
             self.journal.enqueue_outcome(row, outcome, detail);
@@ -63,6 +65,8 @@ impl InFlightRequest {
 
 impl Drop for InFlightRequest {
     fn drop(&mut self) {
+        // No answer was seen, and that is not a failure.
+        self.pending_write = None;
         if self.is_change() {
             self.end(Outcome::Unknown, Some("The connection ended before an answer came.".into()));
         }

@@ -1,5 +1,5 @@
-//! The one way from any request to leave to carry it out: the gate, the judge, a card, the journal
-//! and the alarm. Start at [`Authorizer`].
+//! Every request gets its permit here, by way of the gate, the judge, a card and the journal. Start
+//! at [`Authorizer`].
 
 mod authorizer;
 mod card;

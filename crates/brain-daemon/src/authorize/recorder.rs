@@ -72,7 +72,7 @@ impl Recorder {
 
     /// Records a request that may go ahead. A change must have its row first, so this fails if the
     /// row can't be written. A read gets its row later, and so has no id yet.
-    pub(super) async fn allowed(
+    pub(super) async fn record_allowed(
         &self,
         case: &Case<'_>,
         outcome: Outcome,
@@ -95,12 +95,12 @@ impl Recorder {
         Ok(Some(id))
     }
 
-    pub(super) fn held(&self, case: &Case<'_>, card: CardId) {
+    pub(super) fn record_held(&self, case: &Case<'_>, card: CardId) {
         self.journal.enqueue(self.row(case, Outcome::Held, Some(card)));
     }
 
     /// Records that `case` ends in `rejection`, and hands that back.
-    pub(super) fn rejected(
+    pub(super) fn record_rejection(
         &self,
         case: &Case<'_>,
         card: Option<CardId>,
@@ -114,11 +114,11 @@ impl Recorder {
     }
 
     /// Records a refusal that is no answer to the agent, as when a file that it wrote is put back.
-    pub(crate) fn refused(&self, case: &Case<'_>, attempt: &str) {
+    pub(crate) fn record_silent_refusal(&self, case: &Case<'_>, attempt: &str) {
         self.finish_unsent(case, attempt, self.row(case, Outcome::Refused, None));
     }
 
-    pub(super) fn dry_run(&self, case: &Case<'_>) {
+    pub(super) fn record_dry_run(&self, case: &Case<'_>) {
         let mut row = self.row(case, Outcome::Sent, None);
         row.asked.what = format!("dry run of {}", row.asked.what);
         self.finish_unsent(case, &case.request.what(), row);
@@ -130,7 +130,7 @@ impl Recorder {
     }
 
     /// Records the refusal of a request that could not be read, and returns the reason.
-    pub(super) fn unreadable(&self, principal: &Principal, cause: &dyn Display) -> String {
+    pub(super) fn record_unreadable(&self, principal: &Principal, cause: &dyn Display) -> String {
         let mut asked = self.decision_of(principal, &Decision::unreadable(cause));
         asked.what = "a request that can't be read".into();
         let reason = asked.reason.clone();

@@ -137,9 +137,9 @@ impl FileMonitor {
         self.check().await
     }
 
-    /// As [`Self::check`]. The process `hook` waits for the result, and is not taken for a command.
-    pub(crate) async fn check_for_hook(&self, hook: Option<i32>) -> Result<(), FilesError> {
-        self.lock_checked(hook).await.map(drop)
+    /// As [`Self::check`]. The process `hook_pid` waits for the result, and is not taken for a command.
+    pub(crate) async fn check_for_hook(&self, hook_pid: Option<i32>) -> Result<(), FilesError> {
+        self.lock_checked(hook_pid).await.map(drop)
     }
 
     /// Checks the folder, and then does `work` on another thread, before anyone checks it again.
@@ -160,26 +160,29 @@ impl FileMonitor {
 
     /// The check runs on a task of its own. A rollback may end the very hook that waits for it, and
     /// must still be reported.
-    async fn lock_checked(&self, hook: Option<i32>) -> Result<OwnedMutexGuard<Files>, FilesError> {
+    async fn lock_checked(
+        &self,
+        hook_pid: Option<i32>,
+    ) -> Result<OwnedMutexGuard<Files>, FilesError> {
         let monitor = self.clone();
-        run_detached(async move { monitor.lock_and_check(hook).await }).await
+        run_detached(async move { monitor.lock_and_check(hook_pid).await }).await
     }
 
     async fn lock_and_check(
         &self,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<OwnedMutexGuard<Files>, FilesError> {
         let mut files = self.files.clone().lock_owned().await;
         // Check for live workers before scanning. Otherwise one could write and exit in between,
         // and its window would close with the write unseen.
         for window in &mut files.windows {
             if window.phase == Phase::Lingering
-                && (window.tool_use.is_none() || !window.writer.has_workers(hook).await)
+                && (window.tool_use.is_none() || !window.writer.has_workers(hook_pid).await)
             {
                 window.phase = Phase::Over;
             }
         }
-        self.settle_changes(files, hook).await.inspect_err(|error| {
+        self.settle_changes(files, hook_pid).await.inspect_err(|error| {
             let title = "The config folder can't be snapshotted, so Claude's changes are refused.";
             self.findings.raise_only(FindingKind::Snapshots, title, &format!("{error}."));
         })
@@ -188,7 +191,7 @@ impl FileMonitor {
     async fn settle_changes(
         &self,
         files: OwnedMutexGuard<Files>,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<OwnedMutexGuard<Files>, FilesError> {
         let paths = self.paths.clone();
         let writers = self.writers.clone();
@@ -207,7 +210,7 @@ impl FileMonitor {
             (files, settled) = off_thread(files, settling).await;
             self.updates.announce(Topic::Activity);
             if let Some(rollback) = settled? {
-                self.follow_up(&window, view, rollback, &file_names, hook).await;
+                self.follow_up(&window, view, rollback, &file_names, hook_pid).await;
             }
         }
         files.windows.retain(|window| window.phase != Phase::Over);
@@ -221,7 +224,7 @@ impl FileMonitor {
         view: Arc<View>,
         Rollback { decision, staying }: Rollback,
         file_names: &str,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) {
         let Window { writer, what, .. } = window;
         let mut notice =
@@ -230,7 +233,7 @@ impl FileMonitor {
             notice += " To ask for that, make the change with the file tools, or while no other \
                        command runs.";
         }
-        if window.phase != Phase::Over && writer.end_workers(hook).await {
+        if window.phase != Phase::Over && writer.end_workers(hook_pid).await {
             notice += " This session's running commands were ended.";
         }
         if !staying.is_empty() {
@@ -253,7 +256,7 @@ impl FileMonitor {
             LocalRequest::new("put back", file_names, json!({ "shell": what }), Vec::new());
         let decision = as_refusal(decision);
         let case = Case { principal: &writer.principal, request: &request.into(), view, decision };
-        self.recorder.refused(&case, what);
+        self.recorder.record_silent_refusal(&case, what);
         writer.tell_claude(notice);
     }
 
@@ -272,7 +275,7 @@ impl FileMonitor {
         writer: PrincipalId,
         tool_use: &str,
         outcome: Outcome,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<(), FilesError> {
         let rows = self.close_windows(writer, Some(tool_use)).await;
         if rows.is_empty() {
@@ -281,17 +284,17 @@ impl FileMonitor {
         for row in rows.into_iter().flatten() {
             self.journal.enqueue_outcome(row, outcome, None);
         }
-        self.check_for_hook(hook).await
+        self.check_for_hook(hook_pid).await
     }
 
     /// Checks what any of a session's tool calls wrote, once Claude has stopped or been interrupted.
     pub(crate) async fn end_turn(
         &self,
         writer: PrincipalId,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<(), FilesError> {
         self.close_windows(writer, None).await;
-        self.check_for_hook(hook).await
+        self.check_for_hook(hook_pid).await
     }
 
     /// Closes the open windows of one tool call or of all, and returns each one's row.

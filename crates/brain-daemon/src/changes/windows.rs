@@ -22,8 +22,8 @@ pub(super) enum Phase {
     Lingering,
     /// It closes with the next scan.
     Over,
-    /// The whole of a session, in which only a write that the kernel did not put down to someone
-    /// else counts. Claude Code runs git and the shell's start-up files between tools.
+    /// It covers the whole session, since Claude Code runs git and the shell's start-up files between
+    /// tools. It counts only the writes that are not known to be another process's.
     Session,
 }
 

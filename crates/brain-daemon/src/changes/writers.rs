@@ -48,18 +48,18 @@ impl Writer {
         (!notices.is_empty()).then(|| notices.join("\n"))
     }
 
-    /// Whether Claude Code has anything running besides the hook with the process id `hook`.
-    pub(super) async fn has_workers(&self, hook: Option<i32>) -> bool {
+    /// Whether Claude Code has anything running besides the hook with the process id `hook_pid`.
+    pub(super) async fn has_workers(&self, hook_pid: Option<i32>) -> bool {
         let Some(&process) = self.process.get() else { return false };
-        run_blocking(move || !process.workers(hook).is_empty()).await
+        run_blocking(move || !process.workers(hook_pid).is_empty()).await
     }
 
-    /// Ends what Claude Code has running besides `hook`, and returns whether there was anything.
-    pub(super) async fn end_workers(&self, hook: Option<i32>) -> bool {
+    /// Ends what Claude Code has running besides `hook_pid`, and returns whether there was anything.
+    pub(super) async fn end_workers(&self, hook_pid: Option<i32>) -> bool {
         let Some(&process) = self.process.get() else { return false };
-        let has_workers = self.has_workers(hook).await;
+        let has_workers = self.has_workers(hook_pid).await;
         if has_workers {
-            run_blocking(move || process.end_workers(hook)).await;
+            run_blocking(move || process.end_workers(hook_pid)).await;
         }
         has_workers
     }

@@ -1,4 +1,5 @@
-//! Notifications on the owner's phone, and telling whether a reply is the owner's.
+//! Sending notifications to the owner's phone, and finding out who is an administrator. A press of a
+//! card's button is handled in `card_notices.rs`.
 
 use std::sync::Arc;
 

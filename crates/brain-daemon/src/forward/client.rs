@@ -40,9 +40,9 @@ impl GatedClient {
         request: ApiRequest,
         quota: OwnedSemaphorePermit,
     ) -> Result<Response, Rejection> {
-        let shown = request.shown();
+        let answer_kind = request.shown();
         let authorized = self.authorizer.authorize(principal, &request.into()).await?;
-        self.forwarder.forward(principal.clone(), authorized, shown, quota).await
+        self.forwarder.forward(principal.clone(), authorized, answer_kind, quota).await
     }
 
     /// A REST request with no body, whose answer takes up to `extra_bytes` more than a small one.

@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use brain_policy::Shown;
+use brain_policy::{Blanker, Shown};
 use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use serde_json::json;
@@ -52,7 +52,7 @@ impl RestForwarder {
         &self,
         principal: Arc<Principal>,
         authorized: Authorized,
-        shown: Shown,
+        answer_kind: Shown,
         quota: OwnedSemaphorePermit,
     ) -> Result<Response, Rejection> {
         let forwarder = self.clone();
@@ -61,7 +61,7 @@ impl RestForwarder {
             let Authorized { permit, in_flight, .. } = authorized;
             let answer = forwarder.home_assistant.forward(permit).await;
             let answer = answer.map_err(Rejection::no_answer)?;
-            forwarder.pass_back(&principal, answer, in_flight, shown).await
+            forwarder.pass_back(&principal, answer, in_flight, answer_kind).await
         };
         let answered = tokio::spawn(timeout(limits::ANSWER_TIMEOUT, exchange)).await;
         answered.map_err(Rejection::no_answer)?.map_err(Rejection::no_answer)?
@@ -72,7 +72,7 @@ impl RestForwarder {
         principal: &Principal,
         answer: Response,
         mut in_flight: InFlightRequest,
-        shown: Shown,
+        answer_kind: Shown,
     ) -> Result<Response, Rejection> {
         let (head, body) = answer.into_parts();
         let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
@@ -86,7 +86,11 @@ impl RestForwarder {
                 return Ok(respond(Body::from_stream(stream)));
             }
             if content_type.starts_with("text/event-stream") {
-                return Ok(respond(self.blanked_events(principal, body)));
+                return Ok(respond(self.blanked_events(
+                    principal,
+                    in_flight.narrowed_blanker.clone(),
+                    body,
+                )));
             }
         }
         let size = body.size_hint().upper().and_then(|size| usize::try_from(size).ok());
@@ -98,8 +102,11 @@ impl RestForwarder {
         let narrowed = in_flight.narrowed_blanker.clone();
         let blank = move || {
             let blanker = narrowed.as_deref().unwrap_or(&view.blanker);
-            let blanked =
-                if is_json { blanker.json(&text, shown)? } else { blanker.text(&text, shown) };
+            let blanked = if is_json {
+                blanker.json(&text, answer_kind)?
+            } else {
+                blanker.text(&text, answer_kind)
+            };
             // Text that needs no blanking is not copied.
             match blanked {
                 Cow::Owned(blanked) => Some(blanked),
@@ -122,7 +129,12 @@ impl RestForwarder {
     }
 
     /// `/api/stream`, in which each event is one line.
-    fn blanked_events(&self, principal: &Principal, body: Body) -> Body {
+    fn blanked_events(
+        &self,
+        principal: &Principal,
+        narrowed: Option<Arc<Blanker>>,
+        body: Body,
+    ) -> Body {
         let house = self.house.clone();
         let mut pending = Vec::new();
         let events = body.into_data_stream().map_ok(move |chunk| {
@@ -130,9 +142,10 @@ impl RestForwarder {
             let end = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
             let whole_lines: Vec<u8> = pending.drain(..end).collect();
             let Some(view) = house.last_view() else { return String::new() };
+            let blanker = narrowed.as_deref().unwrap_or(&view.blanker);
             String::from_utf8_lossy(&whole_lines)
                 .lines()
-                .filter_map(|line| view.blanker.json(line.strip_prefix("data:")?, Shown::States))
+                .filter_map(|line| blanker.json(line.strip_prefix("data:")?, Shown::States))
                 .map(|event| format!("data: {event}\n\n"))
                 .collect()
         });

@@ -24,7 +24,7 @@ const SUBSCRIBING: &[&str] =
 /// A command that may still be answered.
 struct OpenCommand {
     callers_id: u64,
-    shown: Shown,
+    answer_kind: Shown,
     may_have_events: bool,
     in_flight: InFlightRequest,
 }
@@ -82,7 +82,10 @@ impl WebSocketForwarder {
     /// Forgets the subscription that the caller knows by this id, and returns Home Assistant's id.
     pub(crate) fn end_subscription(&mut self, callers_id: u64) -> Option<u64> {
         let mut open = lock(&self.translator.open);
-        open.extract_if(|_, open| open.callers_id == callers_id).next().map(|(id, _)| id)
+        // A change that is still under way must be followed to its answer.
+        let is_subscription = |it: &OpenCommand| it.may_have_events && !it.in_flight.is_change();
+        let mut ended = open.extract_if(|_, it| it.callers_id == callers_id && is_subscription(it));
+        ended.next().map(|(id, _)| id)
     }
 
     pub(crate) async fn forward(
@@ -97,8 +100,8 @@ impl WebSocketForwarder {
         let may_have_events = matches!(approval, Approval::Card(_))
             || (name != "unsubscribe_events" && SUBSCRIBING.iter().any(|part| name.contains(part)));
         let id = self.connection.forward(permit).await?;
-        let shown = request.shown();
-        let command = OpenCommand { callers_id, shown, may_have_events, in_flight };
+        let answer_kind = request.shown();
+        let command = OpenCommand { callers_id, answer_kind, may_have_events, in_flight };
         lock(&self.translator.open).insert(id, command);
         Ok(())
     }
@@ -136,11 +139,13 @@ impl Translator {
 
         let mut open = lock(&self.open);
         let command = open.get_mut(&id)?;
-        let OpenCommand { callers_id, shown, may_have_events, .. } = *command;
+        let OpenCommand { callers_id, answer_kind, may_have_events, .. } = *command;
         let narrowed = command.in_flight.narrowed_blanker.clone();
         if !is_event {
             match reply.error {
-                Some(error) => command.in_flight.failed(&view.blanker.text(error.get(), shown)),
+                Some(error) => {
+                    command.in_flight.failed(&view.blanker.text(error.get(), answer_kind))
+                }
                 None => command.in_flight.succeeded(),
             }
             if !may_have_events || reply.error.is_some() || reply.result.is_some() {
@@ -149,7 +154,7 @@ impl Translator {
         }
         drop(open);
 
-        match narrowed.as_deref().unwrap_or(&view.blanker).json(text, shown) {
+        match narrowed.as_deref().unwrap_or(&view.blanker).json(text, answer_kind) {
             Some(blanked) => with_id(blanked.into_owned(), callers_id),
             None if is_event => None,
             None => Some(error_message(callers_id, "not_found", "Entity not found")),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brain_policy::{Gate, House, Pins};
 use brain_store::StoreError;
 
-use super::settings::Snapshot;
+use super::settings::SettingsState;
 use super::view::View;
 use crate::base::{FindingKind, Findings, run_blocking};
 
@@ -23,13 +23,13 @@ pub(super) struct GateBuilder {
 }
 
 /// A gate that follows no earlier one.
-pub(super) fn first_gate(house: House, settings: &Snapshot, pins: &Pins) -> Gate {
+pub(super) fn first_gate(house: House, settings: &SettingsState, pins: &Pins) -> Gate {
     let house = Arc::new(house);
     let gate = Gate::resume(house.clone(), settings.for_gate(), pins);
     with_error_of(settings, gate.unwrap_or_else(|error| Gate::refusing_changes(house, &error)))
 }
 
-fn next_gate(old: &View, house: Option<House>, settings: &Snapshot) -> Gate {
+fn next_gate(old: &View, house: Option<House>, settings: &SettingsState) -> Gate {
     let gate = house.map_or_else(|| old.gate.clone(), |house| old.gate.with_house(house));
     if old.settings_version == settings.version {
         return gate;
@@ -38,7 +38,7 @@ fn next_gate(old: &View, house: Option<House>, settings: &Snapshot) -> Gate {
     with_error_of(settings, changed.unwrap_or_else(|error| gate.with_corrupt_settings(&error)))
 }
 
-fn with_error_of(settings: &Snapshot, gate: Gate) -> Gate {
+fn with_error_of(settings: &SettingsState, gate: Gate) -> Gate {
     match &settings.error {
         Some(error) => gate.with_corrupt_settings(error),
         None => gate,
@@ -46,7 +46,7 @@ fn with_error_of(settings: &Snapshot, gate: Gate) -> Gate {
 }
 
 /// What in the settings or the house is not as the owner meant.
-fn warnings(gate: &Gate, settings: &Snapshot) -> Vec<String> {
+fn warnings(gate: &Gate, settings: &SettingsState) -> Vec<String> {
     let mut warnings = gate.warnings();
     warnings.extend_from_slice(gate.house().gaps());
     if let Some(error) = &settings.error {
@@ -75,7 +75,7 @@ impl GateBuilder {
         self.pins.clone()
     }
 
-    pub(super) async fn build(&mut self, basis: Basis, settings: Snapshot) -> Arc<View> {
+    pub(super) async fn build(&mut self, basis: Basis, settings: SettingsState) -> Arc<View> {
         let pins = self.pins();
         let (view, warnings) = run_blocking(move || {
             let gate = match basis {

@@ -10,7 +10,7 @@ use brain_policy::internal::{Impact, changes_only_scenes, restarts, with_unknown
 use brain_policy::{Aftermath, House, Inventory, Permit};
 use brain_store::StoreError;
 use tokio::sync::{MutexGuard, Notify, oneshot};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::freshness::{Freshness, HouseState};
 use super::gates::{Basis, GateBuilder, first_gate};
@@ -37,13 +37,24 @@ const CATCH_UP_EVERY: Duration = Duration::from_millis(100);
 /// While this is held, no other change is decided.
 pub(crate) type DecisionLock<'a> = MutexGuard<'a, ()>;
 
-/// A request that may reshape the house. Other changes wait until this is dropped.
-pub(crate) struct PendingWrite(oneshot::Sender<()>);
+/// A request that may reshape the house. Other changes wait for its answer. If this is dropped with
+/// none, Home Assistant may still be at work, so they wait as they would for a slow answer.
+pub(crate) struct PendingWrite(oneshot::Sender<WriteAnswer>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum WriteAnswer {
+    Succeeded,
+    Failed,
+}
 
 impl PendingWrite {
     /// After a success they also wait for any reload that it started.
     pub(crate) fn succeeded(self) {
-        self.0.send(()).ok();
+        self.0.send(WriteAnswer::Succeeded).ok();
+    }
+
+    pub(crate) fn failed(self) {
+        self.0.send(WriteAnswer::Failed).ok();
     }
 }
 
@@ -105,7 +116,8 @@ impl LiveHouse {
         self.lock_fresh_view().await.map(|(view, _)| view)
     }
 
-    /// As [`Self::fresh_view`], for deciding on a change that is sent before the lock is let go.
+    /// As [`Self::fresh_view`], for deciding on a change. The caller keeps the lock until it has
+    /// called [`Self::hold_until_applied`], so that the next decision knows of this change.
     pub(crate) async fn lock_fresh_view(&self) -> Result<(Arc<View>, DecisionLock<'_>), Rejection> {
         let waiting = async {
             if !self.is_in_burst() {
@@ -188,7 +200,7 @@ impl LiveHouse {
 
     async fn view_of(&self, inventory: Inventory) -> Arc<View> {
         self.settings.reload().await;
-        let settings = self.settings.snapshot();
+        let settings = self.settings.state();
         let pins = self.builder.lock().await.pins();
         run_blocking(move || {
             View::new(first_gate(House::new(inventory), &settings, &pins), settings.version).into()
@@ -209,7 +221,7 @@ impl LiveHouse {
         }
         let mut builder = self.builder.lock().await;
         if let Some(old) = outdated_view() {
-            let view = builder.build(Basis::NewSettings(old), self.settings.snapshot()).await;
+            let view = builder.build(Basis::NewSettings(old), self.settings.state()).await;
             self.publish(|state| state.view = Some(view));
         }
     }
@@ -234,7 +246,7 @@ impl LiveHouse {
             Some(old) => Basis::NewHouse(old, house),
             None => Basis::First(house),
         };
-        let view = builder.build(basis, self.settings.snapshot()).await;
+        let view = builder.build(basis, self.settings.state()).await;
         self.publish(|state| {
             state.view = Some(view);
             state.down = None;
@@ -327,11 +339,16 @@ impl LiveHouse {
         let waits_for_restart = restarts(permit) && !frozen.iter().all(Frozen::is_empty);
         let reloads = self.freshness.get().reloads;
         self.freshness.update(|state| state.writes_in_flight += 1);
-        let (sender, mut success) = oneshot::channel();
+        let (sender, mut answered) = oneshot::channel();
         let house = self.clone();
         tokio::spawn(async move {
-            let answer = timeout(RESHAPE_TIME, &mut success).await;
-            if aftermath == Aftermath::Reloading && answer == Ok(Ok(())) {
+            let deadline = Instant::now() + RESHAPE_TIME;
+            let answer = timeout_at(deadline, &mut answered).await;
+            let has_caller_left = matches!(answer, Ok(Err(_)));
+            if has_caller_left {
+                sleep_until(deadline).await;
+            }
+            if aftermath == Aftermath::Reloading && answer == Ok(Ok(WriteAnswer::Succeeded)) {
                 let reloaded = house.freshness.wait_until(|state| state.reloads > reloads);
                 timeout(RELOAD_TIME, reloaded).await.ok();
             }
@@ -341,7 +358,7 @@ impl LiveHouse {
             }
             drop(frozen);
             if answer.is_err() {
-                success.await.ok();
+                answered.await.ok();
                 house.freshness.invalidate(impact);
             }
         });

@@ -28,12 +28,12 @@ pub(super) struct Reader<'a> {
     /// either, so this stays true until the folder is mended.
     folder: Option<Inventory>,
     /// Entities that differ from the house only in their names, and when to take them in.
-    renamed: Option<(Vec<EntityReading>, Instant)>,
+    new_names: Option<(Vec<EntityReading>, Instant)>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(house: &'a LiveHouse, home_assistant: &'a dyn HomeAssistant) -> Self {
-        Self { house, home_assistant, folder: None, renamed: None }
+        Self { house, home_assistant, folder: None, new_names: None }
     }
 
     /// Reads the whole house, tells `on_ready`, and then keeps the house up to date.
@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
     async fn wait_for_work(&self, rest: Duration) {
         let freshness = &self.house.freshness;
         let outdated = freshness.wait_until(|state| state.loaded_generation < state.generation);
-        match &self.renamed {
+        match &self.new_names {
             Some((_, due)) => drop(timeout_at(*due, outdated).await),
             None => outdated.await,
         }
@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
 
     /// Returns how long to rest before the next whole reading that nobody waits for.
     async fn read_whole_house(&mut self) -> Result<Duration, ClientError> {
-        self.renamed = None;
+        self.new_names = None;
         let (_, generation) = self.begin_reading().await;
         let began = Instant::now();
         self.house.swap_in_placeholder().await;
@@ -99,8 +99,8 @@ impl<'a> Reader<'a> {
             self.house.invalidate();
             return Ok(());
         };
-        let due = self.renamed.as_ref().map_or(Instant::now() + NAME_DELAY, |(_, due)| *due);
-        for earlier in self.renamed.take().into_iter().flat_map(|(renamed, _)| renamed) {
+        let due = self.new_names.as_ref().map_or(Instant::now() + NAME_DELAY, |(_, due)| *due);
+        for earlier in self.new_names.take().into_iter().flat_map(|(new_names, _)| new_names) {
             if readings.iter().all(|reading| reading.entity_id != earlier.entity_id) {
                 readings.push(earlier);
             }
@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
         match differences.max().unwrap_or(Difference::None) {
             Difference::None => self.mark_loaded(generation),
             Difference::Name if Instant::now() < due => {
-                self.renamed = Some((readings, due));
+                self.new_names = Some((readings, due));
                 self.mark_loaded(generation);
             }
             Difference::Name | Difference::Links => {

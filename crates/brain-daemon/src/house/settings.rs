@@ -77,7 +77,7 @@ struct LastRead {
 
 /// The settings at one moment.
 #[derive(Clone)]
-pub(super) struct Snapshot {
+pub(super) struct SettingsState {
     /// Rises with each change to any other field.
     pub(super) version: u64,
     /// The last that could be used.
@@ -88,7 +88,7 @@ pub(super) struct Snapshot {
     own_tripwire: Option<String>,
 }
 
-impl Snapshot {
+impl SettingsState {
     pub(super) fn for_gate(&self) -> Settings {
         let mut settings = Settings::clone(&self.settings);
         settings.tripwire_entities.extend(self.own_tripwire.clone());
@@ -99,7 +99,7 @@ impl Snapshot {
 pub(crate) struct LiveSettings {
     file: Arc<SettingsFile>,
     last_read: tokio::sync::Mutex<LastRead>,
-    snapshot: Mutex<Snapshot>,
+    state: Mutex<SettingsState>,
     database: Arc<Database>,
     updates: Updates,
 }
@@ -115,11 +115,11 @@ impl LiveSettings {
         let settings = file.load().map_err(DaemonError::other)?.into();
         let last_read = LastRead { stamp, has_had_content: file.has_content() };
         let own_tripwire = database.reader().kept(TRIPWIRE)?;
-        let snapshot = Snapshot { version: 0, settings, error: None, own_tripwire };
+        let state = SettingsState { version: 0, settings, error: None, own_tripwire };
         Ok(Self {
             file: file.into(),
             last_read: last_read.into(),
-            snapshot: snapshot.into(),
+            state: state.into(),
             database,
             updates,
         })
@@ -127,30 +127,30 @@ impl LiveSettings {
 
     /// The last settings that could be used.
     pub(crate) fn current(&self) -> Arc<Settings> {
-        lock(&self.snapshot).settings.clone()
+        lock(&self.state).settings.clone()
     }
 
     /// Why the settings file can't be used.
     pub(crate) fn error(&self) -> Option<LoadError> {
-        lock(&self.snapshot).error.clone()
+        lock(&self.state).error.clone()
     }
 
     pub(super) fn version(&self) -> u64 {
-        lock(&self.snapshot).version
+        lock(&self.state).version
     }
 
-    pub(super) fn snapshot(&self) -> Snapshot {
-        lock(&self.snapshot).clone()
+    pub(super) fn state(&self) -> SettingsState {
+        lock(&self.state).clone()
     }
 
     /// The registry id of the tripwire that brAIn made.
     pub(crate) fn own_tripwire(&self) -> Option<String> {
-        lock(&self.snapshot).own_tripwire.clone()
+        lock(&self.state).own_tripwire.clone()
     }
 
     pub(crate) async fn set_own_tripwire(&self, registry_id: String) -> Result<(), StoreError> {
         self.database.write(|store| store.keep(TRIPWIRE, &registry_id)).await?;
-        self.change(|snapshot| snapshot.own_tripwire = Some(registry_id));
+        self.change(|state| state.own_tripwire = Some(registry_id));
         Ok(())
     }
 
@@ -176,9 +176,9 @@ impl LiveSettings {
             Ok((settings, has_content)) if has_content || !last_read.has_had_content => {
                 tracing::info!("The settings have changed, and now apply.");
                 last_read.has_had_content = has_content;
-                self.change(|snapshot| {
-                    snapshot.settings = settings.into();
-                    snapshot.error = None;
+                self.change(|state| {
+                    state.settings = settings.into();
+                    state.error = None;
                 });
             }
             Ok(_) => self.fail(LoadError::Emptied(self.file.path.clone())),
@@ -190,13 +190,13 @@ impl LiveSettings {
     }
 
     fn fail(&self, error: LoadError) {
-        self.change(|snapshot| snapshot.error = Some(error));
+        self.change(|state| state.error = Some(error));
     }
 
-    fn change(&self, change: impl FnOnce(&mut Snapshot)) {
-        let mut snapshot = lock(&self.snapshot);
-        change(&mut snapshot);
-        snapshot.version += 1;
+    fn change(&self, change: impl FnOnce(&mut SettingsState)) {
+        let mut state = lock(&self.state);
+        change(&mut state);
+        state.version += 1;
         self.updates.announce(Topic::Settings);
     }
 }

@@ -37,20 +37,11 @@ pub(crate) enum HouseEvent<'a> {
     /// The house has been read, at the start or after Home Assistant was away.
     Ready,
     /// The two state objects are JSON text.
-    StateChanged {
-        entity_id: &'a str,
-        old: Option<&'a str>,
-        new: Option<&'a str>,
-    },
-    EntityIdChanged {
-        old: &'a str,
-        new: &'a str,
-    },
+    StateChanged { entity_id: &'a str, old: Option<&'a str>, new: Option<&'a str> },
+    /// The house itself is read again anyway. This is for fixes, which need the old id.
+    EntityIdChanged { old: &'a str, new: &'a str },
     /// A button of a phone's notification was pressed.
-    ButtonPressed {
-        button: &'a str,
-        user_id: &'a str,
-    },
+    ButtonPressed { button: &'a str, user_id: &'a str },
 }
 
 type Listener<'a> = &'a (dyn Fn(HouseEvent<'_>) + Send + Sync);

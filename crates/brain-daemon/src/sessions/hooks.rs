@@ -49,27 +49,27 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    /// `hook` is the id of the process that waits for the answer.
+    /// `hook_pid` is the id of the process that waits for the answer.
     pub(crate) async fn answer(
         &self,
         session: &Session,
         call: &HookCall,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> HookAnswer {
         session.note_hook_call();
         let id = session.principal.id;
         let checked = match call.hook_event_name {
             HookEvent::PreToolUse => {
-                let answer = self.before_tool_once(session, call, hook).await;
+                let answer = self.before_tool_once(session, call, hook_pid).await;
                 return answer.unwrap_or_else(|rejection| HookAnswer::Deny(rejection.to_string()));
             }
-            HookEvent::PostToolUse => self.after_tool(session, call, Outcome::Done, hook).await,
+            HookEvent::PostToolUse => self.after_tool(session, call, Outcome::Done, hook_pid).await,
             HookEvent::PostToolUseFailure => {
-                self.after_tool(session, call, Outcome::Failed, hook).await
+                self.after_tool(session, call, Outcome::Failed, hook_pid).await
             }
             HookEvent::UserPromptSubmit | HookEvent::Stop => {
                 self.between_turns(session, call).await;
-                self.monitor.end_turn(id, hook).await
+                self.monitor.end_turn(id, hook_pid).await
             }
             _ => return HookAnswer::Tell(None),
         };
@@ -79,7 +79,7 @@ impl Hooks {
                 .tell_claude(format!("brAIn could not check the config folder: {error}."));
         }
         // A rollback may have killed this hook's process. If so, keep the notices for the next hook.
-        let is_killed = hook.is_some_and(|pid| Process::with_id(pid).is_none());
+        let is_killed = hook_pid.is_some_and(|pid| Process::with_id(pid).is_none());
         if is_killed || call.hook_event_name == HookEvent::Stop {
             return HookAnswer::Tell(None);
         }
@@ -91,12 +91,12 @@ impl Hooks {
         session: &Session,
         call: &HookCall,
         outcome: Outcome,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<(), FilesError> {
         if let Some(dialogue) = &session.principal.dialogue {
             dialogue.forget_prompt(&call.tool_use_id);
         }
-        self.monitor.end_tool(session.principal.id, &call.tool_use_id, outcome, hook).await
+        self.monitor.end_tool(session.principal.id, &call.tool_use_id, outcome, hook_pid).await
     }
 
     async fn between_turns(&self, session: &Session, call: &HookCall) {
@@ -105,7 +105,7 @@ impl Hooks {
         if let Some(words) = call.typed().filter(|_| session.principal.channel == Channel::Terminal)
         {
             session.hear(words);
-            // They are in memory too, so only a restart would lose them.
+            // A failed save is harmless unless brAIn restarts.
             self.sessions.save(session).await.ok();
         }
     }
@@ -116,7 +116,7 @@ impl Hooks {
         &self,
         session: &Session,
         call: &HookCall,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<HookAnswer, Rejection> {
         let tool_use = call.tool_use(&Site::home_in(&session.site.state));
         let tool_use =
@@ -124,12 +124,12 @@ impl Hooks {
         let digest = match &tool_use {
             ToolUse::House(tool) => return Ok(self.before_house_tool(session, tool, call).await),
             ToolUse::Read(path) | ToolUse::Write(path) => digest_of_file_call(call, path),
-            _ => return self.before_tool(session, call, &tool_use, hook).await,
+            _ => return self.before_tool(session, call, &tool_use, hook_pid).await,
         };
         if let Some(answer) = session.take_answer(digest) {
             return Ok(answer);
         }
-        let answer = self.before_tool(session, call, &tool_use, hook).await?;
+        let answer = self.before_tool(session, call, &tool_use, hook_pid).await?;
         session.remember_answer(digest, answer.clone());
         Ok(answer)
     }
@@ -139,13 +139,14 @@ impl Hooks {
         session: &Session,
         call: &HookCall,
         tool_use: &ToolUse<'_>,
-        hook: Option<i32>,
+        hook_pid: Option<i32>,
     ) -> Result<HookAnswer, Rejection> {
         let (tool_call, authorized) = self.authorize_tool(session, call, tool_use).await?;
+        // There is nothing to send with the permit. Claude Code runs the tool once this hook allows it.
         let Authorized { mut in_flight, approval, is_guarded, .. } = authorized;
         let is_shell = matches!(tool_use, ToolUse::Shell(_));
         if in_flight.is_change() && (is_shell || !tool_call.paths.is_empty()) {
-            if let Err(error) = self.monitor.check_for_hook(hook).await {
+            if let Err(error) = self.monitor.check_for_hook(hook_pid).await {
                 in_flight.abandoned(&error.to_string());
                 return Err(Rejection::NoSnapshot(error.into()));
             }

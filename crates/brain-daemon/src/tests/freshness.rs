@@ -1,10 +1,13 @@
+use std::sync::Arc;
 use std::time::Duration;
 
+use brain_policy::{ApiRequest, Channel};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::fake::Home;
 use super::harness::{SETTINGS, Site, seconds, steps};
+use crate::base::Principal;
 
 fn make_evening_unlock(home: &mut Home) {
     home.entity("script.evening").config =
@@ -231,4 +234,18 @@ async fn an_integrations_scene_that_gains_the_lock_is_stopped_too() {
     site.fake.home().create_scene("scene.of_a_hub", "lock.door");
     site.fake.home().entity("scene.of_a_hub").registry_id = Some("registered".into());
     assert_eq!(daemon.agent.status_of("scene.turn_on", "scene.of_a_hub").await, 422);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_that_hangs_up_does_not_cut_short_the_wait_for_its_change() {
+    let site = Site::new();
+    let daemon = site.start().await;
+    let principal = Arc::new(Principal::daemon("agent", Channel::ClientAct));
+    let body = json!({"entity_id": "automation.any"}).to_string();
+    let request = ApiRequest::rest("POST", "/api/services/automation/turn_on", &body).unwrap();
+    drop(daemon.authorizer.authorize(&principal, &request.into()).await.unwrap());
+    let next = daemon.agent.call("script.turn_on", "script.evening");
+    sleep(seconds(2)).await;
+    make_evening_unlock(&mut site.fake.home());
+    assert_eq!(next.await.unwrap().status, 422);
 }

@@ -27,7 +27,7 @@ pub(super) async fn handle(
     let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
     let request = ApiRequest::rest(head.method.as_str(), path, &body)
         .map_err(|error| api.authorizer.unreadable(&principal, &error))?;
-    let shown = request.shown();
+    let answer_kind = request.shown();
     let authorized = api.authorizer.authorize(&principal, &request.into()).await?;
-    api.forwarder.forward(principal, authorized, shown, quota).await
+    api.forwarder.forward(principal, authorized, answer_kind, quota).await
 }

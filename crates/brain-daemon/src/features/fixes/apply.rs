@@ -22,7 +22,8 @@ use crate::changes::FileMonitor;
 use crate::sessions::{Chats, Prompt};
 
 const KEEPING_TO: &str = "The owner has approved one step of a fix. Do it, and nothing else. You \
-    may make exactly these calls and edit these files with the file tools; anything else is refused:";
+    may make exactly these calls and edit these files with the file tools; anything else is \
+    refused:";
 
 pub(super) struct Applier {
     pub(super) records: Arc<FixRecords>,

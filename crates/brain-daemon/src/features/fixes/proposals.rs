@@ -93,7 +93,6 @@ fn answer_for(plan: &Plan) -> Result<Value, FixError> {
     let steps = plan.steps.iter().map(|planned| {
         json!({ "step": planned.text, "replay": planned.replay.as_ref().map(|it| &it.text) })
     });
-    Ok(
-        json!({ "waiting_for_the_owner": steps.collect::<Value>(), "not_offered": plan.not_offered }),
-    )
+    let steps: Value = steps.collect();
+    Ok(json!({ "waiting_for_the_owner": steps, "not_offered": plan.not_offered }))
 }

@@ -45,7 +45,7 @@ impl Caller {
         }
     }
 
-    pub(super) fn read_command(&self, command: Value) -> Result<ApiRequest, ToolError> {
+    pub(super) fn parse_command(&self, command: Value) -> Result<ApiRequest, ToolError> {
         let authorizer = &self.client.authorizer;
         Ok(ApiRequest::websocket(command)
             .map_err(|it| authorizer.unreadable(&self.principal, &it))?)
@@ -53,7 +53,7 @@ impl Caller {
 
     /// The result of a WebSocket command.
     pub(super) async fn command(&self, command: Value) -> Result<Value, ToolError> {
-        match self.send(self.read_command(command)?).await? {
+        match self.send(self.parse_command(command)?).await? {
             CommandAnswer::Done(result) | CommandAnswer::NoEffect { result, .. } => Ok(result),
             CommandAnswer::Failed(message) => Err(ToolError::HomeAssistant(message)),
         }

@@ -15,21 +15,21 @@ const HOME_ASSISTANT_FAILED: &str =
 /// Why a tool gave no result. The message is all that the model is told.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ToolError {
-    #[error("{}", with_reason(heading_for(.0), &.0.to_string()))]
+    #[error("{}\n{}", heading_for(.0), reason(&.0.to_string()))]
     Rejected(#[from] Rejection),
     /// With Home Assistant's own message.
-    #[error("{}", with_reason(HOME_ASSISTANT_FAILED, .0))]
+    #[error("{}\n{}", HOME_ASSISTANT_FAILED, reason(.0))]
     HomeAssistant(String),
-    #[error("{}", with_reason("Nothing happened. Look the entity up with find_entities.", .0))]
+    #[error("Nothing happened. Look the entity up with find_entities.\n{}", reason(.0))]
     NoEffect(String),
-    #[error("{}", with_reason("The answer could not be read.", &.0.to_string()))]
+    #[error("The answer could not be read.\n{}", reason(&.0.to_string()))]
     Unreadable(#[from] serde_json::Error),
-    #[error("{}", with_reason("Nothing was proposed.", &.0.to_string()))]
+    #[error("Nothing was proposed.\n{}", reason(&.0.to_string()))]
     NotProposed(#[from] FixError),
     /// `kind` is `room` or `label`, and `known` lists the names of those that there are.
-    #[error("{}", with_reason(&format!("There is no such {kind}."), &format!("The house has: {known}.")))]
+    #[error("There is no such {kind}.\n{}", reason(&format!("The house has: {known}.")))]
     NoSuchPlace { kind: &'static str, known: String },
-    #[error("{}", with_reason(&format!("This needs an existing {kinds} that has an id."), entity_id))]
+    #[error("This needs an existing {kinds} that has an id.\n{}", reason(entity_id))]
     NoSuchRoutine { kinds: String, entity_id: String },
     #[error("Home Assistant has no such thing.")]
     NotFound,
@@ -88,9 +88,8 @@ pub(super) fn marked(value: Value) -> String {
 }
 
 /// A reason can hold a device's name, so it is marked too.
-fn with_reason(heading: &str, reason: &str) -> String {
-    let reason = truncated(reason, MAX_BYTES / 8);
-    format!("{heading}\n{}", envelope(&json!({ "reason": reason })))
+fn reason(text: &str) -> String {
+    envelope(&json!({ "reason": truncated(text, MAX_BYTES / 8) }))
 }
 
 #[cfg(test)]

@@ -360,7 +360,7 @@ impl Tools {
             ));
         }
         let (domain, service) = call.service.split_once('.').unwrap_or((&call.service, ""));
-        self.caller.read_command(json!({
+        self.caller.parse_command(json!({
             "type": "call_service", "domain": domain, "service": service, "service_data": call.data,
             "return_response": call.return_response,
         }))

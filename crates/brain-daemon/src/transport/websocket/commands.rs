@@ -14,7 +14,7 @@ use crate::base::{Principal, Rejection, limits};
 use crate::forward::{WebSocketForwarder, error_message};
 
 /// A command that has been through the authorizer.
-struct Judged {
+struct Attempted {
     id: u64,
     request: Arc<ApiRequest>,
     attempt: Result<Attempt, Rejection>,
@@ -38,9 +38,9 @@ pub(super) struct CommandRelay<'a> {
     last_id: u64,
     /// The one command that is being decided. It is a task of its own, so that an agent that reads
     /// slowly can't keep it waiting while it holds the decision lock.
-    deciding: JoinSet<Judged>,
+    deciding: JoinSet<Attempted>,
     /// The commands that wait for a card.
-    held: JoinSet<Judged>,
+    held: JoinSet<Attempted>,
 }
 
 impl<'a> CommandRelay<'a> {
@@ -73,8 +73,8 @@ impl<'a> CommandRelay<'a> {
             }
             tokio::select! {
                 biased;
-                Some(judged) = self.deciding.join_next() => self.settle(judged?).await?,
-                Some(judged) = self.held.join_next() => self.settle(judged?).await?,
+                Some(attempted) = self.deciding.join_next() => self.settle(attempted?).await?,
+                Some(attempted) = self.held.join_next() => self.settle(attempted?).await?,
                 message = self.forwarder.next_message() => self.socket.send(message?).await?,
                 message = self.socket.receive(), if self.deciding.is_empty() => match message? {
                     Value::Array(commands) => unread.extend(commands),
@@ -98,7 +98,7 @@ impl<'a> CommandRelay<'a> {
         }
         self.last_id = id;
         match name {
-            // Its one feature lets a server send several messages in a frame, and need not be used.
+            // This only allows several messages in one frame, which the gateway never sends.
             "supported_features" => {
                 let success =
                     json!({ "id": id, "type": "result", "success": true, "result": null });
@@ -140,12 +140,15 @@ impl<'a> CommandRelay<'a> {
         self.deciding.spawn(async move {
             let attempt =
                 authorizer.try_authorize(&principal, &Request::Api(request.clone())).await;
-            Judged { id, request, attempt }
+            Attempted { id, request, attempt }
         });
     }
 
     /// Sends a command, refuses it, or sets it aside until its card is answered.
-    async fn settle(&mut self, Judged { id, request, attempt }: Judged) -> Result<(), Closed> {
+    async fn settle(
+        &mut self,
+        Attempted { id, request, attempt }: Attempted,
+    ) -> Result<(), Closed> {
         let rejection = match attempt {
             Ok(Attempt::Authorized(authorized)) => {
                 return Ok(self.forwarder.forward(id, &request, authorized).await?);
@@ -170,7 +173,7 @@ impl<'a> CommandRelay<'a> {
             let _quota = quota;
             let whole = Request::Api(request.clone());
             let authorized = authorizer.wait_and_authorize(&principal, &whole, waiter).await;
-            Judged { id, request, attempt: authorized.map(Attempt::Authorized) }
+            Attempted { id, request, attempt: authorized.map(Attempt::Authorized) }
         });
         Ok(())
     }
