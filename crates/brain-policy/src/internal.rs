@@ -9,7 +9,9 @@ pub use crate::gate::pipeline::{
     service_called, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,
 };
-pub use crate::gate::updates::{Difference, EntityReading, difference, updated_house};
+pub use crate::gate::updates::{
+    Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
+};
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
 pub use crate::json::list;
 pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};

@@ -114,3 +114,19 @@ fn with_no_daemon_each_command_says_so() {
         (1, &json!("daemon"), &json!("fail"))
     );
 }
+
+#[test]
+fn a_damaged_or_emptied_database_is_named_with_a_remedy() {
+    let damages: [fn(&mut Vec<u8>); 3] =
+        [Vec::clear, |bytes| bytes.truncate(5_000), |bytes| bytes[..100].fill(b'x')];
+    for (file, command) in [("state/brain.db", "log"), ("state/snapshots.db", "undo")] {
+        for damage in damages {
+            let (work, brain) = edited(&["a.yaml".into()]);
+            let path = work.path().join(file);
+            let mut bytes = fs::read(&path).unwrap();
+            damage(&mut bytes);
+            fs::write(&path, bytes).unwrap();
+            brain.run([command]).fails_with(&[path.to_str().unwrap(), "restore it from a backup"]);
+        }
+    }
+}

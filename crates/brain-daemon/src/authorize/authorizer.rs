@@ -245,8 +245,8 @@ impl Authorizer {
             Request::Api(request) if request.is_read() && !principal.channel.sees_less() => {
                 Ok((self.house.view()?, None))
             }
-            Request::Api(_) => {
-                let (view, lock) = self.house.lock_fresh_view().await?;
+            Request::Api(request) => {
+                let (view, lock) = self.house.lock_fresh_view(request.action()).await?;
                 Ok((view, Some(lock)))
             }
         }

@@ -3,11 +3,15 @@
 //! Each event that may change what leads to what raises a counter, the generation. Each view is
 //! published with the generation at which its reading began. A request notes the generation when it
 //! arrives, and waits for a view of that generation or a later one.
+//!
+//! The house may change again during that wait. A lock could be given the very id that the request
+//! names, so a change for Home Assistant also waits for each later event that could affect it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use brain_policy::internal::Impact;
+use brain_policy::Action;
+use brain_policy::internal::{Impact, outlasts_registry_changes};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -40,6 +44,11 @@ pub(super) struct HouseState {
     pub(super) is_view_awaited: bool,
     /// The generation that includes the effect of every request that was sent.
     pub(super) written_generation: u64,
+    /// The generation of the last event that may have given some entity a new link.
+    linked_generation: u64,
+    /// The entities that registry events are about, each with the generation of the last such event.
+    /// Only those that `view` does not know of yet are kept.
+    registry_changes: BTreeMap<String, u64>,
     pub(super) stale: Stale,
     /// Requests that were sent and may be reshaping the house now.
     pub(super) writes_in_flight: usize,
@@ -70,25 +79,44 @@ impl HouseState {
         is_whole && !self.is_view_torn && self.loaded_generation >= generation
     }
 
+    /// Whether no event that the view has missed could change the verdict on `action`.
+    pub(super) fn is_current_for(&self, action: &Action) -> bool {
+        if self.loaded_generation == self.generation {
+            return true;
+        }
+        let Some(view) = &self.view else { return false };
+        let is_changed = |id: &str| self.registry_changes.contains_key(id);
+        self.loaded_generation >= self.linked_generation
+            && outlasts_registry_changes(&view.gate, action, is_changed)
+    }
+
     /// Notes that the view knows of every event up to `generation`.
     pub(super) fn mark_loaded(&mut self, generation: u64) {
         self.loaded_generation = generation;
         self.is_view_awaited = false;
+        self.registry_changes.retain(|_, changed| *changed > generation);
     }
 
     pub(super) fn invalidate(&mut self, impact: Impact) {
-        match impact {
-            Impact::None => return,
-            Impact::Entity(id) if self.stale.entities.len() < MAX_STALE_ENTITIES => {
-                self.stale.entities.insert(id);
-            }
-            Impact::Entity(_) | Impact::House => self.stale.is_whole_house = true,
-            Impact::Reload => {
-                self.stale.is_whole_house = true;
-                self.stale.is_reloading = true;
-            }
+        if impact == Impact::None {
+            return;
         }
         self.generation += 1;
+        if !matches!(impact, Impact::Registry(_)) {
+            self.linked_generation = self.generation;
+        }
+        match impact {
+            Impact::Entity(id) if self.stale.entities.len() < MAX_STALE_ENTITIES => {
+                self.stale.entities.insert(id);
+                return;
+            }
+            Impact::Registry(ids) => {
+                self.registry_changes.extend(ids.into_iter().map(|id| (id, self.generation)));
+            }
+            Impact::Reload => self.stale.is_reloading = true,
+            _ => {}
+        }
+        self.stale.is_whole_house = true;
     }
 }
 

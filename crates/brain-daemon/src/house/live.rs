@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use brain_agent::Frozen;
 use brain_policy::internal::{Impact, changes_only_scenes, restarts, with_unknown_house};
-use brain_policy::{Aftermath, House, Inventory, Permit};
+use brain_policy::{Action, Aftermath, House, Inventory, Permit};
 use brain_store::StoreError;
 use tokio::sync::{MutexGuard, Notify, oneshot};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
@@ -113,20 +113,38 @@ impl LiveHouse {
 
     /// A view that knows of every change that came before this call.
     pub(crate) async fn fresh_view(&self) -> Result<Arc<View>, Rejection> {
-        self.lock_fresh_view().await.map(|(view, _)| view)
+        self.lock_view(None).await.map(|(view, _)| view)
     }
 
-    /// As [`Self::fresh_view`], for deciding on a change. The caller keeps the lock until it has
-    /// called [`Self::hold_until_applied`], so that the next decision knows of this change.
-    pub(crate) async fn lock_fresh_view(&self) -> Result<(Arc<View>, DecisionLock<'_>), Rejection> {
+    /// A view for deciding on `action`, which knows of every event so far that could affect it. The
+    /// caller keeps the lock until it has called [`Self::hold_until_applied`], so that the next
+    /// decision knows of this change.
+    pub(crate) async fn lock_fresh_view(
+        &self,
+        action: &Action,
+    ) -> Result<(Arc<View>, DecisionLock<'_>), Rejection> {
+        self.lock_view(Some(action)).await
+    }
+
+    async fn lock_view(
+        &self,
+        action: Option<&Action>,
+    ) -> Result<(Arc<View>, DecisionLock<'_>), Rejection> {
         let waiting = async {
             if !self.is_in_burst() {
                 self.catch_up().await;
             }
             self.check_unannounced_files();
-            let generation = self.freshness.get().generation;
-            let decision_lock = self.decisions.lock().await;
-            Ok((self.view_of_generation(generation).await?, decision_lock))
+            let mut generation = self.freshness.get().generation;
+            loop {
+                let decision_lock = self.decisions.lock().await;
+                let view = self.view_of_generation(generation).await?;
+                if action.is_none_or(|action| self.freshness.get().is_current_for(action)) {
+                    return Ok((view, decision_lock));
+                }
+                // Queue again, so that the calls which need not wait can use this view.
+                generation = self.freshness.get().generation;
+            }
         };
         timeout(FRESH_WITHIN, waiting).await.unwrap_or(Err(Rejection::HouseStale))
     }
@@ -138,16 +156,12 @@ impl LiveHouse {
         let wanted = generation.max(freshness.get().written_generation);
         loop {
             self.apply_settings().await;
-            {
-                let state = freshness.get();
-                let view = state.usable_view()?;
-                if state.has_loaded(wanted) && view.settings_version == self.settings.version() {
-                    return Ok(view);
-                }
-            }
+            let view = self.view()?;
             if !freshness.get().has_loaded(wanted) {
                 freshness.update(|state| state.is_view_awaited = true);
                 freshness.wait_until(|state| !state.is_view_awaited || !state.is_up()).await;
+            } else if view.settings_version == self.settings.version() {
+                return Ok(view);
             }
         }
     }

@@ -95,10 +95,26 @@ impl Home {
         self.fire("state_changed", json!({"entity_id": id, "old_state": null, "new_state": new}));
     }
 
+    pub(super) fn change_id(&mut self, old: &str, new: &str) {
+        self.entity(old).entity_id = new.into();
+        let changes = json!({"entity_id": old});
+        let data =
+            json!({"action": "update", "entity_id": new, "old_entity_id": old, "changes": changes});
+        self.fire("entity_registry_updated", data);
+    }
+
+    pub(super) fn switch_on_automation(&mut self, id: &str) {
+        let old = self.state_of(id);
+        self.entity(id).switched_off = false;
+        let new = self.state_of(id);
+        self.fire("state_changed", json!({"entity_id": id, "old_state": old, "new_state": new}));
+    }
+
     fn state_of(&self, id: &str) -> Option<Value> {
         let entity = self.house.entities.iter().find(|entity| entity.entity_id == id)?;
         let attributes = json!({"friendly_name": entity.name, "entity_id": entity.members});
-        Some(json!({"entity_id": id, "state": "on", "attributes": attributes}))
+        let state = if entity.switched_off { "off" } else { "on" };
+        Some(json!({"entity_id": id, "state": state, "attributes": attributes}))
     }
 
     fn entry_of(&self, id: &str) -> Option<Value> {

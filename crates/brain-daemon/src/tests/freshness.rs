@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brain_policy::{ApiRequest, Channel};
+use brain_policy::{ApiRequest, Channel, Entity};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -248,4 +248,57 @@ async fn a_caller_that_hangs_up_does_not_cut_short_the_wait_for_its_change() {
     sleep(seconds(2)).await;
     make_evening_unlock(&mut site.fake.home());
     assert_eq!(next.await.unwrap().status, 422);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lock_that_takes_the_id_which_a_waiting_call_names_is_not_opened() {
+    for is_id_in_use in [false, true] {
+        let site = slow_site();
+        if is_id_in_use {
+            site.fake.home().house.entities.push(Entity::new("lock.other"));
+        }
+        let daemon = site.start().await;
+        site.fake.home().fire("area_registry_updated", json!({}));
+        let unlock = daemon.agent.call("lock.unlock", "lock.other");
+        sleep(Duration::from_millis(500)).await;
+        site.fake.home().house.entities.retain(|entity| entity.entity_id != "lock.other");
+        site.fake.home().change_id("lock.door", "lock.other");
+        assert_eq!(unlock.await.unwrap().status, 422);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_automation_that_is_switched_on_while_a_call_waits_counts_for_it() {
+    let site = slow_site();
+    let mut automation = Entity::new("automation.open");
+    automation.registry_id = Some("open".into());
+    automation.switched_off = true;
+    automation.config = Some(json!({
+        "triggers": {"trigger": "state", "entity_id": "switch.plug", "to": "on"},
+        "actions": steps("lock.unlock", "lock.door"),
+    }));
+    site.fake.home().house.entities.push(automation);
+    let daemon = site.start().await;
+    assert_eq!(daemon.agent.status_of("switch.turn_on", "switch.plug").await, 200);
+    sleep(seconds(1)).await;
+    site.fake.home().fire("area_registry_updated", json!({}));
+    let call = daemon.agent.call("switch.turn_on", "switch.plug");
+    sleep(Duration::from_millis(500)).await;
+    site.fake.home().switch_on_automation("automation.open");
+    assert_eq!(call.await.unwrap().status, 422);
+    // The automation was read by itself.
+    assert_eq!(site.fake.home().whole_readings, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_on_a_room_waits_for_changing_rooms_and_holds_up_no_other() {
+    let site = slow_site();
+    let daemon = site.start().await;
+    churn(&site, |home, _| home.fire("area_registry_updated", json!({})));
+    sleep(seconds(1)).await;
+    let on_a_room = daemon.agent.call_with("light.turn_on", json!({"area_id": "hall"}));
+    sleep(seconds(1)).await;
+    assert_eq!(daemon.agent.status_of("light.toggle", "light.lamp").await, 200);
+    assert!(!on_a_room.is_finished());
+    assert_eq!(on_a_room.await.unwrap().status, 503);
 }

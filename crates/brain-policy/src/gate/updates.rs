@@ -3,9 +3,12 @@
 use serde_json::Value;
 
 use super::Gate;
-use crate::house::House;
+use super::pipeline::is_quick;
+use crate::action::{Action, Request};
+use crate::house::{House, TARGET_KEYS};
 use crate::ids::{domain_of, holds_steps};
 use crate::inventory::{Entity, Inventory};
+use crate::json::list;
 
 /// One entity, as Home Assistant has it now.
 #[derive(Debug, Clone)]
@@ -43,12 +46,14 @@ impl EntityReading {
             return Some(entity);
         };
         let shown_name = self.state.as_ref().and_then(|it| it.pointer("/attributes/friendly_name"));
+        let state = self.state.as_ref().and_then(|object| object.get("state")?.as_str());
         Some(Entity {
             name: shown_name.and_then(Value::as_str).map(Into::into).or(registered.name),
             aliases: registered.aliases,
             area_id: registered.area_id,
             labels: registered.labels,
             hidden: registered.hidden,
+            switched_off: entity.domain() == "automation" && state != Some("on"),
             ..entity
         })
     }
@@ -70,7 +75,10 @@ pub fn difference(gate: &Gate, reading: &EntityReading) -> Difference {
     } else {
         registry_id.is_some()
     };
-    if gate.is_stand_in || !is_same_entity || !can_be_updated {
+    // An automation with no state is disabled, or is being reloaded.
+    let is_absent_automation =
+        domain_of(&reading.entity_id) == "automation" && reading.state.is_none();
+    if gate.is_stand_in || is_absent_automation || !is_same_entity || !can_be_updated {
         return Difference::Unknown;
     }
     let new = reading.applied_to(old);
@@ -120,4 +128,26 @@ pub fn updated_house(house: &House, readings: &[EntityReading]) -> House {
     let added = readings.iter().filter(|reading| known(house, &reading.entity_id).is_none());
     entities.extend(added.filter_map(|reading| reading.applied_to(None)));
     House::new(Inventory { entities, ..house.registries().clone() })
+}
+
+/// Whether `action` is sure to get the same verdict after changes to the registries, which are about
+/// the entities for which `is_changed` holds. That is so for a simple call that names its entities by
+/// their ids, if the house has them all and none is among those.
+pub fn outlasts_registry_changes(
+    gate: &Gate,
+    action: &Action,
+    is_changed: impl Fn(&str) -> bool,
+) -> bool {
+    let Request::Call { data, .. } = &action.0 else { return false };
+    let is_settled = |id: &str| known(&gate.house, id).is_some() && !is_changed(id);
+    let names_a_place =
+        TARGET_KEYS.iter().any(|key| *key != "entity_id" && data.contains_key(*key));
+    let named = list(data.get("entity_id"));
+    let names_settled =
+        !named.is_empty() && named.iter().all(|id| id.as_str().is_some_and(is_settled));
+    if names_a_place || !names_settled || !is_quick(gate, action) {
+        return false;
+    }
+    let reach = gate.reach(action);
+    reach.unknown().is_empty() && reach.effects().iter().all(|it| is_settled(it.entity_id()))
 }

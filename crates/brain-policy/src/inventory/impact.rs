@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Entity;
-use crate::ids::domain_of;
+use crate::ids::{domain_of, holds_steps};
 use crate::json::text;
 
 /// Fields of an entity's registry entry that brAIn does not read.
@@ -39,6 +39,9 @@ pub enum Impact {
     None,
     /// Only the entity with this id.
     Entity(String),
+    /// The whole house, though the change gives no entity a new link. It only changes what ids, rooms
+    /// and labels stand for. With it come the ids of the entities that it is about.
+    Registry(Vec<String>),
     /// The whole house.
     House,
     /// The whole house, and a reading that is under way may have missed entities that are being
@@ -60,7 +63,10 @@ pub fn impact_of_event(event_type: &str, data: &Value) -> Impact {
             text(data, "entity_id").map_or(Impact::House, |id| Impact::Entity(id.into()))
         }
         "device_registry_updated" if changes_only(&[UNREAD_DEVICE_FIELDS]) => Impact::None,
-        _ if event_type.ends_with("_registry_updated") => Impact::House,
+        _ if event_type.ends_with("_registry_updated") => {
+            let ids = ["entity_id", "old_entity_id"].into_iter().filter_map(|key| text(data, key));
+            Impact::Registry(ids.map(Into::into).collect())
+        }
         _ => Impact::Reload,
     }
 }
@@ -78,7 +84,20 @@ pub fn impact_of_state_change(entity_id: &str, old: Option<&str>, new: Option<&s
     if new.is_none_or(is_restored) || old.is_some_and(is_restored) {
         return Impact::Reload;
     }
-    Impact::House
+    match (domain_of(entity_id), old) {
+        // It was switched on or off.
+        ("automation", Some(_)) => Impact::Entity(entity_id.into()),
+        (domain, None) if !holds_steps(domain) && !new.is_some_and(lists_members) => {
+            Impact::Registry(vec![entity_id.into()])
+        }
+        _ => Impact::House,
+    }
+}
+
+fn lists_members(state: &str) -> bool {
+    let mut entity = Entity::default();
+    entity.read_state(&serde_json::from_str(state).unwrap_or_default());
+    entity.members.is_some() || !entity.links.is_empty()
 }
 
 /// A scene from `scene.create` lists its members, and has no id in the configuration.

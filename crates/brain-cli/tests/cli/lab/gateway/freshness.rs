@@ -92,13 +92,53 @@ fn a_folder_that_breaks_hides_nothing_that_it_showed() {
             .map(|call| agent.call(call).status)
     };
     let before = verdicts();
+    let have_house_read = || house.home.post("/api/events/core_config_updated", json!({}));
     std::fs::write(&main, "a: [").unwrap();
-    house.home.call("automation.turn_on automation.old_dog_walker");
+    have_house_read();
     assert_eq!((before, verdicts()), ([422, 422], [422, 422]));
     assert!(house.say("findings").contains("config folder can't be read"));
     std::fs::write(main, good).unwrap();
-    house.home.call("automation.turn_off automation.old_dog_walker");
+    have_house_read();
     eventually("the finding's end", || house.list("findings").is_empty().then_some(()));
+    no_lock_acted(&house);
+}
+
+#[test]
+fn the_daemon_starts_on_a_folder_with_a_typo() {
+    let mut house = Guarded::shared("0");
+    let agent = house.agent("helper --mode act");
+    std::fs::write(house.path("config/configuration.yaml"), "a: [").unwrap();
+    house.serve("0", "");
+    agent.get("/api/states/light.porch").is(200, "light.porch");
+    agent.call("lock.unlock lock.front_door").is(422, "protected");
+    // Only the YAML shows that this switch opens the door, so it is now unknown.
+    agent.call("switch.turn_on switch.open_house").is(423, "");
+    assert!(house.say("findings").contains("configuration.yaml"));
+    no_lock_acted(&house);
+}
+
+#[test]
+fn an_entity_that_is_read_by_itself_is_as_in_a_whole_reading() {
+    let house = Guarded::shared("0");
+    house.write_settings(&format!("{SETTINGS}house_rules: [Never turn off the aquarium]"));
+    let agent = house.agent("helper --mode act");
+    let mut owner = house.home.socket();
+    let rename = |name: Value| json!({"type": "config/entity_registry/update", "entity_id": "light.porch", "name": name});
+    agent.call("light.turn_off light.porch").is(200, "");
+    owner.result(rename("Aquarium".into()));
+    agent.call("light.turn_off light.porch").is(422, "house rule");
+    owner.result(rename(Value::Null));
+
+    for (member, status) in
+        [("light.bedside", 200), ("lock.front_door", 422), ("light.bedside", 200)]
+    {
+        let scene = json!({"scene_id": "before", "snapshot_entities": [member]});
+        house.home.post("/api/services/scene/create", scene).is(200, "");
+        agent.call("scene.turn_on scene.before").is(status, "");
+    }
+    house.home.call("scene.delete scene.before");
+    agent.call("scene.turn_on scene.before").is(200, "");
+    assert_eq!(house.list("log").pop().unwrap()["outcome"], "nothing");
     no_lock_acted(&house);
 }
 
