@@ -101,7 +101,7 @@ fn update_entry(entity_id: &str, field: &str, value: Value) -> Value {
     json!({"type": "config/entity_registry/update", "entity_id": entity_id, field: value})
 }
 
-/// Toggles a light five times a second while the house gets `change` three times a second.
+/// Toggles a light five times a second, directly and through the gateway, while the house gets `change` three times a second.
 fn report_churn(
     label: &str,
     [home, _, gateway]: Ways<'_>,
@@ -120,27 +120,29 @@ fn report_churn(
     };
     let start = Instant::now();
     let busy_before = daemon.busy_seconds()?;
-    let call = || -> Outcome<Vec<f64>> {
-        let mut agent = gateway.connect(Api::Rest)?;
-        let mut times = Vec::new();
+    let call = || -> Outcome<[Vec<f64>; 2]> {
+        let mut clients = [home.connect(Api::Rest)?, gateway.connect(Api::Rest)?];
+        let mut times = [Vec::new(), Vec::new()];
         while start.elapsed() < CHURN_TIME {
-            sleep(CHURN_CALL_EVERY);
-            times.push(milliseconds_to_toggle(&mut agent, light)?);
+            for (client, times) in clients.iter_mut().zip(&mut times) {
+                sleep(CHURN_CALL_EVERY / 2);
+                times.push(milliseconds_to_toggle(client, light)?);
+            }
         }
         Ok(times)
     };
-    let mut times = scope(|scope| {
+    let times = scope(|scope| {
         let churning = scope.spawn(churn);
         let times = call();
         is_over.store(true, Ordering::Relaxed);
         churning.join().map_err(|_| "the churn failed")?.and(times)
     })?;
     let load = (daemon.busy_seconds()? - busy_before) / start.elapsed().as_secs_f64() * 100.0;
-    let middle = median(&mut times);
-    let slowest = times[times.len() - 1];
-    println!(
-        "  {label:28} median {middle:6.1} ms   slowest {slowest:6.1} ms   {load:4.1}% of a core"
-    );
+    let [direct, gated] = times.map(|mut times| {
+        let middle = median(&mut times);
+        format!("{middle:5.1} ms, slowest {:5.1}", times[times.len() - 1])
+    });
+    println!("  {label:28} direct {direct}   gateway {gated}   {load:4.1}% of a core");
     Ok(())
 }
 
