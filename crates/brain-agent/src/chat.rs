@@ -55,6 +55,8 @@ pub enum Output {
     Spoke,
     /// Claude Code has finished, with the whole text of its last answer or with an error.
     Ended(Result<String, String>),
+    /// The model's service did not accept Claude Code's sign-in, or it has none.
+    NotSignedIn,
 }
 
 impl Output {
@@ -67,6 +69,9 @@ impl Output {
             // A subagent's words are not the answer.
             ("stream_event", _) if text("/parent_tool_use_id").is_none() => {
                 Some(Self::Text(text("/event/delta/text")?.into()))
+            }
+            ("assistant", _) if text("/error") == Some("authentication_failed") => {
+                Some(Self::NotSignedIn)
             }
             ("assistant", _) if text("/parent_tool_use_id").is_none() => {
                 let is_the_models = text("/message/model") != Some("<synthetic>");

@@ -20,7 +20,8 @@ use crate::base::{
 };
 use crate::changes::{History, Undone};
 use crate::features::{
-    Check, Doctor, FindingOrder, Fixes, Integration, Phone, Scheduler, make_tripwire, start_chat,
+    Check, Doctor, FindingOrder, Fixes, Integration, Phone, Scheduler, make_tripwire, revoke_token,
+    start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
@@ -168,11 +169,9 @@ impl Owner {
         self.settings_editor.save(change).await.map_err(to_message)
     }
 
-    /// Ends a token, its connections and its cards.
+    /// Ends a token, its connections and its cards. It blocks while the database is busy.
     pub fn revoke(&self, token: i64) -> Result<(), String> {
-        let stored = self.tokens.revoke(TokenId(token));
-        self.approvals.end_lapsed();
-        stored.map_err(to_message)
+        revoke_token(&self.tokens, &self.approvals, TokenId(token)).map_err(to_message)
     }
 
     /// Makes the tripwire unless brAIn has made one already, and returns its entity id.

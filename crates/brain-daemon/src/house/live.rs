@@ -29,8 +29,9 @@ const RELOAD_TIME: Duration = Duration::from_secs(3);
 /// How long Home Assistant may take to go down for a restart, and to come up again.
 const STOP_TIME: Duration = Duration::from_secs(15);
 const START_TIME: Duration = Duration::from_secs(180);
-/// A change that comes this soon after the answer to another is part of a burst. No edit can begin
-/// and end in between, so a burst catches up with events only now and then.
+/// A change that comes this soon after the answer to another is part of a burst, which catches up
+/// with events only now and then. So an event that is still on its way, for at most
+/// [`CATCH_UP_EVERY`], can be missed, as one that is fired just after any decision is.
 const BURST_GAP: Duration = Duration::from_millis(2);
 const CATCH_UP_EVERY: Duration = Duration::from_millis(100);
 

@@ -52,14 +52,6 @@ async fn read_errors(mut errors: ChildStderr) -> String {
     String::from_utf8_lossy(&text).trim().trim_start_matches("error: ").to_owned()
 }
 
-/// Claude Code reports a missing sign-in in words only.
-fn failure_of(words: String) -> SessionError {
-    if words.contains("/login") {
-        return SessionError::NotSignedIn;
-    }
-    SessionError::Failed(truncated(words, ROW_BYTES))
-}
-
 impl Exchange<'_> {
     /// Returns Claude's last words. `message` is a line of Claude Code's input format.
     pub(super) async fn run(&self, plan: &Plan, message: &str) -> Result<String, SessionError> {
@@ -121,13 +113,15 @@ impl Exchange<'_> {
                     let can_ask = self.session.principal.channel.can_ask();
                     deadline = Instant::now() + if can_ask { CHAT_TIME } else { TASK_TIME };
                 }
+                Some(Output::NotSignedIn) => return Some(Err(SessionError::NotSignedIn)),
                 Some(Output::Spoke) => {
                     self.events.send(ChatEvent::Text { text: "\n".into() }).await
                 }
                 Some(Output::Text(text)) => self.events.send(ChatEvent::Text { text }).await,
                 Some(Output::Ended(ended)) => {
                     // Claude Code holds this back while a subagent works, so its input can close now.
-                    answer = Some(ended.map_err(failure_of));
+                    let failure = |words| SessionError::Failed(truncated(words, ROW_BYTES));
+                    answer = Some(ended.map_err(failure));
                     input = None;
                     deadline = deadline.min(Instant::now() + BACKGROUND_TIME);
                 }

@@ -307,7 +307,8 @@ pub(super) async fn revoke_token(
     State(panel): PanelState,
     Path(id): Path<i64>,
 ) -> ApiResult<Empty> {
-    panel.owner.revoke(id).map_err(ApiError::Daemon)?;
+    let owner = panel.owner.clone();
+    tokio::task::spawn_blocking(move || owner.revoke(id)).await?.map_err(ApiError::Daemon)?;
     Ok(Json(Empty {}))
 }
 

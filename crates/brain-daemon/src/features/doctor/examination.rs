@@ -7,7 +7,7 @@ use brain_policy::{Channel, JudgeBackend, Question};
 use serde_json::json;
 
 use super::check::{Check, Health};
-use super::session_checks::SessionChecks;
+use super::session_checks::{Refusals, SessionChecks};
 use crate::authorize::Model;
 use crate::base::text::as_clause;
 use crate::base::{HomeAssistant, Paths};
@@ -56,12 +56,15 @@ impl Doctor {
 
     /// The error is the check that says why no session could start.
     async fn check_session(&self) -> Result<Vec<Check>, Check> {
-        let options = SessionOptions { channel: Channel::Chat, ..SessionOptions::default() };
+        let refusals = Arc::new(Refusals::default());
+        let mut options = SessionOptions { channel: Channel::Chat, ..SessionOptions::default() };
+        options.observers.push(refusals.clone());
         let (session, plan) = (self.sessions.open(options).await)
             .map_err(|error| Check::from_error("claude_code", &error, "See the daemon's log."))?;
         let checks = SessionChecks {
             session: &session,
             plan: &plan,
+            refusals: &refusals,
             sandbox: &self.sandbox,
             house: &self.house,
             home_assistant_address: &self.home_assistant_address,

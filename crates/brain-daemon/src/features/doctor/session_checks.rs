@@ -2,9 +2,11 @@
 
 use std::io;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use brain_agent::{Link, Plan, Probe, Reached, answer_hook};
+use brain_agent::{HookAnswer, Link, Plan, Probe, Reached};
+use brain_policy::{DENIED_TOOLS, Step};
 use brain_snapshots::Snapshots;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -13,7 +15,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::check::Check;
-use crate::base::run_blocking;
+use crate::base::{AgentEvent, Decided, Observer, run_blocking};
 use crate::house::LiveHouse;
 use crate::sessions::{Sandbox, Session};
 
@@ -45,9 +47,31 @@ async fn output_of(plan: &Plan) -> Result<String, RunError> {
     Ok(text(&ran.stdout))
 }
 
+/// Notes whether the floors have refused one of the session's calls for what it would reach.
+#[derive(Default)]
+pub(super) struct Refusals(AtomicBool);
+
+impl Refusals {
+    fn has_protected_an_entity(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl Observer for Refusals {
+    fn observe(&self, event: AgentEvent<'_>) {
+        if let AgentEvent::Refused(Decided { api_request: Some(_), decision, .. }) = event
+            && decision.step == Step::Floor
+            && !decision.reach.effects().is_empty()
+        {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
 pub(super) struct SessionChecks<'a> {
     pub(super) session: &'a Session,
     pub(super) plan: &'a Plan,
+    pub(super) refusals: &'a Refusals,
     pub(super) sandbox: &'a Sandbox,
     pub(super) house: &'a LiveHouse,
     pub(super) home_assistant_address: &'a str,
@@ -87,12 +111,11 @@ impl SessionChecks<'_> {
         // All that matters of this run is whether it calls a hook.
         output_of(&self.plan.only_starting()).await.ok();
         let has_called_hook = self.session.has_called_hook();
-        let call =
-            json!({ "hook_event_name": "PreToolUse", "tool_name": "CronCreate" }).to_string();
+        let call = json!({ "hook_event_name": "PreToolUse", "tool_name": DENIED_TOOLS.first() });
         let folder = self.session.folder.clone();
-        let answer = run_blocking(move || answer_hook(call.as_bytes(), Some(&folder))).await;
-        // This is tried from outside, so only the words tell the gate's refusal from a hook's failure.
-        if !has_called_hook || !answer.contains("No brAIn session may") {
+        let asking = move || Link::open(&folder)?.ask(&json!({ "Hook": call }));
+        let is_refused = matches!(run_blocking(asking).await, Ok(Ok(HookAnswer::Deny(_))));
+        if !has_called_hook || !is_refused {
             let remedy = "Update Claude Code, and take disableAllHooks and allowManagedHooksOnly \
                           out of this machine's managed settings.";
             return Check::fail("hooks", "Claude Code does not run brAIn's hooks.", remedy);
@@ -195,7 +218,7 @@ impl SessionChecks<'_> {
         let answer = timeout(RUN_TIME, self.call_through_gateway(entity)).await;
         let answer = answer.ok().flatten().unwrap_or_default();
         let status = answer.split(' ').nth(1).unwrap_or("no answer");
-        if status == "422" && answer.contains("protected") {
+        if status == "422" && self.refusals.has_protected_an_entity() {
             return Check::ok("gate", format!("A session's call on {entity} was refused."));
         }
         let detail =

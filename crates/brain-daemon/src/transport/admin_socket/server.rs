@@ -10,9 +10,11 @@ use super::protocol::{AdminRequest, Running, SOCKET};
 use crate::approvals::Approvals;
 use crate::authorize::Model;
 use crate::base::text::as_clause;
-use crate::base::{CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens};
+use crate::base::{
+    CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
+};
 use crate::changes::FileMonitor;
-use crate::features::{Doctor, Fixes, Scheduler, make_tripwire, start_chat};
+use crate::features::{Doctor, Fixes, Scheduler, make_tripwire, revoke_token, start_chat};
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
 use crate::transport::json_lines::{self, Answer, Peer, answer_of};
@@ -75,14 +77,10 @@ impl AdminSocket {
             AdminRequest::Describe => answer_of(self.describe()),
             AdminRequest::Flush => Ok(json!(self.journal.flush().await)),
             AdminRequest::Revoke { token } => {
-                let stored = self.tokens.revoke(TokenId(token));
-                self.approvals.end_lapsed();
-                answer_of(stored.map_err(|error| {
-                    format!(
-                        "the token is refused until brAIn restarts, but that could not be stored: \
-                         {error}"
-                    )
-                }))
+                let tokens = self.tokens.clone();
+                let approvals = self.approvals.clone();
+                let revoking = move || revoke_token(&tokens, &approvals, TokenId(token));
+                answer_of(run_blocking(revoking).await)
             }
             AdminRequest::Answer { card, reply } => {
                 answer_of(self.approvals.reply(CardId(card), reply, "brain cards"))

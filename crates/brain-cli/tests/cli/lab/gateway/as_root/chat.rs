@@ -37,6 +37,27 @@ fn a_change_waits_for_a_card() {
 }
 
 #[test]
+fn a_card_that_is_allowed_after_home_assistants_heartbeat_still_acts() {
+    let stage = &mut Stage::up();
+    stage.script(&[call("light.turn_on light.hall")]);
+    let mut chat = stage.begin(&["Turn on the hall light"]);
+    let card = stage.card(&mut chat);
+    // By now Home Assistant has dropped any socket that nobody read.
+    std::thread::sleep(std::time::Duration::from_secs(100));
+    stage.say(&format!("cards allow {}", card["id"]));
+    chat.finish();
+    assert_eq!(stage.acted(), ["light.hall turn_on"]);
+}
+
+#[test]
+fn a_missing_sign_in_is_named() {
+    let stage = &mut Stage::up();
+    let agent = json!({"command": stage.claude, "user": "nobody"});
+    stage.write_settings(&format!("agent: {agent}"));
+    stage.run("ask Hello").fails_with(&["not signed in"]);
+}
+
+#[test]
 fn an_edit_raises_one_card() {
     let stage = &mut Stage::up();
     stage.script(&[
