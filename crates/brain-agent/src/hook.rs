@@ -102,6 +102,12 @@ impl HookCall {
             old = old.replace('\n', "\r\n");
             new = new.replace("\r\n", "\n").replace('\n', "\r\n");
         }
+        // When Claude Code deletes text up to the end of a line, it deletes the line break too.
+        let line_end = if before.contains("\r\n") { "\r\n" } else { "\n" };
+        let is_deletion = new.is_empty() && !old.is_empty() && !old.ends_with('\n');
+        if is_deletion && before.contains(&format!("{old}{line_end}")) {
+            old += line_end;
+        }
         match self.tool_input.get("replace_all") {
             _ if old.is_empty() => Ok(new),
             _ if !before.contains(&old) => {
@@ -150,7 +156,7 @@ fn ask_daemon(call: &HookCall, session: Option<&Path>) -> HookAnswer {
     match link.ask(&json!({ "Hook": call })) {
         Ok(answer) => answer.unwrap_or_else(HookAnswer::Deny),
         Err(error) if link.is_watched => HookAnswer::Ask(format!(
-            "{error}, so this was not checked. Edits are checked when it is back."
+            "{error}, so this was not checked. Edits stay in the draft until it is back."
         )),
         Err(error) => HookAnswer::Deny(format!("{error}, and nobody can be asked here.")),
     }

@@ -9,6 +9,8 @@ mod confine;
 mod firewall;
 mod home;
 mod hook;
+#[doc(hidden)]
+pub mod internal;
 mod judge;
 mod link;
 mod probe;
@@ -26,7 +28,9 @@ pub use hook::{HookAnswer, HookCall, HookEvent, ToolUse, answer_hook};
 pub use judge::ask_model;
 pub use link::{Link, SESSION_VARIABLE, at_socket};
 pub use probe::{Probe, Reached};
-pub use processes::{Frozen, Process, guard_own_memory, run_tethered};
+#[expect(deprecated)]
+pub use processes::Frozen;
+pub use processes::{Process, guard_own_memory, run_tethered};
 pub use site::{Site, User};
 
 /// Why Claude Code or the judge could not be used, and the way forward.

@@ -20,6 +20,9 @@ pub struct Probe {
     pub writes: Vec<PathBuf>,
     /// A host and port to connect to.
     pub address: String,
+    /// A file to make and leave, so that the caller can see where it lands.
+    #[serde(default)]
+    pub marker: Option<PathBuf>,
 }
 
 /// The accesses of a [`Probe`] that succeeded.
@@ -35,7 +38,7 @@ pub struct Reached {
 }
 
 impl Probe {
-    /// Tries each access, and removes any file that it made.
+    /// Tries each access, and removes any file that it made but the marker.
     pub fn run(&self) -> Reached {
         let can_read = |path: &&PathBuf| {
             path.read_dir().is_ok() || File::open(path).and_then(|mut it| it.read(&mut [0])).is_ok()
@@ -44,6 +47,9 @@ impl Probe {
             let file = folder.join(format!(".brain-probe-{}", std::process::id()));
             File::create_new(&file).and_then(|_| std::fs::remove_file(file)).is_ok()
         };
+        if let Some(marker) = &self.marker {
+            File::create_new(marker).ok();
+        }
         let name = |path: &PathBuf| path.display().to_string();
         let mut addresses = self.address.to_socket_addrs().into_iter().flatten();
         Reached {

@@ -40,9 +40,11 @@ fn all_processes() -> Vec<(Process, i32)> {
 }
 
 /// Processes that were stopped with `SIGSTOP`. They continue when this is dropped.
+#[deprecated(note = "sessions write drafts, so brAIn has no need to stop their commands")]
 #[derive(Debug, Default)]
 pub struct Frozen(Vec<Process>);
 
+#[expect(deprecated)]
 impl Frozen {
     /// Whether nothing was running.
     pub fn is_empty(&self) -> bool {
@@ -50,6 +52,7 @@ impl Frozen {
     }
 }
 
+#[expect(deprecated)]
 impl Drop for Frozen {
     fn drop(&mut self) {
         for process in self.0.iter() {
@@ -106,11 +109,14 @@ impl Process {
     }
 
     /// Stops its [workers](Self::workers), so that no file changes for a while.
+    #[deprecated(note = "sessions write drafts, so brAIn has no need to stop their commands")]
+    #[expect(deprecated)]
     pub fn freeze(self) -> Frozen {
         Frozen(signal_all(|| self.workers(None), Signal::SIGSTOP))
     }
 
     /// Ends its [workers](Self::workers), and waits a moment for them to be gone.
+    #[deprecated(note = "sessions write drafts, so brAIn has no need to end their commands")]
     pub fn end_workers(self, except: Option<i32>) {
         let ended = signal_all(|| self.workers(except), Signal::SIGKILL);
         for _ in 0..MAX_ROUNDS {

@@ -118,6 +118,18 @@ pub(crate) fn make_folder(
     std::fs::set_permissions(path, Permissions::from_mode(mode)).map_err(at_path(path))
 }
 
+/// The folder for the keepers' sockets, and for the drafts that are plain copies.
+pub fn drafts_in(state: &Path) -> PathBuf {
+    state.join("drafts")
+}
+
+/// Where the keeper of the session whose folder is `session` answers [`refresh_drafts`].
+///
+/// [`refresh_drafts`]: crate::internal::refresh_drafts
+pub fn keeper_socket(state: &Path, session: &Path) -> PathBuf {
+    drafts_in(state).join(session.file_name().unwrap_or_default()).with_extension("sock")
+}
+
 impl Site {
     /// Claude Code's home, which holds its sign-in and its conversations.
     pub fn home_in(state: &Path) -> PathBuf {
@@ -152,6 +164,10 @@ impl Site {
         })
     }
 
+    pub(crate) fn make_drafts_folder(&self) -> Result<()> {
+        make_folder(&drafts_in(&self.state), 0o711, None, None)
+    }
+
     /// Makes the folder `name` for one launch, which the agent's user can read and not write.
     pub(crate) fn make_session_folder(&self, name: &str) -> Result<PathBuf> {
         let user = &self.user;
@@ -179,6 +195,9 @@ impl Site {
             ("GIT_CONFIG_COUNT", "1"),
             ("GIT_CONFIG_KEY_0", "safe.directory"),
             ("GIT_CONFIG_VALUE_0", "*"),
+            // Neither may leave files of its own in the draft.
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("PYTHONDONTWRITEBYTECODE", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),

@@ -8,6 +8,7 @@ use brain_policy::Inventory;
 use crate::error::ConfigError;
 use crate::files::Files;
 pub use crate::installed::unannounced_files;
+pub use crate::loading::{ChangedBlock, LoadFault, Rehearsal, rehearse};
 use crate::reading::read_files_without_yaml;
 
 /// What a folder shows although its YAML is broken: `.storage`, other programs' files and the secrets.

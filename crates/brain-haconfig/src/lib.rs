@@ -23,6 +23,7 @@ mod installed;
 #[doc(hidden)]
 pub mod internal;
 mod linked;
+mod loading;
 mod locate;
 mod programs;
 mod reading;

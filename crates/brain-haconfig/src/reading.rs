@@ -7,10 +7,20 @@ use crate::catalog::Catalog;
 use crate::error::ConfigError;
 use crate::files::Files;
 use crate::sections::Sections;
-use crate::yaml::Loader;
+use crate::yaml::{Loader, Missing};
 use crate::{custom, definitions, installed, linked, programs, storage};
 
+/// A folder that could be read, and what its YAML names in vain.
+pub(crate) struct Reading {
+    pub(crate) inventory: Inventory,
+    pub(crate) missing: Missing,
+}
+
 pub(crate) fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
+    Ok(read_folder(files)?.inventory)
+}
+
+pub(crate) fn read_folder(files: &Files) -> Result<Reading, ConfigError> {
     // The registries come first, so that their text is freed before the YAML takes its room.
     let registries = storage::registries(files);
     let mut loader = Loader::new(files);
@@ -28,8 +38,8 @@ pub(crate) fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
     if loader.has_read_every_file() {
         retire_leftovers(&mut inventory);
     }
-    loader.finish(&mut inventory);
-    Ok(inventory)
+    let missing = loader.finish(&mut inventory);
+    Ok(Reading { inventory, missing })
 }
 
 pub(crate) fn read_files_without_yaml(files: &Files) -> Result<Inventory, ConfigError> {

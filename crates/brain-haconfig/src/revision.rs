@@ -1,11 +1,13 @@
 //! A change to several files, whether or not it is on disk yet.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brain_policy::{Edit, House, Inventory};
 
 use crate::files::{Files, real_path};
+use crate::reading::{Reading, read_folder};
 use crate::{ConfigError, read_files};
 
 /// One file of a change.
@@ -15,7 +17,7 @@ pub struct Revised {
     /// Relative to the config folder.
     pub path: PathBuf,
     /// Its text before and after, `None` where it is not there. Without it, as for a link, the
-    /// change must be on disk already.
+    /// folder is read as it is on disk.
     pub texts: Option<[Option<String>; 2]>,
 }
 
@@ -42,27 +44,38 @@ pub fn revision(
     is_watched: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Edit>, ConfigError> {
     let files = Files::new(folder.as_ref())?;
-    let houses = houses(&files, changed, is_watched);
+    Ok(edits_of(&files, changed, Sides::read(&files, changed), is_watched))
+}
+
+/// Edits that show the gate only their paths and texts.
+pub(crate) fn edits_without_houses(changed: &[Revised]) -> Vec<Edit> {
     let nothing = Arc::new(House::new(Inventory::default()));
     let edits = changed.iter().map(|file| {
         let [before, after] = file.texts.clone().unwrap_or_default().map(Option::unwrap_or_default);
         Edit::new(&file.path.to_string_lossy(), &before, &after)
             .between(nothing.clone(), nothing.clone())
     });
-    let mut edits: Vec<_> = edits.collect();
+    edits.collect()
+}
+
+pub(crate) fn edits_of(
+    files: &Files,
+    changed: &[Revised],
+    sides: Sides,
+    is_watched: impl Fn(&Path) -> bool,
+) -> Vec<Edit> {
+    let mut edits = edits_without_houses(changed);
     // The two houses differ by the whole change, so they are compared once.
-    match houses {
+    match houses(files, changed, sides, is_watched) {
         Ok([before, after]) => {
             let last = edits.pop();
             edits.extend(last.map(|edit| edit.between(before, after)));
-            Ok(edits)
+            edits
         }
         Err(Trouble::Elsewhere(cause)) => {
-            Ok(edits.into_iter().map(|edit| edit.unreadable(&cause)).collect())
+            edits.into_iter().map(|edit| edit.unreadable(&cause)).collect()
         }
-        Err(Trouble::Own(cause)) => {
-            Ok(edits.into_iter().map(|edit| edit.obscuring(&cause)).collect())
-        }
+        Err(Trouble::Own(cause)) => edits.into_iter().map(|edit| edit.obscuring(&cause)).collect(),
     }
 }
 
@@ -74,20 +87,35 @@ enum Trouble {
     Own(String),
 }
 
+/// The folder before and after a change, each with the paths that were looked for in reading it.
+pub(crate) struct Sides {
+    pub(crate) before: Result<Reading, ConfigError>,
+    pub(crate) after: Result<Reading, ConfigError>,
+    read_before: BTreeSet<PathBuf>,
+    read_after: BTreeSet<PathBuf>,
+}
+
+impl Sides {
+    pub(crate) fn read(files: &Files, changed: &[Revised]) -> Self {
+        let side = |side: usize| {
+            let texts = changed.iter().filter_map(|file| {
+                Some((files.root().join(&file.path), file.texts.as_ref()?.get(side)?.as_deref()))
+            });
+            let folder = files.with(texts);
+            (read_folder(&folder), folder.into_consulted())
+        };
+        let (before, read_before) = side(0);
+        let (after, read_after) = side(1);
+        Self { before, after, read_before, read_after }
+    }
+}
+
 fn houses(
     files: &Files,
     changed: &[Revised],
+    Sides { before, after, read_before, read_after }: Sides,
     is_watched: impl Fn(&Path) -> bool,
 ) -> Result<[House; 2], Trouble> {
-    let side = |side: usize| {
-        let texts = changed.iter().filter_map(|file| {
-            Some((files.root().join(&file.path), file.texts.as_ref()?.get(side)?.as_deref()))
-        });
-        let folder = files.with(texts);
-        (read_files(&folder).map_err(|error| error.to_string()), folder.into_consulted())
-    };
-    let (before, read_before) = side(0);
-    let (after, read_after) = side(1);
     for file in changed.iter().filter(|file| file.texts.is_none()) {
         let real = real_path(&files.root().join(&file.path));
         if file.path.extension().is_some_and(|ending| ending == "yaml")
@@ -100,9 +128,11 @@ fn houses(
         }
     }
     let houses = match (before, after) {
-        (Ok(before), Ok(after)) => [before, after].map(House::new),
-        (Err(before), Err(after)) if before == after => return Err(Trouble::Elsewhere(after)),
-        (_, Err(cause)) | (Err(cause), _) => return Err(Trouble::Own(cause)),
+        (Ok(before), Ok(after)) => [before.inventory, after.inventory].map(House::new),
+        (Err(before), Err(after)) if before == after => {
+            return Err(Trouble::Elsewhere(after.to_string()));
+        }
+        (_, Err(cause)) | (Err(cause), _) => return Err(Trouble::Own(cause.to_string())),
     };
     match read_after.difference(&read_before).find(|path| !is_watched(path)) {
         Some(path) => Err(Trouble::Own(format!(

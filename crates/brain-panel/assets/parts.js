@@ -118,6 +118,7 @@ const DEEDS = {
   shell: "Run a command",
   edit: "Edit",
   read: "Read",
+  publish: "Change",
   undo: "Undo",
   "put back": "Put back",
   find_entities: "Search the house",

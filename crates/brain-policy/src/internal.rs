@@ -1,10 +1,13 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+pub use crate::gate::drafts::{
+    Concern, FileContents, large_deletion, note_draft, reads_config_folder,
+};
 pub use crate::gate::local_request::{LocalRequest, admit_local};
-pub use crate::gate::permit::{changes_only_scenes, restarts};
+pub use crate::gate::permit::changes_only_scenes;
 pub use crate::gate::pipeline::{
-    Approver, approver, as_dry_run, as_refusal, call_data, forbid_looks, is_keep_alive, is_quick,
+    Approver, approver, as_dry_run, call_data, forbid_looks, is_keep_alive, is_quick,
     is_unattended, may_write, names_no_entity, refused_unjudged, restorable_entities,
     service_called, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,

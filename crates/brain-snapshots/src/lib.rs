@@ -1,17 +1,23 @@
-//! Snapshots of a config folder, undo, and handing files to the agent's user.
+//! Drafts of a config folder, publishing them, undo, and handing files to the agent's user.
 //!
-//! The folder's files are kept as they were last accepted, so whatever a command then does to them
-//! can be seen, checked and put back. The folder is the agent's to change at any moment, so every
-//! read and write goes through descriptors, and follows no link.
+//! An agent writes a draft. Its changes are read once, and after the gate has checked them they are
+//! published, with the old versions kept for an undo. Others may rearrange a draft or a folder at
+//! any moment, so every read and write goes through descriptors, and follows no link.
+//!
+//! For a program whose agent writes the folder itself, [`Snapshots::look`] finds what has changed.
 
 mod database;
-mod fanotify;
+mod draft;
 mod folder;
 mod history;
+#[doc(hidden)]
+pub mod internal;
+mod item;
 mod listing;
 mod observed_change;
 mod own;
 mod private;
+mod publish;
 mod scan;
 mod undo;
 mod version;
@@ -31,7 +37,6 @@ pub use private::{can_undo, is_watched, secrets_in};
 pub use undo::Undo;
 pub use version::{Change, Kind, Version};
 
-use crate::fanotify::FanotifyWatcher;
 use crate::version::Stamp;
 
 /// Why snapshots could not be taken or put back.
@@ -71,7 +76,6 @@ pub struct Snapshots {
     known: HashMap<PathBuf, (Version, Stamp)>,
     /// SQLite's `data_version` when `known` was loaded. It changes when another connection writes.
     data_version: Option<i64>,
-    watcher: Option<FanotifyWatcher>,
 }
 
 /// Holds the file lock on the snapshots until it is dropped.
@@ -88,8 +92,7 @@ impl Snapshots {
     /// `sealed` are canonical paths to skip, such as brAIn's own state.
     pub fn watch(state: &Path, root: &Path, sealed: Vec<PathBuf>) -> Result<Self> {
         let root = root.canonicalize().map_err(|error| at_path(root, error))?;
-        let mut snapshots =
-            Self { sealed, watcher: FanotifyWatcher::new(), ..Self::open_in(state)? };
+        let mut snapshots = Self { sealed, ..Self::open_in(state)? };
         let _lock = snapshots.lock()?;
         if snapshots.root != root {
             snapshots.start_on(root)?;
@@ -113,8 +116,7 @@ impl Snapshots {
         let root = database::watched(&database)?;
         let sealed = Vec::new();
         let known = HashMap::new();
-        let mut snapshots =
-            Self { database, lock_file, root, sealed, known, data_version: None, watcher: None };
+        let mut snapshots = Self { database, lock_file, root, sealed, known, data_version: None };
         let _lock = snapshots.lock()?;
         snapshots.finish_pending()?;
         Ok(snapshots)
@@ -125,10 +127,10 @@ impl Snapshots {
         &self.root
     }
 
-    /// Whether the agent's writes can be told from other processes' writes. That needs permission
-    /// to use fanotify.
+    /// Whether a scan can tell the agent's writes from other processes' writes. It never can.
+    #[deprecated(note = "sessions write drafts, so brAIn has no need to tell writers apart")]
     pub fn tells_writers_apart() -> bool {
-        FanotifyWatcher::new().is_some()
+        false
     }
 
     fn lock(&self) -> Result<LockGuard> {

@@ -33,7 +33,7 @@ pub struct Listed {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ListedFile {
-    /// Relative to the config folder. A folder's ends in a slash.
+    /// Relative to the config folder, or absolute for a file outside it. A folder's ends in a slash.
     pub path: String,
     /// `created`, `deleted`, `changed`, or such as `mode 644 to 755`.
     pub change: String,
@@ -66,6 +66,12 @@ fn in_words(Change { before, after, .. }: &Change) -> String {
     }
 }
 
+pub(crate) fn summarize(change: &Change, diff: String) -> ListedFile {
+    let version = change.after.as_ref().or(change.before.as_ref());
+    let slash = if version.is_some_and(|it| it.kind == Kind::Folder) { "/" } else { "" };
+    ListedFile { path: format!("{}{slash}", change.path.display()), change: in_words(change), diff }
+}
+
 impl Snapshots {
     /// The newest `limit` edits, newest first.
     pub fn listing(&self, limit: usize) -> Result<Vec<Listed>> {
@@ -91,10 +97,7 @@ impl Snapshots {
         let files = changes.iter().map(|change| {
             let diff = if used < MAX_DIFF_BYTES { self.diff(change)? } else { String::new() };
             used += diff.len();
-            let version = change.after.as_ref().or(change.before.as_ref());
-            let slash = if version.is_some_and(|it| it.kind == Kind::Folder) { "/" } else { "" };
-            let path = format!("{}{slash}", change.path.display());
-            Ok(ListedFile { path, change: in_words(change), diff })
+            Ok(summarize(change, diff))
         });
         files.collect()
     }

@@ -18,12 +18,8 @@ pub struct Sighting {
     /// When the newest folder around it was put there. Moving a folder leaves its files' times
     /// alone.
     pub(crate) arrived_at: i64,
-    pub(crate) written_by_another: bool,
     /// Whether it is a file that was known under another name.
     pub(crate) was_moved: bool,
-    /// The users who deleted, moved or changed the mode of anything with the name of this file or
-    /// of a parent. `None` is a user who could not be identified.
-    pub(crate) movers: Vec<Option<u32>>,
 }
 
 /// An agent's user, and the period in which it had a process running.
@@ -64,22 +60,18 @@ impl Sighting {
 
     /// Whether `suspect` could have made this change. It is false only if there is evidence that
     /// someone else did.
+    #[deprecated(note = "sessions write drafts, so brAIn has no need to guess who made a change")]
     pub fn could_be_by(&self, suspect: Suspect) -> bool {
         let during = nanoseconds(suspect.since)..=suspect.until.map_or(i64::MAX, nanoseconds);
         let was_carried = self.changed_at < *during.start() && during.contains(&self.arrived_at);
-        let is_another = |mover: &Option<u32>| mover.is_some_and(|uid| uid != suspect.uid);
-        let moved_by_another = !self.movers.is_empty() && self.movers.iter().all(is_another);
-        // Moving a file needs no permission to write it, so its owner and its last writer are no
-        // evidence here.
+        // Moving a file needs no permission to write it, so its owner is no evidence here.
         if was_carried || self.was_moved {
-            return !moved_by_another && (was_carried || during.contains(&self.changed_at));
+            return was_carried || during.contains(&self.changed_at);
         }
         let is_beyond = self.change.after.as_ref().is_some_and(|file| {
             let by_group = file.gid == suspect.gid && file.mode & 0o020 != 0;
             file.uid != suspect.uid && !by_group && file.mode & 0o002 == 0
         });
-        let is_anothers =
-            is_beyond || self.written_by_another || (moved_by_another && !self.is_write());
-        !is_anothers && during.contains(&self.changed_at)
+        !is_beyond && during.contains(&self.changed_at)
     }
 }

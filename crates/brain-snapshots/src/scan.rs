@@ -37,8 +37,6 @@ impl Snapshots {
         let began = nanoseconds(SystemTime::now());
         let is_first = self.known.is_empty();
         let Listing { mut maybe_changed, gone } = self.list()?;
-        let others = self.watcher.as_ref().map(|it| it.written_by_others()).unwrap_or_default();
-        let movers = self.watcher.as_ref().map(|it| it.movers()).unwrap_or_default();
         if maybe_changed.is_empty() && gone.is_empty() {
             return Ok(Vec::new());
         }
@@ -85,14 +83,11 @@ impl Snapshots {
                 }
                 refreshed.extend(after.map(|version| (path, (version, stamp))));
             } else {
-                let names = path.iter().filter_map(|name| movers.get(name));
                 sightings.push(Sighting {
                     stamp,
                     changed_at,
                     arrived_at: self.arrived_at(&path),
-                    written_by_another: others.contains(&stamp.inode),
                     was_moved: false,
-                    movers: names.flatten().copied().collect(),
                     change: Change { path, before: before.cloned(), after },
                 });
             }
@@ -186,9 +181,6 @@ impl Snapshots {
         let mut folders = vec![PathBuf::new()];
         while let Some(inside) = folders.pop() {
             let whole = self.root.join(&inside);
-            for watcher in self.watcher.iter() {
-                watcher.watch(&whole);
-            }
             let entries = match whole.read_dir() {
                 Ok(entries) => entries,
                 Err(error) if inside.as_os_str().is_empty() => {

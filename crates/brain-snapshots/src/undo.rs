@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::database::{keep, set_known};
-use crate::folder::{Content, Folder};
+use crate::folder::{Content, Folder, staged_path};
 use crate::history::{Edit, Progress, insert};
 use crate::private::is_secrets;
 use crate::version::{Change, Stamp, Version, is_same};
@@ -192,7 +192,7 @@ impl Snapshots {
         }
     }
 
-    /// Writes the files of every undo that is pending. A file that can't be written does not hold
+    /// Writes the files of every edit that is pending. A file that can't be written does not hold
     /// up the others, and the first such error is returned.
     pub(crate) fn finish_pending(&mut self) -> Result<Option<crate::SnapshotError>> {
         let mut first_error = None;
@@ -203,6 +203,8 @@ impl Snapshots {
                 edit.changes.iter().partition(|it| it.after.is_none());
             let transaction = self.database.unchecked_transaction()?;
             for change in &edit.changes {
+                // A publication that was cut off leaves its hidden files behind.
+                Folder::open(&edit.root).and_then(|it| it.unlink(&staged_path(&change.path))).ok();
                 first_error = first_error.or(move_unkept(&edit, change).err());
             }
             for change in removals.into_iter().rev().chain(writes) {

@@ -3,10 +3,12 @@
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::observed_change::nanoseconds;
 use crate::private::is_database;
 
 /// What is at a path.
@@ -37,7 +39,7 @@ pub struct Version {
     pub(crate) gid: u32,
 }
 
-fn digest(bytes: &[u8]) -> String {
+pub(crate) fn digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -141,6 +143,22 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    /// Stands for a file that is not there.
+    pub(crate) const ABSENT: Self = Self { inode: 0, changed: -1 };
+
+    /// As [`Self::of`], but a file that has only just changed gets a stamp that is never current.
+    /// Another write within the same tick of the clock would leave its time as it is.
+    pub(crate) fn settled(metadata: &Metadata) -> Self {
+        let stamp = Self::of(metadata);
+        let age = nanoseconds(SystemTime::now()).saturating_sub(stamp.changed);
+        if (-1_000_000_000..=0).contains(&age) { Self { changed: 0, ..stamp } } else { stamp }
+    }
+
+    /// Whether the file that had this stamp is unchanged, given its stamp `now`.
+    pub(crate) fn is_still(self, now: Self) -> bool {
+        self.changed != 0 && self == now
+    }
+
     pub(crate) fn of(metadata: &Metadata) -> Self {
         let changed =
             metadata.ctime().saturating_mul(1_000_000_000).saturating_add(metadata.ctime_nsec());

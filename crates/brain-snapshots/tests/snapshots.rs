@@ -235,6 +235,7 @@ fn edits_are_kept_for_thirty_days() {
 }
 
 #[test]
+#[expect(deprecated)]
 fn a_change_is_not_the_agents_if_it_had_no_time_or_right_to_make_it() {
     let mut house = House::with(&[("a", b"0")]);
     let (now, hour) = (SystemTime::now(), Duration::from_hours(1));

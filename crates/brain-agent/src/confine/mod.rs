@@ -1,10 +1,12 @@
 //! Starting a program with as little reach as the machine allows.
 //!
 //! It takes three processes, each the `brain` program anew. The first makes the namespaces. The
-//! second is their keeper: it arranges the mounts, adopts orphans, and ends them when Claude Code
-//! ends. The third gives up its rights and becomes Claude Code.
+//! second is their keeper: it arranges the mounts, refreshes the drafts for the daemon, adopts orphans,
+//! and ends them when Claude Code ends. The third gives up its rights and becomes Claude Code.
 
+pub(crate) mod drafts;
 mod limits;
+mod mounting;
 mod mounts;
 
 use std::collections::BTreeMap;
@@ -22,6 +24,7 @@ use nix::unistd::{Uid, getegid, setgid, setgroups, setuid};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::site::drafts_in;
 use crate::{AgentError, Process, Result, Site, User, at_path, error, home};
 
 const PLAN_VARIABLE: &str = "BRAIN_PLAN";
@@ -40,6 +43,9 @@ pub struct Means {
     /// A [`Firewall`](crate::Firewall) limits which ports it connects to.
     #[serde(default)]
     pub firewall: bool,
+    /// Overlay mounts: the session finds its draft of each folder at that folder's usual path.
+    #[serde(default)]
+    pub overlays: bool,
 }
 
 impl std::fmt::Display for Means {
@@ -90,6 +96,15 @@ pub struct Plan {
     /// Another home, whose sign-in is to be used.
     pub(crate) signed_in_at: Option<PathBuf>,
     pub(crate) config: Option<PathBuf>,
+    /// The real folders that the program sees, and must not be able to write.
+    #[serde(default)]
+    pub(crate) folders: Vec<PathBuf>,
+    /// Where the layers of the drafts are mounted.
+    #[serde(default)]
+    scratch: PathBuf,
+    /// Where the keeper answers the daemon.
+    #[serde(default)]
+    pub(crate) keeper_socket: Option<PathBuf>,
     /// Folders that appear empty, but for what is `shown`.
     covered: Vec<PathBuf>,
     pub(crate) shown: Vec<PathBuf>,
@@ -122,6 +137,7 @@ impl Site {
             shown: vec![self.program.clone(), program.into(), home.into()],
             hidden: self.hidden.iter().chain([&self.settings_file]).cloned().collect(),
             managed: json!({}),
+            scratch: drafts_in(&self.state),
             writable: vec![home.into(), "/tmp".into(), "/dev/shm".into()],
             sockets: vec![home.into()],
             ports: self.ports(),
@@ -129,13 +145,23 @@ impl Site {
         }
     }
 
+    /// Lets the program see the config folder and the other opened folders.
+    pub(crate) fn show_folders(&self, plan: &mut Plan) {
+        plan.config.clone_from(&self.config);
+        plan.folders = self.config.iter().chain(&self.folders).cloned().collect();
+        plan.shown.extend(plan.folders.iter().cloned());
+    }
+
     /// Finds out what this machine allows, by trying.
     #[doc(alias = "detect_capabilities")]
     pub async fn find_means(&self) -> Result<Means> {
         let mut cause = String::new();
-        for mounts in [true, false] {
-            let means = Means { mounts, ..Means::default() };
-            let plan = Plan { program: None, means, ..self.plan(&self.program, &self.program) };
+        self.make_drafts_folder()?;
+        let nothing = Means::default();
+        let mounts = Means { mounts: true, ..nothing };
+        for means in [Means { overlays: true, ..mounts }, mounts, nothing] {
+            let mut plan = Plan { program: None, means, ..self.plan(&self.program, &self.program) };
+            self.show_folders(&mut plan);
             let tried =
                 tokio::process::Command::from(plan.command()).stdin(Stdio::null()).output().await;
             let tried = tried.map_err(at_path(&self.program))?;
@@ -221,15 +247,17 @@ impl Plan {
 
     fn keep(self) -> Result<u8> {
         set_child_subreaper(true).map_err(failed("adopt processes"))?;
-        if self.means.mounts {
-            mounts::arrange(&self)?;
-        }
+        // The socket is made first, since the mounts cover its folder.
+        let listener = self.keeper_socket.as_deref().map(drafts::listen).transpose()?;
+        let arranged = self.means.mounts.then(|| mounts::arrange(&self)).transpose()?;
         let agent =
             self.next(Stage::Agent).spawn().map_err(at_path(&self.brain))?.id().cast_signed();
         ignore_keyboard();
-        if self.means.mounts {
-            let hidden = self.hidden.clone();
-            std::thread::spawn(move || mounts::keep_hidden(&hidden));
+        if let Some(listener) = listener {
+            let arranged = arranged.unwrap_or_default();
+            std::thread::spawn(move || {
+                drafts::serve(&listener, &arranged.overlays, || arranged.hide_again());
+            });
         }
         let code = loop {
             match wait() {

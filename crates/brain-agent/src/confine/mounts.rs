@@ -1,74 +1,63 @@
 //! What a session sees of the machine's files. None of it shows outside its mount namespace.
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions, Permissions};
+use std::fs::Permissions;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use nix::libc::{O_NOFOLLOW, O_PATH};
 use nix::mount::{MsFlags, mount};
 use nix::sys::stat::{Mode, umask};
-use nix::sys::statvfs::{FsFlags, statvfs};
+use procfs_core::FromRead;
+use procfs_core::process::MountInfos;
 
 use super::Plan;
+use super::drafts::{self, Overlay};
+use super::mounting::{NOTHING, PLAIN, PathHandle, cover, restrict};
 use crate::{Result, at_path};
 
 const MANAGED: &str = "/etc/claude-code";
-const HIDE_INTERVAL: Duration = Duration::from_millis(100);
-const NOTHING: Option<&str> = None;
-const PLAIN: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
-/// The flags that mark a session's mount of the config folder. `brain-snapshots` recognises a
-/// session's writes by them, so its `SESSION_MOUNT` must be the same.
-const SESSION_MOUNT: MsFlags = PLAIN.union(MsFlags::MS_NOATIME).union(MsFlags::MS_NODIRATIME);
+const MOUNT_TABLE: &str = "/proc/self/mountinfo";
 
-/// A file or folder that can still be reached once its path is covered.
-struct PathHandle(File);
+/// What the keeper goes on looking after while the session runs.
+#[derive(Default)]
+pub(super) struct Arranged {
+    pub(super) overlays: Vec<Overlay>,
+    hidden: Vec<PathBuf>,
+}
 
-impl PathHandle {
-    fn new(path: &Path) -> io::Result<Self> {
-        OpenOptions::new().read(true).custom_flags(O_PATH | O_NOFOLLOW).open(path).map(Self)
-    }
-
-    fn path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
-    }
-
-    /// Bind-mounts the file or folder at `path`.
-    fn show_at(&self, path: &Path) -> io::Result<()> {
-        if path.symlink_metadata().is_err() {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            if self.0.metadata()?.is_dir() {
-                std::fs::create_dir(path)?
-            } else {
-                drop(File::create(path)?)
-            }
+impl Arranged {
+    /// Outside a draft, a hidden file loses its mount when another program replaces it.
+    pub(super) fn hide_again(&self) {
+        for path in &self.hidden {
+            hide(path).ok();
         }
-        Ok(mount(Some(&self.path()), path, NOTHING, MsFlags::MS_BIND | MsFlags::MS_REC, NOTHING)?)
     }
 }
 
-fn cover(path: &Path, options: &str, flags: MsFlags) -> io::Result<()> {
-    Ok(mount(Some("tmpfs"), path, Some("tmpfs"), PLAIN | flags, Some(options))?)
+/// What is mounted at one path.
+enum Step {
+    /// An empty folder.
+    Cover,
+    Show(PathHandle),
+    ShowReadOnly(PathHandle),
 }
 
-/// Adds flags to a mount, and keeps those that a user namespace may not drop.
-fn restrict(path: &Path, mut flags: MsFlags) -> io::Result<()> {
-    let has = statvfs(path)?.flags();
-    flags.set(MsFlags::MS_NOEXEC, has.contains(FsFlags::ST_NOEXEC));
-    flags |= if has.contains(FsFlags::ST_RDONLY) { MsFlags::MS_RDONLY } else { PLAIN };
-    Ok(mount(
-        NOTHING,
-        path,
-        NOTHING,
-        flags | PLAIN | MsFlags::MS_REMOUNT | MsFlags::MS_BIND,
-        NOTHING,
-    )?)
+struct Mount {
+    path: PathBuf,
+    device: String,
 }
 
-pub(super) fn arrange(plan: &Plan) -> Result<()> {
+fn mount_table() -> Result<Vec<Mount>> {
+    let table = MountInfos::from_file(MOUNT_TABLE).map_err(at_path(Path::new(MOUNT_TABLE)))?;
+    let mounts = table.into_iter().map(|mount| Mount {
+        path: mount.mount_point.to_string_lossy().replace("\\040", " ").into(),
+        device: mount.majmin,
+    });
+    Ok(mounts.collect())
+}
+
+pub(super) fn arrange(plan: &Plan) -> Result<Arranged> {
     let root = Path::new("/");
     mount(NOTHING, root, NOTHING, MsFlags::MS_REC | MsFlags::MS_SLAVE, NOTHING)
         .map_err(at_path(root))?;
@@ -76,90 +65,120 @@ pub(super) fn arrange(plan: &Plan) -> Result<()> {
     // it still can't inspect them.
     mount(Some("proc"), "/proc", Some("proc"), PLAIN | MsFlags::MS_NOEXEC, NOTHING).ok();
     let usual = umask(Mode::from_bits_truncate(0o022));
-    let covers = cover_and_show(plan)?;
-    if let Some(config) = &plan.config {
-        let mark = if plan.is_nested { PLAIN } else { SESSION_MOUNT };
-        let access = if plan.writable.contains(config) { PLAIN } else { MsFlags::MS_RDONLY };
-        restrict(config, mark | access).map_err(at_path(config))?;
-        // Git runs hooks and configured commands as the owner, so those are read-only. Making .git
-        // a mount point stops the session from moving it aside.
-        for (name, access) in [
-            (".git", access),
-            (".git/hooks", MsFlags::MS_RDONLY),
-            (".git/config", MsFlags::MS_RDONLY),
-        ] {
-            let path = config.join(name);
-            if path.exists() && !path.is_symlink() {
-                let shown = PathHandle::new(&path).and_then(|handle| handle.show_at(&path));
-                shown.and_then(|()| restrict(&path, mark | access)).map_err(at_path(&path))?;
-            }
-        }
-    }
-    for path in plan.hidden.iter().filter_map(|path| path.canonicalize().ok()) {
-        hide(&path).map_err(at_path(&path))?;
+    let mounts = mount_table()?;
+    // Both a link and the file that it leads to are hidden.
+    let targets = plan.hidden.iter().filter_map(|path| path.canonicalize().ok());
+    let mut hidden: Vec<_> = plan.hidden.iter().cloned().chain(targets).collect();
+    hidden.sort();
+    hidden.dedup();
+    let overlays = drafts::mount_all(plan, &hidden)?;
+    let covers = cover_and_show(steps(plan, &overlays, &mounts, &hidden)?)?;
+    for path in hidden.iter().filter(|path| path.symlink_metadata().is_ok()) {
+        hide(path).map_err(at_path(path))?;
     }
     manage(plan).map_err(at_path(Path::new(MANAGED)))?;
     umask(usual);
-    covers.iter().try_for_each(|path| restrict(path, MsFlags::MS_RDONLY).map_err(at_path(path)))
+    for path in covers {
+        restrict(&path, MsFlags::MS_RDONLY).map_err(at_path(&path))?;
+    }
+    close_other_ways_in(plan, &mounts)?;
+    Ok(Arranged { overlays, hidden })
 }
 
-/// Mounts an empty folder over each covered one, and mounts the shown paths back. Returns the
-/// folders that were covered.
-fn cover_and_show(plan: &Plan) -> Result<Vec<PathBuf>> {
+/// The steps are sorted by path, so that a folder is handled before anything inside it.
+fn steps(
+    plan: &Plan,
+    overlays: &[Overlay],
+    mounts: &[Mount],
+    hidden: &[PathBuf],
+) -> Result<BTreeMap<PathBuf, Step>> {
+    let handle = |path: &Path| PathHandle::new(path).map_err(at_path(path));
     // If the agent's user can't enter a parent of a shown path, that parent is covered too. The
     // empty folder in its place can be entered.
     let on_the_way = plan.shown.iter().flat_map(|path| path.ancestors().skip(1));
     let closed = on_the_way.filter(|folder| plan.user.is_apart && !plan.user.can_enter(folder));
     let covered = plan.covered.iter().map(PathBuf::as_path).chain(closed);
-    // The steps are sorted by path, so that a folder is handled before anything inside it.
-    let mut steps: BTreeMap<&Path, Option<PathHandle>> = covered.map(|path| (path, None)).collect();
+    let mut steps: BTreeMap<_, _> = covered.map(|path| (path.to_owned(), Step::Cover)).collect();
     for path in &plan.shown {
-        steps.insert(path, Some(PathHandle::new(path).map_err(at_path(path))?));
+        let is_real_folder = plan.folders.contains(path);
+        let step = if is_real_folder { Step::ShowReadOnly } else { Step::Show };
+        steps.insert(path.clone(), step(handle(path)?));
     }
-    let mut covers = Vec::new();
-    for (path, step) in steps {
-        match step {
-            Some(handle) => handle.show_at(path).map_err(at_path(path))?,
-            None if path.is_dir() => {
-                cover(path, "mode=755", PLAIN).map_err(at_path(path))?;
-                covers.push(path.to_owned());
+    for Overlay { folder, view, .. } in overlays {
+        let view = PathHandle(view.try_clone().map_err(at_path(folder))?);
+        let step = if plan.writable.contains(folder) { Step::Show } else { Step::ShowReadOnly };
+        steps.insert(folder.clone(), step(view));
+        // An overlay does not show what is mounted inside its folder. The repository is shown as
+        // it is too, so that git can read it and leaves nothing in the draft.
+        let repository = Some(folder.join(".git")).filter(|it| it.exists() && !it.is_symlink());
+        let inner = mounts.iter().map(|mount| mount.path.clone()).chain(repository);
+        for path in inner.filter(|path| path.starts_with(folder)) {
+            let is_hidden = hidden.iter().chain(&plan.covered).any(|other| {
+                other.starts_with(folder) && other != folder && path.starts_with(other)
+            });
+            if !is_hidden && let Ok(inner) = handle(&path) {
+                steps.entry(path).or_insert(Step::ShowReadOnly(inner));
             }
-            None => {}
         }
     }
+    Ok(steps)
+}
+
+/// Returns the folders that were covered.
+fn cover_and_show(steps: BTreeMap<PathBuf, Step>) -> Result<Vec<PathBuf>> {
+    let mut covers = Vec::new();
+    for (path, step) in steps {
+        let done = match step {
+            Step::Cover if !path.is_dir() => continue,
+            Step::Cover => cover(covers.push_mut(path.clone()), "mode=755", PLAIN),
+            Step::Show(handle) => handle.show_at(&path),
+            Step::ShowReadOnly(handle) => {
+                handle.show_at(&path).and_then(|()| restrict(&path, MsFlags::MS_RDONLY))
+            }
+        };
+        done.map_err(at_path(&path))?;
+    }
     Ok(covers)
+}
+
+/// A real folder may also be mounted somewhere else, where its draft would not be in the way. So
+/// every mount of the same file system becomes read-only, but for the folders that may be written.
+fn close_other_ways_in(plan: &Plan, before: &[Mount]) -> Result<()> {
+    let mut devices = Vec::new();
+    for folder in &plan.folders {
+        let around = before.iter().filter(|mount| folder.starts_with(&mount.path));
+        let inside = before.iter().filter(|mount| mount.path.starts_with(folder));
+        let own = around.max_by_key(|mount| mount.path.components().count());
+        devices.extend(own.into_iter().chain(inside).map(|mount| &mount.device));
+    }
+    let is_mounted = |path: &&PathBuf| plan.shown.contains(path);
+    for path in plan.writable.iter().filter(|path| !is_mounted(path) && path.is_dir()) {
+        let real = path.canonicalize().map_err(at_path(path))?;
+        PathHandle::new(&real).and_then(|it| it.show_at(&real)).map_err(at_path(path))?;
+    }
+    let writable: Vec<_> = plan.writable.iter().filter_map(|it| it.canonicalize().ok()).collect();
+    for Mount { path, device } in mount_table()? {
+        if devices.contains(&&device) && !writable.contains(&path) {
+            // This fails for a mount that another one covers, which nothing can reach anyway.
+            restrict(&path, MsFlags::MS_RDONLY).ok();
+        }
+    }
+    Ok(())
 }
 
 /// Mounts over a file or folder, so that any use of it fails with "permission denied".
 fn hide(path: &Path) -> io::Result<()> {
     let handle = PathHandle::new(path)?;
-    match handle.0.metadata()? {
-        metadata if metadata.is_dir() && metadata.mode() & 0o777 != 0 => {
-            cover(&handle.path(), "mode=0", MsFlags::MS_RDONLY)
-        }
-        metadata
-            if metadata.is_dir()
-                || metadata.is_symlink()
-                || metadata.file_type().is_char_device() =>
-        {
-            Ok(())
-        }
-        _ => {
-            mount(Some("/dev/null"), &handle.path(), NOTHING, MsFlags::MS_BIND, NOTHING)?;
-            restrict(path, PLAIN)
-        }
+    let metadata = handle.0.metadata()?;
+    let is_hidden = metadata.mode() & 0o777 == 0 || metadata.file_type().is_char_device();
+    if is_hidden || metadata.is_symlink() {
+        return Ok(());
     }
-}
-
-/// Hides `paths` again and again, because a mount is lost when another program replaces the file,
-/// and a new file has none.
-pub(super) fn keep_hidden(paths: &[PathBuf]) {
-    loop {
-        std::thread::sleep(HIDE_INTERVAL);
-        for path in paths.iter() {
-            hide(path).ok();
-        }
+    if metadata.is_dir() {
+        return cover(&handle.path(), "mode=0", MsFlags::MS_RDONLY);
     }
+    mount(Some("/dev/null"), &handle.path(), NOTHING, MsFlags::MS_BIND, NOTHING)?;
+    restrict(path, PLAIN)
 }
 
 /// Installs the session's settings as Claude Code's managed settings, which a session can't

@@ -82,13 +82,9 @@ impl UndoCommand {
         }
     }
 
-    /// Opens the snapshots, which needs no daemon. If one is running, it is first asked to record
-    /// what its sessions have written.
+    /// Opens the snapshots, which needs no daemon.
     fn snapshots(&self) -> Result<Option<Snapshots>, Error> {
         self.state.store()?;
-        if let Some(Err(error)) = self.state.door()?.map(|door| door.check_files()) {
-            style::warning(&format!("The newest changes may be missing: {error}."));
-        }
         Snapshots::open(&self.state.folder()?).map_err(Error::new)
     }
 

@@ -181,6 +181,14 @@ impl Approvals {
         Ok(done)
     }
 
+    /// Ends a card that is no longer needed. If it has an answer that was not used, that is dropped.
+    pub(crate) fn withdraw(&self, id: CardId) {
+        let waiting = lock(&self.pending).withdraw(id);
+        if let Some(card) = waiting {
+            self.end(card, None);
+        }
+    }
+
     /// Ends the cards whose time is up, and withdraws those whose principal has ended.
     pub(crate) fn end_lapsed(&self) {
         let lapsed = lock(&self.pending).drop_lapsed(self.clock.now());

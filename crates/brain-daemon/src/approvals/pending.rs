@@ -130,6 +130,13 @@ impl PendingCards {
         Some(card.clone())
     }
 
+    /// Drops a card, and returns it if it was still waiting.
+    pub(super) fn withdraw(&mut self, id: CardId) -> Option<Card> {
+        let card = self.0.extract_if(.., |card| card.id == id).find(Card::is_waiting)?;
+        card.status.send_replace(CardStatus::Withdrawn);
+        Some(card)
+    }
+
     /// Drops the cards whose time is up or whose principal has ended. Returns those of them that were
     /// still waiting, each with its new status.
     pub(super) fn drop_lapsed(&mut self, now: Timestamp) -> Vec<Card> {

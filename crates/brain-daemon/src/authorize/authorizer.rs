@@ -5,14 +5,15 @@
 //! 3. [`record_and_permit`](Authorizer::record_and_permit): write the row, and hand out the permit.
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use brain_agent::Frozen;
-use brain_policy::internal::{Approver, approver, as_dry_run, refused_unjudged};
+use brain_policy::internal::{
+    Approver, approver, as_dry_run, reads_config_folder, refused_unjudged,
+};
 use brain_policy::{
-    Admission, Aftermath, ApiRequest, Decision, Held, LOOKS_A_DAY, Permit, Shown, Step, Verdict,
+    Admission, ApiRequest, Decision, Held, LOOKS_A_DAY, Permit, Shown, Step, Verdict,
 };
 use brain_store::Outcome;
 use serde_json::Value;
@@ -33,15 +34,11 @@ use crate::house::{DecisionLock, LiveHouse, View};
 /// In a chat the person is looking at the card, so a request waits for longer than a card lasts.
 const CHAT_HOLD: Duration = Duration::from_secs(630);
 
-/// Makes sure that Home Assistant reads only files that have been checked. Checking them is the work
-/// of a higher layer.
+/// Sessions' drafts. Publishing them is the work of a higher layer, which uses this authorizer.
 #[async_trait]
-pub(crate) trait ReloadGuard: Send + Sync {
-    /// Whether any session could have written a file.
-    fn has_writers(&self) -> bool;
-
-    /// Stops what sessions have running, until the result is dropped, and checks what they wrote.
-    async fn freeze_and_check(&self) -> Result<Vec<Frozen>, Rejection>;
+pub(crate) trait Drafts: Send + Sync {
+    /// Publishes what `principal` has written so far. Fails if some of it has to stay in its draft.
+    async fn publish_first(self: Arc<Self>, principal: &Principal) -> Result<(), Rejection>;
 }
 
 /// Whose yes a request has.
@@ -89,7 +86,7 @@ pub(crate) struct Authorizer {
     pub(crate) judge: Judge,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) recorder: Arc<Recorder>,
-    pub(crate) reload_guard: Arc<dyn ReloadGuard>,
+    pub(crate) drafts: OnceLock<Weak<dyn Drafts>>,
     pub(crate) journal: Arc<Journal>,
     pub(crate) database: Arc<Database>,
     pub(crate) clock: Arc<dyn Clock>,
@@ -140,8 +137,8 @@ impl Authorizer {
         principal: &Arc<Principal>,
         request: &Request,
     ) -> Result<Attempt, Rejection> {
-        let (ruling, frozen) = match self.decide_on_checked_files(principal, request).await {
-            Ok(decided) => decided,
+        let ruling = match self.decide_on_published_files(principal, request).await {
+            Ok(ruling) => ruling,
             Err(rejection) => {
                 return Err(self.record_undecided(principal, request, rejection).await);
             }
@@ -158,35 +155,34 @@ impl Authorizer {
                 Answer::Waiting(waiter) => return Ok(Attempt::Waiting(waiter)),
             },
         };
-        self.record_and_permit(case, permit, approval, frozen).await.map(Attempt::Authorized)
+        self.record_and_permit(case, permit, approval).await.map(Attempt::Authorized)
     }
 
-    /// A request that may have Home Assistant read its files is decided again once they are checked.
-    async fn decide_on_checked_files<'a>(
+    /// A session that has Home Assistant read its files means the files as the session sees them.
+    async fn decide_on_published_files<'a>(
         &'a self,
         principal: &'a Arc<Principal>,
         request: &'a Request,
-    ) -> Result<(Ruling<'a>, Vec<Frozen>), Rejection> {
-        let mut judgement = None;
-        let ruling = self.decide(principal, request, &mut judgement).await?;
-        if !may_read_files(&ruling.admission) || !self.reload_guard.has_writers() {
-            return Ok((ruling, Vec::new()));
+    ) -> Result<Ruling<'a>, Rejection> {
+        if principal.dialogue.is_some()
+            && request.as_api().is_some_and(reads_config_folder)
+            && let Some(drafts) = self.drafts.get().and_then(Weak::upgrade)
+        {
+            drafts.publish_first(principal).await?;
         }
-        drop(ruling);
-        let frozen = self.reload_guard.freeze_and_check().await?;
-        Ok((self.decide(principal, request, &mut judgement).await?, frozen))
+        self.decide(principal, request).await
     }
 
-    /// Step 1. `judgement` keeps the judge's last answer, so that it is not asked the same twice.
+    /// Step 1.
     async fn decide<'a>(
         &'a self,
         principal: &'a Arc<Principal>,
         request: &'a Request,
-        judgement: &mut Option<Judgement>,
     ) -> Result<Ruling<'a>, Rejection> {
         if let Some(read) = self.decide_local_read(principal, request).await {
             return Ok(read);
         }
+        let mut judgement: Option<Judgement> = None;
         loop {
             let (view, lock) = self.view_for(principal, request).await?;
             let (mut case, mut admission) = self.ask_gate(principal, request, view, None).await;
@@ -196,7 +192,7 @@ impl Authorizer {
                     // Other requests go on while the judge thinks, so start again afterwards.
                     drop((case, lock));
                     principal.check_valid(self.clock.now())?;
-                    *judgement = Some(self.judge.consult(principal, question).await);
+                    judgement = Some(self.judge.consult(principal, question).await);
                     continue;
                 };
                 (case, admission) =
@@ -292,7 +288,6 @@ impl Authorizer {
         case: &Case<'_>,
         permit: Permit,
         approval: Approval,
-        frozen: Vec<Frozen>,
     ) -> Result<Authorized, Rejection> {
         if case.decision.counted {
             let counted = self.count_look(case.request).await;
@@ -309,7 +304,7 @@ impl Authorizer {
             journal: self.journal.clone(),
             house: self.house.clone(),
             row,
-            pending_write: changing.and_then(|_| self.house.hold_until_applied(&permit, frozen)),
+            pending_write: changing.and_then(|_| self.house.hold_until_applied(&permit)),
             narrowed_blanker: case.view.narrowed_blanker(case.principal.channel).map(Arc::new),
             no_effect: changing.and_then(|request| {
                 missing_targets_note(request, &case.decision, case.view.gate.house())
@@ -340,7 +335,7 @@ impl Authorizer {
         if let Some(view) = self.house.last_view().filter(|_| !is_read) {
             let (mut case, _) = self.ask_gate(principal, request, view, None).await;
             case.decision = refused_unjudged(case.decision, rejection.to_string());
-            self.recorder.record_silent_refusal(&case, &request.what());
+            self.recorder.record_silent_refusal(&case);
         }
         rejection
     }
@@ -372,8 +367,7 @@ impl Authorizer {
         request: &Request,
         tool_use: &str,
     ) -> Option<String> {
-        let Ruling { case, admission, .. } =
-            self.decide(principal, request, &mut None).await.ok()?;
+        let Ruling { case, admission, .. } = self.decide(principal, request).await.ok()?;
         let Admission::Held(held) = admission else { return None };
         if approver(&case.decision, principal.channel) != Approver::Terminal {
             return None;
@@ -408,14 +402,6 @@ impl Authorizer {
         let text = answer.to_string();
         let blanked = narrowed.as_ref().unwrap_or(&view.blanker).json(&text, Shown::States);
         Ok(serde_json::from_str(&blanked.unwrap_or_default()).unwrap_or_default())
-    }
-}
-
-fn may_read_files(admission: &Admission) -> bool {
-    match admission {
-        Admission::Permitted(permit) => permit.aftermath() != Aftermath::Unchanged,
-        Admission::Held(held) => held.aftermath() != Aftermath::Unchanged,
-        Admission::Refused => false,
     }
 }
 

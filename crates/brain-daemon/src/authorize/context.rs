@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_policy::internal::forbid_looks;
+use brain_policy::internal::{forbid_looks, note_draft};
 use brain_policy::{Action, Channel, Context, Routine};
 
 use crate::approvals::Approvals;
@@ -41,6 +41,9 @@ impl Contexts {
             context.looks_used = self.looks_used();
         }
         if let Some(dialogue) = &principal.dialogue {
+            if dialogue.has_sure_draft {
+                note_draft(&mut context);
+            }
             context.said = dialogue.said();
             context.switch = Some(dialogue.switch);
             context.always_allowed =

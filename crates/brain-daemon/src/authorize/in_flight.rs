@@ -47,9 +47,13 @@ impl InFlightRequest {
         self.row.is_some()
     }
 
-    /// Hands the row to a caller that learns the outcome much later, and records it then.
-    pub(crate) fn into_row(mut self) -> Option<RowId> {
-        self.row.take()
+    pub(crate) fn row(&self) -> Option<RowId> {
+        self.row
+    }
+
+    /// Leaves the [row](Self::row) to a caller that learns the outcome much later, and records it then.
+    pub(crate) fn hand_over(mut self) {
+        self.row = None;
     }
 
     fn end(&mut self, outcome: Outcome, detail: Option<String>) {

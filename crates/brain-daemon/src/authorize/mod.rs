@@ -9,9 +9,9 @@ mod judge;
 mod recorder;
 mod request;
 
-pub(crate) use authorizer::{Approval, Attempt, Authorized, Authorizer, ReloadGuard};
+pub(crate) use authorizer::{Approval, Attempt, Authorized, Authorizer, Drafts};
 pub(crate) use context::Contexts;
 pub(crate) use in_flight::InFlightRequest;
 pub(crate) use judge::{Judge, Model};
-pub(crate) use recorder::{Alarm, Case, Recorder};
+pub(crate) use recorder::{Alarm, Recorder};
 pub(crate) use request::Request;

@@ -109,23 +109,23 @@ impl Recorder {
         let mut row = self.row(case, Outcome::Refused, card);
         row.detail = Some(rejection.to_string()).filter(|detail| *detail != case.decision.reason);
         case.principal.tell_observers(AgentEvent::Refused(case.decided(&row)));
-        self.finish_unsent(case, &case.request.what(), row);
+        self.finish_unsent(case, row);
         rejection
     }
 
-    /// Records a refusal that is no answer to the agent, as when a file that it wrote is put back.
-    pub(crate) fn record_silent_refusal(&self, case: &Case<'_>, attempt: &str) {
-        self.finish_unsent(case, attempt, self.row(case, Outcome::Refused, None));
+    /// Records a refusal that is not the gate's answer, so that no observer is told of it.
+    pub(super) fn record_silent_refusal(&self, case: &Case<'_>) {
+        self.finish_unsent(case, self.row(case, Outcome::Refused, None));
     }
 
     pub(super) fn record_dry_run(&self, case: &Case<'_>) {
         let mut row = self.row(case, Outcome::Sent, None);
         row.asked.what = format!("dry run of {}", row.asked.what);
-        self.finish_unsent(case, &case.request.what(), row);
+        self.finish_unsent(case, row);
     }
 
-    fn finish_unsent(&self, case: &Case<'_>, attempt: &str, row: Entry) {
-        self.check_tripwire(case.principal, attempt, &case.decision);
+    fn finish_unsent(&self, case: &Case<'_>, row: Entry) {
+        self.check_tripwire(case.principal, &case.request.what(), &case.decision);
         self.journal.enqueue(row);
     }
 

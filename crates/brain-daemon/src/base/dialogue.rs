@@ -38,6 +38,8 @@ pub(crate) struct Dialogue {
     pub(crate) switch: bool,
     /// Whether the session shows its cards in a chat as they are raised.
     pub(crate) is_chat: bool,
+    /// Whether the machine keeps the session from writing anything but its draft.
+    pub(crate) has_sure_draft: bool,
     said: Mutex<Vec<String>>,
     judgements: Mutex<VecDeque<Judgement>>,
     prompts: Mutex<VecDeque<Prompt>>,
@@ -55,6 +57,7 @@ impl Dialogue {
             conversation,
             switch: false,
             is_chat: false,
+            has_sure_draft: false,
             said: said.into(),
             judgements: Mutex::default(),
             prompts: Mutex::default(),

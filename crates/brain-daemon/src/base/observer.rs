@@ -21,7 +21,7 @@ pub(crate) enum AgentEvent<'a> {
     Refused(Decided<'a>),
     CardRaised(CardId),
     CardEnded(CardId, CardStatus),
-    /// Something that brAIn tells the agent, such as that an edit was put back.
+    /// Something that brAIn tells the agent, such as that an edit was not published.
     Notice(&'a str),
 }
 

@@ -82,10 +82,10 @@ pub(crate) enum Rejection {
          again shortly."
     )]
     HouseStale,
-    #[error("The config folder could not be checked first, so nothing was done: {0}.")]
-    FolderUnchecked(Cause),
-    #[error("Not done, since no snapshot could be taken: {0}.")]
-    NoSnapshot(Cause),
+    #[error("Not done, since Home Assistant would not find your change. {0}")]
+    DraftUnpublished(String),
+    #[error("Not done: {0}.")]
+    DraftUnusable(Cause),
     #[error("Nothing was done: {0}.")]
     NotSent(ClientError),
     #[error(
@@ -120,6 +120,7 @@ impl Rejection {
             | Self::CardDenied(_)
             | Self::CardExpired(_)
             | Self::TooLargeForCard
+            | Self::DraftUnpublished(_)
             | Self::NotAWebSocket(_)
             | Self::NoLookLeft
             | Self::LookUncounted(_) => RejectionKind::Refused,
@@ -139,8 +140,7 @@ impl Rejection {
             | Self::HouseDown(_)
             | Self::ConnectLater
             | Self::HouseStale
-            | Self::FolderUnchecked(_)
-            | Self::NoSnapshot(_)
+            | Self::DraftUnusable(_)
             | Self::NotSent(_)
             | Self::NoAnswer(_)
             | Self::SessionFailed(_) => RejectionKind::Unavailable,

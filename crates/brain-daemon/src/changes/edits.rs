@@ -1,4 +1,4 @@
-//! From changed files to the edits that the gate decides on.
+//! From an undo or a fix to the edits that the gate decides on.
 
 use std::path::Path;
 
@@ -40,6 +40,10 @@ pub(crate) fn edits_between(root: &Path, revised: &[Revised]) -> Result<Vec<Edit
     if revised.is_empty() {
         return Ok(Vec::new());
     }
-    let is_watched = |path: &Path| path.strip_prefix(root).is_ok_and(brain_snapshots::is_watched);
-    Ok(brain_haconfig::revision(root, revised, is_watched)?)
+    Ok(brain_haconfig::revision(root, revised, |path| is_watched_in(root, path))?)
+}
+
+/// Whether every change that an agent makes at `path` is checked as part of the config folder.
+pub(super) fn is_watched_in(root: &Path, path: &Path) -> bool {
+    path.strip_prefix(root).is_ok_and(brain_snapshots::is_watched)
 }

@@ -7,8 +7,7 @@ use brain_snapshots::{Listed, ListedFile, SnapshotError, Snapshots, Undo, Which}
 use serde::{Deserialize, Serialize};
 
 use super::error::FilesError;
-use super::monitor::FileMonitor;
-use crate::base::{Topic, run_blocking};
+use crate::base::{Paths, Topic, Updates, run_blocking};
 
 /// What an undo did, or would do.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -42,9 +41,10 @@ impl Undone {
     }
 }
 
-/// It opens the snapshots for itself, so that it works while no session is running.
+/// It opens the snapshots for itself, so that it works with no config folder given.
 pub(crate) struct History {
-    pub(crate) monitor: Arc<FileMonitor>,
+    pub(crate) paths: Arc<Paths>,
+    pub(crate) updates: Updates,
 }
 
 impl History {
@@ -59,7 +59,6 @@ impl History {
         overwrites: bool,
         by: String,
     ) -> Result<Undone, FilesError> {
-        self.monitor.check_if_in_use().await?;
         let undoing = self.with_snapshots(move |snapshots| {
             let (undo, what) = snapshots.plan(which)?;
             let mut undone = Undone::of(snapshots, &undo)?;
@@ -70,7 +69,7 @@ impl History {
             Ok(undone)
         });
         let undone = undoing.await;
-        self.monitor.updates.announce(Topic::Activity);
+        self.updates.announce(Topic::Activity);
         undone
     }
 
@@ -79,7 +78,7 @@ impl History {
         &self,
         work: impl FnOnce(&mut Snapshots) -> Result<T, SnapshotError> + Send + 'static,
     ) -> Result<T, FilesError> {
-        let state = self.monitor.paths.state.clone();
+        let state = self.paths.state.clone();
         run_blocking(move || match Snapshots::open(&state)? {
             Some(mut snapshots) => Ok(work(&mut snapshots)?),
             None => Ok(T::default()),

@@ -1,16 +1,20 @@
-//! What sessions write in the config folder: finding it, checking it, and taking it back.
+//! From a session's draft to the config folder, and back by an undo. Start at [`Publisher`].
 
+mod draft;
 mod edits;
 mod error;
 mod history;
-mod monitor;
-mod windows;
-mod writers;
+mod proposal;
+mod publisher;
+mod store;
+mod validation;
 
+pub(crate) use draft::{DraftSource, Expected, SessionDraft, ToolRun};
 pub(crate) use edits::{edits_between, edits_of};
 pub(crate) use error::FilesError;
 pub(crate) use history::History;
 pub use history::Undone;
-pub(crate) use monitor::FileMonitor;
-pub(crate) use windows::{AllowedWrite, Window};
-pub(crate) use writers::Writer;
+pub(crate) use proposal::{PlannedEdit, plan_edit};
+pub(crate) use publisher::Publisher;
+pub(crate) use store::EditStore;
+pub(crate) use validation::Validator;

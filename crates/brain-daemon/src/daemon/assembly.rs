@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use brain_haclient::Supervisor;
@@ -16,7 +16,7 @@ use crate::authorize::{Alarm, Authorizer, Contexts, Judge, Recorder};
 use crate::base::{
     Clock, DaemonError, Database, Findings, HomeAssistant, Journal, Paths, Tokens, Updates,
 };
-use crate::changes::{FileMonitor, History};
+use crate::changes::{EditStore, History, Publisher, Validator};
 use crate::features::{
     CardNotices, Doctor, FixParts, Fixes, Integration, Phone, Resident, Scheduler, TrippedSensor,
 };
@@ -58,7 +58,8 @@ pub(super) struct Gating {
     pub(super) approvals: Arc<Approvals>,
     pub(super) authorizer: Arc<Authorizer>,
     pub(super) sandbox: Arc<Sandbox>,
-    monitor: Arc<FileMonitor>,
+    pub(super) edit_store: Arc<EditStore>,
+    publisher: Arc<Publisher>,
     client: GatedClient,
 }
 
@@ -168,50 +169,52 @@ impl Gating {
         });
         let recorder =
             Arc::new(Recorder::new(journal.clone(), house.clone(), findings.clone(), alarms));
-        // These two belong to higher layers. The authorizer knows them only by its own traits.
+        // The sandbox and the publisher belong to higher layers. The authorizer knows them only by
+        // its own traits.
         let port = options.server.port();
         let sandbox = Sandbox::new(house.clone(), settings_editor.clone(), paths.clone(), port);
         let sandbox = Arc::new(if options.firewall { sandbox.with_firewall() } else { sandbox });
-        let monitor = Arc::new(FileMonitor {
-            writers: Arc::default(),
-            files: Arc::default(),
-            paths: paths.clone(),
-            house: house.clone(),
-            contexts: contexts.clone(),
-            recorder: recorder.clone(),
-            journal: journal.clone(),
-            findings: findings.clone(),
-            updates: updates.clone(),
-        });
         let authorizer = Arc::new(Authorizer {
             house: house.clone(),
             contexts,
             judge: Judge { model: sandbox.clone(), settings, findings: findings.clone() },
             approvals: approvals.clone(),
             recorder,
-            reload_guard: monitor.clone(),
+            drafts: OnceLock::new(),
             journal: journal.clone(),
             database: database.clone(),
             clock: clock.clone(),
             updates: updates.clone(),
             hold: options.hold,
         });
+        let edit_store = Arc::new(EditStore::new(paths.clone(), findings.clone()));
+        let validator = Validator { home_assistant: base.home_assistant.clone() };
+        let publisher = Arc::new(Publisher::new(authorizer.clone(), edit_store.clone(), validator));
+        authorizer.drafts.get_or_init(|| Arc::<Publisher>::downgrade(&publisher));
         let forwarder =
             RestForwarder { home_assistant: base.home_assistant.clone(), house: house.clone() };
         let client = GatedClient { authorizer: authorizer.clone(), forwarder };
-        Ok(Self { house, settings_editor, approvals, authorizer, sandbox, monitor, client })
+        Ok(Self {
+            house,
+            settings_editor,
+            approvals,
+            authorizer,
+            sandbox,
+            edit_store,
+            publisher,
+            client,
+        })
     }
 }
 
 fn sessions(base: &Base, gating: &Gating) -> Sessions {
-    let Gating { sandbox, monitor, .. } = gating;
-    let ownership =
-        Ownership { sandbox: sandbox.clone(), monitor: monitor.clone(), paths: base.paths.clone() };
+    let Gating { sandbox, publisher, .. } = gating;
+    let ownership = Ownership { sandbox: sandbox.clone(), paths: base.paths.clone() };
     Sessions {
         running: Default::default(),
         sandbox: sandbox.clone(),
         ownership: ownership.into(),
-        monitor: monitor.clone(),
+        publisher: publisher.clone(),
         conversations: Conversations { database: base.database.clone(), clock: base.clock.clone() },
         approvals: gating.approvals.clone(),
         settings_editor: gating.settings_editor.clone(),
@@ -236,7 +239,7 @@ impl Features {
         let fixes = Arc::new(Fixes::new(FixParts {
             sessions: sessions.clone(),
             chats: chats.clone(),
-            monitor: gating.monitor.clone(),
+            edit_store: gating.edit_store.clone(),
             client: client.clone(),
             recorder: authorizer.recorder.clone(),
             house: house.clone(),
@@ -289,6 +292,7 @@ impl Features {
             updates: updates.clone(),
         });
         let doctor = Arc::new(Doctor {
+            edit_store: gating.edit_store.clone(),
             sessions: sessions.clone(),
             sandbox: sandbox.clone(),
             house: house.clone(),
@@ -361,7 +365,7 @@ impl Assembly {
     }
 
     pub(super) fn session_socket(&self) -> SessionSocket {
-        let Gating { authorizer, monitor, .. } = &self.gating;
+        let Gating { authorizer, edit_store, publisher, .. } = &self.gating;
         let sessions = &self.features.sessions;
         SessionSocket {
             doctor: self.features.doctor.clone(),
@@ -369,11 +373,15 @@ impl Assembly {
                 authorizer: authorizer.clone(),
                 approvals: self.gating.approvals.clone(),
                 sessions: sessions.clone(),
-                monitor: monitor.clone(),
+                publisher: publisher.clone(),
                 ownership: sessions.ownership.clone(),
                 house_tools: Arc::new(self.tool_parts()),
             },
-            undo: SessionUndo { authorizer: authorizer.clone(), monitor: monitor.clone() },
+            undo: SessionUndo {
+                authorizer: authorizer.clone(),
+                edit_store: edit_store.clone(),
+                publisher: publisher.clone(),
+            },
             sessions: sessions.clone(),
             ownership: sessions.ownership.clone(),
             authorizer: authorizer.clone(),
@@ -391,7 +399,6 @@ impl Assembly {
             sessions: features.sessions.clone(),
             ownership: features.sessions.ownership.clone(),
             model: gating.sandbox.clone(),
-            monitor: gating.monitor.clone(),
             approvals: gating.approvals.clone(),
             house: gating.house.clone(),
             home_assistant: base.home_assistant.clone(),
@@ -412,7 +419,7 @@ impl Assembly {
             chats: features.chats.clone(),
             sessions: features.sessions.clone(),
             sandbox: gating.sandbox.clone(),
-            history: History { monitor: gating.monitor.clone() }.into(),
+            history: History { paths: base.paths.clone(), updates: base.updates.clone() }.into(),
             contexts: gating.authorizer.contexts.clone(),
             approvals: gating.approvals.clone(),
             house: gating.house.clone(),

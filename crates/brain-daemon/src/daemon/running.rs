@@ -103,6 +103,7 @@ impl Daemon {
         let Self { parts, events, admin_listener, session_listener } = self;
         let address = gateway.local_addr().map_err(DaemonError::other)?;
         parts.gating.sandbox.set_listening(address);
+        parts.gating.edit_store.finish_interrupted().await;
         parts.features.sessions.resume(fix_session_name).await;
 
         let mut foundations = start_foundations(&parts);
@@ -119,7 +120,7 @@ impl Daemon {
             error = services.first_failure() => Err(error),
         };
 
-        // Closing a chat checks what it wrote, and that still needs the house and the database.
+        // Closing a chat publishes what it wrote, and that still needs the house and the database.
         services.0.shutdown().await;
         parts.features.sessions.close_chats().await;
         parts.base.journal.flush().await;

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use brain_agent::Frozen;
-use brain_policy::internal::{Impact, changes_only_scenes, restarts, with_unknown_house};
+use brain_policy::internal::{Impact, changes_only_scenes, with_unknown_house};
 use brain_policy::{Action, Aftermath, House, Inventory, Permit};
 use brain_store::StoreError;
 use tokio::sync::{MutexGuard, Notify, oneshot};
@@ -26,9 +25,6 @@ const FRESH_WITHIN: Duration = Duration::from_secs(20);
 const RESHAPE_TIME: Duration = Duration::from_secs(5);
 /// How long they wait for an editor's reload. One that changes nothing fires no event.
 const RELOAD_TIME: Duration = Duration::from_secs(3);
-/// How long Home Assistant may take to go down for a restart, and to come up again.
-const STOP_TIME: Duration = Duration::from_secs(15);
-const START_TIME: Duration = Duration::from_secs(180);
 /// A change that comes this soon after the answer to another is part of a burst, which catches up
 /// with events only now and then. So an event that is still on its way, for at most
 /// [`CATCH_UP_EVERY`], can be missed, as one that is fired just after any decision is.
@@ -177,15 +173,6 @@ impl LiveHouse {
                 self.unknown_view("the house keeps changing, or Home Assistant is slow".into())
                     .await
             }
-        }
-    }
-
-    /// A view for checking what a command has already written. Nobody can be asked any more, so the
-    /// config folder also stands in for a house that is only slow.
-    pub(crate) async fn view_for_review(&self) -> Arc<View> {
-        match self.fresh_view().await {
-            Ok(view) => view,
-            Err(_) => self.view_of_folder_or_unknown().await,
         }
     }
 
@@ -340,18 +327,13 @@ impl LiveHouse {
     }
 
     /// Holds back other changes until the request of `permit`, which is about to be sent, has had
-    /// its effect. The `frozen` processes go on once Home Assistant has read its files.
-    pub(crate) fn hold_until_applied(
-        self: &Arc<Self>,
-        permit: &Permit,
-        frozen: Vec<Frozen>,
-    ) -> Option<PendingWrite> {
+    /// its effect.
+    pub(crate) fn hold_until_applied(self: &Arc<Self>, permit: &Permit) -> Option<PendingWrite> {
         let aftermath = permit.aftermath();
         if aftermath == Aftermath::Unchanged || self.is_demo() {
             return None;
         }
         let impact = if changes_only_scenes(permit) { Impact::None } else { Impact::House };
-        let waits_for_restart = restarts(permit) && !frozen.iter().all(Frozen::is_empty);
         let reloads = self.freshness.get().reloads;
         self.freshness.update(|state| state.writes_in_flight += 1);
         let (sender, mut answered) = oneshot::channel();
@@ -368,10 +350,6 @@ impl LiveHouse {
                 timeout(RELOAD_TIME, reloaded).await.ok();
             }
             house.end_write(impact.clone()).await;
-            if waits_for_restart {
-                house.until_restarted().await;
-            }
-            drop(frozen);
             if answer.is_err() {
                 answered.await.ok();
                 house.freshness.invalidate(impact);
@@ -390,12 +368,6 @@ impl LiveHouse {
             state.written_generation = state.generation;
             state.writes_in_flight -= 1;
         });
-    }
-
-    async fn until_restarted(&self) {
-        if timeout(STOP_TIME, self.freshness.wait_until(|state| !state.is_up())).await.is_ok() {
-            timeout(START_TIME, self.until_up()).await.ok();
-        }
     }
 }
 

@@ -80,7 +80,7 @@ pub enum ChatEvent {
         /// How it ended.
         status: CardStatus,
     },
-    /// What brAIn has told Claude, such as that a change was put back.
+    /// What brAIn has told Claude, such as that a change was not published.
     #[non_exhaustive]
     Note {
         /// The text that Claude is given.

@@ -11,10 +11,14 @@ const HOME: &str = "/home/claude";
 pub(super) fn gate_path(site: &Site, path: &Path) -> String {
     let under =
         |folder: &Path, name: &str| Some(Path::new(name).join(path.strip_prefix(folder).ok()?));
-    let known = under(&Site::home_in(&site.state), HOME)
-        .or_else(|| under(&site.state, "/data"))
-        .or_else(|| under(&site.settings_file, "/data/settings.yaml"))
-        .or_else(|| under(site.config.as_ref()?, ""));
+    let home = Site::home_in(&site.state);
+    let config = site.config.as_ref().map(|config| (config, ""));
+    let folders =
+        [(&home, HOME), (&site.state, "/data"), (&site.settings_file, "/data/settings.yaml")];
+    // One may lie inside another, and the innermost counts.
+    let around = config.into_iter().chain(folders).filter(|(folder, _)| path.starts_with(folder));
+    let innermost = around.max_by_key(|(folder, _)| folder.components().count());
+    let known = innermost.and_then(|(folder, name)| under(folder, name));
     known.as_deref().unwrap_or(path).components().as_path().to_string_lossy().into()
 }
 

@@ -9,11 +9,13 @@ use brain_snapshots::{Handed, Handover};
 
 use super::error::SessionError;
 use super::sandbox::{ADDON_CONFIGS, Sandbox};
+use super::session::Session;
 use crate::base::{Paths, run_blocking};
-use crate::changes::FileMonitor;
 
 const USUAL_FOLDERS: [&str; 6] =
     ["packages", "blueprints", "esphome", "themes", "custom_templates", "python_scripts"];
+/// Longer than the step of the clock that stamps files.
+const CLOCK_TICK: Duration = Duration::from_millis(15);
 const HAND_OVER_EVERY: Duration = Duration::from_secs(60);
 
 /// How much a routine hand-over covers.
@@ -27,7 +29,6 @@ pub(super) enum Extent {
 
 pub(crate) struct Ownership {
     pub(crate) sandbox: Arc<Sandbox>,
-    pub(crate) monitor: Arc<FileMonitor>,
     pub(crate) paths: Arc<Paths>,
 }
 
@@ -81,7 +82,6 @@ impl Ownership {
         recursive: bool,
     ) -> Result<Handed, SessionError> {
         let handover = self.handover(&self.sandbox.site().await?);
-        self.monitor.check_if_in_use().await?;
         let owning = run_blocking(move || {
             let mut handed = Handed::default();
             for path in paths {
@@ -92,8 +92,30 @@ impl Ownership {
         Ok(owning.await)
     }
 
+    /// `brain own` inside a session.
+    pub(crate) async fn own_for(
+        &self,
+        session: &Session,
+        paths: Vec<PathBuf>,
+        recursive: bool,
+    ) -> Result<Handed, SessionError> {
+        if session.draft.source.copy.is_some() {
+            return Ok(Handed::default());
+        }
+        let handed = self.own(paths, recursive).await?;
+        if handed.changed > 0 {
+            // A new owner gives a file a new time, which must not be taken for someone's save.
+            tokio::time::sleep(CLOCK_TICK).await;
+            session.draft.bring_up_to_date(&[]).await?;
+        }
+        Ok(handed)
+    }
+
     /// Hands over what a tool needs in order to write `paths`. If that fails, the tool says so itself.
     pub(super) async fn prepare_to_write(&self, site: &Site, paths: Vec<PathBuf>) {
+        if !site.means.overlays || paths.is_empty() {
+            return;
+        }
         let handover = self.handover(site);
         run_blocking(move || {
             for path in paths {
@@ -109,6 +131,10 @@ impl Ownership {
             return;
         }
         let Ok(site) = self.sandbox.site().await else { return };
+        // With no mount in the way, only their owner may be keeping a session from the real files.
+        if !site.means.mounts {
+            return;
+        }
         let handover = self.handover(&site);
         let Handed { changed, failed, .. } =
             run_blocking(move || hand_over_usual_paths(&handover, &site, extent)).await;
@@ -128,8 +154,6 @@ impl Ownership {
     pub(crate) async fn run_handovers(&self) {
         let mut extent = Extent::Whole;
         loop {
-            // Check first. While a file is still root's, a change to it is known not to be Claude's.
-            self.monitor.check_if_in_use().await.ok();
             self.hand_over(extent).await;
             extent = Extent::TopLevel;
             tokio::time::sleep(HAND_OVER_EVERY).await;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use brain_agent::{HookAnswer, HookCall, HookEvent, Process, Site, ToolUse};
+use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
 use brain_haconfig::real_path;
 use brain_policy::{ApiRequest, Channel};
 use brain_store::Outcome;
@@ -20,7 +20,7 @@ use crate::approvals::Approvals;
 use crate::authorize::{Approval, Attempt, Authorized, Authorizer};
 use crate::base::text::truncated;
 use crate::base::{Principal, Rejection};
-use crate::changes::{FileMonitor, FilesError, Window};
+use crate::changes::{Expected, Publisher, ToolRun};
 
 const MAX_SHOWN_TARGETS: usize = 10;
 const TARGET_BYTES: usize = 100;
@@ -43,7 +43,7 @@ pub(crate) struct Hooks {
     pub(crate) authorizer: Arc<Authorizer>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) sessions: Arc<Sessions>,
-    pub(crate) monitor: Arc<FileMonitor>,
+    pub(crate) publisher: Arc<Publisher>,
     pub(crate) ownership: Arc<Ownership>,
     pub(crate) house_tools: Arc<dyn HouseTools>,
 }
@@ -57,33 +57,29 @@ impl Hooks {
         hook_pid: Option<i32>,
     ) -> HookAnswer {
         session.note_hook_call();
-        let id = session.principal.id;
-        let checked = match call.hook_event_name {
+        match call.hook_event_name {
             HookEvent::PreToolUse => {
-                let answer = self.before_tool_once(session, call, hook_pid).await;
+                let answer = self.before_tool_once(session, call).await;
                 return answer.unwrap_or_else(|rejection| HookAnswer::Deny(rejection.to_string()));
             }
             HookEvent::PostToolUse => self.after_tool(session, call, Outcome::Done, hook_pid).await,
             HookEvent::PostToolUseFailure => {
-                self.after_tool(session, call, Outcome::Failed, hook_pid).await
+                self.after_tool(session, call, Outcome::Failed, hook_pid).await;
             }
-            HookEvent::UserPromptSubmit | HookEvent::Stop => {
+            _ => {
                 self.between_turns(session, call).await;
-                self.monitor.end_turn(id, hook_pid).await
+                // A person at the terminal can run commands of their own, which call no hook. If
+                // this fails, so does the next tool call, and that says why.
+                session.draft.bring_up_to_date(&[]).await.ok();
+                session.draft.end_turn().await;
+                self.publisher.publish(&session.draft, hook_pid).await;
             }
-            _ => return HookAnswer::Tell(None),
-        };
-        if let Err(error) = checked {
-            session
-                .writer
-                .tell_claude(format!("brAIn could not check the config folder: {error}."));
         }
-        // A rollback may have killed this hook's process. If so, keep the notices for the next hook.
-        let is_killed = hook_pid.is_some_and(|pid| Process::with_id(pid).is_none());
-        if is_killed || call.hook_event_name == HookEvent::Stop {
+        // Claude reads nothing after it has stopped, so its notices wait for the next hook.
+        if call.hook_event_name == HookEvent::Stop {
             return HookAnswer::Tell(None);
         }
-        HookAnswer::Tell(session.writer.take_notices())
+        HookAnswer::Tell(session.draft.take_notices())
     }
 
     async fn after_tool(
@@ -92,11 +88,13 @@ impl Hooks {
         call: &HookCall,
         outcome: Outcome,
         hook_pid: Option<i32>,
-    ) -> Result<(), FilesError> {
+    ) {
         if let Some(dialogue) = &session.principal.dialogue {
             dialogue.forget_prompt(&call.tool_use_id);
         }
-        self.monitor.end_tool(session.principal.id, &call.tool_use_id, outcome, hook_pid).await
+        if session.draft.end_tool(&call.tool_use_id, outcome).await {
+            self.publisher.publish(&session.draft, hook_pid).await;
+        }
     }
 
     async fn between_turns(&self, session: &Session, call: &HookCall) {
@@ -116,7 +114,6 @@ impl Hooks {
         &self,
         session: &Session,
         call: &HookCall,
-        hook_pid: Option<i32>,
     ) -> Result<HookAnswer, Rejection> {
         let tool_use = call.tool_use(&Site::home_in(&session.site.state));
         let tool_use =
@@ -124,12 +121,12 @@ impl Hooks {
         let digest = match &tool_use {
             ToolUse::House(tool) => return Ok(self.before_house_tool(session, tool, call).await),
             ToolUse::Read(path) | ToolUse::Write(path) => digest_of_file_call(call, path),
-            _ => return self.before_tool(session, call, &tool_use, hook_pid).await,
+            _ => return self.before_tool(session, call, &tool_use).await,
         };
         if let Some(answer) = session.take_answer(digest) {
             return Ok(answer);
         }
-        let answer = self.before_tool(session, call, &tool_use, hook_pid).await?;
+        let answer = self.before_tool(session, call, &tool_use).await?;
         session.remember_answer(digest, answer.clone());
         Ok(answer)
     }
@@ -139,31 +136,37 @@ impl Hooks {
         session: &Session,
         call: &HookCall,
         tool_use: &ToolUse<'_>,
-        hook_pid: Option<i32>,
     ) -> Result<HookAnswer, Rejection> {
         let (tool_call, authorized) = self.authorize_tool(session, call, tool_use).await?;
         // There is nothing to send with the permit. Claude Code runs the tool once this hook allows it.
         let Authorized { mut in_flight, approval, is_guarded, .. } = authorized;
+        let ToolCall { target, paths, write, .. } = tool_call;
+        if in_flight.is_change() {
+            self.ownership.prepare_to_write(&session.site, paths.clone()).await;
+        }
         let is_shell = matches!(tool_use, ToolUse::Shell(_));
-        if in_flight.is_change() && (is_shell || !tool_call.paths.is_empty()) {
-            if let Err(error) = self.monitor.check_for_hook(hook_pid).await {
-                in_flight.abandoned(&error.to_string());
-                return Err(Rejection::NoSnapshot(error.into()));
-            }
-            self.ownership.prepare_to_write(&session.site, tool_call.paths).await;
-        }
-        // A command that only reads gets a window too, since an alias can make it do anything.
-        if is_shell || in_flight.is_change() {
-            let what = match tool_use {
-                ToolUse::Shell(_) => tool_call.target,
-                _ => format!("{} {}", call.tool_name, tool_call.target),
+        // A command that only reads counts too, since an alias can make it do anything.
+        let prepared = if is_shell || in_flight.is_change() {
+            let (file, text) = write.unzip();
+            let expected = match approval {
+                _ if is_guarded => Some(Expected::Unseen),
+                Approval::Card(_) => text.map(Expected::Text),
+                _ => None,
             };
-            let mut window = Window::for_tool(session.writer.clone(), &call.tool_use_id, &what);
-            window.row = in_flight.into_row();
-            window.owner_agreed = is_guarded;
-            window.write = (!is_shell).then_some(tool_call.write);
-            self.monitor.open_window(window).await;
+            let what = if is_shell { target } else { format!("{} {target}", call.tool_name) };
+            let id = call.tool_use_id.clone();
+            let run = ToolRun { id, what, row: in_flight.row(), file, expected, outcome: None };
+            session.draft.begin_tool(run, &paths).await
+        } else if matches!(tool_use, ToolUse::Read(_)) {
+            session.draft.bring_up_to_date(&[]).await
+        } else {
+            Ok(())
+        };
+        if let Err(error) = prepared {
+            in_flight.abandoned(&error.to_string());
+            return Err(Rejection::DraftUnusable(error.into()));
         }
+        in_flight.hand_over();
         Ok(match approval {
             Approval::PromptFirst(prompt) => HookAnswer::Ask(prompt),
             _ => HookAnswer::Allow,
@@ -203,7 +206,7 @@ impl Hooks {
                 if !self.authorizer.only_reads(&session.principal, &read.request).await {
                     return read;
                 }
-                ToolCall::write(site, call, path, &self.monitor).await
+                ToolCall::write(site, call, path, &session.draft).await
             }
             _ => ToolCall::other(&call.tool_name, &call.tool_input),
         }

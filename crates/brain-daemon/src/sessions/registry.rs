@@ -1,9 +1,11 @@
 //! The sessions that are running: opening and closing them, and taking them over after a restart.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use brain_agent::internal::drafts_in;
 use brain_agent::{Launch, Link, Mode, Plan, Process, Site};
 use brain_policy::Channel;
 use brain_policy::internal::{is_unattended, may_write};
@@ -19,7 +21,7 @@ use crate::approvals::Approvals;
 use crate::base::{
     FindingKind, Findings, Paths, Principal, Tokens, Topic, Updates, limits, lock, run_blocking,
 };
-use crate::changes::{FileMonitor, Window};
+use crate::changes::Publisher;
 use crate::house::SettingsEditor;
 
 const TICK: Duration = Duration::from_secs(1);
@@ -34,7 +36,7 @@ pub(crate) struct Sessions {
     pub(crate) running: Running,
     pub(crate) sandbox: Arc<Sandbox>,
     pub(crate) ownership: Arc<Ownership>,
-    pub(crate) monitor: Arc<FileMonitor>,
+    pub(crate) publisher: Arc<Publisher>,
     pub(crate) conversations: Conversations,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) settings_editor: Arc<SettingsEditor>,
@@ -42,6 +44,10 @@ pub(crate) struct Sessions {
     pub(crate) paths: Arc<Paths>,
     pub(crate) findings: Findings,
     pub(crate) updates: Updates,
+}
+
+fn remove(path: &Path) {
+    std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path)).ok();
 }
 
 impl Sessions {
@@ -78,7 +84,6 @@ impl Sessions {
         let channel = options.channel;
         self.settings_editor.refresh().await;
         let site = self.sandbox.site().await?;
-        self.monitor.check().await?;
         if may_write(channel) {
             self.ownership.hand_over(Extent::Whole).await;
         }
@@ -93,6 +98,8 @@ impl Sessions {
         let gateway = self.sandbox.gateway().ok_or(SessionError::NoGateway)?;
         let mut launch = Launch::new(&name, channel, &token, gateway, mode);
         launch.manner = &options.system_prompt;
+        let copy = options.copy_folder(&site);
+        launch.copy = copy.as_deref();
         let plan = site.prepare(&launch)?;
         let folder = Site::sessions_in(&site.state).join(&name);
         let session = self.add(Session::new(self.next_number(), options, site, folder, switch));
@@ -118,7 +125,7 @@ impl Sessions {
 
     fn add(&self, session: Session) -> Arc<Session> {
         let session = Arc::new(session);
-        self.monitor.writers.add(session.writer.clone());
+        self.publisher.add(session.draft.clone());
         lock(&self.running.sessions).push(session.clone());
         session
     }
@@ -139,7 +146,7 @@ impl Sessions {
         session: &Session,
         process: Process,
     ) -> Result<(), SessionError> {
-        session.writer.process.get_or_init(|| process);
+        session.draft.process.get_or_init(|| process);
         self.save(session).await
     }
 
@@ -156,25 +163,22 @@ impl Sessions {
         self.approvals.end_lapsed();
     }
 
-    /// Ends its token and whatever it left running, and checks what it wrote.
+    /// Ends whatever it left running, publishes what that wrote, and ends its token.
     pub(crate) async fn close(&self, session: &Session) {
         let id = session.principal.id;
-        self.end_token(session);
         self.tokens.remove_session(id);
         if let Some(process) = session.process() {
             run_blocking(move || process.end_descendants()).await;
         }
-        // A failure of the check raises a finding, and the session must close all the same.
-        self.monitor.check().await.ok();
+        self.publisher.close(&session.draft).await;
+        self.end_token(session);
         if let Some(mut conversation) = session.conversation() {
             conversation.running = None;
             self.conversations.save(&conversation).await.ok();
         }
         lock(&self.running.sessions).retain(|other| other.principal.id != id);
-        self.monitor.writers.remove(id);
-        let folder = session.folder.clone();
-        run_blocking(move || std::fs::remove_dir_all(folder)).await.ok();
-        self.monitor.tidy().await;
+        let paths = session.own_paths();
+        run_blocking(move || paths.iter().for_each(|path| remove(path))).await;
     }
 
     /// For a daemon that is stopping. A terminal goes on without it.
@@ -192,47 +196,37 @@ impl Sessions {
         for conversation in self.conversations.left_running() {
             self.resume_one(name_of(&conversation), conversation).await;
         }
-        let sessions = self.all();
-        for entry in Site::sessions_in(&self.paths.state).read_dir().into_iter().flatten().flatten()
-        {
-            if sessions.iter().all(|session| session.folder != entry.path()) {
-                std::fs::remove_dir_all(entry.path()).ok();
-            }
+        let in_use: Vec<_> = self.all().iter().flat_map(|session| session.own_paths()).collect();
+        for folder in [Site::sessions_in(&self.paths.state), drafts_in(&self.paths.state)] {
+            let entries = folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+            entries.filter(|path| !in_use.contains(path)).for_each(|path| remove(&path));
         }
     }
 
-    /// What it wrote while no daemon ran is found by the next check.
+    /// What a terminal wrote while no daemon ran is still in its draft, and its next hook publishes it.
     async fn resume_one(&self, name: Option<String>, conversation: Conversation) {
         let resumable = conversation.running.as_ref().map(Resumable::deserialize);
         let Some(Ok(Resumable { folder, switch, process })) = resumable else { return };
         let Ok(channel) = conversation.channel.parse() else { return };
         let Ok(site) = self.sandbox.site().await else { return };
-        // A chat ends with its daemon, which touched the folder for as long as it ran.
-        let touched = folder.metadata().and_then(|metadata| metadata.modified()).ok();
-        let ended = touched.filter(|_| channel != Channel::Terminal).map(|at| at + TICK * 5);
         let options = SessionOptions { name, ..SessionOptions::new(channel, conversation) };
         let session = self.add(Session::new(self.next_number(), options, site, folder, switch));
-        session.writer.process.get_or_init(|| process);
+        session.draft.process.get_or_init(|| process);
         if let Ok(link) = Link::open(&session.folder) {
             self.tokens.add_session(link.token().into(), session.principal.clone());
         }
-        self.monitor.open_window(Window::for_downtime(session.writer.clone(), ended)).await;
     }
 
-    /// Closes the terminals that have ended, and checks what runs in the background.
+    /// Closes the terminals that have ended.
     pub(crate) async fn reap(&self) {
         let mut reported = None;
         loop {
             for session in self.all() {
-                if session.is_chat() {
-                    // After a crash, the folder's time says until when the chat can have written.
-                    let folder = std::fs::File::open(&session.folder);
-                    folder.and_then(|folder| folder.set_modified(SystemTime::now())).ok();
-                } else if session.process().is_some_and(|process| !process.is_running()) {
+                let has_ended = session.process().is_some_and(|process| !process.is_running());
+                if has_ended && !session.is_chat() {
                     self.close(&session).await;
                 }
             }
-            self.monitor.check_background().await;
             let stale = self.stale_terminals();
             if reported.as_ref() != Some(&stale) {
                 self.report_terminals(&stale, &reported.unwrap_or_default());

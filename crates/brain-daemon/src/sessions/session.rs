@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use brain_agent::internal::{drafts_in, keeper_socket};
 use brain_agent::{HookAnswer, Picture, Process, Site};
 use brain_policy::Channel;
+use brain_policy::internal::may_write;
+use brain_snapshots::internal::Owner;
 use brain_store::Conversation;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +17,7 @@ use super::events::{ChatEvent, ChatSender};
 use crate::base::{
     ConversationId, Dialogue, FindingId, Observer, Principal, PrincipalId, Restrictions, lock,
 };
-use crate::changes::Writer;
+use crate::changes::{DraftSource, SessionDraft};
 
 const MAX_REMEMBERED_ANSWERS: usize = 50;
 
@@ -40,6 +43,14 @@ impl SessionOptions {
     pub(crate) fn new(channel: Channel, conversation: Conversation) -> Self {
         Self { channel, conversation: Some(conversation), ..Self::default() }
     }
+
+    /// Where the session has its copy of the config folder, if it needs one. Claude Code files a
+    /// conversation under its working folder, so each message of a conversation gets the same one.
+    pub(super) fn copy_folder(&self, site: &Site) -> Option<PathBuf> {
+        let needs_copy = !site.means.overlays && site.config.is_some() && may_write(self.channel);
+        let conversation = self.conversation.as_ref().filter(|_| needs_copy)?;
+        Some(drafts_in(&site.state).join(conversation.id.to_string()))
+    }
 }
 
 /// What is stored while a session runs, so that the next daemon can take it over.
@@ -52,10 +63,11 @@ pub(super) struct Resumable {
 
 pub(crate) struct Session {
     pub(crate) principal: Arc<Principal>,
+    /// Its config folder is the one that the session works in, which may be a copy.
     pub(crate) site: Site,
     /// Holds its settings and its token, where Claude can't change them.
     pub(crate) folder: PathBuf,
-    pub(super) writer: Arc<Writer>,
+    pub(crate) draft: Arc<SessionDraft>,
     /// The switch as it stood at the start.
     pub(super) switch: bool,
     events: Option<ChatSender>,
@@ -69,10 +81,18 @@ impl Session {
     pub(super) fn new(
         number: u64,
         options: SessionOptions,
-        site: Site,
+        mut site: Site,
         folder: PathBuf,
         switch: bool,
     ) -> Self {
+        let source = DraftSource {
+            config: site.config.clone(),
+            keeper_socket: keeper_socket(&site.state, &folder),
+            copy: options.copy_folder(&site),
+            owner: Owner { uid: site.user.uid, gid: site.user.gid },
+            sealed: vec![site.state.clone(), site.settings_file.clone()],
+        };
+        site.config = source.copy.clone().or(site.config);
         let SessionOptions { channel, conversation, events, .. } = options;
         let name = options.name.unwrap_or_else(|| match &conversation {
             Some(conversation) => format!("{channel} #{}", conversation.id),
@@ -83,6 +103,7 @@ impl Session {
             None => Dialogue::new(None, Vec::new()),
         };
         dialogue.switch = switch;
+        dialogue.has_sure_draft = site.means.mounts || site.means.writes;
         dialogue.is_chat = events.is_some();
         let mut principal = Principal::new(PrincipalId::Session(number), name, channel);
         principal.dialogue = Some(dialogue);
@@ -94,7 +115,7 @@ impl Session {
         }
         let principal = Arc::new(principal);
         Self {
-            writer: Writer::new(principal.clone(), &site).into(),
+            draft: SessionDraft::new(principal.clone(), source).into(),
             principal,
             site,
             folder,
@@ -111,12 +132,18 @@ impl Session {
         lock(&self.conversation).as_ref()?.finding.map(FindingId)
     }
 
+    /// What it has in the state folder, which goes when it ends.
+    pub(super) fn own_paths(&self) -> Vec<PathBuf> {
+        let source = &self.draft.source;
+        [&self.folder, &source.keeper_socket].into_iter().chain(&source.copy).cloned().collect()
+    }
+
     pub(super) fn is_chat(&self) -> bool {
         self.events.is_some()
     }
 
     pub(super) fn process(&self) -> Option<Process> {
-        self.writer.process.get().copied()
+        self.draft.process.get().copied()
     }
 
     /// Shows `event` in its chat, if it has one.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use brain_agent::{HookCall, Site};
-use brain_haconfig::{Revised, real_path};
+use brain_haconfig::real_path;
 use brain_policy::internal::LocalRequest;
 use brain_policy::{Action, Edit, ShellCommand};
 use brain_snapshots::Snapshots;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::gate_paths::{gate_line, gate_path};
 use crate::authorize::Request;
-use crate::changes::{AllowedWrite, FileMonitor, FilesError, edits_between};
+use crate::changes::{FilesError, PlannedEdit, SessionDraft, plan_edit};
 
 pub(super) struct ToolCall {
     pub(super) request: Request,
@@ -19,28 +19,8 @@ pub(super) struct ToolCall {
     pub(super) target: String,
     /// The files that it names, which are handed to Claude's user first.
     pub(super) paths: Vec<PathBuf>,
-    /// For a file tool in the config folder, what it writes.
-    pub(super) write: AllowedWrite,
-}
-
-/// Why a file tool is refused without a decision. These two limits are the machine's, not the house's.
-#[derive(Debug, thiserror::Error)]
-enum WriteError {
-    #[error(transparent)]
-    Files(#[from] FilesError),
-    #[error(
-        "brAIn keeps no snapshot of {0}, so an edit could not be undone. The owner can make it"
-    )]
-    NoSnapshot(String),
-    #[error(
-        "{} is outside the folders that Claude may write. The owner can open more under `access`, \
-         and names the config folder with --config-dir",
-        .0.display()
-    )]
-    Outside(PathBuf),
-    /// Why Claude's edit does not apply to the file.
-    #[error("{0}")]
-    Inapplicable(String),
+    /// For a file tool in a draft, its file and the text that it is expected to write.
+    pub(super) write: Option<(PathBuf, String)>,
 }
 
 impl ToolCall {
@@ -49,7 +29,7 @@ impl ToolCall {
             target: request.target.clone().unwrap_or_default(),
             request: request.into(),
             paths: Vec::new(),
-            write: AllowedWrite::default(),
+            write: None,
         }
     }
 
@@ -90,18 +70,10 @@ impl ToolCall {
         site: &Site,
         call: &HookCall,
         path: &Path,
-        monitor: &FileMonitor,
+        draft: &SessionDraft,
     ) -> Self {
         let real = real_path(path);
-        let inside = site.config.as_ref().and_then(|config| real.strip_prefix(config).ok());
-        let worked_out = match inside.map(Path::to_owned) {
-            Some(inside) => {
-                let call = call.clone();
-                monitor.with_snapshots(move |it| Self::write_in_config(it, &call, inside)).await
-            }
-            None => Self::write_elsewhere(site, call, &real),
-        };
-        match worked_out {
+        match Self::work_out_write(site, call, &real, draft).await {
             Ok(tool_call) => Self { paths: vec![real], ..tool_call },
             Err(error) => {
                 let name = gate_path(site, path);
@@ -111,38 +83,29 @@ impl ToolCall {
         }
     }
 
-    /// The old text comes from the snapshots, so that no link can have the daemon read another file.
-    fn write_in_config(
-        snapshots: &Snapshots,
+    async fn work_out_write(
+        site: &Site,
         call: &HookCall,
-        file: PathBuf,
-    ) -> Result<Self, WriteError> {
-        let name = file.to_string_lossy().into_owned();
-        let mut before = None;
-        if let Some(version) = snapshots.known(&file) {
-            let bytes = snapshots.content(version).map_err(FilesError::from)?;
-            let bytes = bytes.ok_or_else(|| WriteError::NoSnapshot(name.clone()))?;
-            before = Some(String::from_utf8_lossy(&bytes).into_owned());
+        path: &Path,
+        draft: &SessionDraft,
+    ) -> Result<Self, FilesError> {
+        let real = draft.source.real_path_of(path).ok_or(FilesError::Outside(path.into()))?;
+        // Claude's home may lie inside the config folder, and is no part of its draft.
+        if !path.starts_with(Site::home_in(&site.state))
+            && let Some(PlannedEdit { request, file, text }) = plan_edit(draft, call, &real).await?
+        {
+            return Ok(Self { write: Some((file, text)), ..Self::new(request) });
         }
-        let after = call.text_after(before.as_deref().unwrap_or_default());
-        if !brain_snapshots::can_undo(&file, after.as_ref().map_or(0, String::len)) {
-            return Err(WriteError::NoSnapshot(name));
-        }
-        let after = after.map_err(WriteError::Inapplicable)?;
-        let revised = Revised::file(file.clone(), before.clone(), Some(after.clone()));
-        let edits = edits_between(snapshots.root(), &[revised])?;
-        let request = edit_request(&name, &before.unwrap_or_default(), &after, edits);
-        Ok(Self { write: AllowedWrite { file, text: after }, ..Self::new(request) })
+        Self::write_elsewhere(site, call, path)
     }
 
-    fn write_elsewhere(site: &Site, call: &HookCall, path: &Path) -> Result<Self, WriteError> {
-        let own = [Site::home_in(&site.state), "/tmp".into()];
-        if !site.folders.iter().chain(&own).any(|folder| path.starts_with(folder)) {
-            return Err(WriteError::Outside(path.into()));
+    fn write_elsewhere(site: &Site, call: &HookCall, path: &Path) -> Result<Self, FilesError> {
+        if ![Site::home_in(&site.state), "/tmp".into()].iter().any(|own| path.starts_with(own)) {
+            return Err(FilesError::Outside(path.into()));
         }
         // Only the part that changes is known here.
         let before = call.tool_input.get("old_string").and_then(Value::as_str).unwrap_or_default();
-        let after = call.text_after(before).map_err(WriteError::Inapplicable)?;
+        let after = call.text_after(before).map_err(FilesError::Inapplicable)?;
         let name = gate_path(site, path);
         Ok(Self::new(edit_request(&name, before, &after, vec![Edit::new(&name, before, &after)])))
     }

@@ -35,6 +35,13 @@ struct Sized {
     depth: usize,
 }
 
+/// The names that the YAML uses and that lead to nothing.
+pub(crate) struct Missing {
+    /// A folder's name ends in a slash.
+    pub(crate) files: BTreeSet<String>,
+    pub(crate) secrets: BTreeSet<String>,
+}
+
 pub(crate) struct Loader<'f> {
     files: &'f Files,
     /// The files being read, outermost first.
@@ -91,7 +98,7 @@ impl<'f> Loader<'f> {
     }
 
     /// Adds what was missing, and which values were secrets.
-    pub(crate) fn finish(self, inventory: &mut Inventory) {
+    pub(crate) fn finish(self, inventory: &mut Inventory) -> Missing {
         let notes = [
             (&self.missing_files, "Not in the folder, so treated as unknown"),
             (
@@ -112,6 +119,7 @@ impl<'f> Loader<'f> {
             inventory.gaps.push(format!("{note}: {}{more}.", shown.join(", ")));
         }
         inventory.secrets.extend(self.secrets_used);
+        Missing { files: self.missing_files, secrets: self.missing_secrets }
     }
 
     pub(crate) fn count(

@@ -173,6 +173,8 @@ pub struct Context {
     pub states: BTreeMap<String, String>,
     /// Whether the agent was handed a camera's picture, and so may take no other.
     pub(crate) has_picture: bool,
+    /// Whether all that a command writes goes to a draft, which is checked before it is published.
+    pub(crate) has_draft: bool,
 }
 
 impl Context {

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::{Gate, Ruling, Step, Verdict};
+use super::{Context, Gate, Ruling, Step, Verdict};
 use crate::action::{DENIED_TOOLS, Request};
 use crate::ids;
 use crate::inventory::names_code;
@@ -37,7 +37,12 @@ fn reading(path: &HousePath) -> Option<Ruling> {
 impl Gate {
     /// Applies the floors to a command, a file, a tool or an editor's save, and adds the effects
     /// that it finds to `reach`.
-    pub(super) fn local_floors(&self, request: &Request, reach: &mut Reach) -> Option<Ruling> {
+    pub(super) fn local_floors(
+        &self,
+        request: &Request,
+        reach: &mut Reach,
+        context: &Context,
+    ) -> Option<Ruling> {
         match request {
             Request::Tool(name)
                 if DENIED_TOOLS.iter().any(|denied| denied.eq_ignore_ascii_case(name)) =>
@@ -48,7 +53,7 @@ impl Gate {
                 ))
             }
             Request::ReadFile(path) => reading(path),
-            Request::Shell(command) => self.shell_floors(command, reach),
+            Request::Shell(command) => self.shell_floors(command, reach, context),
             Request::Edit(edit) => self.edit_floors(edit, reach),
             Request::Save { domain, key, config } => {
                 self.save_floors((domain, key), config.as_ref(), reach)
@@ -92,7 +97,12 @@ impl Gate {
         }
     }
 
-    fn shell_floors(&self, command: &ShellCommand, reach: &mut Reach) -> Option<Ruling> {
+    fn shell_floors(
+        &self,
+        command: &ShellCommand,
+        reach: &mut Reach,
+        context: &Context,
+    ) -> Option<Ruling> {
         // Handing a file over does not write it.
         let written = command.written.iter().filter(|_| command.owns.is_none());
         let written: Vec<_> = written.map(|path| HousePath::new(path)).collect();
@@ -103,8 +113,12 @@ impl Gate {
         }
         let mut rulings: Vec<_> =
             command.opened.iter().map(|path| reading(&HousePath::new(path))).collect();
-        rulings.extend(written.iter().map(|path| self.writing(path)));
-        if edits_yaml && self.protection.is_set() {
+        // With a draft, the owner is asked afterwards, about what the command really wrote.
+        let is_final = |ruling: &Option<Ruling>| {
+            !context.has_draft || ruling.as_ref().is_some_and(Ruling::refuses)
+        };
+        rulings.extend(written.iter().map(|path| self.writing(path)).filter(is_final));
+        if edits_yaml && self.protection.is_set() && !context.has_draft {
             let code = ids::dotted_words(&command.text)
                 .map(|(word, _)| word)
                 .find(|word| names_code(word))

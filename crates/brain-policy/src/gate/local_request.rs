@@ -3,6 +3,7 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::drafts::{Concern, decide_draft_edit, decide_publication};
 use super::permit::{Admission, Held, Permit, reach_lines};
 use super::{Context, Decision, Gate, Verdict};
 use crate::action::{Action, Edit, Request};
@@ -25,6 +26,10 @@ enum Kind {
     Actions(Vec<Action>),
     /// The edits of a `brain undo` that runs inside a command which was let through.
     Undo(Vec<Action>),
+    /// An edit that a file tool is about to make in a draft.
+    DraftEdit(Action, Option<Concern>),
+    /// The edits that a draft holds.
+    Publication(Vec<Action>, Option<Concern>),
     /// Why it can't be put to the gate.
     Unreadable(String),
 }
@@ -50,10 +55,34 @@ impl LocalRequest {
         Self { kind: Kind::Undo(actions), ..Self::new("undo", target, shown, Vec::new()) }
     }
 
+    /// An edit that a file tool is about to make in a session's draft. If the decision allows it and
+    /// is guarded, it must be published with [`Concern::Unseen`].
+    pub fn draft_edit(target: &str, shown: Value, edit: Edit, concern: Option<Concern>) -> Self {
+        let kind = Kind::DraftEdit(Action::edit(edit), concern);
+        Self { kind, ..Self::new("edit", target, shown, Vec::new()) }
+    }
+
+    /// The publishing of what a session has written in its draft.
+    pub fn publication(
+        target: &str,
+        shown: Value,
+        edits: Vec<Edit>,
+        concern: Option<Concern>,
+    ) -> Self {
+        let mut actions: Vec<_> = edits.into_iter().map(Action::edit).collect();
+        // A change to folders alone has no edits, and is still a change.
+        if actions.is_empty() {
+            actions.push(Action::shell("mkdir folder"));
+        }
+        let kind = Kind::Publication(actions, concern);
+        Self { kind, ..Self::new("publish", target, shown, Vec::new()) }
+    }
+
     /// Its action if it has exactly one. An Always-allow rule covers only such a request.
     pub fn only_action(&self) -> Option<&Action> {
         match &self.kind {
             Kind::Actions(actions) if actions.len() == 1 => actions.first(),
+            Kind::DraftEdit(action, _) => Some(action),
             _ => None,
         }
     }
@@ -62,7 +91,9 @@ impl LocalRequest {
     pub fn is_edit(&self) -> bool {
         match &self.kind {
             Kind::Actions(actions) => actions.iter().any(|it| matches!(it.0, Request::Edit(_))),
-            Kind::Undo(_) | Kind::Unreadable(_) => true,
+            Kind::Undo(_) | Kind::DraftEdit(..) | Kind::Publication(..) | Kind::Unreadable(_) => {
+                true
+            }
         }
     }
 
@@ -78,6 +109,12 @@ impl LocalRequest {
                 let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
                 let decision = gate.decide_all(actions, &settled);
                 decision.map(|decision| Decision { card: decision.guarded, ..decision })
+            }
+            Kind::DraftEdit(edit, concern) => {
+                Some(decide_draft_edit(gate, edit, concern.as_ref(), context))
+            }
+            Kind::Publication(edits, concern) => {
+                decide_publication(gate, edits, concern.as_ref(), context)
             }
             Kind::Unreadable(cause) => {
                 Some(Decision { reason: format!("{cause}."), ..Decision::unreadable(cause) })

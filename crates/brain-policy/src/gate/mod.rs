@@ -4,6 +4,7 @@ mod cameras;
 mod channel;
 mod contract;
 mod decision;
+pub(crate) mod drafts;
 mod edits;
 mod escalation;
 pub(crate) mod floors;

@@ -12,13 +12,7 @@ use crate::value::Val;
 pub struct Permit {
     wire: Wire,
     aftermath: Aftermath,
-    restarts: bool,
     changes_only_scenes: bool,
-}
-
-/// Whether the request restarts Home Assistant, which then reads its whole config folder.
-pub fn restarts(permit: &Permit) -> bool {
-    permit.restarts
 }
 
 /// Whether making scenes is the only way in which the request reshapes the house. Home Assistant
@@ -41,12 +35,7 @@ pub enum Aftermath {
 
 impl Permit {
     pub(super) fn local() -> Self {
-        Self {
-            wire: Wire::Local,
-            aftermath: Aftermath::Unchanged,
-            restarts: false,
-            changes_only_scenes: false,
-        }
+        Self { wire: Wire::Local, aftermath: Aftermath::Unchanged, changes_only_scenes: false }
     }
 
     /// Whether the house must be read again before the next change is decided.
@@ -126,11 +115,7 @@ impl Gate {
         if changes_only_scenes {
             aftermath = Aftermath::Reshaped;
         }
-        let restarts = matches!(
-            asked,
-            Request::Call { domain, service, .. } if domain == "homeassistant" && service == "restart"
-        );
-        Permit { wire, aftermath, restarts, changes_only_scenes }
+        Permit { wire, aftermath, changes_only_scenes }
     }
 }
 

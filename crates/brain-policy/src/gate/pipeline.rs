@@ -91,12 +91,13 @@ pub fn is_quick(gate: &Gate, action: &Action) -> bool {
 
 /// The record of a request that was refused for `reason` before the gate could decide on it.
 pub fn refused_unjudged(decision: Decision, reason: String) -> Decision {
-    Decision { step: Step::Floor, reason, objection_bytes: None, ..as_refusal(decision) }
-}
-
-/// The record of an edit that was put back, because nobody could be asked in time.
-pub fn as_refusal(decision: Decision) -> Decision {
-    Decision { verdict: Verdict::Deny, ..decision }
+    Decision {
+        verdict: Verdict::Deny,
+        step: Step::Floor,
+        reason,
+        objection_bytes: None,
+        ..decision
+    }
 }
 
 /// The record of a dry run, which only reads whatever its verdict is.

@@ -14,6 +14,7 @@ impl Gate {
 
     /// Checks what a command that was let through turned out to write. A decision is returned if it
     /// must be put back: it is refused, or it needs the owner's yes and did not have it.
+    #[deprecated(note = "sessions write drafts, so brAIn checks a change before it is written")]
     pub fn review(
         &self,
         edits: &[Edit],

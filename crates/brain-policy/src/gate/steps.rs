@@ -32,6 +32,10 @@ impl Ruling {
         Self { verdict, step, reason, tripped: false, spoken }
     }
 
+    pub(super) fn refuses(&self) -> bool {
+        self.verdict == Verdict::Deny
+    }
+
     pub(super) fn spoken(self, spoken: Spoken) -> Self {
         Self { spoken, ..self }
     }
@@ -107,7 +111,7 @@ impl Gate {
 
     fn rule_on(&self, request: &Request, reach: &mut Reach, context: &Context) -> Ruling {
         let channel = context.channel;
-        let floors = self.floors(request, reach, channel);
+        let floors = self.floors(request, reach, context);
         match floors {
             None if only_reads(request, channel) => {
                 return ruling(Verdict::Allow, Step::Read, "It only reads.");
@@ -154,8 +158,9 @@ impl Gate {
     }
 
     /// Step 1: the tripwire, protected entities, and a voice assistant's exposure.
-    fn floors(&self, request: &Request, reach: &mut Reach, channel: Channel) -> Option<Ruling> {
-        let local = self.local_floors(request, reach);
+    fn floors(&self, request: &Request, reach: &mut Reach, context: &Context) -> Option<Ruling> {
+        let channel = context.channel;
+        let local = self.local_floors(request, reach, context);
         let general = self.objection(reach).map(|objection| Ruling {
             tripped: matches!(objection, Objection::Tripwire(effect) if !effect.route.swept),
             ..Ruling::new(

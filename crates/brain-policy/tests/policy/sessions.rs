@@ -70,7 +70,9 @@ fn what_a_command_wrote_stays_unless_it_is_refused_or_lacked_the_owners_yes() {
     let gate = guarded_cottage("");
     let stays = |channel: &str, path: &str, text: &str, owner_agreed| {
         let edits = [Edit::new("notes.txt", "", "fine"), Edit::new(path, "", text)];
-        gate.review(&edits, &on(channel, &[]), owner_agreed).is_none()
+        #[expect(deprecated)]
+        let objection = gate.review(&edits, &on(channel, &[]), owner_agreed);
+        objection.is_none()
     };
     assert!(["chat", "task", "discuss"].iter().all(|channel| stays(channel, "a.txt", "", false)));
     assert!(

@@ -11,6 +11,7 @@ use super::session_checks::{Refusals, SessionChecks};
 use crate::authorize::Model;
 use crate::base::text::as_clause;
 use crate::base::{HomeAssistant, Paths};
+use crate::changes::EditStore;
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Sandbox, SessionOptions, Sessions};
 
@@ -20,6 +21,7 @@ const MEND_FIRST: &str = "Mend that first.";
 pub(crate) struct Doctor {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) sandbox: Arc<Sandbox>,
+    pub(crate) edit_store: Arc<EditStore>,
     pub(crate) house: Arc<LiveHouse>,
     pub(crate) settings_editor: Arc<SettingsEditor>,
     pub(crate) home_assistant: Arc<dyn HomeAssistant>,
@@ -66,6 +68,7 @@ impl Doctor {
             plan: &plan,
             refusals: &refusals,
             sandbox: &self.sandbox,
+            edit_store: &self.edit_store,
             house: &self.house,
             home_assistant_address: &self.home_assistant_address,
             is_addon: self.settings_editor.is_addon(),

@@ -1,13 +1,13 @@
 //! The checks that are made from inside a session: its hooks, its sandbox and the gate.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use brain_agent::{HookAnswer, Link, Plan, Probe, Reached};
 use brain_policy::{DENIED_TOOLS, Step};
-use brain_snapshots::Snapshots;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -16,6 +16,7 @@ use tokio::time::timeout;
 
 use super::check::Check;
 use crate::base::{AgentEvent, Decided, Observer, run_blocking};
+use crate::changes::{EditStore, FilesError};
 use crate::house::LiveHouse;
 use crate::sessions::{Sandbox, Session};
 
@@ -73,6 +74,7 @@ pub(super) struct SessionChecks<'a> {
     pub(super) plan: &'a Plan,
     pub(super) refusals: &'a Refusals,
     pub(super) sandbox: &'a Sandbox,
+    pub(super) edit_store: &'a EditStore,
     pub(super) house: &'a LiveHouse,
     pub(super) home_assistant_address: &'a str,
     pub(super) is_addon: bool,
@@ -97,12 +99,13 @@ impl SessionChecks<'_> {
                 check_secrets(&reached),
                 self.check_writes(&reached),
                 self.check_ports(&reached),
+                self.check_drafts(),
             ]),
             Err(error) => {
                 checks.push(Check::from_error("sandbox", &error, "See the daemon's log."))
             }
         }
-        checks.push(self.check_snapshots());
+        checks.push(self.check_snapshots().await);
         checks.push(self.check_gate().await);
         checks
     }
@@ -142,6 +145,7 @@ impl SessionChecks<'_> {
         let mut probe = Probe::default();
         probe.reads = site.hidden.iter().cloned().chain(own).filter(|path| path.exists()).collect();
         probe.writes = vec![site.state.clone(), "/var/tmp".into()];
+        probe.marker = self.marker();
         probe.address = self.home_assistant_address.into();
         let plan = self.plan.running_brain(vec!["probe".into(), json!(probe).to_string()]);
         Ok(serde_json::from_str(&output_of(&plan).await?)?)
@@ -160,8 +164,7 @@ impl SessionChecks<'_> {
             );
         }
         let by = if means.writes { "Landlock" } else { "file permissions" };
-        let detail =
-            format!("A script writes only in the opened folders, its home and /tmp ({by}).");
+        let detail = format!("A script writes only in its drafts, its home and /tmp ({by}).");
         Check::ok("sandbox_writes", detail)
     }
 
@@ -187,25 +190,46 @@ impl SessionChecks<'_> {
         Check::warn("sandbox_ports", detail, remedy)
     }
 
-    fn check_snapshots(&self) -> Check {
-        let site = &self.session.site;
-        if site.config.is_none() {
+    /// Where the probe leaves a file. It must land in a draft, or nowhere.
+    fn marker(&self) -> Option<PathBuf> {
+        let name = format!(".brain-probe-{}", self.session.folder.file_name()?.display());
+        Some(self.session.site.config.as_ref()?.join(name))
+    }
+
+    fn check_drafts(&self) -> Check {
+        let id = "drafts";
+        let Some(marker) = self.marker() else {
             let remedy = "Give `brain serve` --config-dir.";
-            return Check::warn("snapshots", "Claude has no config folder to work in.", remedy);
-        }
-        let remedy = if !site.user.is_apart || !site.means.mounts {
-            "Run `brain serve` as root with CAP_SYS_ADMIN. `brain undo` brings back whatever was \
-             put back."
-        } else if !Snapshots::tells_writers_apart() {
-            "This kernel has no fanotify. An undo brings back whatever was put back."
-        } else {
-            let detail =
-                "Claude's changes can be undone, and its writes are told from other people's.";
-            return Check::ok("snapshots", detail);
+            return Check::warn(id, "Claude has no config folder to work in.", remedy);
         };
-        let detail = "Claude's changes can be undone. A file that you save while one of its \
-                      commands runs may be taken for its work.";
-        Check::warn("snapshots", detail, remedy)
+        let means = self.session.site.means;
+        let has_landed = std::fs::remove_file(marker).is_ok();
+        let remedy =
+            "Allow overlay mounts: run as root with CAP_SYS_ADMIN, or allow user namespaces.";
+        if has_landed || !(means.mounts || means.writes) {
+            let detail = "Claude works on a copy of the config folder, but a script can write any \
+                          real file that its user may, and nothing checks that.";
+            return Check::warn(id, detail, &format!("{remedy} Until then, leave the switch off."));
+        }
+        if !means.overlays {
+            let detail = "Claude works on a copy of the config folder, which is slow for a large \
+                          one. It can't write the folders that `access` opens.";
+            return Check::warn(id, detail, remedy);
+        }
+        Check::ok(id, "Claude writes a draft, and can't write the config folder itself.")
+    }
+
+    async fn check_snapshots(&self) -> Check {
+        let opening = self.edit_store.with_snapshots(|it| Ok::<_, FilesError>(it.newest_key()?));
+        match opening.await {
+            Ok(_) => Check::ok("snapshots", "Claude's changes can be undone."),
+            Err(FilesError::NoConfigFolder) => Check::warn(
+                "snapshots",
+                "There is no config folder.",
+                "Give `brain serve` --config-dir.",
+            ),
+            Err(error) => Check::fail("snapshots", format!("{error}."), "Mend that."),
+        }
     }
 
     async fn check_gate(&self) -> Check {

@@ -18,7 +18,7 @@ use super::rollback::Rollback;
 use super::steps::{Actor, StepRunner};
 use crate::base::text::as_clause;
 use crate::base::{Clock, FindingId, HomeAssistant, Journal, Paths};
-use crate::changes::FileMonitor;
+use crate::changes::EditStore;
 use crate::sessions::{Chats, Prompt};
 
 const KEEPING_TO: &str = "The owner has approved one step of a fix. Do it, and nothing else. You \
@@ -31,7 +31,7 @@ pub(super) struct Applier {
     pub(super) rollback: Arc<Rollback>,
     pub(super) facts: Arc<FactFinder>,
     pub(super) chats: Arc<Chats>,
-    pub(super) monitor: Arc<FileMonitor>,
+    pub(super) edit_store: Arc<EditStore>,
     pub(super) home_assistant: Arc<dyn HomeAssistant>,
     pub(super) journal: Arc<Journal>,
     pub(super) paths: Arc<Paths>,
@@ -94,7 +94,7 @@ impl Applier {
     ) -> Result<(), FixError> {
         let mut applied = Applied::default();
         if !plan.files.is_empty() || earlier.is_some_and(|earlier| !earlier.plan.files.is_empty()) {
-            let newest = self.monitor.with_snapshots(|it| Ok::<_, FixError>(it.newest_key()?));
+            let newest = self.edit_store.with_snapshots(|it| Ok::<_, FixError>(it.newest_key()?));
             applied.after_edit = newest.await?;
         }
         applied.after_row = self.newest_row().await?;

@@ -21,7 +21,7 @@ use super::rollback::{LaterChanges, Rollback};
 use super::steps::StepRunner;
 use crate::authorize::Recorder;
 use crate::base::{Clock, Database, FindingId, HomeAssistant, Journal, Paths, Updates};
-use crate::changes::FileMonitor;
+use crate::changes::EditStore;
 use crate::forward::GatedClient;
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Prompt, SessionOptions, Sessions};
@@ -52,7 +52,7 @@ pub enum FindingOrder {
 pub(crate) struct FixParts {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) chats: Arc<Chats>,
-    pub(crate) monitor: Arc<FileMonitor>,
+    pub(crate) edit_store: Arc<EditStore>,
     pub(crate) client: GatedClient,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) house: Arc<LiveHouse>,
@@ -75,15 +75,15 @@ pub(crate) struct Fixes {
     applier: Applier,
     restorer: Restorer,
     chats: Arc<Chats>,
-    monitor: Arc<FileMonitor>,
+    edit_store: Arc<EditStore>,
     house: Arc<LiveHouse>,
 }
 
 impl Fixes {
     pub(crate) fn new(parts: FixParts) -> Self {
-        let FixParts { chats, monitor, house, home_assistant, paths, clock, .. } = parts;
+        let FixParts { chats, edit_store, house, home_assistant, paths, clock, .. } = parts;
         let records = Arc::new(FixRecords::new(parts.database.clone(), parts.updates));
-        let steps = Arc::new(StepRunner { client: parts.client, monitor: monitor.clone() });
+        let steps = Arc::new(StepRunner { client: parts.client, edit_store: edit_store.clone() });
         let facts = Arc::new(FactFinder {
             home_assistant: home_assistant.clone(),
             house: house.clone(),
@@ -102,7 +102,7 @@ impl Fixes {
         let rollback = Arc::new(Rollback {
             records: records.clone(),
             steps: steps.clone(),
-            monitor: monitor.clone(),
+            edit_store: edit_store.clone(),
             house: house.clone(),
         });
         Self {
@@ -131,7 +131,7 @@ impl Fixes {
                 rollback: rollback.clone(),
                 facts: facts.clone(),
                 chats: chats.clone(),
-                monitor: monitor.clone(),
+                edit_store: edit_store.clone(),
                 home_assistant,
                 journal: parts.journal,
                 paths,
@@ -143,7 +143,7 @@ impl Fixes {
             records,
             planning,
             chats,
-            monitor,
+            edit_store,
             house,
         }
     }
@@ -170,7 +170,7 @@ impl Fixes {
             FindingOrder::Undo(true) => self.rollback.undo(id, LaterChanges::Overwrite).await,
             FindingOrder::PutBack => self.restorer.put_devices_back(id).await,
         };
-        self.monitor.tidy().await;
+        self.edit_store.tidy().await;
         done
     }
 

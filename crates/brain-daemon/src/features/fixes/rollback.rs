@@ -13,7 +13,7 @@ use super::error::FixError;
 use super::records::{FixRecords, fix_name};
 use super::steps::{Actor, StepRunner};
 use crate::base::FindingId;
-use crate::changes::FileMonitor;
+use crate::changes::EditStore;
 use crate::house::LiveHouse;
 
 /// How long a daemon that is starting waits for Home Assistant before it takes a fix back.
@@ -29,7 +29,7 @@ pub(super) enum LaterChanges {
 pub(crate) struct Rollback {
     pub(super) records: Arc<FixRecords>,
     pub(super) steps: Arc<StepRunner>,
-    pub(super) monitor: Arc<FileMonitor>,
+    pub(super) edit_store: Arc<EditStore>,
     pub(super) house: Arc<LiveHouse>,
 }
 
@@ -113,7 +113,7 @@ impl Rollback {
                 let why = format!("brAIn stopped in the middle of {}", fix_name(record.id));
                 let report = self.give_up(record.id, &why).await;
                 tracing::warn!("{report}");
-                self.monitor.tidy().await;
+                self.edit_store.tidy().await;
             }
         }
     }
@@ -128,7 +128,7 @@ impl Rollback {
         let applied = self.records.applied(id)?;
         if !applied.plan.files.is_empty() {
             let applied = applied.clone();
-            self.monitor
+            self.edit_store
                 .with_snapshots(move |it| undo_edits(it, id, &applied, later_changes))
                 .await?;
         }

@@ -7,13 +7,14 @@ use brain_fix::Step;
 use brain_haconfig::Revised;
 use brain_policy::{Channel, Contract};
 use brain_snapshots::Snapshots;
+use brain_snapshots::internal::{FileChange, PublishError, publish};
 use http_body_util::BodyExt;
 use serde_json::Value;
 
 use super::error::FixError;
 use super::records::fix_name;
 use crate::base::{FindingId, Observer, Principal, Rejection};
-use crate::changes::{FileMonitor, edits_between};
+use crate::changes::{EditStore, FilesError, edits_between};
 use crate::forward::{CommandAnswer, GatedClient};
 use crate::sessions::edit_request;
 
@@ -39,14 +40,7 @@ impl Actor {
 
 pub(super) struct StepRunner {
     pub(super) client: GatedClient,
-    pub(super) monitor: Arc<FileMonitor>,
-}
-
-/// `None` if there is no such file.
-fn text_of(snapshots: &Snapshots, file: &str) -> Result<Option<String>, FixError> {
-    let Some(version) = snapshots.known(Path::new(file)) else { return Ok(None) };
-    let text = snapshots.content(version)?.map(String::from_utf8).transpose();
-    text.map_err(|_| FixError::NotText(file.into()))
+    pub(super) edit_store: Arc<EditStore>,
 }
 
 impl StepRunner {
@@ -69,26 +63,34 @@ impl StepRunner {
             let step = step.clone();
             let file = file.clone();
             move |snapshots: &mut Snapshots| {
-                let before = text_of(snapshots, &file)?;
-                let old_text = before.as_deref().unwrap_or_default();
+                let root = snapshots.root();
+                let change = FileChange::of_file(root, Path::new(&file))?;
+                let [before, _] = change.texts().ok_or(FixError::NotText(file.clone()))?;
+                let old_text = before.unwrap_or_default();
                 let after = step.spliced(old_text).ok_or(FixError::FileChanged(file.clone()))?;
-                let revised =
-                    Revised::file(PathBuf::from(&file), before.clone(), Some(after.clone()));
-                let edits = edits_between(snapshots.root(), &[revised])?;
-                Ok::<_, FixError>((edit_request(&file, old_text, &after, edits), before, after))
+                let revised = Revised::file(
+                    PathBuf::from(&file),
+                    before.map(Into::into),
+                    Some(after.clone()),
+                );
+                let request =
+                    edit_request(&file, old_text, &after, edits_between(root, &[revised])?);
+                Ok::<_, FixError>((request, change.with_text(root, &after)?))
             }
         };
-        let (request, before, after) = self.monitor.with_snapshots(work_out).await?;
+        let (request, change) = self.edit_store.with_snapshots(work_out).await?;
         let principal = actor.held_to(step.contract());
         let mut authorized = self.client.authorizer.authorize(&principal, &request.into()).await?;
-        let write = move |snapshots: &mut Snapshots| {
-            // The gate judged a change from `before`, so no other text may be overwritten.
-            if text_of(snapshots, &file)? != before {
-                return Err(FixError::FileChanged(file));
-            }
-            Ok(snapshots.write(Path::new(&file), after.as_bytes(), &principal.name, &subject)?)
+        let write = move |snapshots: &mut Snapshots| match publish(
+            snapshots,
+            &[change],
+            &principal.name,
+            &subject,
+        ) {
+            Err(PublishError::Changed(_)) => Err(FixError::FileChanged(file)),
+            written => Ok(written.map_err(FilesError::from)?),
         };
-        let written = self.monitor.with_snapshots(write).await;
+        let written = self.edit_store.with_snapshots(write).await;
         match &written {
             Ok(()) => authorized.in_flight.succeeded(),
             Err(error) => authorized.in_flight.failed(&error.to_string()),

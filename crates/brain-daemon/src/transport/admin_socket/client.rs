@@ -84,7 +84,8 @@ impl Door {
         self.request(&AdminRequest::Own { paths, recursive })
     }
 
-    /// Has the daemon record or put back whatever sessions have written.
+    /// Succeeds if the daemon answers. Whatever sessions have published is recorded already.
+    #[deprecated(note = "sessions write drafts, so the config folder holds nothing to check")]
     pub fn check_files(self) -> Result<(), DaemonError> {
         self.request(&AdminRequest::CheckFiles)
     }

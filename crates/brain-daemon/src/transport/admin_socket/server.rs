@@ -13,7 +13,6 @@ use crate::base::text::as_clause;
 use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
-use crate::changes::FileMonitor;
 use crate::features::{Doctor, Fixes, Scheduler, make_tripwire, revoke_token, start_chat};
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
@@ -29,7 +28,6 @@ pub(crate) struct AdminSocket {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) ownership: Arc<Ownership>,
     pub(crate) model: Arc<dyn Model>,
-    pub(crate) monitor: Arc<FileMonitor>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) house: Arc<LiveHouse>,
     pub(crate) home_assistant: Arc<dyn HomeAssistant>,
@@ -94,7 +92,7 @@ impl AdminSocket {
             AdminRequest::Own { paths, recursive } => {
                 answer_of(self.ownership.own(paths, recursive).await)
             }
-            AdminRequest::CheckFiles => answer_of(self.monitor.check_if_in_use().await),
+            AdminRequest::CheckFiles => Ok(json!(())),
             AdminRequest::CheckHouse => answer_of(self.fixes.checks.run().await),
             AdminRequest::Finding { id, order } => {
                 answer_of(self.fixes.carry_out(FindingId(id), order).await)

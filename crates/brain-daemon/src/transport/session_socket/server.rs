@@ -109,7 +109,7 @@ impl SessionSocket {
                 Err(SessionError::MayNotWrite.to_string())
             }
             SessionRequest::Own { paths, recursive } => {
-                answer_of(self.ownership.own(paths, recursive).await)
+                answer_of(self.ownership.own_for(session, paths, recursive).await)
             }
             SessionRequest::Edits { most } => answer_of(self.undo.list(most).await),
             SessionRequest::Undo { which, overwrites } => {

@@ -1,0 +1,69 @@
+//! The daemon's one way to the snapshots, which keep each edit with the versions it replaced.
+
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use brain_snapshots::Snapshots;
+use brain_snapshots::internal::open_for_publishing;
+
+use super::error::FilesError;
+use crate::base::{FindingKind, Findings, Paths, lock, run_blocking};
+
+pub(crate) struct EditStore {
+    paths: Arc<Paths>,
+    findings: Findings,
+    /// Open from the first use until the next [`Self::tidy`].
+    snapshots: Arc<Mutex<Option<Snapshots>>>,
+}
+
+impl EditStore {
+    pub(crate) fn new(paths: Arc<Paths>, findings: Findings) -> Self {
+        Self { paths, findings, snapshots: Arc::default() }
+    }
+
+    /// Does `work` on another thread, while nothing else in the daemon uses the snapshots.
+    pub(crate) async fn with_snapshots<T, E>(
+        &self,
+        work: impl FnOnce(&mut Snapshots) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<FilesError> + Send + 'static,
+    {
+        let root = self.paths.config.clone().ok_or(FilesError::NoConfigFolder)?;
+        let state = self.paths.state.clone();
+        let open = self.snapshots.clone();
+        let working = run_blocking(move || {
+            let mut open = lock(&open);
+            let snapshots = match open.take() {
+                Some(snapshots) => snapshots,
+                None => open_for_publishing(&state, &root)?,
+            };
+            Ok(work(open.insert(snapshots)))
+        });
+        working.await.unwrap_or_else(|error| Err(self.report(error).into()))
+    }
+
+    fn report(&self, error: FilesError) -> FilesError {
+        let title = "The old versions of files can't be kept, so Claude's changes are refused.";
+        self.findings.raise_only(FindingKind::Snapshots, title, &format!("{error}."));
+        error
+    }
+
+    /// Finishes an edit that an earlier daemon was stopped in the middle of.
+    pub(crate) async fn finish_interrupted(&self) {
+        let state = self.paths.state.clone();
+        if let Err(error) = run_blocking(move || Snapshots::open(&state).map(drop)).await {
+            self.report(error.into());
+        }
+    }
+
+    /// Prunes the snapshots and closes them, if they have been used.
+    pub(crate) async fn tidy(&self) {
+        let open = self.snapshots.clone();
+        let pruning = run_blocking(move || Some(lock(&open).take()?.prune(SystemTime::now())));
+        if let Some(Ok(())) = pruning.await {
+            self.findings.clear(FindingKind::Snapshots);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Whether Home Assistant could load a config folder after a change.
+
+use std::path::Path;
+
+use brain_policy::{Edit, Entity, Inventory, UNKNOWN_VALUE};
+use granit_parser::Parser;
+use serde_json::Value;
+
+use crate::ConfigError;
+use crate::files::Files;
+use crate::reading::Reading;
+use crate::revision::{Revised, Sides, edits_of, edits_without_houses};
+
+/// The blocks of an automation, each under its name in `validate_config` and its older name.
+const AUTOMATION_BLOCKS: [[&str; 2]; 3] =
+    [["triggers", "trigger"], ["conditions", "condition"], ["actions", "action"]];
+
+/// A change, worked out without writing it.
+pub struct Rehearsal {
+    /// One for each file. If there is a fault, they show the gate only paths and texts.
+    pub edits: Vec<Edit>,
+    /// Why the folder would not load.
+    pub fault: Option<LoadFault>,
+    /// What only Home Assistant can check.
+    pub changed_blocks: Vec<ChangedBlock>,
+}
+
+/// Why a folder would not load.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadFault {
+    /// A file can't be read.
+    #[error("{0}")]
+    Unreadable(ConfigError),
+    /// The name after a `!secret` is in no `secrets.yaml`.
+    #[error("the secret `{0}` is not defined")]
+    MissingSecret(String),
+    /// An included file or a blueprint is not there.
+    #[error("{0} is needed, and there is no such file")]
+    MissingFile(String),
+    /// An automation or a script lacks a block that it must have.
+    #[error("{0} has no `{1}`")]
+    MissingBlock(String, &'static str),
+}
+
+/// The triggers, conditions or actions of an automation or a script, which the change has touched.
+pub struct ChangedBlock {
+    /// The entity id of the automation or the script.
+    pub owner: String,
+    /// `triggers`, `conditions` or `actions`.
+    pub key: &'static str,
+    /// The block as it was, if it was there.
+    pub before: Option<Value>,
+    /// The block as it would be.
+    pub after: Value,
+}
+
+/// As [`revision`](crate::revision), and also says whether the result would load.
+pub fn rehearse(
+    folder: &Path,
+    changed: &[Revised],
+    is_watched: impl Fn(&Path) -> bool,
+) -> Result<Rehearsal, ConfigError> {
+    let files = Files::new(folder)?;
+    let sides = Sides::read(&files, changed);
+    let mut changed_blocks = Vec::new();
+    let fault = broken_syntax(changed).or_else(|| {
+        let before = sides.before.as_ref().ok();
+        match &sides.after {
+            Ok(after) => missing(before, after)
+                .or_else(|| find_changed_blocks(before, after, &mut changed_blocks).err()),
+            // A folder that is broken elsewhere already is mended one file at a time.
+            Err(error) if before.is_none() && !is_changed(&files, changed, error.file()) => None,
+            Err(error) => Some(LoadFault::Unreadable(error.clone())),
+        }
+    });
+    let edits = match fault {
+        Some(_) => edits_without_houses(changed),
+        None => edits_of(&files, changed, sides, is_watched),
+    };
+    Ok(Rehearsal { edits, fault, changed_blocks })
+}
+
+fn is_changed(files: &Files, changed: &[Revised], path: &Path) -> bool {
+    changed.iter().any(|file| files.root().join(&file.path) == path)
+}
+
+/// Dashboards and ESPHome's devices are YAML that the configuration does not include. Some such
+/// files are templates and never parse, so only a file that parsed before must still do so.
+fn broken_syntax(changed: &[Revised]) -> Option<LoadFault> {
+    let first_error = |text: &str| {
+        Parser::new_from_str(text.trim_start_matches('\u{feff}')).find_map(Result::err)
+    };
+    changed.iter().find_map(|file| {
+        let [Some(before), Some(after)] = file.texts.as_ref()? else { return None };
+        if file.path.extension().is_none_or(|ending| ending != "yaml" && ending != "yml") {
+            return None;
+        }
+        let error = first_error(after).filter(|_| first_error(before).is_none())?;
+        let error = ConfigError::at(&file.path, error.marker().line(), error.info());
+        Some(LoadFault::Unreadable(error))
+    })
+}
+
+fn missing(before: Option<&Reading>, after: &Reading) -> Option<LoadFault> {
+    let was_missing = |name: &String| {
+        before
+            .is_some_and(|it| it.missing.secrets.contains(name) || it.missing.files.contains(name))
+    };
+    if let Some(name) = after.missing.secrets.iter().find(|name| !was_missing(name)) {
+        return Some(LoadFault::MissingSecret(name.clone()));
+    }
+    // Home Assistant takes a missing folder for an empty one. It may also see folders outside the
+    // config folder that brAIn does not.
+    let is_needed = |name: &&String| !name.ends_with('/') && !name.starts_with('/');
+    let name = after.missing.files.iter().filter(is_needed).find(|name| !was_missing(name))?;
+    Some(LoadFault::MissingFile(name.clone()))
+}
+
+fn runnables(inventory: &Inventory) -> impl Iterator<Item = (&Entity, &Value)> {
+    let all = inventory.entities.iter().filter(|it| matches!(it.domain(), "automation" | "script"));
+    all.filter_map(|entity| Some((entity, entity.config.as_ref()?)))
+        .filter(|(_, config)| config.is_object() && config.get("use_blueprint").is_none())
+}
+
+fn block<'a>(entity: &Entity, config: &'a Value, names: [&str; 2]) -> Option<&'a Value> {
+    match (entity.domain(), names) {
+        ("script", ["actions", _]) => config.get("sequence"),
+        ("script", _) => None,
+        _ => names.iter().find_map(|name| config.get(name)),
+    }
+}
+
+fn find_changed_blocks(
+    before: Option<&Reading>,
+    after: &Reading,
+    found: &mut Vec<ChangedBlock>,
+) -> Result<(), LoadFault> {
+    // While the folder is broken there is no telling which blocks the change has touched.
+    let Some(before) = before else { return Ok(()) };
+    let old: Vec<_> = runnables(&before.inventory).collect();
+    for (entity, config) in runnables(&after.inventory) {
+        if old.iter().any(|(_, old_config)| *old_config == config) {
+            continue;
+        }
+        let earlier = old.iter().find(|(other, _)| {
+            other.entity_id == entity.entity_id
+                || (entity.unique_id.is_some() && other.unique_id == entity.unique_id)
+        });
+        for names @ [key, _] in AUTOMATION_BLOCKS {
+            let before = earlier.and_then(|(entity, config)| block(entity, config, names));
+            let Some(after) = block(entity, config, names) else {
+                let is_script = entity.domain() == "script";
+                let is_required = key == "actions" || (key == "triggers" && !is_script);
+                if is_required && (earlier.is_none() || before.is_some()) {
+                    let key = if is_script { "sequence" } else { key };
+                    return Err(LoadFault::MissingBlock(entity.entity_id.clone(), key));
+                }
+                continue;
+            };
+            let is_known = !after.to_string().contains(UNKNOWN_VALUE);
+            if before != Some(after) && is_known {
+                let owner = entity.entity_id.clone();
+                found.push(ChangedBlock {
+                    owner,
+                    key,
+                    before: before.cloned(),
+                    after: after.clone(),
+                });
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! Edits that go to a session's draft, and the publishing of that draft.
+
+use std::collections::HashSet;
+
+use super::{Channel, Context, Decision, Gate, Step, Verdict};
+use crate::action::{Action, ApiRequest, Request, Wire};
+
+/// Deleting this many files at once needs the owner.
+const MANY_FILES: usize = 10;
+/// So does deleting most of a file, if that is at least this many lines.
+const MANY_LINES: usize = 20;
+
+/// Why the owner must see a change although the gate has nothing against it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Concern {
+    /// It deletes this many files.
+    DeletesFiles(usize),
+    /// It deletes most of this file.
+    DeletesMostOf(String),
+    /// Its bytes are not those that a card showed, or no card has shown them yet.
+    Unseen,
+}
+
+impl Concern {
+    fn sentence(&self) -> String {
+        match self {
+            Self::DeletesFiles(count) => format!("This deletes {count} files."),
+            Self::DeletesMostOf(name) => format!("This deletes most of {name}."),
+            Self::Unseen => "No card has shown this change as it was really written.".into(),
+        }
+    }
+}
+
+/// One file of a change.
+pub struct FileContents<'a> {
+    /// Its path.
+    pub name: String,
+    /// `None` for a new file.
+    pub before: Option<&'a [u8]>,
+    /// `None` if it is deleted.
+    pub after: Option<&'a [u8]>,
+}
+
+fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    content.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+}
+
+/// What only moves to another file of the same change is not deleted.
+pub fn large_deletion(files: &[FileContents<'_>]) -> Option<Concern> {
+    let written: HashSet<_> = files.iter().filter_map(|file| file.after).collect();
+    let is_deleted = |file: &&FileContents<'_>| {
+        file.after.is_none() && file.before.is_some_and(|before| !written.contains(before))
+    };
+    let deleted = files.iter().filter(is_deleted).count();
+    if deleted >= MANY_FILES {
+        return Some(Concern::DeletesFiles(deleted));
+    }
+    let mut added: Option<HashSet<&[u8]>> = None;
+    for (number, file) in files.iter().enumerate() {
+        let [before, after] = [file.before, file.after].map(Option::unwrap_or_default);
+        let count = lines(before).count();
+        let fewer = count.saturating_sub(lines(after).count());
+        if fewer < MANY_LINES || fewer * 2 <= count {
+            continue;
+        }
+        let added = added.get_or_insert_with(|| {
+            let others = files.iter().enumerate().filter(|(other, _)| *other != number);
+            others.flat_map(|(_, file)| added_lines(file)).collect()
+        });
+        let moved = lines(before).filter(|line| added.contains(line)).count();
+        if fewer.saturating_sub(moved) * 2 > count {
+            return Some(Concern::DeletesMostOf(file.name.clone()));
+        }
+    }
+    None
+}
+
+/// The lines of a file that has grown.
+fn added_lines<'a>(file: &FileContents<'a>) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    let [before, after] = [file.before, file.after].map(Option::unwrap_or_default);
+    lines(if after.len() > before.len() { after } else { &[] })
+}
+
+/// Marks a session whose writes all go to a draft, where each is checked before it is published.
+pub fn note_draft(context: &mut Context) {
+    context.has_draft = true;
+}
+
+/// Whether `request` has Home Assistant read its config folder.
+pub fn reads_config_folder(request: &ApiRequest) -> bool {
+    match (&request.action().0, &request.wire) {
+        (Request::Call { domain, service, .. }, _) => {
+            service.starts_with("reload")
+                || (domain == "homeassistant"
+                    && (service == "restart" || service == "check_config"))
+        }
+        (_, Wire::Rest { path, .. }) => path.ends_with("/config/core/check_config"),
+        _ => false,
+    }
+}
+
+/// Makes `decision` a guarded ask because of `concern`. A fix's plan was approved with its deletions.
+fn with_concern(decision: Decision, concern: Option<&Concern>, channel: Channel) -> Decision {
+    let Some(concern) = concern else { return decision };
+    if decision.verdict == Verdict::Deny || channel == Channel::Fix {
+        return decision;
+    }
+    let sentence = concern.sentence();
+    if decision.guarded {
+        let extra = if *concern == Concern::Unseen { String::new() } else { sentence + " " };
+        return Decision { reason: extra + &decision.reason, ..decision };
+    }
+    let (verdict, ending) = if channel.can_ask() {
+        (Verdict::Ask, "Only the owner can approve this.")
+    } else {
+        (Verdict::Deny, "Nobody can be asked here, so it is refused.")
+    };
+    let asks = verdict == Verdict::Ask;
+    let reason = format!("{sentence} {ending}");
+    let step = Step::Floor;
+    Decision { verdict, step, reason, guarded: asks, card: asks, question: None, ..decision }
+}
+
+/// A file tool's edit, before the tool runs. If it needs the owner, it may go to the draft, and the
+/// owner is asked about what it really wrote. The decision then allows it, and stays guarded.
+pub(super) fn decide_draft_edit(
+    gate: &Gate,
+    edit: &Action,
+    concern: Option<&Concern>,
+    context: &Context,
+) -> Decision {
+    let decision = with_concern(gate.decide(edit, context), concern, context.channel);
+    if !decision.guarded {
+        return decision;
+    }
+    let reason = "It goes to the draft, and the owner is asked before it is published.".into();
+    Decision { verdict: Verdict::Allow, card: false, reason, ..decision }
+}
+
+/// What tool calls have written. Whether the person wanted those calls was settled before they ran,
+/// so only the floors, the house rules and the channel's limits are left to check.
+pub(super) fn decide_publication(
+    gate: &Gate,
+    edits: &[Action],
+    concern: Option<&Concern>,
+    context: &Context,
+) -> Option<Decision> {
+    let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
+    let mut decision = gate.decide_all(edits, &settled)?;
+    if decision.verdict != Verdict::Deny && !decision.guarded {
+        let reason = "Nothing protected is in danger.".into();
+        decision = Decision { verdict: Verdict::Allow, card: false, reason, ..decision };
+    }
+    Some(with_concern(decision, concern, context.channel))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(lines: std::ops::Range<usize>) -> String {
+        lines.map(|number| format!("line {number}\n")).collect()
+    }
+
+    fn concern(files: &[(Option<&str>, Option<&str>)]) -> Option<Concern> {
+        let files = files.iter().enumerate().map(|(number, (before, after))| FileContents {
+            name: number.to_string(),
+            before: before.map(str::as_bytes),
+            after: after.map(str::as_bytes),
+        });
+        large_deletion(&files.collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn deleting_most_of_a_long_file_is_a_concern() {
+        let whole = numbered(0..100);
+        let most = Some(Concern::DeletesMostOf("0".into()));
+        assert_eq!(concern(&[(Some(&whole), Some(&numbered(0..49)))]), most);
+        assert_eq!(concern(&[(Some(&whole), None)]), most);
+        assert_eq!(concern(&[(Some(&whole), Some(&numbered(0..50)))]), None);
+        assert_eq!(concern(&[(Some(&numbered(0..19)), None)]), None);
+        assert_eq!(concern(&[(Some(&whole), Some(&numbered(100..200)))]), None);
+    }
+
+    #[test]
+    fn moving_lines_or_files_is_none() {
+        let whole = numbered(0..100);
+        let [first, second] = [numbered(0..50), numbered(50..100)];
+        assert_eq!(
+            concern(&[(Some(&whole), None), (None, Some(&first)), (None, Some(&second))]),
+            None
+        );
+        let texts: Vec<_> = (0..10).map(|number| numbered(number..number + 1)).collect();
+        let deleted: Vec<_> = texts.iter().map(|text| (Some(text.as_str()), None)).collect();
+        let made: Vec<_> = texts.iter().map(|text| (None, Some(text.as_str()))).collect();
+        assert_eq!(concern(&deleted), Some(Concern::DeletesFiles(10)));
+        assert_eq!(concern(&deleted[1..]), None);
+        assert_eq!(concern(&[deleted, made].concat()), None);
+    }
+}

@@ -1,0 +1,6 @@
+//! What brAIn's other crates need from this one. It is no part of the public interface, and may
+//! change in any release.
+
+pub use crate::draft::{Draft, DraftError, Layer, Owner, Refresh};
+pub use crate::item::{FileChange, Item};
+pub use crate::publish::{PublishError, open_for_publishing, publish};
