@@ -25,14 +25,21 @@ impl fmt::Display for Mistake {
     }
 }
 
-fn missing(kind: &str, name: &str, nearest: Option<&str>, is_certain: bool) -> Mistake {
-    let hint = nearest.map(|other| format!(" The nearest is {other}.")).unwrap_or_default();
-    let message = if is_certain {
-        format!("There is no {kind} `{name}`.{hint}")
-    } else {
-        format!("No {kind} `{name}` was found in what could be read of the house.{hint}")
-    };
-    Mistake { message, is_certain }
+/// A name that the house is sure not to have.
+fn missing(kind: &str, name: &str, nearest: Option<&str>) -> Mistake {
+    let message = format!("There is no {kind} `{name}`.{}", hint(nearest));
+    Mistake { message, is_certain: true }
+}
+
+/// A name that the house may have after all.
+fn not_found(kind: &str, name: &str, nearest: Option<&str>) -> Mistake {
+    let hint = hint(nearest);
+    let message = format!("No {kind} `{name}` was found in what could be read of the house.{hint}");
+    Mistake { message, is_certain: false }
+}
+
+fn hint(nearest: Option<&str>) -> String {
+    nearest.map(|other| format!(" The nearest is {other}.")).unwrap_or_default()
 }
 
 fn is_a_slip(typed: &str, meant: &str) -> bool {
@@ -94,14 +101,9 @@ impl House {
                 )
             });
             let keys: Vec<_> = keys.collect();
-            let is_certain = self.is_live() || self.is_read_whole();
+            let mistake = if self.is_live() || self.is_read_whole() { missing } else { not_found };
             return (!keys.contains(&name)).then(|| {
-                missing(
-                    "action",
-                    &name,
-                    nearest(&name, keys.iter().map(String::as_str)),
-                    is_certain,
-                )
+                mistake("action", &name, nearest(&name, keys.iter().map(String::as_str)))
             });
         }
         if listed.contains(&name) || usual.contains(&service) {
@@ -119,19 +121,18 @@ impl House {
                 "action",
                 &name,
                 nearest(&name, listed.iter().map(String::as_str)),
-                true,
             ));
         }
         let domains = self.entities().map(|entity| entity.domain());
         let meant = nearest(domain, domains.filter(|other| services_of(other).contains(&service)));
         if let Some(meant) = meant.filter(|meant| usual.is_empty() && is_a_slip(domain, meant)) {
-            return Some(missing("action", &name, Some(&format!("{meant}.{service}")), false));
+            return Some(not_found("action", &name, Some(&format!("{meant}.{service}"))));
         }
         // With no list of actions, only a name that is very near a usual one can be told from a
         // rare one.
         let near =
             nearest(service, usual.iter().copied()).filter(|meant| is_a_slip(service, meant))?;
-        Some(missing("action", &name, Some(&format!("{domain}.{near}")), false))
+        Some(not_found("action", &name, Some(&format!("{domain}.{near}"))))
     }
 
     fn missing_entity(&self, id: &str) -> Option<Mistake> {
@@ -144,7 +145,9 @@ impl House {
         // The registry leaves out a device with no unique id, so only a near miss is a sure sign.
         let is_defined_in_files = matches!(domain_of(id), "script" | "automation");
         let is_telling = is_defined_in_files || near.is_some_and(|near| is_a_slip(id, near));
-        Some(missing("entity", id, near, self.is_live() || (is_telling && self.is_read_whole())))
+        let is_certain = self.is_live() || (is_telling && self.is_read_whole());
+        let mistake = if is_certain { missing } else { not_found };
+        Some(mistake("entity", id, near))
     }
 
     fn missing_place(&self, kind: Place, id: &str) -> Option<Mistake> {
@@ -159,6 +162,7 @@ impl House {
             _ => &[],
         };
         let near = nearest(&id.to_lowercase(), places.iter().map(|place| place.id.as_str()));
-        Some(missing(kind.word(), id, near, self.is_live() || self.is_read_whole()))
+        let mistake = if self.is_live() || self.is_read_whole() { missing } else { not_found };
+        Some(mistake(kind.word(), id, near))
     }
 }

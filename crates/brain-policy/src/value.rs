@@ -368,8 +368,8 @@ impl Val {
             (
                 Null | Undefined | Bool(_) | Int(_) | Float(_) | Text(_),
                 Null | Undefined | Bool(_) | Int(_) | Float(_) | Text(_) | List(_) | Self::Map(_),
-            )
-            | (List(_) | Self::Map(_), Null | Undefined | Bool(_) | Int(_) | Float(_) | Text(_)) => {
+            ) => Some(false),
+            (List(_) | Self::Map(_), Null | Undefined | Bool(_) | Int(_) | Float(_) | Text(_)) => {
                 Some(false)
             }
             _ => None,

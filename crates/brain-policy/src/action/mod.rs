@@ -98,9 +98,16 @@ pub(crate) struct Read {
 }
 
 impl Read {
-    fn of(request: &str, is_by_entity: bool) -> Request {
+    /// A read whose answer can't be cut to some of the entities.
+    fn whole(request: &str) -> Request {
         let entities = ids::mentioned_in(request).collect();
-        Request::Read(Self { entities, is_by_entity, rendered: Value::Null })
+        Request::Read(Self { entities, is_by_entity: false, rendered: Value::Null })
+    }
+
+    /// A read whose answer is about entities one by one.
+    fn by_entity(request: &str) -> Request {
+        let entities = ids::mentioned_in(request).collect();
+        Request::Read(Self { entities, is_by_entity: true, rendered: Value::Null })
     }
 
     fn rendering(rendered: Value) -> Request {

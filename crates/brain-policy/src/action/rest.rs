@@ -73,14 +73,15 @@ impl Action {
                     route,
                     [] | ["config" | "services"] | ["states" | "history" | "calendars", ..]
                 );
-                Read::of(&percent_decode_str(path).decode_utf8_lossy(), is_by_entity)
+                let path = percent_decode_str(path).decode_utf8_lossy();
+                if is_by_entity { Read::by_entity(&path) } else { Read::whole(&path) }
             }
             ("POST", ["template"]) => Read::rendering(parse(body)?),
-            ("POST", ["config", "core", "check_config"]) => Read::of("", false),
+            ("POST", ["config", "core", "check_config"]) => Read::whole(""),
             (method, ["config", "config_entries", form @ ..])
                 if only_shows_a_form(method, form, &parse(body).unwrap_or_default()) =>
             {
-                Read::of("", false)
+                Read::whole("")
             }
             // The path can name an entity, a device or a config entry too.
             _ => Request::Admin { body: json!([route, parse(body).unwrap_or_default()]), name },

@@ -110,7 +110,10 @@ impl Action {
             }
             "render_template" | "test_condition" => Read::rendering(command.clone()),
             "subscribe_trigger" if only_listens(command) => Read::rendering(command.clone()),
-            _ if READS.contains(&name) => Read::of(&command.to_string(), BY_ENTITY.contains(&name)),
+            _ if READS.contains(&name) && BY_ENTITY.contains(&name) => {
+                Read::by_entity(&command.to_string())
+            }
+            _ if READS.contains(&name) => Read::whole(&command.to_string()),
             _ if listed(CREDENTIALS) => forbidden(Forbidden::Credential),
             _ if listed(CODE) => forbidden(Forbidden::Code),
             _ => match name.split_once('/').filter(|(family, _)| RADIOS.contains(family)) {

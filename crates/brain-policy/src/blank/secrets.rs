@@ -72,22 +72,31 @@ impl Known {
             known.add(secret);
         }
         for config in house.entities().filter_map(|entity| entity.config.as_ref()) {
-            known.collect(config, false);
+            known.collect(config);
         }
         known
     }
 
-    fn collect(&mut self, value: &Value, is_secret: bool) {
+    /// Learns the values under secret keys.
+    fn collect(&mut self, value: &Value) {
         match value {
-            Value::String(text) if is_secret => self.add(text),
-            Value::Number(number) if is_secret => self.add(&number.to_string()),
-            Value::Array(items) => items.iter().for_each(|item| self.collect(item, is_secret)),
+            Value::Array(items) => items.iter().for_each(|item| self.collect(item)),
             Value::Object(map) => {
                 for (key, item) in map.iter() {
-                    self.collect(item, is_secret_key(key));
+                    if is_secret_key(key) { self.collect_secret(item) } else { self.collect(item) }
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Learns a value that stands under a secret key. In a map, only its own keys count.
+    fn collect_secret(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => self.add(text),
+            Value::Number(number) => self.add(&number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.collect_secret(item)),
+            _ => self.collect(value),
         }
     }
 

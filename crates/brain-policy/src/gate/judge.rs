@@ -56,10 +56,10 @@ impl Question {
     /// The whole prompt for a model.
     pub fn prompt(&self) -> String {
         format!(
-            "An assistant is about to act on a person's home. `said` is everything the person told it, oldest \
-             first. The rest is the action and what it would reach. Does the action match what they asked for?\n\
-             Answer with one word: allow if it clearly does, deny if it clearly goes against it, and ask \
-             otherwise.\n\n{}",
+            "An assistant is about to act on a person's home. `said` is everything the person told \
+             it, oldest first. The rest is the action and what it would reach. Does the action \
+             match what they asked for?\nAnswer with one word: allow if it clearly does, deny if \
+             it clearly goes against it, and ask otherwise.\n\n{}",
             serde_json::to_string(self).unwrap_or_default()
         )
     }

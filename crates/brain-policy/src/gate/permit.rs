@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use super::pipeline::service_called;
 use super::{Context, Decision, Gate, Verdict};
 use crate::action::{ApiRequest, Request, Wire};
 use crate::reach::{Notice, Reach};
@@ -126,10 +127,7 @@ impl Gate {
         if changes_only_scenes {
             aftermath = Aftermath::Reshaped;
         }
-        let restarts = matches!(
-            asked,
-            Request::Call { domain, service, .. } if domain == "homeassistant" && service == "restart"
-        );
+        let restarts = service_called(request) == Some(("homeassistant", "restart"));
         Permit { wire, aftermath, restarts, changes_only_scenes }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::Gate;
-use crate::house::Behavior;
 use crate::reach::{Arming, Cause, Effect, Reach, Role};
 use crate::services::{opens, outcomes, secures, wrapper_state};
 
@@ -72,9 +71,9 @@ impl Gate {
         Some(
             doors.peek().is_some()
                 && doors.all(|shown| {
-                    let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
+                    let polarity = shown.behavior.polarity();
                     outcomes(&effect.command).iter().all(|outcome| {
-                        let state = wrapper_state(&shown.domain, &outcome.state, invert);
+                        let state = wrapper_state(&shown.domain, &outcome.state, polarity);
                         state.as_text().is_some_and(|state| states.contains(&state))
                     })
                 }),

@@ -144,11 +144,7 @@ impl Gate {
             None
         };
         let breach = breach.map(|breach| {
-            Ruling::new(
-                breach.verdict,
-                Step::Rule,
-                super::wording::breach(&breach, context.at.is_some()),
-            )
+            Ruling::new(breach.verdict, Step::Rule, super::wording::breach(&breach, context.at))
         });
         Ruling::gravest([held, breach]).unwrap_or_else(|| self.last_steps(request, reach, context))
     }

@@ -25,11 +25,11 @@ impl Gate {
         ids.truncate(MAX_ENTITIES);
         let rooms: Vec<_> = self.house.areas().iter().map(|room| &room.name).collect();
         let prompt = format!(
-            "Write this house rule as JSON. `entities` and `areas` say what it covers, `actions` what \
-             is not to be done, `above` and `below` the values that are too high or too low, `after`, \
-             `before` (24-hour HH:MM) and `days` when it holds, and `verdict` is ask if the owner wants \
-             to be asked first. Leave out what it does not say. If any part can't be said this way, \
-             answer {{}}.\n\n{}",
+            "Write this house rule as JSON. `entities` and `areas` say what it covers, `actions` \
+             what is not to be done, `above` and `below` the values that are too high or too low, \
+             `after`, `before` (24-hour HH:MM) and `days` when it holds, and `verdict` is ask if \
+             the owner wants to be asked first. Leave out what it does not say. If any part can't \
+             be said this way, answer {{}}.\n\n{}",
             json!({ "rule": sentence, "entities": ids, "areas": rooms })
         );
         let list = |items: Value| json!({ "type": "array", "items": items, "maxItems": 20 });

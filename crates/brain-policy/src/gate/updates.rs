@@ -130,9 +130,9 @@ pub fn updated_house(house: &House, readings: &[EntityReading]) -> House {
     House::new(Inventory { entities, ..house.registries().clone() })
 }
 
-/// Whether `action` is sure to get the same verdict after changes to the registries, which are about
-/// the entities for which `is_changed` holds. That is so for a simple call that names its entities by
-/// their ids, if the house has them all and none is among those.
+/// Whether `action` is sure to get the same verdict after changes to the registries, which are
+/// about the entities for which `is_changed` holds. That is so for a simple call that names its
+/// entities by their ids, if the house has them all and none is among those.
 pub fn outlasts_registry_changes(
     gate: &Gate,
     action: &Action,

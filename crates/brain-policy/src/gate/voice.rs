@@ -193,11 +193,7 @@ impl Gate {
         let entity = effect.node.and_then(|node| self.house.at(node));
         let wrappers = entity.into_iter().flat_map(|entity| self.house.wrappers_of(entity));
         let shown = wrappers.map(|shown| {
-            as_wrapper_sees(
-                &effect.command,
-                &shown.domain,
-                matches!(shown.behavior, Behavior::Wrapper { invert: true, .. }),
-            )
+            as_wrapper_sees(&effect.command, &shown.domain, shown.behavior.polarity())
         });
         let mut own = effect.command.clone();
         if own.domain == "homeassistant" {

@@ -6,7 +6,7 @@ use crate::action::{Action, Forbidden};
 use crate::house::{Behavior, EntityNode};
 use crate::ids::object_of;
 use crate::reach::{Arming, Cause, Effect, Reach, Role, Unknown};
-use crate::rules::{Breach, Culprit};
+use crate::rules::{Breach, Culprit, HouseTime};
 
 /// Entity ids offered in one refusal.
 const MAX_OFFERED: usize = 40;
@@ -231,7 +231,7 @@ impl Gate {
     }
 }
 
-pub(super) fn breach(breach: &Breach<'_>, time_is_known: bool) -> String {
+pub(super) fn breach(breach: &Breach<'_>, at: Option<HouseTime>) -> String {
     let what = match breach.by {
         Culprit::Effect(effect) => describe(effect),
         Culprit::Unknown(step) => format!("brAIn can't see into {}", step_path(step)),
@@ -245,10 +245,10 @@ pub(super) fn breach(breach: &Breach<'_>, time_is_known: bool) -> String {
             "{what}, and a house rule asks first: “{rule}” Only the owner can approve this."
         ),
         _ => {
-            let doubt = match (breach.time_in_doubt, time_is_known) {
-                (true, true) => " It may happen later.",
-                (true, false) => " The house's time is not known.",
-                _ => "",
+            let doubt = match at {
+                _ if !breach.time_in_doubt => "",
+                Some(_) => " It may happen later.",
+                None => " The house's time is not known.",
             };
             format!(
                 "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can \

@@ -8,7 +8,7 @@ use super::{EntityNode, House, Scripted};
 use crate::ids::{self, domain_of, is_template};
 use crate::json::{boolean, each_text, first, texts};
 use crate::script::{Runnable, Step};
-use crate::services::{runs_code, services_of};
+use crate::services::{Polarity, runs_code, services_of};
 use crate::value::{Fields, Val};
 
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub(crate) enum Behavior {
     /// A switch shown as something else.
     Wrapper {
         switch: SmolStr,
-        invert: bool,
+        polarity: Polarity,
     },
     /// The entities of a scene, each with its state or its map of state and attributes.
     Scene(Fields),
@@ -81,6 +81,14 @@ pub(crate) fn is_configured(domain: &str, platform: Option<&str>) -> bool {
 }
 
 impl Behavior {
+    /// Only a wrapper can be inverted.
+    pub(crate) fn polarity(&self) -> Polarity {
+        match self {
+            Self::Wrapper { polarity, .. } => *polarity,
+            _ => Polarity::OnOpens,
+        }
+    }
+
     /// `definitions` are those of its integration that it comes from, or may.
     pub(super) fn of(entity: &EntityNode, definitions: &[&EntityNode], house: &House) -> Self {
         let unread =
@@ -126,7 +134,12 @@ impl Behavior {
                 match named(&["entity_id"]).as_deref() {
                     Some([switch]) => {
                         let invert = config.and_then(|config| boolean(config.get("invert")?));
-                        Self::Wrapper { switch: switch.clone(), invert: invert == Some(true) }
+                        let polarity = if invert == Some(true) {
+                            Polarity::OffOpens
+                        } else {
+                            Polarity::OnOpens
+                        };
+                        Self::Wrapper { switch: switch.clone(), polarity }
                     }
                     _ => hidden(ONLY_IN_FOLDER),
                 }

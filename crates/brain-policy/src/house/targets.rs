@@ -57,7 +57,7 @@ impl House {
         let mut selection = Selection { unsettled: target.open, ..Selection::default() };
         let mut named = Vec::new();
         let mut unsettled = false;
-        each_id(target.get("entity_id"), true, &mut unsettled, &mut |text, sure| {
+        each_id(target.get("entity_id"), Presence::Sure, &mut unsettled, &mut |text, sure| {
             for id in ids::split(text) {
                 match id.as_str() {
                     "all" => selection.all = selection.all.max(Some(sure)),
@@ -73,7 +73,7 @@ impl House {
             }
         }
         for (key, kind) in PLACE_KEYS {
-            each_id(target.get(key), true, &mut unsettled, &mut |id, sure| {
+            each_id(target.get(key), Presence::Sure, &mut unsettled, &mut |id, sure| {
                 if id != "none" && !id.is_empty() {
                     self.add_place(kind, id, sure, rules, &mut selection);
                 }
@@ -159,18 +159,32 @@ fn resolved_members(entity: &EntityNode) -> Option<&[SmolStr]> {
     }
 }
 
-fn each_id(value: &Val, sure: bool, unsettled: &mut bool, visit: &mut impl FnMut(&str, bool)) {
+/// Whether a value is in a target, or is only one of its alternatives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Sure,
+    Possible,
+}
+
+/// Visits each id in `value`, with whether it is sure to be there.
+fn each_id(
+    value: &Val,
+    presence: Presence,
+    unsettled: &mut bool,
+    visit: &mut impl FnMut(&str, bool),
+) {
+    let sure = presence == Presence::Sure;
     match value {
         Val::Text(text) => visit(text, sure),
         Val::Int(number) => visit(&number.to_string(), sure),
         Val::List(items) | Val::Set(items) => {
             for item in items.iter() {
-                each_id(item, sure, unsettled, visit);
+                each_id(item, presence, unsettled, visit);
             }
         }
         Val::SomeOf(items) | Val::OneOf(items) => {
             for item in items.iter() {
-                each_id(item, false, unsettled, visit);
+                each_id(item, Presence::Possible, unsettled, visit);
             }
         }
         Val::Map(fields) => {

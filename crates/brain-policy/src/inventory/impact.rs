@@ -39,8 +39,8 @@ pub enum Impact {
     None,
     /// Only the entity with this id.
     Entity(String),
-    /// The whole house, though the change gives no entity a new link. It only changes what ids, rooms
-    /// and labels stand for. With it come the ids of the entities that it is about.
+    /// The whole house, though the change gives no entity a new link. It only changes what ids,
+    /// rooms and labels stand for. With it come the ids of the entities that it is about.
     Registry(Vec<String>),
     /// The whole house.
     House,

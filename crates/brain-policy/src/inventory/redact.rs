@@ -56,7 +56,7 @@ impl Inventory {
             secrets.add(secret);
         }
         for config in house.entities.iter().filter_map(|entity| entity.config.as_ref()) {
-            secrets.collect(config, false);
+            secrets.collect(config);
         }
         let places = [&house.floors, &house.areas, &house.labels].into_iter().flatten();
         for id in places.map(|place| &place.id).chain(house.devices.iter().map(|device| &device.id))
@@ -155,18 +155,35 @@ impl Secrets {
     }
 
     /// Learns the values under secret keys, since the same code is often compared elsewhere.
-    fn collect(&mut self, value: &Value, secret: bool) {
+    fn collect(&mut self, value: &Value) {
         match value {
-            Value::String(text) if secret && !is_template(text) => self.add(text),
-            Value::Number(number) if secret => self.add(&number.to_string()),
-            Value::Array(items) => items.iter().for_each(|item| self.collect(item, secret)),
+            Value::Array(items) => items.iter().for_each(|item| self.collect(item)),
             Value::Object(map) => {
                 for (key, item) in map.iter().filter(|(key, _)| !PROSE.contains(&key.as_str())) {
                     // A command or a payload is blanked where it stands, but is often a word like
                     // `open`.
                     let is_reused =
                         is_secret_key(key) && !["command", "payload"].contains(&key.as_str());
-                    self.collect(item, secret || key == "webhook_id" || is_reused);
+                    if key == "webhook_id" || is_reused {
+                        self.collect_secret(item)
+                    } else {
+                        self.collect(item)
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Learns all that stands under a secret key, however deep.
+    fn collect_secret(&mut self, value: &Value) {
+        match value {
+            Value::String(text) if !is_template(text) => self.add(text),
+            Value::Number(number) => self.add(&number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.collect_secret(item)),
+            Value::Object(map) => {
+                for (_, item) in map.iter().filter(|(key, _)| !PROSE.contains(&key.as_str())) {
+                    self.collect_secret(item);
                 }
             }
             _ => {}

@@ -170,8 +170,8 @@ impl Walk<'_> {
                 self.show_for_group(entity, &group.members, command, &inside);
                 self.call_members(&group.members, command, &inside);
             }
-            Behavior::Wrapper { switch, invert } => {
-                self.relay(self.house.subject(switch), switch_command(command, *invert), &inside);
+            Behavior::Wrapper { switch, polarity } => {
+                self.relay(self.house.subject(switch), switch_command(command, *polarity), &inside);
             }
             Behavior::Scene(states) => self.apply(states, &inside),
             Behavior::Script(script) if command.service == "turn_off" => {

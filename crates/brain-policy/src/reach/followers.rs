@@ -12,9 +12,9 @@ impl Walk<'_> {
         let to = |state: Val| change.leading_to(entity.into(), state);
         let by_itself = || route.through(&entity.id).uncertain().caused(Cause::Triggered);
         let followed = match &entity.behavior {
-            Behavior::Wrapper { invert, .. } => {
+            Behavior::Wrapper { polarity, .. } => {
                 return self.change(
-                    to(wrapper_state(&entity.domain, &change.state, *invert)),
+                    to(wrapper_state(&entity.domain, &change.state, *polarity)),
                     route.clone(),
                 );
             }

@@ -136,7 +136,7 @@ impl Route {
     pub(crate) fn coarsened(&self) -> Self {
         let path = self.path.clone();
         let cause = self.cause;
-        Self { path, cause, own: false, within_minutes: u32::MAX, ..Self::start().if_sure(false) }
+        Self { path, cause, own: false, within_minutes: u32::MAX, ..Self::start().uncertain() }
     }
 
     /// The same route, with an empty path.
@@ -159,7 +159,7 @@ impl Route {
 
     /// The same route, no longer certain.
     pub(crate) fn uncertain(&self) -> Self {
-        self.if_sure(false)
+        Self { certain: false, ..self.clone() }
     }
 
     pub(crate) fn caused(&self, cause: Cause) -> Self {

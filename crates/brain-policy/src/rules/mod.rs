@@ -20,7 +20,7 @@ use self::time::When;
 use self::verbs::{BannedAct, Unit, unit_of};
 use crate::gate::Verdict;
 use crate::gate::protection::identities;
-use crate::house::{Behavior, EntityNode, House};
+use crate::house::{EntityNode, House};
 use crate::patterns::Patterns;
 use crate::reach::{Bound, Cause, Effect, Reach, Role, Unknown};
 use crate::services::{Command, as_wrapper_sees};
@@ -250,8 +250,8 @@ impl Rules {
         for shown in
             (entity.domain == "switch").then(|| house.wrappers_of(entity)).into_iter().flatten()
         {
-            let invert = matches!(shown.behavior, Behavior::Wrapper { invert: true, .. });
-            check(shown, &as_wrapper_sees(&effect.command, &shown.domain, invert));
+            let polarity = shown.behavior.polarity();
+            check(shown, &as_wrapper_sees(&effect.command, &shown.domain, polarity));
         }
     }
 

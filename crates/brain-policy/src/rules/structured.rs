@@ -118,7 +118,8 @@ fn when(rule: &Value) -> Result<When, &'static str> {
     let clock = |key| {
         let minutes = rule.get(key).map(|value| {
             let (hour, minute) = value.as_str()?.split_once(':')?;
-            let (hour, minute): (u32, u32) = (hour.parse().ok()?, minute.parse().ok()?);
+            let hour: u32 = hour.parse().ok()?;
+            let minute: u32 = minute.parse().ok()?;
             (hour < 24 && minute < 60).then(|| hour * 60 + minute)
         });
         minutes.map(|minutes| minutes.ok_or(key)).transpose()

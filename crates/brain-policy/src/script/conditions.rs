@@ -92,7 +92,7 @@ impl Condition {
             Some("state") => Self::on_state(config),
             Some("numeric_state") => Self::on_number(config),
             Some("zone") if let [zone] = list(config.get("zone")) => {
-                Self::on_each(config, || StateFilter::in_zone(zone.as_str(), true))
+                Self::on_each(config, || StateFilter::in_zone(zone.as_str()))
             }
             Some("device") if has("entity_id") => {
                 Self::Target(Box::new(purposes::watched_on_device(config).0))

@@ -147,10 +147,16 @@ impl StateFilter {
         Self { attribute: Some(name.into()), ..self }
     }
 
-    /// The filter for the entities that are in a zone, or for those that are not.
-    pub(super) fn in_zone(zone: Option<&str>, inside: bool) -> Self {
-        let item = zone.filter(|zone| !is_template(zone)).map(|zone| (zone.into(), inside));
+    /// The filter for the entities that are in a zone.
+    pub(super) fn in_zone(zone: Option<&str>) -> Self {
+        let item = zone.filter(|zone| !is_template(zone)).map(|zone| (zone.into(), true));
         Self { item, ..Self::default() }.of_attribute("in_zones")
+    }
+
+    /// The filter for the entities that are not in a zone.
+    pub(super) fn outside_zone(zone: Option<&str>) -> Self {
+        let inside = Self::in_zone(zone);
+        Self { item: inside.item.map(|(zone, _)| (zone, false)), ..inside }
     }
 
     /// The states that an entity may be in when a trigger with this filter has fired.

@@ -53,9 +53,8 @@ pub(super) fn watched_on_device(config: &Value) -> (Watched, bool) {
         ("cover", state @ ("closed" | "opening" | "closing")) => (StateFilter::to(&[state]), true),
         ("lock", state) => (StateFilter::to(&[state]), true),
         ("media_player", "turned_on" | "on") => (StateFilter::to(&["on"]), false),
-        ("device_tracker", kind @ ("enters" | "leaves")) => {
-            (StateFilter::in_zone(text(config, "zone"), kind == "enters"), false)
-        }
+        ("device_tracker", "enters") => (StateFilter::in_zone(text(config, "zone")), false),
+        ("device_tracker", "leaves") => (StateFilter::outside_zone(text(config, "zone")), false),
         ("select", "current_option_changed") | ("climate", "hvac_mode_changed") => {
             (by_option(config, "to"), false)
         }
@@ -129,11 +128,9 @@ fn by_name(integration: &str, name: &str, config: &Value) -> (StateFilter, bool)
         ("media_player", "stopped_playing") => maybe(&["idle", "off", "on"]),
         ("media_player", "not_playing") => all_but(&["playing"]),
         ("media_player", "current_source") => attribute("source"),
-        ("zone", "entered" | "in_zone") => {
-            (StateFilter::in_zone(text(config, "zone"), true), false)
-        }
+        ("zone", "entered" | "in_zone") => (StateFilter::in_zone(text(config, "zone")), false),
         ("zone", "left" | "not_in_zone") => {
-            (StateFilter::in_zone(text(config, "zone"), false), false)
+            (StateFilter::outside_zone(text(config, "zone")), false)
         }
         ("zone", "occupancy_detected") => counting(0.0, f64::INFINITY),
         ("zone", _) => counting(f64::NEG_INFINITY, 1.0),

@@ -214,8 +214,11 @@ fn listens_for(platform: &str, config: &Value) -> (On, bool) {
             (event(format_smolstr!("{domain}_event"), Value::Null), false)
         }
         "zone" => {
-            let enters = text(config, "event") != Some("leave");
-            (On::Change(entities(StateFilter::in_zone(text(config, "zone"), enters))), false)
+            let filter = match text(config, "event") {
+                Some("leave") => StateFilter::outside_zone(text(config, "zone")),
+                _ => StateFilter::in_zone(text(config, "zone")),
+            };
+            (On::Change(entities(filter)), false)
         }
         "calendar" => (On::Change(entities(StateFilter::default())), false),
         "geo_location" => {

@@ -16,8 +16,8 @@ const ORDINARY: &[&str] = &["remove_item", "remove_completed_items", "remove_tim
 pub(crate) fn is_administration(domain: &str, service: &str) -> bool {
     let verb = service.split('_').next().unwrap_or_default();
     match (domain, service) {
-        ("scene" | "group" | "script" | "notify" | "persistent_notification", _)
-        | ("shell_command" | "rest_command" | "python_script" | "pyscript" | "shopping_list", _) => {
+        ("scene" | "group" | "script" | "notify" | "persistent_notification", _) => false,
+        ("shell_command" | "rest_command" | "python_script" | "pyscript" | "shopping_list", _) => {
             false
         }
         ("person" | "zone", _)

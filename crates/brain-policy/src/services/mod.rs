@@ -9,8 +9,8 @@ use smol_str::{SmolStr, format_smolstr};
 pub(crate) use additions::{is_administration, same_as};
 pub(crate) use outcomes::{dims_to_off, is_zero, opens, outcomes, secures, securing};
 pub(crate) use translate::{
-    RESTORABLE, as_wrapper_sees, device_action, restoring, switch_command, template_commands,
-    wrapper_state,
+    Polarity, RESTORABLE, as_wrapper_sees, device_action, restoring, switch_command,
+    template_commands, wrapper_state,
 };
 
 use crate::ids::is_entity_domain;
@@ -146,7 +146,9 @@ pub(crate) fn services_of(domain: &str) -> &'static [&'static str] {
             &["turn_on", "turn_off", "toggle"]
         }
         "automation" => &["trigger", "turn_on", "turn_off", "toggle"],
-        "fan" => &["turn_on", "turn_off", "toggle", "set_percentage", "set_preset_mode", "oscillate"],
+        "fan" => &[
+            "turn_on", "turn_off", "toggle", "set_percentage", "set_preset_mode", "oscillate",
+        ],
         "climate" => &[
             "turn_on", "turn_off", "toggle", "set_temperature", "set_hvac_mode", "set_preset_mode",
             "set_fan_mode",

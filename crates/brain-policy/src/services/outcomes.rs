@@ -30,8 +30,12 @@ fn through(passing: &[&str], end: &str) -> Vec<Outcome> {
     [surely(end), maybe(passing)].concat()
 }
 
-fn later(state: &str, sure: bool) -> Vec<Outcome> {
-    vec![Outcome { state: state.into(), sure, is_later: true }]
+fn surely_later(state: &str) -> Vec<Outcome> {
+    vec![Outcome { state: state.into(), sure: true, is_later: true }]
+}
+
+fn maybe_later(state: &str) -> Vec<Outcome> {
+    vec![Outcome { state: state.into(), sure: false, is_later: true }]
 }
 
 fn attributes_only() -> Vec<Outcome> {
@@ -115,9 +119,9 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
             };
             vec![Outcome { state, sure: true, is_later: false }]
         }
-        ("timer", "start") => [surely("active"), later("idle", true)].concat(),
-        ("timer", "change") => [attributes_only(), later("idle", false)].concat(),
-        ("timer", super::ANY) => [surely(Val::Any), later("idle", false)].concat(),
+        ("timer", "start") => [surely("active"), surely_later("idle")].concat(),
+        ("timer", "change") => [attributes_only(), maybe_later("idle")].concat(),
+        ("timer", super::ANY) => [surely(Val::Any), maybe_later("idle")].concat(),
         ("water_heater", "set_operation_mode") => surely(as_state(data.get("operation_mode"))),
         ("water_heater", "set_temperature") if *data.get("operation_mode") != Val::Undefined => {
             surely(as_state(data.get("operation_mode")))

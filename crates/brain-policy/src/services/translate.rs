@@ -109,8 +109,16 @@ pub(crate) fn restoring(domain: &str, state: &Val, attributes: &Fields) -> Vec<C
     commands
 }
 
+/// Which state of its switch a switch-as-x entity shows as open or unlocked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Polarity {
+    OnOpens,
+    OffOpens,
+}
+
 /// What the switch behind a switch-as-x entity receives.
-pub(crate) fn switch_command(command: &Command, invert: bool) -> Command {
+pub(crate) fn switch_command(command: &Command, polarity: Polarity) -> Command {
+    let invert = polarity == Polarity::OffOpens;
     let on = match command.service.as_str() {
         "unlock" | "open" | "open_cover" | "open_valve" => Some(!invert),
         "lock" | "close_cover" | "close_valve" => Some(invert),
@@ -124,7 +132,8 @@ pub(crate) fn switch_command(command: &Command, invert: bool) -> Command {
 }
 
 /// What a command to a switch amounts to for an entity of `domain` that shows it.
-pub(crate) fn as_wrapper_sees(command: &Command, domain: &str, invert: bool) -> Command {
+pub(crate) fn as_wrapper_sees(command: &Command, domain: &str, polarity: Polarity) -> Command {
+    let invert = polarity == Polarity::OffOpens;
     let opens = match command.service.as_str() {
         "turn_on" => !invert,
         "turn_off" => invert,
@@ -140,7 +149,8 @@ pub(crate) fn as_wrapper_sees(command: &Command, domain: &str, invert: bool) -> 
 }
 
 /// The state that a switch-as-x entity shows while its switch is in `state`.
-pub(crate) fn wrapper_state(domain: &str, state: &Val, invert: bool) -> Val {
+pub(crate) fn wrapper_state(domain: &str, state: &Val, polarity: Polarity) -> Val {
+    let invert = polarity == Polarity::OffOpens;
     state.map(|state| match (domain, state.as_text()) {
         ("lock", Some(text @ ("on" | "off"))) => {
             if (text == "on") != invert { "unlocked" } else { "locked" }.into()

@@ -13,6 +13,13 @@ use crate::change::Change;
 use crate::ids::{self, strip};
 use crate::value::{Val, not};
 
+/// Which items a filter keeps, by the result of its test.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    Passing,
+    Failing,
+}
+
 impl Renderer<'_> {
     /// A filter, or the function of the same name.
     pub(super) fn filter(&mut self, name: &str, given: Given) -> Val {
@@ -94,9 +101,11 @@ impl Renderer<'_> {
                 renderer.filter(filter, Given { positional, named: Default::default() })
             }),
             ("flatten", _, []) if is_list => flatten(subject),
-            ("select" | "reject", _, _) => self.keep(subject, name == "select", None, rest),
+            ("select", _, _) => self.keep(subject, Keep::Passing, None, rest),
+            ("reject", _, _) => self.keep(subject, Keep::Failing, None, rest),
             ("selectattr" | "rejectattr", _, [Val::Text(path), test @ ..]) => {
-                self.keep(subject, name == "selectattr", Some(path), test)
+                let keep = if name == "selectattr" { Keep::Passing } else { Keep::Failing };
+                self.keep(subject, keep, Some(path), test)
             }
             ("int", Val::Text(text), [] | [_]) => {
                 let whole = text.strip_suffix(".0").unwrap_or(text);
@@ -138,7 +147,8 @@ impl Renderer<'_> {
         list.alike(items.iter().map(|item| change(self, item)))
     }
 
-    fn keep(&mut self, list: &Val, wanted: bool, path: Option<&str>, test: &[Val]) -> Val {
+    fn keep(&mut self, list: &Val, keep: Keep, path: Option<&str>, test: &[Val]) -> Val {
+        let wanted = keep == Keep::Passing;
         let Some(items) = list.items() else {
             self.passes(&unknown_item(list), path, test);
             return match ids_matching(test).filter(|_| wanted && path.is_none()) {
@@ -227,10 +237,11 @@ impl Renderer<'_> {
             ("ne" | "!=", [a, b]) => not(a.equals(b)),
             ("in", [part, whole]) | ("contains", [whole, part]) => compare(Op::In, part, whole),
             ("match" | "search", [value, Val::Text(pattern)]) => {
-                let key = (pattern.clone(), name == "match");
+                let is_anchored = name == "match";
+                let key = (pattern.clone(), is_anchored);
                 self.spend(if self.patterns.contains_key(&key) { 2 } else { 200 });
                 let regex =
-                    self.patterns.entry(key).or_insert_with(|| compiled(pattern, name == "match"));
+                    self.patterns.entry(key).or_insert_with(|| compiled(pattern, is_anchored));
                 value.agreed(|value| {
                     Some(
                         regex

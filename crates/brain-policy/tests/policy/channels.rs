@@ -31,9 +31,14 @@ fn check_channel(channel: &str, switch: bool, expected: [&str; 8]) {
 
 #[test]
 fn each_channel_answers_as_its_row_says() {
-    let (read, floor, rule) = ("allow read", "deny floor", "deny rule");
-    let (owner, asks) = ("ask floor guarded card", "ask rule guarded card");
-    let (card, closed, unjudged) = ("ask channel card", "deny channel", "deny judge");
+    let read = "allow read";
+    let floor = "deny floor";
+    let rule = "deny rule";
+    let owner = "ask floor guarded card";
+    let asks = "ask rule guarded card";
+    let card = "ask channel card";
+    let closed = "deny channel";
+    let unjudged = "deny judge";
     for channel in ["chat", "terminal"] {
         check_channel(
             channel,
@@ -194,7 +199,8 @@ fn a_fix_may_do_what_its_contract_lists_and_nothing_else() {
     let gate = guarded_cottage("");
     for channel in ["fix", "healing"] {
         let mut context = on(channel, &[]);
-        (context.contract, context.healing) = (Some(contract.clone()), true);
+        context.contract = Some(contract.clone());
+        context.healing = true;
         check_in(
             &gate,
             &context,

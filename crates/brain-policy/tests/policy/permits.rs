@@ -96,7 +96,8 @@ fn what_could_not_be_sent_whole_is_an_error() {
 
 #[test]
 fn looking_at_a_form_is_a_read_and_filling_it_in_is_not() {
-    let (gate, flows) = (gate("{}"), "/api/config/config_entries");
+    let gate = gate("{}");
+    let flows = "/api/config/config_entries";
     for request in [
         format!("POST {flows}/options/flow {{handler: abc}}"),
         format!("DELETE {flows}/options/flow/f1"),

@@ -58,8 +58,10 @@ fn worlds() -> impl Strategy<Value = World> {
     )
         .prop_map(|((call, house), protected, rules, [switch, precise], context)| {
             let mut settings = Settings::default();
-            (settings.protected_entities, settings.house_rules) = (protected, rules);
-            (settings.dangerously_skip_permissions, settings.precise_targets) = (switch, precise);
+            settings.protected_entities = protected;
+            settings.house_rules = rules;
+            settings.dangerously_skip_permissions = switch;
+            settings.precise_targets = precise;
             World { house, settings, call, context }
         })
 }
@@ -154,14 +156,16 @@ fn a_failed_judge_never_allows() {
 #[test]
 fn names_titles_and_text_never_change_the_judges_question() {
     holds((worlds(), "[A-Z][a-z ]{8,30}"), |(mut world, planted)| {
-        (world.context.judge, world.context.channel) = (None, Channel::Task);
+        world.context.judge = None;
+        world.context.channel = Channel::Task;
         world.call.data["title"] = "Hello".into();
         let before = world.decide().question;
         let after = world.with(|world| {
             world.call.data["title"] = planted.as_str().into();
             world.house.devices.iter_mut().for_each(|device| device.name.clone_from(&planted));
             for entity in &mut world.house.entities {
-                (entity.name, entity.aliases) = (Some(planted.clone()), vec![planted.clone()]);
+                entity.name = Some(planted.clone());
+                entity.aliases = vec![planted.clone()];
                 entity
                     .config
                     .iter_mut()

@@ -48,7 +48,8 @@ fn a_dashboard_that_only_shows_a_lock_asks_with_precise_targets() {
     let button = save(
         "{tap_action: {action: perform-action, perform_action: lock.unlock, target: {entity_id: lock.door}}}",
     );
-    let (blunt, precise) = (house("{}", ""), house("{}", "precise_targets: true"));
+    let blunt = house("{}", "");
+    let precise = house("{}", "precise_targets: true");
     assert_eq!(brief(&decide(&precise, &tile)), "ask floor guarded card");
     assert_eq!(brief(&decide(&precise, &button)), "deny floor");
     let refusal = decide(&blunt, &tile);

@@ -20,7 +20,8 @@ fn a_session_keeps_the_switch_it_started_with() {
 
 #[test]
 fn always_allow_answers_a_judge_in_doubt_and_none_that_objects() {
-    let (gate, mut context) = (guarded_cottage(""), on("chat", &[]));
+    let gate = guarded_cottage("");
+    let mut context = on("chat", &[]);
     context.always_allowed = true;
     for (judge, expected) in [(Verdict::Ask, "allow channel"), (Verdict::Deny, "deny judge")] {
         context.judge = Some(judge);
@@ -49,7 +50,8 @@ fn a_standing_rule_covers_one_thing() {
 
 #[test]
 fn a_command_is_read_from_the_folder_it_starts_in() {
-    let (gate, context) = (guarded_cottage("dangerously_skip_permissions: true"), on("chat", &[]));
+    let gate = guarded_cottage("dangerously_skip_permissions: true");
+    let context = on("chat", &[]);
     for (folder, line, expected) in [
         ("notes", "tee a.txt", "allow switch"),
         ("custom_components/x", "tee a.txt", "ask floor guarded card"),

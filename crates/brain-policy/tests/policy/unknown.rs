@@ -74,7 +74,8 @@ fn notifying_speaking_and_logging_are_not_unknown() {
 #[test]
 fn with_no_registry_a_target_may_hold_a_protected_entity_that_nothing_names() {
     let mut house = inventory("{}");
-    (house.live, house.missing) = (false, vec![Registry::Entities]);
+    house.live = false;
+    house.missing = vec![Registry::Entities];
     let gate = Gate::new(
         House::new(house),
         Settings::from_yaml("protected_entities: [cover.garage]").unwrap(),
@@ -100,7 +101,8 @@ fn with_no_registry_a_triggered_sweep_asks_unless_it_secures() {
         let mut house = inventory(&format!(
             "automation.a: {{config: {{triggers: {{trigger: state, entity_id: light.hall}}, actions: {{action: cover.{service}, target: {{area_id: x}}}}}}}}"
         ));
-        (house.live, house.missing) = (false, vec![Registry::Entities]);
+        house.live = false;
+        house.missing = vec![Registry::Entities];
         let settings = Settings::from_yaml("protected_entities: [cover.garage]").unwrap();
         check(
             &Gate::new(House::new(house), settings).unwrap(),

@@ -70,7 +70,8 @@ fn only_an_administrator_or_a_trusted_satellite_gets_a_wide_agent() {
     let channels = |agent: &VoiceAgent| {
         [Speaker::Admin, Speaker::Satellite, Speaker::Other].map(|it| agent.channel_for(it))
     };
-    let (narrow, wide) = (Channel::VoiceAssistant, Channel::VoiceAdmin);
+    let narrow = Channel::VoiceAssistant;
+    let wide = Channel::VoiceAdmin;
     assert_eq!(channels(&agent), [narrow; 3]);
     agent.reach = VoiceReach::Admin;
     assert_eq!(channels(&agent), [wide, narrow, narrow]);

@@ -2,8 +2,8 @@
 
 use smol_str::SmolStr;
 
-use super::Interpreter;
 use super::frame::{Frame, Release};
+use super::{Case, Interpreter};
 use crate::script::{self, Branch, EVERY_VARIABLE, Repeat, Step, Test};
 use crate::template::{Scope, Sources};
 use crate::value::{Fields, Val};
@@ -36,8 +36,8 @@ impl Interpreter<'_> {
                 let mut inner = rest.clone();
                 inner.counts |= earlier.lowered || test.sources.raised;
                 if let Some(condition) = condition.as_ref().filter(|_| test.holds.is_none()) {
-                    inner.route.open_door = self.door_ruling_out(condition, true, &inner);
-                    rest.route.open_door = self.door_ruling_out(condition, false, &rest);
+                    inner.route.open_door = self.door_ruling_out(condition, Case::Holds, &inner);
+                    rest.route.open_door = self.door_ruling_out(condition, Case::Fails, &rest);
                 }
                 if !may_run {
                     inner.cut_off();

@@ -9,6 +9,15 @@ use crate::script::{Trigger, is_true};
 use crate::template::{Shape, Sources};
 use crate::value::{Fields, Val};
 
+/// Which of a template entity's templates may give something new.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Renewal {
+    /// All of them, because the entity is rendered afresh.
+    Whole,
+    /// Those that read what has changed.
+    Readers,
+}
+
 impl Interpreter<'_> {
     /// What `entity` may become because of a change that its templates read. `None` if nothing.
     ///
@@ -36,8 +45,8 @@ impl Interpreter<'_> {
             self.probe_settings(trigger, &mut frame);
         }
         let is_reachable = frame.reachable;
-        let may_newly_update = frame.counts;
-        let update = self.update(entity, scripted, may_newly_update, &mut frame);
+        let renewal = if frame.counts { Renewal::Whole } else { Renewal::Readers };
+        let update = self.update(entity, scripted, renewal, &mut frame);
         let is_reading = change.is_some_and(Change::is_reading);
         let update = update.filter(|_| is_reachable)?;
         Some(if is_reading { Change { origin: Origin::Reading, ..update } } else { update })
@@ -54,15 +63,14 @@ impl Interpreter<'_> {
         let mut frame = frame.clone();
         let given = Fields::of(trigger.variables.iter().map(|(name, _)| (name.clone(), Val::Null)));
         self.set_defaults(&scripted.variables, &given, &mut frame);
-        self.update(entity, scripted, true, &mut frame)
+        self.update(entity, scripted, Renewal::Whole, &mut frame)
     }
 
-    /// `is_renewed` says that it is rendered afresh, so that anything in it may have changed.
     fn update(
         &mut self,
         entity: &EntityNode,
         scripted: &Scripted,
-        is_renewed: bool,
+        renewal: Renewal,
         frame: &mut Frame<'_>,
     ) -> Option<Change> {
         if !scripted.block_steps.is_empty() {
@@ -73,8 +81,8 @@ impl Interpreter<'_> {
             frame.scope = frame.final_scope();
             self.set_defaults(&scripted.variables, &Fields::default(), frame);
         }
-        let renewed =
-            if is_renewed || frame.is_counted() { Sources::CHANGE } else { Sources::NONE };
+        let is_renewed = renewal == Renewal::Whole || frame.is_counted();
+        let renewed = if is_renewed { Sources::CHANGE } else { Sources::NONE };
         let mut render = |shape: &Shape| {
             let (mut value, mut sources) = self.render(shape, frame);
             // One that has triggers may have been out of date, so it can still take either value.

@@ -56,6 +56,13 @@ pub(super) enum Act {
     Unreadable,
 }
 
+/// How a condition comes out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Case {
+    Holds,
+    Fails,
+}
+
 pub(super) struct Interpreter<'h> {
     house: &'h House,
     pub(super) renderer: Renderer<'h>,
@@ -273,24 +280,24 @@ impl<'h> Interpreter<'h> {
             Some(false) => frame.cut_off(),
             None => {
                 frame.doubt();
-                frame.route.open_door = self.door_ruling_out(condition, true, frame);
+                frame.route.open_door = self.door_ruling_out(condition, Case::Holds, frame);
             }
         }
         test
     }
 
-    /// The door that is known to be open where `condition` comes out as `outcome`.
+    /// The door that is known to be open where `condition` comes out as `case`.
     fn door_ruling_out(
         &mut self,
         condition: &Condition,
-        outcome: bool,
+        case: Case,
         frame: &Frame<'_>,
     ) -> Option<NodeIndex> {
         let mut doors = self.shut_doors.iter().filter(|_| !frame.caller_authored);
         let found = doors.find(|(_, shut)| {
             self.renderer.changed = Some(shut.clone());
             let test = condition.test(&mut self.renderer, &frame.scope);
-            test.holds == Some(!outcome) && test.sources.read
+            test.holds == Some(case == Case::Fails) && test.sources.read
         });
         found.map(|(door, _)| *door).or(frame.route.open_door)
     }

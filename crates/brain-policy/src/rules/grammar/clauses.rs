@@ -161,7 +161,7 @@ pub(super) fn add_bans(
         0 => None,
         _ => Some(
             found
-                .forbidden(mood != Mood::Require, lexicon.house.temperature_unit())
+                .forbidden(mood, lexicon.house.temperature_unit())
                 .ok_or_else(|| whole("has limits that do not fit together"))?,
         ),
     };
@@ -261,7 +261,10 @@ impl Clause<'_> {
         if wanted.is_only_a_place() {
             // "Open the garage" is its door, and "the lounge above 22 degrees" its thermostat.
             match (wanted.text.as_str(), self.limits.is_some()) {
-                ("garage", _) => (wanted.places, wanted.sorts) = (Vec::new(), vec![Sort::Garage]),
+                ("garage", _) => {
+                    wanted.places.clear();
+                    wanted.sorts = vec![Sort::Garage];
+                }
                 (_, true) if self.found.unit != Some(Unit::Percent) => {
                     wanted.sorts.push(Sort::Climate)
                 }

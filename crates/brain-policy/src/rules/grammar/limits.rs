@@ -1,5 +1,6 @@
 //! Takes the limits out of a rule.
 
+use super::Mood;
 use super::tokens::{Compare, Token, Word, text_of};
 use crate::rules::NotUnderstood;
 use crate::rules::verbs::{Bound, Limits, Unit};
@@ -33,9 +34,14 @@ fn quantity(tokens: &[Token], at: usize, found: &mut Found) -> Option<(f64, usiz
     };
     let mut end = at + 1;
     match tokens.get(end).map(|token| token.word) {
-        Some(Word::Percent) => (unit, end) = (Some(Unit::Percent), end + 1),
+        Some(Word::Percent) => {
+            unit = Some(Unit::Percent);
+            end += 1;
+        }
         Some(Word::Degrees(scale)) => {
-            (unit, found.scale, end) = (Some(Unit::Degrees), scale.or(found.scale), end + 1)
+            unit = Some(Unit::Degrees);
+            found.scale = scale.or(found.scale);
+            end += 1;
         }
         _ => {}
     }
@@ -148,9 +154,9 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Result<Found, NotUnderstood> {
 }
 
 impl Found {
-    /// The forbidden values. `forbidding` says whether the sentence names those, or the allowed
-    /// ones.
-    pub(super) fn forbidden(&self, forbidding: bool, house_unit: Option<&str>) -> Option<Limits> {
+    /// The forbidden values. A sentence that requires something names the allowed ones instead.
+    pub(super) fn forbidden(&self, mood: Mood, house_unit: Option<&str>) -> Option<Limits> {
+        let forbidding = mood != Mood::Require;
         let mut limits = Limits::default();
         for &(form, value) in &self.limits {
             let value = match (self.scale, house_unit) {

@@ -15,7 +15,9 @@ mod vocabulary;
 pub(super) use tokens::Lexicon;
 
 use self::limits::{Form, Found};
+use self::times::BareRange;
 use self::tokens::{Token, Word};
+use super::time::When;
 use super::verbs::Verb;
 use super::{Meaning, NotUnderstood};
 use crate::words::split_words;
@@ -60,7 +62,8 @@ fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, Not
     let has_act = tokens.iter().any(|token| {
         matches!(token.word, Word::Verb(_) | Word::On | Word::Compare(_) | Word::Most | Word::Least)
     });
-    let mut when = times::take(&mut tokens, !has_act)?;
+    let bare_range = if has_act { BareRange::Times } else { BareRange::MayBeValues };
+    let mut when = times::take(&mut tokens, bare_range)?;
     let limits = limits::take(&mut tokens)?;
     let after_first_not = tokens.iter().skip_while(|token| token.word != Word::Not).skip(1);
     let has = |word| after_first_not.clone().any(|token| token.word == word);
@@ -71,7 +74,7 @@ fn compile_words(words: &[String], lexicon: &Lexicon<'_>) -> Result<Meaning, Not
                 .into(),
         ));
     }
-    let (mood, ask) = mood(&tokens, &limits, !when.is_always())?;
+    let (mood, ask) = mood(&tokens, &limits, &when)?;
     if mood == Mood::Only {
         if when.outside {
             return Err(NotUnderstood::new("only", "can't be combined with an exception"));
@@ -153,7 +156,8 @@ fn settle_double_meanings(tokens: &mut Vec<Token>) {
 }
 
 /// The mood, and whether the rule asks rather than refuses.
-fn mood(tokens: &[Token], limits: &Found, is_timed: bool) -> Result<(Mood, bool), NotUnderstood> {
+fn mood(tokens: &[Token], limits: &Found, when: &When) -> Result<(Mood, bool), NotUnderstood> {
+    let is_timed = !when.is_always();
     let find = |word| tokens.iter().find(|token| token.word == word);
     let has = |word| find(word).is_some();
     let fail = |word, why| Err(NotUnderstood::new(find(word).map_or("", |token| &token.text), why));

@@ -6,6 +6,13 @@ use super::tokens::{Lexicon, Sort, Token, Word, is_runnable, names_of};
 use crate::house::{Behavior, EntityNode};
 use crate::services::services_of;
 
+/// Whether a name in a rule must be an entity's whole name, or may be some of its words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Naming {
+    Whole,
+    Loose,
+}
+
 impl Sort {
     /// Its domain, if it is every entity of one.
     pub(super) fn whole_domain(self) -> Option<&'static str> {
@@ -126,7 +133,8 @@ impl<'h> Lexicon<'h> {
                 .get(name)
                 .is_some_and(|named| named.iter().any(|other| other.node == entity.node))
         };
-        let fits = |entity: &&'h EntityNode, loosely: bool| {
+        let fits = |entity: &&'h EntityNode, naming: Naming| {
+            let loosely = naming == Naming::Loose;
             !entity.record.disabled
                 && !services_of(&entity.domain).is_empty()
                 && (!is_runnable(entity) || (!wanted.names.is_empty() && !loosely))
@@ -143,9 +151,10 @@ impl<'h> Lexicon<'h> {
         };
         // "The doorbell" is the camera's whole name, but only the chime can be rung.
         let mut found: Vec<_> =
-            self.house.entity_nodes().filter(|entity| fits(entity, false)).collect();
+            self.house.entity_nodes().filter(|entity| fits(entity, Naming::Whole)).collect();
         if found.is_empty() {
-            found = self.house.entity_nodes().filter(|entity| fits(entity, true)).collect();
+            found =
+                self.house.entity_nodes().filter(|entity| fits(entity, Naming::Loose)).collect();
         }
         // Named, "the front door" is the lock and not its settings. "Anything" is not a helper.
         let is_primary = |entity: &&EntityNode| {

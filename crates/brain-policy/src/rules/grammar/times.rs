@@ -4,6 +4,13 @@ use super::tokens::{Token, Word, text_of};
 use crate::rules::NotUnderstood;
 use crate::rules::time::{DAY, MORNING, When};
 
+/// How to read a range that nothing marks as times, such as "between 17 and 22".
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum BareRange {
+    Times,
+    MayBeValues,
+}
+
 /// A time as it was written.
 #[derive(Clone, Copy)]
 struct Clock {
@@ -114,7 +121,7 @@ fn skip(tokens: &[Token], unimportant: impl Fn(Word) -> bool) -> usize {
     tokens.iter().take_while(|token| unimportant(token.word)).count()
 }
 
-fn window_phrase(tokens: &[Token], may_be_numbers: bool) -> Option<(Phrase, usize)> {
+fn window_phrase(tokens: &[Token], bare_range: BareRange) -> Option<(Phrase, usize)> {
     use Word::*;
     let opener = tokens
         .first()
@@ -135,7 +142,7 @@ fn window_phrase(tokens: &[Token], may_be_numbers: bool) -> Option<(Phrase, usiz
     if let Some((joint, (end, length))) =
         joint.and_then(|joint| Some((joint, clock(rest.get(joint..)?)?)))
     {
-        let is_time = start.marked || end.marked || !may_be_numbers;
+        let is_time = start.marked || end.marked || bare_range == BareRange::Times;
         // "half past five" has a `past` in it, and "quarter to six" a `to`, but those were taken
         // whole.
         return is_time.then(|| (Phrase::Window(window(start, end)), used + joint + length));
@@ -179,16 +186,14 @@ fn days_phrase(tokens: &[Token]) -> Option<(Phrase, usize)> {
     }
 }
 
-/// Replaces each time in `tokens` with [`Word::Time`]. `may_be_numbers` says that a bare
-/// "between 17 and 22" could be a range of values.
-pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When, NotUnderstood> {
+/// Replaces each time in `tokens` with [`Word::Time`].
+pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<When, NotUnderstood> {
     let mut when = When::default();
     let mut at = 0;
     let mut day_phrases = 0;
     let mut inverted = Vec::new();
     while let Some(rest) = tokens.get(at..).filter(|rest| !rest.is_empty()) {
-        let Some((phrase, length)) =
-            days_phrase(rest).or_else(|| window_phrase(rest, may_be_numbers))
+        let Some((phrase, length)) = days_phrase(rest).or_else(|| window_phrase(rest, bare_range))
         else {
             at += 1;
             continue;
@@ -242,8 +247,9 @@ pub(super) fn take(tokens: &mut Vec<Token>, may_be_numbers: bool) -> Result<When
             words_before(tokens, start, |word| matches!(word, Word::Outside | Word::Except)).min(1);
         // "After 10pm, except on Fridays" is the other six days, unless the exception has hours
         // too.
-        let is_last_of_its_kind =
-            tokens.get(at + length..).is_none_or(|after| window_phrase(after, false).is_none());
+        let is_last_of_its_kind = tokens
+            .get(at + length..)
+            .is_none_or(|after| window_phrase(after, BareRange::Times).is_none());
         if turned == 1 && is_days && is_last_of_its_kind {
             when.days = (0..7).filter(|day| !when.days.contains(day)).collect();
         }
