@@ -36,17 +36,9 @@ pub fn approver(decision: &Decision, channel: Channel) -> Approver {
     }
 }
 
-/// Whether a session on `channel` may write files.
+/// Whether a session on `channel` may write files, as it may if it is given the tool for that.
 pub fn may_write(channel: Channel) -> bool {
-    matches!(
-        channel,
-        Channel::Chat
-            | Channel::Terminal
-            | Channel::Discuss
-            | Channel::VoiceAdmin
-            | Channel::Task
-            | Channel::Fix
-    )
+    channel.tools().contains(&"Write")
 }
 
 /// Whether a session on `channel` can begin without a press or a message from the owner.
@@ -181,4 +173,35 @@ pub fn restorable_entities(decision: &Decision) -> Vec<&str> {
         }
     }
     entities
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An array of the variants, which does not compile if one is left out.
+    macro_rules! every {
+        ($kind:ident: $($variant:ident),+) => {
+            [$($kind::$variant),+].map(|it| match it {
+                $($kind::$variant)|+ => it,
+            })
+        };
+    }
+
+    #[test]
+    fn the_journals_words_are_the_serialised_names() {
+        for verdict in every!(Verdict: Allow, Ask, Deny) {
+            assert_eq!(serde_json::to_value(verdict).unwrap(), verdict_name(verdict));
+        }
+        for step in every!(Step: Read, Floor, Rule, Contract, Obvious, Switch, Judge, Channel) {
+            assert_eq!(serde_json::to_value(step).unwrap(), step_name(step));
+        }
+    }
+
+    #[test]
+    fn only_these_channels_may_write() {
+        let writers = Channel::all().filter(|it| may_write(*it)).map(|it| it.to_string());
+        let writers: Vec<_> = writers.collect();
+        assert_eq!(writers, ["chat", "terminal", "discuss", "task", "fix", "voice:admin"]);
+    }
 }

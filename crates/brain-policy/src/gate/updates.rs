@@ -41,19 +41,18 @@ impl EntityReading {
             platform: Some("homeassistant".into()),
             ..Entity::new(&self.entity_id)
         });
-        let Some(registered) = self.entry.as_ref().and_then(Entity::from_registry) else {
+        let Some(mut registered) = self.entry.as_ref().and_then(Entity::from_registry) else {
             entity.read_state(self.state.as_ref()?);
             return Some(entity);
         };
-        let shown_name = self.state.as_ref().and_then(|it| it.pointer("/attributes/friendly_name"));
-        let state = self.state.as_ref().and_then(|object| object.get("state")?.as_str());
+        registered.read_state(self.state.as_ref().unwrap_or(&Value::Null));
         Some(Entity {
-            name: shown_name.and_then(Value::as_str).map(Into::into).or(registered.name),
+            name: registered.name,
             aliases: registered.aliases,
             area_id: registered.area_id,
             labels: registered.labels,
             hidden: registered.hidden,
-            switched_off: entity.domain() == "automation" && state != Some("on"),
+            switched_off: registered.switched_off,
             ..entity
         })
     }
@@ -98,8 +97,9 @@ pub fn difference(gate: &Gate, reading: &EntityReading) -> Difference {
 /// automation's, and house rules against any.
 fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
     let Some(entity) = gate.house.entity_node(&old.entity_id) else { return true };
-    let rules: Vec<_> = gate.settings.house_rules.iter().map(|it| plain(&it.text())).collect();
-    let names: Vec<_> = old.name.iter().chain(&new.name).map(|name| plain(name)).collect();
+    let rules: Vec<_> =
+        gate.settings.house_rules.iter().map(|it| it.text().to_lowercase()).collect();
+    let names: Vec<_> = old.name.iter().chain(&new.name).map(|name| name.to_lowercase()).collect();
     let mut words = names.iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
     let is_in_a_rule = |word: &str| {
         let stem = word.trim_end_matches('s');
@@ -110,10 +110,6 @@ fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
         || gate.protection.is_worked_by(entity.node)
         || gate.rules.covers(entity)
         || words.any(is_in_a_rule)
-}
-
-fn plain(text: &str) -> String {
-    text.to_lowercase()
 }
 
 /// `house` with these readings taken in. None of them may have [`Difference::Unknown`].
