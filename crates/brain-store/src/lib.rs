@@ -81,37 +81,36 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         folder::prepare(folder)?;
-        let failed = |cause: String| StoreError::Open { path: path.clone(), cause };
-        let damaged = |error: &dyn std::fmt::Display| {
-            failed(format!("{error}. If the disk has room and the file is damaged, {RESTORE}"))
-        };
         // Two processes that both find the file new must not both set it up.
-        let setting_up = std::fs::File::open(folder).map_err(|error| failed(error.to_string()))?;
+        let setting_up =
+            std::fs::File::open(folder).map_err(|error| cannot_open(&path, error.to_string()))?;
         setting_up.lock().ok();
         // SQLite treats an empty file as a new database, which would hide that the tokens and pins
         // were lost.
         if path.metadata().is_ok_and(|file| file.len() == 0) {
-            return Err(failed(format!("it is empty, and so has lost what it held; {RESTORE}")));
+            let cause = format!("it is empty, and so has lost what it held; {RESTORE}");
+            return Err(cannot_open(&path, cause));
         }
         let is_new = folder::create_private(folder, &path)?;
-        Self::set_up(&path, failed, damaged).inspect_err(|_| {
+        Self::set_up(&path).inspect_err(|_| {
             if is_new {
                 std::fs::remove_file(&path).ok();
             }
         })
     }
 
-    fn set_up(
-        path: &Path,
-        failed: impl Fn(String) -> StoreError,
-        damaged: impl Fn(&dyn std::fmt::Display) -> StoreError,
-    ) -> Result<Self> {
+    fn set_up(path: &Path) -> Result<Self> {
+        let damaged = |error: &dyn std::fmt::Display| {
+            let remedy = format!("If the disk has room and the file is damaged, {RESTORE}");
+            cannot_open(path, format!("{error}. {remedy}"))
+        };
         let (mut database, version) = connect(path).map_err(|error| damaged(&error))?;
         if version as usize > MIGRATIONS.len() {
-            return Err(failed(format!(
+            let cause = format!(
                 "it has format version {version}, and this brAIn reads up to {}; update brAIn",
                 MIGRATIONS.len()
-            )));
+            );
+            return Err(cannot_open(path, cause));
         }
         if (version as usize) < MIGRATIONS.len() {
             let migrations = Migrations::from_slice(MIGRATIONS);
@@ -154,6 +153,10 @@ impl Store {
         self.database.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", (key, Json(value)))?;
         Ok(())
     }
+}
+
+fn cannot_open(path: &Path, cause: String) -> StoreError {
+    StoreError::Open { path: path.into(), cause }
 }
 
 fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
