@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use brain_policy::internal::call_service_command;
 use brain_policy::{ActionError, ApiRequest, Contract, ContractCall};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -152,13 +153,7 @@ impl Step {
         if !entities.is_empty() {
             data.insert("entity_id".into(), entities.into());
         }
-        let (domain, service) = service.split_once('.').unwrap_or((&service, ""));
-        Some(ApiRequest::websocket(json!({
-            "type": "call_service",
-            "domain": domain,
-            "service": service,
-            "service_data": data,
-        })))
+        Some(ApiRequest::websocket(call_service_command(&service, data.into()).into()))
     }
 
     /// All that it may do.

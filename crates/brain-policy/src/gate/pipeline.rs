@@ -130,6 +130,16 @@ pub fn is_keep_alive(request: &ApiRequest) -> bool {
     matches!(command.get("type").and_then(Value::as_str), Some("ping" | "unsubscribe_events"))
 }
 
+/// The WebSocket command that calls `action`, such as `light.turn_on`, with `data`.
+pub fn call_service_command(action: &str, data: Value) -> Map<String, Value> {
+    let (domain, service) = action.split_once('.').unwrap_or((action, ""));
+    let names = [("type", "call_service"), ("domain", domain), ("service", service)];
+    let mut command: Map<_, _> =
+        names.into_iter().map(|(key, name)| (key.into(), name.into())).collect();
+    command.insert("service_data".into(), data);
+    command
+}
+
 /// The domain and the name of the action that `request` calls, if it calls one.
 pub fn service_called(request: &ApiRequest) -> Option<(&str, &str)> {
     match &request.action().0 {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use brain_policy::ApiRequest;
+use brain_policy::internal::call_service_command;
 use jiff::{SignedDuration, Timestamp};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
@@ -359,11 +360,9 @@ impl Tools {
                 "Give the entities in entity_ids or in data, not in both.",
             ));
         }
-        let (domain, service) = call.service.split_once('.').unwrap_or((&call.service, ""));
-        self.caller.parse_command(json!({
-            "type": "call_service", "domain": domain, "service": service, "service_data": call.data,
-            "return_response": call.return_response,
-        }))
+        let mut command = call_service_command(&call.service, call.data.into());
+        command.insert("return_response".into(), call.return_response.into());
+        self.caller.parse_command(command.into())
     }
 
     /// Its domain, and the key that traces and editors know it by.
