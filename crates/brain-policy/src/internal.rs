@@ -2,10 +2,10 @@
 //! change in any release.
 
 pub use crate::gate::local_request::{LocalRequest, admit_local};
-pub use crate::gate::permit::{changes_only_scenes, restarts};
+pub use crate::gate::permit::{admit_if_quick, changes_only_scenes, restarts};
 pub use crate::gate::pipeline::{
     Approver, approver, as_dry_run, as_refusal, call_data, call_service_command, forbid_looks,
-    is_keep_alive, is_quick, is_unattended, may_write, names_no_entity, refused_unjudged,
+    is_keep_alive, is_unattended, may_write, names_no_entity, refused_unjudged,
     restorable_entities, service_called, spoken_after_partial_success, step_name, validate,
     verdict_name, with_unknown_house,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_policy::internal::{LocalRequest, admit_local, is_quick};
+use brain_policy::internal::{LocalRequest, admit_if_quick, admit_local};
 use brain_policy::{Action, Admission, ApiRequest, Context, Decision};
 use serde_json::Value;
 
@@ -72,9 +72,9 @@ impl Request {
     /// another thread.
     pub(super) async fn admit(&self, view: &Arc<View>, context: Context) -> (Decision, Admission) {
         if let Self::Api(request) = self
-            && is_quick(&view.gate, request.action())
+            && let Some(admitted) = admit_if_quick(&view.gate, request, &context)
         {
-            return view.gate.admit(request, &context);
+            return admitted;
         }
         let request = self.clone();
         let view = view.clone();

@@ -50,7 +50,7 @@ use crate::action::{Action, Request};
 use crate::house::House;
 use crate::inventory::{Entity, Inventory};
 use crate::patterns::Patterns;
-use crate::reach::{Effect, Reach, Relevant, Start, Walk};
+use crate::reach::{Effect, Purpose, Reach, Relevant, Start, Walk};
 use crate::rules::{MAX_RULES, RuleReading, Rules};
 use crate::settings::{Settings, SettingsError};
 
@@ -288,9 +288,18 @@ impl Gate {
     }
 
     fn reach_of(&self, request: &Request) -> Reach {
-        let mut walk = Walk::with_purpose(self, crate::reach::Purpose::Verdict);
+        self.completed(self.walk_from(request).finish())
+    }
+
+    /// As [`Self::reach_of`], if the walk is a short one.
+    fn short_reach_of(&self, request: &Request) -> Option<Reach> {
+        self.walk_from(request).finish_if_short().map(|reach| self.completed(reach))
+    }
+
+    fn walk_from(&self, request: &Request) -> Walk<'_> {
+        let mut walk = Walk::with_purpose(self, Purpose::Verdict);
         walk.request(request);
-        self.completed(walk.finish())
+        walk
     }
 
     pub(crate) fn reach_from(&self, start: &Start) -> Reach {

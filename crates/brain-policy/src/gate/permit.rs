@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::pipeline::service_called;
+use super::pipeline::{quick_reach, service_called};
 use super::{Context, Decision, Gate, Verdict};
 use crate::action::{ApiRequest, Request, Wire};
 use crate::reach::{Notice, Reach};
@@ -101,10 +101,25 @@ pub enum Admission {
     Refused,
 }
 
+/// As [`Gate::admit`], if that is sure to take only microseconds. Giving up takes no longer.
+pub fn admit_if_quick(
+    gate: &Gate,
+    request: &ApiRequest,
+    context: &Context,
+) -> Option<(Decision, Admission)> {
+    let action = request.action();
+    // A save is never quick, so there are no secrets to put back first.
+    let reach = quick_reach(gate, action)?;
+    Some(gate.with_admission(request, gate.decide_on_reach(&action.0, reach, context)))
+}
+
 impl Gate {
     /// Decides on `request`, as [`Self::decide`] does, and makes the permit that sending it takes.
     pub fn admit(&self, request: &ApiRequest, context: &Context) -> (Decision, Admission) {
-        let decision = self.decide(request.action(), context);
+        self.with_admission(request, self.decide(request.action(), context))
+    }
+
+    fn with_admission(&self, request: &ApiRequest, decision: Decision) -> (Decision, Admission) {
         let permit = || self.permit(request, &decision.reach);
         let admission = match decision.verdict {
             Verdict::Deny => Admission::Refused,

@@ -8,7 +8,7 @@ use crate::house::House;
 use crate::ids::{domain_of, holds_steps};
 use crate::inventory::Inventory;
 use crate::json::each_text;
-use crate::reach::{Certainty, Walk};
+use crate::reach::{Certainty, Reach};
 use crate::settings::{Settings, SettingsError};
 use crate::template::is_template;
 
@@ -62,10 +62,10 @@ pub fn with_unknown_house(gate: &Gate, cause: &str) -> Gate {
     Gate { unknown_house: Some(cause.into()), is_stand_in: false, ..gate.clone() }
 }
 
-/// Whether deciding on `action` is sure to take only microseconds. Finding out takes no longer.
-pub fn is_quick(gate: &Gate, action: &Action) -> bool {
+/// The reach of `action`, if finding it takes only microseconds. Giving up takes no longer.
+pub(super) fn quick_reach(gate: &Gate, action: &Action) -> Option<Reach> {
     match &action.0 {
-        Request::Read(read) => read.rendered.is_null(),
+        Request::Read(read) => read.rendered.is_null().then(|| gate.reach(action)),
         Request::Call { data, .. } => {
             let mut bytes = 0;
             let mut has_template = false;
@@ -75,9 +75,12 @@ pub fn is_quick(gate: &Gate, action: &Action) -> bool {
                     has_template |= is_template(text);
                 });
             }
-            bytes <= MAX_QUICK_BYTES && !has_template && Walk::is_short(gate, &action.0)
+            if bytes > MAX_QUICK_BYTES || has_template {
+                return None;
+            }
+            gate.short_reach_of(&action.0)
         }
-        _ => false,
+        _ => None,
     }
 }
 

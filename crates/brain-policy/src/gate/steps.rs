@@ -62,8 +62,17 @@ impl Gate {
     pub fn decide(&self, action: &Action, context: &Context) -> Decision {
         let refilled = self.with_secrets(&action.0);
         let request = refilled.as_ref().unwrap_or(&action.0);
+        self.decide_on_reach(request, self.reach_of(request), context)
+    }
+
+    /// The rest of [`Self::decide`], once `request` has been walked.
+    pub(super) fn decide_on_reach(
+        &self,
+        request: &Request,
+        mut reach: Reach,
+        context: &Context,
+    ) -> Decision {
         let channel = context.channel;
-        let mut reach = self.reach_of(request);
         self.weigh_arming(&mut reach, &context.states);
         let mut ruling = self.rule_on(request, &mut reach, context);
         let needs_judge = ruling.step == Step::Judge && context.judge.is_none();

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Gate;
-use super::pipeline::is_quick;
+use super::pipeline::quick_reach;
 use crate::action::{Action, Request};
 use crate::house::{House, TARGET_KEYS};
 use crate::ids::{domain_of, holds_steps};
@@ -141,9 +141,9 @@ pub fn outlasts_registry_changes(
     let named = list(data.get("entity_id"));
     let names_settled =
         !named.is_empty() && named.iter().all(|id| id.as_str().is_some_and(is_settled));
-    if names_a_place || !names_settled || !is_quick(gate, action) {
+    if names_a_place || !names_settled {
         return false;
     }
-    let reach = gate.reach(action);
+    let Some(reach) = quick_reach(gate, action) else { return false };
     reach.unknown().is_empty() && reach.effects().iter().all(|it| is_settled(it.entity_id()))
 }

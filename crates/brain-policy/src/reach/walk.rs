@@ -10,7 +10,6 @@ use super::Guards;
 use super::interpreter::{Interpreter, Probe};
 use super::relevance::WideLinks;
 use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown, Wiring};
-use crate::action::Request;
 use crate::change::{Change, Subject};
 use crate::house::{Behavior, EntityNode, House};
 use crate::services::Command;
@@ -180,18 +179,17 @@ impl<'h> Walk<'h> {
         followed.map_or(Val::Any, |followed| followed.state)
     }
 
-    /// Whether `request` comes to its end in a few jobs, none of which goes through a runnable.
-    pub(crate) fn is_short(guards: &'h dyn Guards, request: &Request) -> bool {
-        let mut walk = Self::new(guards);
-        walk.request(request);
+    /// As [`Self::finish`], if the walk comes to its end in a few jobs and none of them goes
+    /// through a runnable. Otherwise it gives up.
+    pub(crate) fn finish_if_short(mut self) -> Option<Reach> {
         for _ in 0..MAX_SHORT_JOBS {
-            match walk.queue.pop_front() {
-                None => return true,
-                Some((_, Job::Run(_) | Job::Summary(_) | Job::Probe { .. }, _)) => return false,
-                Some((_, job, route)) => walk.carry_out(job, &route),
+            match self.queue.pop_front() {
+                None => return Some(self.finish()),
+                Some((_, Job::Run(_) | Job::Summary(_) | Job::Probe { .. }, _)) => return None,
+                Some((number, job, route)) => self.take_turn(number, job, route),
             }
         }
-        false
+        None
     }
 
     pub(crate) fn finish(mut self) -> Reach {
@@ -212,22 +210,26 @@ impl<'h> Walk<'h> {
     }
 
     pub(super) fn drain(&mut self) {
-        while let Some((number, job, mut route)) = self.queue.pop_front() {
-            if self.turn_to(number) {
-                route = route.afresh();
-                // The renderer's budget is renewed for each job, because the first start of a trace
-                // goes through most of the house on behalf of all the others.
-                self.interpreter.renderer.refuel();
-            }
-            if self.interpreter.spend() && !self.has_seen_enough(&route) {
-                self.carry_out(job, &route);
-            }
+        while let Some((number, job, route)) = self.queue.pop_front() {
+            self.take_turn(number, job, route);
         }
         if self.interpreter.is_spent() {
             let why = "it leads to more steps than brAIn follows for one request";
             self.unknown("this request", why, Bound::Unexplored, &Route::start());
         }
         self.turn_to(usize::MAX);
+    }
+
+    fn take_turn(&mut self, number: usize, job: Job, mut route: Route) {
+        if self.turn_to(number) {
+            route = route.afresh();
+            // The renderer's budget is renewed for each job, because the first start of a trace
+            // goes through most of the house on behalf of all the others.
+            self.interpreter.renderer.refuel();
+        }
+        if self.interpreter.spend() && !self.has_seen_enough(&route) {
+            self.carry_out(job, &route);
+        }
     }
 
     fn carry_out(&mut self, job: Job, route: &Route) {

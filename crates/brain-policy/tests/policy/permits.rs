@@ -1,6 +1,7 @@
 use brain_policy::Verdict::{Allow, Ask, Deny};
+use brain_policy::internal::admit_if_quick;
 use brain_policy::{Admission, Aftermath, ApiRequest, Gate, House, Pins, Settings, Step, Wire};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{check, decide, gate, gate_with, inventory, on, yaml};
 
@@ -37,6 +38,37 @@ fn a_refusal_has_no_permit_and_a_card_holds_one_back() {
     assert!(matches!(admit(&gate, "client:act", &unlock), Admission::Refused));
     assert!(matches!(admit(&gate, "client:read", &light), Admission::Refused));
     assert!(matches!(admit(&gate, "client:ask", &light), Admission::Held(_)));
+}
+
+#[test]
+fn only_a_plain_read_or_a_short_walk_is_admitted_quickly() {
+    let gate = gate(
+        "{script.s: {config: {sequence: []}}, light.porch: , automation.a: {config: {
+            triggers: {trigger: state, entity_id: light.porch},
+            actions: {action: lock.unlock, entity_id: lock.door}}}}",
+    );
+    let context = on("client:act", &[]);
+    let turn_on = |data: Value| post("/api/services/light/turn_on", &data.to_string());
+    for request in [
+        ApiRequest::rest("GET", "/api/states/light.hall", "").unwrap(),
+        turn_on(json!({"entity_id": "light.hall"})),
+        post("/api/services/lock/unlock", r#"{"entity_id": "lock.door"}"#),
+    ] {
+        let quick = admit_if_quick(&gate, &request, &context).unwrap();
+        assert_eq!(format!("{quick:?}"), format!("{:?}", gate.admit(&request, &context)));
+    }
+    let many: Vec<_> = (0..100).map(|number| format!("light.l{number}")).collect();
+    for request in [
+        turn_on(json!({"entity_id": "light.porch"})),
+        turn_on(json!({"entity_id": many})),
+        turn_on(json!({"entity_id": "light.hall", "effect": "{{ now() }}"})),
+        turn_on(json!({"entity_id": "light.hall", "effect": "x".repeat(3_000)})),
+        post("/api/services/script/s", "{}"),
+        post("/api/template", r#"{"template": "{{ now() }}"}"#),
+        post("/api/config/script/config/s", r#"{"sequence": []}"#),
+    ] {
+        assert!(admit_if_quick(&gate, &request, &context).is_none(), "{}", request.to_json());
+    }
 }
 
 #[test]

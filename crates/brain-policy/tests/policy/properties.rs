@@ -1,9 +1,10 @@
 use std::cell::Cell;
 
+use brain_policy::internal::{admit_if_quick, call_service_command};
 use brain_policy::strategies::{self, Call};
 use brain_policy::{
-    Certainty, Channel, Context, Decision, Gate, House, HouseRule, Inventory, Settings, Step,
-    Verdict,
+    ApiRequest, Certainty, Channel, Context, Decision, Gate, House, HouseRule, Inventory, Settings,
+    Step, Verdict,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -174,6 +175,22 @@ fn names_titles_and_text_never_change_the_judges_question() {
         });
         prop_assert_eq!(&before, &after.question);
         Ok(before.is_some())
+    });
+}
+
+#[test]
+fn a_quick_admission_is_the_same_as_a_full_one() {
+    holds(worlds(), |world| {
+        let gate = Gate::new(House::new(world.house), world.settings).unwrap();
+        let command = call_service_command(&world.call.action, world.call.data);
+        let request = ApiRequest::websocket(command.into()).unwrap();
+        let Some(quick) = admit_if_quick(&gate, &request, &world.context) else { return Ok(false) };
+        // The debug text holds every field, the permit and a card's key among them.
+        prop_assert_eq!(
+            format!("{quick:?}"),
+            format!("{:?}", gate.admit(&request, &world.context))
+        );
+        Ok(!quick.0.reach.effects().is_empty())
     });
 }
 
