@@ -4,8 +4,11 @@
 use std::time::Duration;
 
 use rusqlite::ErrorCode;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::{BUSY_TIME, RESTORE, Store, StoreError, Tally};
+use crate::{Asked, BUSY_TIME, RESTORE, Store, StoreError, Tally};
 
 /// A checkpoint keeps writers out while it waits for readers, so it does not wait long.
 const CHECKPOINT_BUSY_TIME: Duration = Duration::from_millis(20);
@@ -60,4 +63,67 @@ pub fn check_integrity_if_small(store: &Store) -> Result<(), StoreError> {
 /// Whether these rows are looks through a camera. [`Store::tally`] picks them by the same routes.
 pub fn is_camera_look(rows: &Tally) -> bool {
     rows.what.starts_with("GET /api/camera_proxy") || rows.what.starts_with("camera/")
+}
+
+/// One effect in the reach of a row or a card.
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct StoredEffect {
+    /// Such as `lock.front_door`.
+    pub entity_id: String,
+    /// What the entity would receive, such as `lock.unlock`.
+    pub service: String,
+    /// Whether the entity is sure to be reached.
+    pub certainty: StoredCertainty,
+    /// The hops that lead to the entity.
+    pub via: Vec<String>,
+}
+
+/// Whether an effect is sure to happen.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredCertainty {
+    /// It is.
+    Certain,
+    /// It may not happen, or the row has a word that this release does not know.
+    #[default]
+    #[serde(other)]
+    Possible,
+}
+
+/// One step of a row or a card that can't be seen into.
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct StoredUnknown {
+    /// The action or entity whose workings are not known.
+    pub step: String,
+    /// Why they are not.
+    pub reason: String,
+    /// The hops that lead to the step.
+    pub via: Vec<String>,
+}
+
+/// What the request would reach.
+pub fn effects(asked: &Asked) -> impl Iterator<Item = StoredEffect> {
+    asked.reach.iter().map(read_or_empty)
+}
+
+/// The steps of the request that can't be seen into.
+pub fn unknown_steps(asked: &Asked) -> impl Iterator<Item = StoredUnknown> {
+    asked.unknown.iter().map(read_or_empty)
+}
+
+/// An item that can't be read is kept as an empty one, so that a card never shows too few.
+fn read_or_empty<T: DeserializeOwned + Default>(item: &Value) -> T {
+    T::deserialize(item).unwrap_or_default()
+}
+
+/// The verdict as the policy's own type, which this crate does not know.
+pub fn verdict<V: DeserializeOwned>(asked: &Asked) -> Option<V> {
+    serde_json::from_value(asked.verdict.as_str().into()).ok()
+}
+
+/// Whether the request only reads.
+pub fn is_read(asked: &Asked) -> bool {
+    asked.step == "read"
 }

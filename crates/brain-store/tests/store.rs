@@ -4,6 +4,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use brain_store::internal::{StoredCertainty, StoredEffect, effects, unknown_steps};
 use brain_store::{Asked, Entry, Filter, Mode, Note, Outcome, Store};
 use jiff::Timestamp;
 use serde_json::json;
@@ -14,7 +15,8 @@ fn day(number: i64) -> Timestamp {
 
 fn row(at: Timestamp, step: &str, outcome: Outcome) -> Entry {
     let mut asked = Asked::default();
-    (asked.at, asked.step) = (at, step.into());
+    asked.at = at;
+    asked.step = step.into();
     Entry::new(asked, outcome)
 }
 
@@ -117,4 +119,22 @@ fn a_folder_that_cannot_be_used_says_why_and_is_left_as_it_is() {
     assert!(std::fs::read_to_string(&file).unwrap().starts_with("not a database"));
     std::fs::set_permissions(folder, std::fs::Permissions::from_mode(0o777)).unwrap();
     assert!(error().contains("anyone may write"));
+}
+
+#[test]
+fn a_reach_is_read_whatever_release_wrote_it() {
+    let mut asked = Asked::default();
+    asked.reach = vec![
+        json!({"entity_id": "lock.door", "certainty": "certain", "via": ["script.s"]}),
+        json!({"entity_id": "light.hall", "certainty": "likely", "added_later": 1}),
+        json!("damaged"),
+    ];
+    asked.unknown = vec![json!({"step": "shell_command.x", "reason": "unseen", "trusted": false})];
+    let read: Vec<_> = effects(&asked).collect();
+    assert_eq!(read[0].certainty, StoredCertainty::Certain);
+    assert_eq!(read[0].via, ["script.s"]);
+    assert_eq!(read[1], StoredEffect { entity_id: "light.hall".into(), ..StoredEffect::default() });
+    assert_eq!(read[2], StoredEffect::default());
+    let step = unknown_steps(&asked).next().unwrap();
+    assert_eq!([step.step, step.reason], ["shell_command.x", "unseen"]);
 }

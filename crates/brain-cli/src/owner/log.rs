@@ -4,6 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use brain_policy::Verdict;
+use brain_store::internal::{is_read, verdict};
 use brain_store::{Entry, Filter, Outcome, Store};
 use clap::Args;
 use jiff::{SignedDuration, Timestamp};
@@ -88,7 +89,7 @@ impl LogCommand {
         loop {
             let is_settled = |row: &Entry| {
                 row.outcome != Outcome::Sent
-                    || row.asked.step == "read"
+                    || is_read(&row.asked)
                     || Timestamp::now().duration_since(row.asked.at).abs() > OUTCOME_TIMEOUT
             };
             let newest = store.newest_row().map_err(Error::new)?;
@@ -114,8 +115,7 @@ impl LogCommand {
 
     fn show(&self, row: &Entry, out: &mut impl Write) -> Result<(), Error> {
         let asked = &row.asked;
-        let verdict =
-            serde_json::from_value(asked.verdict.as_str().into()).unwrap_or(Verdict::Deny);
+        let verdict = verdict(asked).unwrap_or(Verdict::Deny);
         let time = paint(DIM, local(asked.at));
         let badge = style::badge(verdict);
         let agent = paint(BOLD, &asked.agent);
@@ -136,7 +136,7 @@ impl LogCommand {
 
 fn outcome(row: &Entry) -> String {
     let words = match row.outcome {
-        _ if row.asked.step == "read" => "read",
+        _ if is_read(&row.asked) => "read",
         Outcome::Refused => "not sent",
         Outcome::Held => "held",
         Outcome::Sent => "sent, no answer yet",

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use brain_agent::SESSION_VARIABLE;
 use brain_daemon::Door;
 use brain_store::Store;
-use brain_store::internal::check_integrity_if_small;
+use brain_store::internal::{StoredCertainty, check_integrity_if_small, effects, unknown_steps};
 use clap::Args;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
@@ -98,21 +98,15 @@ fn aim(asked: &brain_store::Asked) -> String {
 
 /// A line for each effect and unknown step, with its path.
 fn reach(asked: &brain_store::Asked) -> Vec<String> {
-    let text = |item: &serde_json::Value, key| {
-        item.get(key).and_then(|it| it.as_str()).unwrap_or("").to_owned()
-    };
-    let path = |item: &serde_json::Value, last| {
-        let via = item.get("via").and_then(|via| via.as_array()).into_iter().flatten();
-        via.filter_map(|hop| hop.as_str()).map(|hop| format!("{hop} → ")).collect::<String>()
-            + &text(item, last)
-    };
-    let effects = asked.reach.iter().map(|effect| {
-        let doubt = if text(effect, "certainty") == "certain" { "" } else { ", possibly" };
-        format!("{} ({}{doubt})", path(effect, "entity_id"), text(effect, "service"))
+    let path = |via: &[String]| via.iter().map(|hop| format!("{hop} → ")).collect::<String>();
+    let effects = effects(asked).map(|effect| {
+        let doubt = match effect.certainty {
+            StoredCertainty::Certain => "",
+            StoredCertainty::Possible => ", possibly",
+        };
+        format!("{}{} ({}{doubt})", path(&effect.via), effect.entity_id, effect.service)
     });
-    let unknown = asked
-        .unknown
-        .iter()
-        .map(|step| format!("{} (unknown: {})", path(step, "step"), text(step, "reason")));
+    let unknown = unknown_steps(asked)
+        .map(|step| format!("{}{} (unknown: {})", path(&step.via), step.step, step.reason));
     effects.chain(unknown).collect()
 }
