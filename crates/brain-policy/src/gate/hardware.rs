@@ -94,7 +94,7 @@ impl<'h> Passed<'h> {
             };
             !later.any(is_past)
         };
-        unknown.retain(|step| is_before_the_door(step.via()) && !step.why.contains("may follow"));
+        unknown.retain(|step| is_before_the_door(step.via()) && !step.follows_any_change());
         let mut ends = Vec::new();
         let mut between = Vec::new();
         for effect in effects {

@@ -208,7 +208,7 @@ impl Gate {
             _ if step.route.cause == Cause::SwitchedOff => None,
             _ if is_steered(step) || self.fills_in_a_trusted_runnable(step) => within.next(),
             // A protected door's own steps are judged as that door's command.
-            _ if step.route.on_behalf_of.is_some() || step.why.contains("may follow") => None,
+            _ if step.route.on_behalf_of.is_some() || step.follows_any_change() => None,
             _ => any_where(&|door| speaks_of_opening(step, door)),
         }
     }

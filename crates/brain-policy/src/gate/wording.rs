@@ -179,13 +179,11 @@ impl Gate {
 
     /// The entities in `reach` that the floors would let the caller name instead.
     fn what_would_work(&self, reach: &Reach) -> Option<String> {
-        let by_event = |effect: &Effect| {
-            effect.route.via().first().is_some_and(|hop| hop.starts_with("event "))
-        };
         let wanted = reach.effects.iter().filter(|effect| {
             // What a protected entity passes its command on to may be a part of it.
             let mut hops = effect.route.hops().filter_map(|hop| self.house.entity_node(hop));
-            let asked_for = effect.route.cause == Cause::Direct || by_event(effect);
+            let asked_for =
+                effect.route.cause == Cause::Direct || effect.route.begins_with_an_event();
             let passes_on =
                 effect.node.and_then(|node| self.house.at(node)).is_some_and(|entity| {
                     matches!(

@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::interpreter::Probe;
 use super::walk::{Job, Run};
 use super::wiring::{Watch, Watcher};
-use super::{Cause, Route, Walk};
+use super::{Cause, EVENT_HOP, Route, Walk};
 use crate::change::{Change, Subject};
 use crate::house::{Behavior, EntityNode};
 use crate::ids::{domain_of, holds_steps, is_helper_domain};
@@ -216,7 +216,7 @@ impl Walk<'_> {
     pub(super) fn fired(&mut self, name: &SmolStr, data: &Fields, route: &Route) {
         let hop = match name.strip_prefix('(').and_then(|name| name.strip_suffix(')')) {
             Some(signal) => format_smolstr!("{signal} trigger"),
-            None => format_smolstr!("event {name}"),
+            None => format_smolstr!("{EVENT_HOP}{name}"),
         };
         let route = &route.through(&hop);
         let wiring = self.wiring;

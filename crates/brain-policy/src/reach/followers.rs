@@ -1,6 +1,6 @@
 //! Entities whose state follows from another's.
 
-use super::{Bound, Cause, Route, Walk};
+use super::{Bound, Cause, FOLLOWS_ANY_CHANGE, Route, Walk};
 use crate::change::Change;
 use crate::house::{Behavior, Drives, EntityNode, Links, Scripted, derived_change};
 use crate::ids::domain_of;
@@ -141,9 +141,8 @@ impl Walk<'_> {
             return;
         }
         if !std::mem::replace(&mut self.noted_opaque, true) {
-            let why = "it is one of the templates whose inputs are not all known, and may follow \
-                this change";
-            self.unknown(&example.id, why, Bound::Anything, &route.caused(Cause::Triggered));
+            let route = route.caused(Cause::Triggered);
+            self.unknown(&example.id, FOLLOWS_ANY_CHANGE, Bound::Anything, &route);
         }
         for entity in opaque.filter(|entity| entity.id != change.subject.id) {
             match &entity.behavior {

@@ -38,6 +38,11 @@ use crate::value::Fields;
 
 /// The unknown step of an action whose whole name is a template.
 pub(crate) const CHOSEN_ACTION: &str = "an action chosen by a template";
+/// Why a template whose inputs are not all known is an unknown step of every change.
+const FOLLOWS_ANY_CHANGE: &str =
+    "it is one of the templates whose inputs are not all known, and may follow this change";
+/// How a hop through an event begins.
+const EVENT_HOP: &str = "event ";
 
 /// What an action would do, and what about it can't be known.
 #[derive(Debug, Clone, Default)]
@@ -171,6 +176,11 @@ pub(crate) enum Bound {
 }
 
 impl Unknown {
+    /// Whether it is listed only because it may follow any change at all.
+    pub(crate) fn follows_any_change(&self) -> bool {
+        self.why == FOLLOWS_ANY_CHANGE
+    }
+
     /// The action or entity whose workings are not known.
     pub fn step(&self) -> &str {
         &self.step

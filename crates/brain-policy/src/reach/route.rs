@@ -6,7 +6,7 @@ use std::sync::Arc;
 use petgraph::graph::NodeIndex;
 use smol_str::SmolStr;
 
-use super::Certainty;
+use super::{Certainty, EVENT_HOP};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
@@ -137,6 +137,11 @@ impl Route {
         let path = self.path.clone();
         let cause = self.cause;
         Self { path, cause, own: false, within_minutes: u32::MAX, ..Self::start().uncertain() }
+    }
+
+    /// Whether its first hop is an event.
+    pub(crate) fn begins_with_an_event(&self) -> bool {
+        self.via().first().is_some_and(|hop| hop.starts_with(EVENT_HOP))
     }
 
     /// The same route, with an empty path.
