@@ -26,7 +26,9 @@ const MAX_STALE_ENTITIES: usize = 100;
 pub(super) struct Stale {
     pub(super) entities: BTreeSet<String>,
     pub(super) is_whole_house: bool,
-    /// Whether entities came or went, as they do in the middle of a reload.
+    /// Whether a reload may be under way, so that a reading may lack entities. The signs are a
+    /// state that went, a state that is or was marked as restored, a change to a config entry, and
+    /// an event about the configuration. An entity that is only added is not one.
     pub(super) is_reloading: bool,
 }
 
