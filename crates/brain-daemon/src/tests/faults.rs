@@ -153,10 +153,12 @@ async fn a_damaged_or_emptied_database_is_named_with_a_remedy() {
 
 #[tokio::test(start_paused = true)]
 async fn settings_that_would_take_minutes_to_parse_are_refused() {
+    let comment = "# A comment.\n";
     for (text, cause) in [
         ("[".repeat(100_000), "2,000"),
         (format!("a: {}", "{\"]\": ".repeat(100_000)), "2,000"),
-        (format!("{SETTINGS}{}", "# A comment.\n".repeat(100_000)), "1 MiB"),
+        (format!("{SETTINGS}{}", comment.repeat(100_000)), "1 MiB"),
+        (format!("{SETTINGS}{}", comment.repeat(60_000_000 / comment.len())), "1 MiB"),
     ] {
         let site = Site::new();
         site.write("settings.yaml", &text);
