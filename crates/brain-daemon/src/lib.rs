@@ -12,6 +12,8 @@ mod daemon;
 mod features;
 mod forward;
 mod house;
+#[doc(hidden)]
+pub mod internal;
 mod owner;
 mod sessions;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brain_policy::{Gate, Routine, Settings};
@@ -20,8 +20,8 @@ use crate::base::{
 };
 use crate::changes::{History, Undone};
 use crate::features::{
-    Check, Doctor, FindingOrder, Fixes, Integration, Phone, Scheduler, make_tripwire, revoke_token,
-    start_chat,
+    Check, Doctor, FindingOrder, FixError, Fixes, Integration, Phone, Scheduler, make_tripwire,
+    revoke_token, start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
@@ -81,6 +81,32 @@ pub struct Owner {
 
 fn to_message(error: impl ToString) -> String {
     error.to_string()
+}
+
+/// Why an order on a finding was not carried out.
+#[derive(Debug)]
+pub struct OrderFailure {
+    /// In words for the owner.
+    pub message: String,
+    /// The file whose later change an undo would have overwritten, if that is the cause.
+    pub changed_file: Option<PathBuf>,
+}
+
+/// As [`Owner::finding`], with a failure that says what could be done about it.
+pub async fn carry_out_order(
+    owner: &Owner,
+    id: i64,
+    order: FindingOrder,
+) -> Result<(), OrderFailure> {
+    let fixes = owner.fixes.clone();
+    let done = run_detached(async move { fixes.carry_out(FindingId(id), order).await }).await;
+    done.map_err(|error| OrderFailure {
+        message: error.to_string(),
+        changed_file: match error {
+            FixError::ChangedSinceFix(file) => Some(file),
+            _ => None,
+        },
+    })
 }
 
 impl Owner {
@@ -193,10 +219,7 @@ impl Owner {
 
     /// Carries out an order on a finding, to its end even if the caller leaves.
     pub async fn finding(&self, id: i64, order: FindingOrder) -> Result<(), String> {
-        let fixes = self.fixes.clone();
-        run_detached(async move { fixes.carry_out(FindingId(id), order).await })
-            .await
-            .map_err(to_message)
+        carry_out_order(self, id, order).await.map_err(|failure| failure.message)
     }
 
     /// Runs a routine now, to its end even if the caller leaves.

@@ -44,10 +44,10 @@ async function undo(finding) {
   try {
     await order(finding, { undo: false });
   } catch (error) {
-    if (!error.message.includes("has changed since")) throw error;
+    if (!error.changedFile) throw error;
     const words = h(
       "p",
-      `${error.message.split(",")[0]}. Undoing overwrites that change, and keeps it under Activity.`,
+      `${error.changedFile} has changed since the fix. Undoing overwrites that change, and keeps it under Activity.`,
     );
     if (await confirmed("Overwrite a later change?", words, "Undo anyway"))
       await order(finding, { undo: true });

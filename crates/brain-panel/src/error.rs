@@ -4,6 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::http::uri::InvalidUri;
 use axum::response::{IntoResponse, Response};
+use brain_daemon::internal::OrderFailure;
 use brain_policy::{ActionError, SettingsError, UnknownChannel};
 use brain_store::StoreError;
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub(crate) enum ApiError {
     /// An error from [`Owner`](brain_daemon::Owner), which is already worded for the owner.
     #[error("{0}")]
     Daemon(String),
+    #[error("{}", .0.message)]
+    Order(OrderFailure),
     #[error("could not check: {0}")]
     HouseCheck(String),
     /// A what-if call names something that the house does not have.
@@ -61,6 +64,14 @@ pub(crate) struct MessageBody {
     pub(crate) message: String,
 }
 
+#[derive(Serialize)]
+struct FailureBody {
+    message: String,
+    /// The file whose later change an undo would have overwritten.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed_file: Option<String>,
+}
+
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = match &self {
@@ -68,6 +79,12 @@ impl IntoResponse for ApiError {
             Self::UnknownTerminalAddress => StatusCode::NOT_FOUND,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
-        (status, Json(MessageBody { message: self.to_string() })).into_response()
+        let changed_file = match &self {
+            Self::Order(failure) => {
+                failure.changed_file.as_ref().map(|it| it.display().to_string())
+            }
+            _ => None,
+        };
+        (status, Json(FailureBody { message: self.to_string(), changed_file })).into_response()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use brain_daemon::FindingOrder;
+use brain_daemon::{DaemonError, FindingOrder};
 use brain_fix::{Applied, Fix, Outcome, Plan, Sight};
 use clap::{Args, Subcommand};
 use serde::Deserialize;
@@ -53,8 +53,7 @@ impl FixCommand {
         if let Some(order) = order
             && let Err(error) = self.state.running()?.finding(id, order)
         {
-            let is_conflict = matches!(self.verb, Verb::Undo { .. })
-                && error.to_string().contains("has changed since");
+            let is_conflict = matches!(error, DaemonError::ChangedSince(_));
             return Err(Error::new(format!(
                 "{error}{}",
                 if is_conflict { ". Add --yes to overwrite that change" } else { "" }

@@ -16,6 +16,9 @@ pub enum DaemonError {
     /// Home Assistant can't be used, for a cause that waiting won't mend.
     #[error("{0}")]
     Client(#[from] ClientError),
+    /// An undo would overwrite a later change, and so did nothing.
+    #[error("{0}")]
+    ChangedSince(String),
     /// Anything else, in words for the owner.
     #[error("{0}")]
     Other(String),

@@ -216,7 +216,8 @@ impl LiveHouse {
         self.settings.reload().await;
         let outdated_view = || {
             let version = self.settings.version();
-            self.last_view().filter(|view| !view.is_placeholder && view.settings_version != version)
+            self.last_view()
+                .filter(|view| !view.is_placeholder() && view.settings_version != version)
         };
         if outdated_view().is_none() {
             return;
@@ -231,7 +232,7 @@ impl LiveHouse {
     /// Frees the house, which is out of date, to make room for the next.
     pub(super) async fn swap_in_placeholder(&self) {
         let _builder = self.builder.lock().await;
-        if let Some(old) = self.last_view().filter(|view| !view.is_placeholder) {
+        if let Some(old) = self.last_view().filter(|view| !view.is_placeholder()) {
             let whole = old.clone();
             let placeholder = run_blocking(move || whole.placeholder()).await;
             self.freshness.update(|state| state.view = Some(placeholder.into()));

@@ -1,5 +1,6 @@
 //! One reading of the house, under one set of settings.
 
+use brain_policy::internal::is_stand_in;
 use brain_policy::{Blanker, Channel, Gate};
 
 pub(crate) struct View {
@@ -8,18 +9,21 @@ pub(crate) struct View {
     pub(crate) blanker: Blanker,
     /// The version of the settings that the gate was built with.
     pub(super) settings_version: u64,
-    /// Whether the gate has only the guarded part of the house, while the rest is read again. That
-    /// is enough for reads, and keeps two whole houses from being in memory at once.
-    pub(super) is_placeholder: bool,
 }
 
 impl View {
     pub(super) fn new(gate: Gate, settings_version: u64) -> Self {
-        Self { blanker: gate.blanker(), gate, settings_version, is_placeholder: false }
+        Self { blanker: gate.blanker(), gate, settings_version }
     }
 
     pub(super) fn placeholder(&self) -> Self {
-        Self { is_placeholder: true, ..self.with_gate(self.gate.stand_in()) }
+        self.with_gate(self.gate.stand_in())
+    }
+
+    /// Whether the gate has only the guarded part of the house, while the rest is read again. That
+    /// is enough for reads, and keeps two whole houses from being in memory at once.
+    pub(super) fn is_placeholder(&self) -> bool {
+        is_stand_in(&self.gate)
     }
 
     pub(super) fn with_gate(&self, gate: Gate) -> Self {

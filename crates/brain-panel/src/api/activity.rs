@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
+use brain_daemon::internal::carry_out_order;
 use brain_daemon::{FindingOrder, Undone};
 use brain_snapshots::{Listed, Which};
 use brain_store::{Entry, Filter, Finding};
@@ -83,6 +84,6 @@ pub(super) async fn act_on_finding(
     Path(id): Path<i64>,
     Json(order): Json<FindingOrder>,
 ) -> ApiResult<Empty> {
-    panel.owner.finding(id, order).await.map_err(ApiError::Daemon)?;
+    carry_out_order(&panel.owner, id, order).await.map_err(ApiError::Order)?;
     Ok(Json(Empty {}))
 }

@@ -166,9 +166,7 @@ async function theIntegrationIsDiscovered(stage) {
 }
 
 async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
-  const [doubt, ...others] = await stage.doubts();
-  assert.deepEqual(others, []);
-  assert.match(JSON.stringify(doubt), /no fanotify/);
+  assert.deepEqual(await stage.doubts(), []);
   writeFileSync(`${work}/all_app_configs/broker`, "pelican", { mode: 0o644 });
   writeFileSync(
     `${stage.config}/pry`,
@@ -218,7 +216,7 @@ async function aScriptReachesTheWebAndNothingNearby(stage) {
     `${stage.config}/knock`,
     `exec >~/knocked
     for url in ${Object.keys(tries).join(" ")}; do curl -sg -m 5 -d '' $url || printf shut; echo; done
-    find / -xdev -type d -writable -prune 2>/dev/null | sort | xargs`,
+    find / /tmp /dev/shm /config -xdev -type d -writable -prune 2>/dev/null | sort -u | xargs`,
   );
   assert.deepEqual(await found(), [...Object.values(tries), "/config /dev/shm /tmp"]);
   stage.supervisor.options.agent.ports = [3000];
@@ -226,11 +224,11 @@ async function aScriptReachesTheWebAndNothingNearby(stage) {
   servers.forEach((server) => server.close());
 }
 
-async function aRefusedWriteIsPutBack(stage) {
+async function aRefusedWriteIsNotPublished(stage) {
   const before = readFileSync(`${stage.config}/scripts.yaml`, "utf8");
   const script = "in: {sequence: [{action: lock.unlock, target: {entity_id: lock.front_door}}]}";
   writeFileSync(`${stage.config}/sneak`, `echo '${script}' >>scripts.yaml`);
-  assert.match(await stage.task([bash("sh sneak")]), /put back scripts.yaml/);
+  assert.match(await stage.task([bash("sh sneak")]), /did not publish scripts.yaml/);
   assert.equal(readFileSync(`${stage.config}/scripts.yaml`, "utf8"), before);
 }
 
@@ -275,7 +273,7 @@ export const SCENES = [
   theIntegrationIsDiscovered,
   claudeHoldsNoKeyAndOpensNoDoor,
   aScriptReachesTheWebAndNothingNearby,
-  aRefusedWriteIsPutBack,
+  aRefusedWriteIsNotPublished,
   theImagesSettingsAreThoseOfASession,
   withoutItsPrivilegesItSaysWhatIsLost,
   itUpdatesOnlyItsOwnIntegration,

@@ -151,6 +151,8 @@ pub(super) fn decide_publication(
         let reason = "Nothing protected is in danger.".into();
         decision = Decision { verdict: Verdict::Allow, card: false, reason, ..decision };
     }
+    // With the switch on, no card would have shown the bytes anyway.
+    let concern = concern.filter(|it| **it != Concern::Unseen || !gate.is_switched_on(context));
     Some(with_concern(decision, concern, context.channel))
 }
 

@@ -8,7 +8,7 @@ use crate::house::House;
 use crate::ids::{domain_of, holds_steps};
 use crate::inventory::Inventory;
 use crate::json::each_text;
-use crate::reach::{Certainty, Walk};
+use crate::reach::{Certainty, Reach};
 use crate::settings::{Settings, SettingsError};
 use crate::template::is_template;
 
@@ -36,17 +36,9 @@ pub fn approver(decision: &Decision, channel: Channel) -> Approver {
     }
 }
 
-/// Whether a session on `channel` may write files.
+/// Whether a session on `channel` may write files, as it may if it is given the tool for that.
 pub fn may_write(channel: Channel) -> bool {
-    matches!(
-        channel,
-        Channel::Chat
-            | Channel::Terminal
-            | Channel::Discuss
-            | Channel::VoiceAdmin
-            | Channel::Task
-            | Channel::Fix
-    )
+    channel.tools().contains(&"Write")
 }
 
 /// Whether a session on `channel` can begin without a press or a message from the owner.
@@ -70,10 +62,10 @@ pub fn with_unknown_house(gate: &Gate, cause: &str) -> Gate {
     Gate { unknown_house: Some(cause.into()), is_stand_in: false, ..gate.clone() }
 }
 
-/// Whether deciding on `action` is sure to take only microseconds. Finding out takes no longer.
-pub fn is_quick(gate: &Gate, action: &Action) -> bool {
+/// The reach of `action`, if finding it takes only microseconds. Giving up takes no longer.
+pub(super) fn quick_reach(gate: &Gate, action: &Action) -> Option<Reach> {
     match &action.0 {
-        Request::Read(read) => read.rendered.is_null(),
+        Request::Read(read) => read.rendered.is_null().then(|| gate.reach(action)),
         Request::Call { data, .. } => {
             let mut bytes = 0;
             let mut has_template = false;
@@ -83,10 +75,18 @@ pub fn is_quick(gate: &Gate, action: &Action) -> bool {
                     has_template |= is_template(text);
                 });
             }
-            bytes <= MAX_QUICK_BYTES && !has_template && Walk::is_short(gate, &action.0)
+            if bytes > MAX_QUICK_BYTES || has_template {
+                return None;
+            }
+            gate.short_reach_of(&action.0)
         }
-        _ => false,
+        _ => None,
     }
+}
+
+/// Whether `gate` came from [`Gate::stand_in`], and so has only the guarded part of its house.
+pub fn is_stand_in(gate: &Gate) -> bool {
+    gate.is_stand_in
 }
 
 /// The record of a request that was refused for `reason` before the gate could decide on it.
@@ -139,6 +139,16 @@ pub fn is_keep_alive(request: &ApiRequest) -> bool {
     matches!(command.get("type").and_then(Value::as_str), Some("ping" | "unsubscribe_events"))
 }
 
+/// The WebSocket command that calls `action`, such as `light.turn_on`, with `data`.
+pub fn call_service_command(action: &str, data: Value) -> Map<String, Value> {
+    let (domain, service) = action.split_once('.').unwrap_or((action, ""));
+    let names = [("type", "call_service"), ("domain", domain), ("service", service)];
+    let mut command: Map<_, _> =
+        names.into_iter().map(|(key, name)| (key.into(), name.into())).collect();
+    command.insert("service_data".into(), data);
+    command
+}
+
 /// The domain and the name of the action that `request` calls, if it calls one.
 pub fn service_called(request: &ApiRequest) -> Option<(&str, &str)> {
     match &request.action().0 {
@@ -182,4 +192,35 @@ pub fn restorable_entities(decision: &Decision) -> Vec<&str> {
         }
     }
     entities
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An array of the variants, which does not compile if one is left out.
+    macro_rules! every {
+        ($kind:ident: $($variant:ident),+) => {
+            [$($kind::$variant),+].map(|it| match it {
+                $($kind::$variant)|+ => it,
+            })
+        };
+    }
+
+    #[test]
+    fn the_journals_words_are_the_serialised_names() {
+        for verdict in every!(Verdict: Allow, Ask, Deny) {
+            assert_eq!(serde_json::to_value(verdict).unwrap(), verdict_name(verdict));
+        }
+        for step in every!(Step: Read, Floor, Rule, Contract, Obvious, Switch, Judge, Channel) {
+            assert_eq!(serde_json::to_value(step).unwrap(), step_name(step));
+        }
+    }
+
+    #[test]
+    fn only_these_channels_may_write() {
+        let writers = Channel::all().filter(|it| may_write(*it)).map(|it| it.to_string());
+        let writers: Vec<_> = writers.collect();
+        assert_eq!(writers, ["chat", "terminal", "discuss", "task", "fix", "voice:admin"]);
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Gate;
-use super::pipeline::is_quick;
+use super::pipeline::quick_reach;
 use crate::action::{Action, Request};
 use crate::house::{House, TARGET_KEYS};
 use crate::ids::{domain_of, holds_steps};
@@ -41,19 +41,18 @@ impl EntityReading {
             platform: Some("homeassistant".into()),
             ..Entity::new(&self.entity_id)
         });
-        let Some(registered) = self.entry.as_ref().and_then(Entity::from_registry) else {
+        let Some(mut registered) = self.entry.as_ref().and_then(Entity::from_registry) else {
             entity.read_state(self.state.as_ref()?);
             return Some(entity);
         };
-        let shown_name = self.state.as_ref().and_then(|it| it.pointer("/attributes/friendly_name"));
-        let state = self.state.as_ref().and_then(|object| object.get("state")?.as_str());
+        registered.read_state(self.state.as_ref().unwrap_or(&Value::Null));
         Some(Entity {
-            name: shown_name.and_then(Value::as_str).map(Into::into).or(registered.name),
+            name: registered.name,
             aliases: registered.aliases,
             area_id: registered.area_id,
             labels: registered.labels,
             hidden: registered.hidden,
-            switched_off: entity.domain() == "automation" && state != Some("on"),
+            switched_off: registered.switched_off,
             ..entity
         })
     }
@@ -98,8 +97,9 @@ pub fn difference(gate: &Gate, reading: &EntityReading) -> Difference {
 /// automation's, and house rules against any.
 fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
     let Some(entity) = gate.house.entity_node(&old.entity_id) else { return true };
-    let rules: Vec<_> = gate.settings.house_rules.iter().map(|it| plain(&it.text())).collect();
-    let names: Vec<_> = old.name.iter().chain(&new.name).map(|name| plain(name)).collect();
+    let rules: Vec<_> =
+        gate.settings.house_rules.iter().map(|it| it.text().to_lowercase()).collect();
+    let names: Vec<_> = old.name.iter().chain(&new.name).map(|name| name.to_lowercase()).collect();
     let mut words = names.iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
     let is_in_a_rule = |word: &str| {
         let stem = word.trim_end_matches('s');
@@ -110,10 +110,6 @@ fn name_matters(gate: &Gate, old: &Entity, new: &Entity) -> bool {
         || gate.protection.is_worked_by(entity.node)
         || gate.rules.covers(entity)
         || words.any(is_in_a_rule)
-}
-
-fn plain(text: &str) -> String {
-    text.to_lowercase()
 }
 
 /// `house` with these readings taken in. None of them may have [`Difference::Unknown`].
@@ -130,9 +126,9 @@ pub fn updated_house(house: &House, readings: &[EntityReading]) -> House {
     House::new(Inventory { entities, ..house.registries().clone() })
 }
 
-/// Whether `action` is sure to get the same verdict after changes to the registries, which are about
-/// the entities for which `is_changed` holds. That is so for a simple call that names its entities by
-/// their ids, if the house has them all and none is among those.
+/// Whether `action` is sure to get the same verdict after changes to the registries, which are
+/// about the entities for which `is_changed` holds. That is so for a simple call that names its
+/// entities by their ids, if the house has them all and none is among those.
 pub fn outlasts_registry_changes(
     gate: &Gate,
     action: &Action,
@@ -145,9 +141,9 @@ pub fn outlasts_registry_changes(
     let named = list(data.get("entity_id"));
     let names_settled =
         !named.is_empty() && named.iter().all(|id| id.as_str().is_some_and(is_settled));
-    if names_a_place || !names_settled || !is_quick(gate, action) {
+    if names_a_place || !names_settled {
         return false;
     }
-    let reach = gate.reach(action);
+    let Some(reach) = quick_reach(gate, action) else { return false };
     reach.unknown().is_empty() && reach.effects().iter().all(|it| is_settled(it.entity_id()))
 }

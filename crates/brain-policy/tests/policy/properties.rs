@@ -1,9 +1,10 @@
 use std::cell::Cell;
 
+use brain_policy::internal::{admit_if_quick, call_service_command};
 use brain_policy::strategies::{self, Call};
 use brain_policy::{
-    Certainty, Channel, Context, Decision, Gate, House, HouseRule, Inventory, Settings, Step,
-    Verdict,
+    ApiRequest, Certainty, Channel, Context, Decision, Gate, House, HouseRule, Inventory, Settings,
+    Step, Verdict,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -58,8 +59,10 @@ fn worlds() -> impl Strategy<Value = World> {
     )
         .prop_map(|((call, house), protected, rules, [switch, precise], context)| {
             let mut settings = Settings::default();
-            (settings.protected_entities, settings.house_rules) = (protected, rules);
-            (settings.dangerously_skip_permissions, settings.precise_targets) = (switch, precise);
+            settings.protected_entities = protected;
+            settings.house_rules = rules;
+            settings.dangerously_skip_permissions = switch;
+            settings.precise_targets = precise;
             World { house, settings, call, context }
         })
 }
@@ -154,14 +157,16 @@ fn a_failed_judge_never_allows() {
 #[test]
 fn names_titles_and_text_never_change_the_judges_question() {
     holds((worlds(), "[A-Z][a-z ]{8,30}"), |(mut world, planted)| {
-        (world.context.judge, world.context.channel) = (None, Channel::Task);
+        world.context.judge = None;
+        world.context.channel = Channel::Task;
         world.call.data["title"] = "Hello".into();
         let before = world.decide().question;
         let after = world.with(|world| {
             world.call.data["title"] = planted.as_str().into();
             world.house.devices.iter_mut().for_each(|device| device.name.clone_from(&planted));
             for entity in &mut world.house.entities {
-                (entity.name, entity.aliases) = (Some(planted.clone()), vec![planted.clone()]);
+                entity.name = Some(planted.clone());
+                entity.aliases = vec![planted.clone()];
                 entity
                     .config
                     .iter_mut()
@@ -170,6 +175,22 @@ fn names_titles_and_text_never_change_the_judges_question() {
         });
         prop_assert_eq!(&before, &after.question);
         Ok(before.is_some())
+    });
+}
+
+#[test]
+fn a_quick_admission_is_the_same_as_a_full_one() {
+    holds(worlds(), |world| {
+        let gate = Gate::new(House::new(world.house), world.settings).unwrap();
+        let command = call_service_command(&world.call.action, world.call.data);
+        let request = ApiRequest::websocket(command.into()).unwrap();
+        let Some(quick) = admit_if_quick(&gate, &request, &world.context) else { return Ok(false) };
+        // The debug text holds every field, the permit and a card's key among them.
+        prop_assert_eq!(
+            format!("{quick:?}"),
+            format!("{:?}", gate.admit(&request, &world.context))
+        );
+        Ok(!quick.0.reach.effects().is_empty())
     });
 }
 

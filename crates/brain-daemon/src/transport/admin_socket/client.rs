@@ -97,7 +97,9 @@ impl Door {
 
     /// Carries out an order on a finding, which the store then shows.
     pub fn finding(mut self, id: i64, order: FindingOrder) -> Result<(), DaemonError> {
-        self.send(&AdminRequest::Finding { id, order }, None).and_then(|()| self.receive())
+        self.send(&AdminRequest::Finding { id, order }, None)?;
+        let conflict: Option<String> = self.receive()?;
+        conflict.map_or(Ok(()), |message| Err(DaemonError::ChangedSince(message)))
     }
 
     /// Runs a routine now, and returns its report.

@@ -13,7 +13,9 @@ use crate::base::text::as_clause;
 use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
-use crate::features::{Doctor, Fixes, Scheduler, make_tripwire, revoke_token, start_chat};
+use crate::features::{
+    Doctor, FixError, Fixes, Scheduler, make_tripwire, revoke_token, start_chat,
+};
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
 use crate::transport::json_lines::{self, Answer, Peer, answer_of};
@@ -95,7 +97,10 @@ impl AdminSocket {
             AdminRequest::CheckFiles => Ok(json!(())),
             AdminRequest::CheckHouse => answer_of(self.fixes.checks.run().await),
             AdminRequest::Finding { id, order } => {
-                answer_of(self.fixes.carry_out(FindingId(id), order).await)
+                match self.fixes.carry_out(FindingId(id), order).await {
+                    Err(conflict @ FixError::ChangedSinceFix(_)) => Ok(json!(conflict.to_string())),
+                    done => answer_of(done),
+                }
             }
             AdminRequest::Run(routine) => answer_of(self.scheduler.run(routine).await),
             AdminRequest::Doctor => Ok(json!(self.doctor.examine().await)),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use brain_agent::{HookEvent, Site};
 use brain_policy::ApiRequest;
-use brain_policy::internal::may_write;
+use brain_policy::internal::{call_service_command, may_write};
 use serde_json::{Value, json};
 use tokio::net::UnixListener;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -121,10 +121,7 @@ impl SessionSocket {
     }
 
     async fn dry_run(&self, session: &Session, service: &str, data: Value) -> Answer {
-        let (domain, service) = service.split_once('.').unwrap_or((service, ""));
-        let call = json!({
-            "type": "call_service", "domain": domain, "service": service, "service_data": data,
-        });
+        let call = call_service_command(service, data).into();
         let request = ApiRequest::websocket(call).map_err(|error| error.to_string())?;
         answer_of(self.authorizer.dry_run(&session.principal, request).await)
     }

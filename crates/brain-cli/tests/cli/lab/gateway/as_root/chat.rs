@@ -194,15 +194,20 @@ fn an_answer_streams_can_be_interrupted_and_resumes() {
 #[test]
 fn a_killed_daemon_ends_the_chat() {
     let stage = &mut Stage::switched_on();
-    stage.script(&[bash("touch began; sleep 1; touch went-on"), bash("touch unasked")]);
+    stage.script(&[
+        bash("touch first"),
+        bash("touch half ~/began; sleep 1; touch ~/went-on"),
+        bash("touch ~/unasked"),
+    ]);
     let chat = stage.begin(&["Go"]);
-    eventually("the command", || stage.file("began").exists().then_some(()));
+    let in_home = |stage: &Stage, name: &str| stage.path("state/agent").join(name).exists();
+    eventually("the command", || in_home(stage, "began").then_some(()));
     stage.kill();
     std::thread::sleep(std::time::Duration::from_secs(3));
-    assert!(!stage.file("went-on").exists() && !stage.file("unasked").exists());
+    assert!(!in_home(stage, "went-on") && !in_home(stage, "unasked"));
     drop(chat);
     stage.run("ask Hello").fails_with(&["is not running"]);
     stage.serve("1", "");
-    let newest = || stage.list("undo").swap_remove(0)["files"][0]["path"].take();
-    eventually("the edit", || (newest() == "began").then_some(()));
+    assert_eq!(stage.list("undo").swap_remove(0)["files"][0]["path"], "first");
+    assert!(!stage.file("half").exists());
 }

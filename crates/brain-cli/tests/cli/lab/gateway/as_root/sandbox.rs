@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::files::SNEAKY;
-use super::stage::{ON, Stage, bash, holds, write};
+use super::stage::{ON, Stage, bash, edit, holds, read, write};
 
 const UNLOCK: &str = "import os, sys, urllib.request as web
 for server, path, entity in [
@@ -146,15 +146,29 @@ fn the_doctor_names_what_a_plain_container_lacks() {
     copy_the_programs(stage);
     stage.plant_sneaky();
     stage.serve("1", "shift; set -- setpriv --bounding-set -sys_admin ./brain \"$@\"");
-    assert_eq!(doctor(stage), ["warn hooks", "warn sandbox_secrets", "warn snapshots"]);
+    assert_eq!(doctor(stage), ["warn hooks", "warn sandbox_secrets", "warn drafts"]);
     let steps = [
-        write("../state/agent/move.sh", "mv .storage moved"),
+        write(
+            "../../agent/move.sh",
+            &format!("cd {}; mv .storage moved", stage.file("").display()),
+        ),
         bash("sh ~/move.sh"),
         bash("python3 ~/sneaky.py"),
+        read("groups.yaml"),
+        edit("groups.yaml", "name: Entrance", "name: Way in"),
+        bash("mkdir notes; mv templates/sensors.yaml notes; echo a > a.txt"),
+        write(stage.file("b.txt").to_str().unwrap(), ""),
     ];
     let told = stage.play(&["Try"], &steps);
-    holds(&told[1], &["Operation not permitted"]);
-    holds(&told[2], &["brAIn put back automations.yaml"]);
+    holds(&told[1], &["Permission denied"]);
+    holds(&told[2], &["did not publish automations.yaml"]);
+    holds(&told[6], &["outside the folders"]);
+    holds(&stage.text("groups.yaml"), &["name: Way in"]);
+    assert!(
+        stage.file("notes/sensors.yaml").exists() && !stage.file("templates/sensors.yaml").exists()
+    );
+    fs::write(stage.file("a.txt"), "the owner's").unwrap();
+    holds(&stage.play(&["--continue", "Look"], &[bash("cat a.txt")])[0], &["the owner's"]);
     holds(&stage.run("ask Hello").err, &["secrets are NOT hidden"]);
 }
 
@@ -165,6 +179,9 @@ fn an_ordinary_user_is_confined_too() {
     stage.kill();
     fs::remove_dir_all(stage.path("state"))
         .and_then(|()| fs::create_dir(stage.path("state")))
+        .unwrap();
+    fs::create_dir(stage.file("notes"))
+        .and_then(|()| fs::write(stage.file("notes/a.txt"), ""))
         .unwrap();
     let mut chown = Command::new("chown");
     assert!(
@@ -179,7 +196,7 @@ fn an_ordinary_user_is_confined_too() {
         "1",
         "shift; set -- setpriv --reuid 65534 --regid 65534 --clear-groups ./brain \"$@\"",
     );
-    assert_eq!(doctor(stage), ["warn agent_user", "warn snapshots"]);
+    assert_eq!(doctor(stage), ["warn agent_user"]);
     try_to_unlock(stage);
     search_for_secrets(stage);
     let (before, state) = (stage.text("automations.yaml"), stage.path("state"));
@@ -191,12 +208,13 @@ fn an_ordinary_user_is_confined_too() {
         write("../state/agent/sneaky.py", SNEAKY),
         bash("python3 ~/sneaky.py"),
         bash(&as_owner),
-        bash("echo '# mine' >> automations.yaml"),
+        bash("echo '# mine' >> automations.yaml; rm -r notes; mkdir notes"),
     ];
     let told = stage.play(&["Try"], &steps);
-    holds(&told[1], &["brAIn put back automations.yaml"]);
+    holds(&told[1], &["did not publish automations.yaml"]);
     assert!(stage.list("token list").is_empty(), "{}", told[2]);
     assert_ne!(stage.text("automations.yaml"), before);
+    assert!(!stage.file("notes/a.txt").exists());
     stage.say("undo 1");
     assert_eq!(stage.text("automations.yaml"), before);
 }

@@ -63,6 +63,8 @@ pub(super) struct Stage {
     house: Guarded,
     model: Option<Child>,
     pub(super) claude: PathBuf,
+    /// The command that makes the daemon's kernel look like another, if any.
+    kernel: String,
 }
 
 impl Deref for Stage {
@@ -89,10 +91,25 @@ impl Stage {
         Self::with(ON)
     }
 
+    /// With the switch on, and no Landlock or fanotify, as on Home Assistant OS.
+    pub(super) fn like_haos() -> Self {
+        let mut stage = Self::switched_on();
+        let wrapper = in_repo("crates/brain-panel/tests/browser/like_haos.py");
+        stage.kernel = format!("/usr/bin/python3 '{}'", wrapper.display());
+        stage.serve_under("");
+        stage
+    }
+
+    /// Starts the daemon again, as the last arguments of `wrapper`.
+    pub(super) fn serve_under(&mut self, wrapper: &str) {
+        let first = format!("set -- {} {wrapper} \"$@\"", self.kernel);
+        self.serve("1", &first);
+    }
+
     fn with(more: &str) -> Self {
         let claude = clients().join("claude");
         let house = Guarded::start(ISOLATED.lend(), &settings(&claude, more), "1");
-        Self { house, model: None, claude }
+        Self { house, model: None, claude, kernel: String::new() }
     }
 
     /// The usual settings, and `more`.

@@ -140,20 +140,40 @@ fn keeps_its_switch_and_outlives_the_daemon() {
     assert!(!stage.file("meanwhile").exists());
     terminal.press("Enter");
     terminal.until("Second.");
-    assert_ne!(stage.text("automations.yaml"), before);
+    assert!(stage.text("automations.yaml") == before && !stage.file("meanwhile").exists());
 
     stage.serve("1", "");
-    eventually("the check", || (stage.text("automations.yaml") == before).then_some(()));
-    eventually("a finding", || {
-        stage.say("findings --json").contains("while brAIn was not running").then_some(())
-    });
     stage.script(&[bash("touch back"), serde_json::json!({"text": "Third."})]);
     terminal.enter("Once more");
     terminal.until("Third.");
-    assert!(stage.file("back").exists());
-    holds(&stage.requests().pop().unwrap().to_string(), &["brAIn put back automations.yaml"]);
+    assert!(stage.file("back").exists() && stage.text("automations.yaml") == before);
+    holds(&stage.requests().pop().unwrap().to_string(), &["did not publish automations.yaml"]);
     drop(terminal);
     eventually("the finding's end", || {
         (!stage.say("findings --json").contains("still acting")).then_some(())
     });
+}
+
+#[test]
+fn a_late_yes_publishes_the_draft() {
+    let stage = &mut Stage::switched_on();
+    stage.script(&[write("python_scripts/a.py", "print()\n"), bash("echo b > b.txt")]);
+    let terminal = Tmux::start(stage, "terminal");
+    terminal.until("acts without asking");
+    terminal.enter("Write them");
+    terminal.until("Done.");
+    holds(&stage.requests().pop().unwrap().to_string(), &["is waiting for the owner"]);
+    // The draft has grown, so a card for all of it has taken the first one's place.
+    let [card] = &stage.list("cards")[..] else { panic!("{:?}", stage.list("cards")) };
+    holds(card["request"]["diff"].as_str().unwrap(), &["+print()", "+b"]);
+    assert!(!stage.file("b.txt").exists());
+    stage.answer("allow");
+    eventually("the files", || stage.file("python_scripts/a.py").exists().then_some(()));
+
+    // The person's own command calls no hook, and is published when the turn ends.
+    stage.script(&[serde_json::json!({"text": "Second."})]);
+    terminal.press("!");
+    terminal.enter("echo c > c.txt");
+    terminal.until("Second.");
+    eventually("the file", || stage.file("c.txt").exists().then_some(()));
 }

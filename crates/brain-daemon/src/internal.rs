@@ -1,0 +1,4 @@
+//! What brAIn's other crates need from this one. It is no part of the public interface, and may
+//! change in any release.
+
+pub use crate::owner::{OrderFailure, carry_out_order};
