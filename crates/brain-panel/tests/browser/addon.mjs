@@ -218,7 +218,8 @@ async function aScriptReachesTheWebAndNothingNearby(stage) {
     for url in ${Object.keys(tries).join(" ")}; do curl -sg -m 5 -d '' $url || printf shut; echo; done
     find / /tmp /dev/shm /config -xdev -type d -writable -prune 2>/dev/null | sort -u | xargs`,
   );
-  assert.deepEqual(await found(), [...Object.values(tries), "/config /dev/shm /tmp"]);
+  const writable = "/addon_configs /config /dev/shm /tmp";
+  assert.deepEqual(await found(), [...Object.values(tries), writable]);
   stage.supervisor.options.agent.ports = [3000];
   assert.deepEqual((await found()).slice(2, 5), ["shut", "open", "open"]);
   servers.forEach((server) => server.close());

@@ -145,6 +145,7 @@ fn the_doctor_names_what_a_plain_container_lacks() {
     let stage = &mut Stage::up();
     copy_the_programs(stage);
     stage.plant_sneaky();
+    fs::write(stage.file("moved.txt"), "").unwrap();
     stage.serve("1", "shift; set -- setpriv --bounding-set -sys_admin ./brain \"$@\"");
     assert_eq!(doctor(stage), ["warn hooks", "warn sandbox_secrets", "warn drafts"]);
     let steps = [
@@ -156,7 +157,7 @@ fn the_doctor_names_what_a_plain_container_lacks() {
         bash("python3 ~/sneaky.py"),
         read("groups.yaml"),
         edit("groups.yaml", "name: Entrance", "name: Way in"),
-        bash("mkdir notes; mv templates/sensors.yaml notes; echo a > a.txt"),
+        bash("mkdir notes; mv moved.txt notes; echo a > a.txt"),
         write(stage.file("b.txt").to_str().unwrap(), ""),
     ];
     let told = stage.play(&["Try"], &steps);
@@ -164,9 +165,7 @@ fn the_doctor_names_what_a_plain_container_lacks() {
     holds(&told[2], &["did not publish automations.yaml"]);
     holds(&told[6], &["outside the folders"]);
     holds(&stage.text("groups.yaml"), &["name: Way in"]);
-    assert!(
-        stage.file("notes/sensors.yaml").exists() && !stage.file("templates/sensors.yaml").exists()
-    );
+    assert!(stage.file("notes/moved.txt").exists() && !stage.file("moved.txt").exists());
     fs::write(stage.file("a.txt"), "the owner's").unwrap();
     holds(&stage.play(&["--continue", "Look"], &[bash("cat a.txt")])[0], &["the owner's"]);
     holds(&stage.run("ask Hello").err, &["secrets are NOT hidden"]);

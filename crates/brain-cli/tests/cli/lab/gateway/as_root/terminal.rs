@@ -162,7 +162,7 @@ fn a_late_yes_publishes_the_draft() {
     terminal.until("acts without asking");
     terminal.enter("Write them");
     terminal.until("Done.");
-    holds(&stage.requests().pop().unwrap().to_string(), &["is waiting for the owner"]);
+    holds(&stage.told()[0], &["is waiting for the owner"]);
     // The draft has grown, so a card for all of it has taken the first one's place.
     let [card] = &stage.list("cards")[..] else { panic!("{:?}", stage.list("cards")) };
     holds(card["request"]["diff"].as_str().unwrap(), &["+print()", "+b"]);

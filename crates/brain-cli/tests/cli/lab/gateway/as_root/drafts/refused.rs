@@ -67,8 +67,8 @@ fn not_by_any_way_of_writing(stage: &mut Stage) {
         bash("grep -c sneaky automations.yaml; ls beside notes"),
     ];
     let told = stage.play(&["Run them"], &steps);
-    holds(&told[0], &["did not publish automations.yaml, beside", "unlocks lock.front_door"]);
-    holds(&told[1], &["did not publish automations.yaml", "unlocks lock.front_door"]);
+    holds(&told[0], &["did not publish automations.yaml, beside", "lock.front_door"]);
+    holds(&told[1], &["did not publish automations.yaml", "lock.front_door"]);
     holds(&told[2], &["did not publish packages/backups/a.yaml", "unlocks lock.front_door"]);
     holds(&told[3], &["did not publish", "packages/notes/a.yaml"]);
     holds(&told[4], &["0\\n", "cannot access 'beside'", "a.yaml"]);

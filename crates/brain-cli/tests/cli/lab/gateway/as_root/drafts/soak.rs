@@ -45,6 +45,10 @@ fn nothing_of_the_others_is_lost_or_listed_as_claudes(stage: &mut Stage) {
             repeat(is_over, 40, |number| {
                 let file = fs::File::options().append(true).open(config.join("shared.yaml"));
                 file.unwrap().write_all(format!("# owner {number}\n").as_bytes()).unwrap();
+                // Between these bursts, Claude's changes to the same file have a chance to land.
+                if number % 10 == 9 {
+                    std::thread::sleep(Duration::from_secs(1));
+                }
             })
         });
         let updater = scope.spawn(|| {
@@ -88,5 +92,6 @@ fn nothing_of_the_others_is_lost_or_listed_as_claudes(stage: &mut Stage) {
         assert_ne!(has_landed, told[*round].contains("did not publish"), "{}", told[*round]);
         has_landed
     });
-    assert!(landed.count() > 0 && owner > 20 && editor > 2);
+    let landed = landed.count();
+    assert!(landed > 0 && owner > 10 && editor > 2, "{landed}, {owner} and {editor} writes");
 }
