@@ -1,6 +1,7 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+pub use crate::blank::SecretValues;
 pub use crate::gate::local_request::{LocalRequest, admit_local};
 pub use crate::gate::permit::{changes_only_scenes, restarts};
 pub use crate::gate::pipeline::{
@@ -14,4 +15,4 @@ pub use crate::gate::updates::{
 };
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
 pub use crate::json::list;
-pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};
+pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE, is_never_committed};

@@ -10,6 +10,14 @@ pub const SECRETS_FILE: &str = "secrets.yaml";
 /// Where the config folder is mounted, in Home Assistant and in an add-on.
 const CONFIG_ROOTS: [&str; 2] = ["config", "homeassistant"];
 
+/// Whether a file in the config folder is kept out of every commit, whatever git's own rules say.
+pub fn is_never_committed(path: &str) -> bool {
+    let path = HousePath::new(&format!("./{path}"));
+    path.holds_credentials()
+        || path.has(".git")
+        || path.ends_in(&["db", "db-wal", "db-shm", "db-journal", "sqlite", "sqlite3"])
+}
+
 /// A path with `.` and `..` resolved.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct HousePath {

@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
+pub use self::secrets::SecretValues;
 pub(crate) use self::secrets::is_secret_key;
 use self::secrets::{Known, TELLTALES, holds_no_secret, without_shapes};
 use crate::action::{ApiRequest, Request, Wire};

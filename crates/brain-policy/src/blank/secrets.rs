@@ -28,6 +28,7 @@ pub(super) const TELLTALES: &str =
     "token|pass|secret|pin|code|apikey|_key|(?-i:[a-z]Key)|auth|psk|hook|@|BRAIN_";
 const SHORTEST_CODE: usize = 4;
 const SHORTEST_WORD: usize = 8;
+const SHORTEST_PASSWORD: usize = 3;
 
 /// What comes before a secret in a URL or a notification, then the secret.
 static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -127,6 +128,28 @@ impl Known {
             }
         }
         text
+    }
+}
+
+/// The values in `secrets.yaml`, for keeping them out of a commit.
+#[derive(Default)]
+pub struct SecretValues(Known);
+
+impl SecretValues {
+    /// An entity id does not count, and a short word counts only under a name such as `password`.
+    pub fn add(&mut self, name: &str, value: &str) {
+        // A key of several lines may be indented another way where it is pasted.
+        for line in value.lines().map(str::trim) {
+            self.0.add(line);
+            if is_secret_key(name) && line.len() >= SHORTEST_PASSWORD {
+                self.0.0.insert(line.into());
+            }
+        }
+    }
+
+    /// Whether any of them stands in `text` as a whole word.
+    pub fn are_in(&self, text: &str) -> bool {
+        matches!(self.0.taken_from(text.into()), Cow::Owned(_))
     }
 }
 

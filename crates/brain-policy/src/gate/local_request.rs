@@ -1,10 +1,10 @@
 //! Commands, file edits and Claude Code's other tools, as requests that get a permit.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::permit::{Admission, Held, Permit, reach_lines};
-use super::{Context, Decision, Gate, Verdict};
+use super::{Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, Edit, Request};
 
 /// A request that is carried out on this machine, and is not sent to Home Assistant.
@@ -23,8 +23,10 @@ pub struct LocalRequest {
 enum Kind {
     /// The request gets the strictest verdict of these.
     Actions(Vec<Action>),
-    /// The edits of a `brain undo` that runs inside a command which was let through.
+    /// What `brain undo` or `brain commit` does, inside a command which was let through.
     Undo(Vec<Action>),
+    /// A new value for `secrets.yaml` under this name, which the owner types on the card.
+    Secret(String),
     /// Why it can't be put to the gate.
     Unreadable(String),
 }
@@ -50,6 +52,24 @@ impl LocalRequest {
         Self { kind: Kind::Undo(actions), ..Self::new("undo", target, shown, Vec::new()) }
     }
 
+    /// A commit of `files` inside a session. As for an undo, the command's card is the only one.
+    pub fn commit(message: &str, files: &[String]) -> Self {
+        let shown = json!({ "input": { "message": message, "files": files } });
+        let kind = Kind::Undo(vec![Action::shell("brain commit")]);
+        Self { kind, ..Self::new("commit", &files.join(", "), shown, Vec::new()) }
+    }
+
+    /// A request that the owner add `name` to `secrets.yaml`. `why` is the agent's own words.
+    pub fn secret(name: &str, why: &str) -> Self {
+        let shown = json!({ "secret": name, "why": why });
+        Self { kind: Kind::Secret(name.into()), ..Self::new("secret", name, shown, Vec::new()) }
+    }
+
+    /// Whether a yes to it must come with a value.
+    pub fn takes_value(&self) -> bool {
+        matches!(self.kind, Kind::Secret(_))
+    }
+
     /// Its action if it has exactly one. An Always-allow rule covers only such a request.
     pub fn only_action(&self) -> Option<&Action> {
         match &self.kind {
@@ -62,7 +82,7 @@ impl LocalRequest {
     pub fn is_edit(&self) -> bool {
         match &self.kind {
             Kind::Actions(actions) => actions.iter().any(|it| matches!(it.0, Request::Edit(_))),
-            Kind::Undo(_) | Kind::Unreadable(_) => true,
+            Kind::Undo(_) | Kind::Secret(_) | Kind::Unreadable(_) => true,
         }
     }
 
@@ -79,6 +99,7 @@ impl LocalRequest {
                 let decision = gate.decide_all(actions, &settled);
                 decision.map(|decision| Decision { card: decision.guarded, ..decision })
             }
+            Kind::Secret(name) => Some(decide_secret(gate, name, context)),
             Kind::Unreadable(cause) => {
                 Some(Decision { reason: format!("{cause}."), ..Decision::unreadable(cause) })
             }
@@ -95,6 +116,38 @@ impl LocalRequest {
             lines.extend(reach_lines(&decision.reach));
         }
         Sha256::digest(lines.join("\n")).into()
+    }
+}
+
+/// Only the owner has the value, so neither the switch nor the judge can stand in for the card.
+fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
+    let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
+    let as_any_change = gate.decide(&Action::tool("secret"), &settled);
+    let (verdict, reason) = if !context.channel.can_ask() {
+        let reason = format!(
+            "Nobody can be asked for a value here. Say in your answer that the owner should add \
+             {name} to secrets.yaml."
+        );
+        (Verdict::Deny, reason)
+    } else if as_any_change.verdict == Verdict::Deny {
+        return as_any_change;
+    } else {
+        let reason = format!(
+            "The value is added to secrets.yaml as {name}, and is not shown to Claude. Only the \
+             owner can give it."
+        );
+        (Verdict::Ask, reason)
+    };
+    let asks = verdict == Verdict::Ask;
+    let step = Step::Floor;
+    Decision {
+        verdict,
+        step,
+        guarded: asks,
+        card: asks,
+        reason,
+        objection_bytes: None,
+        ..as_any_change
     }
 }
 

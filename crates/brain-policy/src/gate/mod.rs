@@ -7,6 +7,7 @@ mod decision;
 mod edits;
 mod escalation;
 pub(crate) mod floors;
+mod futile;
 mod guards;
 mod hardware;
 mod judge;

@@ -1,11 +1,13 @@
 //! What a shell command would do, from a real parse.
 
+mod git;
 mod home;
 mod programs;
 mod syntax;
 
 pub(crate) use home::Asks;
 
+use self::git::GitWrite;
 use self::programs::{SHELLS, name_of};
 use self::syntax::{Flattener, Simple, UNKNOWN};
 
@@ -43,6 +45,8 @@ pub struct ShellCommand {
     pub(crate) text: String,
     /// The paths of `brain own`, when that is all it does.
     pub(crate) owns: Option<Vec<String>>,
+    /// The git commands in the line itself that write a repository.
+    pub(crate) git_writes: Vec<GitWrite>,
 }
 
 impl ShellCommand {
@@ -100,7 +104,12 @@ impl ShellCommand {
         }
         let mut folder = folder.to_owned();
         for nesting in 0..=MAX_NESTING {
+            let sure_writes = found.git_writes.len();
             let inner = found.read(&commands, &mut folder);
+            // Text inside an argument may be run on another machine, or not at all.
+            if nesting > 0 {
+                found.git_writes.truncate(sure_writes);
+            }
             if nesting == MAX_NESTING && !inner.is_empty() {
                 found
                     .asks
@@ -164,6 +173,9 @@ impl ShellCommand {
                 && !uses_network
                 && command.assigns.iter().all(is_plain);
             self.note_paths(name, arguments, command, &writes, reads, folder);
+            if name == "git" {
+                self.git_writes.extend(GitWrite::of(arguments, folder));
+            }
             if programs::is_known(name) {
                 self.programs.push(name.to_owned());
             }
@@ -179,7 +191,8 @@ impl ShellCommand {
             }
             runs_anything |= writes.iter().any(|path| path.starts_with("/dev/tcp"));
             self.asks.extend(asks.map(|asks| (name.to_owned(), asks)));
-            if reads || !programs::may_run_others(program) {
+            if reads || !programs::may_run_others(program) || programs::commits(program, arguments)
+            {
                 continue;
             }
             runs_anything = true;
@@ -260,7 +273,7 @@ impl ShellCommand {
             }
         };
         let mut files: Vec<_> = programs::files(name, arguments).into_iter().map(locate).collect();
-        if !reads && programs::may_run_others(name) {
+        if !reads && programs::may_run_others(name) && !programs::commits(name, arguments) {
             // Code in an argument or a here-document names its files in quotes.
             let code = arguments.iter().chain(&command.input).flat_map(|code| quoted_in(code));
             files.retain(|path| path.contains(['/', '.']));
@@ -282,7 +295,7 @@ impl ShellCommand {
         self.opened.extend(files.iter().filter(|_| !only_lists).chain(&inputs).cloned());
         // `cp` writes only its last argument, and a script that is run is not written.
         let untouched = match name {
-            _ if reads => files.len(),
+            _ if reads || programs::commits(name, arguments) => files.len(),
             "git"
                 if programs::operands(arguments)
                     .next()

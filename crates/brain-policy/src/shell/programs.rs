@@ -53,6 +53,14 @@ pub(super) fn may_run_others(word: &str) -> bool {
     !is_on_path(word) || !(READERS.contains(&name_of(word)) || FILE_TOOLS.contains(&name_of(word)))
 }
 
+/// Whether it is `brain commit`, which writes none of the files that it names and whose message is
+/// only text.
+pub(super) fn commits(program: &str, arguments: &[String]) -> bool {
+    is_on_path(program)
+        && name_of(program) == "brain"
+        && arguments.first().is_some_and(|verb| verb == "commit")
+}
+
 /// The command inside `sudo`, `env`, `timeout` and their like, and whether the wrapper itself
 /// changes nothing.
 pub(super) fn unwrapped(mut words: &[String]) -> (&[String], bool) {
@@ -170,6 +178,8 @@ pub(super) fn only_reads(program: &str, arguments: &[String]) -> bool {
                     .into_iter()
                     .all(|(last, word)| lists(word) || ["-n", "--limit"].contains(&last.as_str()))
             }
+            // It changes nothing unless the owner answers the card that it raises.
+            Some("secret") => true,
             verb => matches!(verb, Some("check" | "audit" | "rules" | "doctor" | "demo")),
         },
         _ => false,
@@ -216,6 +226,9 @@ fn sed_only_prints(script: &str) -> bool {
 
 /// The arguments that may be files, leaving out text and patterns.
 pub(super) fn files<'a>(name: &str, arguments: &'a [String]) -> Vec<&'a str> {
+    if name == "brain" && arguments.first().is_some_and(|verb| verb == "secret") {
+        return Vec::new();
+    }
     let is_filter = |option: &str| {
         ["--exclude", "--include", "--glob", "-name", "-iname", "-path", "-g", "-e", "-m"]
             .iter()

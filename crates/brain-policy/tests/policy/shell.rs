@@ -74,6 +74,7 @@ fn a_yaml_edit_that_names_a_protected_entity_is_refused() {
             "echo 'ha service call x.y' >> notes.md",
             "python3 /tmp/report.py",
             "cp scripts.yaml /tmp/s.yaml && grep lock.front_door scripts.yaml",
+            "brain commit -m 'Stop using call_service for lock.front_door' scripts.yaml pyscript/a.py",
             "git add scripts.yaml && git commit -m 'Tidy lock.front_door'",
             "echo 'x: {sequence: {action: script.blink}}' >> scripts.yaml",
             "cp custom_components/x/sensor.py /tmp/",
@@ -101,6 +102,7 @@ fn a_command_that_only_reads_passes_whatever_it_mentions() {
             "git -C /config log -3 --oneline; git branch; ps aux",
             "find . -name '*.yaml' -exec grep -l lock.front_door {} +",
             "ls -l .storage secrets.yaml",
+            "brain secret list; brain secret ask door_code --why 'It goes in /config/secrets.yaml'",
         ],
     );
 }
