@@ -4,6 +4,8 @@
 //! can be seen, checked and put back. The folder is the agent's to change at any moment, so every
 //! read and write goes through descriptors, and follows no link.
 
+#[doc(hidden)]
+pub mod authorship;
 mod database;
 mod fanotify;
 mod folder;
