@@ -76,6 +76,11 @@ enum Command {
     Undo(claude::undo::UndoCommand),
     /// Hand files to Claude's user, so that it can write them
     Own(claude::own::OwnCommand),
+    /// In a session: commit Claude's edits to the config folder's git repository
+    Commit(claude::commit::CommitCommand),
+    /// In a session: list the names in secrets.yaml, or ask the owner for a new value
+    #[command(subcommand)]
+    Secret(claude::secret::SecretCommand),
     /// Try each of brAIn's guarantees on this machine
     #[command(
         after_help = "Exits 1 if a check fails. A warning is a guarantee that does not hold here."
@@ -149,6 +154,8 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Ask(ask) => return ask.run(out),
         Command::Undo(undo) => undo.run(out)?,
         Command::Own(own) => own.run(out)?,
+        Command::Commit(commit) => commit.run(out)?,
+        Command::Secret(secret) => secret.run(out)?,
         Command::Doctor(doctor) => return doctor.run(out),
         Command::Hook { session } => claude::hook(session.as_deref())?,
         Command::Confine => return brain_agent::confine().map(Into::into).map_err(Error::new),

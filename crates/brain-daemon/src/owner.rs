@@ -20,7 +20,8 @@ use crate::base::{
 };
 use crate::changes::{History, Undone};
 use crate::features::{
-    Check, Doctor, FindingOrder, Fixes, Integration, Phone, Scheduler, make_tripwire, start_chat,
+    Check, Doctor, FindingOrder, Fixes, Integration, Phone, Scheduler, Secrets, make_tripwire,
+    start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
@@ -61,6 +62,7 @@ pub struct Standing {
 pub struct Owner {
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) secrets: Arc<Secrets>,
     pub(crate) fixes: Arc<Fixes>,
     pub(crate) phone: Arc<Phone>,
     pub(crate) integration: Arc<Integration>,
@@ -139,6 +141,17 @@ impl Owner {
     /// Answers a card in the name of `by`, and says what was done.
     pub fn reply(&self, card: i64, reply: Reply, by: &str) -> Result<String, String> {
         self.approvals.reply(CardId(card), reply, by).map_err(to_message)
+    }
+
+    /// As [`Self::reply`], to allow a card that asks for a secret's value.
+    #[doc(hidden)]
+    pub async fn reply_with_value(
+        &self,
+        card: i64,
+        value: String,
+        by: &str,
+    ) -> Result<String, String> {
+        self.secrets.answer(CardId(card), value, by).await.map_err(to_message)
     }
 
     /// Starts Claude on a message, and returns the conversation, whose transcript is in the store.

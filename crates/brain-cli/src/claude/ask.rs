@@ -15,10 +15,13 @@ use serde_json::json;
 use crate::error::Error;
 use crate::owner::State;
 use crate::owner::cards::show_question;
+use crate::owner::secret_value::{self, secret_name};
 use crate::style::{self, AMBER, DIM, paint};
 
 /// How often a prompt looks whether its card was answered elsewhere, in milliseconds.
 const POLL_INTERVAL_MS: u8 = 200;
+const VALUE_PROMPT: &str =
+    "  Type the value, which is not shown. Enter alone is Don't allow.\n  > ";
 
 #[derive(Args)]
 pub(crate) struct AskCommand {
@@ -158,10 +161,22 @@ impl AskCommand {
         }
         let is_waiting =
             || store.card(id).is_ok_and(|it| it.is_some_and(|it| it.status == CardStatus::Waiting));
-        let done = match prompt(&card, is_waiting, out)? {
-            Some(reply) => {
-                self.state.running()?.answer(id, reply).unwrap_or_else(|it| it.to_string())
+        let answered = if secret_name(&card).is_some() {
+            match secret_value::typed(VALUE_PROMPT, is_waiting, out)? {
+                Some(value) if value.is_empty() => {
+                    Some(self.state.running()?.answer(id, Reply::Deny))
+                }
+                Some(value) => Some(self.state.running()?.answer_with_value(id, value)),
+                None => None,
             }
+        } else {
+            match prompt(&card, is_waiting, out)? {
+                Some(reply) => Some(self.state.running()?.answer(id, reply)),
+                None => None,
+            }
+        };
+        let done = match answered {
+            Some(done) => done.unwrap_or_else(|it| it.to_string()),
             None => format!("Card {id} is not waiting here any more."),
         };
         Ok(writeln!(out, "  {}", style::wrap(&done, 2))?)

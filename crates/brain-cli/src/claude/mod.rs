@@ -1,8 +1,10 @@
 //! The commands for Claude Code under the gate.
 
 pub(crate) mod ask;
+pub(crate) mod commit;
 pub(crate) mod doctor;
 pub(crate) mod own;
+pub(crate) mod secret;
 pub(crate) mod terminal;
 pub(crate) mod undo;
 

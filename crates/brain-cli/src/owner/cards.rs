@@ -1,12 +1,13 @@
 //! `brain cards`.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use brain_daemon::Reply;
 use brain_store::{Card, CardStatus};
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
+use super::secret_value::{self, secret_name};
 use super::{State, aim, local, print_json, reach};
 use crate::error::Error;
 use crate::style::{self, AMBER, BOLD, DIM, paint, plain, wrap};
@@ -28,6 +29,10 @@ pub(crate) struct CardsCommand {
 #[derive(Subcommand)]
 enum Answer {
     /// Let exactly this request through, once
+    #[command(
+        after_help = "For a secret's card, the value is read from the terminal without being \
+        shown, or from standard input."
+    )]
     Allow {
         id: i64,
         /// Also add the rule that the card offers, for this long
@@ -59,8 +64,29 @@ impl CardsCommand {
             Some(Answer::Deny { id }) => (id, Reply::Deny),
             None => return self.list(out),
         };
-        let done = self.state.running()?.answer(id, reply).map_err(Error::new)?;
-        Ok(writeln!(out, "{}", plain(done))?)
+        let value = if reply == Reply::Once { self.value_for(id)? } else { None };
+        let done = match value {
+            Some(value) => self.state.running()?.answer_with_value(id, value),
+            None => self.state.running()?.answer(id, reply),
+        };
+        Ok(writeln!(out, "{}", plain(done.map_err(Error::new)?))?)
+    }
+
+    /// The owner's value, if the card is waiting for one.
+    fn value_for(&self, id: i64) -> Result<Option<String>, Error> {
+        // Nobody should type a value that no daemon is there to take.
+        self.state.running()?;
+        // Other cards can be answered without the store, and the daemon refuses this one with no value.
+        let Ok(store) = self.state.store() else { return Ok(None) };
+        let waiting =
+            || store.card(id).ok().flatten().filter(|it| it.status == CardStatus::Waiting);
+        let card = waiting();
+        let Some(name) = card.as_ref().and_then(secret_name) else { return Ok(None) };
+        if !std::io::stdin().is_terminal() {
+            return Ok(Some(secret_value::piped()?));
+        }
+        let prompt = format!("The value for {} (not shown): ", plain(name));
+        Ok(secret_value::typed(&prompt, || waiting().is_some(), &mut std::io::stderr())?)
     }
 
     fn list(&self, out: &mut impl Write) -> Result<(), Error> {
@@ -104,6 +130,10 @@ pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Err
     match (part("shell"), part("diff")) {
         (Some(command), _) => lines("Command", command.split('\n').map(style::code).collect())?,
         (_, Some(diff)) => lines("Change", diff.lines().map(style::diff_line).collect())?,
+        _ if secret_name(card).is_some() => {
+            let why = part("why").filter(|why| !why.is_empty());
+            lines("Claude", why.map(|why| wrap(&format!("“{why}”"), 11)).into_iter().collect())?
+        }
         _ => lines("Request", vec![plain(&asked.request)])?,
     }
     let rule = card.always_allow.iter().map(|rule| plain(format!("Claude may {rule}")));

@@ -6,6 +6,7 @@ pub(crate) mod fix;
 pub(crate) mod log;
 pub(crate) mod panel;
 pub(crate) mod reports;
+pub(crate) mod secret_value;
 pub(crate) mod tokens;
 pub(crate) mod tripwire;
 
@@ -40,7 +41,8 @@ impl State {
     pub(crate) fn folder(&self) -> Result<PathBuf, Error> {
         if std::env::var_os(SESSION_VARIABLE).is_some() {
             return Err(Error::new(
-                "this is the owner's command. In a session, `brain` has own, undo, check and doctor",
+                "this is the owner's command. In a session, `brain` has own, undo, commit, secret, \
+                 check and doctor",
             ));
         }
         let given = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);

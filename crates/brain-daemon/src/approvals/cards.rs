@@ -40,6 +40,8 @@ pub(crate) enum CardError {
     NotWaiting(CardId),
     #[error("card {0} offers no Always allow. Allow it once, or deny it")]
     NoAlwaysAllow(CardId),
+    #[error("card {0} asks for a value. Type it in the panel, or after `brain cards allow {0}`")]
+    NeedsValue(CardId),
 }
 
 pub(crate) struct Approvals {
@@ -158,6 +160,9 @@ impl Approvals {
     pub(crate) fn reply(&self, id: CardId, reply: Reply, by: &str) -> Result<String, CardError> {
         let mut pending = lock(&self.pending);
         let card = pending.waiting().find(|card| card.id == id).ok_or(CardError::NotWaiting(id))?;
+        if card.summary.takes_value && reply != Reply::Deny {
+            return Err(CardError::NeedsValue(id));
+        }
         let offer = || card.offer.clone().ok_or(CardError::NoAlwaysAllow(id));
         let grant = match reply {
             Reply::Deny | Reply::Once => None,
@@ -179,6 +184,13 @@ impl Approvals {
         let done = format!("Card {id} is allowed. {scope} may {}.", grant.rule);
         self.grants.add(grant);
         Ok(done)
+    }
+
+    /// Allows a card that takes a value. The caller keeps the value, so that no card ever holds it.
+    pub(crate) fn allow_with_value(&self, id: CardId, by: &str) -> Result<(), CardError> {
+        let card = lock(&self.pending).answer(id, CardStatus::Allowed, self.clock.now());
+        self.end(card.ok_or(CardError::NotWaiting(id))?, Some(by));
+        Ok(())
     }
 
     /// Ends the cards whose time is up, and withdraws those whose principal has ended.

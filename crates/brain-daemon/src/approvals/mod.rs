@@ -4,6 +4,6 @@ mod cards;
 mod grants;
 mod pending;
 
-pub(crate) use cards::{Approvals, CardEvent, NewCard};
+pub(crate) use cards::{Approvals, CardError, CardEvent, NewCard};
 pub use grants::Reply;
 pub(crate) use pending::{CardSummary, Claim, Waiter};

@@ -31,6 +31,8 @@ pub(crate) struct CardSummary {
     pub(crate) deny_button: String,
     /// Whether the person is at a chat that shows it, so that their phone is left in peace.
     pub(crate) is_quiet: bool,
+    /// Whether a yes must come with a value, which no button can give.
+    pub(crate) takes_value: bool,
 }
 
 #[derive(Clone)]

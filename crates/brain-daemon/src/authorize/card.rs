@@ -61,6 +61,7 @@ fn summary_of(case: &Case<'_>, asked: &Asked) -> CardSummary {
     let details = match case.request {
         Request::Local(request) => {
             summary.is_command = request.command_line().is_some();
+            summary.takes_value = request.takes_value();
             request.command_line().map(str::to_owned)
         }
         Request::Api(request) => {

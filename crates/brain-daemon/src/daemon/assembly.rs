@@ -18,7 +18,8 @@ use crate::base::{
 };
 use crate::changes::{FileMonitor, History};
 use crate::features::{
-    CardNotices, Doctor, FixParts, Fixes, Integration, Phone, Resident, Scheduler, TrippedSensor,
+    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, Phone, Resident, Scheduler,
+    Secrets, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -73,6 +74,7 @@ pub(super) struct Features {
     pub(super) scheduler: Arc<Scheduler>,
     chats: Arc<Chats>,
     doctor: Arc<Doctor>,
+    secrets: Arc<Secrets>,
 }
 
 /// The receiving ends of the events that travel upward.
@@ -307,6 +309,7 @@ impl Features {
             scheduler,
             chats,
             doctor,
+            secrets: Secrets::new(authorizer.clone(), gating.monitor.clone(), paths.clone()).into(),
         }
     }
 }
@@ -365,6 +368,8 @@ impl Assembly {
         let sessions = &self.features.sessions;
         SessionSocket {
             doctor: self.features.doctor.clone(),
+            commits: Commits::new(authorizer.clone(), monitor.clone()),
+            secrets: self.features.secrets.clone(),
             hooks: Hooks {
                 authorizer: authorizer.clone(),
                 approvals: self.gating.approvals.clone(),
@@ -384,6 +389,7 @@ impl Assembly {
     pub(super) fn admin_socket(&self) -> AdminSocket {
         let Self { base, gating, features, .. } = self;
         AdminSocket {
+            secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),
             fixes: features.fixes.clone(),
@@ -404,6 +410,7 @@ impl Assembly {
     pub(super) fn owner(&self) -> Owner {
         let Self { base, gating, features, .. } = self;
         Owner {
+            secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),
             fixes: features.fixes.clone(),

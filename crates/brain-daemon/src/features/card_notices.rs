@@ -34,10 +34,14 @@ fn question(id: CardId, card: &CardSummary) -> Value {
     if !card.details.is_empty() {
         lines.push(format!("With {}", card.details));
     }
-    let buttons = json!([
-        { "action": card.allow_button, "title": "Allow once", "authenticationRequired": true },
-        { "action": card.deny_button, "title": "Don't allow" },
-    ]);
+    let allow = json!({ "action": card.allow_button, "title": "Allow once", "authenticationRequired": true });
+    let deny = json!({ "action": card.deny_button, "title": "Don't allow" });
+    let buttons = if card.takes_value {
+        lines.push(format!("Type the value in brAIn's panel, or run: brain cards allow {id}"));
+        json!([deny])
+    } else {
+        json!([allow, deny])
+    };
     let mut data = urgent();
     data.insert("tag".into(), card.tag.clone().into());
     data.insert("actions".into(), buttons);

@@ -59,6 +59,12 @@ impl Door {
         self.request(&AdminRequest::Answer { card, reply })
     }
 
+    /// Allows a card that asks for a secret's value, and returns what was done, in words.
+    #[doc(hidden)]
+    pub fn answer_with_value(self, card: i64, value: String) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::AnswerWithValue { card, value })
+    }
+
     /// Makes the tripwire unless brAIn has made one already, and returns its entity id.
     pub fn make_tripwire(self) -> Result<String, DaemonError> {
         self.request(&AdminRequest::MakeTripwire)

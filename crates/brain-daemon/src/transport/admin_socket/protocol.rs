@@ -31,6 +31,7 @@ pub(super) enum AdminRequest {
     Describe,
     Revoke { token: i64 },
     Answer { card: i64, reply: Reply },
+    AnswerWithValue { card: i64, value: String },
     MakeTripwire,
     Terminal,
     Ask(Message),

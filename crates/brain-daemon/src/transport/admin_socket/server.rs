@@ -12,7 +12,7 @@ use crate::authorize::Model;
 use crate::base::text::as_clause;
 use crate::base::{CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens};
 use crate::changes::FileMonitor;
-use crate::features::{Doctor, Fixes, Scheduler, make_tripwire, start_chat};
+use crate::features::{Doctor, Fixes, Scheduler, Secrets, make_tripwire, start_chat};
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
 use crate::transport::json_lines::{self, Answer, Peer, answer_of};
@@ -22,6 +22,7 @@ const REQUEST_BYTES: usize = 2 << 20;
 pub(crate) struct AdminSocket {
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) secrets: Arc<Secrets>,
     pub(crate) fixes: Arc<Fixes>,
     pub(crate) chats: Arc<Chats>,
     pub(crate) sessions: Arc<Sessions>,
@@ -86,6 +87,9 @@ impl AdminSocket {
             }
             AdminRequest::Answer { card, reply } => {
                 answer_of(self.approvals.reply(CardId(card), reply, "brain cards"))
+            }
+            AdminRequest::AnswerWithValue { card, value } => {
+                answer_of(self.secrets.answer(CardId(card), value, "brain cards").await)
             }
             AdminRequest::MakeTripwire => {
                 answer_of(make_tripwire(&self.house, &*self.home_assistant).await)

@@ -54,4 +54,22 @@ impl Inside {
     pub fn examine(&self) -> Result<Vec<Check>, DaemonError> {
         self.ask(&SessionRequest::Doctor)
     }
+
+    /// Commits agents' edits under these absolute paths, and says in lines what was done.
+    #[doc(hidden)]
+    pub fn commit(&self, message: String, paths: Vec<PathBuf>) -> Result<Vec<String>, DaemonError> {
+        self.ask(&SessionRequest::Commit { message, paths })
+    }
+
+    /// The names in `secrets.yaml`.
+    #[doc(hidden)]
+    pub fn secret_names(&self) -> Result<Vec<String>, DaemonError> {
+        self.ask(&SessionRequest::SecretNames)
+    }
+
+    /// Asks the owner to add `name` to `secrets.yaml`, and succeeds once it is there.
+    #[doc(hidden)]
+    pub fn ask_secret(&self, name: &str, why: &str) -> Result<(), DaemonError> {
+        self.ask(&SessionRequest::AskSecret { name: name.into(), why: why.into() })
+    }
 }

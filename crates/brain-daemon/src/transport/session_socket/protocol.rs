@@ -15,4 +15,7 @@ pub(super) enum SessionRequest {
     Undo { which: Which, overwrites: bool },
     Check { service: String, data: Value },
     Doctor,
+    Commit { message: String, paths: Vec<PathBuf> },
+    SecretNames,
+    AskSecret { name: String, why: String },
 }

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::protocol::SessionRequest;
 use crate::authorize::Authorizer;
 use crate::base::{DaemonError, Paths, Tokens, limits};
-use crate::features::Doctor;
+use crate::features::{Commits, Doctor, Secrets};
 use crate::sessions::{Hooks, Ownership, Session, SessionError, SessionUndo, Sessions};
 use crate::transport::json_lines::{self, Answer, Peer, ReadError, answer_of};
 
@@ -40,6 +40,8 @@ struct SignedIn {
 
 pub(crate) struct SessionSocket {
     pub(crate) doctor: Arc<Doctor>,
+    pub(crate) commits: Commits,
+    pub(crate) secrets: Arc<Secrets>,
     pub(crate) hooks: Hooks,
     pub(crate) undo: SessionUndo,
     pub(crate) sessions: Arc<Sessions>,
@@ -78,6 +80,9 @@ impl SessionSocket {
                     &request,
                     SessionRequest::Hook(call) if call.hook_event_name == HookEvent::PreToolUse
                 );
+                // Likewise, a secret's outcome is kept for the next try if nobody is left to hear it.
+                let may_wait_for_card =
+                    may_wait_for_card || matches!(&request, SessionRequest::AskSecret { .. });
                 let pid = peer.credentials.pid();
                 tokio::select! {
                     answer = self.carry_out(&session, request, pid) => (answer, Some(quota)),
@@ -117,6 +122,13 @@ impl SessionSocket {
             }
             SessionRequest::Check { service, data } => self.dry_run(session, &service, data).await,
             SessionRequest::Doctor => Ok(json!(self.doctor.examine().await)),
+            SessionRequest::Commit { message, paths } => {
+                answer_of(self.commits.commit(&session.principal, message, paths).await)
+            }
+            SessionRequest::SecretNames => answer_of(self.secrets.names().await),
+            SessionRequest::AskSecret { name, why } => {
+                answer_of(self.secrets.ask(&session.principal, name, why).await)
+            }
         }
     }
 
