@@ -2,7 +2,7 @@
 
 import { post, refreshChats, shared } from "./api.js";
 import { acting, h, icon } from "./dom.js";
-import { badge, deed, paths, requestBody, when } from "./parts.js";
+import { badge, deed, field, paths, requestBody, when } from "./parts.js";
 
 const LASTING = {
   ForConversation: "for the rest of this conversation",
@@ -80,6 +80,26 @@ function buttons(card) {
   ];
 }
 
+// The value goes to the daemon in a request of its own, and is no part of the card.
+function valueForm(card) {
+  const send = (path, body) => post(path, body).finally(refreshChats);
+  const input = h("input", { type: "password", autocomplete: "new-password", required: true });
+  return h(
+    "form.value",
+    { onsubmit: acting(() => send(`cards/${card.id}/value`, { value: input.value })) },
+    field(`Value for ${card.request.secret}`, input),
+    h(
+      "div.buttons",
+      h("button.primary", "Save"),
+      h(
+        "button",
+        { type: "button", onclick: acting(() => send(`cards/${card.id}`, "Deny")) },
+        "Don't allow",
+      ),
+    ),
+  );
+}
+
 export function approvalCard(card, { namesAgent = false } = {}) {
   const aim = h(
     "span.aim",
@@ -121,6 +141,6 @@ export function approvalCard(card, { namesAgent = false } = {}) {
     ),
     h("p.what", aim),
     body,
-    buttons(card),
+    card.request?.secret ? valueForm(card) : buttons(card),
   );
 }

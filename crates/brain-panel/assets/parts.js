@@ -99,6 +99,7 @@ export function requestBody(request) {
   if (request?.shell)
     return [request.in && h("p.muted", "In ", h("code", request.in)), code(request.shell)];
   if (request?.diff) return diff(request.diff);
+  if (request?.secret) return request.why && h("p", `Claude says: “${request.why}”`);
   const {
     type: _,
     domain: _d,
@@ -119,6 +120,8 @@ const DEEDS = {
   edit: "Edit",
   read: "Read",
   undo: "Undo",
+  commit: "Commit",
+  secret: "Add the secret",
   "put back": "Put back",
   find_entities: "Search the house",
   get_states: "Look at",

@@ -175,3 +175,19 @@ pub(super) async fn reply(
     let message = panel.owner.reply(id, reply, &answered_by).map_err(ApiError::Daemon)?;
     Ok(Json(MessageBody { message }))
 }
+
+#[derive(Deserialize)]
+pub(super) struct SecretValue {
+    value: String,
+}
+
+pub(super) async fn reply_with_value(
+    State(panel): PanelState,
+    Path(id): Path<i64>,
+    Extension(Person(name)): Extension<Person>,
+    Json(SecretValue { value }): Json<SecretValue>,
+) -> ApiResult<MessageBody> {
+    let answered_by = format!("{name}, in the panel");
+    let answered = panel.owner.reply_with_value(id, value, &answered_by).await;
+    Ok(Json(MessageBody { message: answered.map_err(ApiError::Daemon)? }))
+}

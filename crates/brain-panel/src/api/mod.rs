@@ -71,6 +71,7 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/chats/{id}/stop", post(chat::stop))
         .route("/cards", get(chat::other_cards))
         .route("/cards/{id}", post(chat::reply))
+        .route("/cards/{id}/value", post(chat::reply_with_value))
         .route("/terminal", post(terminal))
         .route("/journal", get(activity::journal))
         .route("/edits", get(activity::edits))

@@ -129,6 +129,25 @@ export async function aSecondPressAllowsNoSecondCard(stage) {
   );
 }
 
+export async function aSecretIsTypedOnItsCard(stage) {
+  const ask = (name) => bash(`brain secret ask ${name} --why '${HOSTILE}'`);
+  await stage.say("Set up the forecast", [ask("unwanted"), ask("rain_key"), { text: "Stored." }]);
+  await card(stage).getByText(HOSTILE).waitFor();
+  await stage.press("Don't allow");
+  const value = card(stage).getByLabel("Value for rain_key");
+  assert.equal(await value.getAttribute("type"), "password");
+  await value.fill("quartz-7781");
+  await stage.look("chat-secret");
+  await stage.press("Save");
+  await stage.see("Stored.");
+  await stage.button("Send").waitFor();
+  assert.match(
+    readFileSync(`${stage.config}/secrets.yaml`, "utf8"),
+    /\nrain_key: "quartz-7781"\n$/,
+  );
+  assert.doesNotMatch(await stage.page.content(), /quartz/);
+}
+
 export async function anEditIsUndone(stage) {
   const file = `${stage.config}/automations.yaml`;
   const before = readFileSync(file, "utf8");

@@ -16,6 +16,7 @@ const SCENES = [
   chat.alwaysAllowEndsWithARestart,
   chat.aCardElsewhereRaisesAToast,
   chat.aSecondPressAllowsNoSecondCard,
+  chat.aSecretIsTypedOnItsCard,
   chat.anEditIsUndone,
   chat.theJournalIsFiltered,
   findings.aFindingIsFixedAndUndone,
