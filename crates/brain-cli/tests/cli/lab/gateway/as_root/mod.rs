@@ -2,6 +2,7 @@
 //! has only loopback. Each test borrows a lab, and has a daemon and a state folder of its own.
 
 mod chat;
+mod errands;
 mod files;
 mod fixes;
 mod judge;
