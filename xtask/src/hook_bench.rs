@@ -1,4 +1,4 @@
-//! Times `brain hook`, start to exit, in a session on a config folder of 5,000 files.
+//! Times `brain hook`, start to exit, in a session as its config folder grows to 25,000 files.
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -10,8 +10,16 @@ use serde_json::{Value, json};
 
 use crate::Outcome;
 
-const FILES: usize = 5_000;
-const ROUNDS: usize = 300;
+const FILES: usize = 25_000;
+/// Of those, how many are the source of custom integrations.
+const SOURCE_FILES: usize = 5_000;
+const ROUNDS: usize = 200;
+
+/// It holds the session open in Claude Code's place, and runs the commands that write.
+const IDLER: &str = "#!/bin/sh
+mkfifo ~/commands ~/done
+while read -r line < ~/commands; do eval \"$line\"; : > ~/done; done
+";
 
 struct Running(Child);
 
@@ -33,6 +41,8 @@ struct Hooks<'a> {
     brain: &'a Path,
     session: PathBuf,
     config: PathBuf,
+    /// The home of the session, which runs each line that is written to the pipe `commands` there.
+    home: PathBuf,
 }
 
 impl Hooks<'_> {
@@ -55,13 +65,12 @@ impl Hooks<'_> {
         let (mut before, mut both) = (Vec::new(), Vec::new());
         for round in 0..ROUNDS {
             let first = self.time("PreToolUse", round, tool, input)?;
-            // A rename, so that the kernel does not put the write down to this process.
-            if let Some(file) = writes.map(|name| self.config.join(name)) {
-                let (spare, about) = (self.config.with_file_name("spare"), file.metadata()?);
-                std::fs::write(&spare, format!("{}# {round}\n", std::fs::read_to_string(&file)?))?;
-                let owner = std::os::unix::fs::MetadataExt::uid(&about);
-                std::os::unix::fs::chown(&spare, Some(owner), None)?;
-                std::fs::rename(spare, file)?;
+            if let Some(name) = writes {
+                std::fs::write(
+                    self.home.join("commands"),
+                    format!("echo '# {round}' >> {name}\n"),
+                )?;
+                std::fs::read(self.home.join("done"))?;
             }
             before.push(first);
             both.push(first + self.time("PostToolUse", round, tool, input)?);
@@ -76,28 +85,45 @@ impl Hooks<'_> {
     }
 }
 
+/// Adds what HACS installs: cards, and integrations of 100 files each.
+fn add_files(config: &Path) -> Outcome {
+    for number in 0..FILES {
+        let file = if number >= SOURCE_FILES {
+            config.join(format!("www/community/{}/{number}.js", number / 20))
+        } else if number % 100 == 0 {
+            config.join(format!("custom_components/c{}/services.yaml", number / 100))
+        } else {
+            config.join(format!("custom_components/c{}/m{number}.py", number / 100))
+        };
+        std::fs::create_dir_all(file.parent().ok_or("no folder")?)?;
+        std::fs::write(file, format!("# {number}\n").repeat(400))?;
+    }
+    Ok(())
+}
+
 /// `work` is a running lab's folder.
 pub(crate) fn run(brain: &Path, work: &Path) -> Outcome {
-    let (config, state) = (work.join("config"), work.join("state"));
-    for number in 0..FILES {
-        let folder = config.join(format!("www/{}", number / 20));
-        std::fs::create_dir_all(&folder)?;
-        std::fs::write(folder.join(format!("{number}.txt")), format!("{number}\n").repeat(400))?;
-    }
-    // It holds the session open, in Claude Code's place.
     let idler = work.join("idler");
-    std::fs::write(&idler, "#!/bin/sh\nexec sleep 600\n")?;
+    std::fs::write(&idler, IDLER)?;
     std::fs::set_permissions(&idler, PermissionsExt::from_mode(0o755))?;
     let settings = json!({
         "protected_entities": ["lock.*"], "dangerously_skip_permissions": true,
         "agent": { "command": idler, "user": "nobody" },
     });
     std::fs::write(work.join("settings.yaml"), settings.to_string())?;
-    let about: Value = serde_json::from_slice(&std::fs::read(work.join("lab.json"))?)?;
-    let field = |key| about.get(key).and_then(Value::as_str).unwrap_or_default();
+    println!("The cottage's own folder:");
+    time_session(brain, work, &work.join("small"))?;
+    add_files(&work.join("config"))?;
+    println!("With {FILES} more files:");
+    time_session(brain, work, &work.join("large"))
+}
+
+fn time_session(brain: &Path, work: &Path, state: &Path) -> Outcome {
+    let lab: Value = serde_json::from_slice(&std::fs::read(work.join("lab.json"))?)?;
+    let field = |key| lab.get(key).and_then(Value::as_str).unwrap_or_default();
     let command = |arguments: &str| {
         let mut command = Command::new(brain);
-        command.args(arguments.split(' ')).env("BRAIN_STATE", &state).current_dir(work);
+        command.args(arguments.split(' ')).env("BRAIN_STATE", state).current_dir(work);
         command.env("HASS_SERVER", field("url")).env("HASS_TOKEN", field("admin_token"));
         command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Running)
     };
@@ -107,19 +133,19 @@ pub(crate) fn run(brain: &Path, work: &Path) -> Outcome {
     let _chat = command("ask Wait")?;
     let session = wait_for("the session", || state.join("sessions").read_dir().ok()?.next()?.ok())?;
     std::thread::sleep(Duration::from_secs(3));
-    let hooks = Hooks { brain, session: session.path(), config };
-    let shell = |line| json!({ "command": line });
+    let config = work.join("config");
+    let hooks = Hooks { brain, session: session.path(), config, home: state.join("agent") };
+    let script = json!({ "command": "python3 /tmp/a.py" });
     hooks.report("a file is read", "Read", &json!({ "file_path": "scripts.yaml" }), None)?;
-    hooks.report("a command reads", "Bash", &shell("grep -n light scripts.yaml"), None)?;
-    hooks.report("a command writes nothing", "Bash", &shell("python3 /tmp/a.py"), None)?;
     hooks.report(
-        "a command edits YAML",
+        "a command reads",
         "Bash",
-        &shell("python3 /tmp/a.py"),
-        Some("automations.yaml"),
+        &json!({ "command": "grep light scripts.yaml" }),
+        None,
     )?;
-    let edits =
-        Command::new(brain).args(["undo", "--json", "--state"]).arg(&state).output()?.stdout;
+    hooks.report("a command writes nothing", "Bash", &script, None)?;
+    hooks.report("a command edits YAML", "Bash", &script, Some("automations.yaml"))?;
+    let edits = Command::new(brain).args(["undo", "--json", "--state"]).arg(state).output()?.stdout;
     match serde_json::from_slice::<Vec<Value>>(&edits)?.len() {
         ROUNDS => Ok(()),
         count => Err(format!("{count} of {ROUNDS} edits were recorded").into()),

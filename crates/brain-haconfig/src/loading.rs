@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::ConfigError;
 use crate::files::Files;
-use crate::reading::Reading;
+use crate::reading::{Reading, Sources};
 use crate::revision::{Revised, Sides, edits_of, edits_without_houses};
 
 /// The blocks of an automation, each under its name in `validate_config` and its older name.
@@ -37,6 +37,9 @@ pub enum LoadFault {
     /// An included file or a blueprint is not there.
     #[error("{0} is needed, and there is no such file")]
     MissingFile(String),
+    /// A YAML file is not UTF-8.
+    #[error("{0} is not UTF-8, which Home Assistant needs")]
+    NotText(String),
     /// An automation or a script lacks a block that it must have.
     #[error("{0} has no `{1}`")]
     MissingBlock(String, &'static str),
@@ -52,6 +55,8 @@ pub struct ChangedBlock {
     pub before: Option<Value>,
     /// The block as it would be.
     pub after: Value,
+    /// Whether a `!secret` has given it a value, which an error message could quote.
+    pub holds_secret: bool,
 }
 
 /// As [`revision`](crate::revision), and also says whether the result would load.
@@ -61,7 +66,9 @@ pub fn rehearse(
     is_watched: impl Fn(&Path) -> bool,
 ) -> Result<Rehearsal, ConfigError> {
     let files = Files::new(folder)?;
-    let sides = Sides::read(&files, changed);
+    // The gate takes what custom integrations do from the running house. Without one, their actions
+    // count as unknown.
+    let sides = Sides::read(&files, changed, Sources::Skip);
     let mut changed_blocks = Vec::new();
     let fault = broken_syntax(changed).or_else(|| {
         let before = sides.before.as_ref().ok();
@@ -113,7 +120,9 @@ fn missing(before: Option<&Reading>, after: &Reading) -> Option<LoadFault> {
     // config folder that brAIn does not.
     let is_needed = |name: &&String| !name.ends_with('/') && !name.starts_with('/');
     let name = after.missing.files.iter().filter(is_needed).find(|name| !was_missing(name))?;
-    Some(LoadFault::MissingFile(name.clone()))
+    // A blueprint's path may come from a `!secret`.
+    let is_secret = after.inventory.secrets.iter().any(|secret| name.ends_with(secret));
+    Some(LoadFault::MissingFile(if is_secret { "a blueprint".into() } else { name.clone() }))
 }
 
 fn runnables(inventory: &Inventory) -> impl Iterator<Item = (&Entity, &Value)> {
@@ -130,6 +139,17 @@ fn block<'a>(entity: &Entity, config: &'a Value, names: [&str; 2]) -> Option<&'a
     }
 }
 
+fn holds_any(value: &Value, secrets: &[String]) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| holds_any(item, secrets)),
+        Value::Object(map) => {
+            map.iter().any(|(key, it)| secrets.contains(key) || holds_any(it, secrets))
+        }
+        Value::String(text) => secrets.contains(text),
+        other => secrets.contains(&other.to_string()),
+    }
+}
+
 fn find_changed_blocks(
     before: Option<&Reading>,
     after: &Reading,
@@ -137,6 +157,7 @@ fn find_changed_blocks(
 ) -> Result<(), LoadFault> {
     // While the folder is broken there is no telling which blocks the change has touched.
     let Some(before) = before else { return Ok(()) };
+    let secrets = &after.inventory.secrets;
     let old: Vec<_> = runnables(&before.inventory).collect();
     for (entity, config) in runnables(&after.inventory) {
         if old.iter().any(|(_, old_config)| *old_config == config) {
@@ -165,6 +186,7 @@ fn find_changed_blocks(
                     key,
                     before: before.cloned(),
                     after: after.clone(),
+                    holds_secret: holds_any(after, secrets),
                 });
             }
         }

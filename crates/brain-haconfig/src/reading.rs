@@ -16,11 +16,18 @@ pub(crate) struct Reading {
     pub(crate) missing: Missing,
 }
 
-pub(crate) fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
-    Ok(read_folder(files)?.inventory)
+/// Whether to read the source of every custom integration, which can be thousands of files.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sources {
+    Read,
+    Skip,
 }
 
-pub(crate) fn read_folder(files: &Files) -> Result<Reading, ConfigError> {
+pub(crate) fn read_files(files: &Files) -> Result<Inventory, ConfigError> {
+    Ok(read_folder(files, Sources::Read)?.inventory)
+}
+
+pub(crate) fn read_folder(files: &Files, sources: Sources) -> Result<Reading, ConfigError> {
     // The registries come first, so that their text is freed before the YAML takes its room.
     let registries = storage::registries(files);
     let mut loader = Loader::new(files);
@@ -34,7 +41,7 @@ pub(crate) fn read_folder(files: &Files) -> Result<Reading, ConfigError> {
             return Err(ConfigError::new(files.root(), cause));
         }
     };
-    let mut inventory = add_definitions(registries?, &sections, files, &mut loader)?;
+    let mut inventory = add_definitions(registries?, &sections, files, &mut loader, sources)?;
     if loader.has_read_every_file() {
         retire_leftovers(&mut inventory);
     }
@@ -45,7 +52,8 @@ pub(crate) fn read_folder(files: &Files) -> Result<Reading, ConfigError> {
 pub(crate) fn read_files_without_yaml(files: &Files) -> Result<Inventory, ConfigError> {
     let mut loader = Loader::new(files);
     let registries = storage::registries(files)?;
-    let mut inventory = add_definitions(registries, &Sections::default(), files, &mut loader)?;
+    let mut inventory =
+        add_definitions(registries, &Sections::default(), files, &mut loader, Sources::Read)?;
     loader.remember_every_secret();
     loader.finish(&mut inventory);
     Ok(inventory)
@@ -56,6 +64,7 @@ fn add_definitions(
     sections: &Sections,
     files: &Files,
     loader: &mut Loader<'_>,
+    sources: Sources,
 ) -> Result<Inventory, ConfigError> {
     let mut catalog = Catalog::new(std::mem::take(&mut inventory.entities));
     storage::add_helpers(files, &mut catalog)?;
@@ -63,7 +72,9 @@ fn add_definitions(
     linked::add(sections, files, &mut catalog)?;
     installed::add(files, &mut catalog, &mut inventory.gaps)?;
     programs::add(files, &mut catalog);
-    custom::add(files, &mut catalog);
+    if sources == Sources::Read {
+        custom::add(files, &mut catalog);
+    }
     inventory.entities = catalog.into_entities();
     storage::add_settings(files, &mut inventory)?;
     sections.add_settings(&mut inventory);

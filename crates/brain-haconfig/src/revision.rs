@@ -7,7 +7,7 @@ use std::sync::Arc;
 use brain_policy::{Edit, House, Inventory};
 
 use crate::files::{Files, real_path};
-use crate::reading::{Reading, read_folder};
+use crate::reading::{Reading, Sources, read_folder};
 use crate::{ConfigError, read_files};
 
 /// One file of a change.
@@ -44,7 +44,7 @@ pub fn revision(
     is_watched: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Edit>, ConfigError> {
     let files = Files::new(folder.as_ref())?;
-    Ok(edits_of(&files, changed, Sides::read(&files, changed), is_watched))
+    Ok(edits_of(&files, changed, Sides::read(&files, changed, Sources::Read), is_watched))
 }
 
 /// Edits that show the gate only their paths and texts.
@@ -96,13 +96,13 @@ pub(crate) struct Sides {
 }
 
 impl Sides {
-    pub(crate) fn read(files: &Files, changed: &[Revised]) -> Self {
+    pub(crate) fn read(files: &Files, changed: &[Revised], sources: Sources) -> Self {
         let side = |side: usize| {
             let texts = changed.iter().filter_map(|file| {
                 Some((files.root().join(&file.path), file.texts.as_ref()?.get(side)?.as_deref()))
             });
             let folder = files.with(texts);
-            (read_folder(&folder), folder.into_consulted())
+            (read_folder(&folder, sources), folder.into_consulted())
         };
         let (before, read_before) = side(0);
         let (after, read_after) = side(1);

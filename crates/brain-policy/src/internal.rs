@@ -1,8 +1,9 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+pub use crate::blank::SecretValues;
 pub use crate::gate::drafts::{
-    Concern, FileContents, large_deletion, note_draft, reads_config_folder,
+    Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,
 };
 pub use crate::gate::local_request::{LocalRequest, admit_local};
 pub use crate::gate::permit::{admit_if_quick, changes_only_scenes};
@@ -17,4 +18,4 @@ pub use crate::gate::updates::{
 };
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
 pub use crate::json::list;
-pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE};
+pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE, is_never_committed};

@@ -6,6 +6,7 @@
 //!
 //! For a program whose agent writes the folder itself, [`Snapshots::look`] finds what has changed.
 
+mod authorship;
 mod database;
 mod draft;
 mod folder;

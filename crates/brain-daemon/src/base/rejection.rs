@@ -82,7 +82,7 @@ pub(crate) enum Rejection {
          again shortly."
     )]
     HouseStale,
-    #[error("Not done, since Home Assistant would not find your change. {0}")]
+    #[error("Not done, since your change is still in your draft. {0}")]
     DraftUnpublished(String),
     #[error("Not done: {0}.")]
     DraftUnusable(Cause),

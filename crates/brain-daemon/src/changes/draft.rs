@@ -75,6 +75,8 @@ pub(super) struct DraftState {
     causes: Vec<String>,
     /// Whether those changes hold bytes that the owner has to see.
     pub(super) is_unseen: bool,
+    /// What Claude was last told of why they would not load.
+    pub(super) fault: Option<String>,
     /// The card on which they wait.
     pub(super) card: Option<CardId>,
     /// The files that this session has made. Deleting them again is no loss to the owner.
@@ -109,6 +111,7 @@ impl DraftState {
     pub(super) fn start_afresh(&mut self) {
         self.causes.clear();
         self.is_unseen = false;
+        self.fault = None;
     }
 
     fn bring_up_to_date(

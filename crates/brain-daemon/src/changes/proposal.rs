@@ -50,6 +50,13 @@ fn rehearse_all(root: &Path, changes: &[FileChange]) -> Result<Rehearsal, FilesE
     Ok(rehearse(root, &files, |path| is_watched_in(root, path))?)
 }
 
+fn garbled_yaml(change: &FileChange) -> Option<LoadFault> {
+    let is_yaml = change.path.extension().is_some_and(|ending| ending == "yaml");
+    let is_garbled = |side: &Option<Item>| side.as_ref().is_some_and(|it| it.text().is_none());
+    (is_yaml && !change.is_folder() && is_garbled(&change.after) && !is_garbled(&change.before))
+        .then(|| LoadFault::NotText(change.path.display().to_string()))
+}
+
 /// Deleting what the session itself has `made` is no concern.
 fn deletion_in(changes: &[FileChange], made: &HashSet<PathBuf>) -> Option<Concern> {
     let files = changes.iter().filter(|change| !change.is_folder()).map(|change| FileContents {
@@ -87,6 +94,7 @@ impl Proposal {
         state: &DraftState,
     ) -> Result<Self, FilesError> {
         let Rehearsal { edits, fault, changed_blocks } = rehearse_all(root, changes)?;
+        let fault = fault.or_else(|| changes.iter().find_map(garbled_yaml));
         let unseen = state.is_unseen.then_some(Concern::Unseen);
         let concern = deletion_in(changes, &state.made).or(unseen);
         let mut room = LONG_DIFF_BYTES;

@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use brain_policy::Shown;
 use brain_snapshots::ListedFile;
 use brain_snapshots::internal::{FileChange, PublishError, publish};
 use brain_store::Outcome;
@@ -43,6 +42,14 @@ fn dropped(names: &str, cause: &impl ToString) -> Fate {
     let cause = as_clause(cause);
     Fate::Dropped(format!(
         "brAIn did not publish {names}, and your draft is as the real files are again: {cause}."
+    ))
+}
+
+fn unfinished(names: &str, fault: &str) -> Fate {
+    let fault = truncated(as_clause(&fault), ROW_BYTES);
+    Fate::Unfinished(format!(
+        "brAIn has not published {names} yet, because it would not load: {fault}. It stays in your \
+         draft. Finish or mend it, or drop it with `brain undo 1`."
     ))
 }
 
@@ -224,7 +231,7 @@ impl Publisher {
             None => self.validator.objection_to(&proposal.changed_blocks).await,
         };
         if let Some(fault) = fault {
-            return Err(self.unfinished(names, &fault).await);
+            return Err(unfinished(names, &fault));
         }
         match self.authorizer.try_authorize(&draft.principal, &proposal.request.into()).await {
             Ok(Attempt::Authorized(authorized)) => Ok(authorized),
@@ -235,16 +242,6 @@ impl Publisher {
             Err(Rejection::TokenEnded) => Err(dropped(names, &"the session was interrupted")),
             Err(rejection) => Err(dropped(names, &rejection)),
         }
-    }
-
-    async fn unfinished(&self, names: &str, fault: &str) -> Fate {
-        // Home Assistant quotes the value that it rejects, which may have come from a secret.
-        let view = self.authorizer.house.view_for_files().await;
-        let fault = truncated(as_clause(&view.blanker.text(fault, Shown::Config)), ROW_BYTES);
-        Fate::Unfinished(format!(
-            "brAIn has not published {names} yet, because it would not load: {fault}. It stays in \
-             your draft. Finish or mend it, or drop it with `brain undo 1`."
-        ))
     }
 
     async fn write(
@@ -269,13 +266,17 @@ impl Publisher {
         fate: &Fate,
         hook_pid: Option<i32>,
     ) {
+        let has_tool_ended = state.tools.iter().any(|tool| tool.outcome.is_some());
         self.record_outcomes(&mut state, fate);
         match fate {
             Fate::Asked(waiter) => self.set_card(&mut state, Some(waiter.card)),
             Fate::StillWaiting(card) => draft.tell_claude(waiting_notice(*card)),
             Fate::Unfinished(notice) => {
                 self.set_card(&mut state, None);
-                draft.tell_claude(notice.clone());
+                // The end of a turn says nothing new.
+                if has_tool_ended || state.fault.as_ref() != Some(notice) {
+                    draft.tell_claude(state.fault.insert(notice.clone()).clone());
+                }
             }
             Fate::Dropped(notice) => {
                 draft.tell_claude(notice.clone());

@@ -10,6 +10,8 @@ use tokio::time::timeout;
 
 use crate::base::{Connection, HomeAssistant};
 
+const WITHHELD: &str = "its words are withheld, since they could quote a secret. To see them, put \
+    a plain value in place of the `!secret`";
 const VALIDATION_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) struct Validator {
@@ -31,7 +33,7 @@ impl Validator {
         blocks: &[ChangedBlock],
     ) -> Result<Option<String>, ClientError> {
         let mut connection = self.home_assistant.connect().await?;
-        for ChangedBlock { owner, key, before, after } in blocks {
+        for ChangedBlock { owner, key, before, after, holds_secret } in blocks {
             let Some(error) = error_in(&mut *connection, key, after).await? else { continue };
             // A fault that was there before, such as a device that has gone, holds up no other edit.
             if let Some(before) = before
@@ -39,6 +41,7 @@ impl Validator {
             {
                 continue;
             }
+            let error = if *holds_secret { WITHHELD } else { &error };
             return Ok(Some(format!("Home Assistant rejects the {key} of {owner}: {error}")));
         }
         Ok(None)

@@ -18,7 +18,8 @@ use crate::base::{
 };
 use crate::changes::{EditStore, History, Publisher, Validator};
 use crate::features::{
-    CardNotices, Doctor, FixParts, Fixes, Integration, Phone, Resident, Scheduler, TrippedSensor,
+    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, Phone, Resident, Scheduler,
+    Secrets, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -74,6 +75,7 @@ pub(super) struct Features {
     pub(super) scheduler: Arc<Scheduler>,
     chats: Arc<Chats>,
     doctor: Arc<Doctor>,
+    secrets: Arc<Secrets>,
 }
 
 /// The receiving ends of the events that travel upward.
@@ -311,6 +313,7 @@ impl Features {
             scheduler,
             chats,
             doctor,
+            secrets: Secrets::new(authorizer.clone(), paths.clone()).into(),
         }
     }
 }
@@ -367,14 +370,19 @@ impl Assembly {
     pub(super) fn session_socket(&self) -> SessionSocket {
         let Gating { authorizer, edit_store, publisher, .. } = &self.gating;
         let sessions = &self.features.sessions;
+        let commits =
+            Arc::new(Commits::new(authorizer.clone(), edit_store.clone(), publisher.clone()));
         SessionSocket {
             doctor: self.features.doctor.clone(),
+            commits: commits.clone(),
+            secrets: self.features.secrets.clone(),
             hooks: Hooks {
                 authorizer: authorizer.clone(),
                 approvals: self.gating.approvals.clone(),
                 sessions: sessions.clone(),
                 publisher: publisher.clone(),
                 ownership: sessions.ownership.clone(),
+                committer: commits,
                 house_tools: Arc::new(self.tool_parts()),
             },
             undo: SessionUndo {
@@ -392,6 +400,7 @@ impl Assembly {
     pub(super) fn admin_socket(&self) -> AdminSocket {
         let Self { base, gating, features, .. } = self;
         AdminSocket {
+            secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),
             fixes: features.fixes.clone(),
@@ -411,6 +420,7 @@ impl Assembly {
     pub(super) fn owner(&self) -> Owner {
         let Self { base, gating, features, .. } = self;
         Owner {
+            secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),
             fixes: features.fixes.clone(),

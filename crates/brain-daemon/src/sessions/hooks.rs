@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
 use brain_haconfig::real_path;
+use brain_policy::internal::only_commits;
 use brain_policy::{ApiRequest, Channel};
 use brain_store::Outcome;
 use serde_json::Value;
@@ -39,12 +40,20 @@ pub(crate) trait HouseTools: Send + Sync {
     ) -> Option<ApiRequest>;
 }
 
+/// `brain commit`, which a higher layer carries out.
+#[async_trait]
+pub(crate) trait Committer: Send + Sync {
+    /// Why no commit could be made now, in words for Claude.
+    async fn obstacle(&self) -> Option<String>;
+}
+
 pub(crate) struct Hooks {
     pub(crate) authorizer: Arc<Authorizer>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) publisher: Arc<Publisher>,
     pub(crate) ownership: Arc<Ownership>,
+    pub(crate) committer: Arc<dyn Committer>,
     pub(crate) house_tools: Arc<dyn HouseTools>,
 }
 
@@ -198,7 +207,15 @@ impl Hooks {
     ) -> ToolCall {
         let site = &session.site;
         match tool_use {
-            ToolUse::Shell(line) => ToolCall::shell(site, &call.cwd, line),
+            ToolUse::Shell(line) => {
+                // A commit that is sure to fail is not worth a card.
+                if only_commits(line)
+                    && let Some(obstacle) = self.committer.obstacle().await
+                {
+                    return ToolCall::futile_shell(line, obstacle);
+                }
+                ToolCall::shell(site, &call.cwd, line)
+            }
             ToolUse::Read(path) => ToolCall::read(site, path),
             ToolUse::Write(path) => {
                 // A file that may not be read is not opened to work the edit out. The read is refused.

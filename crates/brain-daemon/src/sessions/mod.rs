@@ -21,7 +21,7 @@ pub(crate) use conversations::Conversations;
 pub(crate) use error::SessionError;
 pub use events::{ChatEvent, Message};
 pub(crate) use handover::Ownership;
-pub(crate) use hooks::{Hooks, HouseTools};
+pub(crate) use hooks::{Committer, Hooks, HouseTools};
 pub(crate) use registry::Sessions;
 pub(crate) use sandbox::Sandbox;
 pub(crate) use session::{Session, SessionOptions};

@@ -44,6 +44,11 @@ impl ToolCall {
         Self { paths, ..Self::new(LocalRequest::new("shell", line, shown, vec![action])) }
     }
 
+    /// A command that is refused, since it could only fail because of `cause`.
+    pub(super) fn futile_shell(line: &str, cause: String) -> Self {
+        Self::new(LocalRequest::unreadable("shell", line, json!({ "shell": line }), cause))
+    }
+
     /// Both the name and the file that it leads to count.
     pub(super) fn read(site: &Site, path: &Path) -> Self {
         let named = gate_path(site, path);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, ApiRequest, Request, Wire};
+use crate::shell::ShellCommand;
 
 /// Deleting this many files at once needs the owner.
 const MANY_FILES: usize = 10;
@@ -84,6 +85,11 @@ fn added_lines<'a>(file: &FileContents<'a>) -> impl Iterator<Item = &'a [u8]> + 
 /// Marks a session whose writes all go to a draft, where each is checked before it is published.
 pub fn note_draft(context: &mut Context) {
     context.has_draft = true;
+}
+
+/// Whether `brain commit` is all that a command line does.
+pub fn only_commits(line: &str) -> bool {
+    line.contains("commit") && ShellCommand::parse(line).only_commits
 }
 
 /// Whether `request` has Home Assistant read its config folder.

@@ -2,6 +2,7 @@
 
 use smol_str::SmolStr;
 
+use super::futile::futile;
 use super::{Context, Gate, Ruling, Step, Verdict};
 use crate::action::{DENIED_TOOLS, Request};
 use crate::ids;
@@ -27,6 +28,12 @@ pub(super) fn ask_owner(reason: String) -> Option<Ruling> {
 fn reading(path: &HousePath) -> Option<Ruling> {
     if !path.holds_credentials() {
         return None;
+    }
+    if path.is_secrets() {
+        return refuse(format!(
+            "{path} holds credentials, which no agent may read. `brain secret list` prints its \
+             names, and `brain secret ask NAME` has the owner add a value."
+        ));
     }
     refuse(format!(
         "{path} holds credentials, which no agent may read. Use the Home Assistant tools, which \
@@ -111,8 +118,11 @@ impl Gate {
         if acts || edits_yaml {
             self.add_mentions(&command.text, "shell", reach);
         }
-        let mut rulings: Vec<_> =
-            command.opened.iter().map(|path| reading(&HousePath::new(path))).collect();
+        let mut rulings = Vec::new();
+        if context.has_draft {
+            rulings.push(futile(command));
+        }
+        rulings.extend(command.opened.iter().map(|path| reading(&HousePath::new(path))));
         // With a draft, the owner is asked afterwards, about what the command really wrote.
         let is_final = |ruling: &Option<Ruling>| {
             !context.has_draft || ruling.as_ref().is_some_and(Ruling::refuses)

@@ -8,6 +8,7 @@ pub(crate) mod drafts;
 mod edits;
 mod escalation;
 pub(crate) mod floors;
+mod futile;
 mod guards;
 mod hardware;
 mod judge;

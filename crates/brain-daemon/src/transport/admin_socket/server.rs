@@ -14,7 +14,7 @@ use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
 use crate::features::{
-    Doctor, FixError, Fixes, Scheduler, make_tripwire, revoke_token, start_chat,
+    Doctor, FixError, Fixes, Scheduler, Secrets, make_tripwire, revoke_token, start_chat,
 };
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
@@ -25,6 +25,7 @@ const REQUEST_BYTES: usize = 2 << 20;
 pub(crate) struct AdminSocket {
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) secrets: Arc<Secrets>,
     pub(crate) fixes: Arc<Fixes>,
     pub(crate) chats: Arc<Chats>,
     pub(crate) sessions: Arc<Sessions>,
@@ -84,6 +85,9 @@ impl AdminSocket {
             }
             AdminRequest::Answer { card, reply } => {
                 answer_of(self.approvals.reply(CardId(card), reply, "brain cards"))
+            }
+            AdminRequest::AnswerWithValue { card, value } => {
+                answer_of(self.secrets.answer(CardId(card), value, "brain cards").await)
             }
             AdminRequest::MakeTripwire => {
                 answer_of(make_tripwire(&self.house, &*self.home_assistant).await)

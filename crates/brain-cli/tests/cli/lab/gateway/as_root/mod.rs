@@ -3,6 +3,7 @@
 
 mod chat;
 mod drafts;
+mod errands;
 mod files;
 mod fixes;
 mod judge;

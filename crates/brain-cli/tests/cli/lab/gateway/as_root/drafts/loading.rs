@@ -3,7 +3,11 @@
 use super::super::stage::{Stage, bash, call, edit, holds, read, write};
 use super::Watcher;
 
-on_both_kernels!(a_fault_is_named_and_can_be_mended, a_broken_folder_can_be_mended);
+on_both_kernels!(
+    a_fault_is_named_and_can_be_mended,
+    a_broken_folder_can_be_mended,
+    a_fault_quotes_no_secret
+);
 
 fn package(trigger: &str, condition: &str, action: &str) -> String {
     format!(
@@ -68,4 +72,19 @@ fn a_broken_folder_can_be_mended(stage: &mut Stage) {
     }
     chat.finish();
     assert_eq!(["groups.yaml", "scenes.yaml"].map(|name| stage.text(name)), whole);
+}
+
+fn a_fault_quotes_no_secret(stage: &mut Stage) {
+    stage.save("secrets.yaml", &(stage.text("secrets.yaml") + "unused: pelican\n"));
+    let file = "packages/dusk.yaml";
+    let steps = [
+        write(file, &package("{trigger: !secret unused }", "", "{delay: 1}")),
+        write(file, "automation: [{use_blueprint: {path: !secret unused }}]"),
+        bash(&format!("printf 'a: \\351' > {file}")),
+    ];
+    let told = stage.play(&["Try"], &steps);
+    holds(&told[0], &["rejects the triggers", "withheld"]);
+    holds(&told[1], &["a blueprint is needed"]);
+    holds(&told[2], &["not UTF-8"]);
+    assert!(!told.concat().contains("pelican"), "{told:?}");
 }
