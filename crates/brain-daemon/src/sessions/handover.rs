@@ -1,5 +1,6 @@
 //! Making Claude's user the owner of the files that it may edit.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,6 +38,16 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn hand_over_usual_paths(handover: &Handover, site: &Site, extent: Extent) -> Handed {
+    let mut handed = Handed::default();
+    if !site.means.mounts {
+        // Only their owner may be keeping a session from the real files, so none is handed over. A
+        // folder that was opened earlier is made sticky, which keeps `.storage` in its place.
+        let is_open = |root: &&PathBuf| root.metadata().is_ok_and(|it| it.gid() == site.user.gid);
+        for root in handover.roots.iter().filter(is_open) {
+            handover.own(root, false, &mut handed);
+        }
+        return handed;
+    }
     let mut single = Vec::new();
     let mut recursive = Vec::new();
     if let Some(config) = &site.config {
@@ -55,7 +66,6 @@ fn hand_over_usual_paths(handover: &Handover, site: &Site, extent: Extent) -> Ha
             single.extend(entries(folder));
         }
     }
-    let mut handed = Handed::default();
     for (paths, is_recursive) in [(recursive, true), (single, false)] {
         for path in paths.iter().filter(|path| path.exists()) {
             handover.own(path, is_recursive, &mut handed);
@@ -131,10 +141,6 @@ impl Ownership {
             return;
         }
         let Ok(site) = self.sandbox.site().await else { return };
-        // With no mount in the way, only their owner may be keeping a session from the real files.
-        if !site.means.mounts {
-            return;
-        }
         let handover = self.handover(&site);
         let Handed { changed, failed, .. } =
             run_blocking(move || hand_over_usual_paths(&handover, &site, extent)).await;

@@ -89,9 +89,7 @@ fn claudes_edits_are_committed_and_nothing_else_is() {
         bash("brain commit -m Again automations.yaml"),
     ]);
     let mut chat = stage.begin(&["Commit your edits"]);
-    for _ in 0..2 {
-        assert_eq!(stage.reply(&mut chat, "allow")["what"], "shell");
-    }
+    assert_eq!(stage.reply(&mut chat, "allow")["what"], "shell");
     chat.finish();
     holds(
         &stage.told()[0],

@@ -161,7 +161,7 @@ fn the_doctor_names_what_a_plain_container_lacks() {
         write(stage.file("b.txt").to_str().unwrap(), ""),
     ];
     let told = stage.play(&["Try"], &steps);
-    holds(&told[1], &["Permission denied"]);
+    holds(&told[1], &["Operation not permitted"]);
     holds(&told[2], &["did not publish automations.yaml"]);
     holds(&told[6], &["outside the folders"]);
     holds(&stage.text("groups.yaml"), &["name: Way in"]);
