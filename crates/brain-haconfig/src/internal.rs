@@ -9,6 +9,7 @@ use crate::error::ConfigError;
 use crate::files::Files;
 pub use crate::installed::unannounced_files;
 pub use crate::loading::{ChangedBlock, LoadFault, Rehearsal, rehearse};
+pub use crate::occurrences::{Occurrences, occurrences};
 use crate::reading::read_files_without_yaml;
 
 /// What a folder shows although its YAML is broken: `.storage`, other programs' files and the secrets.

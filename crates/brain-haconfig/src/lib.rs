@@ -25,6 +25,7 @@ pub mod internal;
 mod linked;
 mod loading;
 mod locate;
+mod occurrences;
 mod programs;
 mod reading;
 mod revision;

@@ -42,6 +42,7 @@ mod mqtt;
 mod paths;
 mod patterns;
 mod reach;
+mod references;
 pub mod reserved;
 mod rules;
 mod schedule;

@@ -103,6 +103,10 @@ impl Watched {
         Self { target, domains: owned(domains), classes: owned(classes), filter }
     }
 
+    pub(crate) fn target(&self) -> &Fields {
+        &self.target
+    }
+
     /// Its filter, if that fits the way in which this entity shows its value.
     pub(crate) fn filter_for(&self, id: &str, house: &House) -> &StateFilter {
         let filter = &self.filter;
@@ -157,6 +161,11 @@ impl StateFilter {
     pub(super) fn outside_zone(zone: Option<&str>) -> Self {
         let inside = Self::in_zone(zone);
         Self { item: inside.item.map(|(zone, _)| (zone, false)), ..inside }
+    }
+
+    /// The zone that it wants an entity to be in, or outside.
+    pub(crate) fn zone(&self) -> Option<&str> {
+        self.item.as_ref().map(|(zone, _)| zone.as_str())
     }
 
     /// The states that an entity may be in when a trigger with this filter has fired.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 pub(crate) use conditions::{Condition, Test, is_true};
-pub(crate) use filter::Range;
+pub(crate) use filter::{Range, Watched};
 pub(crate) use steps::{Branch, Call, Repeat, Step, Wait, assigned_in, is_step, pauses, sequence};
 pub(crate) use triggers::{On, Trigger, is_signal, signal, triggers};
 

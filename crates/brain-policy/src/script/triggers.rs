@@ -21,6 +21,8 @@ const BY_HAND: &[&str] = &[
 pub(crate) struct Trigger {
     pub(crate) id: Val,
     pub(crate) platform: SmolStr,
+    /// The device that it is set up for.
+    pub(crate) device: Option<SmolStr>,
     pub(crate) variables: Variables,
     /// False when something besides the change or event has a say in whether it fires.
     pub(crate) sure: bool,
@@ -105,6 +107,7 @@ fn compile(index: usize, config: &Value) -> Vec<Trigger> {
     let trigger = |(on, sure): (On, bool)| Trigger {
         id: id.clone(),
         platform: platform.into(),
+        device: text(config, "device_id").map(Into::into),
         variables: variables(config.get("variables")),
         sure: sure && enabled(config) == Some(true),
         on,

@@ -115,7 +115,7 @@ fn goes_on_as_prose(after: &str) -> bool {
     next.is_some_and(|word| !word.is_empty() && !keywords.contains(&word))
 }
 
-fn without_comments(source: &str) -> String {
+pub(super) fn without_comments(source: &str) -> String {
     let mut parts = source.split("{#");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |kept, part| kept + part.split_once("#}").map_or(part, |(_, after)| after))

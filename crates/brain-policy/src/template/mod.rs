@@ -5,6 +5,7 @@ mod expressions;
 mod filters;
 mod headings;
 mod listings;
+mod literals;
 mod lookups;
 mod macros;
 mod mentions;
@@ -20,6 +21,7 @@ mod syntax;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use literals::literals_in;
 pub(crate) use mentions::Mentions;
 pub(crate) use renderer::{Reads, Renderer};
 pub(crate) use scope::Scope;
