@@ -1,7 +1,8 @@
 //! The house checks. None asks a model.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
+use brain_policy::internal::Dashboard;
 use brain_policy::{Audit, Certainty, Entity, Gate, House, Verdict};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,9 @@ pub struct Facts {
     pub load_errors: HashMap<String, String>,
     /// The renames that were seen, from old entity id to new.
     pub renames: BTreeMap<String, String>,
+    /// The dashboards. Only brAIn's own crates set this.
+    #[doc(hidden)]
+    pub dashboards: Vec<Dashboard>,
 }
 
 impl Facts {
@@ -80,7 +84,7 @@ impl Facts {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Kind {
-    /// An automation, script or scene names an entity that is not there.
+    /// An entity, an action, a place or a device is named, and is not there.
     Missing,
     /// An automation or a script did not load.
     Unloaded,
@@ -107,7 +111,7 @@ pub struct Found {
     pub key: String,
     /// Which check found it.
     pub kind: Kind,
-    /// The entity that it is about.
+    /// The entity that it is about. Empty if it is about a dashboard.
     pub entity_id: String,
     /// A one-line summary.
     pub title: String,
@@ -119,6 +123,12 @@ pub struct Found {
     pub is_owners: bool,
     /// When it last showed, if that is not now.
     pub last_at: Option<Timestamp>,
+    /// The id of the one thing that is missing, if that is the problem.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing: Option<String>,
+    /// The entities that name what is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<String>,
 }
 
 impl Found {
@@ -126,7 +136,27 @@ impl Found {
         let key = format!("{kind:?} {}", entity.registry_id.as_ref().unwrap_or(&entity.entity_id));
         let entity_id = entity.entity_id.clone();
         let is_owners = matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program);
-        Self { key, kind, entity_id, title, detail, wishes: Vec::new(), is_owners, last_at: None }
+        Self {
+            key,
+            kind,
+            entity_id,
+            title,
+            detail,
+            wishes: Vec::new(),
+            is_owners,
+            last_at: None,
+            missing: None,
+            users: Vec::new(),
+        }
+    }
+
+    /// Whether this takes in `earlier`, from a release in which each user of a missing entity had a
+    /// finding of its own. The key of such a finding ends with the missing id.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        earlier.kind == Kind::Missing
+            && earlier.missing.is_none()
+            && self.users.contains(&earlier.entity_id)
+            && self.missing.as_deref() == earlier.key.rsplit(' ').next()
     }
 }
 
@@ -139,56 +169,30 @@ pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
     let house = gate.house();
     let mut found = unprotected(gate);
     let audit = gate.protected_entities().next().map(|_| gate.audit()).unwrap_or_default();
+    let missing = missing::check(house, facts);
+    let mut troubles = automations(house, facts);
+    troubles.retain(|trouble| !missing.iter().any(|cause| is_caused_by(trouble, cause)));
     found.extend(
-        [
-            exposed(gate, &audit),
-            beside_the_gate(house, &audit),
-            missing_entities(house, facts),
-            automations(house, facts),
-        ]
-        .concat(),
+        [exposed(gate, &audit), beside_the_gate(house, &audit), missing, troubles].concat(),
     );
     found.extend([unavailable(house, facts), roomless(house)].concat());
     // Claude is shown the findings, so none may reveal a tripwire.
-    found.retain(|it| gate.tripwires().all(|id| it.entity_id != id && !it.detail.contains(id)));
+    found.retain(|it| {
+        gate.tripwires().all(|id| {
+            it.entity_id != id && !it.detail.contains(id) && !it.users.iter().any(|user| user == id)
+        })
+    });
     found
 }
 
-fn missing_entities(house: &House, facts: &Facts) -> Vec<Found> {
-    let runnables = house
-        .entities()
-        .filter(|it| matches!(it.domain(), "automation" | "script" | "scene") && !it.disabled);
-    let mut made = BTreeSet::new();
-    let named = runnables.filter_map(|runnable| {
-        let mut named = BTreeSet::new();
-        missing::collect(runnable.config.as_ref()?, &mut named, &mut made);
-        Some((runnable, named))
-    });
-    let named: Vec<_> = named.collect();
-    let pairs = named.iter().flat_map(|(runnable, ids)| ids.iter().map(move |id| (*runnable, id)));
-    let is_there = |runnable: &Entity, id: &String| {
-        made.contains(id) || facts.states.contains_key(id) || missing::exists(house, id, runnable)
-    };
-    let found = pairs.filter(|(runnable, id)| !is_there(runnable, id)).map(|(runnable, id)| {
-        let title = format!(
-            "The {} {} names {id}, which does not exist.",
-            runnable.domain(),
-            name_of(runnable)
-        );
-        let successor = missing::successor(house, &facts.renames, id);
-        let detail =
-            successor.as_ref().map_or("No entity looks like its successor.".into(), |new| {
-                format!("It is probably {new} now.")
-            });
-        let found = Found::new(Kind::Missing, runnable, title, detail);
-        let wish = successor.map(|to| Wish::Repoint {
-            entity_id: runnable.entity_id.clone(),
-            from: id.clone(),
-            to,
-        });
-        Found { key: format!("{} {id}", found.key), wishes: wish.into_iter().collect(), ..found }
-    });
-    found.collect()
+/// Whether an automation's trouble is Home Assistant's complaint about something that is missing.
+fn is_caused_by(trouble: &Found, cause: &Found) -> bool {
+    cause.users.contains(&trouble.entity_id)
+        && cause.missing.as_ref().is_some_and(|id| {
+            let mut words =
+                trouble.detail.split(|it: char| !it.is_alphanumeric() && !"._".contains(it));
+            words.any(|word| word.trim_end_matches('.') == id)
+        })
 }
 
 fn automations(house: &House, facts: &Facts) -> Vec<Found> {

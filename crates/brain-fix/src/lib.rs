@@ -10,7 +10,9 @@ mod missing;
 mod plan;
 mod planner;
 mod replay;
+mod repoint;
 mod restore;
+mod successor;
 
 use serde_json::Value;
 

@@ -1,133 +1,156 @@
-//! Entities that a configuration names and the house does not have.
+//! The check for things that are named and do not exist. Each is one finding, with all its users.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
-use brain_policy::internal::list;
-use brain_policy::{Entity, House};
-use regex::Regex;
-use serde_json::Value;
+use brain_policy::House;
+use brain_policy::internal::{Missing, References, Referent, Source, User, has_action};
 
-use crate::slug;
+use crate::successor::successor;
+use crate::{Facts, Found, Kind, Wish};
 
-const NAMING_KEYS: [&str; 9] = [
-    "entity_id",
-    "entity",
-    "entities",
-    "scene",
-    "zone",
-    "at",
-    "above",
-    "below",
-    "snapshot_entities",
-];
-const SCRIPT_ACTIONS: [&str; 4] =
-    ["script.turn_on", "script.turn_off", "script.toggle", "script.reload"];
-/// How similar an id must be to count as the successor, and by how much it must beat the next best.
-const MIN_SIMILARITY: f64 = 0.6;
-const MIN_LEAD: f64 = 0.1;
+/// A finding's text names this many things, and counts the rest.
+const MAX_LISTED: usize = 40;
 
-static ID: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"^[a-z][a-z_]*\.[a-z0-9_]+$").ok());
-static IN_TEMPLATE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"\b(?:states|is_state|state_attr|is_state_attr)\(\s*['"]([a-z_]+\.[a-z0-9_]+)['"]\s*[,)]"#).ok()
-});
-
-fn ids_in(value: &Value) -> Vec<String> {
-    let keys = value.as_object().into_iter().flat_map(|map| map.keys().map(String::as_str));
-    let texts = list(Some(value)).iter().filter_map(Value::as_str).flat_map(|text| text.split(','));
-    let ids = keys.chain(texts).map(|id| id.trim().to_lowercase());
-    ids.filter(|id| ID.as_ref().is_some_and(|shape| shape.is_match(id))).collect()
+pub(crate) fn check(house: &House, facts: &Facts) -> Vec<Found> {
+    let references = References::new(house, &facts.dashboards);
+    let mut missing = references.missing(|id| facts.renames.contains_key(id));
+    // The house is not read again for each sensor that appears.
+    missing.retain(
+        |it| !matches!(&it.referent, Referent::Entity(id) if facts.states.contains_key(id)),
+    );
+    // An old dashboard can name dozens of things that are gone, and is mended in one sitting.
+    let (only_shown, used): (Vec<_>, Vec<_>) =
+        missing.iter().partition(|it| it.users.iter().all(|user| user.entity().is_none()));
+    let mut found: Vec<_> = used.into_iter().map(|it| finding(it, house, facts)).collect();
+    found.extend(on_dashboards(&only_shown, house, facts));
+    found
 }
 
-/// Adds each entity that `config` names, and each that it makes as it runs.
-pub(crate) fn collect(config: &Value, named: &mut BTreeSet<String>, made: &mut BTreeSet<String>) {
-    match config {
-        Value::String(text) if text.contains('{') => {
-            let found = IN_TEMPLATE.iter().flat_map(|pattern| pattern.captures_iter(text));
-            named.extend(found.filter_map(|it| Some(it.get(1)?.as_str().into())));
+/// Such as `A, B and C`.
+pub(crate) fn listed(all: impl IntoIterator<Item = String>) -> String {
+    let mut names = Vec::new();
+    for name in all {
+        if !names.contains(&name) {
+            names.push(name);
         }
-        Value::Array(items) => items.iter().for_each(|item| collect(item, named, made)),
-        Value::Object(map) if map.get("enabled") != Some(&Value::Bool(false)) => {
-            for (key, value) in map {
-                match (key.as_str(), value.as_str()) {
-                    ("description" | "alias" | "example" | "metadata", _) => continue,
-                    ("scene_id", Some(id)) => {
-                        made.insert(format!("scene.{}", slug(id)));
-                    }
-                    ("object_id", Some(id)) => {
-                        made.insert(format!("group.{}", slug(id)));
-                    }
-                    ("action" | "service", Some(name))
-                        if name.starts_with("script.") && !SCRIPT_ACTIONS.contains(&name) =>
-                    {
-                        named.extend(ids_in(value));
-                    }
-                    (key, _) if NAMING_KEYS.contains(&key) => named.extend(ids_in(value)),
-                    _ => {}
-                }
-                collect(value, named, made);
-            }
-        }
-        _ => {}
+    }
+    if names.len() > MAX_LISTED {
+        let more = names.split_off(MAX_LISTED).len();
+        names.push(format!("{more} more"));
+    }
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
     }
 }
 
-/// Whether `config` has `id` anywhere but as the name of an action.
-fn is_aimed_at(config: &Value, id: &str) -> bool {
-    match config {
-        Value::Array(items) => items.iter().any(|item| is_aimed_at(item, id)),
-        Value::Object(map) => map.iter().any(|(key, value)| {
-            (NAMING_KEYS.contains(&key.as_str()) && ids_in(value).iter().any(|it| it == id))
-                || is_aimed_at(value, id)
-        }),
-        _ => false,
+fn capitalized(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// What the owner calls this kind of thing. An entity's id speaks for itself.
+fn noun(referent: &Referent) -> Option<&'static str> {
+    match referent {
+        Referent::Entity(_) => None,
+        Referent::Action(_) => Some("action"),
+        Referent::Area(_) => Some("room"),
+        Referent::Floor(_) => Some("floor"),
+        Referent::Label(_) => Some("label"),
+        Referent::Device(_) => Some("device"),
     }
 }
 
-/// Whether `id` exists, even if it is disabled. A renamed script still exists as an action under
-/// its old key, but not as a target.
-pub(crate) fn exists(house: &House, id: &str, named_by: &Entity) -> bool {
-    let is_called_so = |it: &Entity| {
-        it.domain() == "script" && it.unique_id.as_deref() == id.strip_prefix("script.")
+fn in_words(referent: &Referent) -> String {
+    let id = referent.id();
+    noun(referent).map_or(id.into(), |noun| format!("the {noun} {id}"))
+}
+
+fn successor_of(referent: &Referent, house: &House, facts: &Facts) -> Option<String> {
+    match referent {
+        Referent::Entity(id) => successor(house, &facts.renames, id),
+        // These actions are listed as entities too.
+        Referent::Action(name) if name.starts_with("notify.") || name.starts_with("script.") => {
+            successor(house, &facts.renames, name).filter(|new| has_action(house, new))
+        }
+        _ => None,
+    }
+}
+
+fn finding(Missing { referent, users }: &Missing<'_>, house: &House, facts: &Facts) -> Found {
+    let mut users = users.clone();
+    users.sort_by_key(|user| user.source() != Source::Yaml);
+    let first = capitalized(&users.first().map(|user| user.in_words()).unwrap_or_default());
+    let who = match users.len() {
+        0 | 1 => format!("{first} names"),
+        2 => format!("{first} and 1 other name"),
+        count => format!("{first} and {} others name", count - 1),
     };
-    house.entity(id).is_some()
-        || (id.starts_with("script.")
-            && house.entities().any(is_called_so)
-            && !named_by.config.iter().any(|config| is_aimed_at(config, id)))
+    let successor = successor_of(referent, house, facts);
+    let mut detail = match (&successor, referent) {
+        (Some(new), _) => format!("It is probably {new} now."),
+        (None, Referent::Entity(_)) => "No entity looks like its successor.".into(),
+        (None, Referent::Action(_)) => "It was removed, or its integration is not loaded.".into(),
+        (None, _) => "It was removed.".into(),
+    };
+    if users.len() > 1 {
+        detail += &format!(" It is named by {}.", listed(users.iter().map(|it| it.in_words())));
+    }
+    let is_owners = users.iter().all(|user| user.source() != Source::Yaml);
+    if is_owners {
+        detail += " That is not set in the YAML, so change it where it was made.";
+    }
+    let id = referent.id();
+    let wish = successor.map(|to| Wish::RepointEverywhere { from: id.into(), to });
+    let entities = users.iter().filter_map(|user| user.entity());
+    let entities: Vec<_> = entities.map(|entity| entity.entity_id.clone()).collect();
+    Found {
+        // A missing script is one finding, whether it is called or aimed at.
+        key: match referent {
+            Referent::Entity(_) | Referent::Action(_) => format!("Missing {id}"),
+            place => format!("Missing {} {id}", noun(place).unwrap_or_default()),
+        },
+        kind: Kind::Missing,
+        entity_id: entities.first().cloned().unwrap_or_default(),
+        title: format!("{who} {}, which does not exist.", in_words(referent)),
+        detail,
+        wishes: wish.into_iter().filter(|_| !is_owners).collect(),
+        is_owners,
+        last_at: None,
+        missing: Some(id.into()),
+        users: entities,
+    }
 }
 
-/// What `id` is probably called now. `renames` are those that were seen, from old id to new.
-pub(crate) fn successor(
-    house: &House,
-    renames: &BTreeMap<String, String>,
-    id: &str,
-) -> Option<String> {
-    let mut later =
-        std::iter::successors(renames.get(id), |id| renames.get(*id)).take(renames.len());
-    if let Some(renamed) = later.find(|id| house.entity(id).is_some()) {
-        return Some(renamed.clone());
+fn on_dashboards(missing: &[&Missing<'_>], house: &House, facts: &Facts) -> Vec<Found> {
+    let mut dashboards = BTreeMap::new();
+    for Missing { referent, users } in missing.iter().copied() {
+        let guess =
+            successor_of(referent, house, facts).map(|new| format!(" (probably {new} now)"));
+        let words = in_words(referent) + &guess.unwrap_or_default();
+        for user in users {
+            let User::Dashboard(dashboard) = user else { continue };
+            let (_, names) = dashboards.entry(&dashboard.url_path).or_insert((*user, Vec::new()));
+            names.push(words.clone());
+        }
     }
-    let (domain, old) = id.split_once('.')?;
-    let likeness = |entity: &Entity| {
-        let own = entity.entity_id.split_once('.').map_or("", |(_, own)| own);
-        let was_called_so =
-            [&entity.name, &entity.unique_id].into_iter().flatten().any(|it| slug(it) == old);
-        // An id that only lacks the old one's last words is probably another entity: `freezer` is
-        // not the successor of `freezer_light`.
-        let lost = old.strip_prefix(own).is_some_and(|rest| rest.contains(char::is_alphabetic));
-        if was_called_so {
-            1.0
-        } else if lost {
-            0.0
-        } else {
-            strsim::sorensen_dice(old, own)
+    let one = |(url_path, (user, names)): (&String, (User<'_>, Vec<String>))| {
+        let what = match names.len() {
+            1 => "something that does not exist".into(),
+            count => format!("{count} things that do not exist"),
+        };
+        Found {
+            key: format!("Missing dashboard {url_path}"),
+            kind: Kind::Missing,
+            entity_id: String::new(),
+            title: format!("{} names {what}.", capitalized(&user.in_words())),
+            detail: format!("Edit the dashboard, and replace or remove {}.", listed(names)),
+            wishes: Vec::new(),
+            is_owners: true,
+            last_at: None,
+            missing: None,
+            users: Vec::new(),
         }
     };
-    let kin = house.entities().filter(|entity| entity.domain() == domain && !entity.disabled);
-    let mut scored: Vec<_> = kin.map(|entity| (likeness(entity), &entity.entity_id)).collect();
-    scored.sort_by(|one, other| other.0.total_cmp(&one.0));
-    let (best, id) = scored.first()?;
-    let next = scored.get(1).map_or(0.0, |it| it.0);
-    (*best >= MIN_SIMILARITY && best - next >= MIN_LEAD).then(|| id.to_string())
+    dashboards.into_iter().map(one).collect()
 }

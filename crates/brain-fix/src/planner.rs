@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::{Component, Path};
 
 use brain_haconfig::Revised;
+use brain_haconfig::internal::{Occurrences, occurrences};
+use brain_policy::internal::{Dashboard, References, Source, User, has_action};
 use brain_policy::{
     Action, Channel, Context, Contract, ContractCall, Decision, Edit, Entity, Gate, Verdict,
 };
@@ -13,6 +15,8 @@ use serde_json::{Map, Value};
 use similar::TextDiff;
 
 use crate::checks::name_of;
+use crate::missing::listed;
+use crate::repoint::{is_same, reloading_domain, repointed};
 use crate::{Plan, Planned, Step, Wish, digest, slug};
 
 const MAX_STEPS: usize = 20;
@@ -30,37 +34,23 @@ pub struct Planner<'a> {
     plan: Plan,
     /// The refusal of a step that tried the tripwire.
     pub tripped: Option<Decision>,
+    /// The dashboards, so that a plan can say which it leaves. Only brAIn's own crates set this.
+    #[doc(hidden)]
+    pub dashboards: &'a [Dashboard],
 }
 
-fn is_word(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || letter == '_'
+/// What an edit must do to the folder's definitions, and no more.
+enum Intent {
+    /// It adds one.
+    Add,
+    /// It changes this many, which `subject` names.
+    Change { subject: String, count: usize },
 }
 
-/// Replaces the entity id `from` with `to` in YAML text, except inside comments and longer ids.
-fn repointed(text: &str, from: &str, to: &str) -> String {
-    let on_line = |line: &str| {
-        let mut quote = None;
-        let mut last = ' ';
-        let comment = line.char_indices().find(|&(_, letter)| {
-            let begins = letter == '#' && quote.is_none() && last.is_whitespace();
-            match letter {
-                '"' | '\'' if quote == Some(letter) => quote = None,
-                '"' | '\'' if quote.is_none() && !is_word(last) => quote = Some(letter),
-                _ => {}
-            }
-            last = letter;
-            begins
-        });
-        let (code, comment) = line.split_at(comment.map_or(line.len(), |(at, _)| at));
-        let mut pieces = code.split(from);
-        let start = pieces.next().unwrap_or_default().to_owned();
-        let code = pieces.fold(start, |done, after| {
-            let is_whole = !done.ends_with(is_word) && !after.starts_with(is_word);
-            done + if is_whole { to } else { from } + after
-        });
-        code + comment
-    };
-    text.split_inclusive('\n').map(on_line).collect()
+/// The bytes of these lines.
+fn span_of(text: &str, lines: Range<usize>) -> Range<usize> {
+    let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
+    offset(lines.start)..offset(lines.end)
 }
 
 impl<'a> Planner<'a> {
@@ -80,6 +70,7 @@ impl<'a> Planner<'a> {
             new_ids: BTreeSet::new(),
             plan: Plan { made: now, ..Plan::default() },
             tripped: None,
+            dashboards: &[],
         }
     }
 
@@ -89,6 +80,11 @@ impl<'a> Planner<'a> {
         for (number, wish) in (1..).zip(wishes) {
             let planned = if number > MAX_STEPS {
                 Err(format!("a plan has {MAX_STEPS} steps at most"))
+            } else if let Wish::RepointEverywhere { from, to } = wish {
+                match self.repoint_everywhere(from, to, &mut unloaded) {
+                    Ok(()) => continue,
+                    Err(why) => Err(why),
+                }
             } else {
                 self.step(wish)
             };
@@ -152,6 +148,95 @@ impl<'a> Planner<'a> {
         self.gate.house().entity(id).ok_or_else(|| format!("there is no {id}"))
     }
 
+    /// Fails unless there is an entity with this id, or an earlier step gives one the id.
+    fn expect(&self, id: &str) -> Result<(), String> {
+        if self.new_ids.contains(id) { Ok(()) } else { self.entity(id).map(drop) }
+    }
+
+    /// Adds an edit for each definition that uses `from`, and says which users it leaves. The domains
+    /// that then need a reload are added to `unloaded`.
+    fn repoint_everywhere(
+        &mut self,
+        from: &str,
+        to: &str,
+        unloaded: &mut BTreeSet<String>,
+    ) -> Result<(), String> {
+        self.expect(to)?;
+        let house = self.gate.house();
+        let users = References::new(house, self.dashboards).users_of_id(from);
+        if users.is_empty() {
+            return Err(format!("nothing names {from}"));
+        }
+        let mark =
+            |line: &str, suffix: &str| repointed(line, from, &format!("{from}{suffix}"), house);
+        let places = occurrences(self.folder()?, &self.texts, mark).map_err(|it| it.to_string())?;
+        let is_in = |user: &User<'_>, place: &Occurrences| {
+            user.entity().is_some_and(|user| place.definitions.iter().any(|it| is_same(user, it)))
+        };
+        for place in &places {
+            let own = users.iter().filter(|user| is_in(user, place));
+            let names = listed(own.map(|user| user.in_words()));
+            if names.is_empty() {
+                continue;
+            }
+            match self.repoint_lines(place, &names, |line| repointed(line, from, to, house)) {
+                Ok(planned) => {
+                    unloaded.extend(place.definitions.iter().map(|it| reloading_domain(it).into()));
+                    self.plan.steps.push(planned);
+                }
+                Err(why) => self.leave(&names, &why),
+            }
+        }
+        for (source, why) in [
+            (Source::Yaml, "its lines were not found in the config folder"),
+            (Source::Helper, "change a helper under Settings → Devices & services → Helpers"),
+            (Source::Dashboard, "a plan does not edit dashboards"),
+            (Source::Elsewhere, "a plan edits only Home Assistant's own YAML"),
+        ] {
+            let is_left = |user: &&User<'_>| {
+                user.source() == source && !places.iter().any(|place| is_in(user, place))
+            };
+            let names = listed(users.iter().filter(is_left).map(|user| user.in_words()));
+            if !names.is_empty() {
+                self.leave(&names, why);
+            }
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, users: &str, why: &str) {
+        let why = why.trim_end_matches('.');
+        self.plan.not_offered.push(format!("It leaves {users} for you to change: {why}."));
+    }
+
+    /// Plans one edit, which passes each of `place`'s lines through `change`.
+    fn repoint_lines(
+        &mut self,
+        place: &Occurrences,
+        names: &str,
+        change: impl Fn(&str) -> String,
+    ) -> Result<Planned, String> {
+        let mut domain = "";
+        for definition in &place.definitions {
+            domain = reloading_domain(definition);
+            if !has_action(self.gate.house(), &format!("{domain}.reload")) {
+                return Err(format!("{domain} can't be reloaded"));
+            }
+            self.allow_request(&Step::Reload { domain: domain.into() })?;
+        }
+        let text = self.text(&place.file)?;
+        let first = place.lines.first().copied().unwrap_or_default();
+        let last = place.lines.last().copied().unwrap_or_default();
+        let lines = text.split_inclusive('\n').enumerate().take(last + 1).skip(first);
+        let changed = |(number, line): (usize, &str)| {
+            if place.lines.contains(&number) { change(line) } else { line.into() }
+        };
+        let new = lines.map(changed).collect();
+        let subject = format!("Change {names}");
+        let intent = Intent::Change { subject, count: place.definitions.len() };
+        self.splice(domain, intent, &place.file, span_of(&text, first..last + 1), new)
+    }
+
     fn step(&mut self, wish: &Wish) -> Result<Planned, String> {
         let update = |entity_id: &String, changes: Map<_, _>| Step::Update {
             entity_id: entity_id.clone(),
@@ -159,11 +244,11 @@ impl<'a> Planner<'a> {
         };
         let step = match wish {
             Wish::Repoint { entity_id, from, to } => {
-                if !self.new_ids.contains(to) {
-                    self.entity(to)?;
-                }
-                return self.edit(entity_id, |text| Ok(repointed(text, from, to)));
+                self.expect(to)?;
+                let house = self.gate.house();
+                return self.edit(entity_id, |text| Ok(repointed(text, from, to, house)));
             }
+            Wish::RepointEverywhere { .. } => return Err("it is more than one step".into()),
             Wish::Edit { entity_id, old_text, new_text } => {
                 return self.edit(entity_id, |text| {
                     let ends = |it: &str| {
@@ -320,11 +405,10 @@ impl<'a> Planner<'a> {
         let (file, lines) = found
             .ok_or_else(|| format!("{id} is not written out in one place in the config folder"))?;
         let text = self.text(&file)?;
-        let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
-        let span = offset(lines.start)..offset(lines.end);
+        let span = span_of(&text, lines);
         let new = change(text.get(span.clone()).unwrap_or_default())?;
         let subject = format!("Change the {} {}", entity.domain(), name_of(entity));
-        self.splice(entity.domain(), Some(subject), &file, span, new)
+        self.splice(entity.domain(), Intent::Change { subject, count: 1 }, &file, span, new)
     }
 
     fn add(&mut self, domain: &str, yaml: &str) -> Result<Planned, String> {
@@ -354,20 +438,26 @@ impl<'a> Planner<'a> {
             .collect();
         let is_empty_list = |line: &str| line.trim_start_matches('\u{feff}').trim_end() == "[]";
         match text.rfind("[]").filter(|_| indent.is_none() && text.lines().any(is_empty_list)) {
-            Some(at) => self.splice(domain, None, &file, at..at + 2, item.trim_end().into()),
+            Some(at) => self.splice(domain, Intent::Add, &file, at..at + 2, item.trim_end().into()),
             None => {
                 let start = if text.is_empty() || text.ends_with('\n') { "" } else { end };
-                self.splice(domain, None, &file, text.len()..text.len(), format!("{start}{item}"))
+                self.splice(
+                    domain,
+                    Intent::Add,
+                    &file,
+                    text.len()..text.len(),
+                    format!("{start}{item}"),
+                )
             }
         }
     }
 
     /// Plans the replacement of `span` with `new`. The folder is read as it would be afterwards, to
-    /// prove that only one definition changes. `subject` is `None` when a definition is added.
+    /// prove that it does what is intended and no more.
     fn splice(
         &mut self,
         domain: &str,
-        subject: Option<String>,
+        intent: Intent,
         file: &str,
         span: Range<usize>,
         new: String,
@@ -383,20 +473,28 @@ impl<'a> Planner<'a> {
         revised.push(Revised::file(file.into(), Some(before.clone()), Some(after.clone())));
         let changed = brain_haconfig::redefined(folder, &revised)
             .map_err(|error| format!("the folder could not be read after it: {error}"))?;
-        let (old, fresh) = match changed.as_slice() {
-            [[old, Some(fresh)]]
-                if fresh.domain() == domain && old.is_some() == subject.is_some() =>
-            {
-                (old, fresh)
-            }
-            [] => {
+        let is_kept = |[old, fresh]: &[Option<Entity>; 2]| old.is_some() && fresh.is_some();
+        let is_in_domain = |[_, fresh]: &[Option<Entity>; 2]| {
+            fresh.as_ref().is_some_and(|fresh| reloading_domain(fresh) == domain)
+        };
+        let subject = match (intent, changed.as_slice()) {
+            (_, []) => {
                 return Err(format!(
                     "it would change nothing that Home Assistant reads from {file}"
                 ));
             }
+            (Intent::Add, [[None, Some(fresh)]]) if fresh.domain() == domain => {
+                format!("Add the {domain} {}", name_of(fresh))
+            }
+            (Intent::Change { subject, count }, all)
+                if all.len() == count
+                    && all.iter().all(is_kept)
+                    && all.iter().any(is_in_domain) =>
+            {
+                subject
+            }
             _ => return Err(format!("it would change more than that one {domain}, or its id")),
         };
-        let subject = subject.unwrap_or_else(|| format!("Add the {domain} {}", name_of(fresh)));
         let old_text = before.get(span.clone()).unwrap_or_default().into();
         let step = Step::Edit {
             domain: domain.into(),
@@ -411,15 +509,16 @@ impl<'a> Planner<'a> {
         let edits = brain_haconfig::revision(folder, &revised, is_watched)
             .map_err(|error| error.to_string())?;
         self.allow(edits.last().cloned().map(Action::edit).as_slice(), step.contract())?;
-        let configs: [Option<Value>; 2] =
-            [old.as_ref().and_then(|it| it.config.clone()), fresh.config.clone()];
+        // A replay is of one automation.
+        let automation = match changed.as_slice() {
+            [versions] if domain == "automation" => {
+                Some(versions.clone().map(|version| version?.config))
+            }
+            _ => None,
+        };
         let diff =
             TextDiff::from_lines(&before, &after).unified_diff().context_radius(3).to_string();
         self.texts.insert(file.into(), after);
-        Ok(Planned {
-            diff: Some(diff),
-            automation: (domain == "automation").then_some(configs),
-            ..step.into()
-        })
+        Ok(Planned { diff: Some(diff), automation, ..step.into() })
     }
 }

@@ -9,13 +9,13 @@ mod triggers;
 
 use std::collections::{BTreeSet, HashMap};
 
-use brain_policy::internal::list;
+use brain_policy::internal::{entities_that_start, list};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{first, missing};
+use crate::first;
 
 type ReplayResult<T> = Result<T, String>;
 
@@ -107,13 +107,7 @@ impl Replay {
 
 /// The entities whose history replaying `automation` takes.
 pub fn entities_to_replay(automation: &Value) -> BTreeSet<String> {
-    let mut named = BTreeSet::new();
-    for key in ["triggers", "trigger", "conditions", "condition"] {
-        if let Some(part) = automation.get(key) {
-            missing::collect(part, &mut named, &mut BTreeSet::new());
-        }
-    }
-    named
+    entities_that_start(automation)
 }
 
 fn is_enabled(part: &Value) -> ReplayResult<bool> {
