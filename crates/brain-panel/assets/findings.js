@@ -11,7 +11,7 @@ const KINDS = {
   proposal: ["info", "Proposal"],
   unloaded: ["ask", "Not loaded"],
   failing: ["ask", "Failing"],
-  missing: ["ask", "Missing entity"],
+  missing: ["ask", "Missing"],
   unprotected: ["ask", "Not protected"],
   unavailable: ["ask", "Unavailable"],
   other: ["ask", "brAIn"],
@@ -187,7 +187,13 @@ function card(finding, isBusy, folded) {
     applied && appliedPart(finding, applied),
     plan && finding.status === "open" && !isBusy && planPart(finding, plan, folded),
     isBusy
-      ? h("p.working", { role: "status" }, "Working on it…")
+      ? [
+          h("p.working", { role: "status" }, "Working on it…"),
+          h(
+            "div.buttons",
+            button("", "Stop", () => order(finding, "stop")),
+          ),
+        ]
       : h("div.buttons", actions(finding)),
   ];
 }

@@ -30,6 +30,8 @@ enum Verb {
     Show { finding_id: i64 },
     /// Carry out exactly the plan's steps
     Apply { finding_id: i64 },
+    /// Stop a plan that is being made, or stop and take back one that is being applied
+    Stop { finding_id: i64 },
     /// Put the fix's files back, and reload. Its service calls are only listed
     Undo {
         finding_id: i64,
@@ -47,6 +49,7 @@ impl FixCommand {
             Verb::Show { finding_id } => (finding_id, None),
             Verb::Plan { finding_id } => (finding_id, Some(FindingOrder::Plan(None))),
             Verb::Apply { finding_id } => (finding_id, Some(FindingOrder::Apply(None))),
+            Verb::Stop { finding_id } => (finding_id, Some(FindingOrder::Stop)),
             Verb::Undo { finding_id, yes } => (finding_id, Some(FindingOrder::Undo(yes))),
             Verb::PutBack { finding_id } => (finding_id, Some(FindingOrder::PutBack)),
         };

@@ -4,6 +4,7 @@ mod freshness;
 mod gates;
 mod live;
 mod reader;
+mod references;
 mod saving;
 mod settings;
 mod splice;
@@ -12,6 +13,9 @@ mod view;
 mod watcher;
 
 pub(crate) use live::{DecisionLock, LiveHouse, PendingWrite};
+#[allow(unused_imports, reason = "no card names these yet")]
+pub(crate) use references::broken_by;
+pub(crate) use references::read_dashboards;
 pub(crate) use saving::SettingsEditor;
 pub use settings::SettingsFile;
 pub(crate) use settings::{LiveSettings, LoadError};

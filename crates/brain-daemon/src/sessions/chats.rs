@@ -106,6 +106,25 @@ impl Chats {
         Ok(Answer { words, refusals })
     }
 
+    /// As [`Self::run`], until `stop` is cancelled. It then interrupts Claude, and returns only when
+    /// the session has closed and can change nothing more.
+    pub(crate) async fn run_until(
+        self: &Arc<Self>,
+        options: SessionOptions,
+        prompt: Prompt,
+        stop: &CancellationToken,
+    ) -> Result<Answer, SessionError> {
+        let id = ConversationId(options.conversation.as_ref().map_or(0, |it| it.id));
+        let mut running = std::pin::pin!(self.run(options, prompt));
+        tokio::select! {
+            // The answer has to have begun before it can be interrupted.
+            biased;
+            answer = &mut running => return answer,
+            () = stop.cancelled() => self.interrupt(id),
+        }
+        running.await
+    }
+
     pub(crate) fn interrupt(&self, conversation: ConversationId) {
         if let Some(interruption) = lock(&self.answering).get(&conversation) {
             interruption.cancel();

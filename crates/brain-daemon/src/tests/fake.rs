@@ -32,6 +32,8 @@ struct Subscription {
 #[derive(Default)]
 pub(super) struct Home {
     pub(super) house: Inventory,
+    /// Each with its title, which is also its path.
+    pub(super) dashboards: Vec<(String, Value)>,
     pub(super) is_down: bool,
     /// How long a reading of the whole house takes. It shows the house as it was at its start.
     pub(super) reading_time: Duration,
@@ -228,6 +230,15 @@ impl FakeConnection {
                 let [domain, service] =
                     ["domain", "service"].map(|key| command[key].as_str().unwrap());
                 home.call(&format!("{domain}.{service}"), &command["service_data"]);
+            }
+            "get_states" => return json!([]),
+            "lovelace/dashboards/list" => {
+                let entry = |(title, _): &(String, _)| json!({"url_path": title, "title": title});
+                return home.dashboards.iter().map(entry).collect();
+            }
+            "lovelace/config" => {
+                let found = home.dashboards.iter().find(|(title, _)| command["url_path"] == *title);
+                return found.map(|(_, config)| config.clone()).unwrap_or_default();
             }
             "config/auth/list" => {
                 let user = |id: &str, is_owner| {

@@ -93,3 +93,17 @@ export async function aProposalIsAcceptedAndUndone(stage) {
   await finding(stage, "A scene for dusk").getByText("Undone.").waitFor();
   assert.equal(scenes(), before);
 }
+
+export async function aRunningPlanIsStopped(stage) {
+  const steps = [{ step: "claude", instructions: "Wait.", files: ["groups.yaml"] }];
+  await stage.say("Take your time", [propose("A slow step", steps), { text: "It is waiting." }]);
+  await stage.see("It is waiting.");
+  await stage.script([{ delay: 60, text: "Late." }]);
+  await stage.open("Findings");
+  const card = finding(stage, "A slow step");
+  await press(card, "Accept");
+  await card.getByText("Applying since").waitFor();
+  await press(card, "Stop");
+  await card.getByText("You stopped it at step 1").waitFor();
+  await press(card, "End");
+}

@@ -22,6 +22,7 @@ const SCENES = [
   findings.aFindingIsFixedAndUndone,
   findings.aDiscussionOffersAPlan,
   findings.aProposalIsAcceptedAndUndone,
+  findings.aRunningPlanIsStopped,
   reports.aCameraIsTickedAndItsLooksAreCounted,
   reports.aScheduledRunIsSetAndRead,
   settings.theRestOfTheSettingsWork,

@@ -45,13 +45,18 @@ impl Applier {
         id: FindingId,
         made: Option<Timestamp>,
     ) -> Result<(), FixError> {
-        let _changing_house = self.records.changing_house.lock().await;
+        let stop = self.records.stop_signal(id);
+        let turn = stop.run_until_cancelled(self.records.changing_house.lock()).await;
+        let _changing_house = turn.ok_or(FixError::Stopped)?;
         let record = self.records.get(id)?;
         let plan = record.fix.plan.ok_or(FixError::NoPlan(id))?;
         self.check_plan(&plan, made)?;
         self.begin(id, &plan, record.fix.applied.as_ref()).await?;
         if let Err((number, error)) = self.run_steps(id, &plan).await {
-            let why = format!("Step {number} failed: {}", as_clause(&error));
+            let why = match error {
+                FixError::Stopped => format!("You stopped it at step {number}"),
+                error => format!("Step {number} failed: {}", as_clause(&error)),
+            };
             return Err(FixError::GivenUp(self.rollback.give_up(id, &why).await));
         }
         let is_checked_again = record.finding.about.is_some();
@@ -117,7 +122,12 @@ impl Applier {
         let running = async {
             let _finish = finished.drop_guard_ref();
             for (number, planned) in (1..).zip(&plan.steps) {
-                self.run_step(id, &actor, &planned.step).await.map_err(|error| (number, error))?;
+                let ran = self.run_step(id, &actor, &planned.step).await;
+                // A step is never dropped halfway, since what it changed has to be known.
+                if self.records.stop_signal(id).is_cancelled() {
+                    return Err((number, FixError::Stopped));
+                }
+                ran.map_err(|error| (number, error))?;
             }
             Ok(())
         };
@@ -233,7 +243,8 @@ impl Applier {
             shown: instructions.into(),
             sent: format!("{background}\n{KEEPING_TO}\n{}\n\n{instructions}", json!(contract)),
         };
-        let words = self.chats.run(options, prompt).await?.words;
+        let stop = self.records.stop_signal(id);
+        let words = self.chats.run_until(options, prompt, &stop).await?.words;
         let rows = self.changes_after(first_row, actor).await?;
         let note = note_on_refusals(&rows);
         if !rows.iter().any(|row| row.outcome == brain_store::Outcome::Done) {

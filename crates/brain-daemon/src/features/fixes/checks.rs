@@ -53,6 +53,9 @@ impl HouseChecks {
         for found in result.iter().flat_map(|result| &result.found) {
             self.store(found, now).await?;
         }
+        if let Ok(result) = &result {
+            self.keep_ended(&result.found).await?;
+        }
         // A check that failed counts too, as one that could not confirm a fix.
         for record in self.records.all()? {
             self.follow_up(&record, result.as_ref().ok(), now).await?;
@@ -66,7 +69,7 @@ impl HouseChecks {
         if let Some(error) = self.house.settings.error() {
             return Err(error.into());
         }
-        let facts = self.facts.gather().await?;
+        let facts = self.facts.gather_for_checks().await?;
         let view = self.house.fresh_view().await?;
         let checking = run_blocking(move || {
             let mut found = brain_fix::check(&view.gate, &facts);
@@ -89,6 +92,24 @@ impl HouseChecks {
         Ok(())
     }
 
+    /// An earlier release had a finding for each user of a missing entity. If the owner ended them
+    /// all, the one finding that takes their place is ended too.
+    async fn keep_ended(&self, found: &[Found]) -> Result<(), FixError> {
+        let records = self.records.all()?;
+        let ended = records
+            .iter()
+            .filter(|it| it.finding.status == FindingStatus::Ended && it.fix.applied.is_none())
+            .filter_map(|record| record.found.as_ref());
+        for found in found {
+            let superseded = ended.clone().filter(|earlier| found.supersedes(earlier)).count();
+            let record = records.iter().find(|record| record.finding.key == found.key);
+            if let Some(record) = record.filter(|_| superseded >= found.users.len().max(1)) {
+                self.records.set_status(record.id, FindingStatus::Ended).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Opens, closes or deletes a house check's finding, by what this check saw of its problem.
     async fn follow_up(
         &self,
@@ -100,7 +121,10 @@ impl HouseChecks {
         let applied = fix.applied.as_ref();
         let fixed_at = applied.filter(|it| it.outcome == Outcome::Done).map(|it| it.at);
         let found = result.and_then(|result| result.found.iter().find(|it| it.key == finding.key));
+        let is_superseded =
+            result.is_some_and(|result| result.found.iter().any(|it| it.supersedes(earlier)));
         let sight = match found {
+            None if is_superseded => Sight::Back,
             // Traces from before the fix say nothing about it.
             Some(found) if found.last_at.is_some_and(|at| Some(at) < fixed_at) => {
                 Sight::CouldNotCheck
@@ -114,14 +138,21 @@ impl HouseChecks {
         }
         let is_remembered =
             applied.is_some_and(|applied| now.duration_since(applied.at) < KEPT_FOR);
+        let is_busy = self.records.busy().contains(id);
         match sight {
+            _ if is_superseded && is_busy => Ok(()),
+            // The new finding is the open one. This one stays only while its fix may be looked up.
+            _ if is_superseded && is_remembered => {
+                self.records.set_status(*id, FindingStatus::Ended).await
+            }
+            _ if is_superseded => self.records.delete(*id).await,
             Sight::Back if finding.status == FindingStatus::Fixed => {
                 self.records.set_status(*id, FindingStatus::Open).await
             }
             Sight::Holds if is_remembered => {
                 self.records.set_status(*id, FindingStatus::Fixed).await
             }
-            Sight::Holds if !self.records.busy().contains(id) => self.records.delete(*id).await,
+            Sight::Holds if !is_busy => self.records.delete(*id).await,
             _ => Ok(()),
         }
     }

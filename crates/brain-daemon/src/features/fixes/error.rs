@@ -38,6 +38,10 @@ pub(crate) enum FixError {
     NoFinding(FindingId),
     #[error("finding {0} is being worked on. Wait until that ends")]
     Busy(FindingId),
+    #[error("no plan is being made or applied for finding {0}")]
+    NothingToStop(FindingId),
+    #[error("you stopped it")]
+    Stopped,
     #[error("this is the demo, which has no Home Assistant to fix")]
     Demo,
     #[error("this finding is for you alone, so Claude is not shown it")]

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::error::FixError;
 use crate::base::{Clock, Database, HomeAssistant, Rejection, Topic, limits, run_blocking};
-use crate::house::LiveHouse;
+use crate::house::{LiveHouse, read_dashboards};
 
 /// The store's key for the entity ids that have changed, each as a pair of the old and the new.
 const RENAMES: &str = "renames";
@@ -51,6 +51,15 @@ impl FactFinder {
             renames.drain(..renames.len().saturating_sub(MAX_RENAMES));
             store.keep(RENAMES, &renames)
         });
+    }
+
+    /// The facts, and the dashboards, which only the checks need.
+    pub(super) async fn gather_for_checks(&self) -> Result<Facts, FixError> {
+        let mut facts = self.gather().await?;
+        if !self.house.is_demo() {
+            facts.dashboards = read_dashboards(&*self.home_assistant).await?;
+        }
+        Ok(facts)
     }
 
     pub(super) async fn gather(&self) -> Result<Facts, FixError> {

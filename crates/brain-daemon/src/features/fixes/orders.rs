@@ -7,6 +7,7 @@ use brain_store::FindingStatus;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::apply::Applier;
 use super::checks::HouseChecks;
@@ -46,6 +47,8 @@ pub enum FindingOrder {
     End,
     /// Puts it back on the list.
     Reopen,
+    /// Stops a plan that is being made, or one that is being applied, which is then taken back.
+    Stop,
 }
 
 /// What the parts of [`Fixes`] are built from.
@@ -159,8 +162,15 @@ impl Fixes {
         order: FindingOrder,
     ) -> Result<(), FixError> {
         self.records.get(id)?;
-        let _work = self.records.begin_work(id)?;
+        let _work = match order {
+            FindingOrder::Stop => None,
+            FindingOrder::Plan(_) | FindingOrder::Apply(_) => {
+                Some(self.records.begin_work(id, Some(CancellationToken::new()))?)
+            }
+            _ => Some(self.records.begin_work(id, None)?),
+        };
         let done = match order {
+            FindingOrder::Stop => return self.records.stop(id).await,
             FindingOrder::End => self.records.set_status(id, FindingStatus::Ended).await,
             FindingOrder::Reopen => self.records.set_status(id, FindingStatus::Open).await,
             _ if self.house.is_demo() => Err(FixError::Demo),

@@ -16,7 +16,7 @@ use crate::authorize::Recorder;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::{envelope, truncated};
 use crate::base::{Clock, FindingId, HomeAssistant, Paths, Principal, run_blocking};
-use crate::house::LiveHouse;
+use crate::house::{LiveHouse, read_dashboards};
 use crate::sessions::{Chats, Prompt, SessionOptions};
 
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -70,6 +70,13 @@ impl Planning {
         id: FindingId,
         offered: Option<Vec<Value>>,
     ) -> Result<(), FixError> {
+        // Planning changes nothing, so it can be dropped at any point. That interrupts Claude too.
+        let stop = self.records.stop_signal(id);
+        let planned = stop.run_until_cancelled(self.make_plan(id, offered)).await;
+        planned.unwrap_or(Err(FixError::Stopped))
+    }
+
+    async fn make_plan(&self, id: FindingId, offered: Option<Vec<Value>>) -> Result<(), FixError> {
         let record = self.records.get(id)?;
         let wishes = match (offered, &record.found) {
             (Some(steps), _) => wishes_in(&steps)?,
@@ -112,12 +119,17 @@ impl Planning {
         wishes: Vec<Wish>,
         proposer: Option<&Principal>,
     ) -> Result<Plan, FixError> {
+        let mut dashboards = Vec::new();
+        if wishes.iter().any(|wish| matches!(wish, Wish::RepointEverywhere { .. })) {
+            dashboards = read_dashboards(&*self.home_assistant).await?;
+        }
         let view = self.house.fresh_view().await?;
         let paths = self.paths.clone();
         let now = self.clock.now();
         let (mut plan, tripped) = run_blocking(move || {
             let is_editable = |file: &Path| is_editable(file, &paths);
             let mut planner = Planner::new(&view.gate, paths.config.as_deref(), &is_editable, now);
+            planner.dashboards = &dashboards;
             (planner.plan(&wishes), planner.tripped)
         })
         .await;

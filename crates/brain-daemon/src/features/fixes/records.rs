@@ -6,6 +6,7 @@ use brain_fix::{Applied, Fix, Found};
 use brain_policy::Channel;
 use brain_store::{Conversation, Finding, FindingStatus, Store};
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use super::error::FixError;
 use crate::base::{Database, FindingId, FindingKind, Topic, Updates, lock};
@@ -55,8 +56,17 @@ pub(super) struct FixRecords {
     /// lock on the files and before the house's decision lock.
     pub(super) changing_house: tokio::sync::Mutex<()>,
     /// The findings on which an order is being carried out.
-    busy: Mutex<Vec<FindingId>>,
+    busy: Mutex<Vec<Order>>,
     updates: Updates,
+}
+
+/// An order that is being carried out.
+#[derive(Clone)]
+struct Order {
+    finding: FindingId,
+    /// The owner's wish that it stop. `None` for an order that can't be stopped.
+    stop: Option<CancellationToken>,
+    ended: CancellationToken,
 }
 
 /// Marks a finding as being worked on, until this is dropped.
@@ -67,7 +77,9 @@ pub(super) struct Work<'a> {
 
 impl Drop for Work<'_> {
     fn drop(&mut self) {
-        lock(&self.records.busy).retain(|busy| *busy != self.id);
+        for order in lock(&self.records.busy).extract_if(.., |order| order.finding == self.id) {
+            order.ended.cancel();
+        }
         self.records.announce();
     }
 }
@@ -87,17 +99,41 @@ impl FixRecords {
     }
 
     pub(super) fn busy(&self) -> Vec<FindingId> {
-        lock(&self.busy).clone()
+        lock(&self.busy).iter().map(|order| order.finding).collect()
     }
 
-    pub(super) fn begin_work(&self, id: FindingId) -> Result<Work<'_>, FixError> {
+    /// `stop` is for work that heeds [`Self::stop_signal`].
+    pub(super) fn begin_work(
+        &self,
+        id: FindingId,
+        stop: Option<CancellationToken>,
+    ) -> Result<Work<'_>, FixError> {
         let mut busy = lock(&self.busy);
-        if busy.contains(&id) {
+        if busy.iter().any(|order| order.finding == id) {
             return Err(FixError::Busy(id));
         }
-        busy.push(id);
+        busy.push(Order { finding: id, stop, ended: CancellationToken::new() });
         self.announce();
         Ok(Work { records: self, id })
+    }
+
+    fn order_on(&self, id: FindingId) -> Option<Order> {
+        lock(&self.busy).iter().find(|order| order.finding == id).cloned()
+    }
+
+    /// What is cancelled when the owner stops the work on this finding.
+    pub(super) fn stop_signal(&self, id: FindingId) -> CancellationToken {
+        self.order_on(id).and_then(|order| order.stop).unwrap_or_default()
+    }
+
+    /// Stops a plan that is being made or applied, and waits until what it did is taken back.
+    pub(super) async fn stop(&self, id: FindingId) -> Result<(), FixError> {
+        let Some(Order { stop: Some(stop), ended, .. }) = self.order_on(id) else {
+            return Err(FixError::NothingToStop(id));
+        };
+        stop.cancel();
+        ended.cancelled().await;
+        Ok(())
     }
 
     pub(super) fn get(&self, id: FindingId) -> Result<Record, FixError> {

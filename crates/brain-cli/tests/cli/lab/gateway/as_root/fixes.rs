@@ -9,6 +9,9 @@ use super::stage::{Stage, bash, call, edit, holds, read};
 /// In Windows line ends, with comments that name the light too.
 const NOOK: &str = "# light.bedside is the lamp\r\n- id: nook  # mine\r\n  alias: Nook\r\n  triggers: [{trigger: event, event_type: nook}]\r\n  actions:\r\n    - action: light.turn_on\r\n      target: {entity_id: light.bedside}  # light.bedside\r\n\r\n- id: other\r\n  alias: Other\r\n  triggers: [{trigger: event, event_type: other}]\r\n  actions: [{action: light.turn_off, target: {entity_id: light.bedside}}]\r\n";
 
+const LIT: &str =
+    "\ntemplate more: [{sensor: [{name: Lit, state: '{{ states.light.bedside.state }}'}]}]\n";
+
 const BROKEN: &str = "- {id: bad, alias: Bad, triggers: [{trigger: nonsense}], actions: []}
 - {id: sore, alias: Sore, triggers: [{trigger: event, event_type: sore}], actions: [{action: light.turn_on, target: {entity_id: light.hall}, data: {brightness: '{{ 1 / 0 }}'}}]}
 - {id: rests, alias: Rests, triggers: [{trigger: state, entity_id: light.garage}], actions: []}\n";
@@ -81,13 +84,26 @@ impl Stage {
 fn a_renamed_light_is_found_fixed_and_undone() {
     let stage = &mut Stage::up();
     stage.rename_the_nooks_light();
-    let finding = stage.finding("findings --refresh", "“Nook” names light.bedside");
-    holds(finding["detail"].as_str().unwrap(), &["light.nightstand"]);
-    assert_eq!(stage.finding("findings --refresh", "“Nook”")["id"], finding["id"]);
-    let (id, fixed) = (
-        &finding["id"],
-        NOOK.replacen("{entity_id: light.bedside}", "{entity_id: light.nightstand}", 1),
+    let configuration = stage.text("configuration.yaml");
+    fs::write(stage.file("configuration.yaml"), format!("{configuration}{LIT}")).unwrap();
+    let groups = stage.text("groups.yaml") + "lamps: {name: Lamps, entities: [light.bedside]}\n";
+    fs::write(stage.file("groups.yaml"), groups).unwrap();
+    stage.home.call("group.reload").is(200, "");
+    stage.home.call("template.reload").is(200, "");
+    let mut socket = stage.home.socket();
+    socket.result(
+        json!({"type": "lovelace/dashboards/create", "url_path": "my-home", "title": "Home"}),
     );
+    let cards = json!({"views": [{"cards": [{"type": "tile", "entity": "light.bedside"}]}]});
+    socket.result(json!({"type": "lovelace/config/save", "url_path": "my-home", "config": cards}));
+    let finding = stage.finding("findings --refresh", "does not exist");
+    holds(
+        finding["detail"].as_str().unwrap(),
+        &["light.nightstand", "“Nook”", "“Other”", "“Lamps”", "“Lit”", "the dashboard “Home”"],
+    );
+    assert_eq!(stage.finding("findings --refresh", "light.bedside")["id"], finding["id"]);
+    let id = &finding["id"];
+    let fixed = NOOK.replace("{entity_id: light.bedside}", "{entity_id: light.nightstand}");
 
     stage.run(&format!("fix apply {id}")).fails_with(&["no plan yet"]);
     let shown = stage.say(&format!("fix plan {id}"));
@@ -97,6 +113,7 @@ fn a_renamed_light_is_found_fixed_and_undone() {
             "+      target: {entity_id: light.nightstand}  # light.bedside",
             "automation.reload",
             "can't be replayed",
+            "It leaves the dashboard",
         ],
     );
     assert!(stage.text("automations/nook.yaml") == NOOK && stage.fires("nook").is_empty());
@@ -108,7 +125,12 @@ fn a_renamed_light_is_found_fixed_and_undone() {
     assert_eq!(stage.text("automations/nook.yaml"), fixed);
     assert_eq!(stage.fires("nook").len(), 1);
     assert_eq!(stage.state("light.nightstand")["state"], "on");
+    assert_eq!(stage.state("group.lamps")["attributes"]["entity_id"], json!(["light.nightstand"]));
+    eventually("the sensor", || (stage.state("sensor.lit")["state"] == "on").then_some(()));
+    let left = stage.finding("findings --refresh", "not exist");
+    holds(left["title"].as_str().unwrap(), &["The dashboard “Home”"]);
     assert_eq!(stage.fix("undo", &finding)["status"], "open");
+    assert_eq!(stage.text("configuration.yaml"), format!("{configuration}{LIT}"));
     assert!(stage.text("automations/nook.yaml") == NOOK && stage.fires("nook").is_empty());
 }
 
@@ -116,7 +138,7 @@ fn a_renamed_light_is_found_fixed_and_undone() {
 fn a_fix_is_looked_at_again() {
     let stage = &mut Stage::up();
     stage.rename_the_nooks_light();
-    let finding = stage.finding("findings --refresh", "“Nook”");
+    let finding = stage.finding("findings --refresh", "light.bedside");
     stage.fix("plan", &finding);
     let mut fix = stage.fix("apply", &finding)["fix"].take();
     let found = |stage: &Stage| {
@@ -155,7 +177,7 @@ fn a_fix_is_looked_at_again() {
     stage.say(&format!("findings end {}", finding["id"]));
     assert!(!stage.say("findings --refresh").contains("Nook"));
     stage.say(&format!("findings reopen {}", finding["id"]));
-    stage.finding("findings", "“Nook”");
+    stage.finding("findings", "light.bedside");
 }
 
 #[test]
@@ -299,6 +321,39 @@ fn a_failing_step_or_a_crash_leaves_the_files_as_they_were() {
         (stage.fix("show", &proposal)["fix"]["applied"]["outcome"] == "failed").then_some(())
     });
     assert_eq!(files(stage), before);
+    assert_eq!(stage.state("automation.doorbell")["attributes"]["friendly_name"], "Doorbell");
+}
+
+#[test]
+fn a_plan_is_stopped_while_it_is_made_and_while_it_is_applied() {
+    let stage = &mut Stage::up();
+    let stopped = |stage: &mut Stage, verb: &'static str, finding: &Value| {
+        stage.script(&[json!({"delay": 60, "text": "Late."})]);
+        let (state, id) = (stage.path("state"), finding["id"].to_string());
+        let working = std::thread::spawn(move || {
+            crate::support::brain().path("--state", state).run(["fix", verb, &id])
+        });
+        eventually("Claude's turn", || stage.requests().pop());
+        let fix = stage.fix("stop", finding)["fix"].take();
+        working.join().unwrap().fails_with(&["stopped it"]);
+        fix
+    };
+    stage.break_automations();
+    let sore = stage.finding("findings --refresh", "“Sore”");
+    assert_eq!(stopped(stage, "plan", &sore), Value::Null);
+    stage.run(&format!("fix stop {}", sore["id"])).fails_with(&["no plan is being made"]);
+
+    let before = stage.text("automations.yaml");
+    let steps = json!([
+        {"step": "edit", "entity_id": "automation.doorbell", "old_text": "alias: Doorbell", "new_text": "alias: Bell"},
+        {"step": "claude", "instructions": "Wait.", "files": ["groups.yaml"]},
+        calling("light.turn_on", "light.landing"),
+    ]);
+    let proposal = stage.proposal("Slow", steps);
+    stage.acted();
+    let applied = stopped(stage, "apply", &proposal)["applied"].take();
+    holds(applied["trouble"].as_str().unwrap(), &["You stopped it at step 3", "put back"]);
+    assert!(stage.text("automations.yaml") == before && stage.acted().is_empty());
     assert_eq!(stage.state("automation.doorbell")["attributes"]["friendly_name"], "Doorbell");
 }
 

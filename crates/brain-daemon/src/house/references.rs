@@ -1,0 +1,71 @@
+//! What refers to something, in the house and on its dashboards.
+
+use std::sync::Arc;
+
+use brain_haclient::ClientError;
+use brain_policy::internal::{Dashboard, Fate, References, Referent, list};
+use serde_json::{Value, json};
+
+use super::view::View;
+use crate::base::{HomeAssistant, run_blocking};
+
+/// The path of the default dashboard, which older versions of Home Assistant do not list.
+const DEFAULT_PATH: &str = "lovelace";
+
+/// What would no longer find `referent`, each in words for the owner, such as
+/// `the automation “Hall on”`.
+#[allow(dead_code, reason = "no card names these yet")]
+pub(crate) async fn broken_by(
+    view: Arc<View>,
+    home_assistant: &dyn HomeAssistant,
+    referent: Referent,
+    fate: Fate,
+) -> Result<Vec<String>, ClientError> {
+    let dashboards = read_dashboards(home_assistant).await?;
+    let finding = run_blocking(move || {
+        let mut all = Vec::new();
+        for user in References::new(view.gate.house(), &dashboards).broken_by(&referent, fate) {
+            let words = user.in_words();
+            // An integration's settings are many users with one name.
+            if !all.contains(&words) {
+                all.push(words);
+            }
+        }
+        all
+    });
+    Ok(finding.await)
+}
+
+/// Every dashboard that has a configuration. One that Home Assistant generates has none.
+pub(crate) async fn read_dashboards(
+    home_assistant: &dyn HomeAssistant,
+) -> Result<Vec<Dashboard>, ClientError> {
+    let mut connection = home_assistant.connect().await?;
+    let listing = connection.command(json!({ "type": "lovelace/dashboards/list" })).await;
+    let listing = unless_refused(listing)?;
+    let text = |entry: &Value, key| entry.get(key).and_then(Value::as_str).map(str::to_owned);
+    let mut entries: Vec<_> =
+        list(listing.as_ref()).iter().map(|it| (text(it, "url_path"), text(it, "title"))).collect();
+    if entries.iter().all(|(path, _)| path.as_ref().is_some_and(|path| path != DEFAULT_PATH)) {
+        entries.insert(0, (None, None));
+    }
+    let mut dashboards = Vec::new();
+    for (url_path, title) in entries {
+        let command = json!({ "type": "lovelace/config", "url_path": url_path });
+        let config = unless_refused(connection.command(command).await)?;
+        dashboards.extend(config.map(|config| Dashboard {
+            url_path: url_path.unwrap_or_else(|| DEFAULT_PATH.into()),
+            title: title.unwrap_or_else(|| "Overview".into()),
+            config,
+        }));
+    }
+    Ok(dashboards)
+}
+
+/// `None` if Home Assistant answered with an error. No answer at all is a failure.
+fn unless_refused(answer: Result<Value, ClientError>) -> Result<Option<Value>, ClientError> {
+    match answer {
+        Err(ClientError::Command { .. }) => Ok(None),
+        answer => answer.map(Some),
+    }
+}
