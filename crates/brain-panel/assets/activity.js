@@ -72,7 +72,8 @@ function decision(row, opened) {
       row.detail && h("p", row.detail),
       h(
         "p.muted",
-        `Decided by: ${STEPS[row.step]}.`,
+        // On a card that ended in a no, the step only asked.
+        `${row.card && row.outcome === "refused" ? "Asked because of" : "Decided by"}: ${STEPS[row.step]}.`,
         row.card && ` Card ${row.card}.`,
         before && ` Before: ${before}.`,
       ),

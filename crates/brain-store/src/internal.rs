@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Asked, BUSY_TIME, RESTORE, Store, StoreError, Tally};
+use crate::{Asked, BUSY_TIME, Entry, Outcome, RESTORE, Store, StoreError, Tally};
 
 /// A checkpoint keeps writers out while it waits for readers, so it does not wait long.
 const CHECKPOINT_BUSY_TIME: Duration = Duration::from_millis(20);
@@ -62,7 +62,16 @@ pub fn check_integrity_if_small(store: &Store) -> Result<(), StoreError> {
 
 /// Whether these rows are looks through a camera. [`Store::tally`] picks them by the same routes.
 pub fn is_camera_look(rows: &Tally) -> bool {
-    rows.what.starts_with("GET /api/camera_proxy") || rows.what.starts_with("camera/")
+    rows.what.starts_with("GET /api/camera_proxy")
+        || matches!(rows.what.as_str(), "camera/stream" | "camera/webrtc/offer")
+}
+
+/// Whether the row is for a call of actions that was sent, and so may have changed a device.
+pub fn is_sent_call(row: &Entry) -> bool {
+    let what = &row.asked.what;
+    // A call is named as its action is. Any other request has a space or a slash, or is one word.
+    let is_call = what == "execute_script" || (what.contains('.') && !what.contains([' ', '/']));
+    is_call && !matches!(row.outcome, Outcome::Refused | Outcome::Held | Outcome::Nothing)
 }
 
 /// One effect in the reach of a row or a card.

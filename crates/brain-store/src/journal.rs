@@ -20,6 +20,13 @@ const RETENTION: [(&str, i32, u32); 3] = [
     ("step != 'read' AND outcome NOT IN ('refused', 'held')", 90, 250_000),
 ];
 
+/// A row's verdict once its card has had its say. The column holds the gate's own, which is `allow`
+/// for a change that only the switch holds back.
+const FINAL_VERDICT: &str = "CASE
+    WHEN outcome = 'refused' AND (card IS NOT NULL OR verdict = 'allow') THEN 'deny'
+    WHEN outcome = 'held' AND verdict = 'allow' THEN 'ask'
+    ELSE verdict END";
+
 /// A request, who made it, and what the gate said. Secrets in it are blanked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -37,7 +44,8 @@ pub struct Asked {
     pub targets: Vec<String>,
     /// The whole request.
     pub request: Value,
-    /// The gate's verdict: `allow`, `ask` or `deny`.
+    /// The gate's verdict: `allow`, `ask` or `deny`. In the journal, a card that ended in a no is
+    /// `deny`, and nothing that was held or refused is `allow`.
     pub verdict: String,
     /// The step of the gate that settled it.
     pub step: String,
@@ -139,7 +147,7 @@ impl Entry {
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
-            asked: Asked::from_row(row)?,
+            asked: Asked { verdict: row.get("final_verdict")?, ..Asked::from_row(row)? },
             before: row.get::<_, Json<_>>("before")?.0,
             card: row.get("card")?,
             outcome: row.get::<_, EnumName<_>>("outcome")?.0,
@@ -157,6 +165,9 @@ pub enum Note {
     Row(Box<Entry>),
     /// The outcome of the row with this id, and more about it.
     Ended(i64, Outcome, Option<String>),
+    /// The card with this id ended in a no at this time, and how. The request that it held gets a
+    /// row as a refusal.
+    CardRefused(i64, Timestamp, String),
 }
 
 impl Note {
@@ -174,6 +185,16 @@ impl Note {
             Self::Ended(id, outcome, detail) => {
                 let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
                 database.prepare_cached(sql)?.execute((EnumName(outcome), detail, id)).map(|_| None)
+            }
+            Self::CardRefused(card, at, detail) => {
+                let sql = format!(
+                    "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
+                     SELECT ?, agent, channel, what, targets, request, verdict, step, reason, reach,
+                            unknown, before, card, 'refused', ?
+                     FROM journal WHERE card = ? ORDER BY id DESC LIMIT 1"
+                );
+                let added = database.prepare_cached(&sql)?.execute((Time(*at), detail, card))?;
+                Ok((added > 0).then(|| database.last_insert_rowid()))
             }
         }
     }
@@ -216,16 +237,16 @@ impl Store {
 
     /// The rows that pass `filter`, oldest first.
     pub fn journal(&self, filter: &Filter) -> Result<Vec<Entry>> {
-        let mut select = self.database.prepare_cached(
-            "SELECT * FROM journal
+        let mut select = self.database.prepare_cached(&format!(
+            "SELECT *, {FINAL_VERDICT} AS final_verdict FROM journal
              WHERE id > :after AND (:reads OR step != 'read') AND (:since IS NULL OR at >= :since)
                AND (:agent IS NULL OR agent = :agent COLLATE NOCASE)
-               AND (:verdict IS NULL OR verdict = :verdict)
+               AND (:verdict IS NULL OR final_verdict = :verdict)
                AND (:entity IS NULL
                     OR EXISTS (SELECT 1 FROM json_each(targets) WHERE lower(value) GLOB :entity)
                     OR EXISTS (SELECT 1 FROM json_each(reach) WHERE value ->> 'entity_id' GLOB :entity))
              ORDER BY id DESC LIMIT :limit",
-        )?;
+        ))?;
         let given = named_params! {
             ":after": filter.after,
             ":reads": filter.reads,

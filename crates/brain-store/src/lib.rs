@@ -33,7 +33,8 @@ use crate::columns::Json;
 
 const FILE: &str = "brain.db";
 /// The schema's migrations, in order. Never edit one that has been released; add a new one.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
+const MIGRATIONS: &[M<'_>] =
+    &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
 const BUSY_TIME: Duration = Duration::from_secs(5);
 
 /// Why the store could not be used.

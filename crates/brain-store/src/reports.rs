@@ -62,6 +62,10 @@ pub struct Tally {
     pub count: u32,
     /// The first target of the latest such request.
     pub target: Option<String>,
+    /// How many of them took effect. A tool and the publishing of what it wrote count as one.
+    pub done: u32,
+    /// How many of them failed or got no answer, and so may have taken effect.
+    pub unconfirmed: u32,
 }
 
 impl Store {
@@ -105,11 +109,20 @@ impl Store {
 
     /// The changes that were sent or refused, and every camera look, the commonest first.
     pub fn tally(&self, since: Timestamp) -> Result<Vec<Tally>> {
+        // A tool that writes a file has one row, and the publishing of that file has another.
         let mut select = self.database.prepare(
-            "SELECT iif(agent GLOB '* #[0-9]*', channel, agent) AS who, what, outcome = 'refused' AS refused,
-                    count(*) AS times, targets ->> 0, max(id)
-             FROM journal WHERE at >= ? AND outcome != 'held' AND agent != '(doctor)'
-               AND (step != 'read' OR what GLOB 'GET /api/camera_proxy*' OR what GLOB 'camera/*')
+            "WITH week AS (
+                 SELECT id, iif(agent GLOB '* #[0-9]*', channel, agent) AS who, what, outcome,
+                        targets ->> 0 AS target, step = 'read' AS is_read,
+                        what = 'publish' AND lag(what IN ('edit', 'shell') AND outcome = 'done', 1, 0)
+                            OVER (PARTITION BY agent ORDER BY id) AS is_second_row
+                 FROM journal WHERE at >= ? AND agent != '(doctor)'
+                   AND (step != 'read' OR what GLOB 'GET /api/camera_proxy*'
+                        OR what IN ('camera/stream', 'camera/webrtc/offer')))
+             SELECT who, what, outcome = 'refused' AS refused, count(*) AS times, target, max(id),
+                    sum((outcome = 'done' AND NOT is_second_row) OR (outcome = 'sent' AND is_read)),
+                    sum(outcome IN ('sent', 'failed', 'unknown') AND NOT is_read)
+             FROM week WHERE outcome != 'held'
              GROUP BY who, what, refused ORDER BY times DESC, who, what",
         )?;
         let from_row = |row: &Row<'_>| {
@@ -119,6 +132,8 @@ impl Store {
                 is_refused: row.get(2)?,
                 count: row.get(3)?,
                 target: row.get(4)?,
+                done: row.get(6)?,
+                unconfirmed: row.get(7)?,
             })
         };
         Ok(select.query_map([Time(since)], from_row)?.collect::<Result<_, _>>()?)

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use brain_store::internal::{StoredCertainty, StoredEffect, effects, unknown_steps};
-use brain_store::{Asked, Entry, Filter, Mode, Note, Outcome, Store};
+use brain_store::{Asked, CardStatus, Entry, Filter, Mode, Note, Outcome, Store};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -137,4 +137,50 @@ fn a_reach_is_read_whatever_release_wrote_it() {
     assert_eq!(read[2], StoredEffect::default());
     let step = unknown_steps(&asked).next().unwrap();
     assert_eq!([step.step, step.reason], ["shell_command.x", "unseen"]);
+}
+
+fn write_rows(store: &mut Store, rows: &[(&str, Outcome, Option<i64>)]) {
+    for (what, outcome, card) in rows {
+        let mut row = row(day(1), "channel", *outcome);
+        (row.asked.what, row.asked.verdict, row.card) = ((*what).into(), "allow".into(), *card);
+        store.write(&[Note::Row(row.into())]).unwrap();
+    }
+}
+
+#[test]
+fn a_card_that_the_first_release_saw_declined_is_one_refusal() {
+    let state = tempfile::tempdir().unwrap();
+    let mut store = Store::open(state.path()).unwrap();
+    for status in [CardStatus::Denied, CardStatus::Denied, CardStatus::Expired, CardStatus::Allowed]
+    {
+        let card = store.raise_card(&Asked::default(), false, None, day(2), "").unwrap();
+        store.end_card(card, status, None).unwrap();
+    }
+    let (held, refused) = (Outcome::Held, Outcome::Refused);
+    let rows =
+        [(held, 1), (refused, 1), (held, 2), (held, 2), (held, 3), (held, 4), (Outcome::Done, 4)];
+    write_rows(&mut store, &rows.map(|(outcome, card)| ("a.b", outcome, Some(card))));
+    let database = rusqlite::Connection::open(state.path().join("brain.db")).unwrap();
+    database.pragma_update(None, "user_version", 1).unwrap();
+    let store = Store::open(state.path()).unwrap();
+    let with = |verdict: &str| listed(&store, |it| it.verdict = Some(verdict.into()));
+    assert_eq!([with("deny"), with("ask"), with("allow")], [vec![2, 4, 5], vec![1, 3, 6], vec![7]]);
+    assert_eq!(store.journal(&Filter::default()).unwrap()[1].asked.verdict, "deny");
+}
+
+#[test]
+fn only_what_took_effect_is_tallied_as_done() {
+    use Outcome::{Done, Failed, Held, Nothing, Sent, Unknown};
+    let state = tempfile::tempdir().unwrap();
+    let mut store = Store::open(state.path()).unwrap();
+    write_rows(
+        &mut store,
+        &[Done, Nothing, Failed, Unknown, Sent, Held].map(|it| ("a.b", it, None)),
+    );
+    // One edit that was published at once, and one that waited in the draft.
+    let edits = [("edit", Done), ("publish", Done), ("edit", Held), ("publish", Done)];
+    write_rows(&mut store, &edits.map(|(what, outcome)| (what, outcome, None)));
+    let tally = store.tally(day(0)).unwrap();
+    let counts: Vec<_> = tally.iter().map(|it| (&*it.what, it.done, it.unconfirmed)).collect();
+    assert_eq!(counts, [("a.b", 1, 3), ("publish", 1, 0), ("edit", 1, 0)]);
 }

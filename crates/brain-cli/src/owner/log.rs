@@ -23,7 +23,7 @@ pub(crate) struct LogCommand {
     /// Only this token's requests
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// Only this verdict
+    /// Only this verdict. A card that was declined or expired is a deny
     #[arg(long, value_parser = ["allow", "ask", "deny"])]
     verdict: Option<String>,
     /// Only what was aimed at or would reach these entities, such as 'lock.*'

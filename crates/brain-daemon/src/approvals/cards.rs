@@ -12,8 +12,8 @@ use tokio::time::{Instant, timeout_at};
 use super::grants::{Grant, Grants, Reply};
 use super::pending::{Card, CardSummary, Claim, LIFETIME, PendingCards, Waiter};
 use crate::base::{
-    AgentEvent, ApprovalKey, CardId, Clock, Database, Principal, Rejection, Topic, Updates, limits,
-    lock,
+    AgentEvent, ApprovalKey, CardId, Clock, Database, Journal, Principal, Rejection, Topic,
+    Updates, limits, lock,
 };
 
 /// A card was raised or has ended.
@@ -50,6 +50,7 @@ pub(crate) struct Approvals {
     lifetime: SignedDuration,
     events: mpsc::UnboundedSender<CardEvent>,
     database: Arc<Database>,
+    journal: Arc<Journal>,
     clock: Arc<dyn Clock>,
     updates: Updates,
 }
@@ -64,6 +65,7 @@ impl Approvals {
         lifetime: Duration,
         events: mpsc::UnboundedSender<CardEvent>,
         database: Arc<Database>,
+        journal: Arc<Journal>,
         clock: Arc<dyn Clock>,
         updates: Updates,
     ) -> Result<Self, StoreError> {
@@ -74,6 +76,7 @@ impl Approvals {
             lifetime: LIFETIME.min(lifetime.try_into().unwrap_or(LIFETIME)),
             events,
             database,
+            journal,
             clock,
             updates,
         };
@@ -211,6 +214,15 @@ impl Approvals {
 
     fn end(&self, card: Card, by: Option<&str>) {
         let status = *card.status.borrow();
+        // The row is written here, since the request may have stopped waiting and never come again.
+        let refusal = match status {
+            CardStatus::Denied => Some("The owner said no."),
+            CardStatus::Expired => Some("Nobody answered in time."),
+            _ => None,
+        };
+        if let Some(detail) = refusal {
+            self.journal.enqueue_card_refusal(card.id, self.clock.now(), detail);
+        }
         self.record_end(card.id, status, card.summary, by.map(str::to_owned));
         card.principal.tell_observers(AgentEvent::CardEnded(card.id, status));
     }

@@ -109,7 +109,10 @@ impl Recorder {
         let mut row = self.row(case, Outcome::Refused, card);
         row.detail = Some(rejection.to_string()).filter(|detail| *detail != case.decision.reason);
         case.principal.tell_observers(AgentEvent::Refused(case.decided(&row)));
-        self.finish_unsent(case, row);
+        // A card's no got its row when the owner gave it.
+        if !matches!(rejection, Rejection::CardDenied(_)) {
+            self.finish_unsent(case, row);
+        }
         rejection
     }
 

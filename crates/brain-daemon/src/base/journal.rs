@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brain_store::{Entry, Note, Outcome, StoreError};
+use jiff::Timestamp;
 use tokio::sync::Notify;
 
 use super::database::Database;
-use super::ids::RowId;
+use super::ids::{CardId, RowId};
 use super::sync::lock;
 use super::updates::Topic;
 
@@ -36,7 +37,7 @@ impl Journal {
     /// Writes the row for a change that is about to be made.
     pub(crate) async fn write(&self, row: Entry) -> Result<RowId, StoreError> {
         // Earlier rows go first, to keep the order. Outcomes can wait.
-        if lock(&self.pending).iter().any(|note| matches!(note, Note::Row(_))) {
+        if lock(&self.pending).iter().any(|note| !matches!(note, Note::Ended(..))) {
             self.write_pending();
         }
         let notes = [Note::Row(row.into())];
@@ -59,6 +60,11 @@ impl Journal {
 
     pub(crate) fn enqueue_outcome(&self, row: RowId, outcome: Outcome, detail: Option<String>) {
         self.enqueue_note(Note::Ended(row.0, outcome, detail));
+    }
+
+    /// Adds a row that says that the request which `card` held is refused.
+    pub(crate) fn enqueue_card_refusal(&self, card: CardId, at: Timestamp, detail: &str) {
+        self.enqueue_note(Note::CardRefused(card.0, at, detail.into()));
     }
 
     fn enqueue_note(&self, note: Note) {

@@ -159,6 +159,7 @@ impl Gating {
             options.card_time,
             cards,
             database.clone(),
+            journal.clone(),
             clock.clone(),
             updates.clone(),
         )?;

@@ -25,11 +25,11 @@ fn section(heading: &str, mut lines: Vec<String>, otherwise: &str) -> String {
     format!("### {heading}\n\n{}\n\n", if lines.is_empty() { otherwise } else { list.trim_end() })
 }
 
-/// A line for each agent, such as "helper acted 3 times.", the busiest first.
-fn by_agent(rows: &[&Tally], verb: &str) -> Vec<String> {
+/// A line for each agent with a count, such as "helper acted 3 times.", the busiest first.
+fn by_agent(rows: &[&Tally], verb: &str, count: fn(&Tally) -> u32) -> Vec<String> {
     let mut sums = BTreeMap::<&str, u32>::new();
-    for row in rows {
-        *sums.entry(&row.who).or_default() += row.count;
+    for row in rows.iter().filter(|row| count(row) > 0) {
+        *sums.entry(&row.who).or_default() += count(row);
     }
     let mut sums = Vec::from_iter(sums);
     sums.sort_by_key(|(_, sum)| Reverse(*sum));
@@ -51,14 +51,18 @@ pub(super) fn access_summary(store: &Store, now: Timestamp) -> Result<String, St
     let since = now.saturating_sub(WEEK).unwrap_or_default();
     let tally = store.tally(since)?;
     let (refused, sent): (Vec<_>, Vec<_>) = tally.iter().partition(|row| row.is_refused);
+    let unconfirmed = by_agent(&sent, "got an error or no answer", |row| row.unconfirmed);
     let (looks, changes): (Vec<_>, Vec<_>) = sent.into_iter().partition(|row| is_camera_look(row));
-    let mut looks = by_agent(&looks, "looked");
+    let mut looks = by_agent(&looks, "looked", |row| row.done);
+    // These are counted before they are taken, so some may have given no picture.
     for (camera, count) in store.looks_since(since)? {
         let camera = escape_markdown(&camera);
-        looks.push(format!("Of those, brAIn looked through {camera} on its own {}.", times(count)));
+        looks.push(format!("brAIn asked for a picture from {camera} on its own {}.", times(count)));
     }
+    let acted = by_agent(&changes, "acted", |row| row.done);
     Ok([
-        section("Who acted in the last seven days", by_agent(&changes, "acted"), "Nobody."),
+        section("Who acted in the last seven days", acted, "Nobody."),
+        section("What may or may not have happened", unconfirmed, "Nothing."),
         section("What was refused", refused.into_iter().map(refusal).collect(), "Nothing."),
         section("Camera looks", looks, "None."),
     ]

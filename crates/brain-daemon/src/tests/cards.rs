@@ -1,5 +1,6 @@
 use brain_policy::reserved::PHONE_REPLY_EVENT;
 use brain_store::CardStatus::{Allowed, Denied, Expired, Waiting, Withdrawn};
+use brain_store::Filter;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -63,6 +64,31 @@ async fn a_card_declines_itself_after_ten_minutes() {
     sleep(seconds(10)).await;
     assert_eq!(site.card_statuses(), [Expired]);
     assert!(daemon.owner.reply(1, Reply::Once, "the owner").is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_no_is_one_refusal_in_the_journal_whether_or_not_the_request_comes_again() {
+    let site = Site::new();
+    let daemon = site.start().await;
+    let refusals = async || {
+        sleep(seconds(1)).await;
+        let mut filter = Filter::default();
+        filter.verdict = Some("deny".into());
+        let rows = site.store().journal(&filter).unwrap();
+        json!(rows.iter().map(|row| (row.card, &row.asked.what, &row.detail)).collect::<Vec<_>>())
+    };
+    assert_eq!(run_opaque_script(&daemon).await, 423);
+    assert_eq!(refusals().await, json!([]));
+    daemon.owner.reply(1, Reply::Deny, "the owner").unwrap();
+    let declined = json!([1, "script.turn_on", "The owner said no."]);
+    assert_eq!(refusals().await, json!([declined]));
+    assert_eq!(run_opaque_script(&daemon).await, 422);
+    assert_eq!(run_opaque_script(&daemon).await, 423);
+    daemon.owner.reply(2, Reply::Once, "the owner").unwrap();
+    assert_eq!(daemon.agent.status_of("script.toggle", "script.opaque").await, 423);
+    sleep(seconds(600)).await;
+    let expired = json!([3, "script.toggle", "Nobody answered in time."]);
+    assert_eq!(refusals().await, json!([declined, expired]));
 }
 
 #[tokio::test(start_paused = true)]

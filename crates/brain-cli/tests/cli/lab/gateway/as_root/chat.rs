@@ -32,6 +32,8 @@ fn a_change_waits_for_a_card() {
     chat.finish();
     assert_eq!(stage.acted(), ["light.hall turn_on"]);
     assert!(!stage.file("refused").exists());
+    holds(&stage.say("log --verdict deny"), &["touch refused", "The owner said no."]);
+    assert!(!stage.say("log --verdict allow").contains("touch refused"));
     holds(&stage.told()[1], &["Not permitted"]);
     holds(&stage.told()[2], &["unlocks lock.front_door"]);
 }

@@ -186,7 +186,13 @@ fn healing_reloads_what_is_not_protected() {
 #[test]
 fn the_summary_tells_the_week() {
     let stage = &mut Stage::connected();
-    stage.agent("actor --mode act").call("light.turn_off light.landing").is(200, "");
+    let actor = stage.agent("actor --mode act");
+    actor.call("light.turn_off light.landing").is(200, "");
+    actor.call("light.turn_off light.nowhere");
+    actor.post(
+        "/api/services/light/turn_on",
+        json!({"entity_id": "light.hall", "brightness": "dim"}),
+    );
     stage.speak(&stage.home.clone(), "brain", &vec![call("script.let_in"); 4]);
     stage.let_the_resident_look_twice();
     stage.script(&vec![look("camera.kitchen"); 10]);
@@ -199,6 +205,7 @@ fn the_summary_tells_the_week() {
         &stage.report("access_summary"),
         &[
             "actor acted once",
+            "actor got an error or no answer once",
             "voice:assistant: script.let_in, 4 times",
             "camera.kitchen on its own 11 times",
             "chat looked once",
