@@ -6,11 +6,15 @@
 mod checks;
 mod fix;
 mod healing;
+#[doc(hidden)]
+pub mod internal;
 mod missing;
 mod plan;
 mod planner;
 mod replay;
 mod restore;
+mod settings;
+mod staleness;
 
 use serde_json::Value;
 

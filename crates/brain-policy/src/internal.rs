@@ -1,7 +1,7 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
-pub use crate::blank::SecretValues;
+pub use crate::blank::{SecretValues, is_blanked};
 pub use crate::gate::drafts::{
     Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,
 };
@@ -10,7 +10,7 @@ pub use crate::gate::permit::{admit_if_quick, changes_only_scenes};
 pub use crate::gate::pipeline::{
     Approver, approver, as_dry_run, call_data, call_service_command, forbid_looks, is_keep_alive,
     is_stand_in, is_unattended, may_write, names_no_entity, refused_unjudged, restorable_entities,
-    service_called, spoken_after_partial_success, step_name, validate, verdict_name,
+    service_called, sets_a_state, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,
 };
 pub use crate::gate::updates::{

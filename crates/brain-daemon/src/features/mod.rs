@@ -24,6 +24,8 @@ pub(crate) use commit::Commits;
 pub(crate) use doctor::Doctor;
 pub use doctor::{Check, Health};
 pub use fixes::FindingOrder;
+#[allow(unused_imports)]
+pub(crate) use fixes::states_before_calls;
 pub(crate) use fixes::{FixError, FixParts, Fixes, fix_session_name};
 pub(crate) use integration::Integration;
 pub(crate) use phone::Phone;

@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 
 use crate::base::{HomeAssistant, lock, run_blocking};
 
-/// Longer attributes, such as a playlist, are nothing that could be put back.
+/// The most that is kept of an entity's attributes. The longest, such as a playlist, are nothing that
+/// could be put back.
 const ATTRIBUTE_BYTES: usize = 2 << 10;
 
 #[derive(Deserialize, Serialize)]
@@ -27,6 +28,20 @@ struct State<'a> {
 struct Answer<'a> {
     #[serde(borrow)]
     result: Vec<&'a RawValue>,
+}
+
+/// As many of the attributes as fit, the shortest first. A group's members are kept in any case,
+/// since they are what shows it to be a group.
+fn shortest_of(attributes: &RawValue) -> Option<Box<RawValue>> {
+    let all: BTreeMap<String, &RawValue> = serde_json::from_str(attributes.get()).ok()?;
+    let mut all = Vec::from_iter(all);
+    all.sort_by_key(|(_, value)| value.get().len());
+    let mut bytes = 0;
+    all.retain(|(name, value)| {
+        bytes += name.len() + value.get().len();
+        bytes <= ATTRIBUTE_BYTES || name == "entity_id"
+    });
+    serde_json::value::to_raw_value(&BTreeMap::from_iter(all)).ok()
 }
 
 /// Kept as JSON text, which takes a tenth of the room of a tree.
@@ -56,7 +71,10 @@ impl States {
         let mut state: State<'_> = serde_json::from_str(state.get()).ok()?;
         let is_reading =
             ["sensor.", "binary_sensor."].iter().any(|it| state.entity_id.starts_with(it));
-        state.attributes.take_if(|all| is_reading || all.get().len() > ATTRIBUTE_BYTES);
+        state.attributes.take_if(|_| is_reading);
+        let shortened = state.attributes.take_if(|all| all.get().len() > ATTRIBUTE_BYTES);
+        let shortened = shortened.and_then(shortest_of);
+        let state = State { attributes: shortened.as_deref().or(state.attributes), ..state };
         let text = serde_json::to_string(&state).ok()?;
         Some((state.entity_id.as_str().into(), text.as_str().into()))
     }
@@ -84,5 +102,24 @@ impl States {
             states.entry(id).or_insert(state);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn a_long_attribute_does_not_take_the_others_with_it() {
+        let long = vec!["a name that is long"; 200];
+        let attributes = json!({"source_list": long, "volume_level": 0.3, "entity_id": long});
+        let state =
+            json!({"entity_id": "media_player.tv", "state": "on", "attributes": attributes});
+        let states = States::default();
+        states.set(&serde_json::value::to_raw_value(&state).unwrap());
+        let kept: Value = serde_json::from_str(&states.of("media_player.tv").unwrap()).unwrap();
+        assert_eq!(kept["attributes"], json!({"volume_level": 0.3, "entity_id": long}));
     }
 }

@@ -5,6 +5,7 @@
 //! - Each connection has one queue, so the answer to a ping comes after every earlier event.
 //! - `scene.create` removes the old scene's state before it adds the new one.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -38,6 +39,8 @@ pub(super) struct Home {
     pub(super) whole_readings: usize,
     /// Each call that arrived, such as `light.turn_on light.hall`.
     pub(super) calls: Vec<String>,
+    /// The states of the devices that have one. Only `turn_on` and `turn_off` change them.
+    pub(super) devices: HashMap<String, Value>,
     pub(super) notifications: Vec<Value>,
     /// While this is set, events wait here until a ping pushes them out.
     pub(super) delayed_events: Option<Vec<(String, Value)>>,
@@ -103,6 +106,12 @@ impl Home {
         self.fire("entity_registry_updated", data);
     }
 
+    pub(super) fn set_device(&mut self, id: &str, state: &str, attributes: Value) {
+        let new = json!({"entity_id": id, "state": state, "attributes": attributes});
+        let old = self.devices.insert(id.into(), new.clone()).unwrap_or(new.clone());
+        self.fire("state_changed", json!({"entity_id": id, "old_state": old, "new_state": new}));
+    }
+
     pub(super) fn switch_on_automation(&mut self, id: &str) {
         let old = self.state_of(id);
         self.entity(id).switched_off = false;
@@ -130,6 +139,11 @@ impl Home {
             self.create_scene(&id, data["snapshot_entities"][0].as_str().unwrap());
         }
         let target = data["entity_id"].as_str().or(data["entity_id"][0].as_str());
+        if let Some((id, (_, state))) = target.zip(action.split_once(".turn_"))
+            && let Some(device) = self.devices.get(id)
+        {
+            self.set_device(id, state, device["attributes"].clone());
+        }
         self.calls.push(format!("{action} {}", target.unwrap_or_default()).trim_end().into());
     }
 
@@ -160,6 +174,9 @@ impl HomeAssistant for Fake {
         let Wire::Rest { path, body, .. } = permit.into_wire() else { panic!("not for REST") };
         let mut home = self.home();
         home.check_up()?;
+        if let Some(state) = path.strip_prefix("/api/states/").and_then(|id| home.devices.get(id)) {
+            return Ok(Response::new(state.to_string().into()));
+        }
         if let Some(action) = path.strip_prefix("/api/services/") {
             home.call(&action.replace('/', "."), &body);
         }

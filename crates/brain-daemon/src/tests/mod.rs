@@ -6,3 +6,4 @@ mod fake;
 mod faults;
 mod freshness;
 mod harness;
+mod put_back;

@@ -67,7 +67,10 @@ export async function aDiscussionOffersAPlan(stage) {
   await stage.press("Plan this change");
   await card.getByText("Call lock.lock on lock.shed.").waitFor();
   assert.equal(await stage.stateOf("light.hall"), "on");
-  await press(card, "Apply");
+  await stage.expecting(/422/, async () => {
+    await press(card, "Apply");
+    await card.getByText("the problem was still there").waitFor();
+  });
   await press(card, "Put them back");
   await card.getByText("Skipped: it was unlocked").waitFor();
   assert.deepEqual(

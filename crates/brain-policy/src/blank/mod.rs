@@ -24,6 +24,12 @@ use crate::reserved::ONE_TIME_PREFIX;
 
 /// Stands in an answer for a secret.
 pub(crate) const BLANK: &str = "**BLANKED**";
+
+/// Whether a secret has been taken out of `text`.
+pub fn is_blanked(text: &str) -> bool {
+    text.contains(BLANK)
+}
+
 /// Requests whose answers quote configuration, where a known secret may stand under any key.
 #[rustfmt::skip]
 const QUOTE_CONFIG: &[&str] = &[

@@ -182,16 +182,19 @@ pub fn call_data(request: &ApiRequest) -> Map<String, Value> {
 pub fn restorable_entities(decision: &Decision) -> Vec<&str> {
     let mut entities = Vec::new();
     for effect in decision.reach.distinct_effects() {
-        let command = &effect.command;
-        let is_switched =
-            domain_of(effect.entity_id()) == "automation" && command.service != "trigger";
-        let only_runs =
-            command.domain == "notify" || (holds_steps(&command.domain) && !is_switched);
-        if effect.certainty() == Certainty::Certain && !only_runs {
+        let is_set = sets_a_state(effect.entity_id(), &effect.service());
+        if effect.certainty() == Certainty::Certain && is_set {
             entities.push(effect.entity_id());
         }
     }
     entities
+}
+
+/// Whether the action `service` sets the state of `entity_id`, and does not only run something.
+pub fn sets_a_state(entity_id: &str, service: &str) -> bool {
+    let (domain, action) = service.split_once('.').unwrap_or((service, ""));
+    let is_switched = domain_of(entity_id) == "automation" && action != "trigger";
+    action != "reload" && domain != "notify" && (is_switched || !holds_steps(domain))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_fix::{Applied, Outcome, Plan, Step, digest};
+use brain_fix::{Applied, Found, Outcome, Plan, Step, digest};
 use brain_policy::{Channel, Contract};
 use brain_store::{Entry, Filter, FindingStatus};
 use jiff::Timestamp;
@@ -13,6 +13,7 @@ use super::call_log::CallLog;
 use super::error::FixError;
 use super::facts::FactFinder;
 use super::planning::session_about;
+use super::read_back::{Aftermath, ReadBack};
 use super::records::FixRecords;
 use super::rollback::Rollback;
 use super::steps::{Actor, StepRunner};
@@ -30,6 +31,7 @@ pub(super) struct Applier {
     pub(super) steps: Arc<StepRunner>,
     pub(super) rollback: Arc<Rollback>,
     pub(super) facts: Arc<FactFinder>,
+    pub(super) read_back: Arc<ReadBack>,
     pub(super) chats: Arc<Chats>,
     pub(super) edit_store: Arc<EditStore>,
     pub(super) home_assistant: Arc<dyn HomeAssistant>,
@@ -49,6 +51,7 @@ impl Applier {
         let record = self.records.get(id)?;
         let plan = record.fix.plan.ok_or(FixError::NoPlan(id))?;
         self.check_plan(&plan, made)?;
+        self.read_back.check_plan(&plan, record.found.as_ref()).await?;
         self.begin(id, &plan, record.fix.applied.as_ref()).await?;
         if let Err((number, error)) = self.run_steps(id, &plan).await {
             let why = format!("Step {number} failed: {}", as_clause(&error));
@@ -64,7 +67,34 @@ impl Applier {
             }
         });
         finishing.await?;
-        self.records.set_status(id, FindingStatus::Fixed).await
+        match &record.found {
+            Some(problem) => self.confirm(id, problem).await,
+            // A proposal mends no problem, so carrying it out is all there is to it.
+            None => self.records.set_status(id, FindingStatus::Fixed).await,
+        }
+    }
+
+    /// Marks the finding as fixed only if its check passes now. Otherwise the steps stand, since they
+    /// may be half of the cure, and a later check closes the finding.
+    async fn confirm(&self, id: FindingId, problem: &Found) -> Result<(), FixError> {
+        let fixed_at = self.records.applied(id)?.at;
+        let (note, result) = match self.read_back.aftermath(problem, fixed_at).await {
+            Aftermath::Gone => return self.records.set_status(id, FindingStatus::Fixed).await,
+            Aftermath::StillThere(said) => (
+                format!("Just afterwards, the problem was still there. {said}"),
+                Err(FixError::NotFixed(id, format!("{}.", as_clause(&said)))),
+            ),
+            Aftermath::NotKnown(why) => {
+                (format!("Just afterwards, the fix could not be confirmed: {why}."), Ok(()))
+            }
+        };
+        let noting = self.records.change_applied(id, |applied| {
+            let notes: Vec<_> = applied.trouble.take().into_iter().chain([note]).collect();
+            applied.trouble = Some(notes.join(" "));
+        });
+        noting.await?;
+        self.records.set_status(id, FindingStatus::Open).await?;
+        result
     }
 
     fn check_plan(&self, plan: &Plan, made: Option<Timestamp>) -> Result<(), FixError> {

@@ -17,6 +17,14 @@ pub(super) struct Calls {
     pub(super) states_before: Map<String, Value>,
 }
 
+/// Notes how a device stood before a call, unless an earlier call has reached it.
+pub(super) fn keep_first_state(states: &mut Map<String, Value>, entity_id: &str, state: &Value) {
+    // A group is put back by way of its members.
+    if state.pointer("/attributes/entity_id").is_none() {
+        states.entry(entity_id).or_insert_with(|| state.clone());
+    }
+}
+
 #[derive(Default)]
 pub(super) struct CallLog {
     calls: Mutex<Calls>,
@@ -50,10 +58,7 @@ impl Observer for CallLog {
         calls.made.push(format!("{domain}.{action} {}", targets.join(", ")));
         for entity_id in restorable_entities(decision) {
             let Some(state) = row.before.get(entity_id) else { continue };
-            // A group is put back by way of its members.
-            if state.pointer("/attributes/entity_id").is_none() {
-                calls.states_before.entry(entity_id).or_insert_with(|| state.clone());
-            }
+            keep_first_state(&mut calls.states_before, entity_id, state);
         }
         self.has_grown.notify_one();
     }

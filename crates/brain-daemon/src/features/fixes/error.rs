@@ -68,6 +68,18 @@ pub(crate) enum FixError {
     EmptyPlan,
     #[error("{0} has changed since the plan was made, so nothing was done. Plan again")]
     PlanOutdated(String),
+    #[error(
+        "the plan needs {0}, which is gone or has another id now, so nothing was done. Plan again"
+    )]
+    PlanNamesWhatIsGone(String),
+    #[error("the problem has gone since the plan was made, so nothing was done")]
+    ProblemGone,
+    /// With the finding, and what the check says of it now.
+    #[error(
+        "Not fixed: the steps were carried out, and the problem is still there. {1} `brain fix undo \
+         {0}` takes them back"
+    )]
+    NotFixed(FindingId, String),
     #[error("{0} has changed since the plan was made")]
     FileChanged(String),
     #[error("{0} is not UTF-8")]
@@ -100,7 +112,6 @@ pub(crate) enum FixError {
     ChangedSinceFix(PathBuf),
     #[error("this fix acted on no device")]
     NoDevices,
-    /// With the state that it is in.
-    #[error("it is {0}, and not yet all as it was")]
-    NotRestored(String),
+    #[error("Home Assistant no longer has it")]
+    DeviceGone,
 }

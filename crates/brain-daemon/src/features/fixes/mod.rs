@@ -9,6 +9,7 @@ mod healing;
 mod orders;
 mod planning;
 mod proposals;
+mod read_back;
 mod records;
 mod restore;
 mod rollback;
@@ -18,3 +19,5 @@ pub(crate) use error::FixError;
 pub use orders::FindingOrder;
 pub(crate) use orders::{FixParts, Fixes};
 pub(crate) use records::fix_session_name;
+#[allow(unused_imports)]
+pub(crate) use restore::states_before_calls;

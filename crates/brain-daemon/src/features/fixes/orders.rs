@@ -15,6 +15,7 @@ use super::facts::FactFinder;
 use super::healing::Healer;
 use super::planning::{Planning, session_about};
 use super::proposals::Proposals;
+use super::read_back::ReadBack;
 use super::records::FixRecords;
 use super::restore::Restorer;
 use super::rollback::{LaterChanges, Rollback};
@@ -70,10 +71,10 @@ pub(crate) struct Fixes {
     pub(crate) proposals: Proposals,
     pub(crate) healer: Healer,
     pub(crate) rollback: Arc<Rollback>,
+    pub(crate) restorer: Restorer,
     records: Arc<FixRecords>,
     planning: Arc<Planning>,
     applier: Applier,
-    restorer: Restorer,
     chats: Arc<Chats>,
     edit_store: Arc<EditStore>,
     house: Arc<LiveHouse>,
@@ -105,6 +106,7 @@ impl Fixes {
             edit_store: edit_store.clone(),
             house: house.clone(),
         });
+        let read_back = Arc::new(ReadBack { facts: facts.clone(), house: house.clone() });
         Self {
             checks: HouseChecks {
                 records: records.clone(),
@@ -122,6 +124,7 @@ impl Fixes {
                 records: records.clone(),
                 steps: steps.clone(),
                 facts: facts.clone(),
+                read_back: read_back.clone(),
                 house: house.clone(),
                 home_assistant: home_assistant.clone(),
             },
@@ -130,6 +133,7 @@ impl Fixes {
                 steps: steps.clone(),
                 rollback: rollback.clone(),
                 facts: facts.clone(),
+                read_back,
                 chats: chats.clone(),
                 edit_store: edit_store.clone(),
                 home_assistant,

@@ -1,24 +1,70 @@
-//! Put them back: setting the devices that a fix acted on to how they stood before.
+//! Put them back: setting the devices that a fix or an agent acted on to how they stood before.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use brain_fix::{Restored, Step, calls_to_restore, is_back};
-use serde_json::Value;
+use brain_fix::internal::Restoration;
+use brain_fix::{Restored, Step};
+use brain_policy::Channel;
+use brain_policy::internal::sets_a_state;
+use brain_store::internal::{StoredCertainty, effects, is_sent_call};
+use brain_store::{Filter, Store, StoreError};
+use jiff::Timestamp;
+use serde_json::{Map, Value};
 
+use super::call_log::keep_first_state;
 use super::error::FixError;
 use super::records::FixRecords;
 use super::steps::{Actor, StepRunner};
+use crate::base::limits::ROW_BYTES;
+use crate::base::text::{as_clause, truncated};
 use crate::base::{FindingId, run_blocking};
 use crate::house::LiveHouse;
 
-/// A device is read again so many times, a second apart, before it counts as not back.
-const MAX_READINGS: usize = 8;
+/// How many seconds a device gets to show one call's effect, before the next call is weighed.
+const SECONDS_PER_CALL: usize = 3;
+/// How many more it gets after the last call, before it counts as not back.
+const SECONDS_AT_END: usize = 5;
 
-pub(super) struct Restorer {
+pub(crate) struct Restorer {
     pub(super) records: Arc<FixRecords>,
     pub(super) steps: Arc<StepRunner>,
     pub(super) house: Arc<LiveHouse>,
+}
+
+/// How each device stood before the first call of `agent` since `since` that was sure to act on it.
+/// It reads the whole journal, which should be flushed first.
+#[allow(dead_code)]
+pub(crate) fn states_before_calls(
+    store: &Store,
+    agent: &str,
+    since: Timestamp,
+) -> Result<Map<String, Value>, StoreError> {
+    let mut filter = Filter::default();
+    filter.agent = Some(agent.into());
+    filter.since = Some(since);
+    let mut states = Map::new();
+    for row in store.journal(&filter)?.iter().filter(|row| is_sent_call(row)) {
+        for effect in effects(&row.asked) {
+            if effect.certainty == StoredCertainty::Certain
+                && sets_a_state(&effect.entity_id, &effect.service)
+                && let Some(state) = row.before.get(&effect.entity_id)
+            {
+                keep_first_state(&mut states, &effect.entity_id, state);
+            }
+        }
+    }
+    Ok(states)
+}
+
+/// What came of one device's calls.
+#[derive(Default)]
+struct Attempt {
+    sent: usize,
+    /// Why a call was not sent.
+    objection: Option<String>,
+    /// Why one that was sent failed.
+    failure: Option<FixError>,
 }
 
 fn state_of(object: &Value) -> &str {
@@ -31,11 +77,36 @@ fn back(entity_id: &str, text: String) -> Restored {
     restored
 }
 
+fn not_back(entity_id: &str, why: &str) -> Restored {
+    Restored::new(entity_id, truncated(format!("Not back: {why}."), ROW_BYTES))
+}
+
 fn skipped(entity_id: &str, was: &Value, why: &str) -> Restored {
     let mut restored =
         Restored::new(entity_id, format!("Skipped: it was {}, and {why}.", state_of(was)));
     restored.skipped = true;
     restored
+}
+
+impl Attempt {
+    fn result(self, entity_id: &str, was: &Value, differences: &[String]) -> Restored {
+        if differences.is_empty() {
+            let state = state_of(was);
+            let text = match self.sent {
+                0 => format!("It is {state} already."),
+                _ => format!("Back: it is {state} again."),
+            };
+            return back(entity_id, text);
+        }
+        let mut why = differences.join("; ");
+        match self.objection {
+            Some(objection) if self.sent == 0 => return skipped(entity_id, was, &objection),
+            Some(objection) => why += &format!(". A call was left out, since {objection}"),
+            None => {}
+        }
+        why.extend(self.failure.map(|error| format!(". A call failed: {}", as_clause(&error))));
+        not_back(entity_id, &why)
+    }
 }
 
 impl Restorer {
@@ -45,53 +116,114 @@ impl Restorer {
         if before.is_empty() {
             return Err(FixError::NoDevices);
         }
-        let mut results = Vec::new();
-        for (entity_id, was) in before {
-            results.push(match self.restore(&Actor::fixing(id), &entity_id, &was).await {
-                Ok(restored) => restored,
-                Err(error) => Restored::new(&entity_id, format!("Not back: {error}.")),
-            });
-        }
+        let results = self.restore_all(&Actor::fixing(id), &before).await;
         self.records.change_applied(id, |applied| applied.restored = results).await
     }
 
+    /// Sets each device to its state in `before`, with calls that the journal lists under `name`. It
+    /// takes `changing_house` itself.
+    #[allow(dead_code)]
+    pub(crate) async fn put_back(&self, name: &str, before: &Map<String, Value>) -> Vec<Restored> {
+        let _changing_house = self.records.changing_house.lock().await;
+        let actor = Actor { name: name.into(), channel: Channel::Fix, observers: Vec::new() };
+        self.restore_all(&actor, before).await
+    }
+
+    async fn restore_all(&self, actor: &Actor, before: &Map<String, Value>) -> Vec<Restored> {
+        let mut attempts = Vec::new();
+        for (entity_id, was) in before {
+            attempts.push(match Restoration::to(entity_id, was) {
+                Some(restoration) => {
+                    let attempt = self.restore(actor, entity_id, was, &restoration).await;
+                    Some((restoration, attempt))
+                }
+                None => None,
+            });
+        }
+        // One device can move another, by way of an automation, so all are read after the last call.
+        let mut results = Vec::new();
+        for ((entity_id, was), attempt) in before.iter().zip(attempts) {
+            let Some((restoration, attempt)) = attempt else {
+                results.push(skipped(entity_id, was, "no call sets that again"));
+                continue;
+            };
+            results.push(match (attempt, self.read(actor, entity_id).await) {
+                (Ok(attempt), Ok(now)) => {
+                    attempt.result(entity_id, was, &restoration.differences(&now))
+                }
+                (Err(error), _) | (_, Err(error)) => not_back(entity_id, &as_clause(&error)),
+            });
+        }
+        results
+    }
+
+    /// Sends the calls that are needed. One that fails or is barred does not stop the others.
     async fn restore(
         &self,
         actor: &Actor,
         entity_id: &str,
         was: &Value,
-    ) -> Result<Restored, FixError> {
-        let Some(calls) = calls_to_restore(entity_id, was) else {
-            return Ok(skipped(entity_id, was, "no call sets that again"));
-        };
-        let path = format!("/api/states/{entity_id}");
-        let mut now = self.steps.read(actor, "GET", &path).await?;
-        if is_back(entity_id, was, &now) {
-            return Ok(back(entity_id, format!("It is {} already.", state_of(was))));
+        restoration: &Restoration<'_>,
+    ) -> Result<Attempt, FixError> {
+        let mut attempt = Attempt::default();
+        let mut is_on_its_way = false;
+        let mut now = self.read(actor, entity_id).await?;
+        for call in restoration.calls() {
+            if !call.is_needed(was, &now) {
+                continue;
+            }
+            let step = Step::Call(call.call.clone());
+            if let Some(why) = self.objection_to(&step).await? {
+                attempt.objection.get_or_insert(why);
+                continue;
+            }
+            attempt.sent += 1;
+            match self.steps.send(actor, &step).await {
+                Ok(()) => {
+                    let has_effect = |now: &Value| !call.is_needed(was, now);
+                    now = self.read_until(actor, entity_id, SECONDS_PER_CALL, has_effect).await?;
+                    is_on_its_way |= !has_effect(&now);
+                }
+                Err(error) => attempt.failure = attempt.failure.or(Some(error)),
+            }
         }
-        let steps: Vec<_> = calls.into_iter().map(Step::Call).collect();
-        if let Some(why) = self.objection_to(&steps).await? {
-            return Ok(skipped(entity_id, was, &why));
+        if is_on_its_way {
+            let is_back = |now: &Value| restoration.differences(now).is_empty();
+            self.read_until(actor, entity_id, SECONDS_AT_END, is_back).await?;
         }
-        for step in &steps {
-            self.steps.send(actor, step).await?;
+        Ok(attempt)
+    }
+
+    async fn read(&self, actor: &Actor, entity_id: &str) -> Result<Value, FixError> {
+        let now = self.steps.read(actor, "GET", &format!("/api/states/{entity_id}")).await?;
+        if now.get("state").is_none() {
+            return Err(FixError::DeviceGone);
         }
-        for _ in 0..MAX_READINGS {
-            now = self.steps.read(actor, "GET", &path).await?;
-            if is_back(entity_id, was, &now) {
-                return Ok(back(entity_id, format!("Back: it is {} again.", state_of(was))));
+        Ok(now)
+    }
+
+    /// The first reading that `is_wanted`, or the last one in so many seconds.
+    async fn read_until(
+        &self,
+        actor: &Actor,
+        entity_id: &str,
+        seconds: usize,
+        is_wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Value, FixError> {
+        for _ in 0..seconds {
+            let now = self.read(actor, entity_id).await?;
+            if is_wanted(&now) {
+                return Ok(now);
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        Err(FixError::NotRestored(state_of(&now).into()))
+        self.read(actor, entity_id).await
     }
 
     /// Restoring has limits of its own, on top of the gate's: it never opens a lock, for one.
-    async fn objection_to(&self, steps: &[Step]) -> Result<Option<String>, FixError> {
-        let requests: Vec<_> = steps.iter().filter_map(Step::request).collect::<Result<_, _>>()?;
+    async fn objection_to(&self, step: &Step) -> Result<Option<String>, FixError> {
+        let request = step.request().ok_or(FixError::NotARequest)??;
         let view = self.house.fresh_view().await?;
-        let objecting =
-            move || requests.iter().find_map(|it| view.gate.bars_restoring(it.action()));
-        Ok(run_blocking(objecting).await)
+        Ok(run_blocking(move || view.gate.bars_restoring(request.action())).await)
     }
 }

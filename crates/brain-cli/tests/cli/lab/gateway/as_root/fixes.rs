@@ -235,7 +235,10 @@ fn claude_plans_read_only_and_offers_in_a_discussion() {
     holds(&stage.told()[0], &["would not load it"]);
     holds(&stage.requests()[0].to_string(), &["keeps failing"]);
     assert_eq!(stage.text("automations/broken.yaml"), before);
-    stage.fix("apply", &sore);
+    let applied = stage.fix("apply", &sore);
+    assert_eq!(applied["status"], "open");
+    holds(applied["fix"]["applied"]["trouble"].as_str().unwrap(), &["had not run since"]);
+    stage.fires("sore");
     assert_eq!(stage.text("automations/broken.yaml"), before.replace("'{{ 1 / 0 }}'", "128"));
     assert_eq!(stage.finding("findings --refresh --all", "“Sore”")["status"], "fixed");
 }

@@ -1,0 +1,5 @@
+//! What brAIn's other crates need from this one. It is no part of the public interface, and may
+//! change in any release.
+
+pub use crate::restore::{Restoration, RestoringCall};
+pub use crate::staleness::{Gone, first_gone};
