@@ -15,6 +15,7 @@ use crate::{Outcome, root};
 
 /// From the top down.
 const LAYERS: &[&str] = &[
+    "internal",
     "daemon",
     "owner",
     "transport",

@@ -6,12 +6,16 @@
 mod checks;
 mod fix;
 mod healing;
+#[doc(hidden)]
+pub mod internal;
 mod missing;
 mod plan;
 mod planner;
 mod replay;
 mod repoint;
 mod restore;
+mod settings;
+mod staleness;
 mod successor;
 
 use serde_json::Value;

@@ -65,7 +65,7 @@ function planPart(finding, plan, folded) {
   const apply = async () => {
     await order(finding, { apply: plan.made });
     toast(
-      isProposal ? "Accepted." : "Fixed.",
+      isProposal ? "Accepted." : "Applied.",
       undoing(() => undo(finding)),
       180_000,
     );
@@ -103,7 +103,7 @@ function appliedPart(finding, applied) {
           `Looks again on ${new Date(due).toLocaleDateString([], { month: "short", day: "numeric" })}`,
         );
   const heading = {
-    done: finding.status === "open" ? "The problem is back. The fix was applied " : "Applied ",
+    done: finding.status === "open" ? "Still open. The fix was applied " : "Applied ",
     undone: "Undone. It was applied ",
     failed: "Tried ",
     running: "Applying since ",

@@ -6,4 +6,5 @@ mod fake;
 mod faults;
 mod freshness;
 mod harness;
+mod put_back;
 mod references;
