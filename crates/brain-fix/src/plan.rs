@@ -21,8 +21,6 @@ use crate::Replay;
 pub enum Wish {
     /// In one automation, script or scene, puts one entity in another's place.
     Repoint { entity_id: String, from: String, to: String },
-    /// Puts one entity or action in another's place, in every definition in the YAML that uses it.
-    RepointEverywhere { from: String, to: String },
     /// In one automation, script or scene, replaces text that occurs once.
     Edit { entity_id: String, old_text: String, new_text: String },
     /// Adds an automation, given as the YAML of one map.
@@ -50,6 +48,8 @@ pub enum Wish {
         #[serde(default)]
         files: Vec<String>,
     },
+    /// Puts one entity or action in another's place, in every definition in the YAML that uses it.
+    RepointEverywhere { from: String, to: String },
 }
 
 /// Exactly what will be done.
