@@ -16,7 +16,8 @@ use crate::{Result, Snapshots, at_path};
 
 pub(crate) const LOCK_FILE: &str = "snapshots.lock";
 /// The schema's migrations, in order. Never edit one that has been released; add a new one.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
+const MIGRATIONS: &[M<'_>] =
+    &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
 
 pub(crate) const RESTORE_ADVICE: &str =
     "restore it from a backup, or move it away to start with no edits to undo";

@@ -1,5 +1,6 @@
 //! The list of edits, and how long it is kept.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use crate::database::{bytes_of, json, json_at, path_at};
+use crate::objects::{ObjectChange, objects_of};
 use crate::version::{Change, Kind, Version};
 use crate::{Result, Sighting, Snapshots};
 
@@ -22,7 +24,7 @@ const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EditKind {
-    /// An agent made it, with a file tool or a command.
+    /// An agent made it, with a file tool, a command or a request to Home Assistant.
     Edit,
     /// The edit undoes other edits.
     Undo,
@@ -30,7 +32,7 @@ pub enum EditKind {
     PutBack,
 }
 
-/// What one tool call, or one undo, changed.
+/// What one tool call, one request or one undo changed.
 #[derive(Debug, Clone)]
 pub(crate) struct Edit {
     pub(crate) id: i64,
@@ -42,18 +44,28 @@ pub(crate) struct Edit {
     pub(crate) what: String,
     /// The changed files, sorted by path.
     pub(crate) changes: Vec<Change>,
+    pub(crate) objects: Vec<ObjectChange>,
+    /// Whether Home Assistant loaded it at once.
+    pub(crate) is_loaded: bool,
+    /// The edits that this one took back.
+    pub(crate) undoes: Vec<i64>,
+    /// Whether an undo that still stands has taken it back.
+    pub(crate) is_undone: bool,
 }
 
 pub(crate) fn seconds(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
 }
 
-/// Whether an edit's changes are in the folder yet.
+/// Whether an edit's changes are in the folder yet. They are recorded first, so that a crash can't
+/// leave them half written. The numbers are those of the column `pending`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Progress {
-    Written,
-    /// They are recorded first, so that a crash can't leave them half written.
-    Pending,
+    Written = 0,
+    /// After a crash, the rest is written.
+    Pending = 1,
+    /// After a crash, what was written is taken back, unless that is all of it.
+    Publishing = 2,
 }
 
 /// Records an edit, and returns its id.
@@ -64,16 +76,23 @@ pub(crate) fn insert<'a>(
     changes: impl Iterator<Item = &'a Change>,
     progress: Progress,
 ) -> Result<i64> {
-    let is_pending = progress == Progress::Pending;
-    let row = (seconds(SystemTime::now()), bytes_of(root), json(&kind), who, what, is_pending);
-    let id = database
-        .prepare_cached("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
-        .insert(row)?;
+    let row = (seconds(SystemTime::now()), bytes_of(root), json(&kind), who, what, progress as u8);
+    let sql = "INSERT INTO edits (at, root, kind, who, what, pending) VALUES (?, ?, ?, ?, ?, ?)";
+    let id = database.prepare_cached(sql)?.insert(row)?;
+    insert_changes(database, id, changes)?;
+    Ok(id)
+}
+
+pub(crate) fn insert_changes<'a>(
+    database: &Connection,
+    edit: i64,
+    changes: impl Iterator<Item = &'a Change>,
+) -> Result<()> {
     let mut insert = database.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?)")?;
     for Change { path, before, after } in changes {
-        insert.execute((id, bytes_of(path), json(before), json(after)))?;
+        insert.execute((edit, bytes_of(path), json(before), json(after)))?;
     }
-    Ok(id)
+    Ok(())
 }
 
 impl Snapshots {
@@ -89,15 +108,31 @@ impl Snapshots {
 
     /// Every edit that is kept, newest first.
     pub(crate) fn edits(&self) -> Result<Vec<Edit>> {
-        self.edits_where("true")
+        let mut edits = self.edits_where(&format!("pending != {}", Progress::Publishing as u8))?;
+        // A request that makes something has no old version, and so is empty until it is read back.
+        edits.retain(|edit| !edit.changes.is_empty() || !edit.objects.is_empty());
+        let mut undone = HashSet::new();
+        for edit in &mut edits {
+            edit.is_undone = undone.contains(&edit.id);
+            if !edit.is_undone {
+                undone.extend(edit.undoes.iter().copied());
+            }
+        }
+        Ok(edits)
     }
 
-    pub(crate) fn edits_where(&self, condition: &str) -> Result<Vec<Edit>> {
+    /// The edits that have come this far, newest first.
+    pub(crate) fn edits_at(&self, progress: Progress) -> Result<Vec<Edit>> {
+        self.edits_where(&format!("pending = {}", progress as u8))
+    }
+
+    fn edits_where(&self, condition: &str) -> Result<Vec<Edit>> {
         let mut changes = self
             .database
             .prepare_cached("SELECT path, before, after FROM changes WHERE edit = ?")?;
+        let mut undone = self.database.prepare_cached("SELECT edit FROM undone WHERE undo = ?")?;
         let sql = format!(
-            "SELECT id, at, root, kind, who, what FROM edits WHERE {condition} ORDER BY id DESC"
+            "SELECT id, at, root, kind, who, what, loaded FROM edits WHERE {condition} ORDER BY id DESC"
         );
         let mut select = self.database.prepare_cached(&sql)?;
         let edits = select.query_map([], |row| {
@@ -112,9 +147,19 @@ impl Snapshots {
             let mut changes: Vec<_> = changes?.collect::<Result<_, _>>()?;
             changes.sort_by(|one, other| one.path.cmp(&other.path));
             let at = SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(1)?.into());
-            let root = path_at(row, 2)?;
-            let kind = json_at(row, 3)?;
-            Ok(Edit { id, at, root, kind, who: row.get(4)?, what: row.get(5)?, changes })
+            Ok(Edit {
+                id,
+                at,
+                root: path_at(row, 2)?,
+                kind: json_at(row, 3)?,
+                who: row.get(4)?,
+                what: row.get(5)?,
+                changes,
+                objects: objects_of(&self.database, id)?,
+                is_loaded: row.get(6)?,
+                undoes: undone.query_map([id], |row| row.get(0))?.collect::<Result<_, _>>()?,
+                is_undone: false,
+            })
         })?;
         Ok(edits.collect::<Result<_, _>>()?)
     }
@@ -159,8 +204,10 @@ impl Snapshots {
         transaction.execute(
             "DELETE FROM edits WHERE NOT pending AND (at < ?1 OR id <= (SELECT max(id) FROM edits) - ?2 OR id IN (
                 SELECT edit FROM (
-                    SELECT edit, sum(sum(ifnull(before ->> 'size', 0) + ifnull(after ->> 'size', 0)))
-                        OVER (ORDER BY edit DESC) AS bytes FROM changes GROUP BY edit
+                    SELECT edit, sum(sum(size)) OVER (ORDER BY edit DESC) AS bytes FROM (
+                        SELECT edit, ifnull(before ->> 'size', 0) + ifnull(after ->> 'size', 0) AS size FROM changes
+                        UNION ALL SELECT edit, octet_length(before) + ifnull(octet_length(after), 0) FROM objects
+                    ) GROUP BY edit
                 ) WHERE bytes > ?3 AND edit < (SELECT max(id) FROM edits)))",
             (seconds(now) - RETENTION.as_secs().cast_signed(), MAX_EDITS, MAX_HISTORY_BYTES),
         )?;

@@ -5,6 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rusqlite::Connection;
+
+use crate::database::keep;
 use crate::folder::{Content, Folder};
 use crate::listing::summarize;
 use crate::version::is_same;
@@ -23,6 +26,11 @@ impl Item {
         let Some((metadata, content)) = folder.read(path, Content::Read)? else { return Ok(None) };
         let version = Version::new(path, &metadata, content.as_deref());
         Ok(Some((metadata, Self { version, bytes: content.unwrap_or_default().into() })))
+    }
+
+    pub(crate) fn stored(snapshots: &Snapshots, version: &Version) -> Result<Self> {
+        let bytes = snapshots.content(version)?.unwrap_or_default().into();
+        Ok(Self { version: version.clone(), bytes })
     }
 
     /// A file that holds `bytes`, with the owner and permissions of `like`.
@@ -126,4 +134,12 @@ impl FileChange {
             after: version(&self.after),
         }
     }
+}
+
+/// Stores the contents of both sides of each change, and returns the changes as an edit has them.
+pub(crate) fn keep_versions(database: &Connection, changes: &[FileChange]) -> Result<Vec<Change>> {
+    for item in changes.iter().flat_map(|change| change.before.iter().chain(&change.after)) {
+        keep(database, &item.version, item.bytes())?;
+    }
+    Ok(changes.iter().map(FileChange::to_change).collect())
 }

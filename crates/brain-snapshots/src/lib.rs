@@ -15,12 +15,16 @@ mod history;
 pub mod internal;
 mod item;
 mod listing;
+mod merge;
+mod objects;
 mod observed_change;
 mod own;
 mod private;
 mod publish;
 mod scan;
+mod selection;
 mod undo;
+mod undo_plan;
 mod version;
 mod writing;
 
@@ -31,11 +35,12 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 
 pub use history::EditKind;
-pub use listing::{Listed, ListedFile, Which};
+pub use listing::{Listed, ListedFile, ListedObject};
 pub use observed_change::{Sighting, Suspect};
 pub use own::{Handed, Handover};
 pub use private::{can_undo, is_watched, secrets_in};
-pub use undo::Undo;
+pub use selection::Which;
+pub use undo_plan::Undo;
 pub use version::{Change, Kind, Version};
 
 use crate::version::Stamp;
@@ -58,6 +63,12 @@ pub enum SnapshotError {
     /// The snapshots can't be read or written, as on a full disk.
     #[error("the snapshots can't be read or written: {0}")]
     Database(#[from] rusqlite::Error),
+    /// The edits to undo include changes that were not made to files.
+    #[error(
+        "that includes changes made through Home Assistant's API. Only the owner can undo those, \
+         while `brain serve` is running"
+    )]
+    NotOnlyFiles,
 }
 
 type Result<T, E = SnapshotError> = std::result::Result<T, E>;
@@ -89,7 +100,7 @@ impl Drop for LockGuard {
 }
 
 impl Snapshots {
-    /// Opens the snapshots to watch the folder `root`, and finishes any undo that was interrupted.
+    /// Opens the snapshots to watch the folder `root`, and settles any edit that was interrupted.
     /// `sealed` are canonical paths to skip, such as brAIn's own state.
     pub fn watch(state: &Path, root: &Path, sealed: Vec<PathBuf>) -> Result<Self> {
         let root = root.canonicalize().map_err(|error| at_path(root, error))?;
@@ -101,7 +112,7 @@ impl Snapshots {
         Ok(snapshots)
     }
 
-    /// Opens the snapshots to list and undo edits, and finishes any undo that was interrupted.
+    /// Opens the snapshots to list and undo edits, and settles any edit that was interrupted.
     /// Returns `None` if no snapshot was ever taken.
     pub fn open(state: &Path) -> Result<Option<Self>> {
         let is_there =
@@ -119,6 +130,7 @@ impl Snapshots {
         let known = HashMap::new();
         let mut snapshots = Self { database, lock_file, root, sealed, known, data_version: None };
         let _lock = snapshots.lock()?;
+        publish::settle_interrupted(&snapshots)?;
         snapshots.finish_pending()?;
         Ok(snapshots)
     }

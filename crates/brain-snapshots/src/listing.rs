@@ -1,9 +1,11 @@
-//! Listing edits for a person, and choosing the ones to undo.
+//! Listing edits for a person.
 
 use serde::{Deserialize, Serialize};
 
-use crate::history::seconds;
-use crate::{Change, EditKind, Kind, Result, SnapshotError, Snapshots, Undo};
+use crate::history::{Edit, seconds};
+use crate::merge::as_yaml;
+use crate::objects::ObjectChange;
+use crate::{Change, EditKind, Kind, Result, Snapshots};
 
 /// The most diff text for one edit. Files past the limit are listed without a diff.
 const MAX_DIFF_BYTES: usize = 256 << 10;
@@ -21,12 +23,45 @@ pub struct Listed {
     pub at: i64,
     /// Whether it is an agent's edit, an undo or a rollback.
     pub kind: EditKind,
-    /// Who made the edit: a conversation, or the owner.
+    /// Who made the edit: a conversation, an outside agent, a fix or the owner.
     pub who: String,
     /// The command or tool that made the edit.
     pub what: String,
     /// The changed files, sorted by path.
     pub files: Vec<ListedFile>,
+    /// What it changed through Home Assistant's API.
+    #[serde(default)]
+    pub objects: Vec<ListedObject>,
+    /// Whether it has been taken back.
+    #[serde(default)]
+    pub undone: bool,
+}
+
+/// What happened to one thing that is not a file, such as a helper, a room or a dashboard.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ListedObject {
+    /// Such as `the room “Hall”`.
+    pub name: String,
+    /// `created`, `deleted` or `changed`; or `not read back`, if brAIn never saw the result.
+    pub change: String,
+    /// A unified diff of its settings, as YAML.
+    pub diff: String,
+}
+
+impl ObjectChange {
+    /// The change in words, with its diff.
+    pub fn describe(&self) -> ListedObject {
+        let after = self.after.as_ref().unwrap_or(&self.before);
+        let change = match &self.after {
+            None => "not read back",
+            Some(_) if self.before.is_null() => "created",
+            Some(after) if after.is_null() => "deleted",
+            Some(_) => "changed",
+        };
+        let diff = Snapshots::diff_of(&as_yaml(&self.before), &as_yaml(after));
+        ListedObject { name: self.name.clone(), change: change.into(), diff }
+    }
 }
 
 /// What happened to one file.
@@ -39,19 +74,6 @@ pub struct ListedFile {
     pub change: String,
     /// A unified diff. Empty unless the file is text.
     pub diff: String,
-}
-
-/// Which edits to take back.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[non_exhaustive]
-#[doc(alias = "EditSelector")]
-pub enum Which {
-    /// The one with this [`Listed::id`].
-    Number(usize),
-    /// The one with this [`Listed::key`].
-    Key(i64),
-    /// Every agent's edit from this time on, in seconds since 1970.
-    Since(i64),
 }
 
 fn in_words(Change { before, after, .. }: &Change) -> String {
@@ -75,20 +97,21 @@ pub(crate) fn summarize(change: &Change, diff: String) -> ListedFile {
 impl Snapshots {
     /// The newest `limit` edits, newest first.
     pub fn listing(&self, limit: usize) -> Result<Vec<Listed>> {
-        let listed = (1..).zip(self.edits()?).take(limit).map(|(id, edit)| {
-            let at = seconds(edit.at);
-            let files = self.describe(&edit.changes)?;
-            Ok(Listed {
-                id,
-                key: edit.id,
-                at,
-                kind: edit.kind,
-                who: edit.who,
-                what: edit.what,
-                files,
-            })
-        });
-        listed.collect()
+        (1..).zip(self.edits()?).take(limit).map(|(id, edit)| self.listed(id, &edit)).collect()
+    }
+
+    pub(crate) fn listed(&self, id: usize, edit: &Edit) -> Result<Listed> {
+        Ok(Listed {
+            id,
+            key: edit.id,
+            at: seconds(edit.at),
+            kind: edit.kind,
+            who: edit.who.clone(),
+            what: edit.what.clone(),
+            files: self.describe(&edit.changes)?,
+            objects: edit.objects.iter().map(ObjectChange::describe).collect(),
+            undone: edit.is_undone,
+        })
     }
 
     /// Each change in words, with its diff.
@@ -100,38 +123,5 @@ impl Snapshots {
             Ok(summarize(change, diff))
         });
         files.collect()
-    }
-
-    /// Works out how to take these edits back, and says in a few words which they are.
-    pub fn plan(&mut self, which: Which) -> Result<(Undo, String)> {
-        let mut edits = self.edits()?;
-        let what = match which {
-            Which::Key(key) => {
-                let gone = || SnapshotError::Missing("that edit is not kept any more".into());
-                let place = edits.iter().position(|edit| edit.id == key).ok_or_else(gone)?;
-                edits = vec![edits.swap_remove(place)];
-                edits.iter().map(|edit| format!("undo of {}", edit.what)).collect()
-            }
-            Which::Number(number) if (1..=edits.len()).contains(&number) => {
-                edits = vec![edits.swap_remove(number - 1)];
-                edits.iter().map(|edit| format!("undo of {}", edit.what)).collect()
-            }
-            Which::Number(number) => {
-                let kept = edits.len();
-                let why =
-                    format!("there is no edit {number}; {kept} are kept. `brain undo` lists them");
-                return Err(SnapshotError::Missing(why));
-            }
-            Which::Since(start) => {
-                edits.retain(|edit| seconds(edit.at) >= start);
-                // Drop the undos that come before the first edit, since they concern an earlier
-                // period.
-                edits.truncate(
-                    edits.iter().rposition(|it| it.kind == EditKind::Edit).map_or(0, |at| at + 1),
-                );
-                "undo of the day's edits".into()
-            }
-        };
-        Ok((self.plan_undo(&edits)?, what))
     }
 }

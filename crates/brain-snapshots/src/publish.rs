@@ -1,7 +1,7 @@
 //! Writing a change to the real folder: all of its files, or none.
 //!
-//! 1. The change and the old versions go into the database, marked as pending. After a crash, the
-//!    next opening of the snapshots finishes it from there.
+//! 1. The change and the old versions go into the database, marked as being published. After a
+//!    crash, the next opening of the snapshots takes back any part of it that is not the whole.
 //! 2. Each new file is written beside its place, under a hidden name. A full disk stops it here.
 //! 3. Each is swapped with the file in its place. If what comes out is not what the change was made
 //!    from, someone has saved it meanwhile, and every swap is taken back.
@@ -10,11 +10,10 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::database::keep;
 use crate::folder::{Folder, staged_path};
-use crate::history::{Progress, insert};
-use crate::item::{FileChange, Item, is_alike};
-use crate::{EditKind, Result, SnapshotError, Snapshots, at_path};
+use crate::history::{Edit, Progress, insert};
+use crate::item::{FileChange, Item, is_alike, keep_versions};
+use crate::{Change, EditKind, Result, SnapshotError, Snapshots, at_path};
 
 /// Why nothing was written.
 #[derive(Debug, thiserror::Error)]
@@ -27,9 +26,13 @@ pub enum PublishError {
     Failed(#[from] SnapshotError),
 }
 
-/// Opens the snapshots of the config folder `root`, and finishes any edit that was interrupted.
-pub fn open_for_publishing(state: &Path, root: &Path) -> Result<Snapshots> {
-    let snapshots = Snapshots::watch(state, root, Vec::new())?;
+/// Opens the snapshots, and settles any edit that was interrupted. Without the config folder `root`,
+/// nothing can be published.
+pub fn open_for_publishing(state: &Path, root: Option<&Path>) -> Result<Snapshots> {
+    let snapshots = match root {
+        Some(root) => Snapshots::watch(state, root, Vec::new())?,
+        None => Snapshots::open_in(state)?,
+    };
     // Publishing needs no record of the whole folder. Without one, pruning frees its contents.
     snapshots.database.execute("DELETE FROM known", [])?;
     Ok(snapshots)
@@ -49,12 +52,7 @@ pub fn publish(
     let mut writing = Writing { folder, root, made_folders: Vec::new(), swapped: Vec::new() };
     let written = writing.write(changes);
     writing.finish(changes, &written);
-    let sql = match written {
-        Ok(()) => "UPDATE edits SET pending = 0 WHERE id = ?",
-        Err(_) => "DELETE FROM edits WHERE id = ?",
-    };
-    // If this fails, the edit stays pending, and the next opening finishes it.
-    snapshots.database.execute(sql, [edit]).ok();
+    conclude(snapshots, edit, &written);
     written
 }
 
@@ -65,14 +63,43 @@ fn record_pending(
     what: &str,
 ) -> Result<i64> {
     let transaction = snapshots.database.transaction()?;
-    for item in changes.iter().flat_map(|change| change.before.iter().chain(&change.after)) {
-        keep(&transaction, &item.version, item.bytes())?;
-    }
-    let changes: Vec<_> = changes.iter().map(FileChange::to_change).collect();
+    let changes = keep_versions(&transaction, changes)?;
     let edit = (EditKind::Edit, who, what);
-    let id = insert(&transaction, &snapshots.root, edit, changes.iter(), Progress::Pending)?;
+    let id = insert(&transaction, &snapshots.root, edit, changes.iter(), Progress::Publishing)?;
     transaction.commit()?;
     Ok(id)
+}
+
+/// Ends each publication that was cut off with all of its files, or none.
+pub(crate) fn settle_interrupted(snapshots: &Snapshots) -> Result<()> {
+    for edit in snapshots.edits_at(Progress::Publishing)? {
+        let Ok(folder) = Folder::open(&edit.root) else { continue };
+        let changes = changes_of(snapshots, &edit)?;
+        let mut writing =
+            Writing { folder, root: edit.root, made_folders: Vec::new(), swapped: Vec::new() };
+        let written = writing.find_progress(&changes);
+        writing.finish(&changes, &written);
+        conclude(snapshots, edit.id, &written);
+    }
+    Ok(())
+}
+
+fn changes_of(snapshots: &Snapshots, edit: &Edit) -> Result<Vec<FileChange>> {
+    let changes = edit.changes.iter().map(|Change { path, before, after }| {
+        let [before, after] = [before, after]
+            .map(|side| side.as_ref().map(|version| Item::stored(snapshots, version)).transpose());
+        Ok(FileChange { path: path.clone(), before: before?, after: after?, is_merged: false })
+    });
+    changes.collect()
+}
+
+fn conclude(snapshots: &Snapshots, edit: i64, written: &Result<(), PublishError>) {
+    let sql = match written {
+        Ok(()) => "UPDATE edits SET pending = 0 WHERE id = ?",
+        Err(_) => "DELETE FROM edits WHERE id = ?",
+    };
+    // If this fails, the next opening sees from the files which it was.
+    snapshots.database.execute(sql, [edit]).ok();
 }
 
 struct Writing<'a> {
@@ -103,6 +130,25 @@ impl<'a> Writing<'a> {
         }
         // A program that had an old file open may have written to it since the swap.
         files.iter().try_for_each(|it| self.expect_old_version(it, &staged_path(&it.path)))
+    }
+
+    /// Works out from the files how far [`Self::write`] came.
+    fn find_progress(&mut self, changes: &'a [FileChange]) -> Result<(), PublishError> {
+        let (folders, files): (Vec<_>, Vec<_>) = changes.iter().partition(|it| it.is_folder());
+        let made = folders.iter().filter(|it| it.before.is_none());
+        self.made_folders = made.map(|it| it.path.as_path()).collect();
+        let is_written =
+            |it: &&FileChange| self.holds(&it.path, it.after.as_ref()).unwrap_or(false);
+        let (written, others): (Vec<_>, Vec<_>) = files.iter().copied().partition(is_written);
+        // The hidden files go last. Without any, either no swap was made or all were.
+        let is_staged =
+            |it: &&FileChange| !self.holds(&staged_path(&it.path), None).unwrap_or(true);
+        let has_ended = !written.is_empty() && !files.iter().any(is_staged);
+        self.swapped = written;
+        match others.first() {
+            Some(change) if !has_ended => Err(PublishError::Changed(change.path.clone())),
+            _ => Ok(()),
+        }
     }
 
     fn failure(&self, change: &FileChange, error: io::Error) -> PublishError {
@@ -174,5 +220,41 @@ impl<'a> Writing<'a> {
         for path in empty_folders.into_iter().rev() {
             self.folder.remove(path).ok();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Moves an entry from `a` to `b`, is cut off after so many swaps, and lets `meanwhile` write.
+    fn after_a_crash(swaps: usize, meanwhile: Option<&str>) -> ([String; 2], usize) {
+        let work = tempfile::tempdir().unwrap();
+        let root = work.path().join("config");
+        std::fs::create_dir(&root).unwrap();
+        let changes = [("a", "entry", ""), ("b", "", "entry")].map(|(name, before, after)| {
+            std::fs::write(root.join(name), before).unwrap();
+            FileChange::of_file(&root, Path::new(name)).unwrap().with_text(&root, after).unwrap()
+        });
+        let mut snapshots = open_for_publishing(work.path(), Some(&root)).unwrap();
+        record_pending(&mut snapshots, &changes, "chat", "move").unwrap();
+        let folder = Folder::open(&root).unwrap();
+        let mut writing =
+            Writing { folder, root: root.clone(), made_folders: Vec::new(), swapped: Vec::new() };
+        changes.iter().for_each(|change| writing.stage(change).unwrap());
+        changes.iter().take(swaps).for_each(|change| writing.swap(change).unwrap());
+        meanwhile.inspect(|text| std::fs::write(root.join("b"), text).unwrap());
+
+        let listed = Snapshots::open(work.path()).unwrap().unwrap().listing(9).unwrap().len();
+        assert_eq!(root.read_dir().unwrap().count(), 2);
+        (["a", "b"].map(|name| std::fs::read_to_string(root.join(name)).unwrap()), listed)
+    }
+
+    #[test]
+    fn a_publication_that_was_cut_off_ends_with_all_of_its_files_or_none() {
+        assert_eq!(after_a_crash(0, None), (["entry".into(), "".into()], 0));
+        assert_eq!(after_a_crash(1, None), (["entry".into(), "".into()], 0));
+        assert_eq!(after_a_crash(1, Some("mine")), (["entry".into(), "mine".into()], 0));
+        assert_eq!(after_a_crash(2, None), (["".into(), "entry".into()], 1));
     }
 }

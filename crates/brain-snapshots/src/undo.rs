@@ -1,156 +1,70 @@
 //! Putting files back. What is about to be overwritten is kept first, and an undo that is cut off
 //! is finished when the snapshots are next opened.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::database::{keep, set_known};
-use crate::folder::{Content, Folder, staged_path};
+use crate::folder::Folder;
 use crate::history::{Edit, Progress, insert};
+use crate::objects::{ObjectChange, set_objects};
 use crate::private::is_secrets;
-use crate::version::{Change, Stamp, Version, is_same};
-use crate::{EditKind, Kind, Result, Sighting, Snapshots, at_path};
+use crate::undo_plan::{is_at, read_current, source_of, wants_the_lost, would_lose};
+use crate::version::{Change, Stamp, is_same};
+use crate::{EditKind, Kind, Result, Sighting, Snapshots, Undo, at_path};
 
-/// What an undo would do.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Undo {
-    /// From each file as it is now, to what it is to be.
-    pub changes: Vec<Change>,
-    /// The files that have changed since the edit. The undo would overwrite those changes.
-    pub changed_since: Vec<PathBuf>,
-    /// The files that the undo leaves alone, because their old or current content is not stored.
-    pub not_kept: Vec<PathBuf>,
-    root: PathBuf,
+/// As [`Snapshots::undo`], and also keeps the old versions of the `objects` that the caller is about
+/// to change. Returns the undo's key.
+pub fn begin_undo(
+    snapshots: &mut Snapshots,
+    undo: &Undo,
+    who: &str,
+    what: &str,
+    objects: &[ObjectChange],
+) -> Result<i64> {
+    let _lock = snapshots.lock()?;
+    let transaction = snapshots.database.transaction()?;
+    for Change { path, before, .. } in &undo.changes {
+        let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
+        let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
+        if !is_at(&folder, path, now.as_ref(), before.as_ref()) {
+            return Err(at_path(path, "it changed a moment ago, so nothing was undone. Try again"));
+        }
+        // Store the content again, because it may have been pruned since the plan was made.
+        if let Some((version, content)) = now.zip(content.flatten()) {
+            keep(&transaction, &version, &content)?;
+        }
+    }
+    for (version, content) in &undo.contents {
+        keep(&transaction, version, content)?;
+    }
+    let edit = (EditKind::Undo, who, what);
+    let key = insert(&transaction, &undo.root, edit, undo.changes.iter(), Progress::Pending)?;
+    set_objects(&transaction, key, objects)?;
+    for edit in &undo.edits {
+        transaction.execute("INSERT INTO undone VALUES (?, ?)", [key, *edit])?;
+    }
+    transaction.commit()?;
+    snapshots.write_pending().inspect_err(|_| {
+        mark_not_undone(snapshots, key, &undo.edits).ok();
+    })?;
+    Ok(key)
 }
 
-/// What is at `path` now, and its content.
-fn read_current(
-    folder: &Folder,
-    root: &Path,
-    path: &Path,
-) -> Result<Option<(Version, Option<Vec<u8>>)>> {
-    let found =
-        folder.read(path, Content::Read).map_err(|error| at_path(&root.join(path), error))?;
-    Ok(found
-        .map(|(metadata, content)| (Version::new(path, &metadata, content.as_deref()), content)))
-}
-
-/// Whether the file at `path` is the `expected` version. If that version's content is not stored,
-/// they are compared by inode, size and time.
-fn is_at(folder: &Folder, path: &Path, now: Option<&Version>, expected: Option<&Version>) -> bool {
-    let outline = || Some(Version::new(path, &folder.read(path, Content::Skip).ok()??.0, None));
-    is_same(now, expected)
-        || (expected.is_some_and(|it| !it.kept) && is_same(outline().as_ref(), expected))
-}
-
-/// If `change` restores a file whose content is not stored, finds the change that has that file
-/// under another name.
-fn source_of<'a>(change: &Change, all: &'a [Change]) -> Option<&'a Change> {
-    let wanted = change.after.as_ref().filter(|wanted| !wanted.kept)?;
-    all.iter().find(|it| {
-        it.path != change.path && it.before.as_ref().is_some_and(|now| now.digest == wanted.digest)
-    })
-}
-
-/// Whether `change` restores a file whose content is neither stored nor present under another name.
-fn wants_the_lost(change: &Change, all: &[Change]) -> bool {
-    change.after.as_ref().is_some_and(|it| !it.kept) && source_of(change, all).is_none()
-}
-
-/// Whether `change` would destroy a file whose content is not stored.
-fn would_lose(change: &Change, all: &[Change]) -> bool {
-    let is_wanted = |now: &Version| {
-        all.iter().any(|it| it.after.as_ref().is_some_and(|it| it.digest == now.digest))
-    };
-    change.before.as_ref().is_some_and(|now| !now.kept && now.kind == Kind::File && !is_wanted(now))
+/// Notes that the undo with the key `undo` did not take back the whole of these edits.
+pub fn mark_not_undone(snapshots: &Snapshots, undo: i64, edits: &[i64]) -> Result<()> {
+    for edit in edits {
+        let sql = "DELETE FROM undone WHERE undo = ? AND edit = ?";
+        snapshots.database.execute(sql, [undo, *edit])?;
+    }
+    Ok(())
 }
 
 impl Snapshots {
-    /// Plans the undo of `edits`, which are newest first. When there are several, only the agents'
-    /// edits are undone. The undos among them serve to tell whether someone else changed a file in
-    /// between.
-    pub(crate) fn plan_undo(&mut self, edits: &[Edit]) -> Result<Undo> {
-        let mut undo = Undo {
-            root: edits.first().map_or(&self.root, |edit| &edit.root).clone(),
-            ..Undo::default()
-        };
-        // For each path, what it is to be, and what the edits last left there.
-        let mut courses: BTreeMap<&Path, [Option<&Version>; 2]> = BTreeMap::new();
-        let mut interrupted = BTreeSet::new();
-        for edit in edits.iter().rev().filter(|edit| edit.root == undo.root) {
-            for Change { path, before, after } in &edit.changes {
-                match courses.get_mut(path.as_path()) {
-                    Some(_) if edit.kind == EditKind::PutBack => {}
-                    Some([_, left]) => {
-                        if !is_same(*left, before.as_ref()) {
-                            interrupted.insert(path.as_path());
-                        }
-                        *left = after.as_ref();
-                    }
-                    None if edit.kind == EditKind::Edit || edits.len() == 1 => {
-                        courses.insert(path, [before.as_ref(), after.as_ref()]);
-                    }
-                    None => {}
-                }
-            }
-        }
-        let _lock = self.lock()?;
-        let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
-        let transaction = self.database.transaction()?;
-        for (path, [wanted, left]) in courses {
-            let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
-            if is_at(&folder, path, now.as_ref(), wanted) {
-                continue;
-            }
-            let is_as_left = is_at(&folder, path, now.as_ref(), left);
-            if let Some((version, content)) = now.as_ref().zip(content.flatten()) {
-                keep(&transaction, version, &content)?;
-            }
-            if interrupted.contains(path) || !is_as_left {
-                undo.changed_since.push(path.into());
-            }
-            let now = left.filter(|it| is_as_left && !it.kept).cloned().or(now);
-            undo.changes.push(Change { path: path.into(), before: now, after: wanted.cloned() });
-        }
-        let all = undo.changes.clone();
-        let left_alone =
-            undo.changes.extract_if(.., |it| wants_the_lost(it, &all) || would_lose(it, &all));
-        undo.not_kept = left_alone.map(|change| change.path).collect();
-        undo.changed_since.retain(|path| !undo.not_kept.contains(path));
-        transaction.commit()?;
-        Ok(undo)
-    }
-
     /// Carries out a plan, as an edit that can be undone in turn. If a file has changed since the
     /// plan was made, nothing is done.
     pub fn undo(&mut self, undo: &Undo, who: &str, what: &str) -> Result<()> {
-        let _lock = self.lock()?;
-        let folder = Folder::open(&undo.root).map_err(|error| at_path(&undo.root, error))?;
-        let transaction = self.database.transaction()?;
-        for Change { path, before, .. } in &undo.changes {
-            let (now, content) = read_current(&folder, &undo.root, path)?.unzip();
-            if !is_at(&folder, path, now.as_ref(), before.as_ref()) {
-                return Err(at_path(
-                    path,
-                    "it changed a moment ago, so nothing was undone. Try again",
-                ));
-            }
-            // Store the content again, because it may have been pruned since the plan was made.
-            if let Some((version, content)) = now.zip(content.flatten()) {
-                keep(&transaction, &version, &content)?;
-            }
-        }
-        insert(
-            &transaction,
-            &undo.root,
-            (EditKind::Undo, who, what),
-            undo.changes.iter(),
-            Progress::Pending,
-        )?;
-        transaction.commit()?;
-        self.write_pending()
+        begin_undo(self, undo, who, what, &[]).map(drop)
     }
 
     /// Rolls back changes that a scan has just found. Returns the paths that can't be restored,
@@ -196,15 +110,13 @@ impl Snapshots {
     /// up the others, and the first such error is returned.
     pub(crate) fn finish_pending(&mut self) -> Result<Option<crate::SnapshotError>> {
         let mut first_error = None;
-        for edit in self.edits_where("pending")?.into_iter().rev() {
+        for edit in self.edits_at(Progress::Pending)?.into_iter().rev() {
             // Removals run deepest first and writes shallowest first, so that a folder is empty
             // when it is removed and exists when it is filled.
             let (removals, writes): (Vec<_>, Vec<_>) =
                 edit.changes.iter().partition(|it| it.after.is_none());
             let transaction = self.database.unchecked_transaction()?;
             for change in &edit.changes {
-                // A publication that was cut off leaves its hidden files behind.
-                Folder::open(&edit.root).and_then(|it| it.unlink(&staged_path(&change.path))).ok();
                 first_error = first_error.or(move_unkept(&edit, change).err());
             }
             for change in removals.into_iter().rev().chain(writes) {

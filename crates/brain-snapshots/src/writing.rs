@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::database::keep;
 use crate::history::{Progress, insert};
-use crate::{Change, EditKind, Kind, Result, Snapshots, Undo, Version, at_path};
+use crate::{Change, EditKind, Kind, Result, Snapshots, Version, at_path};
 
 impl Snapshots {
     /// Replaces a file, as an edit that can be undone. Fails if the file has changed since the last
@@ -41,17 +41,5 @@ impl Snapshots {
     /// The key of the newest edit, or 0.
     pub fn newest_key(&self) -> Result<i64> {
         Ok(self.database.query_row("SELECT ifnull(max(id), 0) FROM edits", [], |row| row.get(0))?)
-    }
-
-    /// Works out how to take back what `who` has edited after the edit with the key `after`, and up
-    /// to `until`. `None` if no such edit is kept.
-    pub fn plan_by(&mut self, who: &str, after: i64, until: Option<i64>) -> Result<Option<Undo>> {
-        let mut edits = self.edits()?;
-        edits.retain(|edit| edit.id > after && edit.who == who && edit.kind == EditKind::Edit);
-        edits.retain(|edit| until.is_none_or(|until| edit.id <= until));
-        if edits.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(self.plan_undo(&edits)?))
     }
 }

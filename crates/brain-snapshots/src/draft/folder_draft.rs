@@ -174,7 +174,8 @@ impl FolderDraft {
         let after = match (&base, ours, theirs) {
             _ if is_alike(base.as_ref(), theirs) => ours.map(|it| self.as_published(it, theirs)),
             (Some(base), Some(ours), Some(theirs)) => {
-                let merged = merge(base, ours, theirs).ok_or(DraftError::Conflict(path.into()))?;
+                let merged =
+                    merge(path, base, ours, theirs).ok_or(DraftError::Conflict(path.into()))?;
                 Some(self.as_published(&merged, Some(theirs)))
             }
             _ => return Err(DraftError::Conflict(path.into())),

@@ -1,14 +1,14 @@
 //! Joining the agent's version of a file with the real one.
 
+use std::path::Path;
+
 use crate::item::Item;
+use crate::merge::{Syntax, merge_text};
 use crate::{Kind, Version};
 
-/// Comparing longer files can take minutes.
-const MAX_LINES: usize = 30_000;
-
-/// `ours` with whatever someone else has changed from `base` to `theirs`. `None` if both changed
-/// the same lines or lines next to each other, or if any side is not text.
-pub(super) fn merge(base: &Item, ours: &Item, theirs: &Item) -> Option<Item> {
+/// `ours` with whatever someone else has changed from `base` to `theirs`. `None` if the two
+/// conflict, or if any side is not text.
+pub(super) fn merge(path: &Path, base: &Item, ours: &Item, theirs: &Item) -> Option<Item> {
     if [base, ours, theirs].iter().any(|item| item.kind() != Kind::File) {
         return None;
     }
@@ -21,10 +21,6 @@ pub(super) fn merge(base: &Item, ours: &Item, theirs: &Item) -> Option<Item> {
     if ours.digest() == base.digest() {
         return Some(Item::file(theirs.bytes(), &like));
     }
-    let texts = [base.text()?, ours.text()?, theirs.text()?];
-    if texts.iter().any(|text| text.lines().count() > MAX_LINES) {
-        return None;
-    }
-    let [base, ours, theirs] = texts;
-    Some(Item::file(diffy::merge(base, ours, theirs).ok()?.as_bytes(), &like))
+    let merged = merge_text(base.text()?, ours.text()?, theirs.text()?, Syntax::of(path));
+    (!merged.has_conflict).then(|| Item::file(merged.value.as_bytes(), &like))
 }
