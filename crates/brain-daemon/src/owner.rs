@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use brain_fix::Restored;
 use brain_policy::{Gate, Routine, Settings};
+use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -18,10 +20,10 @@ use crate::base::{
     CardId, ConversationId, FindingId, HomeAssistant, Paths, Revisions, TokenId, Tokens, Updates,
     run_blocking, run_detached,
 };
-use crate::changes::{History, Undone};
+use crate::changes::{UndoMode, UndoOrder, Undone};
 use crate::features::{
-    Check, Doctor, FindingOrder, FixError, Fixes, Integration, Phone, Scheduler, Secrets,
-    make_tripwire, revoke_token, start_chat,
+    Check, Doctor, FindingOrder, FixError, Fixes, Integration, OwnerUndo, Phone, Scheduler,
+    Secrets, make_tripwire, revoke_token, start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
@@ -69,7 +71,7 @@ pub struct Owner {
     pub(crate) chats: Arc<Chats>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) sandbox: Arc<Sandbox>,
-    pub(crate) history: Arc<History>,
+    pub(crate) undo: Arc<OwnerUndo>,
     pub(crate) contexts: Arc<Contexts>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) house: Arc<LiveHouse>,
@@ -89,8 +91,33 @@ fn to_message(error: impl ToString) -> String {
 pub struct OrderFailure {
     /// In words for the owner.
     pub message: String,
-    /// The file whose later change an undo would have overwritten, if that is the cause.
-    pub changed_file: Option<PathBuf>,
+    /// If the cause is that an undo would overwrite a later change, what it would do there.
+    pub conflict: Option<String>,
+}
+
+impl From<FixError> for OrderFailure {
+    fn from(error: FixError) -> Self {
+        let message = error.to_string();
+        match error {
+            FixError::ChangedSinceFix { diff, .. } => Self { message, conflict: Some(diff) },
+            _ => Self { message, conflict: None },
+        }
+    }
+}
+
+/// As [`Owner::undo`], for any order.
+pub async fn carry_out_undo(owner: &Owner, order: UndoOrder, by: String) -> Result<Undone, String> {
+    owner.undo.undo(order, by).await.map_err(to_message)
+}
+
+/// Sets the devices that `work` acted on back, in the name of `by`.
+pub async fn put_devices_back(
+    owner: &Owner,
+    work: Work,
+    by: String,
+) -> Result<Vec<Restored>, String> {
+    owner.check_not_demo()?;
+    owner.undo.put_back(&work, by).await.map_err(to_message)
 }
 
 /// As [`Owner::finding`], with a failure that says what could be done about it.
@@ -101,13 +128,7 @@ pub async fn carry_out_order(
 ) -> Result<(), OrderFailure> {
     let fixes = owner.fixes.clone();
     let done = run_detached(async move { fixes.carry_out(FindingId(id), order).await }).await;
-    done.map_err(|error| OrderFailure {
-        message: error.to_string(),
-        changed_file: match error {
-            FixError::ChangedSinceFix(file) => Some(file),
-            _ => None,
-        },
-    })
+    Ok(done?)
 }
 
 impl Owner {
@@ -254,11 +275,13 @@ impl Owner {
 
     /// The newest edits.
     pub async fn edits(&self, most: usize) -> Result<Vec<Listed>, String> {
-        self.history.list(most).await.map_err(to_message)
+        self.undo.history.list(most).await.map_err(to_message)
     }
 
     /// Takes edits back, and only with `overwrites` over a later change.
     pub async fn undo(&self, which: Which, overwrites: bool, by: String) -> Result<Undone, String> {
-        self.history.undo(which, overwrites, by).await.map_err(to_message)
+        let mode = UndoMode::going_ahead(overwrites);
+        let order = UndoOrder { selection: Selection::Which(which), mode, reloads: false };
+        carry_out_undo(self, order, by).await
     }
 }

@@ -85,7 +85,8 @@ pub struct Applied {
     pub after_row: i64,
     /// The domains that it has had reloaded.
     pub reloaded: Vec<String>,
-    /// What takes back its changes to the registry, oldest first.
+    /// What takes back its changes to the registry, oldest first. It is empty where the list of edits
+    /// has those changes.
     pub reversals: Vec<Step>,
     /// The service calls that it made, in words.
     pub calls: Vec<String>,

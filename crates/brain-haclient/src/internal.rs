@@ -3,11 +3,12 @@
 
 use brain_policy::internal::EntityReading;
 use hyper::{Method, StatusCode};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::error::ClientError;
 use crate::relay::Relay;
 use crate::rest::segment;
+use crate::socket::ANSWER_TIMEOUT;
 
 /// The registry entry and the state of each of these entities.
 pub async fn read_entities(
@@ -32,4 +33,31 @@ pub async fn read_entities(
         readings.push(EntityReading { entity_id, entry, state });
     }
     Ok(readings)
+}
+
+/// The answer to a REST request of brAIn's own, at the path that has these parts after `/api/`. Null
+/// if there is no such thing.
+pub async fn request(
+    relay: &Relay,
+    method: Method,
+    parts: &[&str],
+    body: Option<Value>,
+) -> Result<Value, ClientError> {
+    let path: String = parts.iter().map(|part| format!("/{}", segment(part))).collect();
+    let failed = |message| ClientError::Command {
+        command: format!("{method} /api/{}", parts.join("/")),
+        message,
+    };
+    let exchange = async {
+        let answer = relay.rest.request(method.clone(), &format!("/api{path}"), body).await?;
+        let status = answer.status();
+        let answer = relay.rest.json(answer).await?;
+        match (status, answer) {
+            (StatusCode::NOT_FOUND, _) => Ok(Value::Null),
+            (_, answer) if status.is_success() => Ok(answer.unwrap_or_default()),
+            (_, answer) => Err(failed(answer.map_or(status.to_string(), |it| it.to_string()))),
+        }
+    };
+    let answered = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await;
+    answered.map_err(|error| relay.server.unreachable(&error))?
 }

@@ -14,7 +14,7 @@ use crate::{ClientError, Server, Socket};
 /// Connections to one Home Assistant, opened as they are needed.
 pub struct Relay {
     pub(crate) rest: Rest,
-    server: Server,
+    pub(crate) server: Server,
     tls: Arc<ClientConfig>,
 }
 

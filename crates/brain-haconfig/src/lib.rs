@@ -28,6 +28,7 @@ mod locate;
 mod occurrences;
 mod programs;
 mod reading;
+mod reloading;
 mod revision;
 mod sections;
 mod storage;

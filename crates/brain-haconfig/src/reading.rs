@@ -13,6 +13,7 @@ use crate::{custom, definitions, installed, linked, programs, storage};
 /// A folder that could be read, and what its YAML names in vain.
 pub(crate) struct Reading {
     pub(crate) inventory: Inventory,
+    pub(crate) sections: Sections,
     pub(crate) missing: Missing,
 }
 
@@ -31,22 +32,29 @@ pub(crate) fn read_folder(files: &Files, sources: Sources) -> Result<Reading, Co
     // The registries come first, so that their text is freed before the YAML takes its room.
     let registries = storage::registries(files);
     let mut loader = Loader::new(files);
-    let main = files.root().join("configuration.yaml");
-    let sections = match loader.load(&main)? {
-        Some(Value::Object(config)) => Sections::new(config),
-        Some(Value::Null) => Sections::default(),
-        Some(_) => return Err(ConfigError::new(main, "it must be a map of integrations")),
-        None => {
-            let cause = "it has no configuration.yaml, so it is not a Home Assistant config folder";
-            return Err(ConfigError::new(files.root(), cause));
-        }
-    };
+    let sections = read_sections(files, &mut loader)?;
     let mut inventory = add_definitions(registries?, &sections, files, &mut loader, sources)?;
     if loader.has_read_every_file() {
         retire_leftovers(&mut inventory);
     }
     let missing = loader.finish(&mut inventory);
-    Ok(Reading { inventory, missing })
+    Ok(Reading { inventory, sections, missing })
+}
+
+pub(crate) fn read_sections(
+    files: &Files,
+    loader: &mut Loader<'_>,
+) -> Result<Sections, ConfigError> {
+    let main = files.root().join("configuration.yaml");
+    match loader.load(&main)? {
+        Some(Value::Object(config)) => Ok(Sections::new(config)),
+        Some(Value::Null) => Ok(Sections::default()),
+        Some(_) => Err(ConfigError::new(main, "it must be a map of integrations")),
+        None => {
+            let cause = "it has no configuration.yaml, so it is not a Home Assistant config folder";
+            Err(ConfigError::new(files.root(), cause))
+        }
+    }
 }
 
 pub(crate) fn read_files_without_yaml(files: &Files) -> Result<Inventory, ConfigError> {

@@ -1,22 +1,10 @@
-// The journal, the edits and the findings.
+// The journal and the edits.
 
-import { get, inTurn, post } from "./api.js";
-import { acting, confirmed, h, icon, region, toast } from "./dom.js";
-import {
-  STEPS,
-  badge,
-  deed,
-  diff,
-  empty,
-  failed,
-  field,
-  paths,
-  requestBody,
-  select,
-  when,
-} from "./parts.js";
+import { h } from "./dom.js";
+import { edits } from "./edits.js";
+import { listing } from "./listing.js";
+import { STEPS, badge, deed, empty, field, paths, requestBody, select, when } from "./parts.js";
 
-const PAGE = 50;
 const OUTCOMES = {
   refused: ["deny", "Refused"],
   held: ["ask", "Asked"],
@@ -26,29 +14,6 @@ const OUTCOMES = {
   failed: ["ask", "Failed"],
   unknown: ["plain", "No answer"],
 };
-
-// A list that is fetched again on each change, and grows by a page on request.
-function listing(route, query, draw) {
-  let limit = PAGE;
-  const element = region("div", ({ items, error }) => {
-    if (error) return failed(error);
-    const more = () => ((limit += PAGE), element.refresh());
-    return [
-      draw(items),
-      items.length >= limit && h("button.more", { onclick: more, "data-key": "more" }, "Show more"),
-    ];
-  });
-  element.refresh = inTurn(async () => {
-    const fetching = get(`${route}?${new URLSearchParams([...query(), ["limit", limit]])}`);
-    element.show(
-      await fetching.then(
-        (items) => ({ items }),
-        ({ message }) => ({ error: { message } }),
-      ),
-    );
-  });
-  return element;
-}
 
 function decision(row, opened) {
   const [kind, words] = row.step === "read" ? ["plain", "Read"] : OUTCOMES[row.outcome];
@@ -140,75 +105,9 @@ function decisions() {
   return { parts: [form, list], refresh: list.refresh };
 }
 
-const files = (changed) =>
-  changed.map((file) => [
-    h("p.file", icon("file"), h("code", file.path), h("span.muted", file.change)),
-    file.diff && diff(file.diff),
-  ]);
-
-async function undo(edit) {
-  let undone = await post(`edits/${edit.key}/undo`, false);
-  if (!undone.done && undone.changed_since.length > 0) {
-    const warning = h(
-      "p",
-      `${undone.changed_since.join(", ")} changed after this edit. Undoing overwrites that change, and keeps it in this list.`,
-    );
-    if (
-      !(await confirmed("Overwrite a later change?", [warning, files(undone.files)], "Undo anyway"))
-    )
-      return;
-    undone = await post(`edits/${edit.key}/undo`, true);
-  }
-  const left =
-    undone.not_kept.length > 0 ? ` No snapshot is kept of ${undone.not_kept.join(", ")}.` : "";
-  toast(
-    (undone.done
-      ? "Undone. Home Assistant reads it at its next reload."
-      : "There was nothing to undo.") + left,
-  );
-}
-
-function edits() {
-  const one = (edit) => {
-    const isPutBack = edit.kind === "put_back";
-    const ask = () =>
-      confirmed(
-        "Bring back what the gate refused?",
-        h(
-          "p",
-          "brAIn took this change out because it touches something you protect. Bring it back only if you want it.",
-        ),
-        "Bring it back",
-      );
-    const onclick = acting(async () => (!isPutBack || (await ask())) && undo(edit));
-    const heading = h(
-      "div.grow",
-      h("strong.clip", isPutBack && "Put back by brAIn: ", edit.what),
-      h("span.muted", `${edit.who} · `, when(edit.at * 1000)),
-    );
-    return h(
-      "article.card",
-      h("div.line", heading, h("button", { onclick, "data-key": edit.key }, icon("undo"), "Undo")),
-      files(edit.files),
-    );
-  };
-  const none = () =>
-    empty(
-      "file",
-      "No file edits",
-      h("p", "Whatever Claude changes in your config folder is kept here for 30 days, to undo."),
-    );
-  const list = listing(
-    "edits",
-    () => [],
-    (all) => (all.length > 0 ? all.map(one) : none()),
-  );
-  return { parts: list, refresh: list.refresh };
-}
-
 const PARTS = {
   decisions: ["Decisions", decisions],
-  edits: ["File edits", edits],
+  edits: ["Edits", edits],
 };
 
 export function activityView(given) {

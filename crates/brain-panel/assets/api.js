@@ -17,7 +17,7 @@ async function send(route, options) {
   const said = await answer?.json().catch(() => null);
   throw Object.assign(new Error(said?.message ?? "brAIn is not answering"), {
     status: answer?.status,
-    changedFile: said?.changed_file,
+    conflict: said?.conflict,
   });
 }
 

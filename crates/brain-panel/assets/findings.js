@@ -44,12 +44,12 @@ async function undo(finding) {
   try {
     await order(finding, { undo: false });
   } catch (error) {
-    if (!error.changedFile) throw error;
+    if (!error.conflict) throw error;
     const words = h(
       "p",
-      `${error.changedFile} has changed since the fix. Undoing overwrites that change, and keeps it under Activity.`,
+      "Undoing overwrites a change that was made since, and keeps it under Activity.",
     );
-    if (await confirmed("Overwrite a later change?", words, "Undo anyway"))
+    if (await confirmed("Overwrite a later change?", [words, diff(error.conflict)], "Undo anyway"))
       await order(finding, { undo: true });
   }
 }

@@ -67,9 +67,9 @@ pub(crate) struct MessageBody {
 #[derive(Serialize)]
 struct FailureBody {
     message: String,
-    /// The file whose later change an undo would have overwritten.
+    /// What an undo would do where it overwrites a later change.
     #[serde(skip_serializing_if = "Option::is_none")]
-    changed_file: Option<String>,
+    conflict: Option<String>,
 }
 
 impl IntoResponse for ApiError {
@@ -79,12 +79,10 @@ impl IntoResponse for ApiError {
             Self::UnknownTerminalAddress => StatusCode::NOT_FOUND,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
-        let changed_file = match &self {
-            Self::Order(failure) => {
-                failure.changed_file.as_ref().map(|it| it.display().to_string())
-            }
+        let conflict = match &self {
+            Self::Order(failure) => failure.conflict.clone(),
             _ => None,
         };
-        (status, Json(FailureBody { message: self.to_string(), changed_file })).into_response()
+        (status, Json(FailureBody { message: self.to_string(), conflict })).into_response()
     }
 }

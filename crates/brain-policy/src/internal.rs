@@ -1,6 +1,7 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+pub use crate::action::administration::{Administration, administration};
 pub use crate::blank::{SecretValues, is_blanked};
 pub use crate::gate::drafts::{
     Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,

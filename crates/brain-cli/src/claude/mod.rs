@@ -7,6 +7,7 @@ pub(crate) mod own;
 pub(crate) mod secret;
 pub(crate) mod terminal;
 pub(crate) mod undo;
+mod undo_text;
 
 use std::io::{Read, Write};
 use std::path::Path;

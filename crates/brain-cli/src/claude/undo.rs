@@ -3,32 +3,54 @@
 use std::io::{IsTerminal, Write};
 
 use brain_daemon::Undone;
-use brain_snapshots::{EditKind, Listed, ListedFile, Snapshots, Which};
-use clap::Args;
+use brain_daemon::internal::{UndoMode, UndoOrder, agent_of, undo_files};
+use brain_snapshots::internal::{Selection, Work};
+use brain_snapshots::{Snapshots, Which};
+use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::undo_text::{show_changes, show_edit, show_heading, show_result};
 use crate::error::Error;
-use crate::owner::{State, local, print_json};
-use crate::style::{self, AMBER, BOLD, DIM, paint, plain};
+use crate::owner::fix::show_restored;
+use crate::owner::{State, moment, print_json};
+use crate::style::{AMBER, paint, plain};
 
 const DEFAULT_LIMIT: usize = 20;
-/// The most lines of each file's diff that the list shows.
-const MAX_DIFF_LINES: usize = 20;
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("edits").args(["number", "all_today", "agent", "conversation"]))]
+#[command(group = ArgGroup::new("work").args(["agent", "conversation"]))]
 pub(crate) struct UndoCommand {
     /// The edit to take back, as the list numbers them. Without it, they are listed
     #[arg(value_name = "N")]
     number: Option<usize>,
-    /// Take back all of Claude's edits since midnight
-    #[arg(long, conflicts_with = "number")]
+    /// Take back every agent's edits since midnight
+    #[arg(long)]
     all_today: bool,
-    /// Go ahead even where a file has changed since. That change can be brought back in turn
+    /// Take back this agent's edits. The name is the one in the list
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Take back this conversation's edits
+    #[arg(long, value_name = "ID")]
+    conversation: Option<i64>,
+    /// Only those from then on, such as 2h or 2026-12-25T22:30
+    #[arg(long, value_name = "WHEN", requires = "work", value_parser = |text: &str| moment(text, false))]
+    since: Option<Timestamp>,
+    /// Set the devices that it acted on back, and leave its edits
+    #[arg(long, requires = "work", conflicts_with_all = ["dry_run", "reload"])]
+    put_back: bool,
+    /// Have Home Assistant load the files afterwards
+    #[arg(long, requires = "edits")]
+    reload: bool,
+    /// Show what it would do, and change nothing
+    #[arg(long, requires = "edits")]
+    dry_run: bool,
+    /// Ask nothing, and go ahead even over a later change. That change can be brought back in turn
     #[arg(long, short)]
     yes: bool,
     /// List so many [default: 20, or all with --json]
-    #[arg(long, short = 'n', value_name = "COUNT", conflicts_with_all = ["number", "all_today"])]
+    #[arg(long, short = 'n', value_name = "COUNT", conflicts_with = "edits")]
     limit: Option<usize>,
     /// Answer in JSON, with whole diffs
     #[arg(long)]
@@ -42,43 +64,64 @@ fn midnight() -> Result<i64, Error> {
     Ok(today.map_err(Error::new)?.timestamp().as_second())
 }
 
+/// The same edits as in `planned`, even if an agent makes another meanwhile.
+fn pinned(selection: Selection, planned: &Undone) -> Selection {
+    match (selection, planned.edits.first()) {
+        (Selection::Which(Which::Number(_)), Some(edit)) => Selection::Which(Which::Key(edit.key)),
+        (Selection::Work(work), Some(edit)) => {
+            Selection::Work(Work { until: Some(edit.key), ..work })
+        }
+        (selection, _) => selection,
+    }
+}
+
 impl UndoCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
-        let which = match self.number {
-            Some(number) => Which::Number(number),
-            None if self.all_today => Which::Since(midnight()?),
-            None => return self.list(out),
+        let selection = match (self.number, self.work()?) {
+            (Some(number), _) => Selection::Which(Which::Number(number)),
+            (_, Some(work)) if self.put_back => return self.put_devices_back(work, out),
+            (_, Some(work)) => Selection::Work(work),
+            _ if self.all_today => Selection::Which(Which::Since(midnight()?)),
+            _ => return self.list(out),
         };
-        let undone = match super::inside()? {
-            Some(session) => session.undo(which, self.yes).map_err(Error::new)?,
-            None => self.undo_as_owner(which)?,
+        let undone = match (super::inside()?, selection) {
+            (Some(session), Selection::Which(which)) if !self.reload && !self.dry_run => {
+                session.undo(which, self.yes).map_err(Error::new)?
+            }
+            (_, selection) => self.undo_as_owner(selection, out)?,
         };
         if self.json {
             writeln!(out, "{}", serde_json::json!(undone))?;
-        } else if undone.done {
-            writeln!(out, "Undone:")?;
-            for file in &undone.files {
-                show_file(file, out)?;
-            }
-            writeln!(
-                out,
-                "Home Assistant reads it at its next reload. `brain undo 1` takes this back."
-            )?;
-        } else if undone.files.is_empty() && undone.not_kept.is_empty() {
-            writeln!(out, "There is nothing to undo: the files are as they were.")?;
+        } else {
+            show_result(&undone, self.dry_run, out)?;
         }
-        if !undone.done && !undone.changed_since.is_empty() {
-            return Err(Error::new(format!(
-                "{} changed after that edit, so nothing was undone. Add --yes to overwrite the \
-                 later change; `brain undo 1` would then bring it back",
-                undone.changed_since.join(", ")
-            )));
-        }
-        match undone.not_kept.join(", ") {
-            files if files.is_empty() => Ok(()),
-            files => {
-                Err(Error::new(format!("no snapshot is kept of {files}, which is left as it is")))
+        if self.dry_run { Ok(()) } else { check_whole(&undone) }
+    }
+
+    fn work(&self) -> Result<Option<Work>, Error> {
+        let who = match (&self.agent, self.conversation) {
+            (Some(agent), _) => agent.clone(),
+            (_, Some(id)) => {
+                let found = self.state.store()?.conversation(id).map_err(Error::new)?;
+                agent_of(
+                    &found.ok_or_else(|| Error::new(format!("there is no conversation {id}")))?,
+                )
             }
+            _ => return Ok(None),
+        };
+        Ok(Some(Work { who, since: self.since.unwrap_or_default().as_second(), ..Work::default() }))
+    }
+
+    fn put_devices_back(&self, work: Work, out: &mut impl Write) -> Result<(), Error> {
+        let devices = self.state.running()?.put_back(work).map_err(Error::new)?;
+        match devices.as_slice() {
+            all if self.json => print_json(out, all)?,
+            [] => writeln!(out, "It acted on no device.")?,
+            all => show_restored(all, out)?,
+        }
+        match devices.iter().filter(|device| !device.is_back && !device.skipped).count() {
+            0 => Ok(()),
+            count => Err(Error::new(format!("{count} of them did not go back"))),
         }
     }
 
@@ -88,97 +131,90 @@ impl UndoCommand {
         Snapshots::open(&self.state.folder()?).map_err(Error::new)
     }
 
-    fn undo_as_owner(&self, which: Which) -> Result<Undone, Error> {
-        let mut snapshots =
-            self.snapshots()?.ok_or_else(|| Error::new("Claude has made no edit"))?;
-        let (undo, what) = snapshots.plan(which).map_err(Error::new)?;
-        let mut undone = Undone::of(&snapshots, &undo).map_err(Error::new)?;
-        let may_overwrite =
-            || self.yes || undone.changed_since.is_empty() || confirms(&undone).unwrap_or(false);
-        if !undone.files.is_empty() && may_overwrite() {
-            snapshots.undo(&undo, "owner", &what).map_err(Error::new)?;
-            undone.done = true;
+    fn carry_out(&self, selection: &Selection, mode: UndoMode) -> Result<Undone, Error> {
+        let order = UndoOrder { selection: selection.clone(), mode, reloads: self.reload };
+        let door = if self.reload { Some(self.state.running()?) } else { self.state.door()? };
+        if let Some(door) = door {
+            return door.undo(order).map_err(Error::new);
         }
-        Ok(undone)
+        let mut snapshots =
+            self.snapshots()?.ok_or_else(|| Error::new("no agent has made an edit"))?;
+        undo_files(&mut snapshots, &order).map_err(Error::new)
+    }
+
+    fn undo_as_owner(&self, selection: Selection, out: &mut impl Write) -> Result<Undone, Error> {
+        let planned = self.carry_out(&selection, UndoMode::Preview)?;
+        let is_many = self.number.is_none();
+        if is_many && !self.json {
+            planned.edits.iter().try_for_each(|edit| show_heading(edit, out))?;
+            out.flush()?;
+        }
+        if self.dry_run || (planned.files.is_empty() && planned.objects.is_empty()) {
+            return Ok(planned);
+        }
+        let has_conflict = !planned.changed_since.is_empty();
+        let needs_yes = has_conflict || matches!(selection, Selection::Work(_));
+        let is_asked = needs_yes && !self.yes && std::io::stdin().is_terminal();
+        if is_asked && !confirms(&planned)? {
+            return Err(Error::new("nothing was undone"));
+        }
+        let overwrites = self.yes || (is_asked && has_conflict);
+        self.carry_out(&pinned(selection, &planned), UndoMode::going_ahead(overwrites))
     }
 
     fn list(&self, out: &mut impl Write) -> Result<(), Error> {
         let limit = self.limit.unwrap_or(if self.json { usize::MAX } else { DEFAULT_LIMIT });
         let edits = match super::inside()? {
             Some(session) => session.edits(limit).map_err(Error::new)?,
-            None => self
-                .snapshots()?
-                .map_or(Ok(Vec::new()), |it| it.listing(limit))
-                .map_err(Error::new)?,
+            None => {
+                self.state.door()?.map_or(Ok(()), |door| door.flush()).map_err(Error::new)?;
+                let listing = self.snapshots()?.map(|snapshots| snapshots.listing(limit));
+                listing.transpose().map_err(Error::new)?.unwrap_or_default()
+            }
         };
         if self.json {
             return print_json(out, &edits);
         }
-        for edit in edits.iter() {
-            show(edit, out)?;
-        }
-        Ok(if edits.is_empty() {
-            writeln!(out, "There are no edits to undo.")
-        } else {
-            writeln!(
-                out,
-                "Take one back with `brain undo N`, or the day's with `brain undo --all-today`."
-            )
-        }?)
+        edits.iter().try_for_each(|edit| show_edit(edit, out))?;
+        let hint = match edits.len() {
+            0 => "There are no edits to undo.",
+            _ => "Take one back with `brain undo N`, or an agent's with `brain undo --agent NAME`.",
+        };
+        Ok(writeln!(out, "{hint}")?)
     }
 }
 
-/// Shows a person at a terminal what would be overwritten, and asks.
-fn confirms(undone: &Undone) -> std::io::Result<bool> {
-    if !std::io::stdin().is_terminal() {
-        return Ok(false);
+/// Fails unless all of the undo was done.
+fn check_whole(undone: &Undone) -> Result<(), Error> {
+    if !undone.done && !undone.changed_since.is_empty() {
+        return Err(Error::new(format!(
+            "{} changed after that edit, so nothing was undone. Add --yes to overwrite the later \
+             change; `brain undo 1` would then bring it back",
+            undone.changed_since.join(", ")
+        )));
     }
+    if !undone.not_kept.is_empty() {
+        let files = undone.not_kept.join(", ");
+        return Err(Error::new(format!("no snapshot is kept of {files}, which is left as it is")));
+    }
+    match undone.problems.join(" ") {
+        problems if problems.is_empty() => Ok(()),
+        problems => Err(Error::new(problems.trim_end_matches('.'))),
+    }
+}
+
+/// Shows a person at a terminal what the undo would do, and asks.
+fn confirms(planned: &Undone) -> std::io::Result<bool> {
     let out = &mut anstream::stderr();
-    let mut answer = String::new();
-    for file in undone.files.iter() {
-        show_file(file, out)?;
+    show_changes(&planned.files, &planned.objects, out)?;
+    match plain(planned.changed_since.join(", ")) {
+        names if names.is_empty() => write!(out, "Undo all of this? [y/N] ")?,
+        names => {
+            let warning = paint(AMBER, "warning:");
+            write!(out, "{warning} {names} changed after that edit. Overwrite it? [y/N] ")?;
+        }
     }
-    let files = plain(undone.changed_since.join(", "));
-    write!(
-        out,
-        "{} {files} changed after that edit. Overwrite it? [y/N] ",
-        paint(AMBER, "warning:")
-    )?;
+    let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-}
-
-fn show(edit: &Listed, out: &mut impl Write) -> std::io::Result<()> {
-    let at = local(Timestamp::from_second(edit.at).unwrap_or_default());
-    let mut what = plain(edit.what.lines().next().unwrap_or_default());
-    if edit.kind == EditKind::PutBack {
-        what = format!("brAIn put back what this wrote: {what}");
-    }
-    writeln!(
-        out,
-        "{}  {}  {}  {what}",
-        paint(AMBER, edit.id),
-        paint(DIM, at),
-        paint(BOLD, &edit.who)
-    )?;
-    for file in edit.files.iter() {
-        show_file(file, out)?;
-    }
-    writeln!(out)
-}
-
-fn show_file(file: &ListedFile, out: &mut impl Write) -> std::io::Result<()> {
-    writeln!(out, "   {} {}", paint(BOLD, &file.path), paint(DIM, format!("({})", file.change)))?;
-    let mut lines = file.diff.lines();
-    for line in lines.by_ref().take(MAX_DIFF_LINES) {
-        writeln!(out, "     {}", style::diff_line(line))?;
-    }
-    match lines.count() {
-        0 => Ok(()),
-        more => writeln!(
-            out,
-            "     {}",
-            paint(DIM, format!("and {more} more lines; --json has them all"))
-        ),
-    }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use brain_daemon::{DaemonError, FindingOrder};
-use brain_fix::{Applied, Fix, Outcome, Plan, Sight};
+use brain_fix::{Applied, Fix, Outcome, Plan, Restored, Sight};
 use clap::{Args, Subcommand};
 use serde::Deserialize;
 
@@ -56,11 +56,13 @@ impl FixCommand {
         if let Some(order) = order
             && let Err(error) = self.state.running()?.finding(id, order)
         {
-            let is_conflict = matches!(error, DaemonError::ChangedSince(_));
-            return Err(Error::new(format!(
-                "{error}{}",
-                if is_conflict { ". Add --yes to overwrite that change" } else { "" }
-            )));
+            let DaemonError::ChangedSince { diff, .. } = &error else {
+                return Err(Error::new(error));
+            };
+            for line in diff.lines().filter(|_| !self.json) {
+                writeln!(out, "{}", style::diff_line(line))?;
+            }
+            return Err(Error::new(format!("{error}. Add --yes to overwrite that change")));
         }
         let finding = self.state.store()?.finding(id).map_err(Error::new)?;
         let finding = finding.ok_or_else(|| {
@@ -128,19 +130,20 @@ fn show_applied(id: i64, applied: &Applied, out: &mut impl Write) -> Result<(), 
     for call in applied.calls.iter() {
         writeln!(out, "  It called {}", plain(call))?;
     }
-    for device in &applied.restored {
-        writeln!(
-            out,
-            "  {} {}",
-            paint(if device.is_back { GREEN } else { AMBER }, &device.entity_id),
-            plain(&device.text)
-        )?;
-    }
+    show_restored(&applied.restored, out)?;
     if applied.outcome == Outcome::Done {
         writeln!(out, "`brain fix undo {id}` takes back its changes to files, names and rooms.")?;
     }
     if !applied.before.is_empty() && applied.restored.is_empty() {
         writeln!(out, "`brain fix put-back {id}` sets the devices back.")?;
+    }
+    Ok(())
+}
+
+pub(crate) fn show_restored(devices: &[Restored], out: &mut impl Write) -> std::io::Result<()> {
+    for device in devices {
+        let colour = if device.is_back { GREEN } else { AMBER };
+        writeln!(out, "  {} {}", paint(colour, &device.entity_id), plain(&device.text))?;
     }
     Ok(())
 }

@@ -84,7 +84,7 @@ pub(crate) fn local(time: Timestamp) -> String {
 }
 
 /// A length of time from now, forwards or backwards, or a date with or without a time.
-fn moment(text: &str, forwards: bool) -> Result<Timestamp, String> {
+pub(crate) fn moment(text: &str, forwards: bool) -> Result<Timestamp, String> {
     let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
     let from_now = |span: Span| now.checked_add(if forwards { span } else { -span });
     let dated = |time: jiff::civil::DateTime| time.to_zoned_datetime(TimeZone::system());

@@ -25,6 +25,8 @@ pub(crate) struct CardSummary {
     /// The entities that it reaches besides its targets.
     pub(crate) reached: Vec<String>,
     pub(crate) reason: String,
+    /// The part of `reason` that the agent is told.
+    pub(crate) gates_reason: String,
     /// The id of its notification, and of the notification's two buttons. Each is used once.
     pub(crate) tag: String,
     pub(crate) allow_button: String,
@@ -56,7 +58,7 @@ impl Card {
     fn waiter(&self) -> Waiter {
         Waiter {
             card: self.id,
-            reason: self.summary.reason.clone(),
+            reason: self.summary.gates_reason.clone(),
             status: self.status.subscribe(),
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! 1. [`decide`](Authorizer::decide): get a view that is fresh enough, and ask the gate and the judge.
 //! 2. [`seek_approval`](Authorizer::seek_approval): if the gate asks, use up a yes or raise a card.
-//! 3. [`record_and_permit`](Authorizer::record_and_permit): write the row, and hand out the permit.
+//! 3. [`record_and_permit`](Authorizer::record_and_permit): keep what the request will change, write
+//!    the row, and hand out the permit.
 
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock, Weak};
@@ -19,6 +20,7 @@ use brain_store::Outcome;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::api_edits::ApiEdits;
 use super::card::{card_for, why_it_asks};
 use super::context::Contexts;
 use super::in_flight::{InFlightRequest, missing_targets_note};
@@ -87,6 +89,7 @@ pub(crate) struct Authorizer {
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) drafts: OnceLock<Weak<dyn Drafts>>,
+    pub(crate) api_edits: Arc<dyn ApiEdits>,
     pub(crate) journal: Arc<Journal>,
     pub(crate) database: Arc<Database>,
     pub(crate) clock: Arc<dyn Clock>,
@@ -271,7 +274,11 @@ impl Authorizer {
             Some(Claim::Waiting(waiter)) => waiter,
             None => {
                 let raising = async {
-                    self.approvals.raise(card_for(case, held.key(), &self.recorder)?).await
+                    let preview = match case.request.as_api() {
+                        Some(request) => self.api_edits.preview(request, &case.view).await,
+                        None => None,
+                    };
+                    self.approvals.raise(card_for(case, held.key(), preview, &self.recorder)?).await
                 };
                 raising
                     .await
@@ -298,16 +305,26 @@ impl Authorizer {
             Approval::Card(card) => (Outcome::Sent, Some(card)),
             Approval::NotNeeded | Approval::Terminal => (Outcome::Sent, None),
         };
+        let edit = match case.request.as_api() {
+            Some(request) => {
+                self.api_edits.clone().keep_old_versions(&case.principal.name, request).await
+            }
+            None => Ok(None),
+        };
+        let edit =
+            edit.map_err(|rejection| self.recorder.record_rejection(case, card, rejection))?;
         let row = self.recorder.record_allowed(case, outcome, card).await?;
         let changing = case.request.as_api().filter(|_| row.is_some());
         let in_flight = InFlightRequest {
             journal: self.journal.clone(),
             house: self.house.clone(),
             row,
+            edit,
             pending_write: changing.and_then(|_| self.house.hold_until_applied(&permit)),
             narrowed_blanker: case.view.narrowed_blanker(case.principal.channel).map(Arc::new),
             no_effect: changing.and_then(|request| {
                 missing_targets_note(request, &case.decision, case.view.gate.house())
+                    .map(Into::into)
             }),
         };
         Ok(Authorized { permit, in_flight, approval, is_guarded: case.decision.guarded })

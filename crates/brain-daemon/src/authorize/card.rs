@@ -5,6 +5,7 @@ use brain_policy::{Decision, Shown, Verdict};
 use brain_store::Asked;
 use serde_json::Value;
 
+use super::api_edits::Preview;
 use super::recorder::{Case, Recorder};
 use super::request::Request;
 use crate::approvals::{CardSummary, NewCard};
@@ -26,6 +27,7 @@ pub(super) fn why_it_asks(decision: &Decision) -> String {
 pub(super) fn card_for(
     case: &Case<'_>,
     key: ApprovalKey,
+    preview: Option<Preview>,
     recorder: &Recorder,
 ) -> Result<NewCard, Rejection> {
     let mut asked = recorder.asked(case, CARD_BYTES);
@@ -36,7 +38,16 @@ pub(super) fn card_for(
     if !asked.request.is_object() || asked.request.to_string().len() > CARD_BYTES {
         return Err(Rejection::TooLargeForCard);
     }
-    asked.reason = truncated(why_it_asks(&case.decision), ROW_BYTES);
+    let gates_reason = truncated(why_it_asks(&case.decision), ROW_BYTES);
+    asked.reason.clone_from(&gates_reason);
+    if let Some(Preview { sentences, diff }) = preview {
+        asked.reason = format!("{} {gates_reason}", truncated(sentences, ROW_BYTES));
+        // A diff is shown whole or not at all. Without one, the card shows the request.
+        let diff = diff.filter(|diff| !diff.is_empty() && diff.len() <= CARD_BYTES);
+        if let Some((request, diff)) = asked.request.as_object_mut().zip(diff) {
+            request.insert("diff".into(), diff.into());
+        }
+    }
     let is_guarded = case.decision.guarded;
     let action = case.request.only_action().filter(|_| !is_guarded);
     Ok(NewCard {
@@ -44,7 +55,7 @@ pub(super) fn card_for(
         key,
         is_guarded,
         rule: action.and_then(|action| action.standing_rule(case.principal.channel)),
-        summary: summary_of(case, &asked),
+        summary: CardSummary { gates_reason, ..summary_of(case, &asked) },
         asked,
     })
 }

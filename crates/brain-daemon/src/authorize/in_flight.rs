@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
+use brain_policy::internal::administration;
 use brain_policy::{ApiRequest, Blanker, Certainty, Decision, House};
 use brain_store::Outcome;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::sync::oneshot;
 
+use super::api_edits::Ending;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::truncated;
 use crate::base::{Journal, RowId};
@@ -16,21 +21,30 @@ pub(crate) struct InFlightRequest {
     pub(super) house: Arc<LiveHouse>,
     /// A read has none.
     pub(super) row: Option<RowId>,
+    /// For an edit, what reads its result back and then records the outcome.
+    pub(super) edit: Option<oneshot::Sender<Ending>>,
     pub(super) pending_write: Option<PendingWrite>,
     /// For a principal that sees less of the house than others, what the answer must go through.
     pub(crate) narrowed_blanker: Option<Arc<Blanker>>,
     /// Why a success of this request would mean that nothing happened.
-    pub(crate) no_effect: Option<String>,
+    pub(crate) no_effect: Option<Box<str>>,
 }
 
 impl InFlightRequest {
     pub(crate) fn succeeded(&mut self) {
+        self.succeeded_with(None);
+    }
+
+    /// As [`Self::succeeded`], for a command with its `result`.
+    pub(crate) fn succeeded_with(&mut self, result: Option<&RawValue>) {
         if let Some(write) = self.pending_write.take() {
             write.succeeded();
         }
+        let result = result.filter(|_| self.edit.is_some());
+        let result = result.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
         match self.no_effect.take() {
-            Some(detail) => self.end(Outcome::Nothing, Some(detail)),
-            None => self.end(Outcome::Done, None),
+            Some(detail) => self.end(Outcome::Nothing, Some(detail.into())),
+            None => self.end_with(Outcome::Done, None, result),
         }
     }
 
@@ -57,12 +71,19 @@ impl InFlightRequest {
     }
 
     fn end(&mut self, outcome: Outcome, detail: Option<String>) {
+        self.end_with(outcome, detail, Value::Null);
+    }
+
+    fn end_with(&mut self, outcome: Outcome, detail: Option<String>, result: Value) {
         if let Some(write) = self.pending_write.take() {
             write.failed();
         }
         if let Some(row) = self.row.take() {
             self.house.note_answer();
-            self.journal.enqueue_outcome(row, outcome, detail);
+            match self.edit.take() {
+                Some(edit) => drop(edit.send(Ending { row, outcome, detail, result })),
+                None => self.journal.enqueue_outcome(row, outcome, detail),
+            }
         }
     }
 }
@@ -89,7 +110,9 @@ pub(super) fn missing_targets_note(
         effects.filter(|effect| effect.certainty() == Certainty::Certain).any(|effect| {
             house.entity(effect.entity_id()).is_some() || effect.service() != request.what()
         });
-    if reaches_something || !decision.reach.unknown().is_empty() || request.is_read() {
+    // A command that names a room or a floor does its work even if nothing is in there.
+    let is_call = !request.is_read() && administration(request).is_none();
+    if reaches_something || !decision.reach.unknown().is_empty() || !is_call {
         return None;
     }
     let targets = Some(request.targets()).filter(|targets| !targets.is_empty())?;

@@ -1,6 +1,7 @@
 //! Every request gets its permit here, by way of the gate, the judge, a card and the journal. Start
 //! at [`Authorizer`].
 
+mod api_edits;
 mod authorizer;
 mod card;
 mod context;
@@ -9,6 +10,7 @@ mod judge;
 mod recorder;
 mod request;
 
+pub(crate) use api_edits::{ApiEdits, Ending, Preview};
 pub(crate) use authorizer::{Approval, Attempt, Authorized, Authorizer, Drafts};
 pub(crate) use context::Contexts;
 pub(crate) use in_flight::InFlightRequest;

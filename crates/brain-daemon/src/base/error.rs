@@ -17,8 +17,14 @@ pub enum DaemonError {
     #[error("{0}")]
     Client(#[from] ClientError),
     /// An undo would overwrite a later change, and so did nothing.
-    #[error("{0}")]
-    ChangedSince(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    ChangedSince {
+        /// In words for the owner.
+        message: String,
+        /// What the undo would do there.
+        diff: String,
+    },
     /// Anything else, in words for the owner.
     #[error("{0}")]
     Other(String),

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use axum::body::Body;
+use axum::http::Method;
 use axum::response::Response;
 use brain_haclient::{Client, ClientError, Relay, Server, Socket};
 use brain_policy::internal::EntityReading;
@@ -15,6 +16,15 @@ pub(crate) trait HomeAssistant: Send + Sync {
 
     /// Sends a permitted REST request, and waits for the head of its answer.
     async fn forward(&self, permit: Permit) -> Result<Response, ClientError>;
+
+    /// A REST request of brAIn's own, at the path that has these parts after `/api/`. The answer is
+    /// null if there is no such thing.
+    async fn request(
+        &self,
+        method: Method,
+        parts: &[&str],
+        body: Option<Value>,
+    ) -> Result<Value, ClientError>;
 
     /// The whole house. `folder` adds what only the config folder shows.
     async fn read_house(&self, folder: Option<Inventory>) -> Result<Inventory, ClientError>;
@@ -74,6 +84,15 @@ impl HomeAssistant for RealHomeAssistant {
 
     async fn forward(&self, permit: Permit) -> Result<Response, ClientError> {
         Ok(self.relay.forward(permit).await?.map(Body::new))
+    }
+
+    async fn request(
+        &self,
+        method: Method,
+        parts: &[&str],
+        body: Option<Value>,
+    ) -> Result<Value, ClientError> {
+        brain_haclient::internal::request(&self.relay, method, parts, body).await
     }
 
     async fn read_house(&self, folder: Option<Inventory>) -> Result<Inventory, ClientError> {

@@ -64,6 +64,8 @@ pub(crate) enum Rejection {
          owner should check that the disk has room."
     )]
     JournalFailing(StoreError),
+    #[error("brAIn can't keep the old version ({0}), so nothing was done. Try again shortly.")]
+    OldVersionNotKept(Cause),
     #[error("No camera look is left.")]
     NoLookLeft,
     #[error("brAIn can't count this look ({0}), so it does not take it.")]
@@ -136,6 +138,7 @@ impl Rejection {
             | Self::NotIntegrationToken => RejectionKind::BadToken,
             Self::TokensUnreadable(_)
             | Self::JournalFailing(_)
+            | Self::OldVersionNotKept(_)
             | Self::NoPicture(_)
             | Self::HouseDown(_)
             | Self::ConnectLater

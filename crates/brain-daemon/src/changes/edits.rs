@@ -4,7 +4,7 @@ use std::path::Path;
 
 use brain_haconfig::Revised;
 use brain_policy::Edit;
-use brain_snapshots::{Change, Kind, Snapshots, Version};
+use brain_snapshots::{Change, Kind, SnapshotError, Snapshots, Version};
 
 use super::error::FilesError;
 
@@ -19,6 +19,13 @@ fn holds_no_text(version: Option<&Version>) -> bool {
 }
 
 pub(crate) fn edits_of(snapshots: &Snapshots, changes: &[Change]) -> Result<Vec<Edit>, FilesError> {
+    edits_between(snapshots.root(), &revised_files(snapshots, changes)?)
+}
+
+pub(super) fn revised_files(
+    snapshots: &Snapshots,
+    changes: &[Change],
+) -> Result<Vec<Revised>, SnapshotError> {
     let mut revised = Vec::new();
     for change in changes {
         if holds_no_text(change.before.as_ref()) && holds_no_text(change.after.as_ref()) {
@@ -32,7 +39,7 @@ pub(crate) fn edits_of(snapshots: &Snapshots, changes: &[Change]) -> Result<Vec<
             _ => Revised::opaque(path),
         });
     }
-    edits_between(snapshots.root(), &revised)
+    Ok(revised)
 }
 
 /// Each edit comes with the house before and after all of them, for which the folder is read twice.

@@ -1,8 +1,10 @@
-//! Why a change to the config folder could not be worked out or written.
+//! Why a change could not be worked out, kept or written.
 
 use brain_haconfig::ConfigError;
 use brain_snapshots::SnapshotError;
 use brain_snapshots::internal::{DraftError, PublishError};
+
+use super::objects::ObjectError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FilesError {
@@ -14,6 +16,8 @@ pub(crate) enum FilesError {
     Publish(#[from] PublishError),
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    Objects(#[from] ObjectError),
     #[error("`brain serve` was given no --config-dir")]
     NoConfigFolder,
     #[error(

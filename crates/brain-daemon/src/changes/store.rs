@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use brain_snapshots::Snapshots;
 use brain_snapshots::internal::open_for_publishing;
+use brain_snapshots::{SnapshotError, Snapshots};
 
 use super::error::FilesError;
 use crate::base::{FindingKind, Findings, Paths, lock, run_blocking};
@@ -30,14 +30,34 @@ impl EditStore {
         T: Send + 'static,
         E: From<FilesError> + Send + 'static,
     {
-        let root = self.paths.config.clone().ok_or(FilesError::NoConfigFolder)?;
+        self.paths.config.as_ref().ok_or(FilesError::NoConfigFolder)?;
+        self.with_open(work).await
+    }
+
+    /// As [`Self::with_snapshots`], for work that needs no config folder.
+    pub(super) async fn with_history<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Snapshots) -> Result<T, SnapshotError> + Send + 'static,
+    ) -> Result<T, FilesError> {
+        self.with_open(|snapshots| Ok(work(snapshots)?)).await
+    }
+
+    async fn with_open<T, E>(
+        &self,
+        work: impl FnOnce(&mut Snapshots) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<FilesError> + Send + 'static,
+    {
+        let root = self.paths.config.clone();
         let state = self.paths.state.clone();
         let open = self.snapshots.clone();
         let working = run_blocking(move || {
             let mut open = lock(&open);
             let snapshots = match open.take() {
                 Some(snapshots) => snapshots,
-                None => open_for_publishing(&state, &root)?,
+                None => open_for_publishing(&state, root.as_deref())?,
             };
             Ok(work(open.insert(snapshots)))
         });
@@ -45,12 +65,12 @@ impl EditStore {
     }
 
     fn report(&self, error: FilesError) -> FilesError {
-        let title = "The old versions of files can't be kept, so Claude's changes are refused.";
+        let title = "Old versions can't be kept, so agents' edits are refused.";
         self.findings.raise_only(FindingKind::Snapshots, title, &format!("{error}."));
         error
     }
 
-    /// Finishes an edit that an earlier daemon was stopped in the middle of.
+    /// Settles an edit that an earlier daemon was stopped in the middle of.
     pub(crate) async fn finish_interrupted(&self) {
         let state = self.paths.state.clone();
         if let Err(error) = run_blocking(move || Snapshots::open(&state).map(drop)).await {

@@ -16,10 +16,10 @@ use crate::authorize::{Alarm, Authorizer, Contexts, Judge, Recorder};
 use crate::base::{
     Clock, DaemonError, Database, Findings, HomeAssistant, Journal, Paths, Tokens, Updates,
 };
-use crate::changes::{EditStore, History, Publisher, Validator};
+use crate::changes::{ApiHistory, EditStore, History, Publisher, Validator};
 use crate::features::{
-    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, Phone, Resident, Scheduler,
-    Secrets, TrippedSensor,
+    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, Phone, Resident,
+    Scheduler, Secrets, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -61,6 +61,7 @@ pub(super) struct Gating {
     pub(super) sandbox: Arc<Sandbox>,
     pub(super) edit_store: Arc<EditStore>,
     publisher: Arc<Publisher>,
+    history: Arc<History>,
     client: GatedClient,
 }
 
@@ -76,6 +77,7 @@ pub(super) struct Features {
     chats: Arc<Chats>,
     doctor: Arc<Doctor>,
     secrets: Arc<Secrets>,
+    undo: Arc<OwnerUndo>,
 }
 
 /// The receiving ends of the events that travel upward.
@@ -172,11 +174,21 @@ impl Gating {
         });
         let recorder =
             Arc::new(Recorder::new(journal.clone(), house.clone(), findings.clone(), alarms));
-        // The sandbox and the publisher belong to higher layers. The authorizer knows them only by
-        // its own traits.
+        // The sandbox, the API's history and the publisher belong to higher layers. The authorizer
+        // knows them only by its own traits.
         let port = options.server.port();
         let sandbox = Sandbox::new(house.clone(), settings_editor.clone(), paths.clone(), port);
         let sandbox = Arc::new(if options.firewall { sandbox.with_firewall() } else { sandbox });
+        let edit_store = Arc::new(EditStore::new(paths.clone(), findings.clone()));
+        let api_history = Arc::new(ApiHistory {
+            home_assistant: base.home_assistant.clone(),
+            house: house.clone(),
+            store: edit_store.clone(),
+            journal: journal.clone(),
+            paths: paths.clone(),
+            updates: updates.clone(),
+            unsettled: Default::default(),
+        });
         let authorizer = Arc::new(Authorizer {
             house: house.clone(),
             contexts,
@@ -184,13 +196,13 @@ impl Gating {
             approvals: approvals.clone(),
             recorder,
             drafts: OnceLock::new(),
+            api_edits: api_history.clone(),
             journal: journal.clone(),
             database: database.clone(),
             clock: clock.clone(),
             updates: updates.clone(),
             hold: options.hold,
         });
-        let edit_store = Arc::new(EditStore::new(paths.clone(), findings.clone()));
         let validator = Validator { home_assistant: base.home_assistant.clone() };
         let publisher = Arc::new(Publisher::new(authorizer.clone(), edit_store.clone(), validator));
         authorizer.drafts.get_or_init(|| Arc::<Publisher>::downgrade(&publisher));
@@ -205,6 +217,7 @@ impl Gating {
             sandbox,
             edit_store,
             publisher,
+            history: History::new(api_history, client.clone()).into(),
             client,
         })
     }
@@ -243,6 +256,7 @@ impl Features {
             sessions: sessions.clone(),
             chats: chats.clone(),
             edit_store: gating.edit_store.clone(),
+            history: gating.history.clone(),
             client: client.clone(),
             recorder: authorizer.recorder.clone(),
             house: house.clone(),
@@ -304,7 +318,14 @@ impl Features {
             home_assistant_address,
             paths: paths.clone(),
         });
+        let undo = Arc::new(OwnerUndo {
+            history: gating.history.clone(),
+            fixes: fixes.clone(),
+            journal: journal.clone(),
+            database: database.clone(),
+        });
         Self {
+            undo,
             sessions,
             fixes,
             phone,
@@ -401,6 +422,7 @@ impl Assembly {
     pub(super) fn admin_socket(&self) -> AdminSocket {
         let Self { base, gating, features, .. } = self;
         AdminSocket {
+            undo: features.undo.clone(),
             secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),
@@ -430,7 +452,7 @@ impl Assembly {
             chats: features.chats.clone(),
             sessions: features.sessions.clone(),
             sandbox: gating.sandbox.clone(),
-            history: History { paths: base.paths.clone(), updates: base.updates.clone() }.into(),
+            undo: features.undo.clone(),
             contexts: gating.authorizer.contexts.clone(),
             approvals: gating.approvals.clone(),
             house: gating.house.clone(),

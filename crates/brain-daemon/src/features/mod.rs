@@ -15,6 +15,7 @@ mod secrets;
 mod summary;
 mod tasks;
 mod tripwire;
+mod undo;
 mod voice;
 
 pub(crate) use cameras::take_picture;
@@ -24,7 +25,7 @@ pub(crate) use commit::Commits;
 pub(crate) use doctor::Doctor;
 pub use doctor::{Check, Health};
 pub use fixes::FindingOrder;
-#[allow(unused_imports)]
+#[cfg(test)]
 pub(crate) use fixes::states_before_calls;
 pub(crate) use fixes::{FixError, FixParts, Fixes, fix_session_name};
 pub(crate) use integration::Integration;
@@ -36,4 +37,6 @@ pub use scheduler::{title_of, usual_prompt};
 pub(crate) use secrets::Secrets;
 pub(crate) use tasks::{Task, run_task};
 pub(crate) use tripwire::make_tripwire;
+pub(crate) use undo::OwnerUndo;
+pub use undo::agent_of;
 pub(crate) use voice::{Utterance, answer_aloud};

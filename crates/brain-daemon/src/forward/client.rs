@@ -76,7 +76,7 @@ impl GatedClient {
                 return Err(Rejection::NotSent(error));
             }
         };
-        let note = authorized.in_flight.no_effect.clone();
+        let note = authorized.in_flight.no_effect.as_deref().map(str::to_owned);
         let exchange = async {
             socket.forward(1, &request, authorized).await?;
             socket.next_message().await

@@ -146,7 +146,7 @@ impl Translator {
                 Some(error) => {
                     command.in_flight.failed(&view.blanker.text(error.get(), answer_kind))
                 }
-                None => command.in_flight.succeeded(),
+                None => command.in_flight.succeeded_with(reply.result),
             }
             if !may_have_events || reply.error.is_some() || reply.result.is_some() {
                 open.remove(&id);

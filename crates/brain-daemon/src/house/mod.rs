@@ -13,9 +13,7 @@ mod view;
 mod watcher;
 
 pub(crate) use live::{DecisionLock, LiveHouse, PendingWrite};
-#[allow(unused_imports, reason = "no card names these yet")]
-pub(crate) use references::broken_by;
-pub(crate) use references::read_dashboards;
+pub(crate) use references::{broken_by, read_dashboards};
 pub(crate) use saving::SettingsEditor;
 pub use settings::SettingsFile;
 pub(crate) use settings::{LiveSettings, LoadError};

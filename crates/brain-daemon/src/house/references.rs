@@ -13,8 +13,7 @@ use crate::base::{HomeAssistant, run_blocking};
 const DEFAULT_PATH: &str = "lovelace";
 
 /// What would no longer find `referent`, each in words for the owner, such as
-/// `the automation “Hall on”`.
-#[allow(dead_code, reason = "no card names these yet")]
+/// `the automation “Hall on” (automation.hall_on)`.
 pub(crate) async fn broken_by(
     view: Arc<View>,
     home_assistant: &dyn HomeAssistant,
@@ -25,7 +24,10 @@ pub(crate) async fn broken_by(
     let finding = run_blocking(move || {
         let mut all = Vec::new();
         for user in References::new(view.gate.house(), &dashboards).broken_by(&referent, fate) {
-            let words = user.in_words();
+            let mut words = user.in_words();
+            if let Some(entity) = user.entity().filter(|it| !it.stateless && it.name.is_some()) {
+                words += &format!(" ({})", entity.entity_id);
+            }
             // An integration's settings are many users with one name.
             if !all.contains(&words) {
                 all.push(words);

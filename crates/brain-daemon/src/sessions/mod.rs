@@ -24,6 +24,6 @@ pub(crate) use handover::Ownership;
 pub(crate) use hooks::{Committer, Hooks, HouseTools};
 pub(crate) use registry::Sessions;
 pub(crate) use sandbox::Sandbox;
-pub(crate) use session::{Session, SessionOptions};
+pub(crate) use session::{Session, SessionOptions, session_name};
 pub(crate) use tool_call::edit_request;
 pub(crate) use undo::SessionUndo;

@@ -95,7 +95,7 @@ impl Session {
         site.config = source.copy.clone().or(site.config);
         let SessionOptions { channel, conversation, events, .. } = options;
         let name = options.name.unwrap_or_else(|| match &conversation {
-            Some(conversation) => format!("{channel} #{}", conversation.id),
+            Some(conversation) => session_name(&channel, conversation.id),
             None => "(doctor)".into(),
         });
         let mut dialogue = match &conversation {
@@ -203,4 +203,9 @@ impl Session {
     pub(super) fn forget_answers(&self) {
         lock(&self.file_tool_answers).clear();
     }
+}
+
+/// What the journal and the list of edits call a session, such as `chat #3`.
+pub(crate) fn session_name(channel: &dyn std::fmt::Display, conversation: i64) -> String {
+    format!("{channel} #{conversation}")
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::error::SessionError;
 use super::session::Session;
 use crate::authorize::Authorizer;
-use crate::changes::{EditStore, FilesError, Publisher, Undone, edits_of};
+use crate::changes::{EditStore, FilesError, Publisher, UndoMode, Undone, edits_of};
 
 pub(crate) struct SessionUndo {
     pub(crate) authorizer: Arc<Authorizer>,
@@ -20,7 +20,11 @@ pub(crate) struct SessionUndo {
 impl SessionUndo {
     /// The newest edits.
     pub(crate) async fn list(&self, max: usize) -> Result<Vec<Listed>, FilesError> {
-        self.edit_store.with_snapshots(move |snapshots| Ok(snapshots.listing(max)?)).await
+        let listing = move |snapshots: &mut Snapshots| Ok::<_, FilesError>(snapshots.listing(max)?);
+        let mut edits = self.edit_store.with_snapshots(listing).await?;
+        // Old versions of objects are kept with their secrets.
+        edits.iter_mut().for_each(|edit| edit.objects.clear());
+        Ok(edits)
     }
 
     pub(crate) async fn undo(
@@ -42,7 +46,7 @@ impl SessionUndo {
             Ok::<_, FilesError>((Undone::of(snapshots, &undo)?, edits, undo, what))
         };
         let (undone, edits, undo, what) = self.edit_store.with_snapshots(plan).await?;
-        if !undone.may_proceed(overwrites) {
+        if !undone.may_proceed(UndoMode::going_ahead(overwrites)) {
             return Ok(undone);
         }
         let diffs =

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use brain_haclient::ClientError;
 use brain_policy::internal::EntityReading;
@@ -183,6 +183,10 @@ impl HomeAssistant for Fake {
             home.call(&action.replace('/', "."), &body);
         }
         Ok(message_response(StatusCode::OK, "Done."))
+    }
+
+    async fn request(&self, _: Method, _: &[&str], _: Option<Value>) -> Result<Value, ClientError> {
+        self.home().check_up().map(|()| Value::Null)
     }
 
     async fn read_house(&self, folder: Option<Inventory>) -> Result<Inventory, ClientError> {

@@ -2,8 +2,12 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
-use brain_daemon::internal::carry_out_order;
+use brain_daemon::internal::{
+    UndoMode, UndoOrder, carry_out_order, carry_out_undo, put_devices_back,
+};
 use brain_daemon::{FindingOrder, Undone};
+use brain_fix::Restored;
+use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
 use brain_store::{Entry, Filter, Finding};
 use jiff::{SignedDuration, Timestamp};
@@ -58,8 +62,32 @@ pub(super) async fn undo(
     Extension(Person(name)): Extension<Person>,
     Json(overwrites): Json<bool>,
 ) -> ApiResult<Undone> {
-    let undone = panel.owner.undo(Which::Key(key), overwrites, name).await;
-    Ok(Json(undone.map_err(ApiError::Daemon)?))
+    let mode = UndoMode::going_ahead(overwrites);
+    let order = UndoOrder { selection: Selection::Which(Which::Key(key)), mode, reloads: true };
+    Ok(Json(carry_out_undo(&panel.owner, order, name).await.map_err(ApiError::Daemon)?))
+}
+
+#[derive(Deserialize)]
+pub(super) struct WorkOrder {
+    work: Work,
+    mode: UndoMode,
+}
+
+pub(super) async fn undo_work(
+    State(panel): PanelState,
+    Extension(Person(name)): Extension<Person>,
+    Json(WorkOrder { work, mode }): Json<WorkOrder>,
+) -> ApiResult<Undone> {
+    let order = UndoOrder { selection: Selection::Work(work), mode, reloads: true };
+    Ok(Json(carry_out_undo(&panel.owner, order, name).await.map_err(ApiError::Daemon)?))
+}
+
+pub(super) async fn put_back(
+    State(panel): PanelState,
+    Extension(Person(name)): Extension<Person>,
+    Json(work): Json<Work>,
+) -> ApiResult<Vec<Restored>> {
+    Ok(Json(put_devices_back(&panel.owner, work, name).await.map_err(ApiError::Daemon)?))
 }
 
 #[derive(Serialize)]

@@ -76,6 +76,8 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/journal", get(activity::journal))
         .route("/edits", get(activity::edits))
         .route("/edits/{key}/undo", post(activity::undo))
+        .route("/work/undo", post(activity::undo_work))
+        .route("/work/put-back", post(activity::put_back))
         .route("/findings", get(activity::findings).post(activity::check_house))
         .route("/findings/{id}", post(activity::act_on_finding))
         .route("/reports", get(reports::list).post(reports::run))

@@ -165,11 +165,11 @@ export async function anEditIsUndone(stage) {
   await stage.press("Allow once");
   await stage.see("Renamed.");
   await stage.button("Send").waitFor();
-  const later = `${readFileSync(file, "utf8")}# By hand.\n`;
+  const later = `${readFileSync(file, "utf8").replace("Story time", "Tale time")}# By hand.\n`;
   writeFileSync(file, later);
   await stage.open("Activity");
-  await stage.page.getByRole("link", { name: "File edits" }).click();
-  await stage.page.locator(".added", { hasText: "Story time" }).waitFor();
+  await stage.page.getByRole("link", { name: "Edits" }).click();
+  await stage.page.locator(".page .added", { hasText: "Story time" }).waitFor();
   await stage.look("edits");
   await stage.press("Undo");
   await stage.see("Overwrite a later change?");
@@ -177,7 +177,39 @@ export async function anEditIsUndone(stage) {
   await stage.look("edits-conflict");
   await stage.press("Undo anyway");
   await stage.see("undo of Edit automations.yaml");
+  await stage.see("Undone, and Home Assistant has loaded it.");
+  assert.equal(readFileSync(file, "utf8"), `${before}# By hand.\n`);
+  writeFileSync(file, before);
+}
+
+export async function aConversationIsUndoneAndItsDevicesPutBack(stage) {
+  const file = `${stage.config}/scenes.yaml`;
+  const before = readFileSync(file, "utf8");
+  await stage.say("Note the scenes, and light the landing", [
+    bash("echo '# Noted.' >> scenes.yaml"),
+    call("light.turn_on", "light.landing"),
+    { text: "Noted and lit." },
+  ]);
+  await card(stage).getByText("scenes.yaml").first().waitFor();
+  await stage.press("Allow once");
+  await card(stage).getByText("light.landing").first().waitFor();
+  await stage.press("Allow once");
+  await stage.see("Noted and lit.");
+  await stage.open("Activity");
+  await stage.page.getByRole("link", { name: "Edits" }).click();
+  const newest = stage.page.locator(".page article.card", { hasText: "# Noted." }).last();
+  const who = (await newest.locator(".grow .muted").textContent()).split(" · ")[0];
+  await stage.page.getByLabel("Agent or conversation").fill(who);
+  await stage.press("Review its work");
+  await stage.see(`by ${who}?`);
+  assert.notEqual(readFileSync(file, "utf8"), before);
+  await stage.look("edits-work");
+  await stage.press("Undo them");
+  await newest.getByText("Undone", { exact: true }).waitFor();
   assert.equal(readFileSync(file, "utf8"), before);
+  await stage.press("Put them back");
+  await stage.see("Back: it is off again.");
+  await stage.look("edits-put-back");
 }
 
 export async function theJournalIsFiltered(stage) {

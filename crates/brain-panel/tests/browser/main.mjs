@@ -18,6 +18,7 @@ const SCENES = [
   chat.aSecondPressAllowsNoSecondCard,
   chat.aSecretIsTypedOnItsCard,
   chat.anEditIsUndone,
+  chat.aConversationIsUndoneAndItsDevicesPutBack,
   chat.theJournalIsFiltered,
   findings.aFindingIsFixedAndUndone,
   findings.aDiscussionOffersAPlan,

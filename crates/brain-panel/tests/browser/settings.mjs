@@ -72,8 +72,8 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.open("Activity");
   await stage.see("Nothing to show");
   await stage.look("activity-empty");
-  await stage.page.getByRole("link", { name: "File edits" }).click();
-  await stage.see("No file edits");
+  await stage.page.getByRole("link", { name: "Edits" }).click();
+  await stage.see("No edits");
   await stage.look("edits-empty");
   await stage.page.goto(stage.home);
   await stage.page.getByLabel(/lock\.shed/).selectOption("open");

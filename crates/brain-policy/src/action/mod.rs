@@ -1,5 +1,6 @@
 //! One type for everything a caller can ask of Home Assistant.
 
+pub(crate) mod administration;
 mod api;
 mod local;
 mod rest;

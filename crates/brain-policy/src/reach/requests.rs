@@ -219,7 +219,8 @@ impl<'h> Walk<'h> {
     }
 
     fn save(&mut self, domain: &SmolStr, key: &str, config: Option<&Value>, route: &Route) {
-        self.notice(Notice::Admin(format!("editing the {domain} `{key}`").into()));
+        let verb = if config.is_some() { "editing" } else { "deleting" };
+        self.notice(Notice::Admin(format!("{verb} the {domain} `{key}`").into()));
         let old = self.house.saved_as(domain, key);
         let route = &route.in_an_edit();
         if let Some(old) = old {

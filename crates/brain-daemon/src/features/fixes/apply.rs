@@ -6,7 +6,7 @@ use brain_fix::{Applied, Found, Outcome, Plan, Step, digest};
 use brain_policy::{Channel, Contract};
 use brain_store::{Entry, Filter, FindingStatus};
 use jiff::Timestamp;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::call_log::CallLog;
@@ -18,8 +18,8 @@ use super::records::FixRecords;
 use super::rollback::Rollback;
 use super::steps::{Actor, StepRunner};
 use crate::base::text::as_clause;
-use crate::base::{Clock, FindingId, HomeAssistant, Journal, Paths};
-use crate::changes::EditStore;
+use crate::base::{Clock, FindingId, Journal, Paths};
+use crate::changes::History;
 use crate::sessions::{Chats, Prompt};
 
 const KEEPING_TO: &str = "The owner has approved one step of a fix. Do it, and nothing else. You \
@@ -33,8 +33,7 @@ pub(super) struct Applier {
     pub(super) facts: Arc<FactFinder>,
     pub(super) read_back: Arc<ReadBack>,
     pub(super) chats: Arc<Chats>,
-    pub(super) edit_store: Arc<EditStore>,
-    pub(super) home_assistant: Arc<dyn HomeAssistant>,
+    pub(super) history: Arc<History>,
     pub(super) journal: Arc<Journal>,
     pub(super) paths: Arc<Paths>,
     pub(super) clock: Arc<dyn Clock>,
@@ -54,7 +53,7 @@ impl Applier {
         let plan = record.fix.plan.ok_or(FixError::NoPlan(id))?;
         self.check_plan(&plan, made)?;
         self.read_back.check_plan(&plan, record.found.as_ref()).await?;
-        self.begin(id, &plan, record.fix.applied.as_ref()).await?;
+        self.begin(id, &plan).await?;
         if let Err((number, error)) = self.run_steps(id, &plan).await {
             let why = match error {
                 FixError::Stopped => format!("You stopped it at step {number}"),
@@ -121,17 +120,9 @@ impl Applier {
     }
 
     /// Records where the fix begins in the journal and the list of edits, in case brAIn stops in it.
-    async fn begin(
-        &self,
-        id: FindingId,
-        plan: &Plan,
-        earlier: Option<&Applied>,
-    ) -> Result<(), FixError> {
+    async fn begin(&self, id: FindingId, plan: &Plan) -> Result<(), FixError> {
         let mut applied = Applied::default();
-        if !plan.files.is_empty() || earlier.is_some_and(|earlier| !earlier.plan.files.is_empty()) {
-            let newest = self.edit_store.with_snapshots(|it| Ok::<_, FixError>(it.newest_key()?));
-            applied.after_edit = newest.await?;
-        }
+        applied.after_edit = self.history.newest_key().await?;
         applied.after_row = self.newest_row().await?;
         applied.plan = plan.clone();
         applied.at = self.clock.now();
@@ -185,10 +176,6 @@ impl Applier {
         match step {
             Step::Edit { .. } => self.steps.edit(actor, step).await,
             Step::Reload { domain } => self.reload(id, actor, step, domain).await,
-            Step::Update { entity_id, changes } => {
-                let reversal = self.reversal_of(entity_id, changes).await?;
-                self.update_entity(id, actor, step, reversal).await
-            }
             Step::Claude { instructions, contract } => {
                 self.hand_to_claude(id, actor, instructions, contract).await
             }
@@ -215,44 +202,9 @@ impl Applier {
         }
     }
 
-    /// An undo reloads these domains again.
+    /// Once anything has been reloaded, an undo reloads too.
     async fn note_reloads(&self, id: FindingId, domains: Vec<String>) -> Result<(), FixError> {
         self.records.change_applied(id, |applied| applied.reloaded.extend(domains)).await
-    }
-
-    /// The step that sets these fields of the entity's registry entry back to what they are now.
-    async fn reversal_of(
-        &self,
-        entity_id: &str,
-        changes: &Map<String, Value>,
-    ) -> Result<Step, FixError> {
-        let command = json!({ "type": "config/entity_registry/get", "entity_id": entity_id });
-        let entry = self.home_assistant.command(command).await?;
-        let present =
-            |key: &str| entry.get(key.trim_start_matches("new_")).cloned().unwrap_or_default();
-        let id_afterwards =
-            changes.get("new_entity_id").and_then(Value::as_str).unwrap_or(entity_id);
-        Ok(Step::Update {
-            entity_id: id_afterwards.into(),
-            changes: changes.keys().map(|key| (key.clone(), present(key))).collect(),
-        })
-    }
-
-    async fn update_entity(
-        &self,
-        id: FindingId,
-        actor: &Actor,
-        step: &Step,
-        reversal: Step,
-    ) -> Result<(), FixError> {
-        // Store the reversal first, in case brAIn stops while the step is under way.
-        self.records.change_applied(id, |applied| applied.reversals.push(reversal)).await?;
-        let sent = self.steps.send(actor, step).await;
-        if sent.is_err() {
-            // The new id may be another entity's, and the reversal would then rename that one.
-            self.records.change_applied(id, |applied| drop(applied.reversals.pop())).await?;
-        }
-        sent
     }
 
     async fn hand_to_claude(

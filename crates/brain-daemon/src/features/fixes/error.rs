@@ -1,7 +1,5 @@
 //! Why a check, a plan or a fix went no further. Each message is for the owner.
 
-use std::path::PathBuf;
-
 use brain_haclient::ClientError;
 use brain_policy::ActionError;
 use brain_snapshots::SnapshotError;
@@ -112,8 +110,9 @@ pub(crate) enum FixError {
     AlreadyUndone,
     #[error("its edits are not kept any more")]
     EditsNotKept,
-    #[error("{} has changed since the fix, so nothing was undone", .0.display())]
-    ChangedSinceFix(PathBuf),
+    /// With the file or the object, and what the undo would do there.
+    #[error("{name} has changed since the fix, so nothing was undone")]
+    ChangedSinceFix { name: String, diff: String },
     #[error("this fix acted on no device")]
     NoDevices,
     #[error("Home Assistant no longer has it")]

@@ -19,5 +19,4 @@ pub(crate) use error::FixError;
 pub use orders::FindingOrder;
 pub(crate) use orders::{FixParts, Fixes};
 pub(crate) use records::fix_session_name;
-#[allow(unused_imports)]
 pub(crate) use restore::states_before_calls;

@@ -19,11 +19,11 @@ use super::proposals::Proposals;
 use super::read_back::ReadBack;
 use super::records::FixRecords;
 use super::restore::Restorer;
-use super::rollback::{LaterChanges, Rollback};
+use super::rollback::Rollback;
 use super::steps::StepRunner;
 use crate::authorize::Recorder;
 use crate::base::{Clock, Database, FindingId, HomeAssistant, Journal, Paths, Updates};
-use crate::changes::EditStore;
+use crate::changes::{EditStore, History, UndoMode};
 use crate::forward::GatedClient;
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Prompt, SessionOptions, Sessions};
@@ -57,6 +57,7 @@ pub(crate) struct FixParts {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) chats: Arc<Chats>,
     pub(crate) edit_store: Arc<EditStore>,
+    pub(crate) history: Arc<History>,
     pub(crate) client: GatedClient,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) house: Arc<LiveHouse>,
@@ -106,6 +107,7 @@ impl Fixes {
         let rollback = Arc::new(Rollback {
             records: records.clone(),
             steps: steps.clone(),
+            history: parts.history.clone(),
             edit_store: edit_store.clone(),
             house: house.clone(),
         });
@@ -129,7 +131,7 @@ impl Fixes {
                 facts: facts.clone(),
                 read_back: read_back.clone(),
                 house: house.clone(),
-                home_assistant: home_assistant.clone(),
+                home_assistant,
             },
             applier: Applier {
                 records: records.clone(),
@@ -138,8 +140,7 @@ impl Fixes {
                 facts: facts.clone(),
                 read_back,
                 chats: chats.clone(),
-                edit_store: edit_store.clone(),
-                home_assistant,
+                history: parts.history,
                 journal: parts.journal,
                 paths,
                 clock,
@@ -180,8 +181,9 @@ impl Fixes {
             _ if self.house.is_demo() => Err(FixError::Demo),
             FindingOrder::Plan(offered) => self.planning.plan_fix(id, offered).await,
             FindingOrder::Apply(made) => self.applier.apply(id, made).await,
-            FindingOrder::Undo(false) => self.rollback.undo(id, LaterChanges::Keep).await,
-            FindingOrder::Undo(true) => self.rollback.undo(id, LaterChanges::Overwrite).await,
+            FindingOrder::Undo(overwrites) => {
+                self.rollback.undo(id, UndoMode::going_ahead(overwrites)).await
+            }
             FindingOrder::PutBack => self.restorer.put_devices_back(id).await,
         };
         self.edit_store.tidy().await;

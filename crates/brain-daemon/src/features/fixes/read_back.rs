@@ -90,10 +90,11 @@ impl ReadBack {
             return Err(error.into());
         }
         let view = self.house.fresh_view().await?;
-        let key = problem.key.clone();
+        let problem = problem.clone();
         let checking = run_blocking(move || {
             let all = brain_fix::check(&view.gate, &facts);
-            let mut found = all.into_iter().find(|found| found.key == key)?;
+            let is_it = |found: &Found| found.key == problem.key || found.supersedes(&problem);
+            let mut found = all.into_iter().find(is_it)?;
             found.detail = truncated(view.blanker.text(&found.detail, Shown::Config), ROW_BYTES);
             Some(found)
         });

@@ -34,7 +34,6 @@ pub(crate) struct Restorer {
 
 /// How each device stood before the first call of `agent` since `since` that was sure to act on it.
 /// It reads the whole journal, which should be flushed first.
-#[allow(dead_code)]
 pub(crate) fn states_before_calls(
     store: &Store,
     agent: &str,
@@ -122,7 +121,6 @@ impl Restorer {
 
     /// Sets each device to its state in `before`, with calls that the journal lists under `name`. It
     /// takes `changing_house` itself.
-    #[allow(dead_code)]
     pub(crate) async fn put_back(&self, name: &str, before: &Map<String, Value>) -> Vec<Restored> {
         let _changing_house = self.records.changing_house.lock().await;
         let actor = Actor { name: name.into(), channel: Channel::Fix, observers: Vec::new() };

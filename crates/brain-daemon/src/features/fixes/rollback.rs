@@ -1,11 +1,10 @@
 //! Taking back a fix's edits and its changes to the registry.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use brain_fix::{Applied, Outcome, Step};
-use brain_snapshots::Snapshots;
+use brain_snapshots::internal::{Selection, Work};
 use brain_store::FindingStatus;
 use tokio::time::timeout;
 
@@ -13,62 +12,39 @@ use super::error::FixError;
 use super::records::{FixRecords, fix_name};
 use super::steps::{Actor, StepRunner};
 use crate::base::FindingId;
-use crate::changes::EditStore;
+use crate::changes::{EditStore, History, UndoMode, UndoOrder, Undone};
 use crate::house::LiveHouse;
 
 /// How long a daemon that is starting waits for Home Assistant before it takes a fix back.
 const WAIT_AT_START: Duration = Duration::from_secs(30);
 
-/// What to do with a file that has changed since the fix.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum LaterChanges {
-    Keep,
-    Overwrite,
-}
-
 pub(crate) struct Rollback {
     pub(super) records: Arc<FixRecords>,
     pub(super) steps: Arc<StepRunner>,
+    pub(super) history: Arc<History>,
     pub(super) edit_store: Arc<EditStore>,
     pub(super) house: Arc<LiveHouse>,
 }
 
-fn undo_edits(
-    snapshots: &mut Snapshots,
-    id: FindingId,
-    applied: &Applied,
-    later_changes: LaterChanges,
-) -> Result<(), FixError> {
-    let name = fix_name(id);
-    let Some(undo) = snapshots.plan_by(&name, applied.after_edit, applied.until_edit)? else {
-        let has_edits = applied.plan.steps.iter().any(|it| matches!(it.step, Step::Edit { .. }));
-        if has_edits && applied.outcome == Outcome::Done {
-            return Err(FixError::EditsNotKept);
-        }
-        return Ok(());
-    };
-    if let Some(file) = undo.changed_since.first().filter(|_| later_changes == LaterChanges::Keep) {
-        return Err(FixError::ChangedSinceFix(file.clone()));
-    }
-    if !undo.changes.is_empty() {
-        snapshots.undo(&undo, "owner", &format!("undo of {name}"))?;
-    }
-    Ok(())
+/// The error for an undo that would overwrite a later change, with what it would do.
+fn conflict(undone: &Undone) -> Option<FixError> {
+    let name = undone.changed_since.first().filter(|_| !undone.done)?.clone();
+    let files = undone.files.iter().map(|file| (&file.path, &file.diff));
+    let all = files.chain(undone.objects.iter().map(|object| (&object.name, &object.diff)));
+    let conflicting = all.filter(|(name, _)| undone.changed_since.contains(name));
+    let diff = conflicting.map(|(name, diff)| format!("{name}\n{diff}")).collect();
+    Some(FixError::ChangedSinceFix { name, diff })
 }
 
 impl Rollback {
     /// The owner's undo of a fix that was carried out.
-    pub(super) async fn undo(
-        &self,
-        id: FindingId,
-        later_changes: LaterChanges,
-    ) -> Result<(), FixError> {
+    pub(super) async fn undo(&self, id: FindingId, mode: UndoMode) -> Result<(), FixError> {
         let _changing_house = self.records.changing_house.lock().await;
         if self.records.applied(id)?.outcome != Outcome::Done {
             return Err(FixError::AlreadyUndone);
         }
         self.house.view()?;
-        let failures = self.take_back(id, later_changes).await?;
+        let failures = self.take_back(id, mode).await?;
         let storing = self.records.change_fix(id, move |fix| {
             if let Some(applied) = &mut fix.applied {
                 applied.outcome = Outcome::Undone;
@@ -83,7 +59,7 @@ impl Rollback {
 
     /// Ends a fix that did not get to its end because of `why`, and says how things stand.
     pub(super) async fn give_up(&self, id: FindingId, why: &str) -> String {
-        let rest = match self.take_back(id, LaterChanges::Keep).await {
+        let rest = match self.take_back(id, UndoMode::KeepLaterChanges).await {
             Ok(failures) => format!("Any edits were put back. {}", failures.join(" ")),
             Err(error) => {
                 format!("Its edits could not be put back: {error}. `brain undo` lists them.")
@@ -120,35 +96,41 @@ impl Rollback {
 
     /// Fails, having done nothing, if the files can't be put back. Otherwise it returns a sentence
     /// for each other thing that could not be.
-    async fn take_back(
-        &self,
-        id: FindingId,
-        later_changes: LaterChanges,
-    ) -> Result<Vec<String>, FixError> {
+    async fn take_back(&self, id: FindingId, mode: UndoMode) -> Result<Vec<String>, FixError> {
         let applied = self.records.applied(id)?;
-        if !applied.plan.files.is_empty() {
-            let applied = applied.clone();
-            self.edit_store
-                .with_snapshots(move |it| undo_edits(it, id, &applied, later_changes))
-                .await?;
-        }
         let actor = Actor::fixing(id);
         let mut failures = Vec::new();
+        // A fix that an earlier release applied has its changes to the registry in `reversals`.
+        if !applied.plan.files.is_empty() || applied.reversals.is_empty() {
+            failures = self.undo_edits(id, &applied, mode).await?;
+        }
         for step in applied.reversals.iter().rev() {
             if let Err(error) = self.steps.send(&actor, step).await {
                 failures.push(format!("Not done: {} {error}.", step.in_words()));
             }
         }
-        for domain in BTreeSet::from_iter(applied.reloaded) {
-            if let Err(error) = self.reload(&actor, &domain).await {
-                failures.push(format!("{domain}.reload was not done: {error}."));
-            }
-        }
         Ok(failures)
     }
 
-    async fn reload(&self, actor: &Actor, domain: &str) -> Result<(), FixError> {
-        self.steps.check_configuration(actor).await?;
-        self.steps.send(actor, &Step::Reload { domain: domain.into() }).await
+    async fn undo_edits(
+        &self,
+        id: FindingId,
+        applied: &Applied,
+        mode: UndoMode,
+    ) -> Result<Vec<String>, FixError> {
+        let (after, until) = (applied.after_edit, applied.until_edit);
+        let work = Work { who: fix_name(id), after, until, ..Work::default() };
+        let has_edits = applied.plan.steps.iter().any(|it| matches!(it.step, Step::Edit { .. }));
+        if has_edits
+            && applied.outcome == Outcome::Done
+            && !self.history.keeps(work.clone()).await?
+        {
+            return Err(FixError::EditsNotKept);
+        }
+        // A fix that failed before its first reload has left nothing loaded.
+        let reloads = !applied.reloaded.is_empty();
+        let order = UndoOrder { selection: Selection::Work(work), mode, reloads };
+        let undone = self.history.undo(order, "owner".into()).await?;
+        conflict(&undone).map_or(Ok(undone.problems), Err)
     }
 }

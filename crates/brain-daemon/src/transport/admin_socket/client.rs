@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brain_agent::{Plan, at_socket};
+use brain_fix::Restored;
 use brain_policy::Routine;
 use brain_snapshots::Handed;
+use brain_snapshots::internal::Work;
 use brain_store::Report;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -14,6 +16,7 @@ use serde_json::Value;
 use super::protocol::{AdminRequest, Running, SOCKET};
 use crate::approvals::Reply;
 use crate::base::DaemonError;
+use crate::changes::{UndoOrder, Undone};
 use crate::features::{Check, FindingOrder};
 use crate::sessions::{ChatEvent, Message};
 
@@ -39,7 +42,7 @@ impl Door {
         }
     }
 
-    /// Has the daemon write what it has yet to write to the journal.
+    /// Has the daemon write what it has yet to write to the journal and the list of edits.
     pub fn flush(self) -> Result<(), DaemonError> {
         self.request(&AdminRequest::Flush)
     }
@@ -104,8 +107,20 @@ impl Door {
     /// Carries out an order on a finding, which the store then shows.
     pub fn finding(mut self, id: i64, order: FindingOrder) -> Result<(), DaemonError> {
         self.send(&AdminRequest::Finding { id, order }, None)?;
-        let conflict: Option<String> = self.receive()?;
-        conflict.map_or(Ok(()), |message| Err(DaemonError::ChangedSince(message)))
+        let conflict: Option<(String, String)> = self.receive()?;
+        conflict.map_or(Ok(()), |(message, diff)| Err(DaemonError::ChangedSince { message, diff }))
+    }
+
+    /// Carries out the owner's undo.
+    #[doc(hidden)]
+    pub fn undo(mut self, order: UndoOrder) -> Result<Undone, DaemonError> {
+        self.send(&AdminRequest::Undo(order), None).and_then(|()| self.receive())
+    }
+
+    /// Sets the devices that `work` acted on back.
+    #[doc(hidden)]
+    pub fn put_back(mut self, work: Work) -> Result<Vec<Restored>, DaemonError> {
+        self.send(&AdminRequest::PutBack(work), None).and_then(|()| self.receive())
     }
 
     /// Runs a routine now, and returns its report.

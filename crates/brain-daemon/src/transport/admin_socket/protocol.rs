@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use brain_policy::Routine;
+use brain_snapshots::internal::Work;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::approvals::Reply;
+use crate::changes::UndoOrder;
 use crate::features::FindingOrder;
 use crate::sessions::Message;
 
@@ -39,6 +41,8 @@ pub(super) enum AdminRequest {
     CheckFiles,
     CheckHouse,
     Finding { id: i64, order: FindingOrder },
+    Undo(UndoOrder),
+    PutBack(Work),
     Run(Routine),
     Doctor,
     AskModel { prompt: String, schema: Value },

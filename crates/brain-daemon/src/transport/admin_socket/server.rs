@@ -14,7 +14,7 @@ use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
 use crate::features::{
-    Doctor, FixError, Fixes, Scheduler, Secrets, make_tripwire, revoke_token, start_chat,
+    Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, make_tripwire, revoke_token, start_chat,
 };
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
@@ -23,6 +23,7 @@ use crate::transport::json_lines::{self, Answer, Peer, answer_of};
 const REQUEST_BYTES: usize = 2 << 20;
 
 pub(crate) struct AdminSocket {
+    pub(crate) undo: Arc<OwnerUndo>,
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) secrets: Arc<Secrets>,
@@ -76,7 +77,14 @@ impl AdminSocket {
         Some(match request {
             AdminRequest::Ask(message) => return self.relay_chat(message, peer).await,
             AdminRequest::Describe => answer_of(self.describe()),
-            AdminRequest::Flush => Ok(json!(self.journal.flush().await)),
+            AdminRequest::Flush => {
+                self.undo.history.until_settled().await;
+                Ok(json!(self.journal.flush().await))
+            }
+            AdminRequest::Undo(order) => answer_of(self.undo.undo(order, "owner".into()).await),
+            AdminRequest::PutBack(work) => {
+                answer_of(self.undo.put_back(&work, "owner".into()).await)
+            }
             AdminRequest::Revoke { token } => {
                 let tokens = self.tokens.clone();
                 let approvals = self.approvals.clone();
@@ -102,7 +110,9 @@ impl AdminSocket {
             AdminRequest::CheckHouse => answer_of(self.fixes.checks.run().await),
             AdminRequest::Finding { id, order } => {
                 match self.fixes.carry_out(FindingId(id), order).await {
-                    Err(conflict @ FixError::ChangedSinceFix(_)) => Ok(json!(conflict.to_string())),
+                    Err(ref conflict @ FixError::ChangedSinceFix { ref diff, .. }) => {
+                        Ok(json!((conflict.to_string(), diff)))
+                    }
                     done => answer_of(done),
                 }
             }

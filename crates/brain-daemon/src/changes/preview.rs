@@ -1,0 +1,141 @@
+//! What a card says of an edit that is made through Home Assistant's API.
+
+use std::sync::Arc;
+
+use brain_policy::Shown;
+use brain_policy::internal::{Administration, Fate, Referent};
+use brain_snapshots::Snapshots;
+use brain_snapshots::internal::as_yaml;
+use serde_json::Value;
+
+use super::objects::{ApiEdit, Key, Kind, ObjectError, Objects, Verb};
+use super::saves::never_loads;
+use crate::authorize::Preview;
+use crate::base::text::{on_one_line, truncated};
+use crate::base::{HomeAssistant, Paths, run_blocking};
+use crate::house::{View, broken_by};
+
+const NO_UNDO: &str = "brAIn can't undo this.";
+const MAX_NAMED: usize = 8;
+const NAME_BYTES: usize = 200;
+
+pub(super) async fn preview(
+    home_assistant: &Arc<dyn HomeAssistant>,
+    paths: &Paths,
+    view: &Arc<View>,
+    request: &Administration<'_>,
+) -> Result<Preview, ObjectError> {
+    let Some(edit) = ApiEdit::of(request) else {
+        let mut sentences = Vec::new();
+        if let Some(removed) = removed_for_good(request) {
+            sentences.push(format!("Delete {} from the registry.", on_one_line(removed.id())));
+            sentences
+                .extend(breakage(&**home_assistant, view, vec![(removed, Fate::Removed)]).await);
+        }
+        sentences.push(NO_UNDO.into());
+        return Ok(Preview { sentences: sentences.join(" "), diff: None });
+    };
+    let mut objects = Objects::connect(home_assistant, paths.config.clone()).await?;
+    let named = objects.named_by(&edit).await?;
+    let first = named.first().map(|(key, value)| (key, value));
+    let before = first.map_or(&Value::Null, |(_, value)| value);
+    if edit.kind == Kind::FormHelper && edit.verb == Verb::Delete && before.is_null() {
+        return Ok(Preview { sentences: format!("Delete an integration. {NO_UNDO}"), diff: None });
+    }
+    let mut sentences = vec![edit.in_words(first) + "."];
+    if let Some((key, before)) = first {
+        let lost = lost_by(&mut objects, &edit, key, before).await?;
+        sentences.extend(breakage(&**home_assistant, view, lost).await);
+    }
+    sentences.extend(caveat(&edit, before, paths).await);
+    let view = view.clone();
+    let before = before.clone();
+    let diff = run_blocking(move || {
+        let after = edit.applied_to(&before)?;
+        Some(Snapshots::diff_of(&blanked(&before, &view)?, &blanked(&after, &view)?))
+    });
+    Ok(Preview { sentences: sentences.join(" "), diff: diff.await })
+}
+
+fn blanked(value: &Value, view: &View) -> Option<String> {
+    let text = value.to_string();
+    Some(as_yaml(&serde_json::from_str(&view.blanker.json(&text, Shown::Config)?).ok()?))
+}
+
+/// Only its integration can make an entity or a device again.
+fn removed_for_good(request: &Administration<'_>) -> Option<Referent> {
+    let Administration::Other { name, command } = request else { return None };
+    let text = |field: &str| command.get(field)?.as_str().map(str::to_lowercase);
+    match name.as_str() {
+        "config/entity_registry/remove" => text("entity_id").map(Referent::Entity),
+        "config/device_registry/remove" | "config/device_registry/remove_config_entry" => {
+            text("device_id").map(Referent::Device)
+        }
+        _ => None,
+    }
+}
+
+async fn caveat(edit: &ApiEdit, before: &Value, paths: &Paths) -> Option<String> {
+    if let Some((config, file)) = paths.config.clone().zip(edit.kind.file()) {
+        let checking = run_blocking(move || never_loads(&config, &file));
+        return checking.await.filter(|_| edit.verb != Verb::Delete);
+    }
+    let has_options = before.get("options").is_some_and(Value::is_object);
+    match (&edit.kind, edit.verb) {
+        (Kind::FormHelper, Verb::Update | Verb::Delete) if !has_options => Some(NO_UNDO.into()),
+        (Kind::FormHelper, Verb::Create | Verb::Update) => {
+            Some("brAIn can undo this only if it is a helper's form.".into())
+        }
+        _ => None,
+    }
+}
+
+/// What would no longer be found under its present id.
+async fn lost_by(
+    objects: &mut Objects,
+    edit: &ApiEdit,
+    key: &Key,
+    before: &Value,
+) -> Result<Vec<(Referent, Fate)>, ObjectError> {
+    let entity = |entry: &Value| Some(Referent::Entity(entry.get("entity_id")?.as_str()?.into()));
+    let id = key.id.clone();
+    let is_given = |field| edit.given.get(field).is_some_and(Value::is_string);
+    let removed = match (&key.kind, edit.verb) {
+        (Kind::Entity, _) if is_given("disabled_by") => Vec::from_iter(entity(before)),
+        (Kind::Entity, _) if is_given("new_entity_id") => {
+            let is_new = edit.given.get("new_entity_id") != before.get("entity_id");
+            return Ok(Vec::from_iter(entity(before).filter(|_| is_new).zip(Some(Fate::Renamed))));
+        }
+        (Kind::Device, _) if is_given("disabled_by") => vec![Referent::Device(id)],
+        (Kind::Area, Verb::Delete) => vec![Referent::Area(id)],
+        (Kind::Floor, Verb::Delete) => vec![Referent::Floor(id)],
+        (Kind::Label, Verb::Delete) => vec![Referent::Label(id)],
+        (_, Verb::Delete) => {
+            let mut entities = Vec::new();
+            for part in objects.parts_of(key, before).await? {
+                entities.extend(entity(&objects.get(&part).await?));
+            }
+            entities
+        }
+        _ => Vec::new(),
+    };
+    Ok(removed.into_iter().map(|referent| (referent, Fate::Removed)).collect())
+}
+
+async fn breakage(
+    home_assistant: &dyn HomeAssistant,
+    view: &Arc<View>,
+    lost: Vec<(Referent, Fate)>,
+) -> Option<String> {
+    let mut broken = Vec::new();
+    for (referent, fate) in lost {
+        match broken_by(view.clone(), home_assistant, referent, fate).await {
+            Ok(users) => broken.extend(users),
+            Err(_) => return Some("brAIn could not check what that would break.".into()),
+        }
+    }
+    let more = broken.len().saturating_sub(MAX_NAMED);
+    let named = broken.iter().take(MAX_NAMED).map(|it| truncated(on_one_line(it), NAME_BYTES));
+    let named: Vec<_> = named.chain((more > 0).then(|| format!("and {more} more"))).collect();
+    (!named.is_empty()).then(|| format!("That would break {}.", named.join(", ")))
+}
