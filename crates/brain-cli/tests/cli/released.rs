@@ -25,6 +25,8 @@ fn the_state_folder_of_0_1() {
     assert_eq!(column("reports", "run"), json!(["access_summary"]));
     assert_eq!(column("undo", "who"), json!(["fix #13", "chat #1"]));
     assert!(run("undo").contains("+  alias: Book time"));
+    assert_eq!(column("undo", "undone"), json!([false, false]));
+    assert_eq!(column("undo", "objects"), json!([[], []]));
     let log = run("log --verbose --reads");
     assert!(log.contains("reaches script.let_in → lock.front_door (lock.unlock)"), "{log}");
     assert_eq!(log.matches("(read)").count(), 1, "{log}");

@@ -22,7 +22,7 @@ fn real_clients_work_unchanged() {
     js_websocket(&house, &house.agent("js --mode act"));
 }
 
-fn start_ha_mcp(house: &Guarded, agent: &Caller) -> Mcp {
+pub(super) fn start_ha_mcp(house: &Guarded, agent: &Caller) -> Mcp {
     let mut command = Command::new(clients().join("bin/ha-mcp"));
     command
         .env_clear()
@@ -35,6 +35,7 @@ fn start_ha_mcp(house: &Guarded, agent: &Caller) -> Mcp {
     command
         .env("HA_MCP_DISABLE_UPDATE_CHECK", "1")
         .env("HA_MCP_DISABLE_SETTINGS_UI", "1")
+        .env("ENABLE_STRICT_MANDATORY_BPS", "false")
         .env("FASTMCP_CHECK_FOR_UPDATES", "off");
     Mcp::start(command)
 }

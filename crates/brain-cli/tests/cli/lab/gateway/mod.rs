@@ -6,6 +6,7 @@ mod cases;
 mod clients;
 mod faults;
 mod freshness;
+mod history;
 mod read_back;
 mod reads;
 mod small;

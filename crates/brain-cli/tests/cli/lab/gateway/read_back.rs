@@ -22,7 +22,7 @@ impl Guarded {
     }
 
     /// Plans these steps, as when the owner takes up what Claude offers.
-    fn plan_steps(&self, finding: i64, steps: Vec<Value>) {
+    pub(super) fn plan_steps(&self, finding: i64, steps: Vec<Value>) {
         let door = Door::open(&self.path("state")).unwrap().unwrap();
         door.finding(finding, FindingOrder::Plan(Some(steps))).unwrap();
         assert_eq!(self.shown(finding)["fix"]["plan"]["not_offered"], json!([]));
