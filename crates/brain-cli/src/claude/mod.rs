@@ -22,10 +22,13 @@ pub(crate) fn inside() -> Result<Option<Inside>, Error> {
 }
 
 pub(crate) fn hook(session: Option<&Path>) -> Result<(), Error> {
+    let session = session.map(|path| std::path::absolute(path).unwrap_or_else(|_| path.into()));
+    // A draft can't show a folder afresh while any process works in it.
+    std::env::set_current_dir("/").ok();
     let mut input = Vec::new();
     // A read error is ignored, because truncated input is not JSON and so is refused anyway.
     std::io::stdin().read_to_end(&mut input).ok();
-    Ok(writeln!(std::io::stdout(), "{}", answer_hook(&input, session))?)
+    Ok(writeln!(std::io::stdout(), "{}", answer_hook(&input, session.as_deref()))?)
 }
 
 pub(crate) fn probe(what: &str, out: &mut impl Write) -> Result<(), Error> {

@@ -12,6 +12,7 @@ on_both_kernels!(
     changes_to_one_file_are_merged_or_the_owners_stays,
     a_background_command_loses_nothing_and_hides_nothing,
     a_replaced_secret_stays_hidden,
+    work_goes_on_in_a_subfolder,
 );
 
 fn an_update_and_a_build_are_left_alone(stage: &mut Stage) {
@@ -137,4 +138,12 @@ fn a_replaced_secret_stays_hidden(stage: &mut Stage) {
     holds(&told[1], &["secrets.yaml: Permission denied"]);
     holds(&told[2], &["did not publish", "esphome/secrets.yaml"]);
     assert_eq!(stage.text("esphome/secrets.yaml"), "wifi: pelican\n");
+}
+
+fn work_goes_on_in_a_subfolder(stage: &mut Stage) {
+    let steps = ["cd packages", "echo a > a.txt", "ls", "echo b > b.txt", "cat a.txt b.txt"];
+    let told = stage.play(&["Work there"], &steps.map(bash));
+    holds(&told[2], &["a.txt", "security.yaml"]);
+    holds(&told[4], &["a\\nb"]);
+    assert_eq!(stage.edited_files(), ["packages/b.txt", "packages/a.txt"]);
 }
