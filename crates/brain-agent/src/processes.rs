@@ -86,7 +86,7 @@ impl Process {
     }
 
     /// Every process under this one, breadth first. One parent's children are listed oldest first.
-    fn descendants(self) -> Vec<Self> {
+    pub(crate) fn descendants(self) -> Vec<Self> {
         let all = all_processes();
         let mut found = vec![self];
         let mut next = 0;

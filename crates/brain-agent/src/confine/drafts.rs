@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use super::mounting::{NOTHING, PLAIN, PathHandle, cover};
-use crate::{Result, at_path, at_socket};
+use crate::{Process, Result, at_path, at_socket};
 
 /// Above the limits on what can be published, so that those are met first and named.
 const SCRATCH_OPTIONS: &str = "mode=700,size=128m,nr_inodes=20000";
@@ -47,14 +47,17 @@ pub struct Overlay {
 pub struct Refreshed {
     /// One for each folder that has a draft.
     pub overlays: Vec<Overlay>,
-    /// When the session's view was last brought up to date before this.
-    pub previous: SystemTime,
+    /// All that the drafts hold was made from the real folders as they were at this time, or later.
+    pub clean_at: SystemTime,
+    /// Whether a command is still running. The files that it has open keep their old versions.
+    pub has_jobs: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Answer {
     folders: Vec<PathBuf>,
-    previous: SystemTime,
+    clean_at: SystemTime,
+    has_jobs: bool,
 }
 
 /// Mounts the drafts where only this process can reach them. A folder other than the config folder
@@ -141,16 +144,30 @@ pub(super) fn listen(socket: &Path) -> Result<UnixListener> {
 
 /// Answers each connection by refreshing the drafts, running `also`, and handing the drafts over.
 pub(super) fn serve(listener: &UnixListener, overlays: &[Overlay], also: impl Fn()) {
-    let mut previous = SystemTime::now();
+    let mut clean_at = SystemTime::now();
     for daemon in listener.incoming().flatten() {
         let now = SystemTime::now();
+        let has_jobs = !overlays.is_empty() && has_jobs();
         also();
         // Without an answer the daemon refuses the tool call, and says why.
         if overlays.iter().try_for_each(refresh).is_ok() {
-            send(&daemon, overlays, previous).ok();
-            previous = now;
+            if !has_jobs && overlays.iter().all(is_empty) {
+                clean_at = now;
+            }
+            send(&daemon, overlays, clean_at, has_jobs).ok();
         }
     }
+}
+
+/// Whether anything runs under the keeper besides Claude Code and the hook that is waiting.
+fn has_jobs() -> bool {
+    // Where no new /proc could be mounted, the keeper has another id there than its own.
+    let id = fs::read_link("/proc/self").ok().and_then(|id| id.to_str()?.parse().ok());
+    id.and_then(Process::with_id).is_none_or(|keeper| keeper.descendants().len() > 2)
+}
+
+fn is_empty(overlay: &Overlay) -> bool {
+    fs::read_dir(PathHandle::path_of(&overlay.upper)).is_ok_and(|mut it| it.next().is_none())
 }
 
 /// An overlay goes on showing a file that was replaced underneath it. A remount makes the kernel
@@ -160,9 +177,9 @@ fn refresh(overlay: &Overlay) -> io::Result<()> {
     Ok(mount(NOTHING, &view, NOTHING, MsFlags::MS_REMOUNT | PLAIN, NOTHING)?)
 }
 
-fn send(daemon: &UnixStream, overlays: &[Overlay], previous: SystemTime) -> io::Result<()> {
+fn send(daemon: &UnixStream, overlays: &[Overlay], clean_at: SystemTime, has_jobs: bool) -> io::Result<()> {
     let folders = overlays.iter().map(|overlay| overlay.folder.clone()).collect();
-    let answer = serde_json::to_vec(&Answer { folders, previous })?;
+    let answer = serde_json::to_vec(&Answer { folders, clean_at, has_jobs })?;
     let files: Vec<_> =
         overlays.iter().flat_map(|it| [it.upper.as_fd(), it.view.as_fd()]).collect();
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FOLDERS * 2))];
@@ -188,10 +205,10 @@ pub fn refresh_drafts(socket: &Path) -> io::Result<Refreshed> {
             files.extend(received.map(File::from));
         }
     }
-    let Answer { folders, previous } =
+    let Answer { folders, clean_at, has_jobs } =
         serde_json::from_slice(bytes.get(..length).unwrap_or_default())?;
     let mut files = files.into_iter();
     let overlay = |folder| Some(Overlay { folder, upper: files.next()?, view: files.next()? });
     let overlays = folders.into_iter().map(overlay).collect::<Option<_>>();
-    Ok(Refreshed { overlays: overlays.ok_or(io::ErrorKind::UnexpectedEof)?, previous })
+    Ok(Refreshed { overlays: overlays.ok_or(io::ErrorKind::UnexpectedEof)?, clean_at, has_jobs })
 }

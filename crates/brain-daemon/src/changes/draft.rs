@@ -139,8 +139,8 @@ impl DraftSource {
             layers.push((config.clone(), Layer::copy(copy, self.owner)?));
         }
         let socket = self.keeper_socket.clone();
-        let refresh = Box::new(move || refresh_drafts(&socket).map(drop));
-        Ok(Draft::new(config, layers, &self.sealed, refreshed.previous, refresh)?)
+        let refresh = Box::new(move || refresh_drafts(&socket).map(|it| it.has_jobs));
+        Ok(Draft::new(config, layers, &self.sealed, refreshed.clean_at, refresh)?)
     }
 
     /// The real file that `path` stands for in the session. `None` if it is in the real config

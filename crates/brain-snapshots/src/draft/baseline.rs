@@ -7,6 +7,7 @@ use std::time::{Instant, SystemTime};
 
 use rustix::time::{ClockId, clock_gettime};
 
+use super::layer::Layer;
 use crate::Kind;
 use crate::folder::Folder;
 use crate::item::{Item, is_alike};
@@ -37,7 +38,9 @@ impl Moment {
 
     pub(super) fn at(time: SystemTime) -> Self {
         let instant = Instant::now().checked_sub(time.elapsed().unwrap_or_default());
-        let nanoseconds = crate::observed_change::nanoseconds(time);
+        // The clock that stamps files is up to one tick behind.
+        const TICK: i64 = 10_000_000;
+        let nanoseconds = crate::observed_change::nanoseconds(time).saturating_sub(TICK);
         Self { nanoseconds, instant: instant.unwrap_or_else(Instant::now) }
     }
 
@@ -66,6 +69,7 @@ pub(super) enum Base {
 
 /// The files as the session was last shown them.
 pub(super) struct Baseline {
+    /// The session has seen every change that was made before this.
     shown_at: Moment,
     /// The YAML, and the files that tools have named or written. Each has the real file's stamp.
     files: HashMap<PathBuf, (Stamp, Option<Item>)>,
@@ -104,16 +108,29 @@ impl Baseline {
         self.files.insert(path.into(), (Stamp::default(), item));
     }
 
-    pub(super) fn base_of(&self, path: &Path, real: Option<&(Metadata, Item)>) -> Base {
+    /// `found` is what the folder `real` has at `path` now.
+    pub(super) fn base_of(
+        &self,
+        path: &Path,
+        found: Option<&(Metadata, Item)>,
+        real: &Folder,
+        layer: &Layer,
+    ) -> Base {
         if let Some((_, item)) = self.files.get(path) {
             return Base::Known(item.clone());
         }
-        let Some((metadata, item)) = real else { return Base::Known(None) };
-        let changed = Stamp::of(metadata).changed;
-        if item.kind() != Kind::Folder && self.shown_at.may_precede(changed, Moment::now()) {
-            return Base::Lost;
-        }
-        Base::Known(Some(item.clone()))
+        let has_changed =
+            |it: &Metadata| self.shown_at.may_precede(Stamp::of(it).changed, Moment::now());
+        let is_lost = match found {
+            Some((metadata, item)) => item.kind() != Kind::Folder && has_changed(metadata),
+            // Either the session has renamed its copy, or someone has deleted the original. Only
+            // the second changes the real folder above it.
+            None => {
+                let mut above = path.ancestors().filter_map(|it| real.metadata(it).ok()?);
+                layer.is_copied_file(path) && above.next().is_none_or(|it| has_changed(&it))
+            }
+        };
+        if is_lost { Base::Lost } else { Base::Known(found.map(|(_, item)| item.clone())) }
     }
 
     /// Reads the followed files that have changed. They are read as the session sees them, since an
@@ -140,9 +157,9 @@ impl Baseline {
         updates
     }
 
-    pub(super) fn advance(&mut self, updates: Updates, shown_at: Moment) {
+    pub(super) fn advance(&mut self, updates: Updates, shown_at: Option<Moment>) {
         self.files.extend(updates);
-        self.shown_at = shown_at;
+        self.shown_at = shown_at.unwrap_or(self.shown_at);
     }
 }
 

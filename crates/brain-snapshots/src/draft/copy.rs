@@ -56,6 +56,10 @@ impl WorkingCopy {
         Ok(touched)
     }
 
+    pub(super) fn has_copied_file(&self, path: &Path) -> bool {
+        self.copied.get(path).is_some_and(|it| it.copy.is_some())
+    }
+
     /// A folder that holds copies which were not touched stays, and counts as copied.
     pub(super) fn evict(&mut self, path: &Path) -> io::Result<()> {
         if self.folder.list(path).is_ok() {

@@ -86,10 +86,11 @@ impl FolderDraft {
         copy.sync(&self.real, &self.root, &self.sealed).map_err(DraftError::at(&self.root))
     }
 
+    /// `shown_at` is `None` if the session may still see old versions of some files.
     pub(super) fn bring_up_to_date(
         &mut self,
         named: &[PathBuf],
-        began: Moment,
+        shown_at: Option<Moment>,
     ) -> Result<(), DraftError> {
         self.restore_copies()?;
         for inside in named.iter().filter_map(|path| path.strip_prefix(&self.root).ok()) {
@@ -100,7 +101,7 @@ impl FolderDraft {
         // draft gives it its entry, whether or not it could be published.
         self.changes(&mut Budget::default()).ok();
         updates.retain(|(path, _)| !self.entries.contains_key(path));
-        self.baseline.advance(updates, began);
+        self.baseline.advance(updates, shown_at);
         Ok(())
     }
 
@@ -146,7 +147,7 @@ impl FolderDraft {
         let real = Item::read(&self.real, path).map_err(DraftError::at(path))?;
         budget.bytes += item_of(&written).or(item_of(&real)).map_or(0, |it| it.bytes().len());
         let entry = self.entries.entry(path.into()).or_insert_with(|| Entry {
-            base: self.baseline.base_of(path, real.as_ref()),
+            base: self.baseline.base_of(path, real.as_ref(), &self.real, &self.layer),
             written: None,
         });
         entry.written = item_of(&written).cloned();

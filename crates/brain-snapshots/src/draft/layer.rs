@@ -13,6 +13,8 @@ use crate::item::Item;
 
 /// The attribute of a folder that hides the one below it, as root and as an ordinary user.
 const OPAQUE: [&str; 2] = ["trusted.overlay.opaque", "user.overlay.opaque"];
+/// The attribute of what was copied up from a lower layer.
+const ORIGIN: [&str; 2] = ["trusted.overlay.origin", "user.overlay.origin"];
 
 /// The ids of a file's user and group.
 #[derive(Debug, Clone, Copy)]
@@ -71,7 +73,18 @@ impl Layer {
 
     /// Whether the folder at `path` hides what the real one holds.
     pub(super) fn is_opaque(&self, path: &Path) -> bool {
-        matches!(&self.0, LayerKind::Overlay { upper, .. } if is_opaque(upper, path))
+        matches!(&self.0, LayerKind::Overlay { upper, .. } if has_attribute(upper, path, OPAQUE))
+    }
+
+    /// Whether the file at `path` began as a copy of a real one.
+    pub(super) fn is_copied_file(&self, path: &Path) -> bool {
+        match &self.0 {
+            LayerKind::Overlay { upper, .. } => {
+                let is_file = upper.metadata(path).ok().flatten().is_some_and(|it| it.is_file());
+                is_file && has_attribute(upper, path, ORIGIN)
+            }
+            LayerKind::Copy(copy) => copy.has_copied_file(path),
+        }
     }
 
     /// Takes a path and all under it out of the draft, so that the real one shows again.
@@ -90,9 +103,9 @@ impl Layer {
     }
 }
 
-fn is_opaque(upper: &Folder, path: &Path) -> bool {
-    let has = |folder: &File, name| rustix::fs::fgetxattr(folder, name, &mut [0; 8]).is_ok();
-    upper.file(path).is_ok_and(|folder| OPAQUE.iter().any(|name| has(&folder, *name)))
+fn has_attribute(upper: &Folder, path: &Path, names: [&str; 2]) -> bool {
+    let has = |file: &File, name| rustix::fs::fgetxattr(file, name, &mut [0; 256]).is_ok();
+    upper.file(path).is_ok_and(|file| names.iter().any(|name| has(&file, *name)))
 }
 
 /// Whether a listing is over the limits, and so need not go on.
@@ -106,7 +119,7 @@ fn touched_in_overlay(upper: &Folder, real: &Folder) -> io::Result<BTreeSet<Path
     let mut hiding = Vec::new();
     upper.walk(Path::new(""), |path, metadata| {
         touched.insert(path.to_owned());
-        if !metadata.is_dir() || is_opaque(upper, path) {
+        if !metadata.is_dir() || has_attribute(upper, path, OPAQUE) {
             hiding.push(path.to_owned());
         }
         !is_over_limits(&touched, path)

@@ -17,8 +17,9 @@ pub use layer::{Layer, Owner};
 
 use crate::item::{FileChange, Item};
 
-/// Makes the session's overlays show the real folders as they are now.
-pub type Refresh = Box<dyn Fn() -> io::Result<()> + Send>;
+/// Makes the session's overlays show the real folders as they are now. Returns whether a command is
+/// still running, since the files that it has open stay as they were.
+pub type Refresh = Box<dyn Fn() -> io::Result<bool> + Send>;
 
 /// One session's drafts of the config folder and of the other folders that it may write.
 pub struct Draft {
@@ -29,7 +30,7 @@ pub struct Draft {
 
 impl Draft {
     /// `layers` has the real path and the layer of each folder. `sealed` paths may not be written.
-    /// Whatever the layers hold already was made from the folders as they were at `seen_at`.
+    /// Whatever the layers hold already was made from the folders as they were at `seen_at`, or later.
     pub fn new(
         config: &Path,
         layers: Vec<(PathBuf, Layer)>,
@@ -56,8 +57,9 @@ impl Draft {
         let began = baseline::Moment::now();
         // This finds the published files that someone has changed again, and takes them out.
         self.changes().ok();
-        (self.refresh)().map_err(DraftError::NotRefreshed)?;
-        self.folders.iter_mut().try_for_each(|folder| folder.bring_up_to_date(named, began))
+        let has_jobs = (self.refresh)().map_err(DraftError::NotRefreshed)?;
+        let shown_at = (!has_jobs).then_some(began);
+        self.folders.iter_mut().try_for_each(|folder| folder.bring_up_to_date(named, shown_at))
     }
 
     /// Reads the draft, and returns how the real folders would have to change, sorted by path.

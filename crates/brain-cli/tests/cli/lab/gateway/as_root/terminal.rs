@@ -177,3 +177,27 @@ fn a_late_yes_publishes_the_draft() {
     terminal.until("Second.");
     eventually("the file", || stage.file("c.txt").exists().then_some(()));
 }
+
+#[test]
+fn a_restart_takes_back_no_save_of_the_owners() {
+    let stage = &mut Stage::switched_on();
+    let before = stage.text("groups.yaml");
+    stage.script(&[bash("echo 'unfinished: [' >> groups.yaml")]);
+    let terminal = Tmux::start(stage, "terminal");
+    terminal.until("acts without asking");
+    terminal.enter("Begin");
+    terminal.until("Done.");
+    let saved = format!("# The owner's.\n{before}");
+    std::fs::write(stage.file("groups.yaml"), &saved).unwrap();
+    stage.script(&[bash("ls"), serde_json::json!({"text": "Second."})]);
+    terminal.enter("Look around");
+    terminal.until("Second.");
+
+    stage.serve_under("");
+    let mend = bash("sed -i 's/unfinished: ./# finished/' groups.yaml");
+    stage.script(&[mend, serde_json::json!({"text": "Third."})]);
+    terminal.enter("Finish it");
+    terminal.until("Third.");
+    assert_eq!(stage.text("groups.yaml"), saved);
+    holds(&stage.requests().pop().unwrap().to_string(), &["someone else changed groups.yaml"]);
+}

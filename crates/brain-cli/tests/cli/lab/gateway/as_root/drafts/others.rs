@@ -13,6 +13,7 @@ on_both_kernels!(
     a_background_command_loses_nothing_and_hides_nothing,
     a_replaced_secret_stays_hidden,
     work_goes_on_in_a_subfolder,
+    a_file_that_no_tool_names_is_not_taken_back,
 );
 
 fn an_update_and_a_build_are_left_alone(stage: &mut Stage) {
@@ -146,4 +147,35 @@ fn work_goes_on_in_a_subfolder(stage: &mut Stage) {
     holds(&told[2], &["a.txt", "security.yaml"]);
     holds(&told[4], &["a\\nb"]);
     assert_eq!(stage.edited_files(), ["packages/b.txt", "packages/a.txt"]);
+}
+
+fn a_file_that_no_tool_names_is_not_taken_back(stage: &mut Stage) {
+    for name in ["www/held.js", "www/deleted.js", "www/old.js"] {
+        stage.save(name, "old\n");
+    }
+    stage.say(&format!("own -r {}", stage.file("www").display()));
+    stage.plant("rename.sh", "mv www/old.js www/renamed.js");
+    stage.plant("deleted.sh", "echo mine >> www/deleted.js");
+    stage.plant("job.sh", "exec 3<www/held.js; touch ~/began; sleep 60");
+    stage.plant("held.sh", "echo mine >> www/held.js");
+    stage.script(&[
+        bash("sh ~/rename.sh"),
+        bash(&format!("sh ~/deleted.sh; {PAUSE}")),
+        bash(&format!(
+            "sh ~/job.sh >/dev/null 2>&1 & until [ -e ~/began ]; do sleep 0.02; done; {PAUSE}"
+        )),
+        bash("sh ~/held.sh"),
+    ]);
+    let chat = stage.begin(&["Edit"]);
+    stage.during_command(|| fs::remove_file(stage.file("www/deleted.js")).unwrap());
+    stage.during_command(|| {
+        stage.save("www/held.js", "updated\n");
+        stage.say(&format!("own -r {}", stage.file("www").display()));
+    });
+    chat.finish();
+    let told = stage.told();
+    holds(&told[1], &["someone else changed www/deleted.js"]);
+    holds(&told[3], &["someone else changed www/held.js"]);
+    assert_eq!(stage.text("www/held.js"), "updated\n");
+    assert_eq!(stage.edited_files(), ["www/old.js", "www/renamed.js"]);
 }
