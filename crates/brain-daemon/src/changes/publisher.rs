@@ -113,11 +113,14 @@ impl Publisher {
     /// Drops the changes that are not published, and returns what that does to the session's files.
     pub(crate) async fn discard(&self, draft: &SessionDraft) -> Vec<ListedFile> {
         let (state, changes) = off_thread(draft.lock().await, |state| state.changes()).await;
-        let changes = changes.unwrap_or_default();
-        if !changes.is_empty() {
+        let files = match changes {
+            Ok(changes) => changes.into_iter().map(|it| it.reversed().describe()).collect(),
+            Err(error) => vec![error.describe_dropped()],
+        };
+        if !files.is_empty() {
             self.empty(state).await;
         }
-        changes.into_iter().map(|change| change.reversed().describe()).collect()
+        files
     }
 
     async fn follow_card(

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::ListedFile;
 use crate::folder::MAX_FILE_BYTES;
 
 pub(super) const MAX_FILES: usize = 5_000;
@@ -55,6 +56,20 @@ pub enum DraftError {
 }
 
 impl DraftError {
+    /// What to list when a draft is dropped whose changes can't be read because of this error.
+    pub fn describe_dropped(&self) -> ListedFile {
+        let path = match self {
+            Self::NotKept(path)
+            | Self::Special(path)
+            | Self::KindChanged(path)
+            | Self::Conflict(path)
+            | Self::File { path, .. } => path.display().to_string(),
+            Self::TooLarge | Self::NotRefreshed(_) => "your change".into(),
+        };
+        let change = "dropped, with all else that was not published".into();
+        ListedFile { path, change, diff: String::new() }
+    }
+
     pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> Self + '_ {
         move |cause| Self::File { path: path.into(), cause }
     }

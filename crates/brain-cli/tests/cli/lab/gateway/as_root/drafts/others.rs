@@ -13,6 +13,7 @@ on_both_kernels!(
     a_background_command_loses_nothing_and_hides_nothing,
     a_replaced_secret_stays_hidden,
     work_goes_on_in_a_subfolder,
+    an_undo_drops_a_draft_that_is_in_conflict,
     a_file_that_no_tool_names_is_not_taken_back,
 );
 
@@ -178,4 +179,18 @@ fn a_file_that_no_tool_names_is_not_taken_back(stage: &mut Stage) {
     holds(&told[3], &["someone else changed www/held.js"]);
     assert_eq!(stage.text("www/held.js"), "updated\n");
     assert_eq!(stage.edited_files(), ["www/old.js", "www/renamed.js"]);
+}
+
+fn an_undo_drops_a_draft_that_is_in_conflict(stage: &mut Stage) {
+    stage.script(&[
+        bash("echo kept > note.txt"),
+        bash("echo 'wrong: [' >> groups.yaml"),
+        bash(&format!("{PAUSE}; brain undo 1")),
+    ]);
+    let chat = stage.begin(&["Take it back"]);
+    let groups = stage.text("groups.yaml") + "# the owner's\n";
+    stage.during_command(|| stage.save("groups.yaml", &groups));
+    chat.finish();
+    holds(&stage.told()[2], &["groups.yaml", "dropped"]);
+    assert_eq!([stage.text("note.txt"), stage.text("groups.yaml")], ["kept\n".into(), groups]);
 }
