@@ -4,6 +4,7 @@
 pub use crate::blank::{SecretValues, is_blanked};
 pub use crate::gate::drafts::{
     Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,
+    receives_moved_content,
 };
 pub use crate::gate::local_request::{LocalRequest, admit_local};
 pub use crate::gate::permit::{admit_if_quick, changes_only_scenes};

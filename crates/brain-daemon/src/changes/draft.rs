@@ -79,7 +79,7 @@ pub(super) struct DraftState {
     pub(super) fault: Option<String>,
     /// The card on which they wait.
     pub(super) card: Option<CardId>,
-    /// The files that this session has made. Deleting them again is no loss to the owner.
+    /// The files that this session has made, other than by a move. Deleting them is no loss.
     pub(super) made: HashSet<PathBuf>,
 }
 

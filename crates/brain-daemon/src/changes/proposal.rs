@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use brain_agent::HookCall;
 use brain_haconfig::Revised;
 use brain_haconfig::internal::{ChangedBlock, LoadFault, Rehearsal, rehearse};
-use brain_policy::internal::{Concern, FileContents, LocalRequest, large_deletion};
+use brain_policy::internal::{Concern, FileContents, LocalRequest, large_deletion, receives_moved_content};
 use brain_snapshots::internal::{FileChange, Item};
 use brain_snapshots::{ListedFile, Snapshots};
 use serde_json::json;
@@ -57,14 +57,30 @@ fn garbled_yaml(change: &FileChange) -> Option<LoadFault> {
         .then(|| LoadFault::NotText(change.path.display().to_string()))
 }
 
-/// Deleting what the session itself has `made` is no concern.
-fn deletion_in(changes: &[FileChange], made: &HashSet<PathBuf>) -> Option<Concern> {
-    let files = changes.iter().filter(|change| !change.is_folder()).map(|change| FileContents {
+/// Deleting what the session itself has `made` is no concern, so its old content is left out.
+fn contents_of<'a>(change: &'a FileChange, made: &HashSet<PathBuf>) -> FileContents<'a> {
+    let file = |side: &'a Option<Item>| side.as_ref().filter(|_| !change.is_folder());
+    FileContents {
         name: change.path.display().to_string(),
-        before: change.before.as_ref().filter(|_| !made.contains(&change.path)).map(Item::bytes),
-        after: change.after.as_ref().map(Item::bytes),
-    });
-    large_deletion(&files.collect::<Vec<_>>())
+        before: file(&change.before).filter(|_| !made.contains(&change.path)).map(Item::bytes),
+        after: file(&change.after).map(Item::bytes),
+    }
+}
+
+fn deletion_in(changes: &[FileChange], made: &HashSet<PathBuf>) -> Option<Concern> {
+    large_deletion(&changes.iter().map(|change| contents_of(change, made)).collect::<Vec<_>>())
+}
+
+/// Brings `made` up to date with `changes`, which have been published.
+pub(super) fn note_made(changes: &[FileChange], made: &mut HashSet<PathBuf>) {
+    let files: Vec<_> = changes.iter().map(|change| contents_of(change, made)).collect();
+    for (change, holds_the_owners) in changes.iter().zip(receives_moved_content(&files)) {
+        if holds_the_owners || change.after.is_none() {
+            made.remove(&change.path);
+        } else if change.before.is_none() {
+            made.insert(change.path.clone());
+        }
+    }
 }
 
 /// One file of a card. `room` is how much of deleted lines may still be shown.

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::draft::{LockedDraft, SessionDraft, off_thread};
 use super::error::FilesError;
-use super::proposal::{Proposal, names_of};
+use super::proposal::{Proposal, names_of, note_made};
 use super::store::EditStore;
 use super::validation::Validator;
 use crate::approvals::Waiter;
@@ -212,8 +212,7 @@ impl Publisher {
             ));
         }
         let marking = off_thread(state, move |state| {
-            let made = changes.iter().filter(|change| change.before.is_none());
-            state.made.extend(made.map(|change| change.path.clone()));
+            note_made(&changes, &mut state.made);
             if let Some(draft) = &mut state.draft {
                 draft.mark_published();
             }

@@ -1,6 +1,6 @@
 //! Edits that go to a session's draft, and the publishing of that draft.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, ApiRequest, Request, Wire};
@@ -46,29 +46,76 @@ fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
     content.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
 }
 
+/// How many more times each line is in `one` than in `other`.
+fn surplus<'a>(one: Option<&'a [u8]>, other: Option<&'a [u8]>) -> HashMap<&'a [u8], usize> {
+    let mut counts: HashMap<_, usize> = HashMap::new();
+    for line in lines(one.unwrap_or_default()) {
+        *counts.entry(line).or_default() += 1;
+    }
+    for line in lines(other.unwrap_or_default()) {
+        counts.entry(line).and_modify(|count| *count = count.saturating_sub(1));
+    }
+    counts.retain(|_, count| *count > 0);
+    counts
+}
+
+/// The files that move whole, by their places in the list. Each has one destination.
+#[derive(Default)]
+struct Moves {
+    sources: HashSet<usize>,
+    destinations: HashSet<usize>,
+}
+
+impl Moves {
+    fn among(files: &[FileContents<'_>]) -> Self {
+        let mut arrivals: HashMap<_, Vec<usize>> = HashMap::new();
+        for (number, file) in files.iter().enumerate().filter(|(_, it)| it.before != it.after) {
+            arrivals.entry(file.after).or_default().push(number);
+        }
+        let mut moves = Self::default();
+        for (number, file) in files.iter().enumerate() {
+            if file.before.is_some()
+                && file.after.is_none()
+                && let Some(destination) = arrivals.get_mut(&file.before).and_then(Vec::pop)
+            {
+                moves.sources.insert(number);
+                moves.destinations.insert(destination);
+            }
+        }
+        moves
+    }
+}
+
+fn all_but<'f, 'a>(
+    files: &'f [FileContents<'a>],
+    numbers: &'f HashSet<usize>,
+) -> impl Iterator<Item = &'f FileContents<'a>> {
+    files.iter().enumerate().filter(|(number, _)| !numbers.contains(number)).map(|(_, file)| file)
+}
+
 /// What only moves to another file of the same change is not deleted.
 pub fn large_deletion(files: &[FileContents<'_>]) -> Option<Concern> {
-    let written: HashSet<_> = files.iter().filter_map(|file| file.after).collect();
-    let is_deleted = |file: &&FileContents<'_>| {
-        file.after.is_none() && file.before.is_some_and(|before| !written.contains(before))
-    };
-    let deleted = files.iter().filter(is_deleted).count();
+    let Moves { sources, destinations } = Moves::among(files);
+    let is_deleted = |file: &&FileContents<'_>| file.before.is_some() && file.after.is_none();
+    let deleted = all_but(files, &sources).filter(is_deleted).count();
     if deleted >= MANY_FILES {
         return Some(Concern::DeletesFiles(deleted));
     }
-    let mut added: Option<HashSet<&[u8]>> = None;
-    for (number, file) in files.iter().enumerate() {
+    let mut added = None;
+    for file in all_but(files, &sources) {
         let [before, after] = [file.before, file.after].map(Option::unwrap_or_default);
         let count = lines(before).count();
         let fewer = count.saturating_sub(lines(after).count());
         if fewer < MANY_LINES || fewer * 2 <= count {
             continue;
         }
-        let added = added.get_or_insert_with(|| {
-            let others = files.iter().enumerate().filter(|(other, _)| *other != number);
-            others.flat_map(|(_, file)| added_lines(file)).collect()
-        });
-        let moved = lines(before).filter(|line| added.contains(line)).count();
+        let added = added.get_or_insert_with(|| added_lines(all_but(files, &destinations)));
+        let mut moved = 0;
+        for (line, removed) in surplus(file.before, file.after) {
+            let Some(unclaimed) = added.get_mut(line) else { continue };
+            moved += removed.min(*unclaimed);
+            *unclaimed = unclaimed.saturating_sub(removed);
+        }
         if fewer.saturating_sub(moved) * 2 > count {
             return Some(Concern::DeletesMostOf(file.name.clone()));
         }
@@ -76,10 +123,27 @@ pub fn large_deletion(files: &[FileContents<'_>]) -> Option<Concern> {
     None
 }
 
-/// The lines of a file that has grown.
-fn added_lines<'a>(file: &FileContents<'a>) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-    let [before, after] = [file.before, file.after].map(Option::unwrap_or_default);
-    lines(if after.len() > before.len() { after } else { &[] })
+fn added_lines<'f, 'a: 'f>(
+    files: impl Iterator<Item = &'f FileContents<'a>>,
+) -> HashMap<&'a [u8], usize> {
+    let mut added = HashMap::new();
+    for (line, count) in files.flat_map(|file| surplus(file.after, file.before)) {
+        *added.entry(line).or_default() += count;
+    }
+    added
+}
+
+/// For each file, whether it takes over something that another file loses. Deleting it later would
+/// be a loss, even if it is new.
+pub fn receives_moved_content(files: &[FileContents<'_>]) -> Vec<bool> {
+    let Moves { sources, destinations } = Moves::among(files);
+    let removed = all_but(files, &sources).flat_map(|file| surplus(file.before, file.after));
+    let removed: HashSet<_> = removed.map(|(line, _)| line).collect();
+    let receives_lines = |file: &FileContents<'_>| {
+        !removed.is_empty() && surplus(file.after, file.before).keys().any(|it| removed.contains(it))
+    };
+    let numbered = files.iter().enumerate();
+    numbered.map(|(number, file)| destinations.contains(&number) || receives_lines(file)).collect()
 }
 
 /// Marks a session whose writes all go to a draft, where each is checked before it is published.
@@ -170,13 +234,43 @@ mod tests {
         lines.map(|number| format!("line {number}\n")).collect()
     }
 
-    fn concern(files: &[(Option<&str>, Option<&str>)]) -> Option<Concern> {
+    fn contents<'a>(files: &[(Option<&'a str>, Option<&'a str>)]) -> Vec<FileContents<'a>> {
         let files = files.iter().enumerate().map(|(number, (before, after))| FileContents {
             name: number.to_string(),
             before: before.map(str::as_bytes),
             after: after.map(str::as_bytes),
         });
-        large_deletion(&files.collect::<Vec<_>>())
+        files.collect()
+    }
+
+    fn concern(files: &[(Option<&str>, Option<&str>)]) -> Option<Concern> {
+        large_deletion(&contents(files))
+    }
+
+    #[test]
+    fn each_added_line_or_file_makes_up_for_one_that_is_removed() {
+        let whole = numbered(0..100);
+        let most = |name: &str| Some(Concern::DeletesMostOf(name.into()));
+        let longer = numbered(0..101);
+        assert_eq!(concern(&[(Some(&whole), None), (Some(&whole), Some(&longer))]), most("0"));
+        let repeated = "line\n".repeat(100);
+        assert_eq!(concern(&[(Some(&repeated), None), (None, Some("line\n"))]), most("0"));
+        let twice = [(Some(&*whole), None), (Some(&whole), None), (None, Some(&*longer))];
+        assert_eq!(concern(&twice), most("1"));
+        let alike = [vec![(Some("same"), None); 11], vec![(None, Some("same"))]].concat();
+        assert_eq!(concern(&alike), Some(Concern::DeletesFiles(10)));
+    }
+
+    #[test]
+    fn moved_content_is_followed_to_its_new_file() {
+        let files = contents(&[
+            (Some("whole\n"), None),
+            (Some("stays\nleaves\n"), Some("stays\n")),
+            (None, Some("whole\n")),
+            (None, Some("new\nleaves\n")),
+            (None, Some("new\nstays\n")),
+        ]);
+        assert_eq!(receives_moved_content(&files), [false, false, true, true, false]);
     }
 
     #[test]

@@ -88,17 +88,14 @@ fn a_large_deletion_asks_with_the_switch_on(stage: &mut Stage) {
         bash("rm scratch.txt photos/0.txt"),
         bash("echo short > notes/long.txt"),
         bash("rm -r notes"),
+        bash("rm -r photos"),
     ]);
     let mut chat = stage.begin(&["Tidy up"]);
     let card = stage.reply(&mut chat, "deny");
     holds(&card.to_string(), &["deletes most of notes/long.txt", "19900 lines go", "+short"]);
     stage.reply(&mut chat, "allow");
-    chat.finish();
-    assert!(!stage.file("notes").exists() && !stage.file("pictures").exists());
-
-    stage.script(&[bash("rm -r photos")]);
-    let mut chat = stage.begin(&["Delete the photos"]);
     holds(&stage.reply(&mut chat, "deny").to_string(), &["deletes 11 files"]);
     chat.finish();
+    assert!(!stage.file("notes").exists() && !stage.file("pictures").exists());
     assert_eq!(stage.text("photos/11.txt"), "11");
 }
