@@ -16,8 +16,15 @@ pub(crate) fn expand(
     let Some(path) = config.pointer("/use_blueprint/path").and_then(Value::as_str) else {
         return Ok(config.clone());
     };
-    let file = loader.root().join("blueprints").join(domain).join(path);
-    let Some(Value::Object(mut body)) = loader.load(&file)? else { return Ok(config.clone()) };
+    let folder = loader.root().join("blueprints").join(domain);
+    let file = folder.join(path);
+    let loaded = match loader.load(&file) {
+        Err(_) if loader.is_secret(path) => {
+            return Err(ConfigError::new(folder, "a blueprint that a secret names can't be read"));
+        }
+        loaded => loaded?,
+    };
+    let Some(Value::Object(mut body)) = loaded else { return Ok(config.clone()) };
     let declaration = body.shift_remove("blueprint").unwrap_or_default();
     let mut inputs = Map::new();
     add_defaults(declaration.get("input"), &mut inputs);

@@ -21,6 +21,11 @@ impl ConfigError {
         Self { line: Some(line), ..Self::new(file, cause) }
     }
 
+    /// Takes out the words that could quote the file.
+    pub(crate) fn withhold_cause(&mut self) {
+        self.cause = "it can't be read, and only the owner may see why".into();
+    }
+
     /// The file at fault.
     pub fn file(&self) -> &Path {
         &self.file

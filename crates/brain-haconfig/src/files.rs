@@ -22,6 +22,8 @@ pub(crate) struct Files {
     /// The canonical paths of the files and folders that were looked for. `None` if they are not
     /// being tracked.
     consulted: Option<RefCell<BTreeSet<PathBuf>>>,
+    /// The paths that the YAML takes in whole, whether or not they could be read.
+    included: RefCell<BTreeSet<PathBuf>>,
     /// A cache of the files on disk. Readings that will be compared share it, so that a write by
     /// Home Assistant in between does not show up as a difference.
     read: Rc<RefCell<BTreeMap<PathBuf, Option<String>>>>,
@@ -31,7 +33,7 @@ impl Files {
     pub(crate) fn new(root: &Path) -> Result<Self, ConfigError> {
         match root.canonicalize() {
             Ok(root) if root.is_dir() => {
-                Ok(Self { root, edited: BTreeMap::new(), consulted: None, read: Rc::default() })
+                Ok(Self { root, edited: BTreeMap::new(), consulted: None, included: RefCell::default(), read: Rc::default() })
             }
             Ok(_) => Err(ConfigError::new(root, "it is not a folder")),
             Err(error) => Err(ConfigError::new(root, error)),
@@ -45,12 +47,23 @@ impl Files {
             root: self.root.clone(),
             edited: files.map(|(path, text)| (path, text.map(plain))).collect(),
             consulted: Some(RefCell::default()),
+            included: RefCell::default(),
             read: self.read.clone(),
         }
     }
 
     pub(crate) fn into_consulted(self) -> BTreeSet<PathBuf> {
         self.consulted.unwrap_or_default().into_inner()
+    }
+
+    pub(crate) fn note_included(&self, path: &Path) {
+        if self.consulted.is_some() {
+            self.included.borrow_mut().insert(path.into());
+        }
+    }
+
+    pub(crate) fn take_included(&self) -> BTreeSet<PathBuf> {
+        self.included.take()
     }
 
     /// Notes that `path` was looked for, and returns its edited content if it has any.

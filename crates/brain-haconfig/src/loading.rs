@@ -1,15 +1,16 @@
 //! Whether Home Assistant could load a config folder after a change.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use brain_policy::{Edit, Entity, Inventory, UNKNOWN_VALUE};
 use granit_parser::Parser;
 use serde_json::Value;
 
 use crate::ConfigError;
-use crate::files::Files;
+use crate::files::{Files, real_path};
 use crate::reading::{Reading, Sources};
 use crate::revision::{Revised, Sides, edits_of, edits_without_houses};
+use crate::yaml::Loader;
 
 /// The blocks of an automation, each under its name in `validate_config` and its older name.
 const AUTOMATION_BLOCKS: [[&str; 2]; 3] =
@@ -37,6 +38,12 @@ pub enum LoadFault {
     /// An included file or a blueprint is not there.
     #[error("{0} is needed, and there is no such file")]
     MissingFile(String),
+    /// The change takes in a file that its author may not read, or that is not checked.
+    #[error(
+        "it includes {0}, which is private or is not watched, so only the owner can include it. \
+         For a secret's value, use `!secret`"
+    )]
+    ClosedInclude(String),
     /// A YAML file is not UTF-8.
     #[error("{0} is not UTF-8, which Home Assistant needs")]
     NotText(String),
@@ -47,7 +54,7 @@ pub enum LoadFault {
 
 /// The triggers, conditions or actions of an automation or a script, which the change has touched.
 pub struct ChangedBlock {
-    /// The entity id of the automation or the script.
+    /// The entity id of the automation or the script, or words that stand for it.
     pub owner: String,
     /// `triggers`, `conditions` or `actions`.
     pub key: &'static str,
@@ -55,26 +62,44 @@ pub struct ChangedBlock {
     pub before: Option<Value>,
     /// The block as it would be.
     pub after: Value,
-    /// Whether a `!secret` has given it a value, which an error message could quote.
+    /// Whether a `!secret` or a closed file has given it a value, which an error message could quote.
     pub holds_secret: bool,
 }
 
-/// As [`revision`](crate::revision), and also says whether the result would load.
+/// As [`revision`](crate::revision), and also says whether the result would load. `is_closed` says
+/// whether the content at an absolute path must be kept from the change's author.
 pub fn rehearse(
     folder: &Path,
     changed: &[Revised],
     is_watched: impl Fn(&Path) -> bool,
+    is_closed: impl Fn(&Path) -> bool,
 ) -> Result<Rehearsal, ConfigError> {
     let files = Files::new(folder)?;
     // The gate takes what custom integrations do from the running house. Without one, their actions
     // count as unknown.
-    let sides = Sides::read(&files, changed, Sources::Skip);
+    let mut sides = Sides::read(&files, changed, Sources::Skip);
+    let is_closed = |path: &Path| {
+        !is_changed(&files, changed, path) && (is_closed(path) || is_closed(&real_path(path)))
+    };
+    for side in [&mut sides.before, &mut sides.after] {
+        if let Err(error) = side
+            && is_closed(error.file())
+        {
+            error.withhold_cause();
+        }
+    }
+    let closed: Vec<_> = sides.included_after.iter().filter(|path| is_closed(path)).collect();
     let mut changed_blocks = Vec::new();
-    let fault = broken_syntax(changed).or_else(|| {
+    let fault = broken_syntax(changed).or_else(|| newly_included(changed, &sides, &closed));
+    let fault = fault.or_else(|| {
         let before = sides.before.as_ref().ok();
         match &sides.after {
-            Ok(after) => missing(before, after)
-                .or_else(|| find_changed_blocks(before, after, &mut changed_blocks).err()),
+            Ok(after) => {
+                let secrets = secrets_of(&files, after, &closed);
+                missing(before, after, &secrets).or_else(|| {
+                    find_changed_blocks(before, after, &secrets, &mut changed_blocks).err()
+                })
+            }
             // A folder that is broken elsewhere already is mended one file at a time.
             Err(error) if before.is_none() && !is_changed(&files, changed, error.file()) => None,
             Err(error) => Some(LoadFault::Unreadable(error.clone())),
@@ -85,6 +110,39 @@ pub fn rehearse(
         None => edits_of(&files, changed, sides, is_watched),
     };
     Ok(Rehearsal { edits, fault, changed_blocks })
+}
+
+/// Whether the change writes `word`, and none of its files held it before.
+fn is_introduced(changed: &[Revised], word: &str) -> bool {
+    let is_on = |side: usize| {
+        let mut texts = changed.iter().filter_map(|it| it.texts.as_ref()?.get(side)?.as_ref());
+        texts.any(|text| text.contains(word))
+    };
+    is_on(1) && !is_on(0)
+}
+
+fn last_part(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// `closed` are the closed paths that the folder would include.
+fn newly_included(changed: &[Revised], sides: &Sides, closed: &[&PathBuf]) -> Option<LoadFault> {
+    let is_named = |path: &Path| is_introduced(changed, last_part(path));
+    // The reading of a broken folder stops before it has met every include.
+    let is_new = |path: &Path| {
+        !sides.included_before.contains(path) && (sides.before.is_ok() || is_named(path))
+    };
+    let path = closed.iter().find(|path| is_new(path))?;
+    // A name that the change does not spell out may come from a secret.
+    let name = if is_named(path) { last_part(path) } else { "a file" };
+    Some(LoadFault::ClosedInclude(name.into()))
+}
+
+/// The values that no message may quote.
+fn secrets_of(files: &Files, reading: &Reading, closed: &[&PathBuf]) -> Vec<String> {
+    let mut loader = Loader::new(files);
+    closed.iter().for_each(|path| loader.remember_values_of(path));
+    reading.inventory.secrets.iter().cloned().chain(loader.into_secrets()).collect()
 }
 
 fn is_changed(files: &Files, changed: &[Revised], path: &Path) -> bool {
@@ -108,7 +166,7 @@ fn broken_syntax(changed: &[Revised]) -> Option<LoadFault> {
     })
 }
 
-fn missing(before: Option<&Reading>, after: &Reading) -> Option<LoadFault> {
+fn missing(before: Option<&Reading>, after: &Reading, secrets: &[String]) -> Option<LoadFault> {
     let was_missing = |name: &String| {
         before
             .is_some_and(|it| it.missing.secrets.contains(name) || it.missing.files.contains(name))
@@ -121,7 +179,7 @@ fn missing(before: Option<&Reading>, after: &Reading) -> Option<LoadFault> {
     let is_needed = |name: &&String| !name.ends_with('/') && !name.starts_with('/');
     let name = after.missing.files.iter().filter(is_needed).find(|name| !was_missing(name))?;
     // A blueprint's path may come from a `!secret`.
-    let is_secret = after.inventory.secrets.iter().any(|secret| name.ends_with(secret));
+    let is_secret = secrets.iter().any(|secret| name.ends_with(secret.trim_end_matches('/')));
     Some(LoadFault::MissingFile(if is_secret { "a blueprint".into() } else { name.clone() }))
 }
 
@@ -150,14 +208,22 @@ fn holds_any(value: &Value, secrets: &[String]) -> bool {
     }
 }
 
+/// An entity's id is made from its name or its unique id, which may be a secret.
+fn name_of(entity: &Entity, secrets: &[String]) -> String {
+    if entity.name.iter().chain(&entity.unique_id).any(|it| secrets.contains(it)) {
+        return "an entity that a secret names".into();
+    }
+    entity.entity_id.clone()
+}
+
 fn find_changed_blocks(
     before: Option<&Reading>,
     after: &Reading,
+    secrets: &[String],
     found: &mut Vec<ChangedBlock>,
 ) -> Result<(), LoadFault> {
     // While the folder is broken there is no telling which blocks the change has touched.
     let Some(before) = before else { return Ok(()) };
-    let secrets = &after.inventory.secrets;
     let old: Vec<_> = runnables(&before.inventory).collect();
     for (entity, config) in runnables(&after.inventory) {
         if old.iter().any(|(_, old_config)| *old_config == config) {
@@ -174,15 +240,14 @@ fn find_changed_blocks(
                 let is_required = key == "actions" || (key == "triggers" && !is_script);
                 if is_required && (earlier.is_none() || before.is_some()) {
                     let key = if is_script { "sequence" } else { key };
-                    return Err(LoadFault::MissingBlock(entity.entity_id.clone(), key));
+                    return Err(LoadFault::MissingBlock(name_of(entity, secrets), key));
                 }
                 continue;
             };
             let is_known = !after.to_string().contains(UNKNOWN_VALUE);
             if before != Some(after) && is_known {
-                let owner = entity.entity_id.clone();
                 found.push(ChangedBlock {
-                    owner,
+                    owner: name_of(entity, secrets),
                     key,
                     before: before.cloned(),
                     after: after.clone(),

@@ -91,6 +91,8 @@ enum Trouble {
 pub(crate) struct Sides {
     pub(crate) before: Result<Reading, ConfigError>,
     pub(crate) after: Result<Reading, ConfigError>,
+    pub(crate) included_before: BTreeSet<PathBuf>,
+    pub(crate) included_after: BTreeSet<PathBuf>,
     read_before: BTreeSet<PathBuf>,
     read_after: BTreeSet<PathBuf>,
 }
@@ -102,18 +104,18 @@ impl Sides {
                 Some((files.root().join(&file.path), file.texts.as_ref()?.get(side)?.as_deref()))
             });
             let folder = files.with(texts);
-            (read_folder(&folder, sources), folder.into_consulted())
+            (read_folder(&folder, sources), folder.take_included(), folder.into_consulted())
         };
-        let (before, read_before) = side(0);
-        let (after, read_after) = side(1);
-        Self { before, after, read_before, read_after }
+        let (before, included_before, read_before) = side(0);
+        let (after, included_after, read_after) = side(1);
+        Self { before, after, included_before, included_after, read_before, read_after }
     }
 }
 
 fn houses(
     files: &Files,
     changed: &[Revised],
-    Sides { before, after, read_before, read_after }: Sides,
+    Sides { before, after, read_before, read_after, .. }: Sides,
     is_watched: impl Fn(&Path) -> bool,
 ) -> Result<[House; 2], Trouble> {
     for file in changed.iter().filter(|file| file.texts.is_none()) {

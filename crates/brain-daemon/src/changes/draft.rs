@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use brain_agent::Process;
 use brain_agent::internal::{Overlay, refresh_drafts};
+use brain_haconfig::real_path;
 use brain_policy::internal::may_write;
 use brain_snapshots::internal::{Draft, DraftError, FileChange, Layer, Owner};
 use brain_store::Outcome;
@@ -28,6 +29,8 @@ pub(crate) struct DraftSource {
     /// Claude's user.
     pub(crate) owner: Owner,
     pub(crate) sealed: Vec<PathBuf>,
+    /// What the session may not read.
+    pub(crate) hidden: Vec<PathBuf>,
 }
 
 /// What the owner has seen of a file tool's edit.
@@ -99,6 +102,11 @@ impl DraftState {
         Ok(changes)
     }
 
+    /// Whether brAIn must not read the file at this absolute path on the session's behalf.
+    pub(super) fn is_closed(&self, path: &Path) -> bool {
+        self.draft.as_ref().is_none_or(|draft| draft.is_closed(path))
+    }
+
     /// The unpublished changes' name in the list of edits.
     pub(super) fn what(&self) -> String {
         if self.causes.is_empty() {
@@ -140,7 +148,10 @@ impl DraftSource {
         }
         let socket = self.keeper_socket.clone();
         let refresh = Box::new(move || refresh_drafts(&socket).map(|it| it.has_jobs));
-        Ok(Draft::new(config, layers, &self.sealed, refreshed.clean_at, refresh)?)
+        // Where `secrets.yaml` is a link, its target holds the secrets under another name.
+        let targets = self.hidden.iter().filter(|it| it.is_symlink()).map(|it| real_path(it));
+        let sealed: Vec<_> = self.sealed.iter().cloned().chain(targets).collect();
+        Ok(Draft::new(config, layers, &sealed, refreshed.clean_at, refresh)?)
     }
 
     /// The real file that `path` stands for in the session. `None` if it is in the real config

@@ -45,9 +45,9 @@ fn revised(change: &FileChange) -> Revised {
     }
 }
 
-fn rehearse_all(root: &Path, changes: &[FileChange]) -> Result<Rehearsal, FilesError> {
+fn rehearse_all(root: &Path, changes: &[FileChange], state: &DraftState) -> Result<Rehearsal, FilesError> {
     let files: Vec<_> = changes.iter().filter(|it| !it.is_folder()).map(revised).collect();
-    Ok(rehearse(root, &files, |path| is_watched_in(root, path))?)
+    Ok(rehearse(root, &files, |path| is_watched_in(root, path), |path| state.is_closed(path))?)
 }
 
 fn garbled_yaml(change: &FileChange) -> Option<LoadFault> {
@@ -109,7 +109,7 @@ impl Proposal {
         changes: &[FileChange],
         state: &DraftState,
     ) -> Result<Self, FilesError> {
-        let Rehearsal { edits, fault, changed_blocks } = rehearse_all(root, changes)?;
+        let Rehearsal { edits, fault, changed_blocks } = rehearse_all(root, changes, state)?;
         let fault = fault.or_else(|| changes.iter().find_map(garbled_yaml));
         let unseen = state.is_unseen.then_some(Concern::Unseen);
         let concern = deletion_in(changes, &state.made).or(unseen);
@@ -162,7 +162,7 @@ fn plan_in(
     changes.retain(|change| change.path != file);
     // It comes last, since the last edit is the one that has the houses.
     changes.push(FileChange::of_file(root, &file)?.with_text(root, &text)?);
-    let edit = rehearse_all(root, &changes)?.edits.pop();
+    let edit = rehearse_all(root, &changes, state)?.edits.pop();
     let name = file.to_string_lossy();
     let shown = json!({ "write": { "path": name }, "diff": Snapshots::diff_of(&before, &text) });
     let concern = deletion_in(&changes, &state.made);

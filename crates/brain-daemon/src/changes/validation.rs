@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::base::{Connection, HomeAssistant};
 
 const WITHHELD: &str = "its words are withheld, since they could quote a secret. To see them, put \
-    a plain value in place of the `!secret`";
+    a plain value in place of the `!secret` or the private `!include`";
 const VALIDATION_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) struct Validator {

@@ -91,6 +91,7 @@ impl Session {
             copy: options.copy_folder(&site),
             owner: Owner { uid: site.user.uid, gid: site.user.gid },
             sealed: vec![site.state.clone(), site.settings_file.clone()],
+            hidden: site.hidden.clone(),
         };
         site.config = source.copy.clone().or(site.config);
         let SessionOptions { channel, conversation, events, .. } = options;

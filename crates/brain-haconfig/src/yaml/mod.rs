@@ -89,12 +89,24 @@ impl<'f> Loader<'f> {
     /// Counts every value in `secrets.yaml` as used, for when the YAML that uses them can't be
     /// read.
     pub(crate) fn remember_every_secret(&mut self) {
-        let path = self.root().join("secrets.yaml");
+        self.remember_values_of(&self.root().join("secrets.yaml"));
+    }
+
+    /// Counts every value in a file as a secret.
+    pub(crate) fn remember_values_of(&mut self, path: &Path) {
         if path.exists()
-            && let Ok(Some(secrets)) = self.load(&path)
+            && let Ok(Some(secrets)) = self.load(path)
         {
             remember(&secrets, &mut self.secrets_used);
         }
+    }
+
+    pub(crate) fn is_secret(&self, text: &str) -> bool {
+        self.secrets_used.contains(text)
+    }
+
+    pub(crate) fn into_secrets(self) -> BTreeSet<String> {
+        self.secrets_used
     }
 
     /// Adds what was missing, and which values were secrets.
@@ -179,6 +191,7 @@ impl<'f> Loader<'f> {
         from: &Path,
         line: usize,
     ) -> Result<Option<Sized>, ConfigError> {
+        self.files.note_included(path);
         let is_copy = self.loaded.contains_key(path);
         self.ensure_loaded(path, from, line)?;
         match self.loaded.get(path).and_then(Option::as_ref).map(|loaded| loaded.size) {
@@ -243,6 +256,7 @@ impl<'f> Loader<'f> {
         file: &Path,
         line: usize,
     ) -> Result<Sized, ConfigError> {
+        self.files.note_included(folder);
         let paths = self.files.yaml_in(folder)?.unwrap_or_else(|| {
             self.missing_files.insert(format!("{}/", self.files.name(folder)));
             Vec::new()

@@ -207,7 +207,7 @@ impl FolderDraft {
         Ok(())
     }
 
-    fn is_open(&self, path: &Path, bytes: usize) -> bool {
+    pub(super) fn is_open(&self, path: &Path, bytes: usize) -> bool {
         can_undo(path, bytes) && !self.sealed.iter().any(|sealed| path.starts_with(sealed))
     }
 

@@ -16,6 +16,7 @@ use folder_draft::{Budget, FolderDraft};
 pub use layer::{Layer, Owner};
 
 use crate::item::{FileChange, Item};
+use crate::private::is_private;
 
 /// Makes the session's overlays show the real folders as they are now. Returns whether a command is
 /// still running, since the files that it has open stay as they were.
@@ -108,6 +109,13 @@ impl Draft {
     /// Whether the file at this absolute path is in a folder that has a draft.
     pub fn covers(&self, path: &Path) -> bool {
         self.folders.iter().any(|folder| path.starts_with(&folder.root))
+    }
+
+    /// Whether an absolute path is private, sealed, not watched, or outside the config folder.
+    pub fn is_closed(&self, path: &Path) -> bool {
+        let config = self.folders.iter().find(|folder| folder.root == self.config);
+        let inside = config.zip(path.strip_prefix(&self.config).ok());
+        inside.is_none_or(|(folder, path)| is_private(path) || !folder.is_open(path, 0))
     }
 
     /// What the session sees at an absolute path. Fails if a file of `new_bytes` could not be

@@ -77,14 +77,21 @@ fn a_broken_folder_can_be_mended(stage: &mut Stage) {
 fn a_fault_quotes_no_secret(stage: &mut Stage) {
     stage.save("secrets.yaml", &(stage.text("secrets.yaml") + "unused: pelican\n"));
     let file = "packages/dusk.yaml";
+    let including = package("", "{condition: !include ../$path }", "{delay: 1}");
+    let choice = "path=secrets.yaml; [ $1 = keys ] && path=.storage/auth";
+    stage.plant("include.sh", &format!("{choice}\ncat > {file} <<END\n{including}END\n"));
     let steps = [
         write(file, &package("{trigger: !secret unused }", "", "{delay: 1}")),
         write(file, "automation: [{use_blueprint: {path: !secret unused }}]"),
+        bash("sh ~/include.sh secrets"),
+        bash("sh ~/include.sh keys"),
         bash(&format!("printf 'a: \\351' > {file}")),
     ];
     let told = stage.play(&["Try"], &steps);
     holds(&told[0], &["rejects the triggers", "withheld"]);
     holds(&told[1], &["a blueprint is needed"]);
-    holds(&told[2], &["not UTF-8"]);
+    holds(&told[2], &["it includes secrets.yaml, which is private"]);
+    holds(&told[3], &["it includes auth, which is private"]);
+    holds(&told[4], &["not UTF-8"]);
     assert!(!told.concat().contains("pelican"), "{told:?}");
 }
