@@ -96,7 +96,7 @@ pub fn rehearse(
         match &sides.after {
             Ok(after) => {
                 let secrets = secrets_of(&files, after, &closed);
-                missing(before, after, &secrets).or_else(|| {
+                missing(changed, before, after, &secrets).or_else(|| {
                     find_changed_blocks(before, after, &secrets, &mut changed_blocks).err()
                 })
             }
@@ -166,18 +166,31 @@ fn broken_syntax(changed: &[Revised]) -> Option<LoadFault> {
     })
 }
 
-fn missing(before: Option<&Reading>, after: &Reading, secrets: &[String]) -> Option<LoadFault> {
-    let was_missing = |name: &String| {
-        before
-            .is_some_and(|it| it.missing.secrets.contains(name) || it.missing.files.contains(name))
+fn missing(
+    changed: &[Revised],
+    before: Option<&Reading>,
+    after: &Reading,
+    secrets: &[String],
+) -> Option<LoadFault> {
+    // A broken folder does not say what it lacked, so there only the change's own doing counts.
+    let is_new_secret = |name: &&String| match before {
+        Some(before) => !before.missing.secrets.contains(*name),
+        None => is_introduced(changed, name),
     };
-    if let Some(name) = after.missing.secrets.iter().find(|name| !was_missing(name)) {
+    let is_new_file = |name: &&String| match before {
+        Some(before) => !before.missing.files.contains(*name),
+        None => {
+            let path = Path::new(name);
+            is_introduced(changed, last_part(path)) || changed.iter().any(|it| it.path == path)
+        }
+    };
+    if let Some(name) = after.missing.secrets.iter().find(is_new_secret) {
         return Some(LoadFault::MissingSecret(name.clone()));
     }
     // Home Assistant takes a missing folder for an empty one. It may also see folders outside the
     // config folder that brAIn does not.
     let is_needed = |name: &&String| !name.ends_with('/') && !name.starts_with('/');
-    let name = after.missing.files.iter().filter(is_needed).find(|name| !was_missing(name))?;
+    let name = after.missing.files.iter().filter(is_needed).find(is_new_file)?;
     // A blueprint's path may come from a `!secret`.
     let is_secret = secrets.iter().any(|secret| name.ends_with(secret.trim_end_matches('/')));
     Some(LoadFault::MissingFile(if is_secret { "a blueprint".into() } else { name.clone() }))

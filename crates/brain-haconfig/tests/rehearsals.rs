@@ -74,3 +74,14 @@ fn what_a_closed_file_holds_is_never_quoted() {
     let fault = fault("", "a: !secret bird", &[("secrets.yaml", "bird: !pelican 1")]);
     assert!(fault.contains("secrets.yaml, line 1") && !fault.contains("pelican"), "{fault}");
 }
+
+#[test]
+fn what_a_broken_folder_lacked_already_holds_up_no_repair() {
+    let whole = "a: !secret gone\nb: !include private/b\nautomation: !include automations.yaml\n";
+    let files = [("automations.yaml", "[{use_blueprint: {path: gone.yaml}}]"), ("private/b", "1")];
+    let broken = format!("typo: [\n{whole}");
+    assert_eq!(fault(&broken, whole, &files), "");
+    let with = |line| fault(&broken, &format!("{whole}{line}"), &files);
+    assert_eq!(with("c: !secret new"), "the secret `new` is not defined");
+    assert_eq!(with("c: !include new.yaml"), "new.yaml is needed, and there is no such file");
+}
