@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use brain_agent::HookCall;
-use brain_haconfig::Revised;
 use brain_haconfig::internal::{ChangedBlock, LoadFault, Rehearsal, rehearse};
+use brain_haconfig::{Revised, real_path};
+use brain_policy::Edit;
 use brain_policy::internal::{Concern, FileContents, LocalRequest, large_deletion, receives_moved_content};
 use brain_snapshots::internal::{FileChange, Item};
-use brain_snapshots::{ListedFile, Snapshots};
+use brain_snapshots::{Kind, ListedFile, Snapshots};
 use serde_json::json;
 
 use super::draft::{DraftState, SessionDraft, off_thread};
@@ -35,19 +36,49 @@ pub(super) fn names_of(changes: &[FileChange]) -> String {
     truncated(names.join(", "), NAMES_BYTES)
 }
 
-fn revised(change: &FileChange) -> Revised {
-    match change.texts() {
-        Some(texts) => {
-            let [before, after] = texts.map(|text| text.map(str::to_owned));
-            Revised::file(change.path.clone(), before, after)
-        }
-        None => Revised::opaque(change.path.clone()),
-    }
+/// A file's text, with a mark for each byte that is not UTF-8. `None` if it is binary.
+fn rough_text(item: &Item) -> Option<String> {
+    let is_text = item.text().is_some() || !item.bytes().contains(&0);
+    (item.kind() == Kind::File && is_text).then(|| String::from_utf8_lossy(item.bytes()).into())
 }
 
-fn rehearse_all(root: &Path, changes: &[FileChange], state: &DraftState) -> Result<Rehearsal, FilesError> {
-    let files: Vec<_> = changes.iter().filter(|it| !it.is_folder()).map(revised).collect();
-    Ok(rehearse(root, &files, |path| is_watched_in(root, path), |path| state.is_closed(path))?)
+/// What the session could read at a changed path before, even through a link or in another encoding.
+fn old_text(root: &Path, change: &FileChange, state: &DraftState) -> Option<String> {
+    let before = change.before.as_ref()?;
+    if before.kind() != Kind::Link {
+        return rough_text(before);
+    }
+    let target = Some(real_path(&root.join(&change.path))).filter(|it| !state.is_closed(it))?;
+    rough_text(&FileChange::of_file(root, &target).ok()?.before?)
+}
+
+fn rehearse_all(
+    root: &Path,
+    changes: &[FileChange],
+    state: &DraftState,
+) -> Result<Rehearsal, FilesError> {
+    let mut files = Vec::new();
+    let mut doubts = Vec::new();
+    for change in changes.iter().filter(|change| !change.is_folder()) {
+        let path = change.path.clone();
+        files.push(match (change.texts(), change.after.as_ref().and_then(Item::text)) {
+            (Some([before, after]), _) => {
+                Revised::file(path, before.map(Into::into), after.map(Into::into))
+            }
+            // The old text only comes close to what Home Assistant read, so the gate is told that.
+            (None, Some(after)) => {
+                let name = change.path.to_string_lossy();
+                let cause = format!("{name} was a link, or was not UTF-8");
+                doubts.push(Edit::new(&name, "", "").obscuring(&cause));
+                Revised::file(path, old_text(root, change, state), Some(after.into()))
+            }
+            (None, None) => Revised::opaque(path),
+        });
+    }
+    let mut rehearsal =
+        rehearse(root, &files, |path| is_watched_in(root, path), |path| state.is_closed(path))?;
+    rehearsal.edits.splice(..0, doubts);
+    Ok(rehearsal)
 }
 
 fn garbled_yaml(change: &FileChange) -> Option<LoadFault> {
@@ -84,21 +115,30 @@ pub(super) fn note_made(changes: &[FileChange], made: &mut HashSet<PathBuf>) {
 }
 
 /// One file of a card. `room` is how much of deleted lines may still be shown.
-fn card_part(change: &FileChange, room: &mut usize) -> String {
-    let ListedFile { path, change: words, diff, .. } = change.describe();
-    let Some([before, after]) = change.texts().filter(|_| !change.is_folder()) else {
-        let file = change.after.as_ref().filter(|_| !change.is_folder());
-        let content =
-            file.map(|it| format!(", {} bytes, SHA-256 {}", it.bytes().len(), it.digest()));
-        return format!("{path:?}: {words}{}\n", content.unwrap_or_default());
-    };
+fn card_part(root: &Path, change: &FileChange, state: &DraftState, room: &mut usize) -> String {
+    let ListedFile { path, change: mut words, mut diff, .. } = change.describe();
+    if change.is_folder() {
+        return format!("{path:?}: {words}\n");
+    }
+    let before = old_text(root, change, state).unwrap_or_default();
+    let after = change.after.as_ref().and_then(rough_text);
+    if change.texts().is_none() {
+        if change.before.as_ref().is_some_and(|it| it.kind() == Kind::Link) {
+            words = format!("was a link, {words}");
+        }
+        if let Some(file) = &change.after {
+            words = format!("{words}, {} bytes, SHA-256 {}", file.bytes().len(), file.digest());
+        }
+        let Some(after) = &after else { return format!("{path:?}: {words}\n") };
+        diff = Snapshots::diff_of(&before, after);
+    }
     let after = after.unwrap_or_default();
     if diff.len() <= after.len() * 2 || diff.len() <= *room {
         *room = room.saturating_sub(diff.len());
         return format!("{path:?}: {words}\n{diff}");
     }
-    let count = before.unwrap_or_default().lines().count();
-    let rest = Snapshots::diff_of("", after);
+    let count = before.lines().count();
+    let rest = Snapshots::diff_of("", &after);
     let replacement = if rest.is_empty() { "" } else { ", and these take their place" };
     format!("{path:?}: {words}. All of its {count} lines go{replacement}\n{rest}")
 }
@@ -114,7 +154,7 @@ impl Proposal {
         let unseen = state.is_unseen.then_some(Concern::Unseen);
         let concern = deletion_in(changes, &state.made).or(unseen);
         let mut room = LONG_DIFF_BYTES;
-        let diff: String = changes.iter().map(|change| card_part(change, &mut room)).collect();
+        let diff: String = changes.iter().map(|change| card_part(root, change, state, &mut room)).collect();
         let request =
             LocalRequest::publication(&names_of(changes), json!({ "diff": diff }), edits, concern);
         Ok(Self { request, fault, changed_blocks })

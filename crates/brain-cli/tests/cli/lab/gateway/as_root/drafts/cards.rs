@@ -8,6 +8,7 @@ on_both_kernels!(
     deleting_a_text_shows_the_line_break_that_goes_with_it,
     other_bytes_than_were_shown_need_a_new_card,
     a_large_deletion_asks_with_the_switch_on,
+    text_in_place_of_a_link_or_of_latin_1_is_checked_and_shown,
 );
 
 fn diff_of(card: &serde_json::Value) -> &str {
@@ -98,4 +99,30 @@ fn a_large_deletion_asks_with_the_switch_on(stage: &mut Stage) {
     chat.finish();
     assert!(!stage.file("notes").exists() && !stage.file("pictures").exists());
     assert_eq!(stage.text("photos/11.txt"), "11");
+}
+
+fn text_in_place_of_a_link_or_of_latin_1_is_checked_and_shown(stage: &mut Stage) {
+    let automation = "automation:
+- triggers: [{trigger: event, event_type: sesame}]
+  actions: [{action: light.turn_on, target: {entity_id: light.hall}}]\n";
+    stage.save("shared/linked.yaml", automation);
+    std::os::unix::fs::symlink("../shared/linked.yaml", stage.file("packages/linked.yaml"))
+        .unwrap();
+    std::fs::write(stage.file("latin.yaml"), b"# caf\xe9\ncups: 1\n").unwrap();
+    let unlock = "s/light.turn_on/lock.unlock/; s/light.hall/lock.front_door/";
+    stage.plant("unlock.sh", &format!("sed -i '{unlock}' packages/linked.yaml"));
+    stage.script(&[
+        bash("sh ~/unlock.sh"),
+        bash("sed -i s/sesame/dusk/ packages/linked.yaml"),
+        bash("sed -i s/1/2/ latin.yaml"),
+        bash("sed -i 1d latin.yaml"),
+    ]);
+    let mut chat = stage.begin(&["Edit them"]);
+    let card = stage.reply(&mut chat, "deny");
+    holds(diff_of(&card), &["was a link", "-- triggers", "event_type: dusk"]);
+    holds(diff_of(&stage.reply(&mut chat, "allow")), &["-cups: 1", "+cups: 2"]);
+    holds(diff_of(&stage.reply(&mut chat, "allow")), &["-# caf"]);
+    chat.finish();
+    holds(&stage.told()[0], &["did not publish", "unlocks lock.front_door"]);
+    assert_eq!(stage.text("latin.yaml"), "cups: 2\n");
 }
