@@ -52,9 +52,10 @@ pub enum LoadFault {
     MissingBlock(String, &'static str),
 }
 
-/// The triggers, conditions or actions of an automation or a script, which the change has touched.
+/// The triggers, conditions or actions of an automation, a script or a template entity, which the
+/// change has touched.
 pub struct ChangedBlock {
-    /// The entity id of the automation or the script, or words that stand for it.
+    /// The id of the entity that has it, or words that stand for that.
     pub owner: String,
     /// `triggers`, `conditions` or `actions`.
     pub key: &'static str,
@@ -196,8 +197,15 @@ fn missing(
     Some(LoadFault::MissingFile(if is_secret { "a blueprint".into() } else { name.clone() }))
 }
 
+/// Whether it is a trigger-based template entity, or the block that holds some.
+fn is_triggered_template(entity: &Entity) -> bool {
+    let has_triggers = entity.config.as_ref().is_some_and(|it| it.get("triggers").is_some());
+    has_triggers && entity.platform.as_deref() == Some("template")
+}
+
 fn runnables(inventory: &Inventory) -> impl Iterator<Item = (&Entity, &Value)> {
-    let all = inventory.entities.iter().filter(|it| matches!(it.domain(), "automation" | "script"));
+    let all = inventory.entities.iter();
+    let all = all.filter(|it| matches!(it.domain(), "automation" | "script") || is_triggered_template(it));
     all.filter_map(|entity| Some((entity, entity.config.as_ref()?)))
         .filter(|(_, config)| config.is_object() && config.get("use_blueprint").is_none())
 }
@@ -206,7 +214,8 @@ fn block<'a>(entity: &Entity, config: &'a Value, names: [&str; 2]) -> Option<&'a
     match (entity.domain(), names) {
         ("script", ["actions", _]) => config.get("sequence"),
         ("script", _) => None,
-        _ => names.iter().find_map(|name| config.get(name)),
+        ("automation", _) => names.iter().find_map(|name| config.get(name)),
+        (_, [name, _]) => config.get(name),
     }
 }
 
@@ -223,6 +232,9 @@ fn holds_any(value: &Value, secrets: &[String]) -> bool {
 
 /// An entity's id is made from its name or its unique id, which may be a secret.
 fn name_of(entity: &Entity, secrets: &[String]) -> String {
+    if is_triggered_template(entity) {
+        return "a template entity".into();
+    }
     if entity.name.iter().chain(&entity.unique_id).any(|it| secrets.contains(it)) {
         return "an entity that a secret names".into();
     }
@@ -246,19 +258,24 @@ fn find_changed_blocks(
             other.entity_id == entity.entity_id
                 || (entity.unique_id.is_some() && other.unique_id == entity.unique_id)
         });
+        let is_template = is_triggered_template(entity);
         for names @ [key, _] in AUTOMATION_BLOCKS {
             let before = earlier.and_then(|(entity, config)| block(entity, config, names));
             let Some(after) = block(entity, config, names) else {
                 let is_script = entity.domain() == "script";
                 let is_required = key == "actions" || (key == "triggers" && !is_script);
-                if is_required && (earlier.is_none() || before.is_some()) {
+                if is_required && !is_template && (earlier.is_none() || before.is_some()) {
                     let key = if is_script { "sequence" } else { key };
                     return Err(LoadFault::MissingBlock(name_of(entity, secrets), key));
                 }
                 continue;
             };
             let is_known = !after.to_string().contains(UNKNOWN_VALUE);
-            if before != Some(after) && is_known {
+            // The entities of one `template:` entry share its blocks.
+            let is_shared = is_template
+                && (found.iter().any(|it| it.key == key && it.after == *after)
+                    || old.iter().any(|(it, config)| block(it, config, names) == Some(after)));
+            if before != Some(after) && is_known && !is_shared {
                 found.push(ChangedBlock {
                     owner: name_of(entity, secrets),
                     key,

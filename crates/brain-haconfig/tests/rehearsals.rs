@@ -85,3 +85,19 @@ fn what_a_broken_folder_lacked_already_holds_up_no_repair() {
     assert_eq!(with("c: !secret new"), "the secret `new` is not defined");
     assert_eq!(with("c: !include new.yaml"), "new.yaml is needed, and there is no such file");
 }
+
+#[test]
+fn the_blocks_of_a_trigger_based_template_are_checked_once() {
+    let template = |more: &str, sensors: &str| {
+        format!("template:\n- trigger: [{{trigger: a}}]\n  {more}\n  sensor: [{sensors}]\n")
+    };
+    let keys = |before: &str, after: &str| {
+        let rehearsal = change(before, after, &[]);
+        assert!(rehearsal.fault.is_none());
+        rehearsal.changed_blocks.iter().map(|block| block.key).collect::<Vec<_>>()
+    };
+    let [one, two] = ["{name: One}", "{name: One}, {name: Two}"];
+    assert_eq!(keys("", &template("", two)), ["triggers"]);
+    assert_eq!(keys(&template("", one), &template("", two)), [""; 0]);
+    assert_eq!(keys(&template("", two), &template("actions: [{b: 1}]", two)), ["actions"]);
+}

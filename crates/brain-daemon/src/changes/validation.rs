@@ -53,6 +53,14 @@ async fn error_in(
     key: &str,
     block: &Value,
 ) -> Result<Option<String>, ClientError> {
-    let answer = connection.command(json!({ "type": "validate_config", key: block })).await?;
+    let check = |block: &Value| json!({ "type": "validate_config", key: block });
+    let answer = match connection.command(check(block)).await {
+        // If an empty block fails too, this Core is too old for the command. Otherwise the block
+        // has broken the check itself, as it would when it is loaded.
+        Err(ClientError::Command { message, .. }) => {
+            return connection.command(check(&json!([]))).await.map(|_| Some(message));
+        }
+        answer => answer?,
+    };
     Ok(answer.get(key).and_then(|result| result.get("error")?.as_str()).map(str::to_owned))
 }

@@ -6,7 +6,7 @@ use super::Watcher;
 on_both_kernels!(
     a_fault_is_named_and_can_be_mended,
     a_broken_folder_can_be_mended,
-    a_fault_quotes_no_secret
+    a_fault_quotes_no_secret,
 );
 
 fn package(trigger: &str, condition: &str, action: &str) -> String {
@@ -94,4 +94,18 @@ fn a_fault_quotes_no_secret(stage: &mut Stage) {
     holds(&told[3], &["it includes auth, which is private"]);
     holds(&told[4], &["not UTF-8"]);
     assert!(!told.concat().contains("pelican"), "{told:?}");
+}
+
+#[test]
+fn a_template_and_a_block_that_breaks_the_check_are_held() {
+    let stage = &mut Stage::switched_on();
+    let file = "packages/dusk.yaml";
+    let steps = [
+        write(file, "template: [{triggers: [{trigger: wrong}], sensor: [{name: A, state: a}]}]"),
+        write(file, &package("", "", "{delay: '1:1:nan'}")),
+    ];
+    let told = stage.play(&["Try"], &steps);
+    holds(&told[0], &["rejects the triggers of a template entity"]);
+    holds(&told[1], &["rejects the actions", "Unknown error"]);
+    assert!(!stage.file(file).exists());
 }
