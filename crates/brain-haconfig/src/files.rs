@@ -32,9 +32,13 @@ pub(crate) struct Files {
 impl Files {
     pub(crate) fn new(root: &Path) -> Result<Self, ConfigError> {
         match root.canonicalize() {
-            Ok(root) if root.is_dir() => {
-                Ok(Self { root, edited: BTreeMap::new(), consulted: None, included: RefCell::default(), read: Rc::default() })
-            }
+            Ok(root) if root.is_dir() => Ok(Self {
+                root,
+                edited: BTreeMap::new(),
+                consulted: None,
+                included: RefCell::default(),
+                read: Rc::default(),
+            }),
             Ok(_) => Err(ConfigError::new(root, "it is not a folder")),
             Err(error) => Err(ConfigError::new(root, error)),
         }

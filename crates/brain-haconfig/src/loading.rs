@@ -205,7 +205,8 @@ fn is_triggered_template(entity: &Entity) -> bool {
 
 fn runnables(inventory: &Inventory) -> impl Iterator<Item = (&Entity, &Value)> {
     let all = inventory.entities.iter();
-    let all = all.filter(|it| matches!(it.domain(), "automation" | "script") || is_triggered_template(it));
+    let all = all
+        .filter(|it| matches!(it.domain(), "automation" | "script") || is_triggered_template(it));
     all.filter_map(|entity| Some((entity, entity.config.as_ref()?)))
         .filter(|(_, config)| config.is_object() && config.get("use_blueprint").is_none())
 }

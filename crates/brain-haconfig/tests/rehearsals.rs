@@ -29,7 +29,9 @@ fn fault(before: &str, after: &str, others: &[(&str, &str)]) -> String {
 }
 
 fn automation(condition: &str) -> String {
-    format!("automation:\n- triggers: []\n  actions: []\n  conditions:\n  - condition: {condition}\n")
+    format!(
+        "automation:\n- triggers: []\n  actions: []\n  conditions:\n  - condition: {condition}\n"
+    )
 }
 
 #[test]

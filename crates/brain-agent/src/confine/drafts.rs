@@ -177,7 +177,12 @@ fn refresh(overlay: &Overlay) -> io::Result<()> {
     Ok(mount(NOTHING, &view, NOTHING, MsFlags::MS_REMOUNT | PLAIN, NOTHING)?)
 }
 
-fn send(daemon: &UnixStream, overlays: &[Overlay], clean_at: SystemTime, has_jobs: bool) -> io::Result<()> {
+fn send(
+    daemon: &UnixStream,
+    overlays: &[Overlay],
+    clean_at: SystemTime,
+    has_jobs: bool,
+) -> io::Result<()> {
     let folders = overlays.iter().map(|overlay| overlay.folder.clone()).collect();
     let answer = serde_json::to_vec(&Answer { folders, clean_at, has_jobs })?;
     let files: Vec<_> =

@@ -7,7 +7,9 @@ use brain_agent::HookCall;
 use brain_haconfig::internal::{ChangedBlock, LoadFault, Rehearsal, rehearse};
 use brain_haconfig::{Revised, real_path};
 use brain_policy::Edit;
-use brain_policy::internal::{Concern, FileContents, LocalRequest, large_deletion, receives_moved_content};
+use brain_policy::internal::{
+    Concern, FileContents, LocalRequest, large_deletion, receives_moved_content,
+};
 use brain_snapshots::internal::{FileChange, Item};
 use brain_snapshots::{Kind, ListedFile, Snapshots};
 use serde_json::json;
@@ -154,7 +156,8 @@ impl Proposal {
         let unseen = state.is_unseen.then_some(Concern::Unseen);
         let concern = deletion_in(changes, &state.made).or(unseen);
         let mut room = LONG_DIFF_BYTES;
-        let diff: String = changes.iter().map(|change| card_part(root, change, state, &mut room)).collect();
+        let diff: String =
+            changes.iter().map(|change| card_part(root, change, state, &mut room)).collect();
         let request =
             LocalRequest::publication(&names_of(changes), json!({ "diff": diff }), edits, concern);
         Ok(Self { request, fault, changed_blocks })

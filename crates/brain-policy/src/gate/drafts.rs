@@ -140,7 +140,8 @@ pub fn receives_moved_content(files: &[FileContents<'_>]) -> Vec<bool> {
     let removed = all_but(files, &sources).flat_map(|file| surplus(file.before, file.after));
     let removed: HashSet<_> = removed.map(|(line, _)| line).collect();
     let receives_lines = |file: &FileContents<'_>| {
-        !removed.is_empty() && surplus(file.after, file.before).keys().any(|it| removed.contains(it))
+        !removed.is_empty()
+            && surplus(file.after, file.before).keys().any(|it| removed.contains(it))
     };
     let numbered = files.iter().enumerate();
     numbered.map(|(number, file)| destinations.contains(&number) || receives_lines(file)).collect()

@@ -12,6 +12,11 @@ use super::super::eventually;
 use super::stage::{Stage, bash, edit, holds, read, write};
 use crate::support::{Ran, brain};
 
+on_both_kernels!(
+    claudes_edits_are_committed_and_nothing_else_is,
+    the_owner_gives_a_secret_that_claude_never_sees,
+);
+
 /// With letters that YAML, JSON and a shell each treat specially, around a part that none escapes.
 const VALUE: &str = "\"a: #b\\ 'quartz-7781' $é";
 const VALUES_CORE: &str = "quartz-7781";
@@ -48,9 +53,7 @@ fn assert_value_is_nowhere_else(stage: &Stage) {
     assert!(!json!(stage.journal()).to_string().contains(VALUES_CORE));
 }
 
-#[test]
-fn claudes_edits_are_committed_and_nothing_else_is() {
-    let stage = &mut Stage::switched_on();
+fn claudes_edits_are_committed_and_nothing_else_is(stage: &mut Stage) {
     holds(&stage.play(&["Commit"], &[bash("brain commit -m Early")])[0], &["not a git repository"]);
     fs::write(stage.file(".gitignore"), "/*\n!/*.yaml\n!/*.key\n/secrets.yaml\n").unwrap();
     fs::write(stage.file(".gitattributes"), "*.key filter=crypt\n").unwrap();
@@ -114,9 +117,7 @@ fn claudes_edits_are_committed_and_nothing_else_is() {
     fs::remove_dir_all(stage.file(".git")).unwrap();
 }
 
-#[test]
-fn the_owner_gives_a_secret_that_claude_never_sees() {
-    let stage = &mut Stage::switched_on();
+fn the_owner_gives_a_secret_that_claude_never_sees(stage: &mut Stage) {
     let (before, file) =
         (stage.text("secrets.yaml"), stage.file("secrets.yaml").metadata().unwrap());
     stage.script(&[

@@ -171,9 +171,7 @@ fn the_doctor_names_what_a_plain_container_lacks() {
     holds(&stage.run("ask Hello").err, &["secrets are NOT hidden"]);
 }
 
-#[test]
-fn an_ordinary_user_is_confined_too() {
-    let stage = &mut Stage::up();
+fn serve_as_an_ordinary_user(stage: &mut Stage) {
     copy_the_programs(stage);
     stage.kill();
     fs::remove_dir_all(stage.path("state"))
@@ -191,12 +189,29 @@ fn an_ordinary_user_is_confined_too() {
             .unwrap()
             .success()
     );
-    stage.serve(
-        "1",
-        "shift; set -- setpriv --reuid 65534 --regid 65534 --clear-groups ./brain \"$@\"",
-    );
+    // The shell drops the program's own path, which this user can't reach.
+    let as_nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups";
+    stage.serve_under(&format!("{as_nobody} sh -c 'exec ./brain \"$@\"'"));
+}
+
+#[test]
+fn an_ordinary_user_is_confined_too() {
+    let stage = &mut Stage::up();
+    serve_as_an_ordinary_user(stage);
     assert_eq!(doctor(stage), ["warn agent_user"]);
     try_to_unlock(stage);
+    try_the_files_as_an_ordinary_user(stage);
+}
+
+/// Nothing limits its ports there, so only the files are tried.
+#[test]
+fn an_ordinary_user_without_landlock_still_writes_a_draft() {
+    let stage = &mut Stage::like_haos();
+    serve_as_an_ordinary_user(stage);
+    try_the_files_as_an_ordinary_user(stage);
+}
+
+fn try_the_files_as_an_ordinary_user(stage: &mut Stage) {
     search_for_secrets(stage);
     let (before, state) = (stage.text("automations.yaml"), stage.path("state"));
     let as_owner = format!(

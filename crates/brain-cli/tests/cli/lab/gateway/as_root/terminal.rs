@@ -6,6 +6,8 @@ use super::super::eventually;
 use super::files::SNEAKY;
 use super::stage::{Stage, bash, call, holds, verdict, write};
 
+on_both_kernels!(prompts, keeps_its_switch_and_outlives_the_daemon, a_late_yes_publishes_the_draft,);
+
 /// A `brain` command on a terminal of its own.
 struct Tmux(PathBuf);
 
@@ -74,9 +76,8 @@ fn a_chat_puts_its_card_to_the_person() {
     assert_eq!(stage.text("note.txt"), "one\n");
 }
 
-#[test]
-fn prompts() {
-    let stage = &mut Stage::up();
+fn prompts(stage: &mut Stage) {
+    stage.set("");
     let guarded = call("automation.turn_off automation.bedtime");
     let steps = [
         bash("ls"),
@@ -109,9 +110,7 @@ fn prompts() {
     stage.run("terminal").fails_with(&["needs a terminal"]);
 }
 
-#[test]
-fn keeps_its_switch_and_outlives_the_daemon() {
-    let stage = &mut Stage::switched_on();
+fn keeps_its_switch_and_outlives_the_daemon(stage: &mut Stage) {
     stage.script(&[
         verdict("deny"),
         write("/tmp/brain-test-terminal.py", SNEAKY),
@@ -142,7 +141,7 @@ fn keeps_its_switch_and_outlives_the_daemon() {
     terminal.until("Second.");
     assert!(stage.text("automations.yaml") == before && !stage.file("meanwhile").exists());
 
-    stage.serve("1", "");
+    stage.serve_under("");
     stage.script(&[bash("touch back"), serde_json::json!({"text": "Third."})]);
     terminal.enter("Once more");
     terminal.until("Third.");
@@ -154,9 +153,7 @@ fn keeps_its_switch_and_outlives_the_daemon() {
     });
 }
 
-#[test]
-fn a_late_yes_publishes_the_draft() {
-    let stage = &mut Stage::switched_on();
+fn a_late_yes_publishes_the_draft(stage: &mut Stage) {
     stage.script(&[write("python_scripts/a.py", "print()\n"), bash("echo b > b.txt")]);
     let terminal = Tmux::start(stage, "terminal");
     terminal.until("acts without asking");

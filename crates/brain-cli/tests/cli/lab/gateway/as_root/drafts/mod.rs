@@ -1,18 +1,6 @@
 //! Claude writes a draft, and only checked bytes reach the config folder. Each scene runs twice: on
 //! this machine's kernel, and as on Home Assistant OS, which has no Landlock or fanotify.
 
-/// Makes two tests of each scene.
-macro_rules! on_both_kernels {
-    ($($scene:ident),* $(,)?) => {
-        mod with_landlock {
-            $(#[test] fn $scene() { super::$scene(&mut super::Stage::switched_on()); })*
-        }
-        mod like_haos {
-            $(#[test] fn $scene() { super::$scene(&mut super::Stage::like_haos()); })*
-        }
-    };
-}
-
 mod cards;
 mod faults;
 mod loading;

@@ -14,6 +14,7 @@ on_both_kernels!(
     not_before_its_own_reload,
     not_among_too_many_files,
     not_through_a_link_or_another_mount,
+    not_while_home_assistant_restarts,
 );
 
 const THROUGH_MMAP: &str = "import mmap, os
@@ -149,9 +150,7 @@ fn not_through_a_link_or_another_mount(stage: &mut Stage) {
     assert_eq!(stage.edited_files(), [""; 0]);
 }
 
-#[test]
-fn not_while_home_assistant_restarts() {
-    let stage = &mut Stage::like_haos();
+fn not_while_home_assistant_restarts(stage: &mut Stage) {
     stage.plant_sneaky();
     let watcher = Watcher::start(stage, "id: sneaky");
     stage.script(&[
