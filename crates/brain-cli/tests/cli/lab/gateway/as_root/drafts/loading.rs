@@ -102,10 +102,10 @@ fn a_template_and_a_block_that_breaks_the_check_are_held() {
     let file = "packages/dusk.yaml";
     let steps = [
         write(file, "template: [{triggers: [{trigger: wrong}], sensor: [{name: A, state: a}]}]"),
-        write(file, &package("", "", "{delay: '1:1:nan'}")),
+        write(file, &package("{trigger: device, device_id: a, domain: a.b}", "", "{delay: 1}")),
     ];
     let told = stage.play(&["Try"], &steps);
     holds(&told[0], &["rejects the triggers of a template entity"]);
-    holds(&told[1], &["rejects the actions", "Unknown error"]);
+    holds(&told[1], &["rejects the triggers", "Unknown error"]);
     assert!(!stage.file(file).exists());
 }

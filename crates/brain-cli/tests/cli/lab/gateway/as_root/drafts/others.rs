@@ -151,14 +151,14 @@ fn work_goes_on_in_a_subfolder(stage: &mut Stage) {
 }
 
 fn a_file_that_no_tool_names_is_not_taken_back(stage: &mut Stage) {
-    for name in ["www/held.js", "www/deleted.js", "www/old.js"] {
+    for name in ["www/held.txt", "www/deleted.txt", "www/old.txt"] {
         stage.save(name, "old\n");
     }
     stage.say(&format!("own -r {}", stage.file("www").display()));
-    stage.plant("rename.sh", "mv www/old.js www/renamed.js");
-    stage.plant("deleted.sh", "echo mine >> www/deleted.js");
-    stage.plant("job.sh", "exec 3<www/held.js; touch ~/began; sleep 60");
-    stage.plant("held.sh", "echo mine >> www/held.js");
+    stage.plant("rename.sh", "mv www/old.txt www/renamed.txt");
+    stage.plant("deleted.sh", "echo mine >> www/deleted.txt");
+    stage.plant("job.sh", "exec 3<www/held.txt; touch ~/began; sleep 60");
+    stage.plant("held.sh", "echo mine >> www/held.txt");
     stage.script(&[
         bash("sh ~/rename.sh"),
         bash(&format!("sh ~/deleted.sh; {PAUSE}")),
@@ -168,17 +168,17 @@ fn a_file_that_no_tool_names_is_not_taken_back(stage: &mut Stage) {
         bash("sh ~/held.sh"),
     ]);
     let chat = stage.begin(&["Edit"]);
-    stage.during_command(|| fs::remove_file(stage.file("www/deleted.js")).unwrap());
+    stage.during_command(|| fs::remove_file(stage.file("www/deleted.txt")).unwrap());
     stage.during_command(|| {
-        stage.save("www/held.js", "updated\n");
+        stage.save("www/held.txt", "updated\n");
         stage.say(&format!("own -r {}", stage.file("www").display()));
     });
     chat.finish();
     let told = stage.told();
-    holds(&told[1], &["someone else changed www/deleted.js"]);
-    holds(&told[3], &["someone else changed www/held.js"]);
-    assert_eq!(stage.text("www/held.js"), "updated\n");
-    assert_eq!(stage.edited_files(), ["www/old.js", "www/renamed.js"]);
+    holds(&told[1], &["someone else changed www/deleted.txt"]);
+    holds(&told[3], &["someone else changed www/held.txt"]);
+    assert_eq!(stage.text("www/held.txt"), "updated\n");
+    assert_eq!(stage.edited_files(), ["www/old.txt", "www/renamed.txt"]);
 }
 
 fn an_undo_drops_a_draft_that_is_in_conflict(stage: &mut Stage) {
