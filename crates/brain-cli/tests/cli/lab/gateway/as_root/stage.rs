@@ -63,8 +63,8 @@ pub(super) struct Stage {
     house: Guarded,
     model: Option<Child>,
     pub(super) claude: PathBuf,
-    /// The command that makes the daemon's kernel look like another, if any.
-    kernel: String,
+    /// The command that makes the kernel look like another, if any.
+    pub(super) kernel: String,
 }
 
 impl Deref for Stage {

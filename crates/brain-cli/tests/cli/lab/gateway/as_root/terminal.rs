@@ -15,8 +15,8 @@ impl Tmux {
     fn start(stage: &Stage, command: &str) -> Self {
         let tmux = Self(stage.path(&format!("tmux-{}", jiff::Timestamp::now().as_microsecond())));
         let (brain, state) = (env!("CARGO_BIN_EXE_brain"), stage.path("state"));
-        let line =
-            format!("'{brain}' {command} --state '{}'; echo ended with $?; read", state.display());
+        let run = format!("{} '{brain}' {command} --state '{}'", stage.kernel, state.display());
+        let line = format!("{run}; echo ended with $?; read");
         tmux.run(&["new", "-d", "-x", "200", "-y", "60", &line]);
         tmux
     }
