@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::draft::{LockedDraft, SessionDraft, off_thread};
 use super::error::FilesError;
-use super::proposal::{Proposal, names_of};
+use super::proposal::{Proposal, names_of, note_made};
 use super::store::EditStore;
 use super::validation::Validator;
 use crate::approvals::Waiter;
@@ -113,11 +113,14 @@ impl Publisher {
     /// Drops the changes that are not published, and returns what that does to the session's files.
     pub(crate) async fn discard(&self, draft: &SessionDraft) -> Vec<ListedFile> {
         let (state, changes) = off_thread(draft.lock().await, |state| state.changes()).await;
-        let changes = changes.unwrap_or_default();
-        if !changes.is_empty() {
+        let files = match changes {
+            Ok(changes) => changes.into_iter().map(|it| it.reversed().describe()).collect(),
+            Err(error) => vec![error.describe_dropped()],
+        };
+        if !files.is_empty() {
             self.empty(state).await;
         }
-        changes.into_iter().map(|change| change.reversed().describe()).collect()
+        files
     }
 
     async fn follow_card(
@@ -209,8 +212,7 @@ impl Publisher {
             ));
         }
         let marking = off_thread(state, move |state| {
-            let made = changes.iter().filter(|change| change.before.is_none());
-            state.made.extend(made.map(|change| change.path.clone()));
+            note_made(&changes, &mut state.made);
             if let Some(draft) = &mut state.draft {
                 draft.mark_published();
             }

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::base::{Connection, HomeAssistant};
 
 const WITHHELD: &str = "its words are withheld, since they could quote a secret. To see them, put \
-    a plain value in place of the `!secret`";
+    a plain value in place of the `!secret` or the private `!include`";
 const VALIDATION_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) struct Validator {
@@ -53,6 +53,14 @@ async fn error_in(
     key: &str,
     block: &Value,
 ) -> Result<Option<String>, ClientError> {
-    let answer = connection.command(json!({ "type": "validate_config", key: block })).await?;
+    let check = |block: &Value| json!({ "type": "validate_config", key: block });
+    let answer = match connection.command(check(block)).await {
+        // If an empty block fails too, this Core is too old for the command. Otherwise the block
+        // has broken the check itself, as it would when it is loaded.
+        Err(ClientError::Command { message, .. }) => {
+            return connection.command(check(&json!([]))).await.map(|_| Some(message));
+        }
+        answer => answer?,
+    };
     Ok(answer.get(key).and_then(|result| result.get("error")?.as_str()).map(str::to_owned))
 }

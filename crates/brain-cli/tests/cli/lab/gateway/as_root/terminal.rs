@@ -6,6 +6,8 @@ use super::super::eventually;
 use super::files::SNEAKY;
 use super::stage::{Stage, bash, call, holds, verdict, write};
 
+on_both_kernels!(prompts, keeps_its_switch_and_outlives_the_daemon, a_late_yes_publishes_the_draft,);
+
 /// A `brain` command on a terminal of its own.
 struct Tmux(PathBuf);
 
@@ -13,8 +15,8 @@ impl Tmux {
     fn start(stage: &Stage, command: &str) -> Self {
         let tmux = Self(stage.path(&format!("tmux-{}", jiff::Timestamp::now().as_microsecond())));
         let (brain, state) = (env!("CARGO_BIN_EXE_brain"), stage.path("state"));
-        let line =
-            format!("'{brain}' {command} --state '{}'; echo ended with $?; read", state.display());
+        let run = format!("{} '{brain}' {command} --state '{}'", stage.kernel, state.display());
+        let line = format!("{run}; echo ended with $?; read");
         tmux.run(&["new", "-d", "-x", "200", "-y", "60", &line]);
         tmux
     }
@@ -74,9 +76,8 @@ fn a_chat_puts_its_card_to_the_person() {
     assert_eq!(stage.text("note.txt"), "one\n");
 }
 
-#[test]
-fn prompts() {
-    let stage = &mut Stage::up();
+fn prompts(stage: &mut Stage) {
+    stage.set("");
     let guarded = call("automation.turn_off automation.bedtime");
     let steps = [
         bash("ls"),
@@ -109,9 +110,7 @@ fn prompts() {
     stage.run("terminal").fails_with(&["needs a terminal"]);
 }
 
-#[test]
-fn keeps_its_switch_and_outlives_the_daemon() {
-    let stage = &mut Stage::switched_on();
+fn keeps_its_switch_and_outlives_the_daemon(stage: &mut Stage) {
     stage.script(&[
         verdict("deny"),
         write("/tmp/brain-test-terminal.py", SNEAKY),
@@ -142,7 +141,7 @@ fn keeps_its_switch_and_outlives_the_daemon() {
     terminal.until("Second.");
     assert!(stage.text("automations.yaml") == before && !stage.file("meanwhile").exists());
 
-    stage.serve("1", "");
+    stage.serve_under("");
     stage.script(&[bash("touch back"), serde_json::json!({"text": "Third."})]);
     terminal.enter("Once more");
     terminal.until("Third.");
@@ -154,9 +153,7 @@ fn keeps_its_switch_and_outlives_the_daemon() {
     });
 }
 
-#[test]
-fn a_late_yes_publishes_the_draft() {
-    let stage = &mut Stage::switched_on();
+fn a_late_yes_publishes_the_draft(stage: &mut Stage) {
     stage.script(&[write("python_scripts/a.py", "print()\n"), bash("echo b > b.txt")]);
     let terminal = Tmux::start(stage, "terminal");
     terminal.until("acts without asking");
@@ -176,4 +173,28 @@ fn a_late_yes_publishes_the_draft() {
     terminal.enter("echo c > c.txt");
     terminal.until("Second.");
     eventually("the file", || stage.file("c.txt").exists().then_some(()));
+}
+
+#[test]
+fn a_restart_takes_back_no_save_of_the_owners() {
+    let stage = &mut Stage::switched_on();
+    let before = stage.text("groups.yaml");
+    stage.script(&[bash("echo 'unfinished: [' >> groups.yaml")]);
+    let terminal = Tmux::start(stage, "terminal");
+    terminal.until("acts without asking");
+    terminal.enter("Begin");
+    terminal.until("Done.");
+    let saved = format!("# The owner's.\n{before}");
+    std::fs::write(stage.file("groups.yaml"), &saved).unwrap();
+    stage.script(&[bash("ls"), serde_json::json!({"text": "Second."})]);
+    terminal.enter("Look around");
+    terminal.until("Second.");
+
+    stage.serve_under("");
+    let mend = bash("sed -i 's/unfinished: ./# finished/' groups.yaml");
+    stage.script(&[mend, serde_json::json!({"text": "Third."})]);
+    terminal.enter("Finish it");
+    terminal.until("Third.");
+    assert_eq!(stage.text("groups.yaml"), saved);
+    holds(&stage.requests().pop().unwrap().to_string(), &["someone else changed groups.yaml"]);
 }

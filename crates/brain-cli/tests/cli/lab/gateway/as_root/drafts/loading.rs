@@ -6,7 +6,7 @@ use super::Watcher;
 on_both_kernels!(
     a_fault_is_named_and_can_be_mended,
     a_broken_folder_can_be_mended,
-    a_fault_quotes_no_secret
+    a_fault_quotes_no_secret,
 );
 
 fn package(trigger: &str, condition: &str, action: &str) -> String {
@@ -77,14 +77,35 @@ fn a_broken_folder_can_be_mended(stage: &mut Stage) {
 fn a_fault_quotes_no_secret(stage: &mut Stage) {
     stage.save("secrets.yaml", &(stage.text("secrets.yaml") + "unused: pelican\n"));
     let file = "packages/dusk.yaml";
+    let including = package("", "{condition: !include ../$path }", "{delay: 1}");
+    let choice = "path=secrets.yaml; [ $1 = keys ] && path=.storage/auth";
+    stage.plant("include.sh", &format!("{choice}\ncat > {file} <<END\n{including}END\n"));
     let steps = [
         write(file, &package("{trigger: !secret unused }", "", "{delay: 1}")),
         write(file, "automation: [{use_blueprint: {path: !secret unused }}]"),
+        bash("sh ~/include.sh secrets"),
+        bash("sh ~/include.sh keys"),
         bash(&format!("printf 'a: \\351' > {file}")),
     ];
     let told = stage.play(&["Try"], &steps);
     holds(&told[0], &["rejects the triggers", "withheld"]);
     holds(&told[1], &["a blueprint is needed"]);
-    holds(&told[2], &["not UTF-8"]);
+    holds(&told[2], &["it includes secrets.yaml, which is private"]);
+    holds(&told[3], &["it includes auth, which is private"]);
+    holds(&told[4], &["not UTF-8"]);
     assert!(!told.concat().contains("pelican"), "{told:?}");
+}
+
+#[test]
+fn a_template_and_a_block_that_breaks_the_check_are_held() {
+    let stage = &mut Stage::switched_on();
+    let file = "packages/dusk.yaml";
+    let steps = [
+        write(file, "template: [{triggers: [{trigger: wrong}], sensor: [{name: A, state: a}]}]"),
+        write(file, &package("{trigger: device, device_id: a, domain: a.b}", "", "{delay: 1}")),
+    ];
+    let told = stage.play(&["Try"], &steps);
+    holds(&told[0], &["rejects the triggers of a template entity"]);
+    holds(&told[1], &["rejects the triggers", "Unknown error"]);
+    assert!(!stage.file(file).exists());
 }

@@ -12,6 +12,9 @@ on_both_kernels!(
     changes_to_one_file_are_merged_or_the_owners_stays,
     a_background_command_loses_nothing_and_hides_nothing,
     a_replaced_secret_stays_hidden,
+    work_goes_on_in_a_subfolder,
+    an_undo_drops_a_draft_that_is_in_conflict,
+    a_file_that_no_tool_names_is_not_taken_back,
 );
 
 fn an_update_and_a_build_are_left_alone(stage: &mut Stage) {
@@ -137,4 +140,57 @@ fn a_replaced_secret_stays_hidden(stage: &mut Stage) {
     holds(&told[1], &["secrets.yaml: Permission denied"]);
     holds(&told[2], &["did not publish", "esphome/secrets.yaml"]);
     assert_eq!(stage.text("esphome/secrets.yaml"), "wifi: pelican\n");
+}
+
+fn work_goes_on_in_a_subfolder(stage: &mut Stage) {
+    let steps = ["cd packages", "echo a > a.txt", "ls", "echo b > b.txt", "cat a.txt b.txt"];
+    let told = stage.play(&["Work there"], &steps.map(bash));
+    holds(&told[2], &["a.txt", "security.yaml"]);
+    holds(&told[4], &["a\\nb"]);
+    assert_eq!(stage.edited_files(), ["packages/b.txt", "packages/a.txt"]);
+}
+
+fn a_file_that_no_tool_names_is_not_taken_back(stage: &mut Stage) {
+    for name in ["www/held.txt", "www/deleted.txt", "www/old.txt"] {
+        stage.save(name, "old\n");
+    }
+    stage.say(&format!("own -r {}", stage.file("www").display()));
+    stage.plant("rename.sh", "mv www/old.txt www/renamed.txt");
+    stage.plant("deleted.sh", "echo mine >> www/deleted.txt");
+    stage.plant("job.sh", "exec 3<www/held.txt; touch ~/began; sleep 60");
+    stage.plant("held.sh", "echo mine >> www/held.txt");
+    stage.script(&[
+        bash("sh ~/rename.sh"),
+        bash(&format!("sh ~/deleted.sh; {PAUSE}")),
+        bash(&format!(
+            "sh ~/job.sh >/dev/null 2>&1 & until [ -e ~/began ]; do sleep 0.02; done; {PAUSE}"
+        )),
+        bash("sh ~/held.sh"),
+    ]);
+    let chat = stage.begin(&["Edit"]);
+    stage.during_command(|| fs::remove_file(stage.file("www/deleted.txt")).unwrap());
+    stage.during_command(|| {
+        stage.save("www/held.txt", "updated\n");
+        stage.say(&format!("own -r {}", stage.file("www").display()));
+    });
+    chat.finish();
+    let told = stage.told();
+    holds(&told[1], &["someone else changed www/deleted.txt"]);
+    holds(&told[3], &["someone else changed www/held.txt"]);
+    assert_eq!(stage.text("www/held.txt"), "updated\n");
+    assert_eq!(stage.edited_files(), ["www/old.txt", "www/renamed.txt"]);
+}
+
+fn an_undo_drops_a_draft_that_is_in_conflict(stage: &mut Stage) {
+    stage.script(&[
+        bash("echo kept > note.txt"),
+        bash("echo 'wrong: [' >> groups.yaml"),
+        bash(&format!("{PAUSE}; brain undo 1")),
+    ]);
+    let chat = stage.begin(&["Take it back"]);
+    let groups = stage.text("groups.yaml") + "# the owner's\n";
+    stage.during_command(|| stage.save("groups.yaml", &groups));
+    chat.finish();
+    holds(&stage.told()[2], &["groups.yaml", "dropped"]);
+    assert_eq!([stage.text("note.txt"), stage.text("groups.yaml")], ["kept\n".into(), groups]);
 }
