@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Component, Path};
 
 use brain_haconfig::Revised;
-use brain_haconfig::internal::{Occurrences, occurrences};
-use brain_policy::internal::{Dashboard, References, Source, User, has_action};
+use brain_haconfig::internal::{LoadFault, Occurrences, Rehearsal, occurrences, rehearse};
+use brain_policy::internal::{Dashboard, References, SECRETS_FILE, Source, User, has_action};
 use brain_policy::{
     Action, Channel, Context, Contract, ContractCall, Decision, Edit, Entity, Gate, Verdict,
 };
@@ -471,6 +471,15 @@ impl<'a> Planner<'a> {
             .map(|(path, it)| Revised::file(path.into(), Some(it.clone()), Some(it.clone())))
             .collect();
         revised.push(Revised::file(file.into(), Some(before.clone()), Some(after.clone())));
+        let is_watched = |path: &Path| path.strip_prefix(folder).is_ok_and(self.is_kept);
+        // A later message could quote what a private file holds.
+        let is_closed = |path: &Path| !is_watched(path) || path.ends_with(SECRETS_FILE);
+        if new.contains('!')
+            && let Ok(Rehearsal { fault: Some(fault @ LoadFault::ClosedInclude(_)), .. }) =
+                rehearse(folder, &revised, is_watched, is_closed)
+        {
+            return Err(fault.to_string());
+        }
         let changed = brain_haconfig::redefined(folder, &revised)
             .map_err(|error| format!("the folder could not be read after it: {error}"))?;
         let is_kept = |[old, fresh]: &[Option<Entity>; 2]| old.is_some() && fresh.is_some();
@@ -505,7 +514,6 @@ impl<'a> Planner<'a> {
             old: old_text,
             new,
         };
-        let is_watched = |path: &Path| path.strip_prefix(folder).is_ok_and(self.is_kept);
         let edits = brain_haconfig::revision(folder, &revised, is_watched)
             .map_err(|error| error.to_string())?;
         self.allow(edits.last().cloned().map(Action::edit).as_slice(), step.contract())?;

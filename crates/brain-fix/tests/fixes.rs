@@ -117,6 +117,8 @@ fn a_new_automation_fits_the_file_that_is_there() {
         Ok(format!("# none\n{item}"))
     );
     assert_eq!(planned("automations.yaml", "", &add(item)), Ok(item.into()));
+    let prying = add(&format!("{new}\nconditions: !include secrets.yaml"));
+    assert!(planned("automations.yaml", "", &prying).unwrap_err().contains("is private"));
     let indented = format!("  - {old}\n  - id: n\n    triggers: []\n    actions: []\n");
     assert_eq!(planned("automations.yaml", &format!("  - {old}"), &add(new)), Ok(indented));
     assert!(planned("automations.yaml", &format!("- {old}\n"), &add("a: [")).is_err());
