@@ -61,8 +61,8 @@ pub use audit::{Audit, AuditedEntity, Stoppage, WayIn};
 pub use blank::{Blanker, Shown};
 pub use gate::{
     Admission, Aftermath, Channel, Context, Contract, ContractCall, DEFAULT_BLOCKED_SERVICES,
-    Decision, Gate, Held, LOOKS_A_DAY, Permit, Pins, Question, Speaker, Step, Trip, UnknownChannel,
-    Verdict, VoiceAgent, VoiceReach,
+    Decision, Gate, Held, LOOKS_A_DAY, Permit, Pins, Question, Scope, Speaker, Step, Trip,
+    UnknownChannel, Verdict, VoiceAgent, VoiceReach,
 };
 pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};

@@ -27,14 +27,17 @@ pub use conversations::Conversation;
 pub use findings::{Finding, FindingStatus};
 pub use journal::{Asked, Entry, Filter, Note, Outcome};
 pub use reports::{Report, ReportStatus, Tally};
-pub use tokens::{Mode, Token, random_id};
+pub use tokens::{Mode, Token, TokenLimits, random_id};
 
 use crate::columns::Json;
 
 const FILE: &str = "brain.db";
 /// The schema's migrations, in order. Never edit one that has been released; add a new one.
-const MIGRATIONS: &[M<'_>] =
-    &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
+const MIGRATIONS: &[M<'_>] = &[
+    M::up(include_str!("migrations/1.sql")),
+    M::up(include_str!("migrations/2.sql")),
+    M::up(include_str!("migrations/3.sql")),
+];
 const BUSY_TIME: Duration = Duration::from_secs(5);
 
 /// Why the store could not be used.

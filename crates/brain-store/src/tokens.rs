@@ -5,12 +5,13 @@ use rusqlite::{OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::columns::{EnumName, Time};
+use crate::columns::{EnumName, Json, Time};
 use crate::{Result, Store, StoreError};
 
 const PREFIX: &str = "brain_";
 const MAX_NAME: usize = 40;
-const SELECT: &str = "SELECT id, name, mode, created, expires, revoked FROM tokens";
+const SELECT: &str =
+    "SELECT id, name, mode, created, expires, revoked, limits, last_used FROM tokens";
 
 /// What a token may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +26,19 @@ pub enum Mode {
     Act,
     /// Pass on voice requests and tasks. This mode is only for brAIn's Home Assistant integration.
     Integration,
+}
+
+/// What a token is limited to, besides its mode.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TokenLimits {
+    /// The entity ids and patterns in its scope. With neither these nor areas, it has the whole house.
+    pub only: Vec<String>,
+    /// The areas in its scope, each by its id or its name.
+    pub areas: Vec<String>,
+    /// How many changes it may make, such as `30/minute`.
+    pub rate: Option<String>,
 }
 
 /// What is known of a token, which is not the token itself.
@@ -43,6 +57,11 @@ pub struct Token {
     pub expires: Option<Timestamp>,
     /// When it was revoked.
     pub revoked: Option<Timestamp>,
+    /// Its scope and its rate.
+    #[serde(flatten)]
+    pub limits: TokenLimits,
+    /// When it was last used, to the minute.
+    pub last_used: Option<Timestamp>,
 }
 
 impl Token {
@@ -61,6 +80,8 @@ impl Token {
             created: row.get::<_, Time>(3)?.0,
             expires: time(4)?,
             revoked: time(5)?,
+            limits: row.get::<_, Json<_>>(6)?.0,
+            last_used: time(7)?,
         })
     }
 }
@@ -102,13 +123,26 @@ impl Store {
         now: Timestamp,
         expires: Option<Timestamp>,
     ) -> Result<String> {
+        self.create_limited_token(name, mode, &TokenLimits::default(), now, expires)
+    }
+
+    /// As [`Self::create_token`], with limits that hold from its first use.
+    pub fn create_limited_token(
+        &mut self,
+        name: &str,
+        mode: Mode,
+        limits: &TokenLimits,
+        now: Timestamp,
+        expires: Option<Timestamp>,
+    ) -> Result<String> {
         check_name(name)?;
         let secret = format!("{PREFIX}{}", random_id()?);
         let made = self.database.execute(
-            "INSERT INTO tokens (name, mode, digest, created, expires) SELECT ?1, ?2, ?3, ?4, ?5
+            "INSERT INTO tokens (name, mode, digest, created, expires, limits)
+             SELECT ?1, ?2, ?3, ?4, ?5, ?6
              WHERE NOT EXISTS (SELECT 1 FROM tokens WHERE name = ?1 COLLATE NOCASE
                                AND revoked IS NULL AND (expires IS NULL OR expires > ?4))",
-            (name, EnumName(mode), digest(&secret), Time(now), expires.map(Time)),
+            (name, EnumName(mode), digest(&secret), Time(now), expires.map(Time), Json(limits)),
         )?;
         match made {
             0 => Err(StoreError::Invalid(format!(
@@ -129,6 +163,18 @@ impl Store {
     pub fn token(&self, secret: &str) -> Result<Option<Token>> {
         let mut select = self.database.prepare_cached(&format!("{SELECT} WHERE digest = ?"))?;
         Ok(select.query_row([digest(secret)], Token::from_row).optional()?)
+    }
+
+    /// Replaces a token's limits.
+    pub fn set_token_limits(&self, id: i64, limits: &TokenLimits) -> Result<()> {
+        self.database.execute("UPDATE tokens SET limits = ? WHERE id = ?", (Json(limits), id))?;
+        Ok(())
+    }
+
+    /// Records that a token is in use.
+    pub fn note_token_use(&self, id: i64, now: Timestamp) -> Result<()> {
+        self.database.execute("UPDATE tokens SET last_used = ? WHERE id = ?", (Time(now), id))?;
+        Ok(())
     }
 
     /// Ends a token for good.

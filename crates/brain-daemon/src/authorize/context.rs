@@ -33,6 +33,7 @@ impl Contexts {
         context.healing = principal.channel == Channel::Healing
             && settings.schedule(Routine::SelfHealing).enabled;
         context.contract.clone_from(&principal.restrictions.contract);
+        context.scope.clone_from(&principal.restrictions.scope);
         context.blocked_services.clone_from(&principal.restrictions.blocked_services);
         if principal.restrictions.has_picture {
             forbid_looks(&mut context);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_policy::{Channel, Contract};
+use brain_policy::{Channel, Contract, Scope};
 use brain_store::{Mode, Token};
 use jiff::Timestamp;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
@@ -18,6 +18,8 @@ use super::rejection::Rejection;
 pub(crate) struct Restrictions {
     /// For a fix, all that it may do.
     pub(crate) contract: Option<Contract>,
+    /// For a token, the part of the house that it is limited to.
+    pub(crate) scope: Option<Scope>,
     /// A voice agent's Blocked services.
     pub(crate) blocked_services: Option<Vec<String>>,
     /// Whether it was handed a camera's picture, and so may take no other.
@@ -68,6 +70,7 @@ impl Principal {
             _ => Channel::ClientRead,
         };
         let mut principal = Self::new(PrincipalId::Token(TokenId(token.id)), token.name, channel);
+        principal.restrictions.scope = Scope::new(token.limits.only, token.limits.areas);
         principal.expires = token.expires;
         principal.is_integration = token.mode == Mode::Integration;
         if token.revoked.is_some() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Contract, Verdict};
+use super::{Contract, Scope, Verdict};
 use crate::rules::HouseTime;
 
 /// The way in which a request reaches brAIn. It decides what the caller may do and who can be
@@ -171,6 +171,8 @@ pub struct Context {
     /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists
     /// those that count, and what depends on one that is not given asks.
     pub states: BTreeMap<String, String>,
+    /// The part of the house that the agent is limited to. `None` for the whole house.
+    pub scope: Option<Scope>,
     /// Whether the agent was handed a camera's picture, and so may take no other.
     pub(crate) has_picture: bool,
     /// Whether all that a command writes goes to a draft, which is checked before it is published.

@@ -21,6 +21,7 @@ pub(crate) mod protection;
 mod restoring;
 mod review;
 mod saves;
+mod scope;
 mod securing;
 mod speakers;
 mod spoken;
@@ -42,6 +43,7 @@ pub use decision::{Decision, Step, Verdict};
 pub use judge::Question;
 pub use permit::{Admission, Aftermath, Held, Permit};
 pub use protection::Pins;
+pub use scope::Scope;
 pub use speakers::{Speaker, VoiceAgent, VoiceReach};
 pub use voice::DEFAULT_BLOCKED_SERVICES;
 
