@@ -2,5 +2,7 @@
 //! change in any release.
 
 pub use crate::changes::{UndoMode, UndoOrder, undo_files};
-pub use crate::features::agent_of;
-pub use crate::owner::{OrderFailure, carry_out_order, carry_out_undo, put_devices_back};
+pub use crate::features::{SetUp, agent_of, set_ups};
+pub use crate::owner::{
+    OrderFailure, carry_out_order, carry_out_undo, put_devices_back, reread_tokens,
+};

@@ -105,6 +105,11 @@ impl From<FixError> for OrderFailure {
     }
 }
 
+/// Has the daemon take up a change that was just made to a token's limits in the store.
+pub fn reread_tokens(owner: &Owner) {
+    owner.tokens.end_lapsed();
+}
+
 /// As [`Owner::undo`], for any order.
 pub async fn carry_out_undo(owner: &Owner, order: UndoOrder, by: String) -> Result<Undone, String> {
     owner.undo.undo(order, by).await.map_err(to_message)

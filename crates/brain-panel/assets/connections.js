@@ -1,15 +1,9 @@
-// The settings for what brAIn is connected to: agents, the judge and the phone.
+// The settings for what brAIn is connected to: the judge and the phone.
 
-import { post, refreshSettings, save } from "./api.js";
-import { acting, confirmed, fill, h, region, toast } from "./dom.js";
-import { badge, code, field, notice, select, when, withCode } from "./parts.js";
+import { post, save } from "./api.js";
+import { acting, fill, h, region, toast } from "./dom.js";
+import { badge, field, select, withCode } from "./parts.js";
 
-const MODES = {
-  read: "Read only",
-  ask: "Ask each time",
-  act: "Act within limits",
-  integration: "brAIn's integration",
-};
 const BACKENDS = {
   claude: "Claude Code's sign-in",
   anthropic: "The Anthropic API",
@@ -18,81 +12,6 @@ const BACKENDS = {
 };
 const NAMES = { home_assistant: "Home Assistant", claude_code: "Claude Code" };
 const HEALTH = { ok: ["allow", "OK"], warn: ["ask", "Warning"], fail: ["deny", "Failed"] };
-
-function whereToConnect({ gateway, is_addon: isAddon }) {
-  if (isAddon)
-    return "Give the gateway a port under Network on the add-on's Configuration tab. The agent then takes this machine and that port as Home Assistant's address.";
-  const address = gateway?.replace(/^(0\.0\.0\.0|\[::\]):/, `${location.hostname}:`);
-  return address ? `Give the agent http://${address} as Home Assistant's address.` : "";
-}
-
-export function tokensSection() {
-  let standing;
-  const revoke = (token) => async () => {
-    if (
-      !(await confirmed(`Revoke ${token.name}?`, h("p", "The agent is cut off at once."), "Revoke"))
-    )
-      return;
-    await post(`tokens/${token.id}/revoke`).finally(refreshSettings);
-    fill(made);
-  };
-  const row = (token) =>
-    h(
-      "li",
-      h(
-        "span.grow",
-        h("strong", token.name),
-        h("span.muted", MODES[token.mode], token.expires && [", until ", when(token.expires)]),
-      ),
-      h(
-        "button",
-        { "aria-label": `Revoke ${token.name}`, onclick: acting(revoke(token)) },
-        "Revoke",
-      ),
-    );
-  const list = region("ul.items", (tokens) => tokens.map(row));
-  const made = h("div", { role: "status" });
-  const name = h("input", { required: true, maxlength: 40, placeholder: "ha-mcp" });
-  const mode = select({}, MODES);
-  const days = h(
-    "select",
-    [
-      ["", "Never"],
-      [1, "In a day"],
-      [30, "In 30 days"],
-    ].map(([value, words]) => h("option", { value }, words)),
-  );
-  const onsubmit = acting(async () => {
-    const { token } = await post("tokens", {
-      name: name.value,
-      mode: mode.value,
-      days: Number(days.value) || null,
-    });
-    fill(
-      made,
-      notice("allow", `Copy it now: it is not shown again. ${whereToConnect(standing)}`),
-      code(token),
-    );
-    name.value = "";
-    await refreshSettings();
-  });
-  const form = h(
-    "form.inline",
-    { onsubmit },
-    field("Agent's name", name),
-    field("Access", mode),
-    field("Expires", days),
-    h("button.primary", "Create token"),
-  );
-  const update = (now) => ((standing = now.standing), list.show(now.tokens));
-  return {
-    id: "tokens",
-    title: "Agent tokens",
-    lead: "Give any other agent one of these, in place of a Home Assistant token.",
-    parts: [list, form, made],
-    update,
-  };
-}
 
 export function judgeSection() {
   const form = region("div", ({ judge, hasKey }) => {

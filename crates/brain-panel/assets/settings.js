@@ -1,7 +1,8 @@
 // The settings page.
 
 import { shared } from "./api.js";
-import { diagnosticsSection, judgeSection, phoneSection, tokensSection } from "./connections.js";
+import { diagnosticsSection, judgeSection, phoneSection } from "./connections.js";
+import { tokensSection } from "./tokens.js";
 import { h } from "./dom.js";
 import { protectedSection, rulesSection, tripwireSection } from "./guards.js";
 import { switchSection } from "./switch.js";

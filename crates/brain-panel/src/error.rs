@@ -43,6 +43,8 @@ pub(crate) enum ApiError {
     #[error(transparent)]
     Channel(#[from] UnknownChannel),
     #[error(transparent)]
+    Rate(#[from] brain_policy::internal::RateError),
+    #[error(transparent)]
     Settings(#[from] SettingsError),
     #[error(transparent)]
     Store(#[from] StoreError),

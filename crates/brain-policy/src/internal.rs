@@ -15,6 +15,7 @@ pub use crate::gate::pipeline::{
     service_called, sets_a_state, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,
 };
+pub use crate::gate::rate::{Rate, RateError};
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };

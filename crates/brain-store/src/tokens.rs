@@ -114,6 +114,25 @@ fn check_name(name: &str) -> Result<()> {
     }
 }
 
+impl TokenLimits {
+    fn check(&self, mode: Mode) -> Result<()> {
+        let invalid = |why: String| Err(StoreError::Invalid(why));
+        if mode == Mode::Integration && *self != Self::default() {
+            return invalid("the integration's token takes no scope and no rate".into());
+        }
+        let is_pattern = |text: &&String| text.contains(['.', '*']) && !text.contains([' ', ',']);
+        if let Some(text) = self.only.iter().find(|text| !is_pattern(text)) {
+            return invalid(format!(
+                "`{text}` is not an entity id or a pattern. Write one like light.hall or light.*"
+            ));
+        }
+        if self.areas.iter().any(|area| area.trim().is_empty()) {
+            return invalid("a room in the scope has no name".into());
+        }
+        Ok(())
+    }
+}
+
 impl Store {
     /// Makes a token, and returns it. It can't be shown again.
     pub fn create_token(
@@ -136,6 +155,7 @@ impl Store {
         expires: Option<Timestamp>,
     ) -> Result<String> {
         check_name(name)?;
+        limits.check(mode)?;
         let secret = format!("{PREFIX}{}", random_id()?);
         let made = self.database.execute(
             "INSERT INTO tokens (name, mode, digest, created, expires, limits)
@@ -167,6 +187,9 @@ impl Store {
 
     /// Replaces a token's limits.
     pub fn set_token_limits(&self, id: i64, limits: &TokenLimits) -> Result<()> {
+        let token = self.tokens()?.into_iter().find(|token| token.id == id);
+        let token = token.ok_or_else(|| StoreError::Invalid(format!("there is no token {id}")))?;
+        limits.check(token.mode)?;
         self.database.execute("UPDATE tokens SET limits = ? WHERE id = ?", (Json(limits), id))?;
         Ok(())
     }

@@ -53,3 +53,32 @@ fn serve_says_what_keeps_it_from_starting() {
     assert_eq!(live("t").run(["serve", "--hold", "NaN"]).code, 2);
     brain().run(["mcp"]).fails_with(&["brain token create"]);
 }
+
+#[test]
+fn a_tokens_limits_are_set_changed_and_listed() {
+    let work = crate::support::folder(&[]);
+    let owner = brain().path("--state", work.path().join("state"));
+    let run = |line: &str| owner.run(line.split(' '));
+    let made = run(
+        "token create cook --mode act --area Kitchen --only light.a* --rate 30/Minute --set-up",
+    );
+    let token = made.out.lines().next().unwrap();
+    for client in ["Claude Code", "Claude Desktop", "Codex", "ha-mcp", "Node-RED"] {
+        assert!(made.out.contains(client), "{}", made.out);
+    }
+    assert_eq!(made.out.matches(token).count(), 6);
+    let listed = run("token list").out;
+    assert!(
+        listed.contains("only light.a*, the room Kitchen, at up to 30/minute")
+            && listed.contains("never")
+    );
+    assert!(
+        run("token limit cook --area Hall").out.contains("only the room Hall, at up to 30/minute")
+    );
+    assert!(run("token limit cook --whole-house --no-rate").out.contains("has the whole house."));
+    run("token limit cook --only kitchen").fails_with(&["not an entity id or a pattern"]);
+    run("token create ha --mode integration --area Hall").fails_with(&["takes no scope"]);
+    for rate in ["0/minute", "30", "30/week", "-1/day"] {
+        assert_eq!(run(&format!("token limit cook --rate={rate}")).code, 2, "{rate}");
+    }
+}

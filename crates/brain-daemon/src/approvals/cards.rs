@@ -97,6 +97,11 @@ impl Approvals {
         lock(&self.pending).claim(principal.id, key, self.clock.now())
     }
 
+    /// Whether [`Self::claim`] would find a card.
+    pub(crate) fn has_card(&self, principal: &Principal, key: ApprovalKey) -> bool {
+        lock(&self.pending).has(principal.id, key)
+    }
+
     pub(crate) async fn raise(&self, new: NewCard) -> Result<Waiter, Rejection> {
         self.check_room_for(&new.principal)?;
         let card = self.store(new).await.map_err(Rejection::JournalFailing)?;

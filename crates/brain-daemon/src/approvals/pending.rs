@@ -103,6 +103,10 @@ impl PendingCards {
         card.is_some_and(|card| !std::mem::replace(&mut card.is_denial_reserved, true))
     }
 
+    pub(super) fn has(&self, principal: PrincipalId, key: ApprovalKey) -> bool {
+        self.0.iter().any(|card| card.principal.id == principal && card.key == key)
+    }
+
     pub(super) fn claim(
         &mut self,
         principal: PrincipalId,

@@ -140,13 +140,14 @@ impl Authorizer {
         principal: &Arc<Principal>,
         request: &Request,
     ) -> Result<Attempt, Rejection> {
-        let ruling = match self.decide_on_published_files(principal, request).await {
+        let mut ruling = match self.decide_on_published_files(principal, request).await {
             Ok(ruling) => ruling,
             Err(rejection) => {
                 return Err(self.record_undecided(principal, request, rejection).await);
             }
         };
         principal.check_valid(self.clock.now())?;
+        self.check_rate(&mut ruling)?;
         let case = &ruling.case;
         let (permit, approval) = match ruling.admission {
             Admission::Refused => {
@@ -314,6 +315,9 @@ impl Authorizer {
         let edit =
             edit.map_err(|rejection| self.recorder.record_rejection(case, card, rejection))?;
         let row = self.recorder.record_allowed(case, outcome, card).await?;
+        if row.is_some() {
+            case.principal.usage.note_change(self.clock.now());
+        }
         let changing = case.request.as_api().filter(|_| row.is_some());
         let in_flight = InFlightRequest {
             journal: self.journal.clone(),
@@ -328,6 +332,21 @@ impl Authorizer {
             }),
         };
         Ok(Authorized { permit, in_flight, approval, is_guarded: case.decision.guarded })
+    }
+
+    fn check_rate(&self, Ruling { case, admission, .. }: &mut Ruling<'_>) -> Result<(), Rejection> {
+        let principal = case.principal;
+        principal.usage.note_request(self.clock.now());
+        // The owner decides on a request that has a card already.
+        if matches!(admission, Admission::Held(held) if self.approvals.has_card(principal, held.key()))
+        {
+            return Ok(());
+        }
+        let Some(seconds) = principal.usage.apply_rate(&mut case.decision, self.clock.now()) else {
+            return Ok(());
+        };
+        let rejection = Rejection::OverRate { reason: case.decision.reason.clone(), seconds };
+        Err(self.recorder.record_rejection(case, None, rejection))
     }
 
     async fn count_look(&self, request: &Request) -> Result<(), Rejection> {

@@ -18,6 +18,7 @@ mod sync;
 pub(crate) mod text;
 mod tokens;
 mod updates;
+mod usage;
 
 pub(crate) use clock::{Clock, SystemClock};
 pub(crate) use database::Database;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brain_policy::{Channel, Contract, Scope};
-use brain_store::{Mode, Token};
+use brain_store::{Mode, Token, TokenLimits};
 use jiff::Timestamp;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
@@ -12,6 +12,7 @@ use super::ids::{PrincipalId, TokenId};
 use super::observer::{AgentEvent, Observer};
 use super::quota::Quota;
 use super::rejection::Rejection;
+use super::usage::Usage;
 
 /// Limits that hold for one principal, on top of its channel's.
 #[derive(Clone, Default)]
@@ -37,7 +38,10 @@ pub(crate) struct Principal {
     pub(crate) dialogue: Option<Dialogue>,
     pub(crate) observers: Vec<Arc<dyn Observer>>,
     pub(crate) quota: Quota,
+    pub(crate) usage: Usage,
     pub(crate) is_integration: bool,
+    /// The token's limits when this was made of it.
+    pub(super) limits: TokenLimits,
     expires: Option<Timestamp>,
     ended: CancellationToken,
 }
@@ -52,7 +56,9 @@ impl Principal {
             dialogue: None,
             observers: Vec::new(),
             quota: Quota::default(),
+            usage: Usage::default(),
             is_integration: false,
+            limits: TokenLimits::default(),
             expires: None,
             ended: CancellationToken::new(),
         }
@@ -70,12 +76,16 @@ impl Principal {
             _ => Channel::ClientRead,
         };
         let mut principal = Self::new(PrincipalId::Token(TokenId(token.id)), token.name, channel);
+        let rate = token.limits.rate.as_deref().map(str::parse).transpose();
+        principal.limits = token.limits.clone();
         principal.restrictions.scope = Scope::new(token.limits.only, token.limits.areas);
         principal.expires = token.expires;
         principal.is_integration = token.mode == Mode::Integration;
-        if token.revoked.is_some() {
+        // A rate that can't be read must not count as no limit.
+        if token.revoked.is_some() || rate.is_err() {
             principal.end();
         }
+        principal.usage = Usage::limited_to(rate.unwrap_or_default());
         principal
     }
 

@@ -40,6 +40,9 @@ pub(crate) enum Rejection {
     TooManyCards { own: usize, all: usize },
     #[error("This token has too many requests open, or too large ones. Wait for answers.")]
     TooManyRequests,
+    /// With the gate's reason.
+    #[error("{reason}")]
+    OverRate { reason: String, seconds: u64 },
     #[error("Too many are signing in.")]
     TooManySignIns,
     #[error("The body did not come whole in {} seconds.", IO_TIMEOUT.as_secs())]
@@ -127,6 +130,7 @@ impl Rejection {
             | Self::NoLookLeft
             | Self::LookUncounted(_) => RejectionKind::Refused,
             Self::CardWaiting { .. } => RejectionKind::Waiting,
+            Self::OverRate { .. } => RejectionKind::TooMany,
             Self::TooLarge(_) => RejectionKind::TooLarge,
             Self::SlowBody => RejectionKind::TooSlow,
             Self::TooManyCards { .. } | Self::TooManyRequests | Self::TooManySignIns => {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use brain_store::{StoreError, Token};
+use jiff::SignedDuration;
 
 use super::clock::Clock;
 use super::database::Database;
@@ -11,6 +12,10 @@ use super::ids::{PrincipalId, TokenId};
 use super::principal::Principal;
 use super::rejection::Rejection;
 use super::sync::lock;
+use super::updates::Topic;
+
+/// How far the stored time of a token's last use may fall behind.
+const USE_PRECISION: SignedDuration = SignedDuration::from_mins(1);
 
 /// The tokens that have been used since the daemon started. One that is revoked stays revoked here
 /// even if the disk was too full to record it.
@@ -59,6 +64,7 @@ impl Tokens {
             }
         };
         principal.check_valid(self.clock.now())?;
+        principal.usage.note_request(self.clock.now());
         Ok(principal)
     }
 
@@ -84,14 +90,32 @@ impl Tokens {
         self.database.write_now(|store| store.revoke_token(id.0, self.clock.now()))
     }
 
-    /// Ends those that have expired, or that another process has revoked in the store.
+    /// Catches up with the store, which other processes write too. It ends the tokens that have expired
+    /// or were revoked there, applies new limits, and records which are in use.
     pub(crate) fn end_lapsed(&self) {
         let now = self.clock.now();
         let tokens = self.database.reader().tokens().unwrap_or_default();
-        for token in tokens.iter().filter(|token| !token.works_at(now)) {
-            if let Some(principal) = lock(&self.by_id).get(&TokenId(token.id)) {
+        for token in tokens {
+            let Some(principal) = lock(&self.by_id).get(&TokenId(token.id)).cloned() else {
+                continue;
+            };
+            self.record_use(&token, &principal);
+            if !token.works_at(now) {
+                principal.end();
+            } else if token.limits != principal.limits && !principal.has_ended() {
+                // Its connections and cards were made under the old limits, so they end with those.
+                lock(&self.by_id).remove(&TokenId(token.id));
+                self.remove_session(principal.id);
                 principal.end();
             }
+        }
+    }
+
+    fn record_use(&self, token: &Token, principal: &Principal) {
+        let Some(used) = principal.usage.last_request() else { return };
+        if token.last_used.is_none_or(|stored| used.duration_since(stored).abs() >= USE_PRECISION) {
+            let id = token.id;
+            self.database.write_soon(Topic::Settings, move |store| store.note_token_use(id, used));
         }
     }
 }

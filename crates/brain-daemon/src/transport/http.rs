@@ -79,6 +79,10 @@ impl IntoResponse for Rejection {
             RejectionKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RejectionKind::TooSlow => StatusCode::REQUEST_TIMEOUT,
         };
-        message_response(status, &self.to_string())
+        let mut response = message_response(status, &self.to_string());
+        if let Self::OverRate { seconds, .. } = self {
+            response.headers_mut().insert(axum::http::header::RETRY_AFTER, seconds.into());
+        }
+        response
     }
 }

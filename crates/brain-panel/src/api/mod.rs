@@ -5,6 +5,7 @@ mod chat;
 mod reach;
 mod reports;
 mod settings;
+mod tokens;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -86,8 +87,9 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/what-if", post(reach::what_if))
         .route("/settings", get(settings::read).post(settings::change))
         .route("/rules/try", post(settings::try_rule))
-        .route("/tokens", post(settings::create_token))
-        .route("/tokens/{id}/revoke", post(settings::revoke_token))
+        .route("/tokens", post(tokens::create))
+        .route("/tokens/{id}/limits", post(tokens::limit))
+        .route("/tokens/{id}/revoke", post(tokens::revoke))
         .route("/tripwire", post(settings::make_tripwire))
         .route("/phone", post(settings::try_phone))
         .route("/doctor", post(settings::doctor))

@@ -1,10 +1,10 @@
-//! The settings, tokens and diagnostics.
+//! The settings and diagnostics.
 
 use axum::Json;
 use axum::extract::{Path, State};
 use brain_daemon::{Check, Standing, title_of, usual_prompt};
 use brain_policy::{Gate, JudgeSettings, LOOKS_A_DAY, Routine, RuleReading, Schedule, Settings};
-use brain_store::{Mode, Token};
+use brain_store::Token;
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -274,42 +274,6 @@ pub(super) async fn try_rule(
     let mut settings = gate.settings().clone();
     settings.house_rules = vec![sentence.trim().into()];
     Ok(Json(gate.with_settings(settings)?.rules().pop()))
-}
-
-#[derive(Deserialize)]
-pub(super) struct NewToken {
-    name: String,
-    mode: Mode,
-    days: Option<u16>,
-}
-
-#[derive(Serialize)]
-pub(super) struct TokenSecret {
-    token: String,
-}
-
-pub(super) async fn create_token(
-    State(panel): PanelState,
-    Json(new): Json<NewToken>,
-) -> ApiResult<TokenSecret> {
-    let now = Timestamp::now();
-    let expires = match new.days {
-        Some(days) => Some(now.checked_add(SignedDuration::from_hours(i64::from(days) * 24))?),
-        None => None,
-    };
-    let token = panel
-        .with_store(move |store| store.create_token(new.name.trim(), new.mode, now, expires))
-        .await?;
-    Ok(Json(TokenSecret { token }))
-}
-
-pub(super) async fn revoke_token(
-    State(panel): PanelState,
-    Path(id): Path<i64>,
-) -> ApiResult<Empty> {
-    let owner = panel.owner.clone();
-    tokio::task::spawn_blocking(move || owner.revoke(id)).await?.map_err(ApiError::Daemon)?;
-    Ok(Json(Empty {}))
 }
 
 pub(super) async fn make_tripwire(State(panel): PanelState) -> ApiResult<Created<String>> {

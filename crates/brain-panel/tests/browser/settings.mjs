@@ -112,7 +112,13 @@ export async function theFirstRunProtectsTheDoors(stage) {
 async function tokenFor(agent, stage) {
   await stage.page.getByLabel("Agent's name").fill(agent);
   await stage.page.getByRole("combobox", { name: "Access" }).selectOption("act");
+  await stage.page.getByLabel("Most changes").fill("500/day");
   await stage.press("Create token");
+  await stage.see("Set up Claude Desktop");
+  await stage.press(`Limit ${agent}`);
+  await stage.page.getByRole("dialog").getByLabel("Most changes").fill("600/hour");
+  await stage.page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
+  await stage.page.getByRole("listitem").filter({ hasText: agent }).getByText("up to 600/hour").waitFor();
   return stage.page.getByText(/^brain_\w+$/).innerText();
 }
 

@@ -18,6 +18,7 @@ mod obvious;
 pub(crate) mod permit;
 pub(crate) mod pipeline;
 pub(crate) mod protection;
+pub(crate) mod rate;
 mod restoring;
 mod review;
 mod saves;

@@ -88,6 +88,25 @@ fn holds<S: Strategy>(strategy: S, property: impl Fn(S::Value) -> Result<bool, T
 }
 
 #[test]
+fn a_rate_never_loosens_and_stops_only_a_change_too_many() {
+    holds((worlds(), 1..4usize, vec(0..90_000i64, 0..6)), |(world, count, mut changes)| {
+        changes.sort();
+        let rate: brain_policy::internal::Rate = format!("{count}/minute").parse().unwrap();
+        let free = world.decide();
+        let mut limited = free.clone();
+        let wait = rate.apply(&mut limited, &changes, 90_000);
+        let is_too_many = changes.iter().filter(|at| **at > 30_000).count() >= count
+            && free.verdict != Verdict::Deny
+            && free.step != Step::Read;
+        prop_assert_eq!(limited.verdict, if is_too_many { Verdict::Deny } else { free.verdict });
+        prop_assert_eq!(wait.is_some(), is_too_many);
+        let later = 90_000 + wait.unwrap_or_default().cast_signed() * 1000;
+        prop_assert_eq!(rate.apply(&mut free.clone(), &changes, later), None);
+        Ok(is_too_many)
+    });
+}
+
+#[test]
 fn certain_reach_of_a_protected_entity_is_denied_on_every_channel() {
     holds(worlds(), |mut world| {
         world.settings.protected_entities.push("lock.*".into());

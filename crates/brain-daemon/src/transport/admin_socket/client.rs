@@ -42,7 +42,8 @@ impl Door {
         }
     }
 
-    /// Has the daemon write what it has yet to write to the journal and the list of edits.
+    /// Has the daemon write what it has yet to write to the journal and the list of edits, and
+    /// take up changes to the tokens.
     pub fn flush(self) -> Result<(), DaemonError> {
         self.request(&AdminRequest::Flush)
     }

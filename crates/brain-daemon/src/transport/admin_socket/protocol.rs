@@ -24,6 +24,9 @@ pub struct Running {
     pub settings: PathBuf,
     /// The lines in force, from that file and from `--protect`.
     pub protected_entities: Vec<String>,
+    /// Where agents connect.
+    #[serde(default)]
+    pub gateway: Option<std::net::SocketAddr>,
 }
 
 /// [`Door`](super::Door) has a method for each. The answer to `Ask` is a line for each event.

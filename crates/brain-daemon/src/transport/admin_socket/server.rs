@@ -79,6 +79,7 @@ impl AdminSocket {
             AdminRequest::Describe => answer_of(self.describe()),
             AdminRequest::Flush => {
                 self.undo.history.until_settled().await;
+                self.tokens.end_lapsed();
                 Ok(json!(self.journal.flush().await))
             }
             AdminRequest::Undo(order) => answer_of(self.undo.undo(order, "owner".into()).await),
@@ -128,6 +129,7 @@ impl AdminSocket {
         Ok(Running {
             config_dir: self.paths.config.clone(),
             settings: std::path::absolute(&self.paths.settings)?,
+            gateway: self.sessions.sandbox.listening(),
             protected_entities: self.house.settings.current().protected_entities.clone(),
         })
     }
