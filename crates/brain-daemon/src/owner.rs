@@ -286,7 +286,7 @@ impl Owner {
     /// Takes edits back, and only with `overwrites` over a later change.
     pub async fn undo(&self, which: Which, overwrites: bool, by: String) -> Result<Undone, String> {
         let mode = UndoMode::going_ahead(overwrites);
-        let order = UndoOrder { selection: Selection::Which(which), mode, reloads: false };
+        let order = UndoOrder { reloads: false, ..UndoOrder::new(Selection::Which(which), mode) };
         carry_out_undo(self, order, by).await
     }
 }

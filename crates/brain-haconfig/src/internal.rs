@@ -11,7 +11,7 @@ pub use crate::installed::unannounced_files;
 pub use crate::loading::{ChangedBlock, LoadFault, Rehearsal, rehearse};
 pub use crate::occurrences::{Occurrences, occurrences};
 use crate::reading::read_files_without_yaml;
-pub use crate::reloading::{Reloads, includes, parse_as, reloads_for};
+pub use crate::reloading::{RELOAD_ALL, Reloads, includes, is_same_entity, parse_as, reloads_for};
 
 /// What a folder shows although its YAML is broken: `.storage`, other programs' files and the secrets.
 pub fn read_without_yaml(folder: &Path) -> Result<Inventory, ConfigError> {

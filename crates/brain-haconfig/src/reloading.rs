@@ -13,13 +13,24 @@ use crate::revision::{Revised, Sides};
 use crate::sections::Sections;
 use crate::yaml::Loader;
 
+/// The action that reloads all that can be reloaded.
+pub const RELOAD_ALL: &str = "homeassistant.reload_all";
+
 /// What it takes for a change to come into effect.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Reloads {
     /// Such as `automation.reload`. An integration that lacks its action needs a restart.
     pub actions: BTreeSet<String>,
-    /// The domain and the unique id of each entity whose definition goes.
-    pub undefined: Vec<(String, String)>,
+    /// Each entity whose definition changes, as it will be. One that goes has no `config`.
+    pub redefined: Vec<Entity>,
+}
+
+/// Whether two readings are of one entity. Without the registry, its id is only a guess.
+pub fn is_same_entity(one: &Entity, other: &Entity) -> bool {
+    match (&one.unique_id, &other.unique_id) {
+        (Some(own), Some(others)) => own == others && one.domain() == other.domain(),
+        _ => one.entity_id == other.entity_id,
+    }
 }
 
 /// Fails if the folder could not be read after the change.
@@ -28,16 +39,15 @@ pub fn reloads_for(folder: &Path, changed: &[Revised]) -> Result<Reloads, Config
     let after = after?;
     let Ok(before) = before else {
         // There is no telling what Home Assistant last loaded.
-        let actions = ["homeassistant.reload_all".into()].into();
-        return Ok(Reloads { actions, undefined: Vec::new() });
+        let actions = [RELOAD_ALL.into()].into();
+        return Ok(Reloads { actions, redefined: Vec::new() });
     };
     let [old, new] = [&before, &after].map(|it| parts_by_integration(&it.sections));
     let differing = old.iter().filter(|it| !new.contains(it));
     let differing = differing.chain(new.iter().filter(|it| !old.contains(it)));
     let mut actions: BTreeSet<_> = differing.map(|(name, _)| action_of(name)).collect();
     actions.extend(changed.iter().filter_map(|file| action_for_file(&file.path)));
-    let kept: BTreeSet<_> = defined(&after).collect();
-    Ok(Reloads { actions, undefined: defined(&before).filter(|it| !kept.contains(it)).collect() })
+    Ok(Reloads { actions, redefined: redefined(&before, &after) })
 }
 
 /// Each piece of the configuration, with the integration that loads it. For an entry such as
@@ -70,10 +80,18 @@ fn action_for_file(path: &Path) -> Option<String> {
     }
 }
 
-fn defined(reading: &Reading) -> impl Iterator<Item = (String, String)> {
+fn redefined(before: &Reading, after: &Reading) -> Vec<Entity> {
     let in_yaml = |it: &&Entity| it.config.is_some() && it.config_entry_id.is_none();
-    let entities = reading.inventory.entities.iter().filter(in_yaml);
-    entities.filter_map(|it| Some((it.domain().to_owned(), it.unique_id.clone()?)))
+    let [old, new] =
+        [before, after].map(|it| Vec::from_iter(it.inventory.entities.iter().filter(in_yaml)));
+    let is_changed = |entity: &&&Entity| {
+        !old.iter().any(|other| is_same_entity(entity, other) && entity.config == other.config)
+    };
+    let mut all: Vec<_> = new.iter().filter(is_changed).copied().cloned().collect();
+    for entity in old.iter().filter(|it| !new.iter().any(|other| is_same_entity(it, other))) {
+        all.push_mut((*entity).clone()).config = None;
+    }
+    all
 }
 
 /// Whether the configuration takes in the file at `path`, or would if it were there.
@@ -116,12 +134,9 @@ mod tests {
             reloads_for(folder.path(), &[file]).unwrap()
         };
         let actions = |path, before, after| Vec::from_iter(reloads(path, before, after).actions);
-        assert_eq!(
-            reloads("automations.yaml", PORCH, &format!("# x\n{PORCH}")),
-            Reloads::default()
-        );
-        let undefined = reloads("automations.yaml", PORCH, "[]").undefined;
-        assert_eq!(undefined, [("automation".into(), "porch".into())]);
+        assert!(reloads("automations.yaml", PORCH, &format!("# x\n{PORCH}")).actions.is_empty());
+        let [gone] = &reloads("automations.yaml", PORCH, "[]").redefined[..] else { panic!() };
+        assert_eq!((gone.unique_id.as_deref(), &gone.config), (Some("porch"), &None));
         assert_eq!(actions("automations.yaml", PORCH, "[]"), ["automation.reload"]);
         assert_eq!(actions("sensors.yaml", "[]", "- platform: min_max"), ["min_max.reload"]);
         assert_eq!(actions("blueprints/script/a.yaml", "", "a: 1"), ["script.reload"]);

@@ -132,7 +132,7 @@ impl UndoCommand {
     }
 
     fn carry_out(&self, selection: &Selection, mode: UndoMode) -> Result<Undone, Error> {
-        let order = UndoOrder { selection: selection.clone(), mode, reloads: self.reload };
+        let order = UndoOrder { reloads: self.reload, ..UndoOrder::new(selection.clone(), mode) };
         let door = if self.reload { Some(self.state.running()?) } else { self.state.door()? };
         if let Some(door) = door {
             return door.undo(order).map_err(Error::new);
@@ -206,12 +206,12 @@ fn check_whole(undone: &Undone) -> Result<(), Error> {
 /// Shows a person at a terminal what the undo would do, and asks.
 fn confirms(planned: &Undone) -> std::io::Result<bool> {
     let out = &mut anstream::stderr();
-    show_changes(&planned.files, &planned.objects, out)?;
+    show_changes(&planned.files, &planned.objects, &planned.changed_since, out)?;
     match plain(planned.changed_since.join(", ")) {
         names if names.is_empty() => write!(out, "Undo all of this? [y/N] ")?,
         names => {
             let warning = paint(AMBER, "warning:");
-            write!(out, "{warning} {names} changed after that edit. Overwrite it? [y/N] ")?;
+            write!(out, "{warning} {names} changed after that edit. Undo anyway? [y/N] ")?;
         }
     }
     let mut answer = String::new();

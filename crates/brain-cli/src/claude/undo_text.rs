@@ -32,13 +32,15 @@ pub(super) fn show_heading(edit: &Listed, out: &mut impl Write) -> Result<()> {
 
 pub(super) fn show_edit(edit: &Listed, out: &mut impl Write) -> Result<()> {
     show_heading(edit, out)?;
-    show_changes(&edit.files, &edit.objects, out)?;
+    show_changes(&edit.files, &edit.objects, &[], out)?;
     writeln!(out)
 }
 
+/// The diffs of the `conflicts` are shown whole, since they hold what would be lost.
 pub(super) fn show_changes(
     files: &[ListedFile],
     objects: &[ListedObject],
+    conflicts: &[String],
     out: &mut impl Write,
 ) -> Result<()> {
     let files = files.iter().map(|file| (&file.path, &file.change, &file.diff));
@@ -47,7 +49,8 @@ pub(super) fn show_changes(
     {
         writeln!(out, "   {} {}", paint(BOLD, name), paint(DIM, format!("({change})")))?;
         let mut lines = diff.lines();
-        for line in lines.by_ref().take(MAX_DIFF_LINES) {
+        let most = if conflicts.contains(name) { usize::MAX } else { MAX_DIFF_LINES };
+        for line in lines.by_ref().take(most) {
             writeln!(out, "     {}", style::diff_line(line))?;
         }
         if let more @ 1.. = lines.count() {
@@ -67,10 +70,10 @@ pub(super) fn show_result(undone: &Undone, is_dry_run: bool, out: &mut impl Writ
         false => "The undo would do this:",
     };
     writeln!(out, "{heading}")?;
-    show_changes(&undone.files, &undone.objects, out)?;
+    show_changes(&undone.files, &undone.objects, &undone.changed_since, out)?;
     if is_dry_run && !undone.changed_since.is_empty() {
         let names = plain(undone.changed_since.join(", "));
-        writeln!(out, "That would overwrite a later change to {names}.")?;
+        writeln!(out, "It conflicts: {names} changed after that edit.")?;
     }
     if !undone.reloaded.is_empty() {
         writeln!(out, "Home Assistant has loaded it: {}.", plain(undone.reloaded.join(", ")))?;

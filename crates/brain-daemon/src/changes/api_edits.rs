@@ -81,9 +81,9 @@ impl ApiHistory {
         Objects::connect(&self.home_assistant, self.paths.config.clone()).await
     }
 
-    async fn read_old(&self, edit: ApiEdit) -> Result<Begun, ObjectError> {
+    async fn read_old(&self, mut edit: ApiEdit) -> Result<Begun, ObjectError> {
         let mut objects = self.objects().await?;
-        let mut old = objects.named_by(&edit).await?;
+        let mut old = objects.named_by(&mut edit).await?;
         let mut old_ids = BTreeSet::new();
         if let Target::New = edit.target {
             old_ids.extend(objects.list(&edit.kind).await?.keys().cloned());
@@ -212,6 +212,7 @@ impl ApiHistory {
             let is_it = |value: &Value| {
                 let asked = ["name", "url_path"].map(|field| (field, edit.given.get(field)));
                 asked.iter().all(|(field, asked)| asked.is_none() || value.get(field) == *asked)
+                    || edit.kind == Kind::FormHelper
             };
             let all = objects.list(&edit.kind).await?.iter();
             let made = all.filter(|(id, value)| !old_ids.contains(*id) && is_it(value));

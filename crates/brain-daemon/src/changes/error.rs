@@ -18,6 +18,10 @@ pub(crate) enum FilesError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Objects(#[from] ObjectError),
+    #[error(
+        "nothing was undone, since Home Assistant could not load the result: {0}. Mend that first"
+    )]
+    WouldNotLoad(ConfigError),
     #[error("`brain serve` was given no --config-dir")]
     NoConfigFolder,
     #[error(

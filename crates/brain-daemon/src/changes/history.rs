@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_haconfig::internal::{Reloads, reloads_for};
+use brain_haconfig::internal::{RELOAD_ALL, Reloads, reloads_for};
 use brain_snapshots::internal::{
     ObjectChange, Selected, Selection, Work, begin_undo, finish_api_edit, mark_not_undone,
     replace_id, select,
@@ -12,11 +12,39 @@ use brain_snapshots::{Listed, Snapshots};
 use super::api_edits::ApiHistory;
 use super::edits::revised_files;
 use super::error::FilesError;
+use super::later_uses::{later_uses, takes_ids_away};
 use super::object_undo::ObjectUndo;
-use super::reload::{reload, remove_dead_entities};
+use super::objects::ObjectError;
+use super::reload::{not_running, objection_to_loading, reload};
 use super::undone::{UndoOrder, Undone};
+use crate::base::text::as_clause;
 use crate::base::{Topic, run_blocking, run_detached};
 use crate::forward::GatedClient;
+
+/// All that an undo would do.
+struct Plan {
+    selected: Selected,
+    objects: ObjectUndo,
+    /// `None` if Home Assistant is left alone.
+    reloads: Option<Reloads>,
+}
+
+/// Why an undo went no further than its files.
+#[derive(Debug, thiserror::Error)]
+enum Interruption {
+    #[error("{}", not_reloaded(.0))]
+    Unloadable(String),
+    #[error("The undo was cut off: {0}. See that Home Assistant is running.")]
+    CutOff(#[from] ObjectError),
+}
+
+fn not_reloaded(cause: &impl ToString) -> String {
+    format!("Nothing was reloaded: {}. Mend that, and reload.", as_clause(cause))
+}
+
+fn without_results(objects: &ObjectUndo) -> Vec<ObjectChange> {
+    objects.intended().into_iter().map(|it| ObjectChange { after: None, ..it }).collect()
+}
 
 pub(crate) struct History {
     api: Arc<ApiHistory>,
@@ -68,75 +96,121 @@ impl History {
         .await
     }
 
-    async fn plan_and_undo(&self, order: UndoOrder, by: String) -> Result<Undone, FilesError> {
+    async fn plan(&self, order: UndoOrder) -> Result<(Undone, Plan), FilesError> {
         let planning = self.api.store.with_history(move |snapshots| {
             let selected = select(snapshots, &order.selection)?;
             let revised = revised_files(snapshots, &selected.files.changes)?;
             Ok((Undone::of_selected(snapshots, &selected)?, selected, revised))
         });
         let (mut undone, selected, revised) = planning.await?;
-        // Files most need putting back while Home Assistant is down, so only objects need it.
-        let mut objects = None;
-        let mut object_undo = ObjectUndo::default();
-        if !selected.objects.is_empty() {
-            let objects = objects.insert(self.api.objects().await?);
-            object_undo = ObjectUndo::plan(objects, &selected.objects).await?;
-        }
-        undone.objects = object_undo.intended().iter().map(ObjectChange::describe).collect();
-        undone.changed_since.extend(object_undo.conflicts());
-        if !undone.may_proceed(order.mode) {
-            return Ok(undone);
-        }
-
-        let should_load = order.reloads || selected.was_loaded || objects.is_some();
+        let has_objects = !selected.objects.is_empty();
+        let should_load = order.reloads || selected.was_loaded || has_objects;
         let mut reloads = Reloads::default();
-        if let Some(config) =
-            self.api.paths.config.clone().filter(|_| should_load && !revised.is_empty())
-        {
+        if let Some(config) = self.api.paths.config.clone().filter(|_| !revised.is_empty()) {
             match run_blocking(move || reloads_for(&config, &revised)).await {
                 Ok(needed) => reloads = needed,
-                Err(error) => undone.problems.push(format!("Nothing was reloaded: {error}.")),
+                Err(error) if has_objects => return Err(FilesError::WouldNotLoad(error)),
+                Err(error) if should_load => undone.problems.push(not_reloaded(&error)),
+                Err(_) => {}
             }
+        } else if has_objects
+            && undone.edits.iter().any(|it| !it.files.is_empty())
+            && undone.files.is_empty()
+        {
+            // An earlier try put the files back, and may not have got as far as loading them.
+            reloads.actions.insert(RELOAD_ALL.into());
         }
-        let key = self.write_files(selected, &object_undo, by.clone()).await;
+
+        // Files most need putting back while Home Assistant is down, so only objects need it.
+        let mut objects = ObjectUndo::default();
+        let loaded = if should_load { reloads.redefined.as_slice() } else { &[] };
+        if has_objects || (!loaded.is_empty() && self.api.house.view().is_ok()) {
+            let mut reader = self.api.objects().await?;
+            objects = ObjectUndo::plan(&mut reader, &selected.objects, loaded).await?;
+        }
+        undone.objects = objects.intended().iter().map(ObjectChange::describe).collect();
+        undone.changed_since.extend(objects.conflicts());
+        if !order.is_rollback
+            && takes_ids_away(&objects, &reloads.redefined)
+            && let Ok(view) = self.api.house.fresh_view().await
+        {
+            let uses = later_uses(view, &*self.api.home_assistant, &objects, &reloads.redefined);
+            undone.changed_since.extend(uses.await.map_err(ObjectError::from)?);
+        }
+        Ok((undone, Plan { selected, objects, reloads: should_load.then_some(reloads) }))
+    }
+
+    async fn plan_and_undo(&self, order: UndoOrder, by: String) -> Result<Undone, FilesError> {
+        let mode = order.mode;
+        let (mut undone, Plan { selected, mut objects, reloads }) = self.plan(order).await?;
+        if !undone.may_proceed(mode) {
+            return Ok(undone);
+        }
+        let key = self.write_files(selected, &objects, by.clone()).await;
         self.api.updates.announce(Topic::Activity);
         let key = key?;
         undone.done = true;
-
-        if let Some(objects) = &mut objects {
-            object_undo.prepare(objects).await;
-        }
-        let reloaded = reload(&self.client, &by, &reloads).await;
-        undone.reloaded = reloaded.actions;
-        undone.problems.extend(reloaded.problems);
-        let leaves_dead = !undone.reloaded.is_empty() && !reloads.undefined.is_empty();
-        let finishing = async {
-            let mut changed = Vec::new();
-            if objects.is_some() || leaves_dead {
-                // A connection that nobody reads does not outlast a slow reload.
-                let mut objects = self.api.objects().await?;
-                object_undo.complete(&mut objects).await;
-                remove_dead_entities(&mut objects, &reloads).await?;
-                changed = object_undo.read_back(&mut objects).await;
-            }
-            Ok::<_, FilesError>(changed)
-        };
-        match finishing.await {
-            Ok(changed) => {
-                undone.objects = changed.iter().map(ObjectChange::describe).collect();
-                undone.problems.extend(object_undo.failures().map(|(sentence, _)| sentence));
-                if should_load {
-                    self.record_result(key, &object_undo, changed).await?;
+        let Some(reloads) = reloads else { return Ok(undone) };
+        let mut unfinished = Vec::new();
+        let changed = match self.put_into_effect(&mut objects, &reloads, &by, &mut undone).await {
+            Ok(changed) => changed,
+            Err(problem) => {
+                undone.problems.push(problem.to_string());
+                if objects.has_own_steps() {
+                    undone.problems.push("Then run the undo again, for the rest.".into());
+                    unfinished.extend(undone.edits.iter().map(|edit| edit.key));
+                }
+                match problem {
+                    Interruption::Unloadable(_) => Vec::new(),
+                    Interruption::CutOff(_) => without_results(&objects),
                 }
             }
-            Err(error) => {
-                undone.problems.push(format!("The undo was cut off: {error}. Run it again."));
-                let edits: Vec<_> = undone.edits.iter().map(|edit| edit.key).collect();
-                self.api.store.with_history(move |it| mark_not_undone(it, key, &edits)).await?;
-            }
+        };
+        undone.objects = changed.iter().map(ObjectChange::describe).collect();
+        for (sentence, edits) in objects.failures() {
+            undone.problems.push(sentence);
+            unfinished.extend(edits);
         }
+        let recording = self.api.store.with_history(move |snapshots| {
+            objects.new_ids.iter().try_for_each(|(old, new)| replace_id(snapshots, old, new))?;
+            mark_not_undone(snapshots, key, &unfinished)?;
+            finish_api_edit(snapshots, key, &changed, &[])
+        });
+        recording.await?;
         self.api.updates.announce(Topic::Activity);
         Ok(undone)
+    }
+
+    /// Sets the objects and has the files loaded. Returns each object as it is read back.
+    async fn put_into_effect(
+        &self,
+        objects: &mut ObjectUndo,
+        reloads: &Reloads,
+        by: &str,
+        undone: &mut Undone,
+    ) -> Result<Vec<ObjectChange>, Interruption> {
+        // The YAML that is running still names the objects as they are, so they stay if it does.
+        if !reloads.actions.is_empty()
+            && let Some(objection) = objection_to_loading(&*self.api.home_assistant).await
+        {
+            return Err(Interruption::Unloadable(objection));
+        }
+        if objects.has_own_steps() {
+            objects.prepare(&mut self.api.objects().await?).await;
+        }
+        let reloaded = reload(&self.client, by, reloads).await;
+        let redefined = if reloaded.problems.is_empty() { &reloads.redefined[..] } else { &[] };
+        undone.reloaded = reloaded.actions;
+        undone.problems.extend(reloaded.problems);
+        if objects.versions().next().is_none() && redefined.is_empty() {
+            return Ok(Vec::new());
+        }
+        // This is a new connection, since one that nobody reads does not outlast a slow reload.
+        let mut reader = self.api.objects().await?;
+        objects.complete(&mut reader).await;
+        let changed = objects.read_back(&mut reader).await;
+        undone.problems.extend(not_running(&mut reader, objects.started(), redefined).await?);
+        Ok(changed)
     }
 
     /// Records the undo with the old versions of all that it changes, and writes its files.
@@ -146,25 +220,8 @@ impl History {
         objects: &ObjectUndo,
         by: String,
     ) -> Result<i64, FilesError> {
-        let old = objects.intended().into_iter().map(|it| ObjectChange { after: None, ..it });
-        let old: Vec<_> = old.collect();
+        let old = without_results(objects);
         let Selected { files, what, .. } = selected;
         self.api.store.with_history(move |it| begin_undo(it, &files, &by, &what, &old)).await
-    }
-
-    async fn record_result(
-        &self,
-        key: i64,
-        objects: &ObjectUndo,
-        changed: Vec<ObjectChange>,
-    ) -> Result<(), FilesError> {
-        let unfinished: Vec<_> = objects.failures().flat_map(|(_, edits)| edits.to_vec()).collect();
-        let new_ids = objects.new_ids.clone();
-        let recording = self.api.store.with_history(move |snapshots| {
-            new_ids.iter().try_for_each(|(old, new)| replace_id(snapshots, old, new))?;
-            mark_not_undone(snapshots, key, &unfinished)?;
-            finish_api_edit(snapshots, key, &changed, &[])
-        });
-        recording.await
     }
 }

@@ -2,10 +2,12 @@
 //! keeps what a request to Home Assistant changes, and [`History`] takes either back.
 
 mod api_edits;
+mod blanked_diff;
 mod draft;
 mod edits;
 mod error;
 mod history;
+mod later_uses;
 mod object_undo;
 mod objects;
 mod preview;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use brain_policy::Entity;
 use brain_snapshots::internal::{Merged, ObjectChange, merge_values};
 use serde_json::Value;
 
@@ -20,13 +21,23 @@ struct Step {
     has_conflict: bool,
     /// The keys of the edits that it takes back.
     edits: Vec<i64>,
+    /// Whether it only clears away the registry entry of what the files no longer define.
+    is_leftover: bool,
     /// `None` until it has been tried.
     result: Option<Result<(), ObjectError>>,
 }
 
 impl Step {
     fn new(key: Key, now: Value) -> Self {
-        Self { key, wanted: now.clone(), now, has_conflict: false, edits: Vec::new(), result: None }
+        Self {
+            key,
+            wanted: now.clone(),
+            now,
+            has_conflict: false,
+            edits: Vec::new(),
+            is_leftover: false,
+            result: None,
+        }
     }
 
     fn take_back(&mut self, change: &ObjectChange) {
@@ -57,6 +68,11 @@ impl Step {
         merge_values(after, before, &now)
     }
 
+    /// What in `value` no other object of its kind can have, as Home Assistant compares it.
+    fn unique(&self, value: &Value) -> Option<String> {
+        Some(value.get(self.key.kind.unique_field()?)?.as_str()?.to_lowercase())
+    }
+
     fn is_done(&self) -> bool {
         matches!(self.result, Some(Ok(())))
     }
@@ -76,10 +92,12 @@ pub(super) struct ObjectUndo {
 }
 
 impl ObjectUndo {
-    /// `changes` are newest first, each with the key of its edit.
+    /// `changes` are newest first, each with the key of its edit. `redefined` are the entities that
+    /// the undo of the files changes, if Home Assistant is to load that.
     pub(super) async fn plan(
         objects: &mut Objects,
         changes: &[(i64, ObjectChange)],
+        redefined: &[Entity],
     ) -> Result<Self, ObjectError> {
         let mut steps = BTreeMap::new();
         for (edit, change) in changes {
@@ -104,9 +122,50 @@ impl ObjectUndo {
                 }
             }
         }
+        // A reload leaves the registry entry of what has gone, and that keeps its id taken.
+        for entity in redefined.iter().filter(|entity| entity.config.is_none()) {
+            let Some(key) = objects.entry_of(entity).await? else { continue };
+            let step = step_for(&mut steps, objects, key).await?;
+            step.is_leftover = !step.wanted.is_null();
+            step.wanted = Value::Null;
+        }
         let mut steps: Vec<_> = steps.into_values().filter(|it| it.now != it.wanted).collect();
         steps.sort_by_key(|step| step.wanted.is_null());
-        Ok(Self { steps, new_ids: Vec::new() })
+        let undo = Self { steps, new_ids: Vec::new() };
+        undo.check_nothing_is_taken(objects).await?;
+        Ok(undo)
+    }
+
+    /// With an id that has gone to another entity, the restored YAML would act on that one.
+    async fn check_nothing_is_taken(&self, objects: &mut Objects) -> Result<(), ObjectError> {
+        for step in &self.steps {
+            let Some(wanted) = step.unique(&step.wanted) else { continue };
+            let is_holder = |(id, value): &(&String, &Value)| {
+                let is_planned = |it: &Step| it.key.kind == step.key.kind && it.key.id == **id;
+                step.unique(value).as_ref() == Some(&wanted) && !self.steps.iter().any(is_planned)
+            };
+            if objects.list(&step.key.kind).await?.iter().any(|it| is_holder(&it)) {
+                return Err(ObjectError::Taken(step.name(), wanted));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each object, with how it is and how it would be.
+    pub(super) fn versions(&self) -> impl Iterator<Item = (&Key, &Value, &Value)> {
+        self.steps.iter().map(|step| (&step.key, &step.now, &step.wanted))
+    }
+
+    /// The entities that it brings back or enables.
+    pub(super) fn started(&self) -> Vec<Key> {
+        let runs = |entry: &Value| entry.get("disabled_by").is_some_and(Value::is_null);
+        let started = self.versions().filter(|(_, now, wanted)| runs(wanted) && !runs(now));
+        started.map(|(key, ..)| key.clone()).filter(|key| key.kind == Kind::Entity).collect()
+    }
+
+    /// Whether it sets anything besides clearing away what the files leave.
+    pub(super) fn has_own_steps(&self) -> bool {
+        self.steps.iter().any(|step| !step.is_leftover)
     }
 
     /// Each object, from how it is to how it would be.
@@ -122,6 +181,26 @@ impl ObjectUndo {
 
     /// Makes and changes what it can, so that YAML which is about to be loaded finds what it names.
     pub(super) async fn prepare(&mut self, objects: &mut Objects) {
+        // An object whose id or name another one needs steps aside first, so that two can swap.
+        for step in &self.steps {
+            let Some((field, own)) = step.key.kind.unique_field().zip(step.unique(&step.now))
+            else {
+                continue;
+            };
+            let needs_it = |other: &Step| {
+                other.key.kind == step.key.kind
+                    && other.key != step.key
+                    && other.unique(&other.wanted).as_ref() == Some(&own)
+            };
+            if self.steps.iter().any(needs_it) {
+                let mut aside = step.now.clone();
+                aside
+                    .as_object_mut()
+                    .map(|it| it.insert(field.into(), format!("{own}_undoing").into()));
+                // If this fails, so does the step that needs the room, and that is reported.
+                write(objects, &mut step.key.clone(), &aside).await.ok();
+            }
+        }
         self.try_steps(objects, |step| !step.wanted.is_null()).await;
     }
 
@@ -142,7 +221,11 @@ impl ObjectUndo {
             let step = self.steps.get_mut(place).filter(|step| !step.is_done() && is_due(step));
             let Some(step) = step else { continue };
             let old_id = step.key.id.clone();
-            step.result = Some(write(objects, &mut step.key, &step.wanted).await);
+            step.result = Some(match write(objects, &mut step.key, &step.wanted).await {
+                // Another definition has taken it over, or it goes only with a restart.
+                Err(ObjectError::StillRunning) if step.is_leftover => Ok(()),
+                result => result,
+            });
             if step.key.id != old_id
                 && matches!(step.key.kind, Kind::Category(_) | Kind::FormHelper)
             {

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use brain_policy::Shown;
 use brain_policy::internal::{Administration, Fate, Referent};
-use brain_snapshots::Snapshots;
-use brain_snapshots::internal::as_yaml;
 use serde_json::Value;
 
-use super::objects::{ApiEdit, Key, Kind, ObjectError, Objects, Verb};
+use super::blanked_diff::blanked_diff;
+use super::objects::{ApiEdit, Key, Kind, ObjectError, Objects, Target, Verb};
 use super::saves::never_loads;
 use crate::authorize::Preview;
 use crate::base::text::{on_one_line, truncated};
@@ -25,7 +23,7 @@ pub(super) async fn preview(
     view: &Arc<View>,
     request: &Administration<'_>,
 ) -> Result<Preview, ObjectError> {
-    let Some(edit) = ApiEdit::of(request) else {
+    let Some(mut edit) = ApiEdit::of(request) else {
         let mut sentences = Vec::new();
         if let Some(removed) = removed_for_good(request) {
             sentences.push(format!("Delete {} from the registry.", on_one_line(removed.id())));
@@ -36,11 +34,16 @@ pub(super) async fn preview(
         return Ok(Preview { sentences: sentences.join(" "), diff: None });
     };
     let mut objects = Objects::connect(home_assistant, paths.config.clone()).await?;
-    let named = objects.named_by(&edit).await?;
+    let named = objects.named_by(&mut edit).await?;
     let first = named.first().map(|(key, value)| (key, value));
     let before = first.map_or(&Value::Null, |(_, value)| value);
-    if edit.kind == Kind::FormHelper && edit.verb == Verb::Delete && before.is_null() {
-        return Ok(Preview { sentences: format!("Delete an integration. {NO_UNDO}"), diff: None });
+    if edit.kind == Kind::FormHelper && edit.verb != Verb::Create && before.is_null() {
+        let deed = if edit.verb == Verb::Delete {
+            "Delete an integration"
+        } else {
+            "Change an integration's options"
+        };
+        return Ok(Preview { sentences: format!("{deed}. {NO_UNDO}"), diff: None });
     }
     let mut sentences = vec![edit.in_words(first) + "."];
     if let Some((key, before)) = first {
@@ -48,24 +51,20 @@ pub(super) async fn preview(
         sentences.extend(breakage(&**home_assistant, view, lost).await);
     }
     sentences.extend(caveat(&edit, before, paths).await);
+    if matches!(&edit.target, Target::Entities(ids) if ids.len() > named.len()) {
+        sentences.push("brAIn can't undo this for an entity that is not in the registry.".into());
+    }
     let view = view.clone();
     let before = before.clone();
-    let diff = run_blocking(move || {
-        let after = edit.applied_to(&before)?;
-        Some(Snapshots::diff_of(&blanked(&before, &view)?, &blanked(&after, &view)?))
-    });
+    let diff =
+        run_blocking(move || blanked_diff(&before, &edit.applied_to(&before)?, &view.blanker));
     Ok(Preview { sentences: sentences.join(" "), diff: diff.await })
-}
-
-fn blanked(value: &Value, view: &View) -> Option<String> {
-    let text = value.to_string();
-    Some(as_yaml(&serde_json::from_str(&view.blanker.json(&text, Shown::Config)?).ok()?))
 }
 
 /// Only its integration can make an entity or a device again.
 fn removed_for_good(request: &Administration<'_>) -> Option<Referent> {
-    let Administration::Other { name, command } = request else { return None };
-    let text = |field: &str| command.get(field)?.as_str().map(str::to_lowercase);
+    let Administration::Other { name, body } = request else { return None };
+    let text = |field: &str| body.get(field)?.as_str().map(str::to_lowercase);
     match name.as_str() {
         "config/entity_registry/remove" => text("entity_id").map(Referent::Entity),
         "config/device_registry/remove" | "config/device_registry/remove_config_entry" => {
@@ -83,7 +82,7 @@ async fn caveat(edit: &ApiEdit, before: &Value, paths: &Paths) -> Option<String>
     let has_options = before.get("options").is_some_and(Value::is_object);
     match (&edit.kind, edit.verb) {
         (Kind::FormHelper, Verb::Update | Verb::Delete) if !has_options => Some(NO_UNDO.into()),
-        (Kind::FormHelper, Verb::Create | Verb::Update) => {
+        (Kind::FormHelper, Verb::Create) => {
             Some("brAIn can undo this only if it is a helper's form.".into())
         }
         _ => None,
@@ -127,13 +126,10 @@ async fn breakage(
     view: &Arc<View>,
     lost: Vec<(Referent, Fate)>,
 ) -> Option<String> {
-    let mut broken = Vec::new();
-    for (referent, fate) in lost {
-        match broken_by(view.clone(), home_assistant, referent, fate).await {
-            Ok(users) => broken.extend(users),
-            Err(_) => return Some("brAIn could not check what that would break.".into()),
-        }
-    }
+    let Ok(broken) = broken_by(view.clone(), home_assistant, lost, |_, _| true).await else {
+        return Some("brAIn could not check what that would break.".into());
+    };
+    let broken: Vec<_> = broken.into_iter().map(|(user, _)| user).collect();
     let more = broken.len().saturating_sub(MAX_NAMED);
     let named = broken.iter().take(MAX_NAMED).map(|it| truncated(on_one_line(it), NAME_BYTES));
     let named: Vec<_> = named.chain((more > 0).then(|| format!("and {more} more"))).collect();

@@ -1,25 +1,28 @@
 //! Having Home Assistant load the files that an undo has put back.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::Method;
 use brain_fix::Step;
 use brain_haconfig::internal::Reloads;
 use brain_policy::internal::has_action;
-use brain_policy::{Channel, ContractCall};
+use brain_policy::{Channel, ContractCall, Entity};
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 
-use super::objects::{Key, Kind, ObjectError, Objects, write};
+use super::objects::{Key, ObjectError, Objects};
 use crate::base::text::as_clause;
-use crate::base::{Principal, Rejection};
+use crate::base::{HomeAssistant, Principal, Rejection};
 use crate::forward::{CommandAnswer, GatedClient};
+
+/// How long entities get to start after an undo.
+const STARTING_TIME: Duration = Duration::from_secs(4);
 
 #[derive(Debug, thiserror::Error)]
 enum ReloadError {
     #[error("{}", as_clause(.0))]
     Rejected(#[from] Rejection),
-    #[error(transparent)]
-    Client(#[from] brain_haclient::ClientError),
     #[error(transparent)]
     Request(#[from] brain_policy::ActionError),
     #[error("Home Assistant says: {}", as_clause(.0))]
@@ -32,20 +35,13 @@ enum ReloadError {
 #[derive(Default)]
 pub(super) struct Reloaded {
     pub(super) actions: Vec<String>,
-    /// A sentence for each thing that was not done.
+    /// A sentence for each that was not done.
     pub(super) problems: Vec<String>,
 }
 
 /// Each reload meets the gate, in the name of `by`.
 pub(super) async fn reload(client: &GatedClient, by: &str, reloads: &Reloads) -> Reloaded {
     let mut reloaded = Reloaded::default();
-    if reloads.actions.is_empty() {
-        return reloaded;
-    }
-    if let Err(error) = check_configuration(client).await {
-        reloaded.problems.push(format!("Nothing was reloaded: {error}."));
-        return reloaded;
-    }
     for action in &reloads.actions {
         match call(client, by, action).await {
             Ok(()) => reloaded.actions.push(action.clone()),
@@ -55,12 +51,11 @@ pub(super) async fn reload(client: &GatedClient, by: &str, reloads: &Reloads) ->
     reloaded
 }
 
-async fn check_configuration(client: &GatedClient) -> Result<(), ReloadError> {
-    let path = ["config", "core", "check_config"];
-    let answer = client.forwarder.home_assistant.request(Method::POST, &path, None).await?;
-    match answer.get("errors").and_then(Value::as_str) {
-        Some(errors) => Err(ReloadError::Failed(errors.into())),
-        None => Ok(()),
+/// Why Home Assistant would not load its files as they are now.
+pub(super) async fn objection_to_loading(home_assistant: &dyn HomeAssistant) -> Option<String> {
+    match home_assistant.request(Method::POST, &["config", "core", "check_config"], None).await {
+        Ok(answer) => Some(ReloadError::Failed(answer.get("errors")?.as_str()?.into()).to_string()),
+        Err(error) => Some(error.to_string()),
     }
 }
 
@@ -77,24 +72,33 @@ async fn call(client: &GatedClient, by: &str, action: &str) -> Result<(), Reload
     }
 }
 
-/// A reload leaves the registry entry of what is no longer defined, and that keeps its id taken.
-pub(super) async fn remove_dead_entities(
+/// A sentence for each entity that the undo has brought back or changed, and that does not run.
+pub(super) async fn not_running(
     objects: &mut Objects,
-    reloads: &Reloads,
-) -> Result<(), ObjectError> {
-    objects.forget();
-    let all = objects.list(&Kind::Entity).await?.iter();
-    let in_yaml = all.filter(|(_, it)| it.get("config_entry_id").is_none_or(Value::is_null));
-    let is_undefined =
-        |key: &Key| reloads.undefined.iter().any(|(domain, id)| key.is_entity(domain, id));
-    let dead: Vec<_> =
-        in_yaml.map(|(id, _)| Key::new(&Kind::Entity, id)).filter(is_undefined).collect();
-    for mut key in dead {
-        match write(objects, &mut key, &Value::Null).await {
-            // Another definition has taken it over, or its reload needs a restart.
-            Ok(()) | Err(ObjectError::StillRunning) => {}
-            Err(error) => return Err(error),
+    mut keys: Vec<Key>,
+    redefined: &[Entity],
+) -> Result<Vec<String>, ObjectError> {
+    for entity in redefined.iter().filter(|entity| entity.config.is_some()) {
+        keys.extend(objects.entry_of(entity).await?.filter(|key| !keys.contains(key)));
+    }
+    let mut sentences = Vec::new();
+    let deadline = Instant::now() + STARTING_TIME;
+    for key in keys {
+        let entry = objects.get(&key).await?;
+        let is_enabled = entry.get("disabled_by").is_some_and(Value::is_null);
+        let Some(id) = entry.get("entity_id").and_then(Value::as_str).filter(|_| is_enabled) else {
+            continue;
+        };
+        while !objects.is_running(id).await? {
+            if Instant::now() > deadline {
+                sentences.push(format!(
+                    "{id} is back, but is not running. One that was disabled can take a minute, or \
+                     a restart. Otherwise Home Assistant's log says why."
+                ));
+                break;
+            }
+            sleep(STARTING_TIME / 20).await;
         }
     }
-    Ok(())
+    Ok(sentences)
 }

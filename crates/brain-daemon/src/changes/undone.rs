@@ -34,6 +34,15 @@ pub struct UndoOrder {
     pub mode: UndoMode,
     /// Whether Home Assistant is to load the files. It does anyway if it loaded the edit at once.
     pub reloads: bool,
+    /// Whether it takes back a fix that has just failed, which nothing can have come to rely on.
+    pub is_rollback: bool,
+}
+
+impl UndoOrder {
+    /// The owner's order.
+    pub fn new(selection: Selection, mode: UndoMode) -> Self {
+        Self { selection, mode, reloads: true, is_rollback: false }
+    }
 }
 
 /// What an undo did, or would do.
@@ -45,7 +54,7 @@ pub struct Undone {
     pub done: bool,
     /// What it does to each file.
     pub files: Vec<ListedFile>,
-    /// The files and objects that hold a later change, which it overwrites.
+    /// The files and objects that hold a later change, which it overwrites or breaks.
     pub changed_since: Vec<String>,
     /// The files that it leaves, since no snapshot of them is kept.
     pub not_kept: Vec<String>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brain_haclient::ClientError;
-use brain_policy::internal::{Dashboard, Fate, References, Referent, list};
+use brain_policy::internal::{Dashboard, Fate, References, Referent, User, list};
 use serde_json::{Value, json};
 
 use super::view::View;
@@ -12,25 +12,34 @@ use crate::base::{HomeAssistant, run_blocking};
 /// The path of the default dashboard, which older versions of Home Assistant do not list.
 const DEFAULT_PATH: &str = "lovelace";
 
-/// What would no longer find `referent`, each in words for the owner, such as
-/// `the automation “Hall on” (automation.hall_on)`.
+/// What would no longer find one of the things that are `lost`, each with the id that it uses. Each is
+/// in words for the owner, such as `the automation “Hall on” (automation.hall_on)`. `counts` can
+/// leave out a user of an id.
 pub(crate) async fn broken_by(
     view: Arc<View>,
     home_assistant: &dyn HomeAssistant,
-    referent: Referent,
-    fate: Fate,
-) -> Result<Vec<String>, ClientError> {
+    lost: Vec<(Referent, Fate)>,
+    counts: impl Fn(User<'_>, &str) -> bool + Send + 'static,
+) -> Result<Vec<(String, String)>, ClientError> {
+    if lost.is_empty() {
+        return Ok(Vec::new());
+    }
     let dashboards = read_dashboards(home_assistant).await?;
     let finding = run_blocking(move || {
-        let mut all = Vec::new();
-        for user in References::new(view.gate.house(), &dashboards).broken_by(&referent, fate) {
-            let mut words = user.in_words();
-            if let Some(entity) = user.entity().filter(|it| !it.stateless && it.name.is_some()) {
-                words += &format!(" ({})", entity.entity_id);
-            }
-            // An integration's settings are many users with one name.
-            if !all.contains(&words) {
-                all.push(words);
+        let references = References::new(view.gate.house(), &dashboards);
+        let mut all: Vec<(String, String)> = Vec::new();
+        for (referent, fate) in &lost {
+            let users = references.broken_by(referent, *fate).into_iter();
+            for user in users.filter(|user| counts(*user, referent.id())) {
+                let mut words = user.in_words();
+                if let Some(entity) = user.entity().filter(|it| !it.stateless && it.name.is_some())
+                {
+                    words += &format!(" ({})", entity.entity_id);
+                }
+                // An integration's settings are many users with one name.
+                if all.iter().all(|(listed, _)| *listed != words) {
+                    all.push((words, referent.id().into()));
+                }
             }
         }
         all

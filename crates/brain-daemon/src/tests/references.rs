@@ -73,7 +73,8 @@ async fn a_rename_breaks_less_than_a_removal() {
         (Referent::Entity("switch.plug".into()), Fate::Removed, &[]),
     ] {
         let view = daemon.authorizer.house.fresh_view().await.unwrap();
-        let broken = broken_by(view, &site.fake, referent.clone(), fate).await.unwrap();
+        let broken = broken_by(view, &site.fake, vec![(referent.clone(), fate)], |_, _| true).await;
+        let broken: Vec<_> = broken.unwrap().into_iter().map(|(user, _)| user).collect();
         assert_eq!(broken, expected, "{referent:?} {fate:?}");
     }
 }

@@ -63,7 +63,7 @@ pub(super) async fn undo(
     Json(overwrites): Json<bool>,
 ) -> ApiResult<Undone> {
     let mode = UndoMode::going_ahead(overwrites);
-    let order = UndoOrder { selection: Selection::Which(Which::Key(key)), mode, reloads: true };
+    let order = UndoOrder::new(Selection::Which(Which::Key(key)), mode);
     Ok(Json(carry_out_undo(&panel.owner, order, name).await.map_err(ApiError::Daemon)?))
 }
 
@@ -78,7 +78,7 @@ pub(super) async fn undo_work(
     Extension(Person(name)): Extension<Person>,
     Json(WorkOrder { work, mode }): Json<WorkOrder>,
 ) -> ApiResult<Undone> {
-    let order = UndoOrder { selection: Selection::Work(work), mode, reloads: true };
+    let order = UndoOrder::new(Selection::Work(work), mode);
     Ok(Json(carry_out_undo(&panel.owner, order, name).await.map_err(ApiError::Daemon)?))
 }
 

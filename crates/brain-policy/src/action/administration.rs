@@ -19,8 +19,8 @@ pub enum Administration<'a> {
     Other {
         /// A command's type, an action, or a method and a path.
         name: String,
-        /// The whole command. Null for an action or a REST request.
-        command: &'a Value,
+        /// The whole command, or the body of a REST request. Null for an action.
+        body: &'a Value,
     },
 }
 
@@ -30,13 +30,14 @@ const IRREVERSIBLE: [&str; 4] =
 
 /// `None` for a read, and for a request that only acts on devices or has something loaded again.
 pub fn administration(request: &ApiRequest) -> Option<Administration<'_>> {
-    let other = |name: &str, command| Some(Administration::Other { name: name.into(), command });
+    let other = |name: &str, body| Some(Administration::Other { name: name.into(), body });
     match &request.action().0 {
         Request::Save { domain, key, config } => {
             Some(Administration::Save { domain, key, config: config.as_ref() })
         }
         Request::Admin { name, body } | Request::Radio { name, body, .. } => {
-            other(name, if body.is_object() { body } else { &Value::Null })
+            // A REST request has its route here, and then its body.
+            other(name, body.get(1).unwrap_or(body))
         }
         Request::Call { domain, service, .. } => {
             let is_it = |name: &&str| name.split_once('.') == Some((domain, service));

@@ -23,7 +23,7 @@ use crate::json::{MAX_DEPTH, texts};
 use crate::reserved::ONE_TIME_PREFIX;
 
 /// Stands in an answer for a secret.
-pub(crate) const BLANK: &str = "**BLANKED**";
+pub const BLANK: &str = "**BLANKED**";
 
 /// Whether a secret has been taken out of `text`.
 pub fn is_blanked(text: &str) -> bool {

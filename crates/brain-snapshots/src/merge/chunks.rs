@@ -1,5 +1,7 @@
 //! Cutting a text into chunks. A chunk is a line with all that is indented under it.
 
+use std::borrow::Cow;
+
 use super::Syntax;
 
 /// Whether a line is blank or a comment.
@@ -19,8 +21,30 @@ pub(super) fn is_item(line: &str) -> bool {
 }
 
 /// How far a text is indented, unless it has no content.
-pub(super) fn level_of(text: &str) -> Option<usize> {
+fn level_of(text: &str) -> Option<usize> {
     text.lines().find(|line| !is_trivia(line)).map(indent_of)
+}
+
+/// The three texts, each indented as far as the last one that has content. `None` if one is a list
+/// and another is not.
+pub(super) fn aligned(sides: [&str; 3], syntax: Syntax) -> Option<[Cow<'_, str>; 3]> {
+    let firsts = sides.iter().filter_map(|text| text.lines().find(|line| !is_trivia(line)));
+    let Some(model) = firsts.clone().next_back().filter(|_| syntax == Syntax::Yaml) else {
+        return Some(sides.map(Cow::from));
+    };
+    let mut kinds = firsts.filter(|line| !matches!(line.trim(), "[]" | "{}")).map(is_item);
+    let first_kind = kinds.next();
+    let is_one_kind = kinds.all(|kind| Some(kind) == first_kind);
+    is_one_kind.then(|| sides.map(|text| indented(text, indent_of(model))))
+}
+
+fn indented(text: &str, level: usize) -> Cow<'_, str> {
+    let Some(old) = level_of(text).filter(|old| *old != level) else { return text.into() };
+    let moved = |line: &str| match line.strip_prefix(&" ".repeat(old)) {
+        Some(rest) if !rest.trim().is_empty() => " ".repeat(level) + rest,
+        _ => line.into(),
+    };
+    text.split_inclusive('\n').map(moved).collect::<String>().into()
 }
 
 /// A comment or a blank line between two chunks is a chunk of its own.

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use chunks::{Opened, is_trivia, level_of, split};
+use chunks::{Opened, aligned, is_trivia, split};
 use pairing::{Slot, arrange};
 
 /// Comparing longer texts takes too long.
@@ -115,12 +115,8 @@ pub fn as_yaml(value: &Value) -> String {
 
 fn merge_chunk_lists(sides: Sides<'_>, syntax: Syntax, depth: usize) -> Merged<String> {
     let [_, ours, _] = sides;
-    let mut levels = sides.iter().filter_map(|text| level_of(text));
-    let first_level = levels.next();
-    if syntax == Syntax::Yaml && levels.any(|level| Some(level) != first_level) {
-        return Merged::conflict(ours.into());
-    }
-    let mut lists = sides.map(|text| split(text, syntax));
+    let Some(sides) = aligned(sides, syntax) else { return Merged::conflict(ours.into()) };
+    let mut lists = sides.each_ref().map(|text| split(text, syntax));
     // An empty list or map is written as a pair of brackets, which must go when it gets an entry.
     let is_brackets =
         |chunk: &mut &str| syntax == Syntax::Yaml && matches!(chunk.trim(), "[]" | "{}");

@@ -84,6 +84,18 @@ fn an_editor_that_writes_the_file_anew_changes_only_what_it_means_to() {
 }
 
 #[test]
+fn the_result_is_indented_as_the_file_is_now() {
+    let by_hand: String = automations("x").lines().map(|line| format!("  {line}\n")).collect();
+    merges(&automations("xa"), &by_hand, &automations("xah"), &automations("xh"));
+    merges(
+        "a:\n- b: 2\n- c: 1\n",
+        "a:\n  - b: 1\n  - c: 1\n",
+        "a:\n- b: 2\n- c: 2\n",
+        "a:\n- b: 1\n- c: 2\n",
+    );
+}
+
+#[test]
 fn a_file_keeps_its_mark_and_its_line_ends() {
     merges(
         "\u{feff}a: 1\r\nb: 1\r\nc: 1",

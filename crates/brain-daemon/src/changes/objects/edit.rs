@@ -3,7 +3,7 @@
 use brain_policy::internal::{Administration, list};
 use serde_json::{Map, Value};
 
-use super::key::{Key, Kind};
+use super::key::{Key, Kind, shortened};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Verb {
@@ -18,8 +18,8 @@ pub(crate) enum Target {
     Entities(Vec<String>),
     /// One that is yet to be made.
     New,
-    /// The request does not say which, as with a step of a form.
-    Unnamed,
+    /// Whichever the open options form with this id is for.
+    Form(String),
 }
 
 /// A request whose work can be taken back.
@@ -40,22 +40,20 @@ impl ApiEdit {
                 verb: if config.is_some() { Verb::Update } else { Verb::Delete },
                 given: config.cloned().unwrap_or_default(),
             }),
-            Administration::Other { name, command } => match command.as_object() {
-                Some(command) => Self::of_command(name, command.clone()),
-                None => Self::of_route(name),
-            },
+            Administration::Other { name, body } => Self::of_route(name, body)
+                .or_else(|| Self::of_command(name, body.as_object()?.clone())),
         }
     }
 
-    fn of_route(route: &str) -> Option<Self> {
+    fn of_route(route: &str, body: &Value) -> Option<Self> {
         let (method, path) = route.split_once(" /api/config/config_entries/")?;
         let (target, verb) = match (method, path.split('/').collect::<Vec<_>>().as_slice()) {
             ("POST", ["flow", _]) => (Target::New, Verb::Create),
-            ("POST", ["options", "flow", _]) => (Target::Unnamed, Verb::Update),
+            ("POST", ["options", "flow", id]) => (Target::Form(id.to_string()), Verb::Update),
             ("DELETE", ["entry", id]) => (Target::Id(id.to_string()), Verb::Delete),
             _ => return None,
         };
-        Some(Self { kind: Kind::FormHelper, target, verb, given: Value::Null })
+        Some(Self { kind: Kind::FormHelper, target, verb, given: body.clone() })
     }
 
     fn of_command(name: &str, mut fields: Map<String, Value>) -> Option<Self> {
@@ -127,9 +125,14 @@ impl ApiEdit {
         let (key, before) = old.unwrap_or((&unnamed, &Value::Null));
         let verb = match (self.verb, &self.target) {
             (Verb::Create, _) if self.kind == Kind::FormHelper => {
-                return "Fill in a set-up form".into();
+                let name = self.given.get("name").and_then(Value::as_str);
+                return name.map_or("Fill in a set-up form".into(), |name| {
+                    format!("Set up “{}”", shortened(name))
+                });
             }
-            (_, Target::Unnamed) => return "Fill in an options form".into(),
+            (_, Target::Entities(_)) if old.is_none() => {
+                return "Change an entity's settings".into();
+            }
             (_, Target::Entities(ids)) if ids.len() != 1 => {
                 return format!("Change {} entities", ids.len());
             }

@@ -21,6 +21,8 @@ pub(crate) enum ObjectError {
     OptionsNotKept,
     #[error("its form asks for something that was not kept")]
     UnknownForm,
+    #[error("{0} can't be put back as {1}, since another has that now. Rename the other first")]
+    Taken(String, String),
     #[error("Home Assistant took the change, and still shows other values")]
     StillDiffers,
 }

@@ -80,6 +80,23 @@ pub(super) async fn read_form_helpers(
     Ok(live.iter().map(|entry| (entry.entry_id.clone(), value(entry))).collect())
 }
 
+/// What `helper` would be if one step of its options `form` got `answers`. Null if that can't be told.
+pub(super) fn with_answers(helper: &Value, form: &Value, answers: &Value) -> Value {
+    let mut after = helper.clone();
+    let (Some(Value::Object(options)), Some(answers)) =
+        (after.get_mut("options"), answers.as_object())
+    else {
+        return Value::Null;
+    };
+    // A field that the form has, and that is left empty, is cleared.
+    let asked = list(form.get("data_schema")).iter().filter_map(|it| it.get("name")?.as_str());
+    for name in asked.filter(|name| !answers.contains_key(*name)) {
+        options.shift_remove(name);
+    }
+    options.extend(answers.clone());
+    after
+}
+
 /// Sets a helper up as `wanted`, and returns its new id.
 pub(super) async fn create(
     home_assistant: &dyn HomeAssistant,

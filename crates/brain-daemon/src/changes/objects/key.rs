@@ -14,6 +14,11 @@ const HELPERS: [&str; 10] = [
     "counter", "timer", "schedule", "zone",
 ];
 
+/// A name from the house, made fit for a sentence.
+pub(super) fn shortened(name: &str) -> String {
+    truncated(on_one_line(name), NAME_BYTES)
+}
+
 /// The names of the variants are stored, so they must not change. An object can refer to one of an
 /// earlier kind, so they are made in this order.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -122,6 +127,15 @@ impl Kind {
         Some(fields)
     }
 
+    /// The field in which no two objects of this kind can have the same value.
+    pub(crate) fn unique_field(&self) -> Option<&'static str> {
+        match self {
+            Self::Floor | Self::Label | Self::Category(_) | Self::Area => Some("name"),
+            Self::Entity => Some("entity_id"),
+            _ => None,
+        }
+    }
+
     /// The file to which an editor saves.
     pub(crate) fn file(&self) -> Option<PathBuf> {
         let Self::Saved(domain) = self else { return None };
@@ -172,7 +186,7 @@ impl Key {
         };
         let mut names = values.iter().flat_map(|value| fields.iter().map(|it| value.get(it)));
         let name = names.find_map(|name| name?.as_str()).unwrap_or(&self.id);
-        format!("the {} “{}”", self.kind.noun(), truncated(on_one_line(name), NAME_BYTES))
+        format!("the {} “{}”", self.kind.noun(), shortened(name))
     }
 
     /// Whether this is the registry entry of the entity with this domain and unique id.

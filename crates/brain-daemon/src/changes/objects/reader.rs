@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use axum::http::Method;
 use brain_haclient::ClientError;
+use brain_policy::Entity;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -14,7 +15,7 @@ use tokio::time::timeout;
 
 use super::edit::{ApiEdit, Target, Verb};
 use super::error::ObjectError;
-use super::forms::read_form_helpers;
+use super::forms::{read_form_helpers, with_answers};
 use super::key::{Key, Kind};
 use crate::base::{Connection, HomeAssistant, run_blocking};
 
@@ -175,10 +176,11 @@ impl Objects {
         Ok(key.map(|key| (key, value_of(&Kind::Entity, entry))))
     }
 
-    /// The objects that `edit` names, or may mean, as they are now.
+    /// The objects that `edit` names, as they are now. For a form, `edit` gets what its answers would
+    /// make of the helper.
     pub(crate) async fn named_by(
         &mut self,
-        edit: &ApiEdit,
+        edit: &mut ApiEdit,
     ) -> Result<Vec<(Key, Value)>, ObjectError> {
         let mut named = Vec::new();
         match &edit.target {
@@ -192,18 +194,37 @@ impl Objects {
                     named.extend(self.entity(id).await?);
                 }
             }
-            Target::Unnamed => {
-                let all = self.list(&edit.kind).await?.iter();
-                named.extend(all.map(|(id, value)| (Key::new(&edit.kind, id), value.clone())));
+            Target::Form(flow) => {
+                let path = ["config", "config_entries", "options", "flow", flow];
+                let form = self.home_assistant.request(Method::GET, &path, None).await?;
+                let key = Key::new(
+                    &edit.kind,
+                    form.get("handler").and_then(Value::as_str).unwrap_or_default(),
+                );
+                let value = self.get(&key).await?;
+                edit.given = with_answers(&value, &form, &edit.given);
+                named.push((key, value));
             }
         }
         Ok(named)
     }
 
+    /// The registry entry of an entity that YAML defines.
+    pub(crate) async fn entry_of(&mut self, entity: &Entity) -> Result<Option<Key>, ObjectError> {
+        let Some(unique_id) = &entity.unique_id else { return Ok(None) };
+        let all = self.list(&Kind::Entity).await?.iter();
+        let in_yaml = all.filter(|(_, it)| it.get("config_entry_id").is_none_or(Value::is_null));
+        let mut keys = in_yaml.map(|(id, _)| Key::new(&Kind::Entity, id));
+        Ok(keys.find(|key| key.is_entity(entity.domain(), unique_id)))
+    }
+
     /// Whether an entity is loaded, and not just a row of the registry.
     pub(crate) async fn is_running(&self, entity_id: &str) -> Result<bool, ObjectError> {
         let state = self.home_assistant.request(Method::GET, &["states", entity_id], None).await?;
-        Ok(!state.is_null() && state.pointer("/attributes/restored").is_none())
+        // An automation or a script that failed to load is there, and unavailable.
+        let has_failed = ["automation.", "script."].iter().any(|it| entity_id.starts_with(it))
+            && state.get("state").is_some_and(|state| state == "unavailable");
+        Ok(!state.is_null() && !has_failed && state.pointer("/attributes/restored").is_none())
     }
 
     /// Null if Home Assistant answers with an error, as it does for what it does not have.

@@ -31,8 +31,7 @@ fn conflict(undone: &Undone) -> Option<FixError> {
     let name = undone.changed_since.first().filter(|_| !undone.done)?.clone();
     let files = undone.files.iter().map(|file| (&file.path, &file.diff));
     let all = files.chain(undone.objects.iter().map(|object| (&object.name, &object.diff)));
-    let conflicting = all.filter(|(name, _)| undone.changed_since.contains(name));
-    let diff = conflicting.map(|(name, diff)| format!("{name}\n{diff}")).collect();
+    let diff = all.map(|(name, diff)| format!("{name}\n{diff}")).collect();
     Some(FixError::ChangedSinceFix { name, diff })
 }
 
@@ -45,11 +44,18 @@ impl Rollback {
         }
         self.house.view()?;
         let failures = self.take_back(id, mode).await?;
+        if !failures.is_empty() {
+            // The fix still counts as applied, so that its undo can be tried again.
+            let report = format!("Undone only in part. {}", failures.join(" "));
+            let trouble = Some(report.clone());
+            self.records.change_applied(id, |applied| applied.trouble = trouble).await?;
+            return Err(FixError::GivenUp(report));
+        }
         let storing = self.records.change_fix(id, move |fix| {
             if let Some(applied) = &mut fix.applied {
                 applied.outcome = Outcome::Undone;
                 applied.looks.clear();
-                applied.trouble = (!failures.is_empty()).then(|| failures.join(" "));
+                applied.trouble = None;
             }
             fix.uncover_earlier();
         });
@@ -129,7 +135,8 @@ impl Rollback {
         }
         // A fix that failed before its first reload has left nothing loaded.
         let reloads = !applied.reloaded.is_empty();
-        let order = UndoOrder { selection: Selection::Work(work), mode, reloads };
+        let is_rollback = applied.outcome != Outcome::Done;
+        let order = UndoOrder { selection: Selection::Work(work), mode, reloads, is_rollback };
         let undone = self.history.undo(order, "owner".into()).await?;
         conflict(&undone).map_or(Ok(undone.problems), Err)
     }

@@ -30,6 +30,19 @@ fn a_card_names_the_thing_the_deed_and_what_it_would_break() {
     let changed: Vec<_> = diff.lines().filter(|line| line.starts_with(['+', '-'])).collect();
     assert_eq!(changed, ["+mode: queued"]);
 
+    let with_code = |code: &str| {
+        let mut config = automation("Porch on");
+        config["variables"] = json!({"code": code});
+        config
+    };
+    house.home.post(route, with_code("4321")).is(200, "ok");
+    agent.post(route, with_code("8765"));
+    let (_, diff) = denied(&house);
+    assert!(
+        diff.contains("(a new value)") && !diff.contains("4321") && !diff.contains("8765"),
+        "{diff}"
+    );
+
     agent.send(&format!("DELETE {route}"), "");
     let (reason, diff) = denied(&house);
     assert!(

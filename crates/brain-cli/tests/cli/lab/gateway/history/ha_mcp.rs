@@ -243,6 +243,8 @@ fn one_undo_takes_back_all_that_ha_mcp_made_changed_and_deleted() {
 
     let listed = house.say("undo --agent ha-mcp --dry-run");
     assert!(listed.contains("Delete the automation “deleted”"), "{listed}");
+    let cards = json!(house.list("cards --all")).to_string();
+    assert!(cards.contains("+  state: '{{ 2 }}'"), "an options form's card has a diff");
     assert_eq!(differences(&edited, &everything(&house)), [""; 0]);
     for (command, expected) in
         [("undo --agent ha-mcp", &before), ("undo 1", &edited), ("undo 1", &before)]

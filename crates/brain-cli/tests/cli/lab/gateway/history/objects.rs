@@ -125,3 +125,62 @@ fn no_edit_is_sent_while_its_old_version_cannot_be_kept() {
     assert_eq!(house.entry("light.porch")["name"], json!(null));
     agent.call("light.turn_on light.porch").is(200, "");
 }
+
+#[test]
+fn what_the_owner_has_built_on_an_edit_is_a_conflict() {
+    let house = Guarded::shared("20");
+    let agent = house.agent("helper --mode act");
+    house.allowed(&agent, entity_update("light.porch", "new_entity_id", "light.lantern"));
+    let mut mine = automation("Mine");
+    mine["actions"][0]["target"]["entity_id"] = "light.lantern".into();
+    house.home.post("/api/config/automation/config/mine", mine).is(200, "ok");
+    eventually("its entity", || house.entry("automation.mine").as_object().map(drop));
+    let refused = house.run("undo 1");
+    assert!(refused.err.contains("(automation.mine), which uses light.lantern"), "{}", refused.err);
+
+    house.direct(entity_update("light.bedside", "new_entity_id", "light.porch"));
+    house.run("undo 1 --yes").fails_with(&["another has that now"]);
+    house.direct(entity_update("light.porch", "new_entity_id", "light.bedside"));
+    house.say("undo 1 --yes");
+    assert_eq!(house.entry("light.porch")["unique_id"], "light.porch");
+}
+
+#[test]
+fn two_ids_that_were_swapped_are_swapped_back() {
+    let house = Guarded::shared("20");
+    let agent = house.agent("helper --mode act");
+    for [old, new] in [["porch", "spare"], ["bedside", "porch"], ["spare", "bedside"]] {
+        let [old, new] = [old, new].map(|it| format!("light.{it}"));
+        house.allowed(&agent, entity_update(&old, "new_entity_id", &new));
+    }
+    house.say("undo --agent helper");
+    for id in ["light.porch", "light.bedside"] {
+        assert_eq!(house.entry(id)["unique_id"], id);
+    }
+}
+
+#[test]
+fn an_undo_waits_for_a_broken_configuration_and_keeps_the_ids_that_a_save_gave() {
+    let house = Guarded::shared("20");
+    let agent = house.agent("helper --mode act");
+    let write =
+        |name: &str, text: &str| std::fs::write(house.path("config").join(name), text).unwrap();
+    let by_hand = "  # Mine.\n  - alias: Mine\n    triggers: []\n    actions: []\n";
+    write("automations.yaml", by_hand);
+    house.allowing(|| {
+        agent.post("/api/config/automation/config/dusk", automation("Dusk")).is(200, "ok")
+    });
+    house.allowed(&agent, entity_update("light.bedside", "name", "Lamp"));
+    house.home.call("automation.reload").is(200, "");
+    house.direct(entity_update("automation.mine", "icon", "mdi:star"));
+
+    let sound = house.config_text("scripts.yaml");
+    write("scripts.yaml", "broken: [");
+    house.run("undo --agent helper").fails_with(&["nothing was undone", "scripts.yaml"]);
+    assert_eq!(house.entry("light.bedside")["name"], "Lamp");
+    write("scripts.yaml", &sound);
+    house.say("undo --agent helper");
+    assert_eq!(house.entry("automation.mine")["icon"], "mdi:star");
+    let text = house.config_text("automations.yaml");
+    assert!(text.starts_with("  # Mine.\n  - id: ") && !text.contains("Dusk"), "{text}");
+}

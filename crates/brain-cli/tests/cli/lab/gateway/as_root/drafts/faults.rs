@@ -34,9 +34,9 @@ fn a_kill_while_publishing_leaves_all_or_none(stage: &mut Stage) {
     assert!(has_hidden_files(stage), "the kill came too late");
 
     stage.serve_under("");
-    assert!(count(stage, "new") == 200 && !has_hidden_files(stage));
-    stage.say("undo 1");
-    assert_eq!(count(stage, "old"), 200);
+    assert!(!has_hidden_files(stage));
+    let found = (count(stage, "old"), count(stage, "new"), stage.list("undo").len());
+    assert!([(200, 0, 0), (0, 200, 1)].contains(&found), "{found:?}");
 }
 
 /// Mounts that only this thread and its new processes see. They go when it is dropped.

@@ -188,7 +188,7 @@ fn an_undo_drops_a_draft_that_is_in_conflict(stage: &mut Stage) {
         bash(&format!("{PAUSE}; brain undo 1")),
     ]);
     let chat = stage.begin(&["Take it back"]);
-    let groups = stage.text("groups.yaml") + "# the owner's\n";
+    let groups = stage.text("groups.yaml") + "wrong: [light.hall]\n";
     stage.during_command(|| stage.save("groups.yaml", &groups));
     chat.finish();
     holds(&stage.told()[2], &["groups.yaml", "dropped"]);
