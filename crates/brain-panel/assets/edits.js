@@ -27,7 +27,7 @@ const overwriting = ({ changed_since: names }) =>
   names.length > 0 &&
   notice(
     "ask",
-    `Since then, ${names.join(" and ")} changed. Undoing overwrites or breaks that. You can take the undo back in this list.`,
+    `Changed since: ${names.join(", ")}. Undoing overwrites or breaks that. You can take the undo back in this list.`,
   );
 
 function report({ done, problems, not_kept: left, reloaded }) {

@@ -62,7 +62,10 @@ function summary(token) {
 
 async function limit(token) {
   const { fields, read } = limitFields(token);
-  const hint = h("p", "With no rooms and no entities, it has the whole house. The agent has to connect again.");
+  const hint = h(
+    "p",
+    "With no rooms and no entities, it has the whole house. The agent has to connect again.",
+  );
   if (await confirmed(`Limit ${token.name}`, [hint, fields], "Save"))
     await post(`tokens/${token.id}/limits`, read()).finally(refreshSettings);
 }
@@ -80,7 +83,11 @@ export function tokensSection() {
     fill(made);
   };
   const button = (label, token, work) =>
-    h("button", { "aria-label": `${label} ${token.name}`, onclick: acting(() => work(token)) }, label);
+    h(
+      "button",
+      { "aria-label": `${label} ${token.name}`, onclick: acting(() => work(token)) },
+      label,
+    );
   const row = (token) =>
     h(
       "li",
@@ -91,7 +98,10 @@ export function tokensSection() {
   const list = region("ul.items", (tokens) => tokens.map(row));
   const name = h("input", { required: true, maxlength: 40, placeholder: "ha-mcp" });
   const mode = select({}, MODES);
-  const days = h("select", EXPIRIES.map(([value, words]) => h("option", { value }, words)));
+  const days = h(
+    "select",
+    EXPIRIES.map(([value, words]) => h("option", { value }, words)),
+  );
   const limits = limitFields();
   const onsubmit = acting(async () => {
     const { token, set_ups: setUps } = await post("tokens", {

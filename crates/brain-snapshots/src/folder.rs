@@ -167,6 +167,12 @@ impl Folder {
         open_in(&folder, name, OFlag::O_RDONLY)
     }
 
+    /// Opens a file for writing at its end. A link is an error.
+    pub(crate) fn append_to(&self, path: &Path) -> io::Result<File> {
+        let (folder, name) = self.parent_of(path, MissingFolders::Fail)?;
+        open_in(&folder, name, OFlag::O_WRONLY | OFlag::O_APPEND)
+    }
+
     /// The metadata of what is at `path`, with its content if that is asked for and may be stored.
     /// `None` if nothing is there.
     pub(crate) fn read(

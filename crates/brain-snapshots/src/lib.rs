@@ -14,6 +14,7 @@ mod history;
 #[doc(hidden)]
 pub mod internal;
 mod item;
+mod late_writes;
 mod listing;
 mod merge;
 mod objects;

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use crate::folder::{Folder, staged_path};
 use crate::history::{Edit, Progress, insert};
 use crate::item::{FileChange, Item, is_alike, keep_versions};
+use crate::late_writes::{self, MAX_WATCHED, Replaced};
 use crate::{Change, EditKind, Result, SnapshotError, Snapshots, at_path};
 
 /// Why nothing was written.
@@ -195,23 +196,40 @@ impl<'a> Writing<'a> {
 
     fn swap_back(&self, change: &FileChange) -> io::Result<()> {
         self.swap(&change.clone().reversed())?;
-        // Someone has saved over the new file already, and that save must stay.
-        if !self.holds(&staged_path(&change.path), change.after.as_ref())? {
+        // Someone has saved over the new file already, and that save must stay. Text is carried over
+        // to the old file, which may hold a save too.
+        let staged = staged_path(&change.path);
+        let is_text = |path: &Path| matches!(Item::read(&self.folder, path), Ok(Some((_, item))) if item.text().is_some());
+        let can_merge = matches!(change.texts(), Some([Some(_), Some(_)]))
+            && is_text(&staged)
+            && is_text(&change.path);
+        if !can_merge && !self.holds(&staged, change.after.as_ref())? {
             self.swap(change)?;
+            return Err(ErrorKind::AlreadyExists.into());
         }
         Ok(())
     }
 
     /// Takes everything back after a failure, and removes the hidden files either way.
-    fn finish(&self, changes: &[FileChange], written: &Result<(), PublishError>) {
+    fn finish(self, changes: &[FileChange], written: &Result<(), PublishError>) {
         let mut empty_folders = self.made_folders.clone();
         if written.is_ok() {
             let removed = changes.iter().filter(|it| it.is_folder() && it.after.is_none());
             empty_folders = removed.map(|change| change.path.as_path()).collect();
-        } else {
-            for change in self.swapped.iter().rev() {
-                self.swap_back(change).ok();
-            }
+        }
+        let mut replaced = Vec::new();
+        for change in self.swapped.iter().rev() {
+            let displaced = match written {
+                Ok(()) => change.before.as_ref(),
+                Err(_) => self.swap_back(change).ok().and(change.after.as_ref()),
+            };
+            let file = self.folder.file(&staged_path(&change.path)).ok().zip(displaced);
+            let Some(mut file) = file.and_then(|(file, it)| Replaced::new(file, &change.path, it))
+            else {
+                continue;
+            };
+            file.carry_over(&self.folder).ok();
+            replaced.extend((replaced.len() < MAX_WATCHED).then_some(file));
         }
         for change in changes {
             self.folder.unlink(&staged_path(&change.path)).ok();
@@ -220,6 +238,7 @@ impl<'a> Writing<'a> {
         for path in empty_folders.into_iter().rev() {
             self.folder.remove(path).ok();
         }
+        late_writes::watch(self.folder, replaced);
     }
 }
 
@@ -248,6 +267,24 @@ mod tests {
         let listed = Snapshots::open(work.path()).unwrap().unwrap().listing(9).unwrap().len();
         assert_eq!(root.read_dir().unwrap().count(), 2);
         (["a", "b"].map(|name| std::fs::read_to_string(root.join(name)).unwrap()), listed)
+    }
+
+    #[test]
+    fn a_write_through_a_file_that_was_open_is_carried_over() {
+        let work = tempfile::tempdir().unwrap();
+        let (root, path) = (work.path().join("config"), Path::new("a.yaml"));
+        std::fs::create_dir(&root).unwrap();
+        std::fs::write(root.join(path), "a: 1\n").unwrap();
+        let mut open = std::fs::File::options().append(true).open(root.join(path)).unwrap();
+        let change = FileChange::of_file(&root, path).unwrap().with_text(&root, "a: 2\n").unwrap();
+        let mut snapshots = open_for_publishing(work.path(), Some(&root)).unwrap();
+        publish(&mut snapshots, &[change], "chat", "edit").unwrap();
+        io::Write::write_all(&mut open, b"b: 1\n").unwrap();
+        let is_there = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            std::fs::read_to_string(root.join(path)).unwrap() == "a: 2\nb: 1\n"
+        };
+        assert!((0..200).any(is_there));
     }
 
     #[test]

@@ -90,5 +90,5 @@ pub(super) async fn later_uses(
         }
     };
     let broken = broken_by(view, home_assistant, lost, still_uses).await?;
-    Ok(broken.into_iter().map(|(user, id)| format!("{user}, which uses {id},")).collect())
+    Ok(broken.into_iter().map(|(user, id)| format!("{user} that uses {id}")).collect())
 }

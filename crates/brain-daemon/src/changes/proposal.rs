@@ -17,6 +17,7 @@ use serde_json::json;
 use super::draft::{DraftState, SessionDraft, off_thread};
 use super::edits::is_watched_in;
 use super::error::FilesError;
+use crate::base::limits::CARD_BYTES;
 use crate::base::text::truncated;
 
 const NAMES_BYTES: usize = 600;

@@ -74,7 +74,9 @@ async fn a_rename_breaks_less_than_a_removal() {
     ] {
         let view = daemon.authorizer.house.fresh_view().await.unwrap();
         let broken = broken_by(view, &site.fake, vec![(referent.clone(), fate)], |_, _| true).await;
-        let broken: Vec<_> = broken.unwrap().into_iter().map(|(user, _)| user).collect();
+        let broken = broken.unwrap();
+        let broken: Vec<_> =
+            broken.iter().filter_map(|(user, _)| user.split(" (").next()).collect();
         assert_eq!(broken, expected, "{referent:?} {fate:?}");
     }
 }

@@ -1,12 +1,12 @@
 //! The settings and diagnostics.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use brain_daemon::{Check, Standing, title_of, usual_prompt};
 use brain_policy::{Gate, JudgeSettings, LOOKS_A_DAY, Routine, RuleReading, Schedule, Settings};
 use brain_store::Token;
 use indexmap::IndexMap;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 

@@ -50,6 +50,7 @@ export async function aFindingIsFixedAndUndone(stage) {
   await stage.house("lab/settle", {});
   assert.equal(await stage.stateOf("light.reading_lamp"), "on");
   await stage.look("findings-fixed");
+  await stage.page.locator(".toast", { hasText: "Applied." }).waitFor();
   await press(card, "Undo the fix");
   await card.getByText("Undone.").waitFor();
   assert.equal(readFileSync(file, "utf8"), NOOK);

@@ -118,7 +118,11 @@ async function tokenFor(agent, stage) {
   await stage.press(`Limit ${agent}`);
   await stage.page.getByRole("dialog").getByLabel("Most changes").fill("600/hour");
   await stage.page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
-  await stage.page.getByRole("listitem").filter({ hasText: agent }).getByText("up to 600/hour").waitFor();
+  await stage.page
+    .getByRole("listitem")
+    .filter({ hasText: agent })
+    .getByText("up to 600/hour")
+    .waitFor();
   return stage.page.getByText(/^brain_\w+$/).innerText();
 }
 

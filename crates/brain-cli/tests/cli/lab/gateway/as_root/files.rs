@@ -108,10 +108,10 @@ fn a_move_is_undone_and_git_can_only_read() {
 fn an_agents_undo_is_gated() {
     let stage = &mut Stage::switched_on();
     // The owner has taken back an edit, and an undo of that would give the door another way in.
-    let before = stage.text("automations.yaml");
-    stage.play(&["Note it"], &[bash("echo '# note' >> automations.yaml")]);
+    let note = stage.file("automations/note.yaml");
+    stage.play(&["Note it"], &[bash("echo '# note' > automations/note.yaml")]);
     let way_in = SNEAKY.split("'''").nth(1).unwrap();
-    fs::write(stage.file("automations.yaml"), stage.text("automations.yaml") + way_in).unwrap();
+    fs::write(&note, way_in).unwrap();
     stage.say("undo 1 --yes");
     let steps = [
         bash("true"),
@@ -124,7 +124,7 @@ fn an_agents_undo_is_gated() {
     holds(&told[1], &["error:", "protected"]);
     holds(&told[3], &["kept.txt (created)", "Undone"]);
     holds(&told[4], &["DENY", "unlocks lock.front_door", "this is the owner's command"]);
-    assert!(stage.text("automations.yaml") == before && !stage.file("kept.txt").exists());
+    assert!(!note.exists() && !stage.file("kept.txt").exists());
 }
 
 #[test]

@@ -246,8 +246,9 @@ fn one_undo_takes_back_all_that_ha_mcp_made_changed_and_deleted() {
     let cards = json!(house.list("cards --all")).to_string();
     assert!(cards.contains("+  state: '{{ 2 }}'"), "an options form's card has a diff");
     assert_eq!(differences(&edited, &everything(&house)), [""; 0]);
+    // Doing it all again renames a light that automations use, so that takes a yes.
     for (command, expected) in
-        [("undo --agent ha-mcp", &before), ("undo 1", &edited), ("undo 1", &before)]
+        [("undo --agent ha-mcp", &before), ("undo 1 --yes", &edited), ("undo 1", &before)]
     {
         let ran = house.run(command);
         assert_eq!(ran.code, 0, "{}\n{}", ran.err, ran.out);

@@ -136,7 +136,7 @@ fn what_the_owner_has_built_on_an_edit_is_a_conflict() {
     house.home.post("/api/config/automation/config/mine", mine).is(200, "ok");
     eventually("its entity", || house.entry("automation.mine").as_object().map(drop));
     let refused = house.run("undo 1");
-    assert!(refused.err.contains("(automation.mine), which uses light.lantern"), "{}", refused.err);
+    assert!(refused.err.contains("(automation.mine) that uses light.lantern"), "{}", refused.err);
 
     house.direct(entity_update("light.bedside", "new_entity_id", "light.porch"));
     house.run("undo 1 --yes").fails_with(&["another has that now"]);
