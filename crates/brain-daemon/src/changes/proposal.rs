@@ -157,8 +157,13 @@ impl Proposal {
         let unseen = state.is_unseen.then_some(Concern::Unseen);
         let concern = deletion_in(changes, &state.made).or(unseen);
         let mut room = LONG_DIFF_BYTES;
-        let diff: String =
-            changes.iter().map(|change| card_part(root, change, state, &mut room)).collect();
+        let mut diff = String::new();
+        // Diffs are slow, and a change that no card can hold is refused if it needs one.
+        for change in changes {
+            if diff.len() <= CARD_BYTES {
+                diff += &card_part(root, change, state, &mut room);
+            }
+        }
         let request =
             LocalRequest::publication(&names_of(changes), json!({ "diff": diff }), edits, concern);
         Ok(Self { request, fault, changed_blocks })
