@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
 use crate::{Asked, BUSY_TIME, Entry, Outcome, RESTORE, Store, StoreError, Tally};
 
 /// A checkpoint keeps writers out while it waits for readers, so it does not wait long.

@@ -10,6 +10,7 @@ mod folder;
 pub mod internal;
 mod journal;
 mod looks;
+mod oauth;
 mod reports;
 mod sign_ins;
 mod tokens;
@@ -37,6 +38,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/1.sql")),
     M::up(include_str!("migrations/2.sql")),
     M::up(include_str!("migrations/3.sql")),
+    M::up(include_str!("migrations/4.sql")),
 ];
 const BUSY_TIME: Duration = Duration::from_secs(5);
 
