@@ -4,3 +4,4 @@
 pub use crate::changes::{UndoMode, UndoOrder, undo_files};
 pub use crate::features::agent_of;
 pub use crate::owner::{OrderFailure, carry_out_order, carry_out_undo, put_devices_back};
+pub use crate::transport::{Access, PublicUrl};

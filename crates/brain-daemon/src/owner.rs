@@ -27,6 +27,7 @@ use crate::features::{
 };
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
+use crate::transport::{Access, OAuthServer};
 
 /// How the daemon stands.
 #[derive(Debug, Clone, Serialize)]
@@ -65,6 +66,7 @@ pub struct Owner {
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) secrets: Arc<Secrets>,
+    pub(crate) oauth: Arc<OAuthServer>,
     pub(crate) fixes: Arc<Fixes>,
     pub(crate) phone: Arc<Phone>,
     pub(crate) integration: Arc<Integration>,
@@ -199,6 +201,17 @@ impl Owner {
         by: &str,
     ) -> Result<String, String> {
         self.secrets.answer(CardId(card), value, by).await.map_err(to_message)
+    }
+
+    /// As [`Self::reply`], to allow the card of an agent that is signing in.
+    #[doc(hidden)]
+    pub async fn allow_sign_in(
+        &self,
+        card: i64,
+        access: Access,
+        by: &str,
+    ) -> Result<String, String> {
+        self.oauth.allow(CardId(card), access, by).await.map_err(to_message)
     }
 
     /// Starts Claude on a message, and returns the conversation, whose transcript is in the store.

@@ -46,6 +46,8 @@ pub struct Settings {
     pub judge: JudgeSettings,
     /// The add-on's other folders that Claude may write.
     pub access: Access,
+    /// Where the gateway is reached from outside. With it, agents can sign in by OAuth.
+    pub public_url: Option<String>,
 }
 
 /// Which model is the judge.
@@ -150,6 +152,7 @@ pub enum SettingsError {
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
+    "public_url",
     "protected_entities", "tripwire_entities", "house_rules", "dangerously_skip_permissions",
     "precise_targets", "trusted_services", "trusted_entities", "notify_service", "cameras", "agent",
     "judge", "access", "schedules", "secure_only_entities", "trusted_automations",
@@ -242,6 +245,10 @@ impl Settings {
                         .ok_or_else(|| wrong(key, "an action such as notify.mobile_app_phone"))?;
                     settings.notify_service =
                         Some(name.trim().to_lowercase()).filter(|name| !name.is_empty());
+                }
+                "public_url" => {
+                    let url = value.as_str().ok_or_else(|| wrong(key, "an https address"))?;
+                    settings.public_url = Some(url.trim().to_owned()).filter(|url| !url.is_empty());
                 }
                 "agent" => {
                     let expected = "a map of `command` and `user` as text, `env` as a map, and \

@@ -31,6 +31,8 @@ pub(crate) struct CardSummary {
     pub(crate) tag: String,
     pub(crate) allow_button: String,
     pub(crate) deny_button: String,
+    /// The words on the first button, where "Allow once" would not be true.
+    pub(crate) allow_title: Option<&'static str>,
     /// Whether the person is at a chat that shows it, so that their phone is left in peace.
     pub(crate) is_quiet: bool,
     /// Whether a yes must come with a value, which no button can give.

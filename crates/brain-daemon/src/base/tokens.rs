@@ -67,6 +67,21 @@ impl Tokens {
         by_id.entry(TokenId(token.id)).or_insert_with(|| Principal::of_token(token).into()).clone()
     }
 
+    /// The agent with this token, for a caller that has checked one of its OAuth secrets.
+    pub(crate) fn authenticate_id(&self, id: TokenId) -> Result<Arc<Principal>, Rejection> {
+        let known = lock(&self.by_id).get(&id).cloned();
+        let principal = match known {
+            Some(principal) => principal,
+            None => {
+                let all = self.database.reader().tokens().map_err(Rejection::TokensUnreadable)?;
+                let stored = all.into_iter().find(|token| token.id == id.0);
+                self.principal_of(stored.ok_or(Rejection::UnknownToken)?)
+            }
+        };
+        principal.check_valid(self.clock.now())?;
+        Ok(principal)
+    }
+
     pub(crate) fn add_session(&self, secret: String, principal: Arc<Principal>) {
         lock(&self.by_secret).insert(secret, principal);
     }

@@ -26,7 +26,8 @@ use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
 use crate::owner::Owner;
 use crate::sessions::{Chats, Conversations, Hooks, Ownership, Sandbox, SessionUndo, Sessions};
 use crate::transport::{
-    self, AdminSocket, Intake, IntegrationApi, RestApi, SessionSocket, ToolParts, WebSocketApi,
+    self, AdminSocket, Intake, IntegrationApi, OAuthServer, RestApi, SessionSocket, ToolParts,
+    WebSocketApi,
 };
 
 const LOCK_FILE: &str = "serve.lock";
@@ -77,6 +78,7 @@ pub(super) struct Features {
     chats: Arc<Chats>,
     doctor: Arc<Doctor>,
     secrets: Arc<Secrets>,
+    oauth: Arc<OAuthServer>,
     undo: Arc<OwnerUndo>,
 }
 
@@ -318,6 +320,14 @@ impl Features {
             home_assistant_address,
             paths: paths.clone(),
         });
+        let oauth = Arc::new(OAuthServer::new(
+            house.clone(),
+            gating.approvals.clone(),
+            base.tokens.clone(),
+            database.clone(),
+            clock.clone(),
+            updates.clone(),
+        ));
         let undo = Arc::new(OwnerUndo {
             history: gating.history.clone(),
             fixes: fixes.clone(),
@@ -335,6 +345,7 @@ impl Features {
             scheduler,
             chats,
             doctor,
+            oauth,
             secrets: Secrets::new(authorizer.clone(), paths.clone()).into(),
         }
     }
@@ -386,7 +397,7 @@ impl Assembly {
             approvals: gating.approvals.clone(),
             chats: features.chats.clone(),
         };
-        transport::routes(rest, websocket, self.tool_parts(), integration)
+        transport::routes(rest, websocket, self.tool_parts(), integration, features.oauth.clone())
     }
 
     pub(super) fn session_socket(&self) -> SessionSocket {
@@ -423,6 +434,7 @@ impl Assembly {
         let Self { base, gating, features, .. } = self;
         AdminSocket {
             undo: features.undo.clone(),
+            oauth: features.oauth.clone(),
             secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),
@@ -448,6 +460,7 @@ impl Assembly {
             scheduler: features.scheduler.clone(),
             fixes: features.fixes.clone(),
             phone: features.phone.clone(),
+            oauth: features.oauth.clone(),
             integration: features.integration.clone(),
             chats: features.chats.clone(),
             sessions: features.sessions.clone(),

@@ -34,7 +34,7 @@ fn question(id: CardId, card: &CardSummary) -> Value {
     if !card.details.is_empty() {
         lines.push(format!("With {}", card.details));
     }
-    let allow = json!({ "action": card.allow_button, "title": "Allow once", "authenticationRequired": true });
+    let allow = json!({ "action": card.allow_button, "title": card.allow_title.unwrap_or("Allow once"), "authenticationRequired": true });
     let deny = json!({ "action": card.deny_button, "title": "Don't allow" });
     let buttons = if card.takes_value {
         lines.push(format!("Type the value in brAIn's panel, or run: brain cards allow {id}"));

@@ -172,7 +172,7 @@ pub(super) struct Answer {
 /// Each request starts at once, on a task of its own.
 #[derive(Clone)]
 pub(super) struct Agent {
-    gateway: Router,
+    pub(super) gateway: Router,
     token: String,
 }
 

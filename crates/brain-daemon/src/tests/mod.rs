@@ -6,5 +6,6 @@ mod fake;
 mod faults;
 mod freshness;
 mod harness;
+mod oauth;
 mod put_back;
 mod references;

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{any, get};
 
 use super::integration::{self, IntegrationApi};
 use super::mcp::{self, McpApi, ToolParts};
+use super::oauth::{self, OAuthServer};
 use super::rest::{self, RestApi};
 use super::websocket::{self, WebSocketApi};
 use crate::forward::message_response;
@@ -20,12 +22,15 @@ pub(crate) fn routes(
     websocket: WebSocketApi,
     tools: ToolParts,
     integration: IntegrationApi,
+    oauth: Arc<OAuthServer>,
 ) -> Router {
     let mcp = McpApi::new(rest.intake.clone(), tools);
+    let guard = from_fn_with_state(oauth.clone(), oauth::guard_mcp);
     Router::new()
         .route("/health", get(health).with_state(websocket.house.clone()))
         .route("/api/websocket", get(websocket::upgrade).with_state(Arc::new(websocket)))
-        .route("/mcp", any(mcp::handle).with_state(Arc::new(mcp)))
+        .route("/mcp", any(mcp::handle).layer(guard).with_state(Arc::new(mcp)))
+        .merge(oauth::routes(oauth))
         .merge(integration::routes(integration))
         .fallback(rest::handle)
         .with_state(Arc::new(rest))

@@ -20,7 +20,7 @@ pub(crate) struct Intake {
     pub(crate) authorizer: Arc<Authorizer>,
 }
 
-fn bearer_token(headers: &HeaderMap) -> Result<&str, Rejection> {
+pub(super) fn bearer_token(headers: &HeaderMap) -> Result<&str, Rejection> {
     let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     match given {
         Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => Ok(secret.trim()),

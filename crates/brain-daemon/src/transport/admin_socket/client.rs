@@ -19,6 +19,7 @@ use crate::base::DaemonError;
 use crate::changes::{UndoOrder, Undone};
 use crate::features::{Check, FindingOrder};
 use crate::sessions::{ChatEvent, Message};
+use crate::transport::oauth::Access;
 
 const ANSWER_TIME: Duration = Duration::from_secs(300);
 
@@ -66,6 +67,12 @@ impl Door {
     #[doc(hidden)]
     pub fn answer_with_value(self, card: i64, value: String) -> Result<String, DaemonError> {
         self.request(&AdminRequest::AnswerWithValue { card, value })
+    }
+
+    /// Allows the card of an agent that is signing in, and returns what was done, in words.
+    #[doc(hidden)]
+    pub fn allow_sign_in(self, card: i64, access: Access) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::AllowSignIn { card, access })
     }
 
     /// Makes the tripwire unless brAIn has made one already, and returns its entity id.

@@ -11,6 +11,7 @@ use crate::approvals::Reply;
 use crate::changes::UndoOrder;
 use crate::features::FindingOrder;
 use crate::sessions::Message;
+use crate::transport::oauth::Access;
 
 pub(super) const SOCKET: &str = "owner.sock";
 
@@ -34,6 +35,7 @@ pub(super) enum AdminRequest {
     Revoke { token: i64 },
     Answer { card: i64, reply: Reply },
     AnswerWithValue { card: i64, value: String },
+    AllowSignIn { card: i64, access: Access },
     MakeTripwire,
     Terminal,
     Ask(Message),

@@ -19,6 +19,7 @@ use crate::features::{
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
 use crate::transport::json_lines::{self, Answer, Peer, answer_of};
+use crate::transport::oauth::OAuthServer;
 
 const REQUEST_BYTES: usize = 2 << 20;
 
@@ -27,6 +28,7 @@ pub(crate) struct AdminSocket {
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) secrets: Arc<Secrets>,
+    pub(crate) oauth: Arc<OAuthServer>,
     pub(crate) fixes: Arc<Fixes>,
     pub(crate) chats: Arc<Chats>,
     pub(crate) sessions: Arc<Sessions>,
@@ -96,6 +98,9 @@ impl AdminSocket {
             }
             AdminRequest::AnswerWithValue { card, value } => {
                 answer_of(self.secrets.answer(CardId(card), value, "brain cards").await)
+            }
+            AdminRequest::AllowSignIn { card, access } => {
+                answer_of(self.oauth.allow(CardId(card), access, "brain cards").await)
             }
             AdminRequest::MakeTripwire => {
                 answer_of(make_tripwire(&self.house, &*self.home_assistant).await)

@@ -116,7 +116,9 @@ pub(in crate::transport) async fn handle(
     request: Request,
 ) -> Result<Response, Rejection> {
     let (mut head, body) = request.into_parts();
-    let principal = api.intake.authenticate(&head.headers)?;
+    // The guard in front of this route has put the holder of an OAuth token there.
+    let signed_in = head.extensions.remove::<Arc<Principal>>();
+    let principal = signed_in.map_or_else(|| api.intake.authenticate(&head.headers), Ok)?;
     let (body, _quota) = api.intake.read_body(&principal, body).await?;
     head.extensions.insert(principal);
     Ok(api.service.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new))

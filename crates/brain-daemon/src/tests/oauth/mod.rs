@@ -1,0 +1,6 @@
+//! Signing in by OAuth.
+
+mod cards;
+mod requests;
+mod tokens;
+mod visitor;
