@@ -53,6 +53,7 @@ schema:
   dangerously_skip_permissions: bool
   precise_targets: bool
   notify_service: str?
+  public_url: url?
   tripwire_entities: [str]
   trusted_services: [str]
   trusted_entities: [str]

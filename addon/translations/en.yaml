@@ -17,6 +17,9 @@ configuration:
   notify_service:
     name: Phone for cards
     description: An action such as notify.mobile_app_phone.
+  public_url:
+    name: Public address, for OAuth
+    description: The https address at which your proxy or tunnel serves the gateway. With it, hosted agents can ask to sign in.
   tripwire_entities:
     name: More tripwires
     description: Entities that nobody has a reason to touch. A try is refused and reported.

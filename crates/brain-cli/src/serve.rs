@@ -5,7 +5,9 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
+use brain_daemon::internal::PublicUrl;
 use brain_daemon::{Daemon, Options, SettingsFile};
+use brain_policy::Settings;
 use clap::Args;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -36,11 +38,23 @@ pub(crate) struct Serve {
     /// Limit the connections of Claude's user with nftables, for kernels with no Landlock. Needs root
     #[arg(long)]
     firewall: bool,
+    /// The https address at which your proxy serves the gateway. With it, agents can sign in by OAuth
+    #[arg(long, value_name = "URL")]
+    public_url: Option<PublicUrl>,
 }
 
 fn hold(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("it must be a number from 0 to 600")
+}
+
+/// The flag goes before the setting, which is checked as the flag is.
+fn with_public_url(mut settings: Settings, flag: Option<&PublicUrl>) -> Result<Settings, String> {
+    settings.public_url = flag.map(PublicUrl::to_string).or(settings.public_url);
+    match settings.public_url.as_deref().map(str::parse::<PublicUrl>) {
+        Some(Err(error)) => Err(format!("the setting `public_url` can't be used: {error}")),
+        _ => Ok(settings),
+    }
 }
 
 pub(crate) async fn bind(flag: &str, address: &str) -> Result<(TcpListener, SocketAddr), Error> {
@@ -104,6 +118,8 @@ impl Serve {
                 "in the add-on its options are the settings, so leave --settings out",
             ));
         }
+        let public_url = self.public_url.clone();
+        let load = move || with_public_url(load()?, public_url.as_ref());
         let mut options = Options::new(server, state, SettingsFile::new(path, load));
         options.config_dir = source.folder().map(Into::into);
         (options.hold, options.card_time) = (self.hold, self.card_time);

@@ -3,6 +3,7 @@
 import { post, refreshChats, shared } from "./api.js";
 import { acting, h, icon } from "./dom.js";
 import { badge, deed, field, paths, requestBody, when } from "./parts.js";
+import { signInForm } from "./sign_in.js";
 
 const LASTING = {
   ForConversation: "for the rest of this conversation",
@@ -141,6 +142,10 @@ export function approvalCard(card, { namesAgent = false } = {}) {
     ),
     h("p.what", aim),
     body,
-    card.request?.secret ? valueForm(card) : buttons(card),
+    card.request?.sign_in
+      ? signInForm(card, settle)
+      : card.request?.secret
+        ? valueForm(card)
+        : buttons(card),
   );
 }

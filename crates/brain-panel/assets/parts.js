@@ -123,6 +123,7 @@ const DEEDS = {
   undo: "Undo",
   commit: "Commit",
   secret: "Add the secret",
+  access: "Connect to your house",
   "put back": "Put back",
   find_entities: "Search the house",
   get_states: "Look at",

@@ -8,6 +8,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
 use super::secret_value::{self, secret_name};
+use super::sign_in::{self, AccessFlags};
 use super::{State, aim, local, print_json, reach};
 use crate::error::Error;
 use crate::style::{self, AMBER, BOLD, DIM, paint, plain, wrap};
@@ -35,6 +36,8 @@ enum Answer {
     )]
     Allow {
         id: i64,
+        #[command(flatten)]
+        access: AccessFlags,
         /// Also add the rule that the card offers, for this long
         #[arg(long, value_name = "HOW_LONG", num_args = 0..=1, default_missing_value = "conversation")]
         always: Option<RuleLifetime>,
@@ -53,12 +56,17 @@ enum RuleLifetime {
 
 impl CardsCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
+        if let Some(Answer::Allow { id, access, always: None }) = &self.answer
+            && let Some(done) = access.allow_if_sign_in(*id, &self.state)?
+        {
+            return Ok(writeln!(out, "{}", plain(done))?);
+        }
         let (id, reply) = match self.answer {
-            Some(Answer::Allow { id, always: None }) => (id, Reply::Once),
-            Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation) }) => {
+            Some(Answer::Allow { id, always: None, .. }) => (id, Reply::Once),
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation), .. }) => {
                 (id, Reply::ForConversation)
             }
-            Some(Answer::Allow { id, always: Some(RuleLifetime::Restart) }) => {
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Restart), .. }) => {
                 (id, Reply::UntilRestart)
             }
             Some(Answer::Deny { id }) => (id, Reply::Deny),
@@ -134,6 +142,9 @@ pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Err
             let why = part("why").filter(|why| !why.is_empty());
             lines("Claude", why.map(|why| wrap(&format!("“{why}”"), 11)).into_iter().collect())?
         }
+        _ if sign_in::number(card).is_some() => {
+            lines("Number", sign_in::number(card).map(plain).into_iter().collect())?
+        }
         _ => lines("Request", vec![plain(&asked.request)])?,
     }
     let rule = card.always_allow.iter().map(|rule| plain(format!("Claude may {rule}")));
@@ -151,6 +162,9 @@ fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
             "Answer",
             &format!("brain cards allow {id}, or brain cards deny {id}, within {minutes} min"),
         )?;
+        if sign_in::number(card).is_some() {
+            line("", sign_in::HINT)?;
+        }
         if card.always_allow.is_some() {
             line(
                 "",

@@ -7,6 +7,7 @@ pub(crate) mod log;
 pub(crate) mod panel;
 pub(crate) mod reports;
 pub(crate) mod secret_value;
+mod sign_in;
 pub(crate) mod tokens;
 pub(crate) mod tripwire;
 

@@ -5,6 +5,7 @@ mod chat;
 mod reach;
 mod reports;
 mod settings;
+mod sign_in;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -72,6 +73,7 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/cards", get(chat::other_cards))
         .route("/cards/{id}", post(chat::reply))
         .route("/cards/{id}/value", post(chat::reply_with_value))
+        .route("/cards/{id}/access", post(sign_in::allow))
         .route("/terminal", post(terminal))
         .route("/journal", get(activity::journal))
         .route("/edits", get(activity::edits))

@@ -6,6 +6,7 @@ import * as chat from "./chat.mjs";
 import * as findings from "./findings.mjs";
 import * as reports from "./reports.mjs";
 import * as settings from "./settings.mjs";
+import * as signIn from "./sign_in.mjs";
 import { Stage, manner } from "./stage.mjs";
 
 const SCENES = [
@@ -17,6 +18,7 @@ const SCENES = [
   chat.aCardElsewhereRaisesAToast,
   chat.aSecondPressAllowsNoSecondCard,
   chat.aSecretIsTypedOnItsCard,
+  signIn.anAgentSignsInOnACard,
   chat.anEditIsUndone,
   chat.aConversationIsUndoneAndItsDevicesPutBack,
   chat.theJournalIsFiltered,
