@@ -107,6 +107,11 @@ impl From<FixError> for OrderFailure {
     }
 }
 
+/// Has the daemon take up a change that was just made to a token's limits in the store.
+pub fn reread_tokens(owner: &Owner) {
+    owner.tokens.end_lapsed();
+}
+
 /// As [`Owner::undo`], for any order.
 pub async fn carry_out_undo(owner: &Owner, order: UndoOrder, by: String) -> Result<Undone, String> {
     owner.undo.undo(order, by).await.map_err(to_message)
@@ -294,7 +299,7 @@ impl Owner {
     /// Takes edits back, and only with `overwrites` over a later change.
     pub async fn undo(&self, which: Which, overwrites: bool, by: String) -> Result<Undone, String> {
         let mode = UndoMode::going_ahead(overwrites);
-        let order = UndoOrder { selection: Selection::Which(which), mode, reloads: false };
+        let order = UndoOrder { reloads: false, ..UndoOrder::new(Selection::Which(which), mode) };
         carry_out_undo(self, order, by).await
     }
 }

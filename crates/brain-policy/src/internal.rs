@@ -2,7 +2,7 @@
 //! change in any release.
 
 pub use crate::action::administration::{Administration, administration};
-pub use crate::blank::{SecretValues, is_blanked};
+pub use crate::blank::{BLANK, SecretValues, is_blanked};
 pub use crate::gate::drafts::{
     Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,
     receives_moved_content,
@@ -15,6 +15,7 @@ pub use crate::gate::pipeline::{
     service_called, sets_a_state, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,
 };
+pub use crate::gate::rate::{Rate, RateError};
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };

@@ -9,3 +9,4 @@ mod harness;
 mod oauth;
 mod put_back;
 mod references;
+mod tokens;
