@@ -9,7 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
-use crate::{Asked, BUSY_TIME, Entry, Outcome, RESTORE, Store, StoreError, Tally};
+use crate::{
+    Asked, BUSY_TIME, Entry, Mode, Outcome, RESTORE, Store, StoreError, Tally, TokenLimits,
+};
 
 /// A checkpoint keeps writers out while it waits for readers, so it does not wait long.
 const CHECKPOINT_BUSY_TIME: Duration = Duration::from_millis(20);
@@ -19,6 +21,11 @@ const MAX_QUICKLY_CHECKED_BYTES: u64 = 16 << 20;
 pub fn never_block(store: &Store) -> Result<(), StoreError> {
     store.database.busy_timeout(Duration::ZERO)?;
     Ok(store.database.pragma_update(None, "wal_autocheckpoint", 0)?)
+}
+
+/// Fails if no token could be made with these limits.
+pub fn check_limits(limits: &TokenLimits, mode: Mode) -> Result<(), StoreError> {
+    limits.check(mode)
 }
 
 /// Whether a write failed only because another connection was writing.

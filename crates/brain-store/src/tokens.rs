@@ -115,7 +115,7 @@ fn check_name(name: &str) -> Result<()> {
 }
 
 impl TokenLimits {
-    fn check(&self, mode: Mode) -> Result<()> {
+    pub(crate) fn check(&self, mode: Mode) -> Result<()> {
         let invalid = |why: String| Err(StoreError::Invalid(why));
         if mode == Mode::Integration && *self != Self::default() {
             return invalid("the integration's token takes no scope and no rate".into());

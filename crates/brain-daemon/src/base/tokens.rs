@@ -85,6 +85,7 @@ impl Tokens {
             }
         };
         principal.check_valid(self.clock.now())?;
+        principal.usage.note_request(self.clock.now());
         Ok(principal)
     }
 

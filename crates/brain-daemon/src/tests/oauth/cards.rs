@@ -25,6 +25,7 @@ async fn the_owner_picks_the_mode_and_the_scope() {
     for slip in [
         Access { mode: Mode::Integration, ..choice.clone() },
         Access { only: vec![String::new()], ..choice.clone() },
+        Access { only: vec!["light.a,light.b".into()], ..choice.clone() },
         Access { areas: vec!["Attic".into()], ..choice.clone() },
     ] {
         assert!(daemon.owner.allow_sign_in(1, slip, "the owner").await.is_err());

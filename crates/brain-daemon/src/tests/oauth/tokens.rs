@@ -1,6 +1,6 @@
 //! Codes, access tokens and refresh tokens.
 
-use brain_store::Mode;
+use brain_store::{Mode, TokenLimits};
 use tokio::time::{advance, sleep};
 
 use super::visitor::{URL, Visitor, access, set_public_url, start};
@@ -143,6 +143,23 @@ async fn an_access_token_opens_only_mcp_at_the_address_it_was_made_for() {
     set_public_url(&site, URL);
     sleep(seconds(3)).await;
     assert_eq!(visitor.status_with(&issued).await, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn its_use_is_noted_and_a_later_limit_holds_with_no_new_sign_in() {
+    let (site, daemon, visitor) = start().await;
+    let issued = visitor.sign_in(&daemon, Mode::Act).await;
+    let mut limits = TokenLimits::default();
+    limits.rate = Some("1/hour".into());
+    site.store().set_token_limits(2, &limits).unwrap();
+    sleep(seconds(120)).await;
+    for _ in 0..2 {
+        assert_eq!(visitor.status_with(&issued).await, 200);
+    }
+    assert_eq!(site.take_calls(), ["light.turn_on light.lamp"]);
+    sleep(seconds(1)).await;
+    let token = site.store().tokens().unwrap().pop().unwrap();
+    assert!(token.last_used.unwrap() >= token.created + seconds(120));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,7 +1,8 @@
 //! What the owner lets an agent that is signing in do.
 
 use brain_policy::House;
-use brain_store::{Mode, TokenLimits};
+use brain_store::internal::check_limits;
+use brain_store::{Mode, StoreError, TokenLimits};
 use serde::{Deserialize, Serialize};
 
 use crate::approvals::CardError;
@@ -24,8 +25,8 @@ pub(crate) enum AccessError {
     NotASignIn(CardId),
     #[error("an agent's mode is read, ask or act")]
     Mode,
-    #[error("`{0}` is not an entity id or a pattern, such as `light.kitchen_*`")]
-    Pattern(String),
+    #[error(transparent)]
+    Limits(#[from] StoreError),
     #[error("the house has no area `{0}`. Give an area's name or its id")]
     Area(String),
     #[error(transparent)]
@@ -45,10 +46,8 @@ impl Access {
         }
         for pattern in &mut self.only {
             *pattern = pattern.trim().to_lowercase();
-            if !pattern.contains(['.', '*']) || pattern.contains(char::is_whitespace) {
-                return Err(AccessError::Pattern(pattern.clone()));
-            }
         }
+        check_limits(&self.limits(), self.mode)?;
         let Some(house) = house else { return Ok(self) };
         for area in &mut self.areas {
             let wanted = area.trim().to_lowercase();
