@@ -161,11 +161,7 @@ fn a_card_that_the_first_release_saw_declined_is_one_refusal() {
         [(held, 1), (refused, 1), (held, 2), (held, 2), (held, 3), (held, 4), (Outcome::Done, 4)];
     write_rows(&mut store, &rows.map(|(outcome, card)| ("a.b", outcome, Some(card))));
     let database = rusqlite::Connection::open(state.path().join("brain.db")).unwrap();
-    let later_additions = "ALTER TABLE tokens DROP COLUMN limits;
-        ALTER TABLE tokens DROP COLUMN last_used; DROP TABLE oauth_secrets;";
-    database.execute_batch(later_additions).unwrap();
-    database.pragma_update(None, "user_version", 1).unwrap();
-    let store = Store::open(state.path()).unwrap();
+    database.execute_batch(include_str!("../src/migrations/2.sql")).unwrap();
     let with = |verdict: &str| listed(&store, |it| it.verdict = Some(verdict.into()));
     assert_eq!([with("deny"), with("ask"), with("allow")], [vec![2, 4, 5], vec![1, 3, 6], vec![7]]);
     assert_eq!(store.journal(&Filter::default()).unwrap()[1].asked.verdict, "deny");

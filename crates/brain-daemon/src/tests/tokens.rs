@@ -17,20 +17,20 @@ async fn a_change_over_the_rate_waits_and_a_read_does_not() {
     set_rate(&site, Some("2/minute"));
     let running = site.start().await;
     for _ in 0..2 {
-        assert_eq!(running.status_of("light.turn_on", "light.hall").await, 200);
+        assert_eq!(running.agent.status_of("light.turn_on", "light.hall").await, 200);
         sleep(seconds(20)).await;
     }
-    assert_eq!(running.status_of("light.turn_on", "light.hall").await, 429);
-    assert_eq!(running.status_of("lock.unlock", "lock.door").await, 422);
-    assert_eq!(running.status_of_read().await, 200);
+    assert_eq!(running.agent.status_of("light.turn_on", "light.hall").await, 429);
+    assert_eq!(running.agent.status_of("lock.unlock", "lock.door").await, 422);
+    assert_eq!(running.agent.status_of_read().await, 200);
     assert_eq!(site.take_calls().len(), 2);
     sleep(seconds(21)).await;
-    assert_eq!(running.status_of("light.turn_on", "light.hall").await, 200);
-    assert_eq!(running.status_of("light.turn_on", "light.hall").await, 429);
+    assert_eq!(running.agent.status_of("light.turn_on", "light.hall").await, 200);
+    assert_eq!(running.agent.status_of("light.turn_on", "light.hall").await, 429);
 
     set_rate(&site, None);
     sleep(seconds(1)).await;
-    assert_eq!(running.status_of("light.turn_on", "light.hall").await, 200);
+    assert_eq!(running.agent.status_of("light.turn_on", "light.hall").await, 200);
     assert!(site.store().tokens().unwrap()[0].last_used.is_some());
 }
 
@@ -38,5 +38,5 @@ async fn a_change_over_the_rate_waits_and_a_read_does_not() {
 async fn a_rate_that_cannot_be_read_is_no_free_pass() {
     let site = Site::new();
     set_rate(&site, Some("often"));
-    assert_eq!(site.start().await.status_of("light.turn_on", "light.hall").await, 401);
+    assert_eq!(site.start().await.agent.status_of("light.turn_on", "light.hall").await, 401);
 }
