@@ -6,3 +6,4 @@ pub use crate::features::{SetUp, agent_of, set_ups};
 pub use crate::owner::{
     OrderFailure, carry_out_order, carry_out_undo, put_devices_back, reread_tokens,
 };
+pub use crate::transport::{Access, PublicUrl};

@@ -6,6 +6,7 @@ mod fake;
 mod faults;
 mod freshness;
 mod harness;
+mod oauth;
 mod put_back;
 mod references;
 mod tokens;

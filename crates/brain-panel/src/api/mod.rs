@@ -5,6 +5,7 @@ mod chat;
 mod reach;
 mod reports;
 mod settings;
+mod sign_in;
 mod tokens;
 
 use std::convert::Infallible;
@@ -73,6 +74,7 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/cards", get(chat::other_cards))
         .route("/cards/{id}", post(chat::reply))
         .route("/cards/{id}/value", post(chat::reply_with_value))
+        .route("/cards/{id}/access", post(sign_in::allow))
         .route("/terminal", post(terminal))
         .route("/journal", get(activity::journal))
         .route("/edits", get(activity::edits))
