@@ -33,6 +33,7 @@ map:
 options:
   protected_entities: []
   secure_only_entities: []
+  private_entities: []
   house_rules: []
   dangerously_skip_permissions: false
   precise_targets: false
@@ -49,6 +50,7 @@ options:
 schema:
   protected_entities: [str]
   secure_only_entities: [str]
+  private_entities: [str]
   house_rules: [str]
   dangerously_skip_permissions: bool
   precise_targets: bool

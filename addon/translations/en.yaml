@@ -5,6 +5,9 @@ configuration:
   secure_only_entities:
     name: Entities that agents may only secure
     description: Agents may lock, close or arm these, and never open them. This suits most doors.
+  private_entities:
+    name: Private entities
+    description: No agent is shown these, Claude included. Give entity ids, or patterns such as person.* and camera.*
   house_rules:
     name: House rules
     description: Up to ten, in your own words, such as "Never turn the heating above 23." The panel reads each back.

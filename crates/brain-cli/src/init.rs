@@ -1,7 +1,7 @@
 //! `brain init`: a first settings file.
 
 use std::fs::OpenOptions;
-use std::io::Write;
+use std::io::{BufRead, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -41,6 +41,7 @@ enum Access {
 struct Choices {
     protected: Vec<String>,
     secure_only: Vec<String>,
+    private: Vec<String>,
     precise_targets: bool,
     phone: Option<String>,
 }
@@ -60,11 +61,13 @@ impl Choices {
             "# brAIn's settings. A change applies at once.\n\n\
              # Never acted on: entity ids, or patterns such as \"lock.*\".\nprotected_entities:{}\n\n\
              # Agents may lock, close or arm these, and never open them.\nsecure_only_entities:{}\n\n\
+             # No agent is shown these, such as \"person.*\".\nprivate_entities:{}\n\n\
              # In your own words, such as \"Never turn the heating above 23.\"\nhouse_rules: []\n\n\
              # Judge a call on a room, a label or an event by what it would really reach.\n\
              precise_targets: {}\n\n# Where cards and alerts go.\n{phone}\n",
             list(&self.protected),
             list(&self.secure_only),
+            list(&self.private),
             self.precise_targets,
         )
     }
@@ -142,6 +145,12 @@ impl Init {
                 break;
             }
         }
+        let personal = gate.suggested_private();
+        let question =
+            format!("Keep people and cameras from every agent ({})?", personal.join(", "));
+        if !personal.is_empty() && self.agrees_if_answered(&question, out)? {
+            choices.private = personal;
+        }
         Ok(choices)
     }
 
@@ -157,6 +166,13 @@ impl Init {
                 _ => writeln!(out, "Answer s, y or n.")?,
             }
         }
+    }
+
+    /// Answers that are piped in may end before this question, and that is a no.
+    fn agrees_if_answered(&self, question: &str, out: &mut impl Write) -> Result<bool, Error> {
+        let input = std::io::stdin();
+        let has_ended = !self.yes && !input.is_terminal() && input.lock().fill_buf()?.is_empty();
+        Ok(!has_ended && self.agrees(question, out)?)
     }
 
     fn agrees(&self, question: &str, out: &mut impl Write) -> Result<bool, Error> {

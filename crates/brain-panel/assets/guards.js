@@ -9,6 +9,10 @@ export const PRECISE = [
   "Work out rooms, floors and labels exactly",
   "Lets “turn off the hall lights” through although the door is in the hall. Without it, such calls are refused and the agent must name each light.",
 ];
+export const PRIVATE = [
+  "Keep people and cameras private",
+  "No agent is shown where anyone is, or a camera's picture. That goes for Claude too.",
+];
 // Each key is also the name under which a change adds a line to that list.
 export const ACCESS = {
   secure_only: "May lock, close or arm it (recommended)",
@@ -112,6 +116,47 @@ export function protectedSection() {
     title: "Protected entities",
     lead: "Agents can look at these, and never open them: not by name, and not through a script, a scene or an automation.",
     parts: [list, picker, precise],
+    update,
+  };
+}
+
+export function privateSection() {
+  const reveal = async (line) => {
+    const words = h("p", "Agents will be able to read it, and its history.");
+    if (await confirmed(`Stop hiding ${line}?`, words, "Stop hiding"))
+      await save({ make_visible: line });
+  };
+  const list = region("ul.items", ({ lines, missing }) => [
+    lines.map((line) =>
+      h(
+        "li",
+        icon("shield"),
+        named(null, line),
+        remove(line, () => reveal(line)),
+      ),
+    ),
+    missing.length > 0 &&
+      h(
+        "li",
+        h("span.grow", h("strong", PRIVATE[0]), h("code.clip", missing.join(", "))),
+        h("button", { onclick: acting(() => save({ make_private: missing })) }, "Make private"),
+      ),
+  ]);
+  const picker = entityPicker(
+    "Hide another",
+    (id) => save({ make_private: [id] }).catch((error) => toast(sentence(error.message))),
+    { placeholder: "Search by name, or type person.*" },
+  );
+  const update = ({ private: lines, house }) =>
+    list.show({
+      lines,
+      missing: (house?.suggested_private ?? []).filter((line) => !lines.includes(line)),
+    });
+  return {
+    id: "private",
+    title: "Private entities",
+    lead: "No agent is shown these, Claude included: not their states, their history or their pictures. What follows from them, such as a light that comes on when you get home, can still be seen.",
+    parts: [list, picker],
     update,
   };
 }

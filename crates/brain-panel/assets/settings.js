@@ -3,13 +3,14 @@
 import { shared } from "./api.js";
 import { diagnosticsSection, judgeSection, phoneSection, tokensSection } from "./connections.js";
 import { h } from "./dom.js";
-import { protectedSection, rulesSection, tripwireSection } from "./guards.js";
+import { privateSection, protectedSection, rulesSection, tripwireSection } from "./guards.js";
 import { switchSection } from "./switch.js";
 import { camerasSection, schedulesSection, voiceSection } from "./unwatched.js";
 
 const SECTIONS = [
   switchSection,
   protectedSection,
+  privateSection,
   rulesSection,
   tripwireSection,
   schedulesSection,

@@ -2,7 +2,7 @@
 //! change in any release.
 
 pub use crate::action::administration::{Administration, administration};
-pub use crate::blank::{SecretValues, is_blanked};
+pub use crate::blank::{SecretValues, is_blanked, narrowed_like, shows_area, without_hidden_names};
 pub use crate::gate::drafts::{
     Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,
     receives_moved_content,

@@ -44,6 +44,12 @@ impl Patterns {
         self.exact.contains(id) || (!self.globs.is_empty() && self.globs.is_match(id))
     }
 
+    /// Each pattern as a regular expression for a whole id, which Python reads the same way.
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = String> {
+        let globs = self.written.iter().filter_map(|pattern| Glob::new(pattern).ok());
+        globs.map(|glob| glob.regex().trim_start_matches("(?-u)").to_owned())
+    }
+
     /// Each pattern on its own.
     pub(crate) fn each(&self) -> impl Iterator<Item = (&SmolStr, Self)> {
         self.written

@@ -19,6 +19,9 @@ pub struct Settings {
     /// Entities that may be locked, closed or armed, and are otherwise as if protected. One that is
     /// in `protected_entities` too may not.
     pub secure_only_entities: Vec<String>,
+    /// Entities that are left out of everything that an agent reads. A person's trackers go with
+    /// the person.
+    pub private_entities: Vec<String>,
     /// Entities that nobody has a reason to touch. A try is refused and reported.
     pub tripwire_entities: Vec<String>,
     /// Up to ten rules that make the gate stricter.
@@ -153,6 +156,7 @@ const KEYS: &[&str] = &[
     "protected_entities", "tripwire_entities", "house_rules", "dangerously_skip_permissions",
     "precise_targets", "trusted_services", "trusted_entities", "notify_service", "cameras", "agent",
     "judge", "access", "schedules", "secure_only_entities", "trusted_automations",
+    "private_entities",
 ];
 
 const MAX_BYTES: usize = 1 << 20;
@@ -222,6 +226,7 @@ impl Settings {
                 "protected_entities" => settings.protected_entities = id_list(key, value)?,
                 "secure_only_entities" => settings.secure_only_entities = id_list(key, value)?,
                 "trusted_automations" => settings.trusted_automations = id_list(key, value)?,
+                "private_entities" => settings.private_entities = id_list(key, value)?,
                 "tripwire_entities" => settings.tripwire_entities = id_list(key, value)?,
                 "trusted_services" => settings.trusted_services = id_list(key, value)?,
                 "trusted_entities" => settings.trusted_entities = id_list(key, value)?,

@@ -56,7 +56,7 @@ fn each_answer_is_followed() {
     let asking = in_state(&state).args(["--protect", "lock.*", "--protect", "cover.*"]);
     asking.clone().input("y\n").run(["init"]).fails_with(&["nothing was written"]);
     assert!(!state.path().join("settings.yaml").exists());
-    let ran = asking.input("what?\nNo\r\ny\nyes\n").run(["init"]);
+    let ran = asking.input("what?\nNo\r\ny\nyes\ny\n").run(["init"]);
     assert!(
         ran.out.contains("(alarm_control_panel.home)? [S/y/n] Answer s, y or n."),
         "{}",
@@ -65,6 +65,7 @@ fn each_answer_is_followed() {
     let settings = written(&state);
     assert_eq!(settings.protected_entities, ["lock.*", "cover.*"]);
     assert!(settings.precise_targets);
+    assert_eq!(settings.private_entities, ["camera.*", "image.*"]);
     assert_eq!(settings.notify_service.as_deref(), Some("notify.mobile_app_phone"));
 }
 

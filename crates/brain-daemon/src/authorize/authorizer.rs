@@ -31,7 +31,7 @@ use crate::approvals::{Approvals, Claim, Waiter};
 use crate::base::{
     CardId, Clock, Database, Journal, Judgement, Principal, Rejection, Topic, Updates,
 };
-use crate::house::{DecisionLock, LiveHouse, View};
+use crate::house::{DecisionLock, LiveHouse, Sight, View};
 
 /// In a chat the person is looking at the card, so a request waits for longer than a card lasts.
 const CHAT_HOLD: Duration = Duration::from_secs(630);
@@ -241,7 +241,7 @@ impl Authorizer {
     ) -> Result<(Arc<View>, Option<DecisionLock<'_>>), Rejection> {
         match request {
             Request::Local(_) => Ok((self.house.view_for_files().await, None)),
-            Request::Api(request) if request.is_read() && !principal.channel.sees_less() => {
+            Request::Api(request) if request.is_read() && !principal.sees_less() => {
                 Ok((self.house.view()?, None))
             }
             Request::Api(request) => {
@@ -321,7 +321,7 @@ impl Authorizer {
             row,
             edit,
             pending_write: changing.and_then(|_| self.house.hold_until_applied(&permit)),
-            narrowed_blanker: case.view.narrowed_blanker(case.principal.channel).map(Arc::new),
+            sight: Sight::new(&case.view, case.principal),
             no_effect: changing.and_then(|request| {
                 missing_targets_note(request, &case.decision, case.view.gate.house())
                     .map(Into::into)
@@ -407,28 +407,34 @@ impl Authorizer {
         case.decision = as_dry_run(case.decision);
         self.recorder.record_dry_run(&case);
 
-        let narrowed = view.narrowed_blanker(principal.channel);
+        let blanker = view.blanker_for(principal);
         let mut warnings: Vec<_> = mistakes.into_iter().map(|mistake| mistake.message).collect();
         // The nearest name to a slip could be one that this principal is not shown.
         warnings.retain(|warning| {
-            narrowed.is_none() && view.gate.tripwires().all(|id| !warning.contains(id))
+            !principal.sees_less()
+                && view.gate.tripwires().all(|id| !warning.contains(id))
+                && view.as_told_to(principal, warning) == *warning
         });
+        if let Some(answer) = answer.as_object_mut() {
+            // What lies behind a refusal could be the steps of a script outside the scope.
+            if principal.restrictions.scope.is_some() && case.decision.verdict == Verdict::Deny {
+                answer
+                    .extend(["reach", "unknown"].map(|key| (key.into(), Value::Array(Vec::new()))));
+            }
+            answer.retain(|_, part| blanker.json(&part.to_string(), Shown::States).is_some());
+        }
         if let Some(answer) = answer.as_object_mut().filter(|_| !warnings.is_empty()) {
             answer.insert("warnings".into(), warnings.into());
         }
         let text = answer.to_string();
-        let blanked = narrowed.as_ref().unwrap_or(&view.blanker).json(&text, Shown::States);
+        let blanked = blanker.json(&text, Shown::States);
         Ok(serde_json::from_str(&blanked.unwrap_or_default()).unwrap_or_default())
     }
 }
 
 /// The gate's reason, without the names that this principal is not shown.
 fn refusal(case: &Case<'_>) -> Rejection {
-    let reason = &case.decision.reason;
-    Rejection::Refused(match case.view.narrowed_blanker(case.principal.channel) {
-        Some(blanker) => blanker.text(reason, Shown::States).into(),
-        None => reason.clone(),
-    })
+    Rejection::Refused(case.view.as_told_to(case.principal, &case.decision.reason))
 }
 
 fn prompt_for(decision: &Decision) -> String {

@@ -55,7 +55,10 @@ pub(super) fn card_for(
         key,
         is_guarded,
         rule: action.and_then(|action| action.standing_rule(case.principal.channel)),
-        summary: CardSummary { gates_reason, ..summary_of(case, &asked) },
+        summary: CardSummary {
+            gates_reason: case.view.as_told_to(case.principal, &gates_reason),
+            ..summary_of(case, &asked)
+        },
         asked,
     })
 }

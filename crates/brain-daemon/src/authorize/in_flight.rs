@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brain_policy::internal::administration;
-use brain_policy::{ApiRequest, Blanker, Certainty, Decision, House};
+use brain_policy::{ApiRequest, Certainty, Decision, House};
 use brain_store::Outcome;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,7 +13,7 @@ use super::api_edits::Ending;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::truncated;
 use crate::base::{Journal, RowId};
-use crate::house::{LiveHouse, PendingWrite};
+use crate::house::{LiveHouse, PendingWrite, Sight};
 
 /// Puts a request's outcome in the journal. If it is dropped first, no answer was seen.
 pub(crate) struct InFlightRequest {
@@ -24,8 +24,8 @@ pub(crate) struct InFlightRequest {
     /// For an edit, what reads its result back and then records the outcome.
     pub(super) edit: Option<oneshot::Sender<Ending>>,
     pub(super) pending_write: Option<PendingWrite>,
-    /// For a principal that sees less of the house than others, what the answer must go through.
-    pub(crate) narrowed_blanker: Option<Arc<Blanker>>,
+    /// What the answer must go through.
+    pub(crate) sight: Sight,
     /// Why a success of this request would mean that nothing happened.
     pub(crate) no_effect: Option<Box<str>>,
 }

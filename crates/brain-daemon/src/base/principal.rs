@@ -84,6 +84,11 @@ impl Principal {
         self
     }
 
+    /// Whether it sees only a part of the house, so that even its reads need a whole view.
+    pub(crate) fn sees_less(&self) -> bool {
+        self.channel.sees_less() || self.restrictions.scope.is_some()
+    }
+
     pub(crate) fn tell_observers(&self, event: AgentEvent<'_>) {
         for observer in &self.observers {
             observer.observe(event);

@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use brain_policy::{Blanker, Shown};
+use brain_policy::Shown;
 use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use serde_json::json;
@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use crate::authorize::{Authorized, InFlightRequest};
 use crate::base::{HomeAssistant, Principal, Rejection, limits, run_blocking};
-use crate::house::LiveHouse;
+use crate::house::{LiveHouse, Sight};
 
 /// Kinds of answer that hold no text to blank, and may never end.
 const MEDIA: &[&str] = &["image/", "video/", "audio/", "multipart/"];
@@ -86,11 +86,7 @@ impl RestForwarder {
                 return Ok(respond(Body::from_stream(stream)));
             }
             if content_type.starts_with("text/event-stream") {
-                return Ok(respond(self.blanked_events(
-                    principal,
-                    in_flight.narrowed_blanker.clone(),
-                    body,
-                )));
+                return Ok(respond(self.blanked_events(principal, in_flight.sight.clone(), body)));
             }
         }
         let size = body.size_hint().upper().and_then(|size| usize::try_from(size).ok());
@@ -99,9 +95,8 @@ impl RestForwarder {
         let text = whole_text(body).await?;
         let view = self.house.last_view().ok_or(Rejection::ConnectLater)?;
         let is_json = content_type.contains("json");
-        let narrowed = in_flight.narrowed_blanker.clone();
+        let blanker = in_flight.sight.blanker(&view);
         let blank = move || {
-            let blanker = narrowed.as_deref().unwrap_or(&view.blanker);
             let blanked = if is_json {
                 blanker.json(&text, answer_kind)?
             } else {
@@ -129,12 +124,7 @@ impl RestForwarder {
     }
 
     /// `/api/stream`, in which each event is one line.
-    fn blanked_events(
-        &self,
-        principal: &Principal,
-        narrowed: Option<Arc<Blanker>>,
-        body: Body,
-    ) -> Body {
+    fn blanked_events(&self, principal: &Principal, mut sight: Sight, body: Body) -> Body {
         let house = self.house.clone();
         let mut pending = Vec::new();
         let events = body.into_data_stream().map_ok(move |chunk| {
@@ -142,10 +132,10 @@ impl RestForwarder {
             let end = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
             let whole_lines: Vec<u8> = pending.drain(..end).collect();
             let Some(view) = house.last_view() else { return String::new() };
-            let blanker = narrowed.as_deref().unwrap_or(&view.blanker);
+            let blanker = sight.blanker(&view);
             String::from_utf8_lossy(&whole_lines)
                 .lines()
-                .filter_map(|line| blanker.json(line.strip_prefix("data:")?, Shown::States))
+                .filter_map(|line| blanker.json(line.strip_prefix("data:")?, Shown::Entries))
                 .map(|event| format!("data: {event}\n\n"))
                 .collect()
         });

@@ -140,7 +140,7 @@ impl Translator {
         let mut open = lock(&self.open);
         let command = open.get_mut(&id)?;
         let OpenCommand { callers_id, answer_kind, may_have_events, .. } = *command;
-        let narrowed = command.in_flight.narrowed_blanker.clone();
+        let blanker = command.in_flight.sight.blanker(&view);
         if !is_event {
             match reply.error {
                 Some(error) => {
@@ -154,7 +154,7 @@ impl Translator {
         }
         drop(open);
 
-        match narrowed.as_deref().unwrap_or(&view.blanker).json(text, answer_kind) {
+        match blanker.json(text, answer_kind) {
             Some(blanked) => with_id(blanked.into_owned(), callers_id),
             None if is_event => None,
             None => Some(error_message(callers_id, "not_found", "Entity not found")),

@@ -17,5 +17,5 @@ pub(crate) use references::{broken_by, read_dashboards};
 pub(crate) use saving::SettingsEditor;
 pub use settings::SettingsFile;
 pub(crate) use settings::{LiveSettings, LoadError};
-pub(crate) use view::View;
+pub(crate) use view::{Sight, View};
 pub(crate) use watcher::{HouseEvent, follow};

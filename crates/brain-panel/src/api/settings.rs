@@ -28,6 +28,7 @@ pub(super) struct SettingsPage {
     /// The protected entities that are saved, without those from the command line.
     saved_protected: Option<Vec<String>>,
     secure_only: Vec<String>,
+    private: Vec<String>,
     rules: Vec<String>,
     precise_targets: bool,
     notify_service: Option<String>,
@@ -54,6 +55,8 @@ struct HouseSummary {
     protected: Vec<String>,
     /// The locks, alarms and garage doors that are not protected.
     doors: Vec<String>,
+    /// The lines that would make people and cameras private.
+    suggested_private: Vec<String>,
     tripwires: Vec<String>,
     rules: Vec<RuleReading>,
     cameras: Vec<EntitySummary>,
@@ -85,6 +88,7 @@ impl HouseSummary {
             names: names(gate, protected.iter().chain(&doors).map(String::as_str)),
             protected,
             doors,
+            suggested_private: gate.suggested_private(),
             tripwires: gate.tripwires().map(String::from).collect(),
             rules: gate.rules(),
             cameras: cameras.map(|camera| EntitySummary::new(house, camera)).collect(),
@@ -115,6 +119,7 @@ pub(super) async fn read(State(panel): PanelState) -> ApiResult<SettingsPage> {
         protected: settings.protected_entities,
         saved_protected: saved.map(|saved| saved.protected_entities),
         secure_only: settings.secure_only_entities,
+        private: settings.private_entities,
         rules: settings.house_rules.iter().map(|rule| rule.text()).collect(),
         precise_targets: settings.precise_targets,
         notify_service: settings.notify_service,
@@ -142,6 +147,9 @@ pub(super) struct Change {
     secure_only: Vec<String>,
     /// A line to take out of both lists, before any is added.
     unprotect: Option<String>,
+    make_private: Vec<String>,
+    /// A line to take out of the private entities.
+    make_visible: Option<String>,
     add_rule: Option<String>,
     remove_rule: Option<String>,
     judge: Option<SettingsPatch>,
@@ -210,11 +218,17 @@ impl Change {
             patch.insert("notify_service".into(), service.into());
         }
 
-        for (key, saved_lines, added) in [
-            ("protected_entities", &saved.protected_entities, &self.protect),
-            ("secure_only_entities", &saved.secure_only_entities, &self.secure_only),
+        for (key, saved_lines, added, removed) in [
+            ("protected_entities", &saved.protected_entities, &self.protect, &self.unprotect),
+            (
+                "secure_only_entities",
+                &saved.secure_only_entities,
+                &self.secure_only,
+                &self.unprotect,
+            ),
+            ("private_entities", &saved.private_entities, &self.make_private, &self.make_visible),
         ] {
-            let lines = self.changed_lines(saved_lines, added);
+            let lines = Self::changed_lines(saved_lines, added, removed.as_ref());
             if lines != *saved_lines {
                 patch.insert(key.into(), lines.into());
             }
@@ -238,9 +252,9 @@ impl Change {
         patch
     }
 
-    fn changed_lines(&self, saved: &[String], added: &[String]) -> Vec<String> {
+    fn changed_lines(saved: &[String], added: &[String], removed: Option<&String>) -> Vec<String> {
         let mut lines = saved.to_vec();
-        lines.retain(|line| Some(line) != self.unprotect.as_ref());
+        lines.retain(|line| Some(line) != removed);
         for line in added.iter().map(|line| line.trim().to_lowercase()) {
             if !lines.contains(&line) {
                 lines.push(line);

@@ -79,6 +79,7 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.page.getByLabel(/lock\.shed/).selectOption("open");
   await stage.page.getByLabel(/cover\.garage_door/).selectOption("protect");
   await stage.page.getByLabel(/Work out rooms/).check();
+  await stage.page.getByLabel(/Keep people and cameras private/).check();
   await stage.page.getByLabel("Send cards to my phone").selectOption("notify.mobile_app_phone");
   await stage.press("Protect and continue");
   await stage.page.locator(".node", { hasText: "input_boolean.guest_mode" }).first().waitFor();
@@ -87,6 +88,7 @@ export async function theFirstRunProtectsTheDoors(stage) {
     /secure_only_entities[^\]]*alarm_control_panel\.home/,
     /protected_entities\W*cover\.garage_door/,
     /precise_targets"?: ?true/,
+    /private_entities[^\]]*camera\.\*/,
     /mobile_app_phone/,
   ])
     assert.match(stage.saved(), saved);
@@ -107,6 +109,12 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.expecting(/422/, () =>
     stage.press("Check").then(() => stage.see("There is no entity")),
   );
+
+  await stage.open("Settings");
+  await stage.press("Remove camera.*");
+  await stage.press("Stop hiding");
+  await stage.page.getByRole("button", { name: "Make private" }).waitFor();
+  assert.doesNotMatch(stage.saved(), /camera\.\*/);
 }
 
 async function tokenFor(agent, stage) {

@@ -96,24 +96,36 @@ pub(crate) struct Read {
     pub(crate) is_by_entity: bool,
     /// The part whose templates Home Assistant renders.
     pub(crate) rendered: Value,
+    /// The path with its query, or the command as JSON. Empty for a rendering.
+    pub(crate) text: String,
 }
 
 impl Read {
     /// A read whose answer can't be cut to some of the entities.
     fn whole(request: &str) -> Request {
         let entities = ids::mentioned_in(request).collect();
-        Request::Read(Self { entities, is_by_entity: false, rendered: Value::Null })
+        Request::Read(Self {
+            entities,
+            is_by_entity: false,
+            rendered: Value::Null,
+            text: request.into(),
+        })
     }
 
     /// A read whose answer is about entities one by one.
     fn by_entity(request: &str) -> Request {
         let entities = ids::mentioned_in(request).collect();
-        Request::Read(Self { entities, is_by_entity: true, rendered: Value::Null })
+        Request::Read(Self {
+            entities,
+            is_by_entity: true,
+            rendered: Value::Null,
+            text: request.into(),
+        })
     }
 
     fn rendering(rendered: Value) -> Request {
         let entities = ids::mentioned_in(&rendered.to_string()).collect();
-        Request::Read(Self { entities, is_by_entity: false, rendered })
+        Request::Read(Self { entities, is_by_entity: false, rendered, text: String::new() })
     }
 }
 

@@ -80,6 +80,7 @@ impl Gate {
     fn is_ticked(&self, camera: &EntityNode) -> bool {
         self.settings.cameras.iter().any(|id| *id == camera.id)
             && self.house.exists(camera)
+            && !self.private.has(camera)
             && !camera.record.disabled
     }
 

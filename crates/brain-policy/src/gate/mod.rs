@@ -23,6 +23,7 @@ mod review;
 mod saves;
 mod scope;
 mod securing;
+mod sight;
 mod speakers;
 mod spoken;
 mod standing;
@@ -43,6 +44,7 @@ pub use decision::{Decision, Step, Verdict};
 pub use judge::Question;
 pub use permit::{Admission, Aftermath, Held, Permit};
 pub use protection::Pins;
+pub(crate) use scope::Bounds;
 pub use scope::Scope;
 pub use speakers::{Speaker, VoiceAgent, VoiceReach};
 pub use voice::DEFAULT_BLOCKED_SERVICES;
@@ -65,6 +67,7 @@ pub struct Gate {
     settings: Settings,
     pub(crate) protection: Protection,
     pub(crate) tripwire: Listed,
+    pub(crate) private: Listed,
     pub(crate) trust: Trust,
     pub(crate) rules: Rules,
     pub(crate) relevant: Relevant,
@@ -117,6 +120,8 @@ impl Gate {
                 &house,
                 &pins.tripwire,
             ),
+            private: Listed::new(Patterns::new(&settings.private_entities)?, &house, &pins.private)
+                .with_trackers(&house),
             trust: Trust::new(&settings, &house)?,
             house,
             settings,
@@ -140,6 +145,7 @@ impl Gate {
                 &Default::default(),
             ),
             tripwire: Listed::default(),
+            private: Listed::default(),
             trust: Trust::default(),
             rules: Rules::default(),
             relevant: Relevant::default(),
@@ -189,12 +195,12 @@ impl Gate {
     pub fn stand_in(&self) -> Self {
         let concealed: Vec<_> = self.house.concealed().map(|entity| entity.node).collect();
         let kept = self.house.entity_nodes().filter(|entity| {
-            let is_listed = self.protection.listed.has(entity) || self.tripwire.has(entity);
+            let is_listed = self.protection.listed.has(entity) || self.bears_on_sight(entity);
             is_listed || self.rules.covers(entity) || concealed.contains(&entity.node)
         });
         let entities = kept.map(|entity| Entity {
-            config: None,
-            members: None,
+            config: entity.record.config.clone().filter(|_| entity.domain == "person"),
+            members: entity.record.members.clone().filter(|_| self.bears_on_sight(entity)),
             links: Vec::new(),
             concealed: concealed.contains(&entity.node),
             ..entity.record.clone()
@@ -221,6 +227,8 @@ impl Gate {
         Self {
             protection: Protection::new(all, untouchable, &house, &listed.matched),
             tripwire: Listed::new(self.tripwire.patterns.clone(), &house, &self.tripwire.matched),
+            private: Listed::new(self.private.patterns.clone(), &house, &self.private.matched)
+                .with_trackers(&house),
             trust,
             rules,
             corrupt: self.corrupt.clone(),
@@ -236,7 +244,11 @@ impl Gate {
     /// Which entities its lists have matched so far.
     pub fn pins(&self) -> Pins {
         let protected = self.protection.listed.matched.clone();
-        Pins { protected, tripwire: self.tripwire.matched.clone() }
+        Pins {
+            protected,
+            tripwire: self.tripwire.matched.clone(),
+            private: self.private.matched.clone(),
+        }
     }
 
     /// The ids of the entities that are protected or secure-only, and are not tripwires.
@@ -267,6 +279,9 @@ impl Gate {
         };
         let mut warnings = self.protection.listed.unmatched(list_of, &self.house);
         warnings.extend(self.tripwire.unmatched(|_| "tripwire_entities", &self.house));
+        // A pattern may be there for people or cameras that are yet to be added.
+        let unmatched = self.private.unmatched(|_| "private_entities", &self.house);
+        warnings.extend(unmatched.into_iter().filter(|warning| !warning.contains(".*`")));
         warnings.extend(self.trust.unmatched(&self.house));
         let absent = self
             .settings

@@ -99,17 +99,22 @@ pub fn admit_if_quick(
     let action = request.action();
     // A save is never quick, so there are no secrets to put back first.
     let reach = quick_reach(gate, action)?;
-    Some(gate.with_admission(request, gate.decide_on_reach(&action.0, reach, context)))
+    Some(gate.with_admission(request, gate.decide_on_reach(&action.0, reach, context), context))
 }
 
 impl Gate {
     /// Decides on `request`, as [`Self::decide`] does, and makes the permit that sending it takes.
     pub fn admit(&self, request: &ApiRequest, context: &Context) -> (Decision, Admission) {
-        self.with_admission(request, self.decide(request.action(), context))
+        self.with_admission(request, self.decide(request.action(), context), context)
     }
 
-    fn with_admission(&self, request: &ApiRequest, decision: Decision) -> (Decision, Admission) {
-        let permit = || self.permit(request, &decision.reach);
+    fn with_admission(
+        &self,
+        request: &ApiRequest,
+        decision: Decision,
+        context: &Context,
+    ) -> (Decision, Admission) {
+        let permit = || self.permit(request, &decision.reach, context);
         let admission = match decision.verdict {
             Verdict::Deny => Admission::Refused,
             Verdict::Allow if !decision.card => Admission::Permitted(permit()),
@@ -118,14 +123,15 @@ impl Gate {
         (decision, admission)
     }
 
-    fn permit(&self, request: &ApiRequest, reach: &Reach) -> Permit {
+    fn permit(&self, request: &ApiRequest, reach: &Reach, context: &Context) -> Permit {
         let asked = &request.action().0;
-        let wire = match (request.wire.clone(), self.with_secrets(asked)) {
+        let mut wire = match (request.wire.clone(), self.with_secrets(asked)) {
             (Wire::Rest { method, path, .. }, Some(Request::Save { config: Some(body), .. })) => {
                 Wire::Rest { method, path, body }
             }
             (wire, _) => wire,
         };
+        self.filter_template(asked, &mut wire, context);
         let mut aftermath = aftermath_besides_scenes(asked, reach);
         let changes_only_scenes = aftermath == Aftermath::Unchanged && reach.makes_scenes;
         if changes_only_scenes {

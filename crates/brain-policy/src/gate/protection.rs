@@ -12,6 +12,7 @@ use super::hardware::{Hardware, shut_states};
 use crate::change::Change;
 use crate::house::{Behavior, EntityNode, House};
 use crate::ids::{self, domain_of};
+use crate::json::texts;
 use crate::patterns::{Patterns, is_glob};
 use crate::reach::{Bound, Effect, Unknown};
 use crate::services::is_control;
@@ -26,6 +27,8 @@ pub(super) type Matched = BTreeMap<String, BTreeSet<String>>;
 pub struct Pins {
     pub(super) protected: Matched,
     pub(super) tripwire: Matched,
+    #[serde(skip_serializing_if = "Matched::is_empty")]
+    pub(super) private: Matched,
 }
 
 /// One of the owner's lists, resolved against a house.
@@ -67,6 +70,19 @@ impl Listed {
             matched.insert(pattern.to_string(), pinned);
         }
         Self { patterns, by_node, matched }
+    }
+
+    /// The same list, with the trackers of each person on it, since they say where the person is.
+    pub(super) fn with_trackers(mut self, house: &House) -> Self {
+        let people = house.in_domain("person").filter(|person| self.has(person));
+        let configs = people.filter_map(|person| person.record.config.as_ref());
+        let ids: Vec<_> = configs.flat_map(|config| texts(config.get("device_trackers"))).collect();
+        for tracker in ids.into_iter().filter_map(|id| house.entity_node(id)) {
+            if let Some(listed) = self.by_node.get_mut(tracker.node.index()) {
+                *listed = true;
+            }
+        }
+        self
     }
 
     pub(crate) fn has(&self, entity: &EntityNode) -> bool {

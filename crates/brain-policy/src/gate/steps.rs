@@ -40,6 +40,19 @@ impl Ruling {
         Self { spoken, ..self }
     }
 
+    /// A limit's refusal is preferred to another, whose reason may tell of what is hidden. A try at
+    /// the tripwire stands, and the owner is shown both reasons for an ask.
+    fn tightened_by(self, limit: Self) -> Self {
+        match (self.verdict, limit.verdict) {
+            _ if self.tripped => self,
+            (Verdict::Deny, Verdict::Ask) => self,
+            (Verdict::Ask, Verdict::Ask) if matches!(self.step, Step::Floor | Step::Rule) => {
+                Self { reason: format!("{} {}", self.reason, limit.reason), ..self }
+            }
+            _ => limit,
+        }
+    }
+
     /// The strictest ruling. One that tried the tripwire wins, and among equals the first does.
     pub(super) fn gravest(rulings: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         rulings
@@ -79,6 +92,10 @@ impl Gate {
         let channel = context.channel;
         self.weigh_arming(&mut reach, &context.states);
         let mut ruling = self.rule_on(request, &mut reach, context);
+        // The floors and the rules never see these limits, so a limit can only tighten a ruling.
+        if let Some(limit) = self.limits(request, &reach, context) {
+            ruling = ruling.tightened_by(limit);
+        }
         let needs_judge = ruling.step == Step::Judge && context.judge.is_none();
         let question = needs_judge.then(|| self.question(request, &reach, &context.said));
         let mut objection_bytes = None;

@@ -8,7 +8,9 @@ use crate::action::Forbidden;
 use crate::ids;
 use crate::json::{each_text, text};
 use crate::reserved::{CARD_EVENT, ONE_TIME_PREFIX, PHONE_REPLY_EVENT, TITLE_PREFIX};
-use crate::template::{TOKEN_ATTRIBUTES, could_read_tokens, is_template};
+use crate::template::{
+    TOKEN_ATTRIBUTES, could_read_tokens, is_template, lone_template, only_prints_states,
+};
 use crate::value::{Fields, Val};
 
 fn is_one_time(text: &str) -> bool {
@@ -69,6 +71,18 @@ impl Walk<'_> {
         };
         if name == CARD_EVENT || (name == PHONE_REPLY_EVENT && may_answer()) {
             self.imitates_brain(&format!("The event {name}"), route);
+        }
+    }
+
+    /// As [`Self::check_templates`], for a read, whose output is blanked.
+    pub(super) fn check_rendering(&mut self, rendered: &Value) {
+        let is_blanked_well = lone_template(rendered).is_some_and(|source| {
+            could_read_tokens(source)
+                && only_prints_states(source)
+                && !self.names_a_password(source)
+        });
+        if !is_blanked_well {
+            self.check_templates(rendered);
         }
     }
 

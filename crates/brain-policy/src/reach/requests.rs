@@ -29,7 +29,7 @@ impl<'h> Walk<'h> {
         );
         let route = &if brings_text { Route::start().with_text() } else { Route::start() };
         match request {
-            Request::Read(read) => self.check_templates(&read.rendered),
+            Request::Read(read) => self.check_rendering(&read.rendered),
             Request::Shell(_) | Request::Edit(_) | Request::ReadFile(_) | Request::Tool(_) => {}
             Request::Call { domain, service, data, replaced } => {
                 let command = Command::new(domain, service, Fields::default());

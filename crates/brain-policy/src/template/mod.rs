@@ -2,6 +2,7 @@
 
 mod eval;
 mod expressions;
+mod filtering;
 mod filters;
 mod headings;
 mod listings;
@@ -21,11 +22,14 @@ mod syntax;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use filtering::{
+    Filtered, HIDDEN, OPAQUE, Visibility, filtered, lone_template, renamed_variable,
+};
 pub(crate) use literals::literals_in;
 pub(crate) use mentions::Mentions;
 pub(crate) use renderer::{Reads, Renderer};
 pub(crate) use scope::Scope;
-pub(crate) use secret_taint::{TOKEN_ATTRIBUTES, could_read_tokens};
+pub(crate) use secret_taint::{TOKEN_ATTRIBUTES, could_read_tokens, only_prints_states};
 pub(crate) use shape::Shape;
 pub(crate) use sources::Sources;
 

@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::filtering::can_be_filtered;
 use super::origins::could_read_origin;
 use super::syntax::{self, Args, Expr, Op, Stmt};
 use crate::ids::{self, domain_of};
@@ -26,6 +27,7 @@ const PLAIN_PARTS: &[&str] = &[
 const DICT_METHODS: &[&str] = &["get", "items", "values", "copy", "pop", "popitem", "setdefault"];
 const MAKE_STATES: &[&str] = &["expand", "closest"];
 const TAKE_A_NAME: &[&str] = &["map", "select", "reject", "selectattr", "rejectattr"];
+const GIVE_A_LIST: &[&str] = &["list", "sort", "expand", "selectattr", "rejectattr"];
 const MAX_PASSES: usize = 8;
 
 /// What a value may be.
@@ -48,7 +50,17 @@ type Followed = Option<Taint>;
 
 /// Whether `source` could read a token. In a script, `wait` can show it any event too.
 pub(crate) fn could_read_tokens(source: &str) -> bool {
-    let mut tracker = TaintTracker::default();
+    could_get_out(source, TaintTracker::default())
+}
+
+/// Whether a template reads tokens only by printing lists of states as they are. If its output goes
+/// straight to the blanker, that finds them there, and filtering keeps password helpers out.
+pub(crate) fn only_prints_states(source: &str) -> bool {
+    let tracker = TaintTracker { may_print_lists: true, ..TaintTracker::default() };
+    !could_get_out(source, tracker) && can_be_filtered(source)
+}
+
+fn could_get_out(source: &str, mut tracker: TaintTracker) -> bool {
     match syntax::parse(source).filter(|statements| !defines(statements)) {
         Some(statements) if could_read_origin(&statements) => true,
         // A loop can carry a value back to an earlier line, so go round until nothing is new.
@@ -148,6 +160,7 @@ fn are_plain_paths(paths: Option<&Expr>) -> bool {
 #[derive(Default)]
 struct TaintTracker {
     variables: FxHashMap<SmolStr, Taint>,
+    may_print_lists: bool,
 }
 
 impl TaintTracker {
@@ -155,6 +168,11 @@ impl TaintTracker {
         statements.iter().try_for_each(|statement| match statement {
             Stmt::Raw(_) | Stmt::Jump => Some(()),
             Stmt::Define(_) => None,
+            Stmt::Emit(list @ (Expr::Filter(name, _) | Expr::Function(name, _)))
+                if self.may_print_lists && GIVE_A_LIST.contains(&name.as_str()) =>
+            {
+                self.follow(list).map(drop)
+            }
             Stmt::Emit(value) => self.plain([value]).map(drop),
             Stmt::If(test, then, otherwise) => {
                 self.follow(test)?;

@@ -10,7 +10,7 @@ use crate::value::Val;
 // minijinja builds and drops long operator and `elif` chains recursively, with no limit.
 const MAX_TOKENS_IN_A_BLOCK: usize = 4_000;
 const MAX_CHAINED: usize = 200;
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 /// The middle of a chained comparison is copied, so chains within chains would double each time.
 const MAX_CHAIN_DEPTH: usize = 8;
 
@@ -110,13 +110,18 @@ pub(super) enum Op {
 
 /// `None` for a template that is broken, or that uses a statement brAIn does not follow.
 pub(super) fn parse(source: &str) -> Option<Vec<Stmt>> {
-    if !is_tame(source, SourceKind::Template) {
-        return None;
-    }
-    match machinery::parse(source, "template", Default::default()).ok()? {
+    match tree(source)? {
         ast::Stmt::Template(template) => block(&template.children, 0),
         _ => None,
     }
+}
+
+/// minijinja's own tree.
+pub(super) fn tree(source: &str) -> Option<ast::Stmt<'_>> {
+    if !is_tame(source, SourceKind::Template) {
+        return None;
+    }
+    machinery::parse(source, "template", Default::default()).ok()
 }
 
 pub(super) fn parse_expression(source: &str) -> Option<Expr> {

@@ -15,12 +15,14 @@ mod model;
 mod notifications;
 mod peeks;
 mod permits;
+mod privacy;
 #[cfg(feature = "proptest")]
 mod properties;
 mod reads;
 mod requests;
 mod rules;
 mod saves;
+mod scopes;
 mod securing;
 mod sessions;
 mod shell;

@@ -55,7 +55,7 @@ fn a_template_that_could_read_a_token_goes_to_the_owner() {
         "{{ states.camera.door.attributes.items() | list }}",
         "{% set get = states.camera.door.attributes.get %}{{ get('access_token') }}",
         "{{ states.media_player.tv['attri' ~ 'butes'] }}",
-        "{{ states | list }}",
+        "{{ states | list | string | reverse }}",
         "{{ states | map(attribute='attributes') | list }}",
         "{{ states | selectattr('attributes.access_token', 'match', 'a') | list | count }}",
         "{{ states.camera | sort(attribute='name,attributes.access_token') | map(attribute='name') | list }}",
@@ -87,6 +87,19 @@ fn a_template_that_could_read_a_token_goes_to_the_owner() {
     ] {
         assert_eq!(verdict(&gate, "client:act", template), Ask, "{template}");
         assert_eq!(verdict(&gate, "client:read", template), Deny, "{template}");
+    }
+}
+
+#[test]
+fn a_list_of_states_may_be_printed_where_the_output_is_blanked() {
+    let gate = gate_with("{}", "{}");
+    for template in
+        ["{{ expand('group.x') | list }}", "{{ states | selectattr('state', 'eq', 'on') | list }}"]
+    {
+        let render = json!({"type": "render_template", "template": template});
+        let stored =
+            json!({"type": "execute_script", "sequence": [{"variables": {"x": template}}]});
+        check(&gate, &[(&render.to_string(), Allow), (&stored.to_string(), Ask)]);
     }
 }
 

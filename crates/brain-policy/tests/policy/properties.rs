@@ -3,8 +3,8 @@ use std::cell::Cell;
 use brain_policy::internal::{admit_if_quick, call_service_command};
 use brain_policy::strategies::{self, Call};
 use brain_policy::{
-    ApiRequest, Certainty, Channel, Context, Decision, Gate, House, HouseRule, Inventory, Settings,
-    Step, Verdict,
+    ApiRequest, Certainty, Channel, Context, Decision, Gate, House, HouseRule, Inventory, Scope,
+    Settings, Step, Verdict,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -125,6 +125,51 @@ fn more_protection_or_one_more_rule_never_loosens() {
             Ok(protected > before || ruled > before)
         },
     );
+}
+
+fn scopes() -> impl Strategy<Value = Scope> {
+    let lines = select(vec!["light.*", "script.*", "lock.lock_0", "switch.*", "scene.*", "*", "["]);
+    let areas = select(vec!["area_0", "area_1", "nowhere"]);
+    (vec(lines.prop_map(String::from), 0..4), vec(areas.prop_map(String::from), 0..3))
+        .prop_filter_map("it limits nothing", |(lines, areas)| Scope::new(lines, areas))
+}
+
+#[test]
+fn a_scope_or_a_private_entity_never_loosens() {
+    holds((worlds(), scopes(), protectable()), |(world, scope, id)| {
+        let before = world.decide();
+        let scoped = world.with(|world| world.context.scope = Some(scope));
+        let private = world.with(|world| world.settings.private_entities.push(id));
+        for after in [&scoped, &private] {
+            prop_assert!(strictness(after) >= strictness(&before), "{before:?} became {after:?}");
+            prop_assert!(after.card >= before.card || after.verdict == Verdict::Deny);
+        }
+        Ok(strictness(&scoped) > strictness(&before))
+    });
+}
+
+#[test]
+fn what_a_scope_allows_is_sure_to_move_nothing_outside_it() {
+    holds((worlds(), scopes()), |(mut world, scope)| {
+        world.context.channel = Channel::ClientAct;
+        let decision = world.with(|world| world.context.scope = Some(scope.clone()));
+        let house = House::new(world.house.clone());
+        let is_inside = |id: &str| {
+            let has = |line: &String| {
+                line == id || line.strip_suffix('*').is_some_and(|it| id.starts_with(it))
+            };
+            scope.entities.iter().any(has)
+                || house.area_of_entity(id).is_some_and(|area| scope.areas.contains(&area.id))
+        };
+        let is_allowed = decision.verdict == Verdict::Allow;
+        let moved = model::reach(&world.house, &world.call.action, &world.call.data);
+        for (id, _) in moved.iter().filter(|_| is_allowed) {
+            let only_runs =
+                ["automation.", "script.", "scene."].iter().any(|it| id.starts_with(it));
+            prop_assert!(only_runs || is_inside(id), "{id} is outside {scope:?}");
+        }
+        Ok(is_allowed)
+    });
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use brain_policy::ApiRequest;
-use brain_policy::internal::call_service_command;
+use brain_policy::internal::{call_service_command, shows_area};
 use jiff::{SignedDuration, Timestamp};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
@@ -94,8 +94,12 @@ impl Tools {
         let states = self.caller.get("/api/states").await?;
         let view = self.house.fresh_view().await?;
         let Search { query, domain, room, limit } = search;
+        let blanker = view.blanker_for(&self.caller.principal);
         let finding = run_blocking(move || {
             let words = query.unwrap_or_default();
+            let mut rooms = view.gate.house().areas().to_vec();
+            rooms.retain(|room| shows_area(&blanker, &room.id));
+            room.as_deref().map(|room| find::place("room", &rooms, room)).transpose()?;
             find::entities(view.gate.house(), &states, &words, domain.as_deref(), room.as_deref())
         });
         let mut found = finding.await?;

@@ -9,6 +9,7 @@ mod freshness;
 mod history;
 mod read_back;
 mod reads;
+mod sight;
 mod small;
 mod tools;
 mod wire;
