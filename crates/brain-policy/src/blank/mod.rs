@@ -471,7 +471,8 @@ impl Blanker {
                 ..place
             };
             let before_key = out.len();
-            out.extend([&quoted(key), ":"]);
+            // Home Assistant reads a template's output as a map if it can, so a key may hold a token.
+            out.extend([&quoted(&without_shapes(key)), ":"]);
             let start = out.len();
             if self.value(value.get(), inner, out).is_none() {
                 // One attribute or one entity's entry that names it does not hide its neighbours.

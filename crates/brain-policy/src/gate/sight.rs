@@ -23,6 +23,8 @@ use crate::value::Fields;
 
 /// Keys whose every value stands for an entity.
 const ID_KEYS: &[&str] = &["entity_id", "entity_ids", "statistic_id", "statistic_ids"];
+/// Keys that give the kind of a condition or a trigger.
+const WATCHING_KEYS: &[&str] = &["condition", "trigger", "platform"];
 const PICTURED: &[&str] = &["camera", "image"];
 
 /// What one agent is shown of a gate's house.
@@ -98,40 +100,45 @@ impl<'a> Sight<'a> {
         all.any(|id| counts(id) && self.hides(id))
     }
 
-    /// Whether `value` names a hidden entity: by its id, or by a target that takes it in.
+    /// Whether `value` names a hidden entity: by its id, or by a place that it watches.
     fn names_hidden(&self, value: &Value) -> bool {
         let is_entity =
             |id: &str| is_entity_domain(domain_of(id)) || self.gate.house.find(id).is_some();
         let mut names = false;
         each_text(value, "", &mut |key, text| {
             names |= !is_template(text)
-                && !matches!(key, "action" | "service" | "trigger" | "condition" | "platform")
+                && !matches!(key, "action" | "service")
+                && !WATCHING_KEYS.contains(&key)
                 && (self.mentions_hidden(text, is_entity)
                     || (ID_KEYS.contains(&key) && ids::split(text).any(|id| self.hides(&id))));
         });
-        names || self.targets_hidden(value)
+        names || self.watches_hidden(value)
     }
 
-    fn targets_hidden(&self, value: &Value) -> bool {
+    /// Whether a condition or a trigger in `value` is aimed at a place that holds a hidden entity.
+    fn watches_hidden(&self, value: &Value) -> bool {
         match value {
-            Value::Array(items) => items.iter().any(|item| self.targets_hidden(item)),
+            Value::Array(items) => items.iter().any(|item| self.watches_hidden(item)),
             Value::Object(map) => {
-                let places = ["device_id", "area_id", "floor_id", "label_id"].into_iter();
-                let places: Map<_, _> =
-                    places.filter_map(|key| Some((key.into(), map.get(key)?.clone()))).collect();
-                let takes_in_hidden = || {
-                    let selection =
-                        self.gate.house.select(&Fields::from_json(&places), Rules::Exclusion);
-                    let mut entities = selection.hits.iter().filter_map(|hit| hit.entity);
-                    selection.unsettled
-                        || self.gate.is_stand_in
-                        || entities.any(|entity| self.hides_entity(entity))
-                };
-                (!places.is_empty() && takes_in_hidden())
-                    || map.values().any(|inner| self.targets_hidden(inner))
+                let watches = WATCHING_KEYS.iter().any(|key| text(value, key).is_some());
+                let mut targets = [Some(value), map.get("target")].into_iter().flatten();
+                (watches && targets.any(|target| self.takes_in_hidden(target)))
+                    || map.values().any(|inner| self.watches_hidden(inner))
             }
             _ => false,
         }
+    }
+
+    fn takes_in_hidden(&self, target: &Value) -> bool {
+        let keys = ["device_id", "area_id", "floor_id", "label_id"].into_iter();
+        let places: Map<_, _> =
+            keys.filter_map(|key| Some((key.into(), target.get(key)?.clone()))).collect();
+        if places.is_empty() {
+            return false;
+        }
+        let selection = self.gate.house.select(&Fields::from_json(&places), Rules::Exclusion);
+        let mut entities = selection.hits.iter().filter_map(|hit| hit.entity);
+        selection.unsettled || self.gate.is_stand_in || entities.any(|it| self.hides_entity(it))
     }
 
     /// Whether a template in `value`, sent as it is, could read something hidden.

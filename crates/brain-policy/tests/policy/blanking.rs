@@ -41,6 +41,7 @@ fn tokens_codes_and_webhook_ids_are_blanked() {
             ("{service_data: {code: 1234, message: hi}}", "{service_data: {code: X, message: hi}}"),
             ("{doorCode: 1234, accessToken: abc}", "{doorCode: X, accessToken: X}"),
             ("{networkKey: abc}", "{networkKey: X}"),
+            ("{result: {access_token=abc: 1}}", "{result: {access_token=X: 1}}"),
             ("{url: 'https://h/api/webhook/abc'}", "{url: 'https://h/api/webhook/X'}"),
             ("{source: 'rtsp://me:hunter2@cam/1'}", "{source: 'rtsp://me:X@cam/1'}"),
             (

@@ -10,7 +10,8 @@ use crate::support::{check, gate_with, inventory, on, yaml};
 const HOUSE: &str = "
 person.sam: {platform: person, unique_id: sam_key, registry_id: e000000000000000000000000000e001, config: {device_trackers: [device_tracker.phone]}}
 device_tracker.phone: {device_id: phone}
-camera.bed:
+camera.bed: {device_id: cam}
+devices: [{id: cam}]
 calendar.diary:
 zone.home:
 input_boolean.trap:
@@ -77,6 +78,8 @@ fn what_can_not_be_cut_is_refused_or_asks() {
         &[
             ("GET /api/states/person.sam", Allow),
             ("camera.turn_off camera.bed", Allow),
+            ("{type: extract_from_target, target: {device_id: cam}}", Allow),
+            (&test("condition: camera.is_on, target: {device_id: cam}"), Deny),
             (&test("condition: state, entity_id: light.hall, state: 'on'"), Allow),
             (&test("value_template: \"{{ is_state('light.hall', 'on') }}\""), Allow),
             ("logbook.log {name: x, message: '{{ states.light | count }}'}", Allow),
