@@ -236,6 +236,31 @@ fn a_token_for_the_kitchen_sees_nothing_else() {
 }
 
 #[test]
+fn a_waiting_card_names_nothing_outside_and_a_subscription_follows_a_move() {
+    let house = Guarded::shared("0");
+    let agent = kitchen_agent(&house, &["script.chosen"]);
+    house.write_settings("{}");
+    let text = agent.call("script.chosen").is(423, "limited to").text;
+    assert!(text.contains("script.chosen may reach something"), "{text}");
+
+    let mut socket = agent.socket();
+    socket.result(json!({"type": "subscribe_events"}));
+    for (id, area) in [("light.kitchen_ceiling", "hall"), ("light.landing", "kitchen")] {
+        let moving =
+            json!({"type": "config/entity_registry/update", "entity_id": id, "area_id": area});
+        house.home.socket().result(moving);
+    }
+    agent.get("/api/states/light.kitchen_ceiling").is(404, "");
+    socket.heard();
+    socket.events.clear();
+    house.home.call("light.toggle light.kitchen_ceiling");
+    house.home.call("light.toggle light.landing");
+    let heard =
+        eventually("the event", || Some(socket.heard()).filter(|it| it.contains("light.landing")));
+    assert!(!heard.contains("ceiling"), "{heard}");
+}
+
+#[test]
 fn no_read_shows_a_private_person() {
     let house = Guarded::shared("0");
     let mut owner = house.home.socket();
