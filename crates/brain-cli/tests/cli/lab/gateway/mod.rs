@@ -10,6 +10,7 @@ mod history;
 mod oauth;
 mod read_back;
 mod reads;
+mod sight;
 mod small;
 mod tools;
 mod wire;
