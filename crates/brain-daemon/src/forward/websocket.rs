@@ -19,7 +19,7 @@ use crate::house::LiveHouse;
 
 /// Parts of the names of commands whose empty result is followed by events.
 const SUBSCRIBING: &[&str] =
-    &["subscribe", "stream", "render_template", "system_health/", "/run", "webrtc/"];
+    &["subscribe", "stream", "render_template", "system_health/", "/run", "webrtc/", "/discover_"];
 
 /// A command that may still be answered.
 struct OpenCommand {

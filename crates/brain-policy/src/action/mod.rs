@@ -2,6 +2,7 @@
 
 pub(crate) mod administration;
 mod api;
+mod classes;
 mod local;
 mod rest;
 mod websocket;

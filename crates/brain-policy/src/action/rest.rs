@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::{
-    Action, ActionError, Forbidden, Read, Request, call, entity_id, invalid, object, shallow,
+    Action, ActionError, Read, Request, call, classes, entity_id, invalid, object, shallow,
 };
 use crate::ids::is_entity_domain;
 use crate::inventory::is_helper_platform;
@@ -16,10 +16,13 @@ impl Action {
         let segments = segments(path)?;
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
         let name = format!("{method} /{}", segments.join("/"));
-        let forbidden = |why| Request::Forbidden { name: name.clone(), why };
+        let listed = || {
+            let text = || percent_decode_str(path).decode_utf8_lossy().into_owned();
+            classes::of_route(&method, &segments).request(&name, text)
+        };
         let Some((&"api", route)) = segments.split_first() else {
             return Ok(Self(match segments.first() {
-                Some(&"auth") => forbidden(Forbidden::Credential),
+                _ if let Some(request) = listed() => request,
                 Some(&"mcp_server") => Request::Words { route: name },
                 _ => Request::Admin { name, body: parse(body).unwrap_or_default() },
             }));
@@ -59,25 +62,8 @@ impl Action {
                 };
                 Request::Save { domain: (*domain).into(), key: (*key).into(), config }
             }
-            (_, ["hassio" | "hassio_ingress", ..] | ["backup", "upload", ..]) => {
-                forbidden(Forbidden::Code)
-            }
-            (
-                _,
-                ["mobile_app", "registrations"]
-                | ["backup", "download", ..]
-                | ["diagnostics" | "hassio_auth" | "onboarding", ..],
-            ) => forbidden(Forbidden::Credential),
-            ("GET", route) if is_read(route) => {
-                let is_by_entity = matches!(
-                    route,
-                    [] | ["config" | "services"] | ["states" | "history" | "calendars", ..]
-                );
-                let path = percent_decode_str(path).decode_utf8_lossy();
-                if is_by_entity { Read::by_entity(&path) } else { Read::whole(&path) }
-            }
             ("POST", ["template"]) => Read::rendering(parse(body)?),
-            ("POST", ["config", "core", "check_config"]) => Read::whole(""),
+            _ if let Some(request) = listed() => request,
             (method, ["config", "config_entries", form @ ..])
                 if only_shows_a_form(method, form, &parse(body).unwrap_or_default()) =>
             {
@@ -87,26 +73,6 @@ impl Action {
             _ => Request::Admin { body: json!([route, parse(body).unwrap_or_default()]), name },
         }))
     }
-}
-
-fn is_read(route: &[&str]) -> bool {
-    matches!(
-        route,
-        [] | ["config"
-            | "components"
-            | "services"
-            | "events"
-            | "error_log"
-            | "stream"
-            | "shopping_list"]
-            | ["core", "state"]
-            | ["states" | "logbook" | "calendars"]
-            | ["states" | "logbook" | "calendars", _]
-            | ["history", "period"]
-            | ["history", "period", _]
-            | ["config", "automation" | "script" | "scene", "config", _]
-            | ["config", "config_entries", "entry" | "flow_handlers"]
-    )
 }
 
 /// No command returns a helper's options or fields, so clients open its form and close it again.

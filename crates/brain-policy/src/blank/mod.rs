@@ -34,7 +34,7 @@ pub fn is_blanked(text: &str) -> bool {
 #[rustfmt::skip]
 const QUOTE_CONFIG: &[&str] = &[
     "automation/config", "script/config", "trace/", "system_log/", "blueprint/", "lovelace/",
-    "repairs/", "/api/config/", "/api/error_log",
+    "repairs/", "/api/config/", "/api/error_log", "/api/hassio/core/logs",
 ];
 /// Where the text of a password helper stands in a state, a change of state or its settings.
 const STATE_KEYS: &[&str] = &["state", "s", "value", "initial"];

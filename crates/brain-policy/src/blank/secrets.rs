@@ -25,7 +25,7 @@ const SECRET_ENDINGS: &[&str] = &[
 ];
 /// Some part of each secret key and shape, so that text with none can be passed over unread.
 pub(super) const TELLTALES: &str =
-    "token|pass|secret|pin|code|apikey|_key|(?-i:[a-z]Key)|auth|psk|hook|@|BRAIN_";
+    "token|pass|secret|pin|code|apikey|_key|(?-i:[a-z]Key)|auth|psk|hook|/private_|@|BRAIN_";
 const SHORTEST_CODE: usize = 4;
 const SHORTEST_WORD: usize = 8;
 const SHORTEST_PASSWORD: usize = 3;
@@ -34,7 +34,7 @@ const SHORTEST_PASSWORD: usize = 3;
 static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let query = r"access_token=|[?&](?:token|authSig|password|api_key|apikey)=";
     let pattern = format!(
-        r#"({query}|/api/webhook/|hooks\.nabu\.casa/|{ONE_TIME_PREFIX})[^&\s"'<>{{]+|(://[^/:@\s]*:)[^/@\s]+(@)"#
+        r#"({query}|/api/webhook/|:\d+/private_|hooks\.nabu\.casa/|{ONE_TIME_PREFIX})[^&\s"'<>{{]+|(://[^/:@\s]*:)[^/@\s]+(@)"#
     );
     Regex::new(&pattern).ok()
 });

@@ -1,5 +1,5 @@
 use brain_policy::Verdict::{Allow, Ask, Deny};
-use brain_policy::{Action, Step};
+use brain_policy::{Action, ApiRequest, Shown, Step};
 
 use crate::support::{action, check, decide, gate, gate_with};
 
@@ -66,6 +66,63 @@ fn only_what_is_known_to_read_is_a_read() {
             ("{type: subscribe_trigger}", Ask),
         ],
     );
+}
+
+/// The names are from the source of ha-mcp 8.7.0, Node-RED's nodes 0.80.3, AppDaemon 4.5.13 and
+/// hass-cli 0.9.6.
+#[test]
+fn the_reads_of_well_known_clients_are_free() {
+    let commands = "
+        assist_pipeline/pipeline/get backup/agents/info backup/details backup/info
+        config_entries/subentries/list energy/validate frontend/get_themes frontend/get_user_data
+        hacs/info hacs/repositories/list hacs/repository/info hacs/subscribe knx/get_knx_project
+        matter/node_diagnostics matter/ping_node thread/discover_routers thread/list_datasets
+        update/release_notes zha/device zha/devices zwave_js/get_config_parameters
+        zwave_js/get_raw_config_parameter zwave_js/network_status zwave_js/node_status
+        device_automation/action/capabilities device_automation/trigger/capabilities
+        frontend/get_translations nodered/version tag/list
+        get_config get_services get_states ping subscribe_events system_health/info";
+    let routes =
+        "hassio/core/logs history/period/2026-01-01 logbook/2026-01-01 discovery_info events";
+    let commands = commands.split_whitespace().map(|name| format!("{{type: {name}}}"));
+    let gate = gate("{}");
+    for request in commands.chain(routes.split(' ').map(|path| format!("GET /api/{path}"))) {
+        let decision = decide(&gate, &request);
+        assert_eq!((decision.verdict, decision.step), (Allow, Step::Read), "{request}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_read_is_not_free() {
+    check(
+        &gate("{}"),
+        &[
+            ("{type: otbr/info}", Deny),
+            ("{type: sendspin/get_pairing_token}", Deny),
+            ("{type: zha/configuration}", Deny),
+            ("{type: auth/new_thing/list}", Deny),
+            ("GET /api/hassio/addons/core_ssh/logs", Deny),
+            ("GET /api/hassio/core/logs/follow", Deny),
+            ("POST /api/hassio/core/logs", Deny),
+            ("{type: zwave_js/network_neighbors}", Ask),
+            ("{type: mqtt/subscribe, topic: '#'}", Ask),
+            ("GET /api/prometheus", Ask),
+            ("{type: subscribe_condition, condition: '{{ states.camera.c.attributes }}'}", Ask),
+            ("{type: subscribe_condition, condition: '{{ 1 > 0 }}'}", Allow),
+        ],
+    );
+}
+
+/// ha-mcp's integration writes the secret address of its own server to the log.
+#[test]
+fn the_log_is_blanked_by_whichever_route_it_is_read() {
+    let blanker = gate("{}").blanker();
+    for path in ["/api/error_log", "/api/hassio/core/logs"] {
+        let shown = ApiRequest::rest("GET", path, "").unwrap().shown();
+        let text = blanker.text("At http://home:9584/private_x7Yz and /private_notes", shown);
+        assert_eq!(text, "At http://home:9584/private_**BLANKED** and /private_notes");
+        assert_eq!(shown, Shown::Config);
+    }
 }
 
 /// Field report: an agent kept restarting Home Assistant though its instructions forbade it.
