@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Wish, missing, slug};
+use crate::{Wish, bypasses, missing, slug};
 
 pub(crate) const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
 const FAILURES: usize = 3;
@@ -53,6 +53,10 @@ pub struct Facts {
     /// The dashboards. Only brAIn's own crates set this.
     #[doc(hidden)]
     pub dashboards: Vec<Dashboard>,
+    /// The integrations' entries, as `config_entries/get` gives them.
+    pub config_entries: Vec<Value>,
+    /// The ids of the conversation agents that may control the house.
+    pub controlling_agents: Vec<String>,
 }
 
 impl Facts {
@@ -100,6 +104,8 @@ pub enum Kind {
     Exposed,
     /// An AppDaemon, pyscript or ESPHome file names a protected entity.
     Program,
+    /// Another AI tool can act on the house without passing through brAIn.
+    Bypass,
 }
 
 /// One problem.
@@ -132,10 +138,11 @@ pub struct Found {
 }
 
 impl Found {
-    fn new(kind: Kind, entity: &Entity, title: String, detail: String) -> Self {
+    pub(crate) fn new(kind: Kind, entity: &Entity, title: String, detail: String) -> Self {
         let key = format!("{kind:?} {}", entity.registry_id.as_ref().unwrap_or(&entity.entity_id));
         let entity_id = entity.entity_id.clone();
-        let is_owners = matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program);
+        let is_owners =
+            matches!(kind, Kind::Unprotected | Kind::Exposed | Kind::Program | Kind::Bypass);
         Self {
             key,
             kind,
@@ -168,6 +175,7 @@ pub(crate) fn name_of(entity: &Entity) -> String {
 pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
     let house = gate.house();
     let mut found = unprotected(gate);
+    found.extend(bypasses::check(house, facts));
     let audit = gate.protected_entities().next().map(|_| gate.audit()).unwrap_or_default();
     let missing = missing::check(house, facts);
     let mut troubles = automations(house, facts);

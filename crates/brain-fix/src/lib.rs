@@ -3,6 +3,7 @@
 //!
 //! This crate is a part of the `brain` program.
 
+mod bypasses;
 mod checks;
 mod fix;
 mod healing;

@@ -13,6 +13,7 @@ const KINDS = {
   failing: ["ask", "Failing"],
   missing: ["ask", "Missing"],
   unprotected: ["ask", "Not protected"],
+  bypass: ["ask", "Way round the gate"],
   unavailable: ["ask", "Unavailable"],
   other: ["ask", "brAIn"],
   exposed: ["plain", "Exposed to Assist"],

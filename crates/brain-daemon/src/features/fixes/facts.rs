@@ -15,6 +15,8 @@ use crate::house::{LiveHouse, read_dashboards};
 /// The store's key for the entity ids that have changed, each as a pair of the old and the new.
 const RENAMES: &str = "renames";
 const MAX_RENAMES: usize = 500;
+/// The feature of a conversation agent that may control the house.
+const CONTROL: u64 = 1;
 
 #[derive(Deserialize)]
 struct States {
@@ -32,6 +34,7 @@ struct State {
 #[derive(Deserialize)]
 struct Attributes {
     restored: Option<Value>,
+    supported_features: Option<Value>,
 }
 
 pub(crate) struct FactFinder {
@@ -53,11 +56,14 @@ impl FactFinder {
         });
     }
 
-    /// The facts, and the dashboards, which only the checks need.
+    /// The facts, and the dashboards and integrations, which only the checks need.
     pub(super) async fn gather_for_checks(&self) -> Result<Facts, FixError> {
         let mut facts = self.gather().await?;
         if !self.house.is_demo() {
             facts.dashboards = read_dashboards(&*self.home_assistant).await?;
+            let mut connection = self.home_assistant.connect().await?;
+            let entries = connection.command(json!({ "type": "config_entries/get" })).await?;
+            facts.config_entries = serde_json::from_value(entries).unwrap_or_default();
         }
         Ok(facts)
     }
@@ -78,6 +84,13 @@ impl FactFinder {
         for State { entity_id, state, last_changed, attributes } in states.result {
             let mut reading = Reading::new(state == "unavailable", last_changed);
             reading.is_leftover = attributes.restored.is_some();
+            let features = attributes.supported_features.and_then(|it| it.as_u64()).unwrap_or(0);
+            if entity_id.starts_with("conversation.")
+                && features & CONTROL != 0
+                && !reading.is_leftover
+            {
+                facts.controlling_agents.push(entity_id.clone());
+            }
             facts.states.insert(entity_id, reading);
         }
         // An older Home Assistant lacks these two commands, and the checks then do without them.
