@@ -22,6 +22,7 @@ pub(crate) use draft::{DraftSource, Expected, SessionDraft, ToolRun};
 pub(crate) use edits::{edits_between, edits_of};
 pub(crate) use error::FilesError;
 pub(crate) use history::History;
+pub(crate) use objects::{ObjectError, answer_to};
 pub(crate) use proposal::{PlannedEdit, plan_edit};
 pub(crate) use publisher::Publisher;
 pub(crate) use store::EditStore;

@@ -35,6 +35,9 @@ pub(super) struct Home {
     pub(super) house: Inventory,
     /// Each with its title, which is also its path.
     pub(super) dashboards: Vec<(String, Value)>,
+    /// As under the Supervisor, it is in no file.
+    pub(super) log: Vec<String>,
+    pub(super) config_entries: Vec<Value>,
     pub(super) is_down: bool,
     /// How long a reading of the whole house takes. It shows the house as it was at its start.
     pub(super) reading_time: Duration,
@@ -179,6 +182,14 @@ impl HomeAssistant for Fake {
         if let Some(state) = path.strip_prefix("/api/states/").and_then(|id| home.devices.get(id)) {
             return Ok(Response::new(state.to_string().into()));
         }
+        if path == "/api/states" {
+            return Ok(Response::new(
+                Value::from_iter(home.devices.values().cloned()).to_string().into(),
+            ));
+        }
+        if path == "/api/error_log" {
+            return Ok(message_response(StatusCode::NOT_FOUND, "Not found."));
+        }
         if let Some(action) = path.strip_prefix("/api/services/") {
             home.call(&action.replace('/', "."), &body);
         }
@@ -261,6 +272,8 @@ impl FakeConnection {
                 let found = home.dashboards.iter().find(|(title, _)| command["url_path"] == *title);
                 return found.map(|(_, config)| config.clone()).unwrap_or_default();
             }
+            "config/area_registry/list" => return json!(home.house.areas),
+            "config_entries/get" => return json!(home.config_entries),
             "config/auth/list" => {
                 let user = |id: &str, is_owner| {
                     json!({
@@ -296,6 +309,10 @@ impl Connection for FakeConnection {
         let answer =
             json!({"id": self.last_id, "type": "result", "success": true, "result": result});
         self.queue.send(answer).unwrap();
+        if command["type"] == "system_log/subscribe_raw" {
+            let lines = self.fake.home().log.clone();
+            self.queue.send(json!({"id": self.last_id, "type": "event", "event": lines})).unwrap();
+        }
         Ok(self.last_id)
     }
 

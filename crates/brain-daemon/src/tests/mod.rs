@@ -8,3 +8,4 @@ mod freshness;
 mod harness;
 mod put_back;
 mod references;
+mod tools;

@@ -132,7 +132,8 @@ async fn fill_in(
     end
 }
 
-fn answer_to(step: &Value, known: &Map<String, Value>) -> Result<Value, ObjectError> {
+/// What to send for one step of a form, from the values that are `known`.
+pub(crate) fn answer_to(step: &Value, known: &Map<String, Value>) -> Result<Value, ObjectError> {
     let has_text = |it: &&Value| it.is_string() || it.as_object().is_some_and(|it| !it.is_empty());
     if let Some(objection) =
         ["errors", "reason"].iter().find_map(|it| step.get(it).filter(has_text))

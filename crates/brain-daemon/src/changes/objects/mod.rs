@@ -10,6 +10,7 @@ mod writer;
 
 pub(super) use edit::{ApiEdit, Target, Verb};
 pub(crate) use error::ObjectError;
+pub(crate) use forms::answer_to;
 pub(super) use key::{Key, Kind};
 pub(super) use reader::{Objects, answered_object};
 pub(super) use writer::write;

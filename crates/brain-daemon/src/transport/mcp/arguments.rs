@@ -1,8 +1,32 @@
 //! What the tools take. The doc comments are what the model reads.
 
 use rmcp::schemars::{self, JsonSchema};
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+
+use crate::base::limits::memory_for_values;
+
+/// A JSON object. The schema asks for it as text, since some models send nothing for an object whose
+/// fields are not spelt out. The object itself is taken too.
+#[derive(JsonSchema)]
+#[schemars(inline, with = "String")]
+pub(super) struct Object(pub(super) Map<String, Value>);
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(given: D) -> Result<Self, D::Error> {
+        let parsed = match Value::deserialize(given)? {
+            Value::String(text) => {
+                memory_for_values(&text).map_err(D::Error::custom)?;
+                serde_json::from_str(&text)
+            }
+            value => serde_json::from_value(value),
+        };
+        parsed
+            .map(Self)
+            .map_err(|error| D::Error::custom(format!("it must be a JSON object: {error}")))
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +76,80 @@ pub(super) struct Logbook {
 pub(super) struct Logs {
     /// Only entries that hold this text.
     pub(super) containing: Option<String>,
+    /// True for the log itself, at every level and with tracebacks.
+    #[serde(default)]
+    pub(super) full: bool,
+    /// How many of the newest entries to return. The default is 200.
+    pub(super) limit: Option<usize>,
+    /// How many of the newest to pass over, to read further back.
+    pub(super) skip: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Template {
+    /// Jinja, such as "{{ states('sensor.hall_temperature') }}".
+    pub(super) template: String,
+    /// A JSON object of values that the template uses.
+    pub(super) variables: Option<Object>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Check {
+    /// An unsaved automation or script, as a JSON object. Leave it out to check the YAML files.
+    pub(super) config: Option<Object>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Referred {
+    /// An entity's id, a service, a device's id, or the name or id of a room, floor or label.
+    pub(super) id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Saved {
+    /// The one to change. Leave it out to make a new one.
+    pub(super) entity_id: Option<String>,
+    /// What to make: automation, script, scene, or a helper such as input_boolean, input_number,
+    /// counter, timer, schedule, template, group or threshold.
+    pub(super) domain: Option<String>,
+    /// Its whole configuration as a JSON object, as get_config shows it. A new template or group also
+    /// needs template_type or group_type, such as "sensor".
+    pub(super) config: Object,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Deleted {
+    /// An automation, a script, a scene or a helper.
+    pub(super) entity_id: Option<String>,
+    /// Or a dashboard's path.
+    pub(super) url_path: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WhichDashboard {
+    /// Leave it out to list the dashboards.
+    pub(super) url_path: Option<String>,
+    /// Only this view, counting from 0.
+    pub(super) view: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SavedDashboard {
+    /// A new one's path needs a hyphen, such as "energy-use".
+    pub(super) url_path: String,
+    /// As a JSON object: the whole dashboard with its views, or one view if `view` is given.
+    pub(super) config: Object,
+    /// The view to replace, counting from 0. One past the last adds a view.
+    pub(super) view: Option<usize>,
+    /// Give this to make the dashboard if there is none at that path.
+    pub(super) title: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

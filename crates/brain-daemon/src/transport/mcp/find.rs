@@ -12,8 +12,9 @@ struct State {
     state: String,
 }
 
-fn plain(text: &str) -> String {
-    text.to_lowercase().replace('_', " ")
+/// `text` as a search compares it: in lower case, and without accents.
+pub(super) fn plain(text: &str) -> String {
+    deunicode::deunicode(text).to_lowercase().replace('_', " ")
 }
 
 /// The id of the room or label with this id, name or alias.
@@ -22,11 +23,15 @@ pub(super) fn place<'a>(
     places: &'a [Place],
     wanted: &str,
 ) -> Result<&'a str, ToolError> {
-    let is_named = |place: &&Place| {
-        [&place.name].into_iter().chain(&place.aliases).any(|name| plain(name) == plain(wanted))
+    let named = |form: fn(&str) -> String| {
+        let wanted = form(wanted);
+        places
+            .iter()
+            .find(|it| [&it.name].into_iter().chain(&it.aliases).any(|it| form(it) == wanted))
     };
-    let found =
-        places.iter().find(|place| place.id == wanted).or_else(|| places.iter().find(is_named));
+    // Two names may differ only in their accents, so the exact one comes first.
+    let found = places.iter().find(|place| place.id == wanted);
+    let found = found.or_else(|| named(str::to_lowercase)).or_else(|| named(plain));
     found.map(|place| place.id.as_str()).ok_or_else(|| {
         let names: Vec<_> = places.iter().map(|place| place.name.as_str()).collect();
         ToolError::NoSuchPlace { kind, known: names.join(", ") }

@@ -2,8 +2,14 @@
 
 mod arguments;
 mod calls;
+mod configs;
+mod dashboards;
 mod find;
+mod forms;
+mod logs;
+mod references;
 mod results;
+mod schema;
 mod server;
 mod stdio;
 mod tools;

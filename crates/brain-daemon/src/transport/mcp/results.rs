@@ -31,6 +31,32 @@ pub(super) enum ToolError {
     NoSuchPlace { kind: &'static str, known: String },
     #[error("This needs an existing {kinds} that has an id.\n{}", reason(entity_id))]
     NoSuchRoutine { kinds: String, entity_id: String },
+    #[error(
+        "Home Assistant's editor does not have this one. It is kept in a YAML file of the owner's, \
+         or by an integration, and can only be changed there."
+    )]
+    NotEditable,
+    #[error(
+        "One with this name or id exists already. Give its entity_id to change it, or choose \
+         another name."
+    )]
+    Taken,
+    /// With the choices or the fields of the step that could not be answered.
+    #[error(
+        "Nothing was saved, since the helper's form asks for more. Add what is missing to config. A \
+         choice goes in a field whose name ends in _type.\n{}",
+        reason(&.0.to_string())
+    )]
+    Unanswered(Value),
+    #[error(
+        "It was saved, but has no running entity. It may be disabled, or configuration.yaml may not \
+         include its file. See check_config and get_logs."
+    )]
+    NotLoaded,
+    #[error("Home Assistant took the request, but it is still there.")]
+    StillThere,
+    #[error("There is no such view. The dashboard has {0}, numbered from 0.")]
+    NoSuchView(usize),
     #[error("Home Assistant has no such thing.")]
     NotFound,
     #[error("Ask for at most {0} entities at a time.")]

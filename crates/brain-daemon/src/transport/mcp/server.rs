@@ -18,6 +18,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
+use super::schema::portable;
 use super::tools::{ToolParts, Tools};
 use crate::base::{Principal, Rejection};
 use crate::transport::http::Intake;
@@ -44,6 +45,9 @@ pub(super) fn tools_for(router: &ToolRouter<Tools>, channel: Channel) -> ListToo
         | "dry_run" | "look" => true,
         _ => !channel.sees_less(),
     });
+    for tool in &mut tools {
+        tool.input_schema = portable(&tool.input_schema).into();
+    }
     ListToolsResult::with_all_items(tools)
 }
 

@@ -8,6 +8,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::server::{server_config, tools_for};
@@ -44,19 +45,15 @@ impl ServerHandler for Bridge {
             Some(Err(error)) => return failed(format!("brAIn's gateway did not answer: {error}.")),
             None => return failed("The call was cancelled.".into()),
         };
-        let text = |pointer| answer.pointer(pointer).and_then(Value::as_str).map(String::from);
-        match text("/result/content/0/text") {
-            Some(text) if answer.pointer("/result/isError") == Some(&Value::Bool(true)) => {
-                failed(text)
-            }
-            Some(text) => Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into()),
-            None => {
-                failed(text("/error/message").or_else(|| text("/message")).unwrap_or_else(|| {
-                    "HASS_SERVER is not brAIn's gateway. Set it to the address of `brain serve`."
-                        .into()
-                }))
-            }
+        if let Some(result) =
+            answer.get("result").and_then(|it| CallToolResult::deserialize(it).ok())
+        {
+            return Ok(result.into());
         }
+        let text = |pointer| answer.pointer(pointer).and_then(Value::as_str).map(String::from);
+        failed(text("/error/message").or_else(|| text("/message")).unwrap_or_else(|| {
+            "HASS_SERVER is not brAIn's gateway. Set it to the address of `brain serve`.".into()
+        }))
     }
 }
 

@@ -7,7 +7,6 @@ use async_trait::async_trait;
 use brain_policy::ApiRequest;
 use brain_policy::internal::call_service_command;
 use jiff::{SignedDuration, Timestamp};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::ContentBlock;
 use rmcp::{tool, tool_router};
@@ -16,12 +15,12 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::arguments::{
-    Call, Entities, History, Label, Logbook, Logs, Move, One, Proposed, Rename, Search, Services,
-    Traces,
+    Call, Check, Deleted, Entities, History, Label, Logbook, Logs, Move, One, Proposed, Referred,
+    Rename, Saved, SavedDashboard, Search, Services, Template, Traces, WhichDashboard,
 };
-use super::calls::Caller;
-use super::find;
+use super::calls::{Caller, segment};
 use super::results::{ToolError, marked};
+use super::{configs, dashboards, find, logs, references};
 use crate::base::{Principal, run_blocking};
 use crate::features::{Fixes, take_picture};
 use crate::forward::GatedClient;
@@ -67,10 +66,6 @@ impl HouseTools for ToolParts {
     }
 }
 
-fn segment(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
-}
-
 fn since(hours: Option<u16>) -> String {
     let back = SignedDuration::from_hours(hours.unwrap_or(24).into());
     Timestamp::now().saturating_sub(back).unwrap_or_default().to_string()
@@ -86,7 +81,7 @@ fn only(mut object: Value, keys: &[&str]) -> Value {
 #[tool_router(vis = "pub(super)")]
 impl Tools {
     /// Find entities by words, domain or room. Returns each one's id, name, state and room.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(title = "Find entities", read_only_hint = true, open_world_hint = false))]
     async fn find_entities(
         &self,
         Parameters(search): Parameters<Search>,
@@ -101,11 +96,15 @@ impl Tools {
         let mut found = finding.await?;
         let all = found.len();
         found.truncate(limit.unwrap_or(MAX_FOUND));
-        Ok(format!("{} of {all} matches. {}", found.len(), marked(found.into())))
+        Ok(format!(
+            "{} of {all} matches. {}",
+            found.len(),
+            marked(self.caller.blanked(found.into()).await?)
+        ))
     }
 
     /// The current state and attributes of some entities.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(title = "Get states", read_only_hint = true, open_world_hint = false))]
     async fn get_states(
         &self,
         Parameters(Entities { entity_ids }): Parameters<Entities>,
@@ -115,21 +114,16 @@ impl Tools {
         }
         let mut states = Vec::new();
         for id in entity_ids {
-            states.push(
-                match self.caller.get_if_there(&format!("/api/states/{}", segment(&id))).await? {
-                    Some(state) => only(
-                        serde_json::from_str(&state)?,
-                        &["entity_id", "state", "attributes", "last_changed"],
-                    ),
-                    None => json!({ "entity_id": id, "error": "There is no such entity." }),
-                },
-            );
+            states.push(match self.caller.state(&id).await? {
+                Some(state) => only(state, &["entity_id", "state", "attributes", "last_changed"]),
+                None => json!({ "entity_id": id, "error": "There is no such entity." }),
+            });
         }
         Ok(marked(states.into()))
     }
 
     /// Each state that an entity has had, with its time, oldest first.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(title = "Get history", read_only_hint = true, open_world_hint = false))]
     async fn get_history(
         &self,
         Parameters(History { entity_id, hours }): Parameters<History>,
@@ -151,7 +145,7 @@ impl Tools {
     }
 
     /// What happened and what caused it, oldest first.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(title = "Get the logbook", read_only_hint = true, open_world_hint = false))]
     async fn get_logbook(
         &self,
         Parameters(Logbook { entity_id, hours }): Parameters<Logbook>,
@@ -161,30 +155,19 @@ impl Tools {
         Ok(marked(self.caller.get_json(&path).await?))
     }
 
-    /// Home Assistant's recent warnings and errors, oldest first.
-    #[tool(annotations(read_only_hint = true))]
-    async fn get_logs(
-        &self,
-        Parameters(Logs { containing }): Parameters<Logs>,
-    ) -> Result<String, ToolError> {
-        let wanted = containing.unwrap_or_default().to_lowercase();
-        let logs = self.caller.command(json!({ "type": "system_log/list" })).await?;
-        let entries = logs.as_array().into_iter().flatten().rev();
-        Ok(marked(
-            entries
-                .filter(|entry| entry.to_string().to_lowercase().contains(&wanted))
-                .cloned()
-                .collect(),
-        ))
+    /// Home Assistant's recent warnings and errors, or with `full` its whole log. Oldest first.
+    #[tool(annotations(title = "Get the log", read_only_hint = true, open_world_hint = false))]
+    async fn get_logs(&self, Parameters(wanted): Parameters<Logs>) -> Result<String, ToolError> {
+        logs::read(&self.caller, wanted).await.map(marked)
     }
 
     /// The last few runs of an automation or a script, or each step of one run.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(title = "Get traces", read_only_hint = true, open_world_hint = false))]
     async fn get_traces(
         &self,
         Parameters(Traces { entity_id, run_id }): Parameters<Traces>,
     ) -> Result<String, ToolError> {
-        let (domain, item_id) = self.routine(&entity_id, &["automation", "script"]).await?;
+        let (domain, item_id) = self.routine(&entity_id).await?;
         let command = match run_id {
             Some(run_id) => {
                 json!({ "type": "trace/get", "domain": domain, "item_id": item_id, "run_id": run_id })
@@ -194,29 +177,76 @@ impl Tools {
         self.caller.command(command).await.map(marked)
     }
 
-    /// The configuration of an automation, a script or a scene. Codes and webhook ids are blanked.
-    #[tool(annotations(read_only_hint = true))]
+    /// The configuration of an automation, a script, a scene or a helper. Codes and webhook ids are
+    /// blanked.
+    #[tool(annotations(
+        title = "Get a configuration",
+        read_only_hint = true,
+        open_world_hint = false
+    ))]
     async fn get_config(
         &self,
         Parameters(One { entity_id }): Parameters<One>,
     ) -> Result<String, ToolError> {
-        let config = match entity_id.split_once('.') {
-            Some((domain @ ("automation" | "script"), _)) => {
-                self.caller
-                    .command(json!({ "type": format!("{domain}/config"), "entity_id": entity_id }))
-                    .await?
-            }
-            _ => {
-                let (_, key) = self.routine(&entity_id, &["automation", "script", "scene"]).await?;
-                let path = format!("/api/config/scene/config/{}", segment(&key));
-                json!({ "config": self.caller.get_json(&path).await? })
-            }
-        };
-        Ok(marked(config))
+        configs::read(&self.caller, &entity_id).await.map(marked)
+    }
+
+    /// The list of dashboards, or the views and cards of one.
+    #[tool(annotations(title = "Get a dashboard", read_only_hint = true, open_world_hint = false))]
+    async fn get_dashboard(
+        &self,
+        Parameters(WhichDashboard { url_path, view }): Parameters<WhichDashboard>,
+    ) -> Result<String, ToolError> {
+        Ok(marked(match url_path {
+            Some(url_path) => dashboards::read(&self.caller, &url_path, view).await?,
+            None => dashboards::names(&self.caller).await?,
+        }))
+    }
+
+    /// The automations, scripts, scenes, helpers, dashboards and other settings that name something.
+    /// Use it before renaming or deleting.
+    #[tool(annotations(title = "Find references", read_only_hint = true, open_world_hint = false))]
+    async fn find_references(
+        &self,
+        Parameters(Referred { id }): Parameters<Referred>,
+    ) -> Result<String, ToolError> {
+        references::users_of(&self.caller, &id).await.map(marked)
+    }
+
+    /// The text that a template gives now, or its error.
+    #[tool(annotations(
+        title = "Render a template",
+        read_only_hint = true,
+        open_world_hint = false
+    ))]
+    async fn render_template(
+        &self,
+        Parameters(Template { template, variables }): Parameters<Template>,
+    ) -> Result<String, ToolError> {
+        let variables = variables.map(|it| it.0).unwrap_or_default();
+        let body = json!({ "template": template, "variables": variables });
+        Ok(marked(self.caller.post_for_text("/api/template", &body).await?.into()))
+    }
+
+    /// Have Home Assistant check its YAML files, or an automation or a script before it is saved.
+    /// Nothing is loaded.
+    #[tool(annotations(
+        title = "Check the configuration",
+        read_only_hint = true,
+        open_world_hint = false
+    ))]
+    async fn check_config(
+        &self,
+        Parameters(Check { config }): Parameters<Check>,
+    ) -> Result<String, ToolError> {
+        Ok(marked(match config {
+            Some(config) => configs::validate(&self.caller, &config.0).await?,
+            None => self.caller.post("/api/config/core/check_config", &Value::Null).await?,
+        }))
     }
 
     /// The services of one domain with their fields, or the names of all services.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(title = "List services", read_only_hint = true, open_world_hint = false))]
     async fn list_services(
         &self,
         Parameters(Services { domain }): Parameters<Services>,
@@ -249,7 +279,11 @@ impl Tools {
 
     /// One still picture from a camera. Use it only when the picture itself is needed: outside a chat,
     /// looks are few, and only through the cameras that the owner has ticked.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(
+        title = "Look through a camera",
+        read_only_hint = true,
+        open_world_hint = false
+    ))]
     async fn look(
         &self,
         Parameters(One { entity_id }): Parameters<One>,
@@ -260,14 +294,24 @@ impl Tools {
 
     /// Call a Home Assistant service. Name entities by id: a room, floor or label as the target may
     /// be refused. The gate allows the call, refuses it, or holds it on a card for the owner.
-    #[tool]
+    #[tool(annotations(
+        title = "Call a service",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = false,
+        open_world_hint = true
+    ))]
     async fn call_service(&self, Parameters(call): Parameters<Call>) -> Result<String, ToolError> {
         self.caller.call_service(self.request_for(call)?).await.map(marked)
     }
 
     /// What the gate would answer to call_service (allow, ask or deny), why, and everything the call
     /// would reach through scripts, scenes and automations. Acts on nothing and asks nobody.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(
+        title = "Try a call on the gate",
+        read_only_hint = true,
+        open_world_hint = false
+    ))]
     async fn dry_run(&self, Parameters(call): Parameters<Call>) -> Result<String, ToolError> {
         let Caller { client, principal, .. } = &self.caller;
         Ok(marked(client.authorizer.dry_run(principal, self.request_for(call)?).await?))
@@ -275,7 +319,13 @@ impl Tools {
 
     /// Put a change before the owner as exact steps, to apply with a press and undo with another. It
     /// changes nothing itself. Prefer it for a new automation or scene. Call it again to correct it.
-    #[tool]
+    #[tool(annotations(
+        title = "Propose a change",
+        read_only_hint = false,
+        destructive_hint = false,
+        idempotent_hint = false,
+        open_world_hint = false
+    ))]
     async fn propose_change(
         &self,
         Parameters(Proposed { title, steps }): Parameters<Proposed>,
@@ -284,8 +334,70 @@ impl Tools {
         Ok(marked(self.fixes.proposals.propose(&self.caller.principal, &title, steps).await?))
     }
 
+    /// Make an automation, a script, a scene or a helper, or replace the whole configuration of one.
+    /// It is loaded at once, and the owner can undo it. It may need the owner's yes.
+    #[tool(annotations(
+        title = "Save a configuration",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = false,
+        open_world_hint = false
+    ))]
+    async fn save_config(&self, Parameters(saved): Parameters<Saved>) -> Result<String, ToolError> {
+        let Saved { entity_id, domain, config } = saved;
+        Ok(marked(match (entity_id, domain) {
+            (Some(entity_id), _) => configs::update(&self.caller, &entity_id, config.0).await?,
+            (None, Some(domain)) => configs::create(&self.caller, &domain, config.0).await?,
+            (None, None) => {
+                return Err(ToolError::Usage("Give an entity_id to change, or a domain to make."));
+            }
+        }))
+    }
+
+    /// Make a dashboard, or replace all of one or one of its views. The owner can undo it. It may need
+    /// the owner's yes.
+    #[tool(annotations(
+        title = "Save a dashboard",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
+    async fn save_dashboard(
+        &self,
+        Parameters(saved): Parameters<SavedDashboard>,
+    ) -> Result<String, ToolError> {
+        dashboards::save(&self.caller, saved).await.map(marked)
+    }
+
+    /// Delete an automation, a script, a scene, a helper or a dashboard. The owner can undo it. It may
+    /// need the owner's yes.
+    #[tool(annotations(
+        title = "Delete a configuration",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
+    async fn delete_config(
+        &self,
+        Parameters(Deleted { entity_id, url_path }): Parameters<Deleted>,
+    ) -> Result<String, ToolError> {
+        Ok(marked(match (entity_id, url_path) {
+            (Some(entity_id), None) => configs::delete(&self.caller, &entity_id).await?,
+            (None, Some(url_path)) => dashboards::delete(&self.caller, &url_path).await?,
+            _ => return Err(ToolError::Usage("Give either an entity_id or a url_path.")),
+        }))
+    }
+
     /// Change an entity's name, its id, or both. It may need the owner's yes.
-    #[tool]
+    #[tool(annotations(
+        title = "Rename an entity",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
     async fn rename_entity(
         &self,
         Parameters(rename): Parameters<Rename>,
@@ -300,26 +412,39 @@ impl Tools {
     }
 
     /// Put an entity in a room. It may need the owner's yes.
-    #[tool]
+    #[tool(annotations(
+        title = "Move to a room",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
     async fn move_to_room(
         &self,
         Parameters(Move { entity_id, room }): Parameters<Move>,
     ) -> Result<String, ToolError> {
-        let view = self.house.fresh_view().await?;
-        let area = find::place("room", view.gate.house().areas(), &room)?;
+        let rooms = self.caller.places("area").await?;
+        let area = find::place("room", &rooms, &room)?;
         self.update(&entity_id, vec![("area_id", area.into())]).await
     }
 
     /// Put labels on an entity or take them off, keeping its others. It may need the owner's yes.
-    #[tool]
+    #[tool(annotations(
+        title = "Label an entity",
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
     async fn label_entity(
         &self,
         Parameters(Label { entity_id, add, remove }): Parameters<Label>,
     ) -> Result<String, ToolError> {
+        let known = self.caller.places("label").await?;
         let view = self.house.fresh_view().await?;
         let house = view.gate.house();
         let ids = |names: &[String]| -> Result<Vec<&str>, ToolError> {
-            names.iter().map(|name| find::place("label", house.labels(), name)).collect()
+            names.iter().map(|name| find::place("label", &known, name)).collect()
         };
         let mut labels = ids(&add)?;
         let removed = ids(&remove)?;
@@ -348,6 +473,9 @@ impl Tools {
             "rename_entity" => self.rename_entity(read(given)?).await,
             "move_to_room" => self.move_to_room(read(given)?).await,
             "label_entity" => self.label_entity(read(given)?).await,
+            "save_config" => self.save_config(read(given)?).await,
+            "save_dashboard" => self.save_dashboard(read(given)?).await,
+            "delete_config" => self.delete_config(read(given)?).await,
             _ => return None,
         })
     }
@@ -365,17 +493,13 @@ impl Tools {
         self.caller.parse_command(command.into())
     }
 
-    /// Its domain, and the key that traces and editors know it by.
-    async fn routine(
-        &self,
-        entity_id: &str,
-        domains: &[&str],
-    ) -> Result<(String, String), ToolError> {
-        let view = self.house.fresh_view().await?;
-        let entity =
-            view.gate.house().entity(entity_id).filter(|it| domains.contains(&it.domain()));
-        entity.and_then(|it| Some((it.domain().into(), it.unique_id.clone()?))).ok_or_else(|| {
-            ToolError::NoSuchRoutine { kinds: domains.join(" or "), entity_id: entity_id.into() }
+    /// The domain of an automation or a script, and the key that traces know it by.
+    async fn routine(&self, entity_id: &str) -> Result<(String, String), ToolError> {
+        let entity = self.caller.entity(entity_id).await?;
+        let entity = entity.filter(|it| matches!(it.domain(), "automation" | "script"));
+        entity.and_then(|it| Some((it.domain().into(), it.unique_id?))).ok_or_else(|| {
+            let kinds = "automation or script".into();
+            ToolError::NoSuchRoutine { kinds, entity_id: entity_id.into() }
         })
     }
 

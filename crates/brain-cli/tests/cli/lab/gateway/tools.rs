@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::wire::{Caller, Mcp};
 use super::{Guarded, eventually};
 
-fn brain_mcp(caller: &Caller) -> Command {
+pub(super) fn brain_mcp(caller: &Caller) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_brain"));
     command
         .arg("mcp")
@@ -17,7 +17,7 @@ fn brain_mcp(caller: &Caller) -> Command {
     command
 }
 
-fn data(text: &str) -> Value {
+pub(super) fn data(text: &str) -> Value {
     serde_json::from_str(
         text.split_once("<house-data>").unwrap().1.strip_suffix("</house-data>").unwrap(),
     )
@@ -42,7 +42,7 @@ fn the_tools_work_over_stdio_and_http() {
     );
     let over_http =
         agent.post("/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})).json();
-    assert_eq!((listed.as_array().unwrap().len(), &listed), (14, &over_http["result"]["tools"]));
+    assert_eq!((listed.as_array().unwrap().len(), &listed), (21, &over_http["result"]["tools"]));
 
     // Claude Code begins with this, not with `initialize`.
     let meta = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}});
@@ -171,6 +171,28 @@ fn reads(house: &Guarded, server: &mut Mcp) {
     );
     server.tool("get_config", about("scene.guests"), true, "guest_mode");
     server.tool("get_config", about("light.hall"), false, "automation or script or scene");
+    let picture =
+        server.ask("tools/call", json!({"name": "look", "arguments": about("camera.doorbell")}));
+    let picture = &picture["result"]["content"][0];
+    assert!(
+        picture["type"] == "image" && picture["data"].as_str().unwrap().len() > 50,
+        "{picture}"
+    );
+    server.tool(
+        "get_logs",
+        json!({"full": true, "containing": "bad call"}),
+        true,
+        "Bad call to **BLANKED**",
+    );
+    let template = "{{ states('light.hall') }}{{ mark }}";
+    let template = json!({"template": template, "variables": r#"{"mark": "!"}"#});
+    assert_eq!(data(&server.tool("render_template", template, true, "")), "on!");
+    server.tool("render_template", json!({"template": "{{ 1 / 0 }}"}), false, "ZeroDivisionError");
+    server.tool("check_config", json!({}), true, r#""result":"valid""#);
+    let draft = json!({"config": {"sequence": [{"dilay": 1}]}});
+    server.tool("check_config", draft, true, r#""valid":false"#);
+    server.tool("find_references", json!({"id": "lock.front_door"}), true, "script.let_in");
+    assert_eq!(house.list("cards"), [Value::Null; 0]);
     server.tool("list_services", json!({"domain": "climate"}), true, "target_temp_high");
     let events = json!({"service": "calendar.get_events", "entity_ids": ["calendar.family"], "data": {"duration": {"days": 7}}, "return_response": true});
     assert!(

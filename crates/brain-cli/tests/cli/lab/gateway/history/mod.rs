@@ -4,6 +4,7 @@ mod cards;
 mod fixes;
 mod ha_mcp;
 mod objects;
+mod tools;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
