@@ -10,3 +10,4 @@ mod oauth;
 mod put_back;
 mod references;
 mod tokens;
+mod tools;
