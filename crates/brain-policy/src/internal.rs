@@ -7,7 +7,11 @@ pub use crate::gate::drafts::{
     Concern, FileContents, large_deletion, note_draft, only_commits, reads_config_folder,
     receives_moved_content,
 };
+pub use crate::gate::follow_ups::{FollowUp, follow_ups_in_words};
+pub use crate::gate::forms::{Form, FormStep};
+pub use crate::gate::kinds::{is_reload, kinds_of_change, may_be_granted};
 pub use crate::gate::local_request::{LocalRequest, admit_local};
+pub use crate::gate::pause::{PAUSED, note_pause};
 pub use crate::gate::permit::{admit_if_quick, changes_only_scenes};
 pub use crate::gate::pipeline::{
     Approver, approver, as_dry_run, call_data, call_service_command, forbid_looks, is_keep_alive,
@@ -15,6 +19,7 @@ pub use crate::gate::pipeline::{
     service_called, sets_a_state, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,
 };
+pub use crate::gate::resends::{can_be_deferred, fingerprint, is_rest, supersedes};
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };

@@ -7,7 +7,7 @@ use super::{Cause, Notice, Route, Walk};
 use crate::action::Forbidden;
 use crate::ids;
 use crate::json::{each_text, text};
-use crate::reserved::{CARD_EVENT, ONE_TIME_PREFIX, PHONE_REPLY_EVENT, TITLE_PREFIX};
+use crate::reserved::{CARD_EVENT, ONE_TIME_PREFIX, PAUSE_EVENT, PHONE_REPLY_EVENT, TITLE_PREFIX};
 use crate::template::{TOKEN_ATTRIBUTES, could_read_tokens, is_template};
 use crate::value::{Fields, Val};
 
@@ -67,7 +67,10 @@ impl Walk<'_> {
                 _ => false,
             })
         };
-        if name == CARD_EVENT || (name == PHONE_REPLY_EVENT && may_answer()) {
+        if name == CARD_EVENT
+            || (name == PAUSE_EVENT && route.own)
+            || (name == PHONE_REPLY_EVENT && may_answer())
+        {
             self.imitates_brain(&format!("The event {name}"), route);
         }
     }

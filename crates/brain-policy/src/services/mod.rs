@@ -114,6 +114,7 @@ pub(crate) fn classify(domain: &str, service: &str) -> Kind {
         ("hassio", "addon_stdin" | "app_stdin") | ("mqtt", "publish") | ("ai_task", _) => {
             Kind::Code
         }
+        ("brain", "pause") => Kind::Admin,
         ("update", "install") | ("zha", "permit" | "remove") => Kind::Admin,
         (
             "homeassistant" | "hassio" | "backup" | "recorder" | "cloud" | "downloader" | "logger"

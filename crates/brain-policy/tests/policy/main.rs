@@ -7,6 +7,7 @@ mod definitions;
 mod direction;
 mod exports;
 mod floors;
+mod grants;
 mod hardware;
 mod judge;
 mod limits;

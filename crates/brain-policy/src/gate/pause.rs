@@ -1,0 +1,13 @@
+//! The owner's pause, under which every agent's change is refused.
+
+use super::Context;
+
+/// What an agent is told while the pause lasts.
+pub const PAUSED: &str = "The owner has paused all agents, so every change is refused. Reads still \
+    work. Do not try another way: only the owner can end the pause, with `brain resume` or in the \
+    panel.";
+
+/// Marks a request that an agent makes during the pause.
+pub fn note_pause(context: &mut Context) {
+    context.is_paused = true;
+}
