@@ -106,6 +106,12 @@ enum Command {
     Token(owner::tokens::TokenCommand),
     /// List the requests that wait for your yes, or answer one
     Cards(owner::cards::CardsCommand),
+    /// List the timed grants and Always-allow rules, or revoke one
+    Grants(owner::grants::GrantsCommand),
+    /// Refuse every change by every agent, until `brain resume`. Reads go on
+    Pause(owner::pause::PauseCommand),
+    /// Let agents make changes again
+    Resume(owner::pause::PauseCommand),
     /// Show the journal: who asked for what, the verdict, and what came of it
     Log(owner::log::LogCommand),
     /// List what you should know about, such as a broken automation or a try at the tripwire
@@ -166,6 +172,9 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Panel(panel) => panel.run(out)?,
         Command::Token(token) => token.run(out)?,
         Command::Cards(cards) => cards.run(out)?,
+        Command::Grants(grants) => grants.run(out)?,
+        Command::Pause(pause) => pause.pause(out)?,
+        Command::Resume(pause) => pause.resume(out)?,
         Command::Log(log) => log.run(out)?,
         Command::Findings(findings) => findings.run(out)?,
         Command::Fix(fix) => fix.run(out)?,

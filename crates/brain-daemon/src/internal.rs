@@ -1,6 +1,7 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+pub use crate::approvals::ListedGrant;
 pub use crate::changes::{UndoMode, UndoOrder, undo_files};
 pub use crate::features::agent_of;
 pub use crate::owner::{OrderFailure, carry_out_order, carry_out_undo, put_devices_back};

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use brain_fix::Restored;
 use brain_policy::{Gate, Routine, Settings};
@@ -14,7 +15,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
-use crate::approvals::{Approvals, Reply};
+use crate::approvals::{Approvals, ListedGrant, Reply};
 use crate::authorize::Contexts;
 use crate::base::{
     CardId, ConversationId, FindingId, HomeAssistant, Paths, Revisions, TokenId, Tokens, Updates,
@@ -41,6 +42,8 @@ pub struct Standing {
     pub house_trouble: Option<String>,
     /// Why the settings can't be used.
     pub settings_trouble: Option<String>,
+    /// Who has paused all agents. `None` while they may act.
+    pub paused_by: Option<String>,
     /// The switch, as a new session would get it.
     pub switch: bool,
     /// Whether it is off although the saved settings say on.
@@ -150,6 +153,7 @@ impl Owner {
             is_addon: self.settings_editor.is_addon(),
             house_trouble: self.house.view().err().map(to_message),
             settings_trouble: self.house.settings.error().map(to_message),
+            paused_by: self.approvals.pause.by(),
             switch,
             switch_overruled: !switch && self.house.settings.current().dangerously_skip_permissions,
             stale_terminals: self.sessions.stale_terminals(),
@@ -199,6 +203,36 @@ impl Owner {
         by: &str,
     ) -> Result<String, String> {
         self.secrets.answer(CardId(card), value, by).await.map_err(to_message)
+    }
+
+    /// As [`Self::reply`], to allow a card and grant its kind of change for `time`.
+    #[doc(hidden)]
+    pub fn allow_for(&self, card: i64, time: Duration, by: &str) -> Result<String, String> {
+        self.approvals.allow_for(CardId(card), time, by).map_err(to_message)
+    }
+
+    /// The timed grants and Always-allow rules.
+    #[doc(hidden)]
+    pub fn grants(&self) -> Vec<ListedGrant> {
+        self.approvals.list_grants()
+    }
+
+    /// Ends one of those.
+    #[doc(hidden)]
+    pub fn revoke_grant(&self, id: i64) -> Result<(), String> {
+        self.approvals.revoke_grant(CardId(id)).map_err(to_message)
+    }
+
+    /// Has every agent's changes refused, in the name of `by`, until [`Self::resume`].
+    pub async fn pause(&self, by: String) -> Result<(), String> {
+        let approvals = self.approvals.clone();
+        run_detached(async move { approvals.pause_agents(&by).await }).await.map_err(to_message)
+    }
+
+    /// Ends the pause, in the name of `by`.
+    pub async fn resume(&self, by: String) -> Result<(), String> {
+        let approvals = self.approvals.clone();
+        run_detached(async move { approvals.pause.end(&by).await }).await.map_err(to_message)
     }
 
     /// Starts Claude on a message, and returns the conversation, whose transcript is in the store.

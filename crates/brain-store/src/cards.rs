@@ -5,11 +5,13 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{EnumName, Time};
+use crate::columns::{EnumName, Json, Time};
 use crate::journal::ASKED_COLUMNS;
 use crate::{Asked, Result, Store};
 
 const MAX_CARDS: u32 = 1_000;
+const SELECT_CARDS: &str =
+    "SELECT cards.*, kept.value AS notes FROM cards LEFT JOIN kept ON kept.key = 'card ' || id";
 
 /// Whether and how a card was answered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +52,25 @@ pub struct Card {
     pub status: CardStatus,
     /// Who answered it.
     pub answered_by: Option<String>,
+    /// What it says besides, if it is an outside agent's.
+    #[serde(flatten)]
+    pub notes: CardNotes,
+}
+
+/// What a yes to an outside agent's card covers, and what came of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CardNotes {
+    /// The later steps that a yes allows too, in words that follow "may".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_ups: Option<String>,
+    /// The kind of change that a timed grant would allow, in words that follow "may".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timed_grant: Option<String>,
+    /// What came of a yes, for each request that was no longer held or could not be carried out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<String>,
 }
 
 impl Card {
@@ -63,6 +84,7 @@ impl Card {
             tag: row.get("tag")?,
             status: row.get::<_, EnumName<_>>("status")?.0,
             answered_by: row.get("answered_by")?,
+            notes: row.get::<_, Option<Json<_>>>("notes")?.map(|it| it.0).unwrap_or_default(),
         })
     }
 }
@@ -97,8 +119,8 @@ impl Store {
 
     /// The cards with this status, or all of them, oldest first.
     pub fn cards(&self, status: Option<CardStatus>) -> Result<Vec<Card>> {
-        let sql = "SELECT * FROM cards WHERE ?1 IS NULL OR status = ?1 ORDER BY id";
-        let mut select = self.database.prepare(sql)?;
+        let sql = format!("{SELECT_CARDS} WHERE ?1 IS NULL OR status = ?1 ORDER BY id");
+        let mut select = self.database.prepare(&sql)?;
         Ok(select.query_map([status.map(EnumName)], Card::from_row)?.collect::<Result<_, _>>()?)
     }
 
@@ -106,7 +128,7 @@ impl Store {
     pub fn card(&self, id: i64) -> Result<Option<Card>> {
         Ok(self
             .database
-            .query_row("SELECT * FROM cards WHERE id = ?", [id], Card::from_row)
+            .query_row(&format!("{SELECT_CARDS} WHERE id = ?"), [id], Card::from_row)
             .optional()?)
     }
 
@@ -115,6 +137,11 @@ impl Store {
             "DELETE FROM cards WHERE status != 'waiting'
              AND (at < ? OR id <= (SELECT max(id) FROM cards) - ?)",
             (before, MAX_CARDS),
+        )?;
+        self.database.execute(
+            "DELETE FROM kept
+             WHERE key GLOB 'card [0-9]*' AND key NOT IN (SELECT 'card ' || id FROM cards)",
+            (),
         )?;
         Ok(())
     }

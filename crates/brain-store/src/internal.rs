@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Asked, BUSY_TIME, Entry, Outcome, RESTORE, Store, StoreError, Tally};
+use crate::{Asked, BUSY_TIME, CardNotes, Entry, Outcome, RESTORE, Store, StoreError, Tally};
 
 /// A checkpoint keeps writers out while it waits for readers, so it does not wait long.
 const CHECKPOINT_BUSY_TIME: Duration = Duration::from_millis(20);
 const MAX_QUICKLY_CHECKED_BYTES: u64 = 16 << 20;
+const PAUSE_KEY: &str = "paused by";
 
 /// Makes this connection fail at once when another is writing, and leave checkpoints to others.
 pub fn never_block(store: &Store) -> Result<(), StoreError> {
@@ -58,6 +59,31 @@ pub fn check_integrity_if_small(store: &Store) -> Result<(), StoreError> {
         return Ok(());
     }
     check_integrity(store)
+}
+
+/// Changes the notes of the card `id`.
+pub fn note_on_card(
+    store: &Store,
+    id: i64,
+    change: impl FnOnce(&mut CardNotes),
+) -> Result<(), StoreError> {
+    let key = format!("card {id}");
+    let mut notes = store.kept(&key)?.unwrap_or_default();
+    change(&mut notes);
+    store.keep(&key, &notes)
+}
+
+/// Who has paused all agents. `None` while they may act.
+pub fn kept_pause(store: &Store) -> Result<Option<String>, StoreError> {
+    Ok(store.kept(PAUSE_KEY)?.flatten())
+}
+
+/// Records who has paused all agents, or with `None` that they may act again.
+pub fn keep_pause(store: &Store, by: Option<&str>) -> Result<(), StoreError> {
+    store.keep(PAUSE_KEY, &by)?;
+    // A power cut must not end a pause. If this fails, the record still survives a kill.
+    checkpoint(store).ok();
+    Ok(())
 }
 
 /// Whether these rows are looks through a camera. [`Store::tally`] picks them by the same routes.

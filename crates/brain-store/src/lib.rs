@@ -22,7 +22,7 @@ use rusqlite_migration::{M, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use cards::{Card, CardStatus};
+pub use cards::{Card, CardNotes, CardStatus};
 pub use conversations::Conversation;
 pub use findings::{Finding, FindingStatus};
 pub use journal::{Asked, Entry, Filter, Note, Outcome};

@@ -1,11 +1,12 @@
 //! `brain cards`.
 
 use std::io::{IsTerminal, Write};
+use std::time::Duration;
 
 use brain_daemon::Reply;
 use brain_store::{Card, CardStatus};
 use clap::{Args, Subcommand, ValueEnum};
-use jiff::Timestamp;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::secret_value::{self, secret_name};
 use super::{State, aim, local, print_json, reach};
@@ -38,6 +39,9 @@ enum Answer {
         /// Also add the rule that the card offers, for this long
         #[arg(long, value_name = "HOW_LONG", num_args = 0..=1, default_missing_value = "conversation")]
         always: Option<RuleLifetime>,
+        /// Also let this agent make the kind of change that the card names, for up to 24h
+        #[arg(long = "for", value_name = "TIME", value_parser = length_of_time, conflicts_with = "always")]
+        time: Option<Duration>,
     },
     /// Refuse it
     Deny { id: i64 },
@@ -51,14 +55,24 @@ enum RuleLifetime {
     Restart,
 }
 
+fn length_of_time(text: &str) -> Result<Duration, String> {
+    let span = text.parse::<Span>().ok();
+    let time = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    time.and_then(|time| time.try_into().ok()).ok_or_else(|| "write it like 15m or 1h".into())
+}
+
 impl CardsCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
         let (id, reply) = match self.answer {
-            Some(Answer::Allow { id, always: None }) => (id, Reply::Once),
-            Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation) }) => {
+            Some(Answer::Allow { id, time: Some(time), .. }) => {
+                let done = self.state.running()?.allow_for(id, time).map_err(Error::new)?;
+                return Ok(writeln!(out, "{}", plain(done))?);
+            }
+            Some(Answer::Allow { id, always: None, .. }) => (id, Reply::Once),
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation), .. }) => {
                 (id, Reply::ForConversation)
             }
-            Some(Answer::Allow { id, always: Some(RuleLifetime::Restart) }) => {
+            Some(Answer::Allow { id, always: Some(RuleLifetime::Restart), .. }) => {
                 (id, Reply::UntilRestart)
             }
             Some(Answer::Deny { id }) => (id, Reply::Deny),
@@ -136,6 +150,10 @@ pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Err
         }
         _ => lines("Request", vec![plain(&asked.request)])?,
     }
+    let also = card.notes.follow_ups.iter().map(|steps| {
+        wrap(&format!("After a yes, for ten minutes {} may also {steps}.", asked.agent), 11)
+    });
+    lines("Also", also.collect())?;
     let rule = card.always_allow.iter().map(|rule| plain(format!("Claude may {rule}")));
     Ok(lines("Always", rule.collect())?)
 }
@@ -151,6 +169,14 @@ fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
             "Answer",
             &format!("brain cards allow {id}, or brain cards deny {id}, within {minutes} min"),
         )?;
+        if let Some(kind) = &card.notes.timed_grant {
+            let offer = format!(
+                "With --for 1h, for that long {} may {kind}, unless something protected or a house \
+                 rule is at stake.",
+                asked.agent
+            );
+            line("Grant", &wrap(&offer, 11))?;
+        }
         if card.always_allow.is_some() {
             line(
                 "",
@@ -163,6 +189,9 @@ fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
         let by =
             card.answered_by.as_ref().map(|by| format!(" ({})", plain(by))).unwrap_or_default();
         line("Ended", &format!("{:?}{by}; raised {}", card.status, local(asked.at)))?;
+        for result in &card.notes.results {
+            line("Result", &wrap(result, 11))?;
+        }
     }
     Ok(writeln!(out)?)
 }

@@ -3,8 +3,10 @@
 pub(crate) mod cards;
 pub(crate) mod findings;
 pub(crate) mod fix;
+pub(crate) mod grants;
 pub(crate) mod log;
 pub(crate) mod panel;
+pub(crate) mod pause;
 pub(crate) mod reports;
 pub(crate) mod secret_value;
 pub(crate) mod tokens;

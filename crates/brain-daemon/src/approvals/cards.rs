@@ -4,17 +4,23 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brain_policy::reserved::ONE_TIME_PREFIX;
+use brain_store::internal::note_on_card;
 use brain_store::{Asked, CardStatus, StoreError, random_id};
 use jiff::SignedDuration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout_at};
 
-use super::grants::{Grant, Grants, Reply};
+use super::follow_ups::FollowUps;
+use super::forms::OpenForms;
+use super::grants::{Grant, Grants, ListedGrant, Reply, Rule};
+use super::pause::{Pause, PauseError};
 use super::pending::{Card, CardSummary, Claim, LIFETIME, PendingCards, Waiter};
 use crate::base::{
     AgentEvent, ApprovalKey, CardId, Clock, Database, Journal, Principal, Rejection, Topic,
     Updates, limits, lock,
 };
+
+const LONGEST_GRANT: Duration = Duration::from_hours(24);
 
 /// A card was raised or has ended.
 pub(crate) struct CardEvent {
@@ -42,10 +48,22 @@ pub(crate) enum CardError {
     NoAlwaysAllow(CardId),
     #[error("card {0} asks for a value. Type it in the panel, or after `brain cards allow {0}`")]
     NeedsValue(CardId),
+    #[error(
+        "card {0} offers no timed grant. Only an outside agent's everyday changes do, and none \
+         where something protected or a house rule is at stake. Allow it once, or deny it"
+    )]
+    NoTimedGrant(CardId),
+    #[error("a timed grant lasts between a second and 24 hours")]
+    BadGrantTime,
+    #[error("there is no grant {0}. `brain grants` lists them")]
+    NoSuchGrant(CardId),
 }
 
 pub(crate) struct Approvals {
     pub(crate) grants: Grants,
+    pub(crate) follow_ups: FollowUps,
+    pub(crate) forms: OpenForms,
+    pub(crate) pause: Pause,
     pending: Mutex<PendingCards>,
     lifetime: SignedDuration,
     events: mpsc::UnboundedSender<CardEvent>,
@@ -72,6 +90,9 @@ impl Approvals {
         let left_waiting = database.reader().cards(Some(CardStatus::Waiting))?;
         let approvals = Self {
             grants: Grants::default(),
+            follow_ups: FollowUps::default(),
+            forms: OpenForms::default(),
+            pause: Pause::new(database.clone(), updates.clone())?,
             pending: Mutex::default(),
             lifetime: LIFETIME.min(lifetime.try_into().unwrap_or(LIFETIME)),
             events,
@@ -90,6 +111,10 @@ impl Approvals {
 
     pub(crate) fn count_waiting(&self) -> usize {
         lock(&self.pending).waiting().count()
+    }
+
+    pub(crate) fn is_waiting(&self, id: CardId) -> bool {
+        lock(&self.pending).waiting().any(|card| card.id == id)
     }
 
     /// The card that `principal` already has for this request.
@@ -130,7 +155,20 @@ impl Approvals {
             store.raise_card(&asked, is_guarded, rule.as_deref(), expires, &summary.tag)
         });
         let id = CardId(writing.await?);
-        let offer = rule.map(|rule| Grant { rule, conversation });
+        let (follow_ups, timed_grant) = (&summary.follow_ups, summary.kinds.first());
+        if follow_ups.is_some() || timed_grant.is_some() {
+            let noting = self.database.write(|store| {
+                note_on_card(store, id.0, |notes| {
+                    notes.follow_ups.clone_from(follow_ups);
+                    notes.timed_grant = timed_grant.cloned();
+                })
+            });
+            // A card that does not say all that a yes covers must not be answered.
+            noting.await.inspect_err(|_| {
+                self.record_end(id, CardStatus::Withdrawn, summary.clone(), None)
+            })?;
+        }
+        let offer = rule.map(|words| Rule { words, conversation });
         let status = watch::Sender::new(CardStatus::Waiting);
         Ok(Card { id, principal, key, summary, offer, expires, status, is_denial_reserved: false })
     }
@@ -145,9 +183,36 @@ impl Approvals {
             }
             Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),
             Ok(CardStatus::Expired) => Err(Rejection::CardExpired(card)),
+            Ok(_) if self.pause.by().is_some() => Err(Rejection::Paused),
             Ok(_) => Err(Rejection::TokenEnded),
             Err(_) => Err(Rejection::CardWaiting { card, reason: waiter.reason }),
         }
+    }
+
+    /// Waits for as long as the card lasts, and succeeds only on a yes.
+    pub(crate) async fn until_allowed(
+        &self,
+        mut waiter: Waiter,
+        principal: &Principal,
+    ) -> Result<(), Rejection> {
+        let card = waiter.card;
+        match waiter.answer().await {
+            CardStatus::Allowed => Ok(()),
+            CardStatus::Denied => {
+                lock(&self.pending).drop_denial(card);
+                Err(Rejection::CardDenied(card))
+            }
+            CardStatus::Expired => Err(Rejection::CardExpired(card)),
+            _ if principal.has_ended() => Err(Rejection::TokenEnded),
+            _ => Err(Rejection::Paused),
+        }
+    }
+
+    /// Has the card say what came of its yes.
+    pub(crate) fn add_result(&self, id: CardId, result: String) {
+        self.database.write_soon(Topic::Chats, move |store| {
+            note_on_card(store, id.0, |notes| notes.results.push(result.clone()))
+        });
     }
 
     /// The waiting card that has a button with this id, and the answer that the button gives.
@@ -170,7 +235,7 @@ impl Approvals {
         let grant = match reply {
             Reply::Deny | Reply::Once => None,
             Reply::ForConversation => Some(offer()?),
-            Reply::UntilRestart => Some(Grant { conversation: None, ..offer()? }),
+            Reply::UntilRestart => Some(Rule { conversation: None, ..offer()? }),
         };
         let status = if reply == Reply::Deny { CardStatus::Denied } else { CardStatus::Allowed };
         let card = pending.answer(id, status, self.clock.now()).ok_or(CardError::NotWaiting(id))?;
@@ -184,9 +249,82 @@ impl Approvals {
             Some(_) => "For the rest of this conversation, Claude",
             None => "Until brAIn restarts, the terminal and every chat",
         };
-        let done = format!("Card {id} is allowed. {scope} may {}.", grant.rule);
-        self.grants.add(grant);
+        let done = format!("Card {id} is allowed. {scope} may {}.", grant.words);
+        self.grants.add(id, Grant::Always(grant));
+        self.updates.announce(Topic::Settings);
         Ok(done)
+    }
+
+    /// Allows a card, and grants its agent the same kind of change for `time`. That agent's other
+    /// cards of the kind are allowed with it.
+    pub(crate) fn allow_for(
+        &self,
+        id: CardId,
+        time: Duration,
+        by: &str,
+    ) -> Result<String, CardError> {
+        if time < Duration::from_secs(1) || time > LONGEST_GRANT {
+            return Err(CardError::BadGrantTime);
+        }
+        let now = self.clock.now();
+        let time = SignedDuration::try_from(time).map_err(|_| CardError::BadGrantTime)?;
+        let expires = now.checked_add(time).map_err(|_| CardError::BadGrantTime)?;
+        let mut pending = lock(&self.pending);
+        let is_it = |card: &&Card| card.id == id && now < card.expires;
+        let card = pending.waiting().find(is_it).ok_or(CardError::NotWaiting(id))?;
+        let kind = card.summary.kinds.first().cloned().ok_or(CardError::NoTimedGrant(id))?;
+        let principal = card.principal.clone();
+        let alike = pending.waiting().filter(|card| {
+            Arc::ptr_eq(&card.principal, &principal) && card.summary.kinds.contains(&kind)
+        });
+        let alike: Vec<_> = alike.map(|card| card.id).collect();
+        let name = &principal.name;
+        let done = format!(
+            "Card {id} is allowed. For {time:#}, {name} may {kind}, unless something protected or \
+             a house rule is at stake. `brain grants revoke {id}` ends that."
+        );
+        self.grants.add(id, Grant::Timed { principal, kind, expires });
+        let allowed =
+            alike.into_iter().filter_map(|id| pending.answer(id, CardStatus::Allowed, now));
+        let allowed: Vec<_> = allowed.collect();
+        drop(pending);
+        for card in allowed {
+            self.end(card, Some(by));
+        }
+        self.updates.announce(Topic::Settings);
+        Ok(done)
+    }
+
+    pub(crate) fn list_grants(&self) -> Vec<ListedGrant> {
+        self.grants.list(self.clock.now())
+    }
+
+    pub(crate) fn revoke_grant(&self, id: CardId) -> Result<(), CardError> {
+        if !self.grants.revoke(id, self.clock.now()) {
+            return Err(CardError::NoSuchGrant(id));
+        }
+        // A rule lets its own card's request through, so that card's yes may be left unused.
+        self.withdraw(id);
+        self.follow_ups.drop_those_of(id);
+        self.updates.announce(Topic::Settings);
+        Ok(())
+    }
+
+    /// Refuses every agent's changes from now on, and then records that.
+    pub(crate) async fn pause_agents(&self, by: &str) -> Result<(), PauseError> {
+        self.begin_pause(by);
+        self.pause.store(by).await
+    }
+
+    /// Nothing that was asked or allowed before the pause may act when it ends.
+    fn begin_pause(&self, by: &str) {
+        self.pause.begin(by);
+        self.follow_ups.clear();
+        let waiting = lock(&self.pending).withdraw_all();
+        for card in waiting {
+            self.journal.enqueue_card_refusal(card.id, self.clock.now(), "All agents were paused.");
+            self.end(card, None);
+        }
     }
 
     /// Ends a card that is no longer needed. If it has an answer that was not used, that is dropped.
@@ -206,9 +344,17 @@ impl Approvals {
 
     /// Ends the cards whose time is up, and withdraws those whose principal has ended.
     pub(crate) fn end_lapsed(&self) {
+        self.follow_ups.drop_lapsed(self.clock.now());
         let lapsed = lock(&self.pending).drop_lapsed(self.clock.now());
         for card in lapsed {
             self.end(card, None);
+        }
+    }
+
+    /// Takes up a pause that another process has put in the store.
+    pub(crate) fn notice_pause(&self) {
+        if let Some(by) = self.pause.unnoticed() {
+            self.begin_pause(&by);
         }
     }
 

@@ -1,9 +1,12 @@
-//! Cards, which ask the owner about a request, and the Always-allow rules that their answers add.
+//! What the owner has said: the answers to cards, the grants that those add, and the pause.
 
 mod cards;
+mod follow_ups;
+mod forms;
 mod grants;
+mod pause;
 mod pending;
 
 pub(crate) use cards::{Approvals, CardError, CardEvent, NewCard};
-pub use grants::Reply;
-pub(crate) use pending::{CardSummary, Claim, Waiter};
+pub use grants::{ListedGrant, Reply};
+pub(crate) use pending::{BATCH_KEY, CardSummary, Claim, Waiter};

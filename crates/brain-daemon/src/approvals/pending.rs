@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use brain_store::CardStatus;
+use brain_store::{CardStatus, Entry};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
-use super::grants::Grant;
+use super::grants::Rule;
 use crate::base::{ApprovalKey, CardId, Principal, PrincipalId};
 
 /// How long a card waits at most, and how long its answer then waits for the request to come again.
 pub(super) const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+/// How long a no to a batch of reloads also refuses the ones that are still to come.
+const BATCH_DENIAL: SignedDuration = SignedDuration::from_mins(1);
+/// The key of the card that an agent's reloads share.
+pub(crate) const BATCH_KEY: ApprovalKey = [0; 32];
 
 /// What the phone and Home Assistant are told of a card.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +39,10 @@ pub(crate) struct CardSummary {
     pub(crate) is_quiet: bool,
     /// Whether a yes must come with a value, which no button can give.
     pub(crate) takes_value: bool,
+    /// The later steps that a yes allows too.
+    pub(crate) follow_ups: Option<String>,
+    /// The kinds of change that its request is. It offers a timed grant of the first.
+    pub(crate) kinds: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -44,7 +52,7 @@ pub(super) struct Card {
     pub(super) key: ApprovalKey,
     pub(super) summary: CardSummary,
     /// The rule that Always allow would add for this conversation.
-    pub(super) offer: Option<Grant>,
+    pub(super) offer: Option<Rule>,
     pub(super) expires: Timestamp,
     pub(super) status: watch::Sender<CardStatus>,
     pub(super) is_denial_reserved: bool,
@@ -59,6 +67,7 @@ impl Card {
         Waiter {
             card: self.id,
             reason: self.summary.gates_reason.clone(),
+            row: None,
             status: self.status.subscribe(),
         }
     }
@@ -67,7 +76,9 @@ impl Card {
 /// A request's interest in a waiting card.
 pub(crate) struct Waiter {
     pub(crate) card: CardId,
-    pub(super) reason: String,
+    pub(crate) reason: String,
+    /// The journal's row that says that the request is held.
+    pub(crate) row: Option<Box<Entry>>,
     status: watch::Receiver<CardStatus>,
 }
 
@@ -116,6 +127,7 @@ impl PendingCards {
         Some(match status {
             CardStatus::Waiting => Claim::Waiting(card.waiter()),
             CardStatus::Allowed => Claim::Allowed(self.0.remove(place).id),
+            _ if key == BATCH_KEY => Claim::Denied(card.id),
             _ => Claim::Denied(self.0.remove(place).id),
         })
     }
@@ -129,7 +141,9 @@ impl PendingCards {
     ) -> Option<Card> {
         let mut cards = self.0.iter_mut();
         let card = cards.find(|card| card.id == id && card.is_waiting() && now < card.expires)?;
-        card.expires = now.saturating_add(LIFETIME).unwrap_or(now);
+        let is_batch_denied = card.key == BATCH_KEY && status == CardStatus::Denied;
+        let lifetime = if is_batch_denied { BATCH_DENIAL } else { LIFETIME };
+        card.expires = now.saturating_add(lifetime).unwrap_or(now);
         card.status.send_replace(status);
         Some(card.clone())
     }
@@ -139,6 +153,17 @@ impl PendingCards {
         let card = self.0.extract_if(.., |card| card.id == id).find(Card::is_waiting)?;
         card.status.send_replace(CardStatus::Withdrawn);
         Some(card)
+    }
+
+    /// Drops a no that has been handed out some other way than by a claim.
+    pub(super) fn drop_denial(&mut self, id: CardId) {
+        self.0.retain(|card| card.id != id || card.key == BATCH_KEY);
+    }
+
+    /// Drops every card and unused answer, and returns the cards that were still waiting.
+    pub(super) fn withdraw_all(&mut self) -> Vec<Card> {
+        let ids: Vec<_> = self.0.iter().map(|card| card.id).collect();
+        ids.into_iter().filter_map(|id| self.withdraw(id)).collect()
     }
 
     /// Drops the cards whose time is up or whose principal has ended. Returns those of them that were

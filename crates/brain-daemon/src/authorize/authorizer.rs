@@ -27,6 +27,7 @@ use super::in_flight::{InFlightRequest, missing_targets_note};
 use super::judge::Judge;
 use super::recorder::{Case, Recorder};
 use super::request::Request;
+use super::terms::Terms;
 use crate::approvals::{Approvals, Claim, Waiter};
 use crate::base::{
     CardId, Clock, Database, Journal, Judgement, Principal, Rejection, Topic, Updates,
@@ -47,7 +48,10 @@ pub(crate) trait Drafts: Send + Sync {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Approval {
     NotNeeded,
+    /// The yes was to this request, or to one that it belongs with.
     Card(CardId),
+    /// A timed grant, which was given on this card.
+    Grant(CardId),
     /// The person gave it at the terminal's prompt.
     Terminal,
     /// Claude Code is yet to ask the person at the terminal, in these words.
@@ -262,14 +266,28 @@ impl Authorizer {
                 return Ok(Answer::Yes(Approval::Terminal));
             }
         }
-        let waiter = match self.approvals.claim(principal, held.key()) {
-            Some(Claim::Allowed(card)) => return Ok(Answer::Yes(Approval::Card(card))),
+        let terms = Terms::of(case, &self.approvals);
+        let key = terms.as_ref().map_or(held.key(), |terms| terms.key(held));
+        let now = self.clock.now();
+        let mut waiter = match self.approvals.claim(principal, key) {
+            Some(Claim::Allowed(card)) => {
+                if let Some(terms) = &terms {
+                    terms.note_yes(card, now);
+                }
+                return Ok(Answer::Yes(Approval::Card(card)));
+            }
             Some(Claim::Denied(card)) => {
                 return Err(self.recorder.record_rejection(
                     case,
                     Some(card),
                     Rejection::CardDenied(card),
                 ));
+            }
+            _ if let Some(card) = terms.as_ref().and_then(|it| it.take_follow_up(now)) => {
+                return Ok(Answer::Yes(Approval::Card(card)));
+            }
+            _ if let Some(card) = terms.as_ref().and_then(|it| it.timed_grant(now)) => {
+                return Ok(Answer::Yes(Approval::Grant(card)));
             }
             Some(Claim::Waiting(waiter)) => waiter,
             None => {
@@ -278,14 +296,19 @@ impl Authorizer {
                         Some(request) => self.api_edits.preview(request, &case.view).await,
                         None => None,
                     };
-                    self.approvals.raise(card_for(case, held.key(), preview, &self.recorder)?).await
+                    let mut card = card_for(case, key, preview, &self.recorder)?;
+                    if let Some(terms) = &terms {
+                        terms.state_on(&mut card.summary);
+                    }
+                    self.check_not_paused(case)?;
+                    self.approvals.raise(card).await
                 };
                 raising
                     .await
                     .map_err(|rejection| self.recorder.record_rejection(case, None, rejection))?
             }
         };
-        self.recorder.record_held(case, waiter.card);
+        waiter.row = Some(self.recorder.record_held(case, waiter.card).into());
         Ok(Answer::Waiting(waiter))
     }
 
@@ -302,7 +325,7 @@ impl Authorizer {
         }
         let (outcome, card) = match approval {
             Approval::PromptFirst(_) => (Outcome::Held, None),
-            Approval::Card(card) => (Outcome::Sent, Some(card)),
+            Approval::Card(card) | Approval::Grant(card) => (Outcome::Sent, Some(card)),
             Approval::NotNeeded | Approval::Terminal => (Outcome::Sent, None),
         };
         let edit = match case.request.as_api() {
@@ -315,7 +338,7 @@ impl Authorizer {
             edit.map_err(|rejection| self.recorder.record_rejection(case, card, rejection))?;
         let row = self.recorder.record_allowed(case, outcome, card).await?;
         let changing = case.request.as_api().filter(|_| row.is_some());
-        let in_flight = InFlightRequest {
+        let mut in_flight = InFlightRequest {
             journal: self.journal.clone(),
             house: self.house.clone(),
             row,
@@ -327,7 +350,19 @@ impl Authorizer {
                     .map(Into::into)
             }),
         };
+        if in_flight.is_change() {
+            self.check_not_paused(case).inspect_err(|it| in_flight.abandoned(&it.to_string()))?;
+        }
         Ok(Authorized { permit, in_flight, approval, is_guarded: case.decision.guarded })
+    }
+
+    /// The gate refuses changes during a pause. This is for one that has begun since it decided.
+    fn check_not_paused(&self, case: &Case<'_>) -> Result<(), Rejection> {
+        let is_read = case.request.as_api().is_some_and(ApiRequest::is_read);
+        if !is_read && self.approvals.pause.stops(case.principal) {
+            return Err(Rejection::Paused);
+        }
+        Ok(())
     }
 
     async fn count_look(&self, request: &Request) -> Result<(), Rejection> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_policy::internal::{forbid_looks, note_draft};
+use brain_policy::internal::{forbid_looks, note_draft, note_pause};
 use brain_policy::{Action, Channel, Context, Routine};
 
 use crate::approvals::Approvals;
@@ -37,6 +37,9 @@ impl Contexts {
         context.blocked_services.clone_from(&principal.restrictions.blocked_services);
         if principal.restrictions.has_picture {
             forbid_looks(&mut context);
+        }
+        if self.approvals.pause.stops(principal) {
+            note_pause(&mut context);
         }
         if action.is_some_and(Action::is_look) {
             context.looks_used = self.looks_used();

@@ -9,6 +9,7 @@ mod in_flight;
 mod judge;
 mod recorder;
 mod request;
+mod terms;
 
 pub(crate) use api_edits::{ApiEdits, Ending, Preview};
 pub(crate) use authorizer::{Approval, Attempt, Authorized, Authorizer, Drafts};

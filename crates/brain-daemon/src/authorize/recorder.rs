@@ -95,8 +95,17 @@ impl Recorder {
         Ok(Some(id))
     }
 
-    pub(super) fn record_held(&self, case: &Case<'_>, card: CardId) {
-        self.journal.enqueue(self.row(case, Outcome::Held, Some(card)));
+    pub(super) fn record_held(&self, case: &Case<'_>, card: CardId) -> Entry {
+        let row = self.row(case, Outcome::Held, Some(card));
+        self.journal.enqueue(row.clone());
+        row
+    }
+
+    /// Records that the request of the row `held` has come again, and only waits for its answer.
+    pub(crate) fn record_resend(&self, mut held: Entry) {
+        held.asked.at = self.clock.now();
+        held.detail = Some("The same request again, which is not sent a second time.".into());
+        self.journal.enqueue(held);
     }
 
     /// Records that `case` ends in `rejection`, and hands that back.

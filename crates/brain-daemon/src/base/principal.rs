@@ -38,6 +38,8 @@ pub(crate) struct Principal {
     pub(crate) observers: Vec<Arc<dyn Observer>>,
     pub(crate) quota: Quota,
     pub(crate) is_integration: bool,
+    /// Whether it carries out the owner's own undo, which a pause does not stop.
+    pub(crate) acts_for_owner: bool,
     expires: Option<Timestamp>,
     ended: CancellationToken,
 }
@@ -53,6 +55,7 @@ impl Principal {
             observers: Vec::new(),
             quota: Quota::default(),
             is_integration: false,
+            acts_for_owner: false,
             expires: None,
             ended: CancellationToken::new(),
         }
@@ -82,6 +85,10 @@ impl Principal {
     pub(crate) fn held_to(mut self, contract: Contract) -> Self {
         self.restrictions.contract = Some(contract);
         self
+    }
+
+    pub(crate) fn is_outside_agent(&self) -> bool {
+        matches!(self.id, PrincipalId::Token(_))
     }
 
     pub(crate) fn tell_observers(&self, event: AgentEvent<'_>) {

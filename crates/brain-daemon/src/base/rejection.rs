@@ -1,8 +1,10 @@
 //! Why an agent's request goes no further. Each message is for the agent, and says what to do.
 
 use std::error::Error;
+use std::sync::Arc;
 
 use brain_haclient::ClientError;
+use brain_policy::internal::PAUSED;
 use brain_store::StoreError;
 
 use super::ids::CardId;
@@ -27,6 +29,17 @@ pub(crate) enum Rejection {
          exactly the same request again."
     )]
     CardWaiting { card: CardId, reason: String },
+    #[error(
+        "Not done yet: card {card} is waiting for the owner. {reason} If they allow it, brAIn \
+         carries it out once, even if you have stopped waiting. Send the same request again to get \
+         its answer, and to go on with any later steps. That does not do it twice."
+    )]
+    Deferred { card: CardId, reason: String },
+    /// What a deferred change ended in, which each caller that waits for it is told.
+    #[error(transparent)]
+    Shared(Arc<Rejection>),
+    #[error("{PAUSED}")]
+    Paused,
     #[error(
         "This needs the owner's yes, and at over {} KiB it is too large to show on a card. Make \
          the change in smaller parts.",
@@ -121,12 +134,14 @@ impl Rejection {
             Self::Refused(_)
             | Self::CardDenied(_)
             | Self::CardExpired(_)
+            | Self::Paused
             | Self::TooLargeForCard
             | Self::DraftUnpublished(_)
             | Self::NotAWebSocket(_)
             | Self::NoLookLeft
             | Self::LookUncounted(_) => RejectionKind::Refused,
-            Self::CardWaiting { .. } => RejectionKind::Waiting,
+            Self::CardWaiting { .. } | Self::Deferred { .. } => RejectionKind::Waiting,
+            Self::Shared(rejection) => rejection.kind(),
             Self::TooLarge(_) => RejectionKind::TooLarge,
             Self::SlowBody => RejectionKind::TooSlow,
             Self::TooManyCards { .. } | Self::TooManyRequests | Self::TooManySignIns => {

@@ -132,10 +132,10 @@ impl Publisher {
         loop {
             let card = waiter.card;
             let answered = self.authorizer.approvals.wait(waiter, Instant::now() + CARD_TIME).await;
-            if let Err(expired @ Rejection::CardExpired(_)) = answered {
+            if let Err(ended @ (Rejection::CardExpired(_) | Rejection::Paused)) = answered {
                 let state = draft.lock().await;
                 if state.card == Some(card) {
-                    self.conclude(&draft, state, &dropped("your change", &expired), hook_pid).await;
+                    self.conclude(&draft, state, &dropped("your change", &ended), hook_pid).await;
                 }
                 return;
             }

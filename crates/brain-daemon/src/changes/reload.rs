@@ -70,8 +70,9 @@ async fn call(client: &GatedClient, by: &str, action: &str) -> Result<(), Reload
     let request = step.request().filter(|_| has_action(view.gate.house(), action));
     let request = request.ok_or(ReloadError::NeedsRestart)??;
     drop(view);
-    let principal = Arc::new(Principal::daemon(by, Channel::Fix).held_to(step.contract()));
-    match client.send_command(&principal, request).await? {
+    let mut principal = Principal::daemon(by, Channel::Fix).held_to(step.contract());
+    principal.acts_for_owner = true;
+    match client.send_command(&Arc::new(principal), request).await? {
         CommandAnswer::Failed(message) => Err(ReloadError::Failed(message)),
         CommandAnswer::Done(_) | CommandAnswer::NoEffect { .. } => Ok(()),
     }

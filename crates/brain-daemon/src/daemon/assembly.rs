@@ -18,8 +18,8 @@ use crate::base::{
 };
 use crate::changes::{ApiHistory, EditStore, History, Publisher, Validator};
 use crate::features::{
-    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, Phone, Resident,
-    Scheduler, Secrets, TrippedSensor,
+    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, Pausing, Phone,
+    Resident, Scheduler, Secrets, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -72,6 +72,7 @@ pub(super) struct Features {
     pub(super) phone: Arc<Phone>,
     pub(super) integration: Arc<Integration>,
     pub(super) card_notices: Arc<CardNotices>,
+    pub(super) pausing: Arc<Pausing>,
     pub(super) resident: Arc<Resident>,
     pub(super) scheduler: Arc<Scheduler>,
     chats: Arc<Chats>,
@@ -208,7 +209,7 @@ impl Gating {
         authorizer.drafts.get_or_init(|| Arc::<Publisher>::downgrade(&publisher));
         let forwarder =
             RestForwarder { home_assistant: base.home_assistant.clone(), house: house.clone() };
-        let client = GatedClient { authorizer: authorizer.clone(), forwarder };
+        let client = GatedClient::new(authorizer.clone(), forwarder);
         Ok(Self {
             house,
             settings_editor,
@@ -325,6 +326,7 @@ impl Features {
             database: database.clone(),
         });
         Self {
+            pausing: Pausing { approvals: gating.approvals.clone(), phone: phone.clone() }.into(),
             undo,
             sessions,
             fixes,
@@ -368,15 +370,11 @@ impl Assembly {
         let Self { base, gating, features, .. } = self;
         let Gating { authorizer, house, .. } = gating;
         let intake = Intake { tokens: base.tokens.clone(), authorizer: authorizer.clone() };
-        let rest = RestApi {
-            intake: intake.clone(),
-            authorizer: authorizer.clone(),
-            forwarder: gating.client.forwarder.clone(),
-        };
+        let rest = RestApi { intake: intake.clone(), client: gating.client.clone() };
         let home_assistant = base.home_assistant.clone();
         let websocket = WebSocketApi::new(
             base.tokens.clone(),
-            authorizer.clone(),
+            gating.client.clone(),
             house.clone(),
             home_assistant,
         );

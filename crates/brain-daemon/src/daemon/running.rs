@@ -189,6 +189,7 @@ fn start_foundations(parts: &Arc<Assembly>) -> Tasks {
             sleep(LAPSE_TICK).await;
             parts.base.tokens.end_lapsed();
             parts.gating.approvals.end_lapsed();
+            parts.gating.approvals.notice_pause();
         }
     });
     tasks
@@ -205,7 +206,9 @@ async fn follow_house(parts: Arc<Assembly>) -> DaemonError {
         HouseEvent::EntityIdChanged { old, new } => features.fixes.facts.note_rename(old, new),
         HouseEvent::ButtonPressed { button, user_id } => {
             features.card_notices.button_pressed(button, user_id);
+            features.pausing.button_pressed(button, user_id);
         }
+        HouseEvent::PauseAsked => features.pausing.event_fired(),
     };
     house::follow(&parts.gating.house, &*parts.base.home_assistant, &route).await.into()
 }
@@ -223,6 +226,7 @@ fn start_features(parts: &Assembly, events: Events, gateway_port: u16) -> Tasks 
     tasks.start("sessions", sessions, |it| async move { it.reap().await });
     tasks.start("hand-overs", &sessions.ownership, |it| async move { it.run_handovers().await });
     tasks.start("card notices", &features.card_notices, |it| async move { it.run(cards).await });
+    tasks.start("pause notices", &features.pausing, |it| async move { it.announce().await });
     tasks.start("alarms", &features.phone, |it| async move { it.pass_on_alarms(alarms).await });
     tasks.start("the Resident", &features.resident, |it| it.watch_sensors(trips));
     tasks.start("schedules", &features.scheduler, |it| async move { it.run_when_due().await });

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc};
 
 use super::integration::Integration;
-use super::phone::{Phone, inert_line, urgent};
+use super::phone::{Phone, inert_line, pause_button, urgent};
 use crate::approvals::{Approvals, CardEvent, CardSummary};
 use crate::base::{CardId, HomeAssistant};
 use crate::house::LiveHouse;
@@ -28,6 +28,9 @@ fn question(id: CardId, card: &CardSummary) -> Value {
         asking += &format!(" on {}", card.targets.join(", "));
     }
     let mut lines = vec![asking + ".", card.reason.clone()];
+    if let Some(steps) = &card.follow_ups {
+        lines.push(format!("After a yes, for ten minutes it may also {steps}."));
+    }
     if !card.reached.is_empty() {
         lines.push(format!("It reaches {}.", card.reached.join(", ")));
     }
@@ -40,7 +43,7 @@ fn question(id: CardId, card: &CardSummary) -> Value {
         lines.push(format!("Type the value in brAIn's panel, or run: brain cards allow {id}"));
         json!([deny])
     } else {
-        json!([allow, deny])
+        json!([allow, deny, pause_button()])
     };
     let mut data = urgent();
     data.insert("tag".into(), card.tag.clone().into());

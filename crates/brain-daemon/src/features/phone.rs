@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use brain_haclient::ClientError;
-use brain_policy::reserved::TITLE_PREFIX;
+use brain_policy::reserved::{PAUSE_BUTTON, TITLE_PREFIX};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -47,6 +47,10 @@ pub(super) fn urgent() -> serde_json::Map<String, Value> {
     let push = json!({ "interruption-level": "time-sensitive" });
     let fields = [("ttl", 0.into()), ("priority", "high".into()), ("push", push)];
     fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+pub(super) fn pause_button() -> Value {
+    json!({ "action": PAUSE_BUTTON, "title": "Pause all agents" })
 }
 
 pub(crate) struct Phone {
@@ -122,7 +126,11 @@ impl Phone {
                 "{title} It was refused, but something may have talked it into trying. \
                  `brain findings` has more."
             );
-            self.alert("the tripwire was tried", &message).await;
+            let title = format!("{TITLE_PREFIX}the tripwire was tried");
+            let mut data = urgent();
+            data.insert("actions".into(), json!([pause_button()]));
+            self.notify(json!({ "title": title, "message": inert_line(&message), "data": data }))
+                .await;
         }
     }
 }

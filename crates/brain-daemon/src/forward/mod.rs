@@ -1,9 +1,11 @@
 //! Sending authorized requests to Home Assistant, and blanking the secrets in its answers.
 
 mod client;
+mod deferred;
+mod exchange;
 mod rest;
 mod websocket;
 
-pub(crate) use client::{CommandAnswer, GatedClient};
+pub(crate) use client::{Clearance, CommandAnswer, GatedClient, Progress, Wait, quota_for};
 pub(crate) use rest::{RestForwarder, message_response};
 pub(crate) use websocket::{WebSocketForwarder, error_message};

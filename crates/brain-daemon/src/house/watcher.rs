@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use brain_haclient::ClientError;
 use brain_policy::internal::{Impact, impact_of_event, impact_of_state_change};
-use brain_policy::reserved::PHONE_REPLY_EVENT;
+use brain_policy::reserved::{PAUSE_EVENT, PHONE_REPLY_EVENT};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -42,6 +42,8 @@ pub(crate) enum HouseEvent<'a> {
     EntityIdChanged { old: &'a str, new: &'a str },
     /// A button of a phone's notification was pressed.
     ButtonPressed { button: &'a str, user_id: &'a str },
+    /// The event that pauses all agents was fired.
+    PauseAsked,
 }
 
 type Listener<'a> = &'a (dyn Fn(HouseEvent<'_>) + Send + Sync);
@@ -117,7 +119,9 @@ async fn stay_connected(
     let mut connection = home_assistant.connect().await?;
     house.set_version(connection.version());
     // Subscribe first and read after, so that no change falls in between.
-    for name in [RESHAPING_EVENTS, RELOADED_EVENTS, &[STOP_EVENT, PHONE_REPLY_EVENT]].concat() {
+    for name in
+        [RESHAPING_EVENTS, RELOADED_EVENTS, &[STOP_EVENT, PHONE_REPLY_EVENT, PAUSE_EVENT]].concat()
+    {
         connection.command(subscription(name)).await?;
     }
     let config_entries = connection.begin(json!({ "type": "config_entries/subscribe" })).await?;
@@ -218,6 +222,7 @@ impl Watcher<'_> {
         let field = |key| data.get(key).and_then(Value::as_str);
         match event_type.as_str() {
             STOP_EVENT => return Err(ClientError::NotRunning("stopping".into())),
+            PAUSE_EVENT => (self.listener)(HouseEvent::PauseAsked),
             PHONE_REPLY_EVENT => {
                 let button = field("action").unwrap_or_default();
                 let user_id = context.get("user_id").and_then(Value::as_str).unwrap_or_default();

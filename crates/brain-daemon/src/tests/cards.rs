@@ -96,10 +96,10 @@ async fn a_yes_does_not_cover_a_script_that_has_changed_since() {
     let site = Site::new();
     let daemon = site.start().await;
     assert_eq!(run_opaque_script(&daemon).await, 423);
-    daemon.owner.reply(1, Reply::Once, "the owner").unwrap();
     let changed = json!({"sequence": [{"action": "shell_command.something_else"}]});
     site.fake.home().entity("script.opaque").config = Some(changed);
     site.fake.home().fire("service_registered", json!({}));
+    daemon.owner.reply(1, Reply::Once, "the owner").unwrap();
     assert_eq!(run_opaque_script(&daemon).await, 423);
     assert!(site.take_calls().is_empty());
 }

@@ -177,6 +177,12 @@ pub(super) struct Agent {
 }
 
 impl Agent {
+    /// Another caller of the same gateway.
+    pub(super) fn with_new_token(&self, site: &Site, name: &str, mode: Mode) -> Self {
+        let token = site.store().create_token(name, mode, Timestamp::now(), None).unwrap();
+        Self { gateway: self.gateway.clone(), token }
+    }
+
     pub(super) fn send(&self, method: &str, path: &str, body: String) -> JoinHandle<Answer> {
         let request = axum::http::Request::builder()
             .method(method)

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::http::Intake;
 use crate::approvals::Approvals;
 use crate::base::Rejection;
-use crate::features::{Integration, Task, Utterance, answer_aloud, run_task};
+use crate::features::{BY_HOME_ASSISTANT, Integration, Task, Utterance, answer_aloud, run_task};
 use crate::sessions::{Chats, SessionError};
 
 pub(crate) struct IntegrationApi {
@@ -37,6 +37,7 @@ pub(super) fn routes<S>(api: IntegrationApi) -> Router<S> {
         .route("/integration", get(status))
         .route("/integration/voice", post(voice))
         .route("/integration/task", post(task))
+        .route("/integration/pause", post(pause))
         .with_state(Arc::new(api))
 }
 
@@ -52,6 +53,17 @@ async fn status(
     api.integration.note_seen();
     let cards_waiting = api.approvals.count_waiting();
     Ok(json_response(&Status { cards_waiting, new_agent: VoiceAgent::default() }))
+}
+
+/// No route resumes, since an agent can set an automation off.
+async fn pause(
+    State(api): State<Arc<IntegrationApi>>,
+    headers: HeaderMap,
+) -> Result<Response, Rejection> {
+    api.intake.authenticate_integration(&headers)?;
+    let paused = api.approvals.pause_agents(BY_HOME_ASSISTANT).await;
+    paused.map_err(|error| Rejection::SessionFailed(error.into()))?;
+    Ok(json_response(&serde_json::json!({ "paused": true })))
 }
 
 async fn voice(

@@ -7,14 +7,12 @@ use axum::response::Response;
 use brain_policy::ApiRequest;
 
 use super::http::Intake;
-use crate::authorize::Authorizer;
 use crate::base::Rejection;
-use crate::forward::RestForwarder;
+use crate::forward::GatedClient;
 
 pub(crate) struct RestApi {
     pub(crate) intake: Intake,
-    pub(crate) authorizer: Arc<Authorizer>,
-    pub(crate) forwarder: RestForwarder,
+    pub(crate) client: GatedClient,
 }
 
 pub(super) async fn handle(
@@ -26,8 +24,6 @@ pub(super) async fn handle(
     let (body, quota) = api.intake.read_body(&principal, body).await?;
     let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
     let request = ApiRequest::rest(head.method.as_str(), path, &body)
-        .map_err(|error| api.authorizer.unreadable(&principal, &error))?;
-    let answer_kind = request.shown();
-    let authorized = api.authorizer.authorize(&principal, &request.into()).await?;
-    api.forwarder.forward(principal, authorized, answer_kind, quota).await
+        .map_err(|error| api.client.authorizer.unreadable(&principal, &error))?;
+    api.client.send_rest(&principal, request, quota).await
 }

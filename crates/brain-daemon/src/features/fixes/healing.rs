@@ -34,8 +34,7 @@ impl Healer {
         let facts = self.facts.gather().await?;
         let remedies =
             brain_fix::remedies(self.house.fresh_view().await?.gate.house(), &facts, &entries);
-        let actor =
-            Actor { name: "self-healing".into(), channel: Channel::Healing, observers: Vec::new() };
+        let actor = Actor::new("self-healing".into(), Channel::Healing);
         let mut lines = Vec::new();
         for Remedy { entry, trouble, step, .. } in remedies.into_iter().take(MAX_RELOADS_A_NIGHT) {
             let outcome = match self.steps.send(&actor, &step).await {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use brain_fix::internal::Restoration;
 use brain_fix::{Restored, Step};
-use brain_policy::Channel;
 use brain_policy::internal::sets_a_state;
 use brain_store::internal::{StoredCertainty, effects, is_sent_call};
 use brain_store::{Filter, Store, StoreError};
@@ -14,7 +13,7 @@ use serde_json::{Map, Value};
 
 use super::call_log::keep_first_state;
 use super::error::FixError;
-use super::records::FixRecords;
+use super::records::{FixRecords, fix_name};
 use super::steps::{Actor, StepRunner};
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::{as_clause, truncated};
@@ -115,7 +114,7 @@ impl Restorer {
         if before.is_empty() {
             return Err(FixError::NoDevices);
         }
-        let results = self.restore_all(&Actor::fixing(id), &before).await;
+        let results = self.restore_all(&Actor::undoing(fix_name(id)), &before).await;
         self.records.change_applied(id, |applied| applied.restored = results).await
     }
 
@@ -123,7 +122,7 @@ impl Restorer {
     /// takes `changing_house` itself.
     pub(crate) async fn put_back(&self, name: &str, before: &Map<String, Value>) -> Vec<Restored> {
         let _changing_house = self.records.changing_house.lock().await;
-        let actor = Actor { name: name.into(), channel: Channel::Fix, observers: Vec::new() };
+        let actor = Actor::undoing(name.into());
         self.restore_all(&actor, before).await
     }
 

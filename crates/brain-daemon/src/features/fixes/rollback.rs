@@ -98,7 +98,7 @@ impl Rollback {
     /// for each other thing that could not be.
     async fn take_back(&self, id: FindingId, mode: UndoMode) -> Result<Vec<String>, FixError> {
         let applied = self.records.applied(id)?;
-        let actor = Actor::fixing(id);
+        let actor = Actor::undoing(fix_name(id));
         let mut failures = Vec::new();
         // A fix that an earlier release applied has its changes to the registry in `reversals`.
         if !applied.plan.files.is_empty() || applied.reversals.is_empty() {

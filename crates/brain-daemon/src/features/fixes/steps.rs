@@ -24,16 +24,27 @@ pub(super) struct Actor {
     pub(super) name: String,
     pub(super) channel: Channel,
     pub(super) observers: Vec<Arc<dyn Observer>>,
+    /// Whether the steps take something back, which a pause does not stop.
+    pub(super) is_undoing: bool,
 }
 
 impl Actor {
+    pub(super) fn new(name: String, channel: Channel) -> Self {
+        Self { name, channel, observers: Vec::new(), is_undoing: false }
+    }
+
     pub(super) fn fixing(finding: FindingId) -> Self {
-        Self { name: fix_name(finding), channel: Channel::Fix, observers: Vec::new() }
+        Self::new(fix_name(finding), Channel::Fix)
+    }
+
+    pub(super) fn undoing(name: String) -> Self {
+        Self { is_undoing: true, ..Self::new(name, Channel::Fix) }
     }
 
     fn held_to(&self, contract: Contract) -> Arc<Principal> {
         let mut principal = Principal::daemon(&self.name, self.channel).held_to(contract);
         principal.observers.clone_from(&self.observers);
+        principal.acts_for_owner = self.is_undoing;
         principal.into()
     }
 }

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::protocol::{AdminRequest, Running, SOCKET};
-use crate::approvals::Reply;
+use crate::approvals::{ListedGrant, Reply};
 use crate::base::DaemonError;
 use crate::changes::{UndoOrder, Undone};
 use crate::features::{Check, FindingOrder};
@@ -66,6 +66,34 @@ impl Door {
     #[doc(hidden)]
     pub fn answer_with_value(self, card: i64, value: String) -> Result<String, DaemonError> {
         self.request(&AdminRequest::AnswerWithValue { card, value })
+    }
+
+    /// Allows a card and grants its kind of change for `time`, and returns what was done, in words.
+    #[doc(hidden)]
+    pub fn allow_for(self, card: i64, time: Duration) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::AllowFor { card, time })
+    }
+
+    /// The timed grants and Always-allow rules.
+    #[doc(hidden)]
+    pub fn grants(self) -> Result<Vec<ListedGrant>, DaemonError> {
+        self.request(&AdminRequest::Grants)
+    }
+
+    /// Ends one of those.
+    #[doc(hidden)]
+    pub fn revoke_grant(self, id: i64) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::RevokeGrant { id })
+    }
+
+    /// Has every agent's changes refused, until [`Self::resume`].
+    pub fn pause(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::Pause)
+    }
+
+    /// Ends the pause.
+    pub fn resume(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::Resume)
     }
 
     /// Makes the tripwire unless brAIn has made one already, and returns its entity id.

@@ -1,6 +1,7 @@
 //! What the `brain` command can ask of the daemon.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use brain_policy::Routine;
 use brain_snapshots::internal::Work;
@@ -34,6 +35,11 @@ pub(super) enum AdminRequest {
     Revoke { token: i64 },
     Answer { card: i64, reply: Reply },
     AnswerWithValue { card: i64, value: String },
+    AllowFor { card: i64, time: Duration },
+    Grants,
+    RevokeGrant { id: i64 },
+    Pause,
+    Resume,
     MakeTripwire,
     Terminal,
     Ask(Message),

@@ -97,6 +97,13 @@ impl AdminSocket {
             AdminRequest::AnswerWithValue { card, value } => {
                 answer_of(self.secrets.answer(CardId(card), value, "brain cards").await)
             }
+            AdminRequest::AllowFor { card, time } => {
+                answer_of(self.approvals.allow_for(CardId(card), time, "brain cards"))
+            }
+            AdminRequest::Grants => Ok(json!(self.approvals.list_grants())),
+            AdminRequest::RevokeGrant { id } => answer_of(self.approvals.revoke_grant(CardId(id))),
+            AdminRequest::Pause => answer_of(self.approvals.pause_agents("brain pause").await),
+            AdminRequest::Resume => answer_of(self.approvals.pause.end("brain resume").await),
             AdminRequest::MakeTripwire => {
                 answer_of(make_tripwire(&self.house, &*self.home_assistant).await)
             }

@@ -8,16 +8,16 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use super::agent_socket::{AgentSocket, Closed};
-use crate::approvals::Waiter;
-use crate::authorize::{Attempt, Authorizer, Request};
 use crate::base::{Principal, Rejection, limits};
-use crate::forward::{WebSocketForwarder, error_message};
+use crate::forward::{
+    Clearance, GatedClient, Progress, Wait, WebSocketForwarder, error_message, quota_for,
+};
 
 /// A command that has been through the authorizer.
 struct Attempted {
     id: u64,
     request: Arc<ApiRequest>,
-    attempt: Result<Attempt, Rejection>,
+    attempt: Result<Progress, Rejection>,
 }
 
 /// What becomes of a command once it has been read.
@@ -33,7 +33,7 @@ enum Intent {
 pub(super) struct CommandRelay<'a> {
     socket: &'a mut AgentSocket,
     principal: &'a Arc<Principal>,
-    authorizer: &'a Arc<Authorizer>,
+    client: &'a GatedClient,
     forwarder: WebSocketForwarder,
     last_id: u64,
     /// The one command that is being decided. It is a task of its own, so that an agent that reads
@@ -47,13 +47,13 @@ impl<'a> CommandRelay<'a> {
     pub(super) fn new(
         socket: &'a mut AgentSocket,
         principal: &'a Arc<Principal>,
-        authorizer: &'a Arc<Authorizer>,
+        client: &'a GatedClient,
         forwarder: WebSocketForwarder,
     ) -> Self {
         Self {
             socket,
             principal,
-            authorizer,
+            client,
             forwarder,
             last_id: 0,
             deciding: JoinSet::new(),
@@ -105,7 +105,9 @@ impl<'a> CommandRelay<'a> {
                 return Intent::Answer(success.to_string());
             }
             // With this answer ha-mcp uses Home Assistant's own commands, which the gate can see into.
-            "ha_mcp_tools/info" => return error("unknown_command", "Unknown command."),
+            _ if name.starts_with("ha_mcp_tools/") => {
+                return error("unknown_command", "Unknown command.");
+            }
             "unsubscribe_events" => {
                 let Some(()) = self.end_subscription(&mut command) else {
                     return error("not_found", "Subscription not found.");
@@ -122,7 +124,7 @@ impl<'a> CommandRelay<'a> {
             Ok(request) => Intent::Authorize { id, request: request.into() },
             Err(cause) => error(
                 "not_allowed",
-                &self.authorizer.unreadable(self.principal, &cause).to_string(),
+                &self.client.authorizer.unreadable(self.principal, &cause).to_string(),
             ),
         }
     }
@@ -135,11 +137,10 @@ impl<'a> CommandRelay<'a> {
     }
 
     fn decide(&mut self, id: u64, request: Arc<ApiRequest>) {
-        let authorizer = self.authorizer.clone();
+        let client = self.client.clone();
         let principal = self.principal.clone();
         self.deciding.spawn(async move {
-            let attempt =
-                authorizer.try_authorize(&principal, &Request::Api(request.clone())).await;
+            let attempt = client.attempt(&principal, &request).await;
             Attempted { id, request, attempt }
         });
     }
@@ -150,10 +151,13 @@ impl<'a> CommandRelay<'a> {
         Attempted { id, request, attempt }: Attempted,
     ) -> Result<(), Closed> {
         let rejection = match attempt {
-            Ok(Attempt::Authorized(authorized)) => {
+            Ok(Progress::Cleared(Clearance::Authorized(authorized))) => {
                 return Ok(self.forwarder.forward(id, &request, authorized).await?);
             }
-            Ok(Attempt::Waiting(waiter)) => match self.hold(id, request, waiter) {
+            Ok(Progress::Cleared(Clearance::Answered(answer))) => {
+                return self.socket.send(answer.into_message(id)).await;
+            }
+            Ok(Progress::Waiting(wait)) => match self.hold(id, request, wait) {
                 Ok(()) => return Ok(()),
                 Err(rejection) => rejection,
             },
@@ -162,18 +166,14 @@ impl<'a> CommandRelay<'a> {
         self.socket.send(error_message(id, "not_allowed", &rejection.to_string())).await
     }
 
-    fn hold(&mut self, id: u64, request: Arc<ApiRequest>, waiter: Waiter) -> Result<(), Rejection> {
-        let text = request.to_json().to_string();
-        let values = limits::memory_for_values(&text)
-            .map_err(|error| Rejection::TooLarge(error.to_string()))?;
-        let quota = self.principal.quota.request(values + text.len() * limits::MEMORY_PER_BYTE)?;
-        let authorizer = self.authorizer.clone();
+    fn hold(&mut self, id: u64, request: Arc<ApiRequest>, wait: Wait) -> Result<(), Rejection> {
+        let quota = quota_for(self.principal, &request)?;
+        let client = self.client.clone();
         let principal = self.principal.clone();
         self.held.spawn(async move {
             let _quota = quota;
-            let whole = Request::Api(request.clone());
-            let authorized = authorizer.wait_and_authorize(&principal, &whole, waiter).await;
-            Attempted { id, request, attempt: authorized.map(Attempt::Authorized) }
+            let clearance = client.wait(&principal, &request, wait).await;
+            Attempted { id, request, attempt: clearance.map(Progress::Cleared) }
         });
         Ok(())
     }

@@ -10,15 +10,14 @@ use tokio::time::timeout;
 
 use super::agent_socket::{self, AgentSocket, Closed};
 use super::commands::CommandRelay;
-use crate::authorize::Authorizer;
 use crate::base::{HomeAssistant, Principal, Rejection, RejectionKind, Tokens, limits};
-use crate::forward::WebSocketForwarder;
+use crate::forward::{GatedClient, WebSocketForwarder};
 use crate::house::LiveHouse;
 
 pub(crate) struct WebSocketApi {
     pub(crate) house: Arc<LiveHouse>,
     tokens: Arc<Tokens>,
-    authorizer: Arc<Authorizer>,
+    client: GatedClient,
     home_assistant: Arc<dyn HomeAssistant>,
     unauthenticated: Arc<Semaphore>,
 }
@@ -44,12 +43,12 @@ pub(in crate::transport) async fn upgrade(
 impl WebSocketApi {
     pub(crate) fn new(
         tokens: Arc<Tokens>,
-        authorizer: Arc<Authorizer>,
+        client: GatedClient,
         house: Arc<LiveHouse>,
         home_assistant: Arc<dyn HomeAssistant>,
     ) -> Self {
         let unauthenticated = Semaphore::new(limits::UNAUTHENTICATED_SOCKETS).into();
-        Self { house, tokens, authorizer, home_assistant, unauthenticated }
+        Self { house, tokens, client, home_assistant, unauthenticated }
     }
 
     async fn serve(&self, socket: &mut AgentSocket, signing_in: OwnedSemaphorePermit) -> Closed {
@@ -94,6 +93,6 @@ impl WebSocketApi {
         socket
             .send(json!({ "type": "auth_ok", "ha_version": forwarder.version() }).to_string())
             .await?;
-        CommandRelay::new(socket, principal, &self.authorizer, forwarder).run().await
+        CommandRelay::new(socket, principal, &self.client, forwarder).run().await
     }
 }

@@ -7,6 +7,7 @@ mod clients;
 mod faults;
 mod freshness;
 mod history;
+mod late_yes;
 mod read_back;
 mod reads;
 mod small;

@@ -107,6 +107,27 @@ fn always_allow_is_one_rule_and_ends_with_the_daemon() {
 }
 
 #[test]
+fn a_rule_is_revoked_and_a_pause_stops_a_running_turn() {
+    let stage = &mut Stage::up();
+    let count = bash("echo a >> count");
+    stage.script(&[count.clone(), bash("touch other"), count.clone(), count, bash("ls")]);
+    let mut chat = stage.begin(&["Count"]);
+    let rule = stage.reply(&mut chat, "allow --always");
+    let other = stage.card(&mut chat);
+    holds(&stage.say("grants"), &["chat #1 may run exactly `echo a >> count`"]);
+    stage.say(&format!("grants revoke {}", rule["id"]));
+    stage.say(&format!("cards deny {}", other["id"]));
+    stage.card(&mut chat);
+    stage.say("pause");
+    chat.finish();
+    let told = stage.told();
+    holds(&told[2], &["paused"]);
+    holds(&told[3], &["paused"]);
+    holds(&told[4], &["count"]);
+    assert_eq!(stage.text("count"), "a\n");
+}
+
+#[test]
 fn discuss_always_asks() {
     let stage = &mut Stage::switched_on();
     stage.script(&[read("scenes.yaml"), bash("ls"), call("light.turn_on light.porch")]);

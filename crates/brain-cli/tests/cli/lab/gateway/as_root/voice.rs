@@ -132,6 +132,8 @@ fn is_set_up_by_address() {
     count("1");
     stage.answer("deny");
     count("0");
+    stage.home.post("/api/services/brain/pause", json!({})).is(200, "");
+    agent.call("light.turn_on light.porch").is(422, "paused");
 }
 
 #[test]
