@@ -1,4 +1,4 @@
-"""brAIn in Home Assistant: voice agents, an action for automations, and a sensor.
+"""brAIn in Home Assistant: voice agents, actions for automations, and a sensor.
 
 It holds no policy. It says who is speaking and how an agent is set up, and the daemon decides.
 """
@@ -20,17 +20,24 @@ PLATFORMS = [Platform.CONVERSATION, Platform.SENSOR]
 
 
 async def async_setup(hass: HomeAssistant, _: ConfigType) -> bool:
-    async def run_task(call: ServiceCall) -> ServiceResponse:
+    def daemon() -> Daemon:
         entries: list[BrainEntry] = hass.config_entries.async_loaded_entries(DOMAIN)
         if not entries:
             raise HomeAssistantError("brAIn is not connected. See Settings → Devices & services")
-        answer = await entries[0].runtime_data.daemon.task(call.data["prompt"])
+        return entries[0].runtime_data.daemon
+
+    async def run_task(call: ServiceCall) -> ServiceResponse:
+        answer = await daemon().task(call.data["prompt"])
         return answer if call.return_response else None
+
+    async def pause(_: ServiceCall) -> None:
+        await daemon().pause()
 
     schema = vol.Schema({vol.Required("prompt"): cv.string})
     async_register_admin_service(
         hass, DOMAIN, "run_task", run_task, schema, SupportsResponse.OPTIONAL
     )
+    async_register_admin_service(hass, DOMAIN, "pause", pause)
     return True
 
 

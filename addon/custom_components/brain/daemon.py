@@ -41,6 +41,9 @@ class Daemon:
     async def task(self, prompt: str) -> dict[str, Any]:
         return await self._send("POST", "/task", {"prompt": prompt}, seconds=3900)
 
+    async def pause(self) -> None:
+        await self._send("POST", "/pause", None, seconds=10)
+
     async def _send(
         self, method: str, route: str, body: dict[str, Any] | None, seconds: int
     ) -> dict[str, Any]:

@@ -6,3 +6,4 @@ run_task:
       selector:
         text:
           multiline: true
+pause:

@@ -2,12 +2,13 @@
 
 import { post, refreshChats, shared } from "./api.js";
 import { acting, h, icon } from "./dom.js";
-import { badge, deed, field, paths, requestBody, when } from "./parts.js";
+import { badge, deed, field, paths, requestBody, select, when } from "./parts.js";
 
 const LASTING = {
   ForConversation: "for the rest of this conversation",
   UntilRestart: "in the terminal and every chat, until brAIn restarts",
 };
+const GRANT_MINUTES = { 15: "15 minutes", 60: "1 hour", 480: "8 hours" };
 const ENDINGS = {
   allowed: ["allow", "Allowed"],
   denied: ["ask", "Not permitted"],
@@ -41,17 +42,20 @@ function settle(element) {
 setInterval(() => document.querySelectorAll(".approval").forEach(settle), 100);
 
 function buttons(card) {
-  const reply = (choose) => acting(() => post(`cards/${card.id}`, choose()).finally(refreshChats));
-  const allowing = (choose) => ({
+  const reply = (choose, route = "") =>
+    acting(() => post(`cards/${card.id}${route}`, choose()).finally(refreshChats));
+  const allowing = (choose, route) => ({
     "aria-disabled": "true",
     onclick: (event) =>
-      event.detail < 2 && settle(event.target.closest(".approval")) && reply(choose)(event),
+      event.detail < 2 && settle(event.target.closest(".approval")) && reply(choose, route)(event),
   });
   const lasting = h(
     "select",
     { "aria-label": "How long Always allow lasts" },
     Object.entries(LASTING).map(([value, words]) => h("option", { value }, words)),
   );
+  const minutes = select({ "aria-label": "How long the grant lasts" }, GRANT_MINUTES);
+  minutes.value = 60;
   const answersToSwitch = !card.guarded && ["chat", "terminal"].includes(card.channel);
   return [
     h(
@@ -68,6 +72,15 @@ function buttons(card) {
           { ...allowing(() => lasting.value), "aria-describedby": `rule-${card.id}` },
           "Always allow",
         ),
+      card.timed_grant &&
+        h(
+          "button.allows",
+          {
+            ...allowing(() => ({ minutes: Number(minutes.value) }), "/grant"),
+            "aria-describedby": `rule-${card.id}`,
+          },
+          "Allow for a while",
+        ),
       answersToSwitch && h("a.button.link", { href: "#/settings/switch" }, "Stop asking…"),
     ),
     card.always_allow &&
@@ -76,6 +89,13 @@ function buttons(card) {
         { id: `rule-${card.id}` },
         `Always allow lets Claude ${card.always_allow} `,
         lasting,
+      ),
+    card.timed_grant &&
+      h(
+        "p.rule",
+        { id: `rule-${card.id}` },
+        `Allow for a while lets ${card.agent} ${card.timed_grant}, unless something protected or a house rule is at stake, for `,
+        minutes,
       ),
   ];
 }
@@ -110,7 +130,13 @@ export function approvalCard(card, { namesAgent = false } = {}) {
   const leadsFurther =
     card.unknown.length > 0 ||
     card.reach.some((it) => it.via.length > 0 || !card.targets.includes(it.entity_id));
-  const body = [requestBody(card.request), leadsFurther && paths(card), h("p.muted", card.reason)];
+  const body = [
+    requestBody(card.request),
+    leadsFurther && paths(card),
+    h("p.muted", card.reason),
+    card.follow_ups &&
+      h("p.muted", `After a yes, for ten minutes ${card.agent} may also ${card.follow_ups}.`),
+  ];
   if (card.status !== "waiting") {
     const [kind, words, why] = ENDINGS[card.status];
     const summary = h(
@@ -126,6 +152,7 @@ export function approvalCard(card, { namesAgent = false } = {}) {
       summary,
       body,
       h("p.muted", why ?? `Answered by ${card.answered_by}.`),
+      card.results?.map((result) => h("p", result)),
     );
   }
   const who = namesAgent ? `${card.agent} needs your OK` : "Needs your OK";

@@ -97,6 +97,11 @@ function drawFrame() {
   const lines = [
     ["deny", view && shared.trouble],
     [
+      "deny",
+      standing?.paused_by &&
+        `All agents are paused, by ${standing.paused_by}. You can resume them under Settings.`,
+    ],
+    [
       "info",
       standing?.is_demo &&
         "Demo: a made-up house. The decisions are real, and nothing is switched.",

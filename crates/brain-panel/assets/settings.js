@@ -3,12 +3,15 @@
 import { shared } from "./api.js";
 import { diagnosticsSection, judgeSection, phoneSection, tokensSection } from "./connections.js";
 import { h } from "./dom.js";
+import { grantsSection, pauseSection } from "./grants.js";
 import { protectedSection, rulesSection, tripwireSection } from "./guards.js";
 import { switchSection } from "./switch.js";
 import { camerasSection, schedulesSection, voiceSection } from "./unwatched.js";
 
 const SECTIONS = [
+  pauseSection,
   switchSection,
+  grantsSection,
   protectedSection,
   rulesSection,
   tripwireSection,

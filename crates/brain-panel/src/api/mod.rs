@@ -2,6 +2,7 @@
 
 mod activity;
 mod chat;
+mod grants;
 mod reach;
 mod reports;
 mod settings;
@@ -72,6 +73,11 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/cards", get(chat::other_cards))
         .route("/cards/{id}", post(chat::reply))
         .route("/cards/{id}/value", post(chat::reply_with_value))
+        .route("/cards/{id}/grant", post(grants::allow_for))
+        .route("/grants", get(grants::list))
+        .route("/grants/{id}/revoke", post(grants::revoke))
+        .route("/pause", post(grants::pause))
+        .route("/resume", post(grants::resume))
         .route("/terminal", post(terminal))
         .route("/journal", get(activity::journal))
         .route("/edits", get(activity::edits))

@@ -129,6 +129,29 @@ export async function aSecondPressAllowsNoSecondCard(stage) {
   );
 }
 
+export async function aGrantIsGivenAndAgentsArePaused(stage) {
+  const token = stage.run("token", "create", "granted", "--mode", "ask");
+  const turnOff = async (id) =>
+    (await stage.ask(GATEWAY, token, "services/light/turn_off", { entity_id: id })).status;
+  assert.equal(await turnOff("light.bedside"), 423);
+  await card(stage).getByText("lets granted call light.turn_off on any entity").waitFor();
+  await stage.look("timed-grant");
+  await stage.press("Allow for a while");
+  await card(stage).waitFor({ state: "detached" });
+  assert.equal(await turnOff("light.loft"), 200);
+
+  await stage.open("Settings");
+  await stage.press("Pause all agents");
+  await stage.page.locator(".banner", { hasText: "All agents are paused" }).waitFor();
+  assert.equal(await turnOff("light.loft"), 422);
+  await stage.look("paused");
+  await stage.press("Resume agents");
+  await stage.button("Pause all agents").waitFor();
+  await stage.press(`Revoke grant ${JSON.parse(stage.run("grants", "--json"))[0].id}`);
+  await stage.page.getByText("May call light.turn_off").waitFor({ state: "detached" });
+  stage.run("token", "revoke", "granted");
+}
+
 export async function aSecretIsTypedOnItsCard(stage) {
   const ask = (name) => bash(`brain secret ask ${name} --why '${HOSTILE}'`);
   await stage.say("Set up the forecast", [ask("unwanted"), ask("rain_key"), { text: "Stored." }]);

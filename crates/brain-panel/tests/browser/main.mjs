@@ -16,6 +16,7 @@ const SCENES = [
   chat.alwaysAllowEndsWithARestart,
   chat.aCardElsewhereRaisesAToast,
   chat.aSecondPressAllowsNoSecondCard,
+  chat.aGrantIsGivenAndAgentsArePaused,
   chat.aSecretIsTypedOnItsCard,
   chat.anEditIsUndone,
   chat.aConversationIsUndoneAndItsDevicesPutBack,
