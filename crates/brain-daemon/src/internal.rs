@@ -1,6 +1,7 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+pub use crate::approvals::ListedGrant;
 pub use crate::changes::{UndoMode, UndoOrder, undo_files};
 pub use crate::features::{SetUp, agent_of, set_ups};
 pub use crate::owner::{

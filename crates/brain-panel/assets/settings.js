@@ -4,12 +4,15 @@ import { shared } from "./api.js";
 import { diagnosticsSection, judgeSection, phoneSection } from "./connections.js";
 import { tokensSection } from "./tokens.js";
 import { h } from "./dom.js";
+import { grantsSection, pauseSection } from "./grants.js";
 import { privateSection, protectedSection, rulesSection, tripwireSection } from "./guards.js";
 import { switchSection } from "./switch.js";
 import { camerasSection, schedulesSection, voiceSection } from "./unwatched.js";
 
 const SECTIONS = [
+  pauseSection,
   switchSection,
+  grantsSection,
   protectedSection,
   privateSection,
   rulesSection,

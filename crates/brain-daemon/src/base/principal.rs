@@ -42,6 +42,8 @@ pub(crate) struct Principal {
     pub(crate) is_integration: bool,
     /// The token's limits when this was made of it.
     pub(super) limits: TokenLimits,
+    /// Whether it carries out the owner's own undo, which a pause does not stop.
+    pub(crate) acts_for_owner: bool,
     expires: Option<Timestamp>,
     ended: CancellationToken,
 }
@@ -59,6 +61,7 @@ impl Principal {
             usage: Usage::default(),
             is_integration: false,
             limits: TokenLimits::default(),
+            acts_for_owner: false,
             expires: None,
             ended: CancellationToken::new(),
         }
@@ -97,6 +100,10 @@ impl Principal {
     /// Whether it sees only a part of the house, so that even its reads need a whole view.
     pub(crate) fn sees_less(&self) -> bool {
         self.channel.sees_less() || self.restrictions.scope.is_some()
+    }
+
+    pub(crate) fn is_outside_agent(&self) -> bool {
+        matches!(self.id, PrincipalId::Token(_))
     }
 
     pub(crate) fn tell_observers(&self, event: AgentEvent<'_>) {

@@ -17,6 +17,7 @@ const SCENES = [
   chat.alwaysAllowEndsWithARestart,
   chat.aCardElsewhereRaisesAToast,
   chat.aSecondPressAllowsNoSecondCard,
+  chat.aGrantIsGivenAndAgentsArePaused,
   chat.aSecretIsTypedOnItsCard,
   signIn.anAgentSignsInOnACard,
   chat.anEditIsUndone,

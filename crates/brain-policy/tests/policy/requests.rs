@@ -121,7 +121,7 @@ fn the_log_is_blanked_by_whichever_route_it_is_read() {
         let shown = ApiRequest::rest("GET", path, "").unwrap().shown();
         let text = blanker.text("At http://home:9584/private_x7Yz and /private_notes", shown);
         assert_eq!(text, "At http://home:9584/private_**BLANKED** and /private_notes");
-        assert_eq!(shown, Shown::Config);
+        assert_eq!(shown, Shown::Runs);
     }
 }
 

@@ -145,7 +145,7 @@ impl Caller {
         let view = self.fresh_view().await?;
         let principal = self.principal.clone();
         let blanking = run_blocking(move || {
-            let blanker = view.narrowed_blanker(principal.channel).unwrap_or(view.blanker.clone());
+            let blanker = view.blanker_for(&principal);
             let text = answer.to_string();
             blanker
                 .json(&text, Shown::States)
