@@ -43,7 +43,8 @@ enum Answer {
         #[arg(long, value_name = "HOW_LONG", num_args = 0..=1, default_missing_value = "conversation")]
         always: Option<RuleLifetime>,
         /// Also let this agent make the kind of change that the card names, for up to 24h
-        #[arg(long = "for", value_name = "TIME", value_parser = length_of_time, conflicts_with = "always")]
+        #[arg(long = "for", value_name = "TIME", value_parser = length_of_time)]
+        #[arg(conflicts_with_all = ["always", "mode", "only", "area"])]
         time: Option<Duration>,
     },
     /// Refuse it

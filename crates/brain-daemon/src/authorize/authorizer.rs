@@ -364,9 +364,11 @@ impl Authorizer {
         let principal = case.principal;
         principal.usage.note_request(self.clock.now());
         // The owner decides on a request that has a card already.
-        if matches!(admission, Admission::Held(held) if self.approvals.has_card(principal, held.key()))
-        {
-            return Ok(());
+        if let Admission::Held(held) = admission {
+            let key = Terms::of(case, &self.approvals).map_or(held.key(), |terms| terms.key(held));
+            if self.approvals.has_card(principal, key) {
+                return Ok(());
+            }
         }
         let Some(seconds) = principal.usage.apply_rate(&mut case.decision, self.clock.now()) else {
             return Ok(());

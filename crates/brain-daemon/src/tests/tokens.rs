@@ -35,6 +35,19 @@ async fn a_change_over_the_rate_waits_and_a_read_does_not() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_owners_yes_is_never_refused_for_the_rate() {
+    let site = Site::new();
+    set_rate(&site, Some("1/hour"));
+    let running = site.start().await;
+    assert_eq!(running.agent.status_of("homeassistant.restart", "light.hall").await, 423);
+    assert_eq!(running.agent.status_of("light.turn_on", "light.hall").await, 200);
+    assert_eq!(running.agent.status_of("homeassistant.stop", "light.hall").await, 429);
+    running.owner.reply(1, crate::Reply::Once, "owner").unwrap();
+    sleep(seconds(10)).await;
+    assert_eq!(site.take_calls().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_rate_that_cannot_be_read_is_no_free_pass() {
     let site = Site::new();
     set_rate(&site, Some("often"));
