@@ -34,7 +34,9 @@ enum Name {
 /// Every chunk of the two sides, in the order of their merge.
 pub(super) fn arrange<'a>(lists: &[Vec<&'a str>; 3], syntax: Syntax) -> Merged<Vec<Slot<'a>>> {
     let [base, ours, theirs] = lists;
-    let [our_names, their_names] = [ours, theirs].map(|side| names_of(base, side, syntax));
+    let [our_side, their_side] = [ours, theirs].map(|side| with_origins(base, side, syntax));
+    let our_names = names_of(&our_side, &their_side, syntax);
+    let their_names = names_of(&their_side, &our_side, syntax);
     let our_chunks: HashMap<_, _> = our_names.iter().zip(ours.iter().copied()).collect();
     let their_chunks: HashMap<_, _> = their_names.iter().zip(theirs.iter().copied()).collect();
     let shared_order = |names: &[Name]| -> Vec<usize> {
@@ -79,17 +81,38 @@ fn interleave<'a>(leader: &'a [Name], follower: &'a [Name]) -> Vec<&'a Name> {
     all
 }
 
-fn names_of(base: &[&str], side: &[&str], syntax: Syntax) -> Vec<Name> {
+/// A chunk of one side, after its place in the base unless it is new.
+type Traced<'a> = (Option<usize>, &'a str);
+
+fn with_origins<'a>(base: &[&'a str], side: &[&'a str], syntax: Syntax) -> Vec<Traced<'a>> {
     let origins = Pairing::new(base, side, syntax).origins();
-    let chunks: Vec<_> = side.iter().enumerate().map(|(at, it)| (origins.get(&at), it)).collect();
+    side.iter().enumerate().map(|(at, chunk)| (origins.get(&at).copied(), *chunk)).collect()
+}
+
+/// Each old chunk alone and each stretch of new ones, after the old chunk that comes before it.
+fn runs_of<'a, 'b>(
+    side: &'b [Traced<'a>],
+) -> impl Iterator<Item = (Option<usize>, &'b [Traced<'a>])> {
+    let runs = side.chunk_by(|(one, _), (next, _)| one.is_none() && next.is_none());
+    runs.scan(None, |last_old, run| {
+        let origin = run.first().and_then(|(origin, _)| *origin);
+        Some((std::mem::replace(last_old, origin), run))
+    })
+}
+
+fn names_of(side: &[Traced<'_>], other: &[Traced<'_>], syntax: Syntax) -> Vec<Name> {
+    let other_runs: HashMap<_, _> = runs_of(other).collect::<Vec<_>>().into_iter().rev().collect();
     let mut names = Vec::new();
     let mut counts = HashMap::<String, usize>::new();
-    let mut last_old = None;
-    for run in chunks.chunk_by(|(one, _), (next, _)| one.is_none() && next.is_none()) {
-        let run_hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(run);
+    for (last_old, run) in runs_of(side) {
+        // One side may have been read from the other while that was still being added to. Then
+        // its run is the start of the other's, and must not come twice.
+        let whole = other_runs.get(&last_old).filter(|longer| longer.starts_with(run));
+        let run_hash =
+            BuildHasherDefault::<DefaultHasher>::default().hash_one(whole.unwrap_or(&run));
         for (place, (origin, chunk)) in run.iter().enumerate() {
             names.push(match origin {
-                Some(origin) => Name::Old(*last_old.insert(**origin)),
+                Some(origin) => Name::Old(*origin),
                 None if syntax == Syntax::Yaml && !is_trivia(chunk) => {
                     let label = identity_of(chunk, syntax).unwrap_or_else(|| chunk.to_string());
                     let count = counts.entry(label.clone()).or_default();

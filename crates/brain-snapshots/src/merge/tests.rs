@@ -37,6 +37,19 @@ fn entries_next_to_each_other_come_and_go_alone() {
 }
 
 #[test]
+fn lines_that_both_sides_have_added_come_once() {
+    for syntax in [Syntax::Yaml, Syntax::Other] {
+        let (base, early, late) = ("# a\n# b\n", "# a\n# x\n# b\n# 1\n", "# a\n# b\n# 1\n# 2\n");
+        for (ours, theirs) in [(early, late), (late, early)] {
+            assert_eq!(merge_text(base, ours, theirs, syntax).value, "# a\n# x\n# b\n# 1\n# 2\n");
+        }
+    }
+    // Two additions that only begin alike are each kept whole.
+    let merged = merge_text("a\n", "a\n@x\nb\n", "a\n@x\nc\n", Syntax::Other);
+    assert_eq!(merged.value, "a\n@x\nb\n@x\nc\n");
+}
+
+#[test]
 fn brackets_stand_only_for_an_empty_list() {
     merges(&automations("a"), "[]\n", &automations("ah"), &automations("h"));
     merges("[]", &automations("a"), &automations("h"), &automations("ah"));

@@ -72,7 +72,8 @@ fn nothing_of_the_others_is_lost_or_listed_as_claudes(stage: &mut Stage) {
     assert!(!watcher.has_seen());
     let (shared, scenes) = (stage.text("shared.yaml"), stage.text("scenes.yaml"));
     let lost = |count, has: &dyn Fn(usize) -> bool| (0..count).find(|number| !has(*number));
-    assert_eq!(lost(owner, &|it| shared.matches(&format!("# owner {it}\n")).count() == 1), None);
+    let is_there_once = |it| shared.matches(&format!("# owner {it}\n")).count() == 1;
+    assert_eq!(lost(owner, &is_there_once), None, "{shared}");
     assert_eq!(lost(editor, &|it| scenes.contains(&format!("Editor {it}."))), None);
     assert_eq!(lost(updater, &|it| stage.file(&format!("www/community/{it}.js")).exists()), None);
     for edit in stage.list("undo") {
