@@ -192,6 +192,7 @@ export async function anEditIsUndone(stage) {
   writeFileSync(file, later);
   await stage.open("Activity");
   await stage.page.getByRole("link", { name: "Edits" }).click();
+  await stage.button("Review its work").waitFor();
   await stage.page.locator(".page .added", { hasText: "Story time" }).waitFor();
   await stage.look("edits");
   await stage.press("Undo");
@@ -220,6 +221,7 @@ export async function aConversationIsUndoneAndItsDevicesPutBack(stage) {
   await stage.see("Noted and lit.");
   await stage.open("Activity");
   await stage.page.getByRole("link", { name: "Edits" }).click();
+  await stage.button("Review its work").waitFor();
   const newest = stage.page.locator(".page article.card", { hasText: "# Noted." }).last();
   const who = (await newest.locator(".grow .muted").textContent()).split(" · ")[0];
   await stage.page.getByLabel("Agent or conversation").fill(who);
