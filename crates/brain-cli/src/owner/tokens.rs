@@ -50,13 +50,16 @@ struct Limits {
 
 impl Limits {
     /// `limits`, with the scope and the rate replaced where one is given.
-    fn over(&self, mut limits: TokenLimits) -> TokenLimits {
+    fn over(&self, mut limits: TokenLimits, state: &State) -> Result<TokenLimits, Error> {
         if !self.only.is_empty() || !self.area.is_empty() {
             limits.only.clone_from(&self.only);
-            limits.areas.clone_from(&self.area);
+            limits.areas = match state.door()?.filter(|_| !self.area.is_empty()) {
+                Some(door) => door.area_ids(self.area.clone()).map_err(Error::new)?,
+                None => self.area.clone(),
+            };
         }
         limits.rate = self.rate.map(|rate| rate.to_string()).or(limits.rate);
-        limits
+        Ok(limits)
     }
 }
 
@@ -123,7 +126,7 @@ impl TokenCommand {
                     TokenMode::Integration => Mode::Integration,
                 };
                 let mut store = Store::open(&self.state.folder()?).map_err(Error::new)?;
-                let limits = limits.over(TokenLimits::default());
+                let limits = limits.over(TokenLimits::default(), &self.state)?;
                 let token =
                     store.create_limited_token(name, mode, &limits, Timestamp::now(), *expires);
                 let token = token.map_err(Error::new)?;
@@ -136,7 +139,7 @@ impl TokenCommand {
             Verb::Limit { token, limits, whole_house, no_rate } => {
                 let store = self.state.store()?;
                 let token = find(&store, token)?;
-                let mut limits = limits.over(token.limits);
+                let mut limits = limits.over(token.limits, &self.state)?;
                 if *whole_house {
                     limits.only.clear();
                     limits.areas.clear();
@@ -147,6 +150,7 @@ impl TokenCommand {
                 Ok(writeln!(out, "{} has {}.", style::plain(&token.name), in_words(&limits))?)
             }
             Verb::List { json } => {
+                self.state.door()?.map_or(Ok(()), |door| door.flush()).map_err(Error::new)?;
                 let tokens = self.state.store()?.tokens().map_err(Error::new)?;
                 if *json { print_json(out, &tokens) } else { list(&tokens, out) }
             }

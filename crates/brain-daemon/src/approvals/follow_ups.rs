@@ -48,6 +48,19 @@ impl FollowUps {
         own.find_map(|it| it.step.take(request, form, house).then_some(it.card))
     }
 
+    /// Whether [`Self::take`] would find a card. Nothing is used up.
+    pub(crate) fn cover(
+        &self,
+        principal: &Arc<Principal>,
+        request: &ApiRequest,
+        form: Option<Form>,
+        house: &House,
+    ) -> bool {
+        let all = lock(&self.0);
+        let mut own = all.iter().filter(|it| Arc::ptr_eq(&it.principal, principal));
+        own.any(|it| it.step.clone().take(request, form, house))
+    }
+
     pub(super) fn drop_lapsed(&self, now: Timestamp) {
         lock(&self.0).retain(|it| now < it.expires && !it.principal.has_ended());
     }

@@ -246,7 +246,11 @@ impl Authorizer {
     ) -> Result<(Arc<View>, Option<DecisionLock<'_>>), Rejection> {
         match request {
             Request::Local(_) => Ok((self.house.view_for_files().await, None)),
-            Request::Api(request) if request.is_read() && !principal.sees_less() => {
+            Request::Api(request)
+                if request.is_read()
+                    && !principal.sees_less()
+                    && !self.house.may_have_renamed_private() =>
+            {
                 Ok((self.house.view()?, None))
             }
             Request::Api(request) => {
@@ -364,11 +368,10 @@ impl Authorizer {
         let principal = case.principal;
         principal.usage.note_request(self.clock.now());
         // The owner decides on a request that has a card already.
-        if let Admission::Held(held) = admission {
-            let key = Terms::of(case, &self.approvals).map_or(held.key(), |terms| terms.key(held));
-            if self.approvals.has_card(principal, key) {
-                return Ok(());
-            }
+        if let Admission::Held(held) = admission
+            && Terms::of(case, &self.approvals).is_some_and(|terms| terms.is_before_owner(held))
+        {
+            return Ok(());
         }
         let Some(seconds) = principal.usage.apply_rate(&mut case.decision, self.clock.now()) else {
             return Ok(());

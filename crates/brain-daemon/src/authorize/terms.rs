@@ -70,6 +70,19 @@ impl<'a> Terms<'a> {
         self.approvals.follow_ups.take(self.case.principal, self.request, self.form, house, now)
     }
 
+    /// Whether it has a card already, or the yes to an earlier request covers it.
+    pub(super) fn is_before_owner(&self, held: &Held) -> bool {
+        let Self { case, approvals, request, form, .. } = *self;
+        approvals.has_card(case.principal, self.key(held))
+            || (self.may_be_granted
+                && approvals.follow_ups.cover(
+                    case.principal,
+                    request,
+                    form,
+                    case.view.gate.house(),
+                ))
+    }
+
     /// The card on which this kind of change was granted.
     pub(super) fn timed_grant(&self, now: Timestamp) -> Option<CardId> {
         self.approvals.grants.timed(self.case.principal, &self.kinds(), now)

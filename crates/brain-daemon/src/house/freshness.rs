@@ -67,6 +67,10 @@ impl HouseState {
         self.down.is_none() && self.view.is_some()
     }
 
+    pub(super) fn has_unread_registry_changes(&self) -> bool {
+        !self.registry_changes.is_empty()
+    }
+
     pub(super) fn usable_view(&self) -> Result<Arc<View>, Rejection> {
         match (&self.down, &self.view) {
             (None, Some(view)) => Ok(view.clone()),

@@ -103,6 +103,12 @@ impl LiveHouse {
         self.freshness.get().usable_view()
     }
 
+    /// Whether a private entity may have an id that the newest view does not know it by.
+    pub(crate) fn may_have_renamed_private(&self) -> bool {
+        self.freshness.get().has_unread_registry_changes()
+            && !self.settings.current().private_entities.is_empty()
+    }
+
     /// The newest view, even while Home Assistant is down.
     pub(crate) fn last_view(&self) -> Option<Arc<View>> {
         self.freshness.get().view.clone()

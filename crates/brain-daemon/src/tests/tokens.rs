@@ -48,6 +48,19 @@ async fn the_owners_yes_is_never_refused_for_the_rate() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn nor_are_the_reloads_that_share_its_card() {
+    let site = Site::new();
+    set_rate(&site, Some("1/hour"));
+    let running = site.start().await;
+    for action in ["automation.reload", "script.reload", "scene.reload"] {
+        running.agent.call_with(action, serde_json::json!({})).await.unwrap();
+    }
+    running.owner.reply(1, crate::Reply::Once, "owner").unwrap();
+    sleep(seconds(60)).await;
+    assert_eq!(site.take_calls().len(), 3);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_rate_that_cannot_be_read_is_no_free_pass() {
     let site = Site::new();
     set_rate(&site, Some("often"));

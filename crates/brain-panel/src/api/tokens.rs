@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use brain_daemon::internal::{SetUp, reread_tokens, set_ups};
+use brain_daemon::Owner;
+use brain_daemon::internal::{SetUp, find_areas, reread_tokens, set_ups};
 use brain_policy::internal::Rate;
 use brain_store::{Mode, TokenLimits};
 use jiff::{SignedDuration, Timestamp};
@@ -29,9 +30,12 @@ pub(super) struct TokenSecret {
     set_ups: Vec<SetUp>,
 }
 
-fn checked(mut limits: TokenLimits) -> Result<TokenLimits, ApiError> {
+async fn checked(mut limits: TokenLimits, owner: &Owner) -> Result<TokenLimits, ApiError> {
     let rate = limits.rate.as_deref().map(str::parse::<Rate>).transpose()?;
     limits.rate = rate.map(|rate| rate.to_string());
+    if !limits.areas.is_empty() {
+        limits.areas = find_areas(owner, limits.areas).await.map_err(ApiError::Daemon)?;
+    }
     Ok(limits)
 }
 
@@ -40,7 +44,7 @@ pub(super) async fn create(
     Json(new): Json<NewToken>,
 ) -> ApiResult<TokenSecret> {
     let NewToken { name, mode, days, limits, address } = new;
-    let limits = checked(limits)?;
+    let limits = checked(limits, &panel.owner).await?;
     let now = Timestamp::now();
     let expires = match days {
         Some(days) => Some(now.checked_add(SignedDuration::from_hours(i64::from(days) * 24))?),
@@ -61,7 +65,7 @@ pub(super) async fn limit(
     Path(id): Path<i64>,
     Json(limits): Json<TokenLimits>,
 ) -> ApiResult<Empty> {
-    let limits = checked(limits)?;
+    let limits = checked(limits, &panel.owner).await?;
     panel.with_store(move |store| store.set_token_limits(id, &limits)).await?;
     reread_tokens(&panel.owner);
     Ok(Json(Empty {}))

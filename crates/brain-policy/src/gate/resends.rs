@@ -60,10 +60,30 @@ pub fn supersedes(newer: &ApiRequest, earlier: &ApiRequest) -> bool {
     {
         return domain == was && (key == own || config.is_none());
     }
+    if acts(newer) && acts(earlier) && (is_aimed_widely(newer) || is_aimed_widely(earlier)) {
+        return true;
+    }
     let targets = earlier.targets();
     if !targets.is_empty() {
         return newer.targets().iter().any(|target| targets.contains(target));
     }
     let commands = command_of(newer).zip(command_of(earlier));
-    commands.is_some_and(|((family, verb), (own, _))| family == own && verb != "create")
+    commands.is_some_and(|((family, verb), (own, own_verb))| {
+        family == own && (verb != "create" || own_verb == "delete")
+    })
+}
+
+fn acts(request: &ApiRequest) -> bool {
+    matches!(request.action().0, Request::Call { .. } | Request::Script { .. })
+        && !is_reload(request)
+}
+
+/// Whether a call may act on entities that it does not name.
+fn is_aimed_widely(request: &ApiRequest) -> bool {
+    let stands_for_others = |target: &String| {
+        let domain = target.split_once('.').map(|(domain, _)| domain);
+        domain.is_none_or(|it| matches!(it, "script" | "scene" | "group" | "automation"))
+    };
+    let targets = request.targets();
+    targets.is_empty() || targets.iter().any(stands_for_others)
 }

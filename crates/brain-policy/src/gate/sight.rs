@@ -12,7 +12,7 @@ use crate::action::{Read, Request, Wire};
 use crate::blank::{Answer, answer_to, id_ranges};
 use crate::house::{EntityNode, Rules};
 use crate::ids::{self, domain_of, is_entity_domain, is_registry_id};
-use crate::json::{each_text, text};
+use crate::json::{each_text, text, texts};
 use crate::patterns::is_glob;
 use crate::reach::{Notice, Reach};
 use crate::services::{Kind as ActionKind, classify};
@@ -115,7 +115,8 @@ impl<'a> Sight<'a> {
         names || self.watches_hidden(value)
     }
 
-    /// Whether a condition or a trigger in `value` is aimed at a place that holds a hidden entity.
+    /// Whether a condition, a trigger or an action with a response in `value` is aimed at a place
+    /// that holds a hidden entity.
     fn watches_hidden(&self, value: &Value) -> bool {
         match value {
             Value::Array(items) => items.iter().any(|item| self.watches_hidden(item)),
@@ -123,10 +124,25 @@ impl<'a> Sight<'a> {
                 let watches = WATCHING_KEYS.iter().any(|key| text(value, key).is_some());
                 let mut targets = [Some(value), map.get("target")].into_iter().flatten();
                 (watches && targets.any(|target| self.takes_in_hidden(target)))
+                    || (map.contains_key("response_variable") && self.asks_hidden(value))
                     || map.values().any(|inner| self.watches_hidden(inner))
             }
             _ => false,
         }
+    }
+
+    /// Whether the response to `step` could come from a hidden entity that it does not name.
+    fn asks_hidden(&self, step: &Value) -> bool {
+        let is_wide = |id: SmolStr| {
+            id == "all"
+                || is_template(&id)
+                || self.gate.house.find(&id).is_some_and(|it| self.lists_hidden(it))
+        };
+        let parts = ["target", "data", "data_template"].map(|key| step.get(key));
+        parts.into_iter().flatten().chain([step]).any(|target| {
+            let mut named = texts(target.get("entity_id")).flat_map(ids::split);
+            target.is_string() || named.any(is_wide) || self.takes_in_hidden(target)
+        })
     }
 
     fn takes_in_hidden(&self, target: &Value) -> bool {
@@ -215,6 +231,7 @@ impl<'a> Sight<'a> {
             }
             Request::Call { data, .. } => Value::Object(data.clone()),
             Request::Script { sequence, variables } => serde_json::json!([sequence, variables]),
+            Request::Save { config: Some(config), .. } => config.clone(),
             Request::State { body, .. } => body.clone().unwrap_or_default(),
             Request::Admin { name, .. } if name == "lovelace/config/save" => return None,
             Request::Admin { body, .. } | Request::Radio { body, .. } => body.clone(),

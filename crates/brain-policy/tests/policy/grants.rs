@@ -186,6 +186,9 @@ fn only_a_change_to_the_same_thing_puts_an_answer_out_of_date() {
         ("light.turn_off {entity_id: light.porch}", on, false),
         ("{type: counter/delete, counter_id: a}", create, true),
         ("{type: counter/create, name: b}", create, false),
+        (create, "{type: counter/delete, counter_id: a}", true),
+        ("light.turn_off {area_id: hall}", on, true),
+        ("scene.turn_on {entity_id: scene.night}", on, true),
         (create, "script.reload", true),
         ("scene.reload", "script.reload", false),
     ] {

@@ -105,6 +105,29 @@ fn what_can_not_be_cut_is_refused_or_asks() {
 }
 
 #[test]
+fn a_saved_routine_or_a_response_does_not_carry_a_private_entity_out() {
+    let gate = house();
+    let is_about_privacy = |text: &str| {
+        let open = gate_with(HOUSE, "{}");
+        let [private, open] = [&gate, &open]
+            .map(|gate| gate.admit(&request(text), &on("client:act", &[])).0.reason.clone());
+        private != open
+    };
+    let save = |entity| {
+        let condition = format!("{{condition: state, entity_id: {entity}, state: home}}");
+        format!("POST /api/config/script/config/spy {{sequence: [{condition}]}}")
+    };
+    assert!(is_about_privacy(&save("person.sam")));
+    assert!(!is_about_privacy(&save("light.hall")));
+    let fetch = |entity| {
+        let step = format!("action: calendar.get_events, target: {{entity_id: {entity}}}");
+        format!("{{type: execute_script, sequence: [{{{step}, response_variable: it}}]}}")
+    };
+    assert!(is_about_privacy(&fetch("all")));
+    assert!(!is_about_privacy(&fetch("calendar.bins")));
+}
+
+#[test]
 fn a_template_is_rewritten_only_if_it_could_read_something_hidden() {
     let gate = house();
     for template in [

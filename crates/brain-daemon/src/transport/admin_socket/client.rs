@@ -104,6 +104,12 @@ impl Door {
         self.request(&AdminRequest::Resume)
     }
 
+    /// The ids of the areas with these names. Fails if the house lacks one.
+    #[doc(hidden)]
+    pub fn area_ids(self, names: Vec<String>) -> Result<Vec<String>, DaemonError> {
+        self.request(&AdminRequest::AreaIds(names))
+    }
+
     /// Makes the tripwire unless brAIn has made one already, and returns its entity id.
     pub fn make_tripwire(self) -> Result<String, DaemonError> {
         self.request(&AdminRequest::MakeTripwire)

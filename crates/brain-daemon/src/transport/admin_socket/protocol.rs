@@ -45,6 +45,7 @@ pub(super) enum AdminRequest {
     RevokeGrant { id: i64 },
     Pause,
     Resume,
+    AreaIds(Vec<String>),
     MakeTripwire,
     Terminal,
     Ask(Message),

@@ -177,13 +177,31 @@ async fn create_routine(caller: &Caller, domain: &str, config: Config) -> Result
     let home = Home::Editor { domain: domain.into(), key: key.clone() };
     match saved_at(caller, domain, &key).await? {
         // This call is a repeat of one that has been carried out.
-        Some(saved) if config.iter().all(|(field, value)| saved.get(field) == Some(value)) => {}
+        Some(saved)
+            if config
+                .iter()
+                .all(|(field, it)| saved.get(field).is_some_and(|saved| shows(saved, it))) => {}
         None if home.entity_id(caller).await?.is_none() => {
             caller.post(&editor_path(domain, &key), &config.into()).await?;
         }
         _ => return Err(ToolError::Taken),
     }
     home.read_back(caller, Vec::new()).await
+}
+
+/// Whether `saved`, in which secrets are blanked, could be `given`.
+fn shows(saved: &Value, given: &Value) -> bool {
+    match (saved, given) {
+        (Value::Object(saved), Value::Object(given)) => {
+            let is_shown = |(key, given)| saved.get(key).is_some_and(|saved| shows(saved, given));
+            saved.len() == given.len() && given.iter().all(is_shown)
+        }
+        (Value::Array(saved), Value::Array(given)) => {
+            saved.len() == given.len()
+                && saved.iter().zip(given).all(|(one, other)| shows(one, other))
+        }
+        _ => saved == given || saved.as_str().is_some_and(brain_policy::internal::is_blanked),
+    }
 }
 
 /// It comes from the name, so that the same call is the same request when it is made again.
@@ -198,7 +216,14 @@ fn key_for(config: &Config) -> Option<String> {
 }
 
 pub(super) async fn delete(caller: &Caller, entity_id: &str) -> Result<Value, ToolError> {
-    let home = Home::of(caller, entity_id).await?;
+    let home = match Home::of(caller, entity_id).await {
+        Err(ToolError::NoSuchRoutine { .. }) if caller.state(entity_id).await?.is_none() => {
+            return Err(ToolError::Usage(
+                "There is no such entity. If you asked to delete it before, that has been done.",
+            ));
+        }
+        home => home?,
+    };
     match &home {
         Home::Editor { domain, key } => {
             home.read(caller).await?;

@@ -119,7 +119,8 @@ pub(super) async fn delete(caller: &Caller, url_path: &str) -> Result<Value, Too
         Ok::<_, ToolError>(found.and_then(|entry| entry.id))
     };
     let id = find().await?.ok_or(ToolError::Usage(
-        "There is no such dashboard, or it is the default one or kept in a file.",
+        "There is no such dashboard, or it is the default one or kept in a file. If you asked to \
+         delete it before, that has been done.",
     ))?;
     caller.command(json!({ "type": "lovelace/dashboards/delete", "dashboard_id": id })).await?;
     match find().await? {

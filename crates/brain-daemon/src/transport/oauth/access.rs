@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::approvals::CardError;
 use crate::base::CardId;
+use crate::features::{UnknownArea, area_ids};
 
 /// The owner's answer to a sign-in's card.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,8 +28,8 @@ pub(crate) enum AccessError {
     Mode,
     #[error(transparent)]
     Limits(#[from] StoreError),
-    #[error("the house has no area `{0}`. Give an area's name or its id")]
-    Area(String),
+    #[error(transparent)]
+    Area(#[from] UnknownArea),
     #[error(transparent)]
     Card(#[from] CardError),
 }
@@ -48,14 +49,7 @@ impl Access {
             *pattern = pattern.trim().to_lowercase();
         }
         check_limits(&self.limits(), self.mode)?;
-        let Some(house) = house else { return Ok(self) };
-        for area in &mut self.areas {
-            let wanted = area.trim().to_lowercase();
-            let by_id = house.areas().iter().find(|it| it.id == wanted);
-            let by_name = || house.areas().iter().find(|it| it.name.to_lowercase() == wanted);
-            let found = by_id.or_else(by_name).ok_or_else(|| AccessError::Area(area.clone()))?;
-            area.clone_from(&found.id);
-        }
+        self.areas = area_ids(self.areas, house)?;
         Ok(self)
     }
 

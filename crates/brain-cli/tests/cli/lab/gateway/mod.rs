@@ -13,6 +13,7 @@ mod read_back;
 mod reads;
 mod sight;
 mod small;
+mod tokens;
 mod tools;
 mod wire;
 
