@@ -5,7 +5,7 @@ use brain_policy::Verdict::{Allow, Ask, Deny};
 use brain_policy::{Admission, ApiRequest, Gate, House, Wire};
 use serde_json::{Value, json};
 
-use crate::support::{check, gate_with, inventory, on, yaml};
+use crate::support::{check, decide, gate_with, inventory, on, yaml};
 
 const HOUSE: &str = "
 person.sam: {platform: person, unique_id: sam_key, registry_id: e000000000000000000000000000e001, config: {device_trackers: [device_tracker.phone]}}
@@ -109,8 +109,7 @@ fn a_saved_routine_or_a_response_does_not_carry_a_private_entity_out() {
     let gate = house();
     let is_about_privacy = |text: &str| {
         let open = gate_with(HOUSE, "{}");
-        let [private, open] = [&gate, &open]
-            .map(|gate| gate.admit(&request(text), &on("client:act", &[])).0.reason.clone());
+        let [private, open] = [&gate, &open].map(|gate| decide(gate, text).reason);
         private != open
     };
     let save = |entity| {

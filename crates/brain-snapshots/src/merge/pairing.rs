@@ -101,7 +101,8 @@ fn runs_of<'a, 'b>(
 }
 
 fn names_of(side: &[Traced<'_>], other: &[Traced<'_>], syntax: Syntax) -> Vec<Name> {
-    let other_runs: HashMap<_, _> = runs_of(other).collect::<Vec<_>>().into_iter().rev().collect();
+    let is_new = |run: &[Traced<'_>]| run.iter().all(|(origin, _)| origin.is_none());
+    let other_runs: HashMap<_, _> = runs_of(other).filter(|(_, run)| is_new(run)).collect();
     let mut names = Vec::new();
     let mut counts = HashMap::<String, usize>::new();
     for (last_old, run) in runs_of(side) {
