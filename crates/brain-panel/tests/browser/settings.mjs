@@ -322,6 +322,7 @@ export async function theConfigurationTabIsTheSameSwitch(stage) {
   if (!stage.isIngress) return;
   const mode = (words) => stage.page.getByRole("link", { name: words, exact: true }).waitFor();
   await stage.open("Settings");
+  await stage.see("The saved setting is on");
   stage.supervisor.options.dangerously_skip_permissions = false;
   await stage.page.getByText("The saved setting is on").waitFor({ state: "detached" });
   stage.supervisor.options.dangerously_skip_permissions = true;
