@@ -11,7 +11,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use chunks::{Opened, aligned, is_trivia, split};
+use chunks::{Opened, aligned, is_item, is_trivia, split};
 use pairing::{Slot, arrange};
 
 /// Comparing longer texts takes too long.
@@ -114,7 +114,7 @@ pub fn as_yaml(value: &Value) -> String {
 }
 
 fn merge_chunk_lists(sides: Sides<'_>, syntax: Syntax, depth: usize) -> Merged<String> {
-    let [_, ours, _] = sides;
+    let [_, ours, theirs] = sides;
     let Some(sides) = aligned(sides, syntax) else { return Merged::conflict(ours.into()) };
     let mut lists = sides.each_ref().map(|text| split(text, syntax));
     // An empty list or map is written as a pair of brackets, which must go when it gets an entry.
@@ -130,9 +130,23 @@ fn merge_chunk_lists(sides: Sides<'_>, syntax: Syntax, depth: usize) -> Merged<S
         has_conflict |= merged.has_conflict;
     }
     if text.lines().all(is_trivia) {
-        text += their_brackets.or(our_brackets).unwrap_or_default();
+        match their_brackets.or(our_brackets) {
+            Some(brackets) => text += brackets,
+            // Further in, the brackets go on the line of the key.
+            None if depth > 0 => {}
+            None => {
+                text.extend(brackets_for(ours, theirs, syntax).map(|it| format!("{}\n", it.trim())))
+            }
+        }
     }
     Merged { value: text, has_conflict }
+}
+
+/// What stands for a list or map from which each side has removed all that the other left.
+fn brackets_for(ours: &str, theirs: &str, syntax: Syntax) -> Option<&'static str> {
+    let [ours, theirs] = [ours, theirs].map(|text| text.lines().find(|line| !is_trivia(line)));
+    let first = ours.and(theirs).filter(|_| syntax == Syntax::Yaml)?;
+    Some(if is_item(first) { " []" } else { " {}" })
 }
 
 fn merge_chunk(slot: Slot<'_>, syntax: Syntax, depth: usize) -> Merged<String> {
@@ -158,7 +172,9 @@ fn merge_insides(sides: Sides<'_>, syntax: Syntax, depth: usize) -> Option<Merge
     let inner_syntax = if ours.holds_text() { Syntax::Other } else { syntax };
     let bodies = opened.each_ref().map(|it| it.body.as_str());
     let Merged { value: body, has_conflict } = merge_chunk_lists(bodies, inner_syntax, depth + 1);
-    let value = Opened { head: head.into(), body, empty: theirs.empty.or(ours.empty) }.close()?;
+    let empty =
+        theirs.empty.or(ours.empty).or(brackets_for(&ours.body, &theirs.body, inner_syntax));
+    let value = Opened { head: head.into(), body, empty }.close()?;
     Some(Merged { value, has_conflict })
 }
 

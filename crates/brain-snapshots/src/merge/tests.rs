@@ -51,6 +51,9 @@ fn lines_that_both_sides_have_added_come_once() {
 
 #[test]
 fn brackets_stand_only_for_an_empty_list() {
+    merges(&automations("ab"), &automations("a"), &automations("b"), "[]\n");
+    merges("a:\n- x\n- y\n", "a:\n- x\n", "a:\n- y\n", "a: []\n");
+    merges("a: 1\nb: 2\n", "a: 1\n", "b: 2\n", "{}\n");
     merges(&automations("a"), "[]\n", &automations("ah"), &automations("h"));
     merges("[]", &automations("a"), &automations("h"), &automations("ah"));
     merges("a:\n- x\nb: 1\n", "a: []\nb: 1\n", "a:\n- x\n- y\nb: 1\n", "a:\n- y\nb: 1\n");
