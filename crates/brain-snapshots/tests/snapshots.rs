@@ -121,13 +121,25 @@ fn the_days_undo_notices_a_change_between_two_edits() {
     let mut house = House::with(&[("a", b"0"), ("b", b"0")]);
     let before = house.whole();
     house.agent("echo 1 | tee a > b");
-    house.run("echo owner >> b");
+    house.run("echo owner > b");
     let seen = house.snapshots.look().unwrap();
     house.snapshots.accept(&seen).unwrap();
     house.agent("echo 2 | tee -a a >> b");
     assert!(house.snapshots.plan(Which::Since(i64::MAX)).unwrap().0.changes.is_empty());
     assert_eq!(house.undo(Which::Since(0)).changed_since, [Path::new("b")]);
     assert_eq!(house.whole(), before);
+}
+
+#[test]
+fn the_days_undo_keeps_a_line_that_the_owner_added_between_two_edits() {
+    let mut house = House::with(&[("b", b"0\n")]);
+    house.agent("echo 1 > b");
+    house.run("echo owner >> b");
+    let seen = house.snapshots.look().unwrap();
+    house.snapshots.accept(&seen).unwrap();
+    house.agent("echo 2 >> b");
+    assert!(house.undo(Which::Since(0)).changed_since.is_empty());
+    assert_eq!(fs::read_to_string(house.path("b")).unwrap(), "0\nowner\n");
 }
 
 #[test]
