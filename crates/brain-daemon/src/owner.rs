@@ -24,7 +24,7 @@ use crate::base::{
 use crate::changes::{UndoMode, UndoOrder, Undone};
 use crate::features::{
     Check, Doctor, FindingOrder, FixError, Fixes, Integration, OwnerUndo, Phone, Scheduler,
-    Secrets, area_ids, make_tripwire, revoke_token, start_chat,
+    Secrets, current_area_ids, make_tripwire, revoke_token, start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
@@ -112,8 +112,7 @@ impl From<FixError> for OrderFailure {
 
 /// The ids of the areas with these names. Fails if the house lacks one.
 pub async fn find_areas(owner: &Owner, names: Vec<String>) -> Result<Vec<String>, String> {
-    let view = owner.house.fresh_view().await.ok();
-    area_ids(names, view.as_ref().map(|view| view.gate.house())).map_err(to_message)
+    current_area_ids(names, &owner.house).await.map_err(to_message)
 }
 
 /// Has the daemon take up a change that was just made to a token's limits in the store.

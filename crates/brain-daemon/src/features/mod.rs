@@ -38,7 +38,7 @@ pub(crate) use resident::{Resident, TrippedSensor};
 pub(crate) use revocation::revoke_token;
 pub(crate) use scheduler::Scheduler;
 pub use scheduler::{title_of, usual_prompt};
-pub(crate) use scope_areas::{UnknownArea, area_ids};
+pub(crate) use scope_areas::{UnknownArea, area_ids, current_area_ids};
 pub(crate) use secrets::Secrets;
 pub use set_up::{SetUp, set_ups};
 pub(crate) use tasks::{Task, run_task};

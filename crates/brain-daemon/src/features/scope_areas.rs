@@ -2,6 +2,8 @@
 
 use brain_policy::House;
 
+use crate::house::LiveHouse;
+
 #[derive(Debug, thiserror::Error)]
 #[error("the house has no area `{0}`. Give an area's name or its id")]
 pub(crate) struct UnknownArea(String);
@@ -19,4 +21,13 @@ pub(crate) fn area_ids(
         by_id.or_else(by_name).map(|area| area.id.clone()).ok_or(UnknownArea(name))
     };
     names.into_iter().map(id_of).collect()
+}
+
+/// As [`area_ids`], in the house as it is now.
+pub(crate) async fn current_area_ids(
+    names: Vec<String>,
+    house: &LiveHouse,
+) -> Result<Vec<String>, UnknownArea> {
+    let view = house.fresh_view().await.ok();
+    area_ids(names, view.as_ref().map(|view| view.gate.house()))
 }

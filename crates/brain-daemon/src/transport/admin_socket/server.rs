@@ -14,8 +14,8 @@ use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
 use crate::features::{
-    Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, area_ids, make_tripwire, revoke_token,
-    start_chat,
+    Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, current_area_ids, make_tripwire,
+    revoke_token, start_chat,
 };
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
@@ -111,10 +111,7 @@ impl AdminSocket {
             AdminRequest::RevokeGrant { id } => answer_of(self.approvals.revoke_grant(CardId(id))),
             AdminRequest::Pause => answer_of(self.approvals.pause_agents("brain pause").await),
             AdminRequest::Resume => answer_of(self.approvals.pause.end("brain resume").await),
-            AdminRequest::AreaIds(names) => {
-                let view = self.house.fresh_view().await.ok();
-                answer_of(area_ids(names, view.as_ref().map(|view| view.gate.house())))
-            }
+            AdminRequest::AreaIds(names) => answer_of(current_area_ids(names, &self.house).await),
             AdminRequest::MakeTripwire => {
                 answer_of(make_tripwire(&self.house, &*self.home_assistant).await)
             }
