@@ -105,8 +105,8 @@ fn text_in_place_of_a_link_or_of_latin_1_is_checked_and_shown(stage: &mut Stage)
     let automation = "automation:
 - triggers: [{trigger: event, event_type: sesame}]
   actions: [{action: light.turn_on, target: {entity_id: light.hall}}]\n";
-    stage.save("shared/linked.yaml", automation);
-    std::os::unix::fs::symlink("../shared/linked.yaml", stage.file("packages/linked.yaml"))
+    stage.save("common/linked.yaml", automation);
+    std::os::unix::fs::symlink("../common/linked.yaml", stage.file("packages/linked.yaml"))
         .unwrap();
     std::fs::write(stage.file("latin.yaml"), b"# caf\xe9\ncups: 1\n").unwrap();
     let unlock = "s/light.turn_on/lock.unlock/; s/light.hall/lock.front_door/";
