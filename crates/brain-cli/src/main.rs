@@ -153,7 +153,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Man { into } => manual::pages(into.as_deref(), out)?,
         Command::Check(check) => return check.run(&cli.source, out),
         Command::Audit(audit) => return audit.run(&cli.source, out),
-        Command::Rules(rules) => rules.run(&cli.source, out)?,
+        Command::Rules(rules) => return rules.run(&cli.source, out),
         Command::Test(test) => return test.run(&cli.source, out),
         Command::Serve(serve) => serve.run(&cli.source)?,
         Command::Terminal(terminal) => terminal.run()?,

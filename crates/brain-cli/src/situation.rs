@@ -23,6 +23,9 @@ pub(crate) struct Situation {
     /// The house's time, such as 2026-12-25T22:30 [default: now]
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
+    /// The name of the outside agent that asks, for house rules that name one
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
 }
 
 impl Situation {
@@ -42,6 +45,8 @@ impl Situation {
             }
         };
         context.states = source.states(gate)?;
+        context.agent.clone_from(&self.agent);
+        context.counts = Some(BTreeMap::new());
         Ok(context)
     }
 }
@@ -70,7 +75,18 @@ pub(crate) fn overridden(defaults: &Context, line: &Value, gate: &Gate) -> Resul
     context.looks_used = given(line, "looks_used")?.or(Some(0));
     context.always_allowed = given(line, "always_allowed")?.unwrap_or_default();
     context.blocked_services = given(line, "blocked_services")?;
-    let states: BTreeMap<String, String> = given(line, "states")?.unwrap_or_default();
-    context.states.extend(states.into_iter().map(|(id, state)| (id.to_lowercase(), state)));
+    context.agent = given(line, "agent")?.or(context.agent);
+    context.counts = given(line, "counts")?.or(context.counts);
+    let states: BTreeMap<String, Value> = given(line, "states")?.unwrap_or_default();
+    for (id, state) in states {
+        // In YAML, people write `on` and `21.5` without quotes.
+        let state = match state {
+            Value::String(state) => state,
+            Value::Number(number) => number.to_string(),
+            Value::Bool(is_on) => if is_on { "on" } else { "off" }.into(),
+            _ => return Err(format!("`states`: the state of {id} must be text or a number")),
+        };
+        context.states.insert(id.to_lowercase(), state);
+    }
     Ok(context)
 }

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use brain_daemon::Running;
 use brain_haclient::{Client, Server, Supervisor};
 use brain_policy::{Gate, House, Inventory, Settings};
+use brain_store::internal::agent_names;
 use clap::Args;
 
 use crate::error::Error;
@@ -213,7 +214,14 @@ impl Source {
         let settings = self.settings()?;
         let gate = Gate::new(House::new(self.inventory()?), settings).map_err(Error::new)?;
         gate.house().gaps().iter().for_each(|gap| style::note(gap));
-        gate.warnings().iter().for_each(|warning| style::warning(warning));
+        let warnings = gate.warnings_with(self.agents(&State::usual()).as_deref());
+        warnings.iter().for_each(|warning| style::warning(warning));
         Ok(gate)
+    }
+
+    /// The names of the outside agents, if the house is the one that `state` belongs to.
+    pub(crate) fn agents(&self, state: &State) -> Option<Vec<String>> {
+        let store = self.house.is_none().then(|| state.store().ok())??;
+        agent_names(&store, jiff::Timestamp::now()).ok()
     }
 }

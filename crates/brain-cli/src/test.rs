@@ -28,7 +28,7 @@ pub(crate) struct TestCommand {
 const KEYS: &[&str] = &[
     "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer",
     "contract", "speaker_is_admin", "blocked_services", "healing_on", "always_allowed",
-    "looks_used", "states",
+    "looks_used", "states", "agent", "counts",
 ];
 
 fn cases(text: &str) -> Result<Vec<Value>, String> {

@@ -5,6 +5,7 @@ pub use crate::approvals::ListedGrant;
 pub use crate::changes::{UndoMode, UndoOrder, undo_files};
 pub use crate::features::{SetUp, agent_of, set_ups};
 pub use crate::owner::{
-    OrderFailure, carry_out_order, carry_out_undo, find_areas, put_devices_back, reread_tokens,
+    OrderFailure, ask_model, carry_out_order, carry_out_undo, context_now, find_areas,
+    put_devices_back, reread_tokens,
 };
 pub use crate::transport::{Access, PublicUrl};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_fix::Restored;
-use brain_policy::{Gate, Routine, Settings};
+use brain_policy::{Channel, Context, Gate, Routine, Settings};
 use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
 use serde::Serialize;
@@ -16,7 +16,8 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 
 use crate::approvals::{Approvals, ListedGrant, Reply};
-use crate::authorize::Contexts;
+use crate::authorize::{Contexts, Model};
+use crate::base::text::as_clause;
 use crate::base::{
     CardId, ConversationId, FindingId, HomeAssistant, Paths, Revisions, TokenId, Tokens, Updates,
     run_blocking, run_detached,
@@ -113,6 +114,27 @@ impl From<FixError> for OrderFailure {
 /// The ids of the areas with these names. Fails if the house lacks one.
 pub async fn find_areas(owner: &Owner, names: Vec<String>) -> Result<Vec<String>, String> {
     current_area_ids(names, &owner.house).await.map_err(to_message)
+}
+
+/// What the gate would be told about a request on `channel` now, with the states of these `entities`.
+pub fn context_now<'a>(
+    owner: &Owner,
+    gate: &Gate,
+    channel: Channel,
+    entities: impl Iterator<Item = &'a str>,
+) -> Context {
+    let mut context = Context::new(channel);
+    context.at = gate.house().time_at(owner.contexts.clock.now().as_second());
+    let state = |id: &str| Some((id.to_owned(), owner.house.states.value_of(id)?));
+    context.states = entities.filter_map(state).collect();
+    context.counts = owner.contexts.counts();
+    context
+}
+
+/// The answer of the judge's model to `prompt`.
+pub async fn ask_model(owner: &Owner, prompt: &str, schema: &Value) -> Result<String, String> {
+    owner.check_not_demo()?;
+    owner.sandbox.ask(prompt, schema).await.map_err(|error| as_clause(&error))
 }
 
 /// Has the daemon take up a change that was just made to a token's limits in the store.

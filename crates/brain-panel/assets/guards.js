@@ -1,8 +1,8 @@
 // The settings that say what is off limits.
 
-import { inTurn, post, refreshSettings, save, shared } from "./api.js";
+import { post, refreshSettings, save, shared } from "./api.js";
 import { acting, confirmed, h, icon, region, sentence, toast } from "./dom.js";
-import { badge, entityPicker, field, notice, select } from "./parts.js";
+import { badge, entityPicker, notice, select } from "./parts.js";
 import { toggle } from "./switch.js";
 
 export const PRECISE = [
@@ -18,12 +18,11 @@ export const ACCESS = {
   secure_only: "May lock, close or arm it (recommended)",
   protect: "May never touch it",
 };
-const UNREAD = "This can't be shown until Home Assistant is back.";
-const MOST_RULES = 10;
+export const UNREAD = "This can't be shown until Home Assistant is back.";
 
 export const named = (names, id) =>
   h("span.grow", h("strong", names?.[id] ?? id), names?.[id] && h("code", id));
-const remove = (what, work) =>
+export const remove = (what, work) =>
   h("button.round", { "aria-label": `Remove ${what}`, onclick: acting(work) }, icon("close"));
 
 export function protectedSection() {
@@ -157,64 +156,6 @@ export function privateSection() {
     title: "Private entities",
     lead: "No agent is shown these, Claude included: not their states, their history or their pictures. What follows from them, such as a light that comes on when you get home, can still be seen.",
     parts: [list, picker],
-    update,
-  };
-}
-
-const readBack = (rule) =>
-  rule.understood
-    ? notice("allow", rule.meaning)
-    : notice("ask", `Not understood, so not applied: ${rule.problem}.`);
-
-export function rulesSection() {
-  const list = region("ul.items", ({ texts, readings }) =>
-    texts.map((text) => {
-      const reading = readings?.find((it) => it.text === text);
-      const drop = async () =>
-        (await confirmed("Remove this rule?", h("p", text), "Remove")) &&
-        save({ remove_rule: text });
-      return h(
-        "li",
-        h("div.grow", h("strong", text), reading ? readBack(reading) : h("span.muted", UNREAD)),
-        remove(text, drop),
-      );
-    }),
-  );
-  const preview = region("div", (rule) => rule && readBack(rule));
-  preview.role = "status";
-  const input = h("input", {
-    required: true,
-    maxlength: 400,
-    placeholder: "Never turn the heating above 23.",
-  });
-  const read = inTurn(async () =>
-    preview.show(
-      input.value.trim() ? await post("rules/try", input.value).catch(() => null) : null,
-    ),
-  );
-  let pause;
-  input.addEventListener("input", () => (clearTimeout(pause), (pause = setTimeout(read, 400))));
-  const onsubmit = acting(async () => {
-    if (!input.value.trim()) return;
-    await save({ add_rule: input.value });
-    input.value = "";
-    await read();
-  });
-  const form = h(
-    "form.inline",
-    { onsubmit },
-    field("New rule", input),
-    h("button.primary", "Save rule"),
-  );
-  const update = (now) => {
-    list.show({ texts: now.rules, readings: now.house?.rules });
-    form.hidden = now.rules.length >= MOST_RULES;
-  };
-  return {
-    id: "rules",
-    title: "House rules",
-    lead: "Up to ten, in your own words. Each is read back as it was understood, and can only make brAIn more careful.",
-    parts: [list, form, preview],
     update,
   };
 }

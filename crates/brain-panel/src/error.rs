@@ -24,6 +24,10 @@ pub(crate) enum ApiError {
     Order(OrderFailure),
     #[error("could not check: {0}")]
     HouseCheck(String),
+    #[error("this rule is not understood, so it was not saved: {0}")]
+    RuleNotUnderstood(String),
+    #[error("the model has no offer: {0}")]
+    NoSuggestion(String),
     /// A what-if call names something that the house does not have.
     #[error("{0}")]
     MistakenCall(String),

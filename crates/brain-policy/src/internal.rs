@@ -23,6 +23,7 @@ pub use crate::gate::pipeline::{
 };
 pub use crate::gate::rate::{Rate, RateError};
 pub use crate::gate::resends::{can_be_deferred, fingerprint, is_rest, supersedes};
+pub use crate::gate::suggestion::{rule_examples, with_own_words};
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };
@@ -32,3 +33,4 @@ pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE, is_n
 pub use crate::references::{
     Dashboard, Fate, Missing, References, Referent, Source, User, entities_that_start, has_action,
 };
+pub use crate::rules::RuleExample;

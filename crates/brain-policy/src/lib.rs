@@ -68,7 +68,7 @@ pub use house::House;
 pub use inventory::{Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE};
 pub use mistakes::Mistake;
 pub use reach::{Certainty, Effect, Reach, Unknown};
-pub use rules::{HouseRule, HouseTime, RuleReading, TimeError};
+pub use rules::{Count, HouseRule, HouseTime, RuleReading, TimeError};
 pub use schedule::{Routine, Schedule};
 pub use settings::{Access, AgentSettings, JudgeBackend, JudgeSettings, Settings, SettingsError};
 pub use shell::ShellCommand;

@@ -216,6 +216,9 @@ pub fn rules() -> impl Strategy<Value = HouseRule> {
         "unlock any door",
         "open the blinds",
         "touch the thermostat",
+        "delete anything",
+        "send notifications",
+        "restart Home Assistant",
     ];
     let deed = prop_oneof![
         select(acts.to_vec()).prop_map(String::from),
@@ -228,6 +231,9 @@ pub fn rules() -> impl Strategy<Value = HouseRule> {
         " between 11pm and 7am",
         " at weekends",
         " before 9am on Mondays",
+        " by voice",
+        " from the chat",
+        " more than twice an hour",
     ]);
     (select(vec!["Never", "Ask me before you"]), deed, when)
         .prop_map(|(mood, deed, when)| format!("{mood} {deed}{when}.").as_str().into())

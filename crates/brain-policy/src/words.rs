@@ -72,6 +72,10 @@ fn spelled_out(word: &str) -> Vec<String> {
             &[word.trim_end_matches("nt"), "not"]
         }
         "it's" => &["it", "is"],
+        "thats" | "theres" | "hes" | "shes" => &[word.trim_end_matches('s')],
+        "im" => &["i", "am"],
+        "theyll" | "youll" => &[word.trim_end_matches("ll"), "will"],
+        "theyre" | "youre" => &[word.trim_end_matches("re"), "are"],
         _ => match word.rsplit_once('\'') {
             Some((start, "t")) if start.ends_with('n') => &[start.trim_end_matches('n'), "not"],
             Some((start, "d")) => &[start, "would"],

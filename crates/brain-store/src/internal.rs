@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
+pub use crate::rule_counts::{RuleCount, add_rule_counts, rule_counts};
 use crate::{
     Asked, BUSY_TIME, CardNotes, Entry, Mode, Outcome, RESTORE, Store, StoreError, Tally,
     TokenLimits,
@@ -23,6 +24,13 @@ const PAUSE_KEY: &str = "paused by";
 pub fn never_block(store: &Store) -> Result<(), StoreError> {
     store.database.busy_timeout(Duration::ZERO)?;
     Ok(store.database.pragma_update(None, "wal_autocheckpoint", 0)?)
+}
+
+/// The names of the tokens that work at `now`.
+pub fn agent_names(store: &Store, now: jiff::Timestamp) -> Result<Vec<String>, StoreError> {
+    let tokens = store.tokens()?.into_iter();
+    let working = tokens.filter(|token| token.works_at(now) && token.mode != Mode::Integration);
+    Ok(working.map(|token| token.name).collect())
 }
 
 /// Fails if no token could be made with these limits.

@@ -12,6 +12,7 @@ mod journal;
 mod looks;
 mod oauth;
 mod reports;
+mod rule_counts;
 mod sign_ins;
 mod tokens;
 
@@ -39,6 +40,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/2.sql")),
     M::up(include_str!("migrations/3.sql")),
     M::up(include_str!("migrations/4.sql")),
+    M::up(include_str!("migrations/5.sql")),
 ];
 const BUSY_TIME: Duration = Duration::from_secs(5);
 

@@ -1,4 +1,4 @@
-//! Any sentence is either understood, and covers something, or is explained.
+//! Any sentence is either understood, and is read back, or is explained.
 #![no_main]
 
 use std::sync::{Arc, LazyLock};
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|sentence: &str| {
     let mut settings = Settings::default();
     settings.house_rules.push(sentence.into());
     for rule in Gate::new(HOUSE.clone(), settings).unwrap().rules() {
-        assert_eq!(rule.understood, !rule.entities.is_empty());
+        assert_eq!(rule.understood, rule.meaning.is_some());
         assert_eq!(rule.understood, rule.problem.is_none());
     }
 });

@@ -134,17 +134,64 @@ fn rules_are_read_back_or_explained() {
     let text = cottage().args(sentences).run(["rules"]).out;
     assert!(
         text.contains(
-            "Means: Never open Garage Door, from 22:00 until 06:00.\n   Covers: cover.garage_door"
+            "Means: Never open the cover Garage Door, from 22:00 until 06:00.\n   Covers: cover.garage_door"
         ),
         "{text}"
     );
-    assert!(text.contains("Not understood, so not applied: “when”, “rains”"), "{text}");
+    assert!(text.contains("Not understood, so not applied: “when it rains” is nothing"), "{text}");
     let listed: Value =
         serde_json::from_str(&cottage().args(sentences).run(["rules", "--json"]).out).unwrap();
     assert_eq!(
         [&listed[0]["text"], &listed[0]["understood"], &listed[1]["understood"]],
         [&json!(sentences[0]), &json!(true), &json!(false)]
     );
+}
+
+#[test]
+fn any_number_of_rules_is_tried_and_strict_fails_on_one() {
+    let lines = ["Never turn off the freezer."; 12].join("\r\n\r\n");
+    let file = folder(&[("rules.txt", lines.as_bytes())]);
+    let run = |more: &[&str]| {
+        cottage().args(more).path("--file", file.path().join("rules.txt")).run(["rules"])
+    };
+    let all = run(&["--strict"]);
+    assert!(all.code == 0 && all.out.contains("12 of 12 are understood"), "{}", all.out);
+    let slip = "Dont turn of the freezer";
+    assert_eq!(run(&[slip]).code, 0);
+    let strict = run(&["--strict", slip]);
+    assert_eq!(strict.code, 1);
+    assert!(strict.out.contains("This would be understood: Dont turn off the freezer"));
+    let named = "Jeeves must never unlock the shed";
+    assert_eq!(run(&["--strict", named]).code, 1);
+    assert_eq!(run(&["--strict", named, "--agent", "jeeves"]).code, 0);
+}
+
+#[test]
+fn a_batch_line_gives_states_an_agent_and_counts() {
+    let rules = b"house_rules:
+      - Don't let ha-mcp turn on the kettle in holiday mode
+      - Don't turn on the towel rail more than once a day";
+    let settings = folder(&[("settings.yaml", rules)]);
+    let source = brain()
+        .args(["--house", COTTAGE])
+        .path("--settings", settings.path().join("settings.yaml"));
+    let answer = |id: &str, more: Value| {
+        let mut line = crate::support::call(&format!("switch.turn_on {id}"));
+        line["channel"] = "client:act".into();
+        line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        source.batch(&[line]).remove(0)
+    };
+    let kettle = |agent, mode: Value| {
+        let more = json!({"agent": agent, "states": {"input_boolean.holiday_mode": mode}});
+        answer("switch.kettle", more)["verdict"].clone()
+    };
+    assert_eq!([kettle("ha-mcp", "on".into()), kettle("ha-mcp", true.into())], ["deny"; 2]);
+    assert_eq!([kettle("ha-mcp", "off".into()), kettle("n8n", "on".into())], ["allow"; 2]);
+    assert_eq!(kettle("ha-mcp", "unavailable".into()), "ask");
+    let first = answer("switch.towel_rail", json!({}));
+    assert_eq!(first["verdict"], "allow");
+    let key = first["counts"][0]["key"].as_str().unwrap();
+    assert_eq!(answer("switch.towel_rail", json!({"counts": {key: 1}}))["verdict"], "deny");
 }
 
 #[test]

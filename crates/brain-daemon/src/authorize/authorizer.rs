@@ -13,9 +13,7 @@ use async_trait::async_trait;
 use brain_policy::internal::{
     Approver, approver, as_dry_run, reads_config_folder, refused_unjudged,
 };
-use brain_policy::{
-    Admission, ApiRequest, Decision, Held, LOOKS_A_DAY, Permit, Shown, Step, Verdict,
-};
+use brain_policy::{Admission, ApiRequest, Decision, Held, Permit, Shown, Step, Verdict};
 use brain_store::Outcome;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -23,15 +21,14 @@ use tokio::time::Instant;
 use super::api_edits::ApiEdits;
 use super::card::{card_for, why_it_asks};
 use super::context::Contexts;
+use super::counts::count;
 use super::in_flight::{InFlightRequest, missing_targets_note};
 use super::judge::Judge;
 use super::recorder::{Case, Recorder};
 use super::request::Request;
 use super::terms::Terms;
 use crate::approvals::{Approvals, Claim, Waiter};
-use crate::base::{
-    CardId, Clock, Database, Journal, Judgement, Principal, Rejection, Topic, Updates,
-};
+use crate::base::{CardId, Clock, Database, Journal, Judgement, Principal, Rejection, Updates};
 use crate::house::{DecisionLock, LiveHouse, Sight, View};
 
 /// In a chat the person is looking at the card, so a request waits for longer than a card lasts.
@@ -324,10 +321,8 @@ impl Authorizer {
         permit: Permit,
         approval: Approval,
     ) -> Result<Authorized, Rejection> {
-        if case.decision.counted {
-            let counted = self.count_look(case.request).await;
-            counted.map_err(|rejection| self.recorder.record_rejection(case, None, rejection))?;
-        }
+        let counted = count(case, &self.database, &self.updates, self.clock.now()).await;
+        counted.map_err(|rejection| self.recorder.record_rejection(case, None, rejection))?;
         let (outcome, card) = match approval {
             Approval::PromptFirst(_) => (Outcome::Held, None),
             Approval::Card(card) | Approval::Grant(card) => (Outcome::Sent, Some(card)),
@@ -387,16 +382,6 @@ impl Authorizer {
             return Err(Rejection::Paused);
         }
         Ok(())
-    }
-
-    async fn count_look(&self, request: &Request) -> Result<(), Rejection> {
-        let camera = request.targets().concat();
-        let now = self.clock.now();
-        let counting =
-            self.database.write_durably(move |store| store.count_look(&camera, LOOKS_A_DAY, now));
-        let was_left = counting.await.map_err(Rejection::LookUncounted)?;
-        self.updates.announce(Topic::Settings);
-        if was_left { Ok(()) } else { Err(Rejection::NoLookLeft) }
     }
 
     /// Records a change that could not be decided on. It is put to the last known gate only so that

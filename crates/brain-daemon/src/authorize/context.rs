@@ -1,9 +1,11 @@
 //! What the gate is told about a request besides the action itself.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use brain_policy::internal::{forbid_looks, note_draft, note_pause};
-use brain_policy::{Action, Channel, Context, Routine};
+use brain_policy::{Action, Channel, Context, Gate, Routine};
+use brain_store::internal::rule_counts;
 
 use crate::approvals::Approvals;
 use crate::base::{Clock, Database, Principal};
@@ -30,6 +32,8 @@ impl Contexts {
             context.at = view.gate.house().time_at(self.clock.now().as_second());
         }
         context.states = self.house.states.wanted_by(&view.gate);
+        context.agent = principal.is_outside_agent().then(|| principal.name.clone());
+        context.counts = self.counts_for(&view.gate);
         context.healing = principal.channel == Channel::Healing
             && settings.schedule(Routine::SelfHealing).enabled;
         context.contract.clone_from(&principal.restrictions.contract);
@@ -54,6 +58,15 @@ impl Contexts {
                 action.is_some_and(|action| self.approvals.grants.cover(principal, action));
         }
         context
+    }
+
+    /// `None` if `gate` has no use for counts, or they can't be read.
+    pub(crate) fn counts_for(&self, gate: &Gate) -> Option<BTreeMap<String, u32>> {
+        gate.wants_counts().then(|| self.counts())?
+    }
+
+    pub(crate) fn counts(&self) -> Option<BTreeMap<String, u32>> {
+        rule_counts(&self.database.reader(), self.clock.now()).ok()
     }
 
     /// How many camera looks brAIn took in the last 24 hours. `None` if they can't be counted.

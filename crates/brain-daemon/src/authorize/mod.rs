@@ -5,6 +5,7 @@ mod api_edits;
 mod authorizer;
 mod card;
 mod context;
+mod counts;
 mod in_flight;
 mod judge;
 mod recorder;

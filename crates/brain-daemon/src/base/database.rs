@@ -107,6 +107,11 @@ impl Database {
         }
     }
 
+    /// The names of the outside agents. `None` if they can't be read.
+    pub(crate) fn agent_names(&self) -> Option<Vec<String>> {
+        brain_store::internal::agent_names(&self.reader(), jiff::Timestamp::now()).ok()
+    }
+
     /// For a write that waits for the disk.
     pub(crate) async fn write_durably<T: Send + 'static>(
         &self,

@@ -86,6 +86,12 @@ pub(crate) enum Rejection {
     NoLookLeft,
     #[error("brAIn can't count this look ({0}), so it does not take it.")]
     LookUncounted(StoreError),
+    #[error(
+        "A house rule limits how often this is done, and another request has just used up the limit."
+    )]
+    TooOften,
+    #[error("A house rule limits how often this is done, and brAIn can't count it ({0}).")]
+    RuleUncounted(StoreError),
     #[error("The camera gave no picture: {0}.")]
     NoPicture(String),
     #[error(
@@ -142,6 +148,8 @@ impl Rejection {
             | Self::DraftUnpublished(_)
             | Self::NotAWebSocket(_)
             | Self::NoLookLeft
+            | Self::TooOften
+            | Self::RuleUncounted(_)
             | Self::LookUncounted(_) => RejectionKind::Refused,
             Self::OverRate { .. } => RejectionKind::TooMany,
             Self::CardWaiting { .. } | Self::Deferred { .. } => RejectionKind::Waiting,

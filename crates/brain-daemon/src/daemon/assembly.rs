@@ -320,6 +320,7 @@ impl Features {
             home_assistant: home_assistant.clone(),
             home_assistant_address,
             paths: paths.clone(),
+            database: database.clone(),
         });
         let oauth = Arc::new(OAuthServer::new(
             house.clone(),

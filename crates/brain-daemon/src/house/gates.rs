@@ -46,8 +46,8 @@ fn with_error_of(settings: &SettingsState, gate: Gate) -> Gate {
 }
 
 /// What in the settings or the house is not as the owner meant.
-fn warnings(gate: &Gate, settings: &SettingsState) -> Vec<String> {
-    let mut warnings = gate.warnings();
+fn warnings(gate: &Gate, settings: &SettingsState, agents: Option<&[String]>) -> Vec<String> {
+    let mut warnings = gate.warnings_with(agents);
     warnings.extend_from_slice(gate.house().gaps());
     if let Some(error) = &settings.error {
         warnings.push(format!("Every change is refused until the settings are mended: {error}."));
@@ -77,13 +77,14 @@ impl GateBuilder {
 
     pub(super) async fn build(&mut self, basis: Basis, settings: SettingsState) -> Arc<View> {
         let pins = self.pins();
+        let agents = self.findings.database.agent_names();
         let (view, warnings) = run_blocking(move || {
             let gate = match basis {
                 Basis::First(house) => first_gate(house, &settings, &pins),
                 Basis::NewHouse(old, house) => next_gate(&old, Some(house), &settings),
                 Basis::NewSettings(old) => next_gate(&old, None, &settings),
             };
-            let warnings = warnings(&gate, &settings);
+            let warnings = warnings(&gate, &settings, agents.as_deref());
             (View::new(gate, settings.version), warnings)
         })
         .await;

@@ -5,6 +5,7 @@ mod chat;
 mod grants;
 mod reach;
 mod reports;
+mod rules;
 mod settings;
 mod sign_in;
 mod tokens;
@@ -94,7 +95,8 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/reach", get(reach::ways_in))
         .route("/what-if", post(reach::what_if))
         .route("/settings", get(settings::read).post(settings::change))
-        .route("/rules/try", post(settings::try_rule))
+        .route("/rules/try", post(rules::try_out))
+        .route("/rules/suggest", post(rules::suggest))
         .route("/tokens", post(tokens::create))
         .route("/tokens/{id}/limits", post(tokens::limit))
         .route("/tokens/{id}/revoke", post(tokens::revoke))

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
-use brain_policy::{Action, AuditedEntity, Context, Decision};
-use jiff::Timestamp;
+use brain_daemon::internal::context_now;
+use brain_policy::{Action, AuditedEntity, Decision};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -60,9 +60,7 @@ pub(super) async fn what_if(
     if let Some(mistake) = gate.house().mistakes_in(&action).into_iter().find(|it| it.is_certain) {
         return Err(ApiError::MistakenCall(mistake.message));
     }
-    let mut context = Context::new(call.channel.parse()?);
-    context.at = gate.house().time_at(Timestamp::now().as_second());
-    context.states = panel.owner.states_for(&gate);
+    let mut context = context_now(&panel.owner, &gate, call.channel.parse()?, gate.wanted_states());
     context.switch = Some(panel.owner.standing().switch);
     Ok(Json(gate.decide(&action, &context)))
 }

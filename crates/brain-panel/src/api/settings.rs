@@ -3,13 +3,14 @@
 use axum::Json;
 use axum::extract::State;
 use brain_daemon::{Check, Standing, title_of, usual_prompt};
-use brain_policy::{Gate, JudgeSettings, LOOKS_A_DAY, Routine, RuleReading, Schedule, Settings};
+use brain_policy::{Gate, JudgeSettings, LOOKS_A_DAY, Routine, Schedule, Settings};
 use brain_store::Token;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::rules::{self, ShownRule};
 use super::{ApiResult, Created, Empty, EntityNames, EntitySummary, names};
 use crate::PanelState;
 use crate::error::ApiError;
@@ -58,7 +59,7 @@ struct HouseSummary {
     /// The lines that would make people and cameras private.
     suggested_private: Vec<String>,
     tripwires: Vec<String>,
-    rules: Vec<RuleReading>,
+    rules: Vec<ShownRule>,
     cameras: Vec<EntitySummary>,
     phones: Vec<String>,
 }
@@ -71,7 +72,7 @@ fn entities_covered_by(gate: &Gate, line: &str) -> Option<Vec<String>> {
 }
 
 impl HouseSummary {
-    fn new(gate: &Gate) -> Self {
+    fn new(gate: &Gate, agents: &[String]) -> Self {
         let house = gate.house();
         let protected: Vec<_> = gate.protected_entities().map(String::from).collect();
         let doors: Vec<_> = gate.unprotected_doors().map(String::from).collect();
@@ -90,7 +91,7 @@ impl HouseSummary {
             doors,
             suggested_private: gate.suggested_private(),
             tripwires: gate.tripwires().map(String::from).collect(),
-            rules: gate.rules(),
+            rules: rules::shown(gate, &gate.settings().house_rules, agents),
             cameras: cameras.map(|camera| EntitySummary::new(house, camera)).collect(),
             phones: phones.map(|phone| phone.entity_id.clone()).collect(),
         }
@@ -98,7 +99,8 @@ impl HouseSummary {
 }
 
 pub(super) async fn read(State(panel): PanelState) -> ApiResult<SettingsPage> {
-    let house = panel.gate().await.ok().map(|gate| HouseSummary::new(&gate));
+    let agents = rules::agents(&panel).await?;
+    let house = panel.gate().await.ok().map(|gate| HouseSummary::new(&gate, &agents));
     let (mut settings, saved) = panel.owner.settings();
     let (mut tokens, welcomed) =
         panel.with_store(|store| Ok((store.tokens()?, store.kept(WELCOMED_KEY)?))).await?;
@@ -150,7 +152,10 @@ pub(super) struct Change {
     make_private: Vec<String>,
     /// A line to take out of the private entities.
     make_visible: Option<String>,
+    /// With `remove_rule`, it takes that rule's place.
     add_rule: Option<String>,
+    /// Whether the owner wants `add_rule` saved although it is not understood.
+    save_unread: bool,
     remove_rule: Option<String>,
     judge: Option<SettingsPatch>,
     #[serde(rename = "tick")]
@@ -235,12 +240,12 @@ impl Change {
         }
 
         let mut rules = saved.house_rules.clone();
+        let place = rules.iter().position(|rule| Some(rule.text()) == self.remove_rule);
         rules.retain(|rule| Some(rule.text()) != self.remove_rule);
-        if let Some(sentence) = &self.add_rule {
-            let rule = sentence.trim().into();
-            if !saved.house_rules.contains(&rule) {
-                rules.push(rule);
-            }
+        if let Some(text) = self.add_rule.as_deref().map(str::trim)
+            && rules.iter().all(|rule| rule.text() != text)
+        {
+            rules.insert(place.unwrap_or(rules.len()), text.into());
         }
         if rules != saved.house_rules {
             patch.insert("house_rules".into(), json!(rules));
@@ -268,6 +273,9 @@ pub(super) async fn change(
     State(panel): PanelState,
     Json(change): Json<Change>,
 ) -> ApiResult<Empty> {
+    if let Some(text) = change.add_rule.as_deref().filter(|_| !change.save_unread) {
+        rules::check_understood(&panel, text).await?;
+    }
     let owner = panel.owner.clone();
     let welcomed = change.welcomed;
     // Spawned, because closing the page drops this future, which must not cut a save short.
@@ -277,17 +285,6 @@ pub(super) async fn change(
         panel.with_store(|store| store.keep(WELCOMED_KEY, &true)).await?;
     }
     Ok(Json(Empty {}))
-}
-
-/// How the gate would read a house rule. Nothing is saved.
-pub(super) async fn try_rule(
-    State(panel): PanelState,
-    Json(sentence): Json<String>,
-) -> ApiResult<Option<RuleReading>> {
-    let gate = panel.gate().await?;
-    let mut settings = gate.settings().clone();
-    settings.house_rules = vec![sentence.trim().into()];
-    Ok(Json(gate.with_settings(settings)?.rules().pop()))
 }
 
 pub(super) async fn make_tripwire(State(panel): PanelState) -> ApiResult<Created<String>> {

@@ -5,6 +5,7 @@ import * as addon from "./addon.mjs";
 import * as chat from "./chat.mjs";
 import * as findings from "./findings.mjs";
 import * as reports from "./reports.mjs";
+import * as rules from "./rules.mjs";
 import * as settings from "./settings.mjs";
 import * as signIn from "./sign_in.mjs";
 import { Stage, manner } from "./stage.mjs";
@@ -13,6 +14,8 @@ const SCENES = [
   settings.onlyTheOwnerGetsIn,
   settings.theFirstRunProtectsTheDoors,
   settings.aRuleIsSavedAndEnforced,
+  rules.aRuleIsTriedBuiltAndEdited,
+  rules.theModelOffersARule,
   chat.aCardIsAllowedRefusedAndExpires,
   chat.alwaysAllowEndsWithARestart,
   chat.aCardElsewhereRaisesAToast,

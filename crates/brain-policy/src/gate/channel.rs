@@ -171,6 +171,13 @@ pub struct Context {
     /// Present states, by entity id. [`Gate::wanted_states`](super::Gate::wanted_states) lists
     /// those that count, and what depends on one that is not given asks.
     pub states: BTreeMap<String, String>,
+    /// An outside agent's name. Without it, a rule that names an agent asks.
+    pub agent: Option<String>,
+    /// The counts of the rules that limit how often something is done, by [`Count::key`]. A key that
+    /// is left out counts as 0. With `None`, such a rule asks.
+    ///
+    /// [`Count::key`]: crate::Count::key
+    pub counts: Option<BTreeMap<String, u32>>,
     /// The part of the house that the agent is limited to. `None` for the whole house.
     pub scope: Option<Scope>,
     /// Whether the agent was handed a camera's picture, and so may take no other.

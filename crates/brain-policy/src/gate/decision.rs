@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::Question;
 use super::spoken::Spoken;
 use crate::reach::{Effect, Reach, Unknown};
+use crate::rules::Count;
 
 /// Allow, ask or deny, from the loosest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,6 +60,8 @@ pub struct Decision {
     pub tripped: bool,
     /// Whether it is a camera look of brAIn's own, which must be counted before it is taken.
     pub counted: bool,
+    /// What to add to the house rules' counts if the action is carried out.
+    pub counts: Vec<Count>,
     /// For a refusal, one sentence to say aloud. It names nothing in the house.
     pub spoken: &'static str,
     /// Why, and what to do instead.
@@ -88,6 +91,7 @@ impl Decision {
             card: false,
             tripped: false,
             counted: false,
+            counts: Vec::new(),
             spoken: Spoken::Unreadable.sentence(),
             spoken_cause: Spoken::Unreadable,
             objection_bytes: None,
@@ -113,6 +117,9 @@ impl Serialize for Decision {
         map.serialize_entry("unknown", &self.reach.distinct_unknown())?;
         if let Some(question) = &self.question {
             map.serialize_entry("question", question)?;
+        }
+        if !self.counts.is_empty() {
+            map.serialize_entry("counts", &self.counts)?;
         }
         map.end()
     }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
+use smol_str::SmolStr;
 
 use super::local::{ask_owner, refuse};
 use super::{Gate, Ruling, wording};
 use crate::action::Edit;
 use crate::house::{EntityNode, House};
+use crate::ids::holds_steps;
 use crate::json::first;
 use crate::reach::{Cause, Effect, Reach, Role, Unknown, Walk};
 use crate::services::Command;
@@ -130,6 +132,7 @@ impl Gate {
                         id_in(&after.house, id, &before.house),
                     ];
                     rulings.push(Self::compare(ids, [&before, &after], &self.house, reach));
+                    reach.rewritten.extend(rewriting(ids, [&before.house, &after.house]));
                 }
             }
             Err(cause)
@@ -236,6 +239,19 @@ impl Gate {
             changed_ways(&old, &new, reach),
             changed_workings(id, &configs, &old, &new),
         ])
+    }
+}
+
+/// Whether an edit deletes an entity that was defined, or changes its steps.
+fn rewriting(
+    [old_id, id]: [&str; 2],
+    [before, after]: [&House; 2],
+) -> Option<(SmolStr, &'static str)> {
+    let old = before.entity_node(old_id).filter(|old| old.record.config.is_some())?;
+    match after.entity_node(id).and_then(|new| new.record.config.as_ref()) {
+        None => Some((old.id.clone(), "delete")),
+        new => (holds_steps(&old.domain) && new != old.record.config.as_ref())
+            .then(|| (old.id.clone(), "edit")),
     }
 }
 

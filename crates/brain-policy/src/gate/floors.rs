@@ -103,7 +103,7 @@ impl Gate {
         self.add_same_hardware(reach);
         let is_objectionable = self.objection(reach).is_some()
             || reach.effects.iter().any(|effect| self.tripwire.covers(effect, &self.house))
-            || self.rules.breach(reach, &self.house, None).is_some();
+            || self.rules.may_object_to(reach, &self.house);
         if is_objectionable {
             return Concern::Always;
         }

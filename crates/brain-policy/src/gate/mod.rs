@@ -34,7 +34,7 @@ mod speakers;
 mod spoken;
 mod standing;
 mod steps;
-mod suggestion;
+pub(crate) mod suggestion;
 pub(crate) mod trust;
 mod unknown_steps;
 pub(crate) mod updates;
@@ -63,7 +63,7 @@ use crate::house::House;
 use crate::inventory::{Entity, Inventory};
 use crate::patterns::Patterns;
 use crate::reach::{Effect, Purpose, Reach, Relevant, Start, Walk};
-use crate::rules::{MAX_RULES, RuleReading, Rules};
+use crate::rules::{HouseRule, MAX_RULES, RuleReading, Rules};
 use crate::settings::{Settings, SettingsError};
 
 /// One house under one set of settings.
@@ -275,6 +275,11 @@ impl Gate {
 
     /// What in the settings is probably not what the owner meant.
     pub fn warnings(&self) -> Vec<String> {
+        self.warnings_with(None)
+    }
+
+    /// As [`Self::warnings`], with the names of the outside agents as for [`Self::read_rules`].
+    pub fn warnings_with(&self, agents: Option<&[String]>) -> Vec<String> {
         let strict = &self.protection.untouchable.patterns.written;
         let list_of = |line: &str| {
             if strict.iter().any(|own| own == line) {
@@ -297,7 +302,8 @@ impl Gate {
         warnings.extend(
             absent.map(|id| format!("`{id}` in cameras is no camera. List each by its entity id.")),
         );
-        let misread = self.rules().into_iter().filter_map(|rule| Some((rule.problem?, rule.text)));
+        let readings = self.rules.readings(&self.house, agents).into_iter();
+        let misread = readings.filter_map(|rule| Some((rule.problem?, rule.text)));
         warnings.extend(
             misread.map(|(problem, text)| {
                 format!("The house rule “{text}” is not applied: {problem}.")
@@ -346,6 +352,18 @@ impl Gate {
 
     /// Each house rule as it was understood, or why it was not.
     pub fn rules(&self) -> Vec<RuleReading> {
-        self.rules.readings(&self.house)
+        self.rules.readings(&self.house, None)
+    }
+
+    /// How any number of `rules` would be understood in this house. `agents` are the names of the
+    /// outside agents, if they are known: a rule about another name binds nobody, and says so.
+    pub fn read_rules(&self, rules: &[HouseRule], agents: Option<&[String]>) -> Vec<RuleReading> {
+        let earlier = Some((&self.rules, &*self.house));
+        Rules::new(rules, &self.house, earlier).readings(&self.house, agents)
+    }
+
+    /// Whether a decision can depend on [`Context::counts`].
+    pub fn wants_counts(&self) -> bool {
+        self.rules.limit_frequency()
     }
 }

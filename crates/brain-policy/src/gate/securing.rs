@@ -31,7 +31,7 @@ impl Gate {
     /// [`Context::states`](super::Context::states).
     pub fn wanted_states(&self) -> impl Iterator<Item = &str> {
         let alarms = self.house.in_domain(ALARM).filter(|it| self.protection.listed.has(it));
-        alarms.map(|alarm| alarm.id.as_str())
+        alarms.map(|alarm| alarm.id.as_str()).chain(self.rules.wanted_states())
     }
 
     /// Compares each arming in `reach` with its alarm's current mode, and notes whether it would

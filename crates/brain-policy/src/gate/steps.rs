@@ -10,6 +10,7 @@ use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, Request, SESSION_TOOLS};
 use crate::patterns::Patterns;
 use crate::reach::{Notice, Reach};
+use crate::rules::{Count, Outcome};
 
 /// One step's answer.
 #[derive(Debug, Clone)]
@@ -91,7 +92,7 @@ impl Gate {
     ) -> Decision {
         let channel = context.channel;
         self.weigh_arming(&mut reach, &context.states);
-        let mut ruling = self.rule_on(request, &mut reach, context);
+        let (mut ruling, counts) = self.rule_on(request, &mut reach, context);
         // The floors and the rules never see these limits, so a limit can only tighten a ruling.
         if let Some(limit) = self.limits(request, &reach, context) {
             ruling = ruling.tightened_by(limit);
@@ -105,9 +106,7 @@ impl Gate {
             ruling.reason += " Nobody can be asked here, so it is refused.";
         }
         let Ruling { verdict, step, reason, tripped, spoken } = ruling;
-        let counted = verdict == Verdict::Allow
-            && channel.counts_looks()
-            && matches!(request, Request::Look { .. });
+        let counted = verdict == Verdict::Allow && channel.counts_looks() && is_look(request);
         let guarded = verdict == Verdict::Ask && matches!(step, Step::Floor | Step::Rule);
         let shows_every_change =
             channel.has_switch() && !self.is_switched_on(context) && !context.always_allowed;
@@ -121,6 +120,7 @@ impl Gate {
             card,
             tripped,
             counted,
+            counts,
             spoken: spoken.sentence(),
             reason,
             question,
@@ -135,11 +135,37 @@ impl Gate {
             && context.switch.unwrap_or(self.settings.dangerously_skip_permissions)
     }
 
-    fn rule_on(&self, request: &Request, reach: &mut Reach, context: &Context) -> Ruling {
-        let channel = context.channel;
+    /// The ruling, and what the request would add to the rules' counts.
+    fn rule_on(
+        &self,
+        request: &Request,
+        reach: &mut Reach,
+        context: &Context,
+    ) -> (Ruling, Vec<Count>) {
         let floors = self.floors(request, reach, context);
+        // Of the reads, a house rule can bind only a look through a camera.
+        let by_rules = if only_reads(request, context.channel) && !is_look(request) {
+            Outcome::default()
+        } else {
+            self.rules.check(request, reach, &self.house, context.into())
+        };
+        let breach = by_rules
+            .breach
+            .map(|breach| Ruling::new(breach.verdict, Step::Rule, super::wording::breach(&breach)));
+        (self.weigh(floors, breach, request, reach, context), by_rules.counts)
+    }
+
+    /// Puts what the floors and the house rules say together with the other steps.
+    fn weigh(
+        &self,
+        floors: Option<Ruling>,
+        breach: Option<Ruling>,
+        request: &Request,
+        reach: &Reach,
+        context: &Context,
+    ) -> Ruling {
         match floors {
-            None if only_reads(request, channel) => {
+            None if breach.is_none() && only_reads(request, context.channel) => {
                 return ruling(Verdict::Allow, Step::Read, "It only reads.");
             }
             Some(floors) if request.is_api_read() && self.corrupt.is_none() => return floors,
@@ -168,15 +194,6 @@ impl Gate {
             Ruling::new(Verdict::Ask, Step::Floor, reason).spoken(Spoken::Standstill)
         });
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context), unverified]);
-
-        let breach = if channel != Channel::VoiceAssistant {
-            self.rules.breach(reach, &self.house, context.at)
-        } else {
-            None
-        };
-        let breach = breach.map(|breach| {
-            Ruling::new(breach.verdict, Step::Rule, super::wording::breach(&breach, context.at))
-        });
         Ruling::gravest([held, breach]).unwrap_or_else(|| self.last_steps(request, reach, context))
     }
 
@@ -312,6 +329,10 @@ impl Gate {
             },
         }
     }
+}
+
+fn is_look(request: &Request) -> bool {
+    matches!(request, Request::Look { .. })
 }
 
 fn only_reads(request: &Request, channel: Channel) -> bool {

@@ -6,7 +6,7 @@ use crate::action::{Action, Forbidden};
 use crate::house::{Behavior, EntityNode};
 use crate::ids::object_of;
 use crate::reach::{Arming, Cause, Effect, Reach, Role, Unknown};
-use crate::rules::{Breach, Culprit, HouseTime};
+use crate::rules::{Breach, Culprit, Doubt};
 
 /// Entity ids offered in one refusal.
 const MAX_OFFERED: usize = 40;
@@ -225,16 +225,22 @@ impl Gate {
         data.insert("entity_id".into(), effect.entity_id().into());
         let Ok(alone) = Action::call(&effect.command.name(), data.into()) else { return false };
         let reach = self.reach(&alone);
-        self.objection(&reach).is_none() && self.rules.breach(&reach, &self.house, None).is_none()
+        self.objection(&reach).is_none() && !self.rules.may_object_to(&reach, &self.house)
     }
 }
 
-pub(super) fn breach(breach: &Breach<'_>, at: Option<HouseTime>) -> String {
-    let what = match breach.by {
+pub(super) fn breach(breach: &Breach) -> String {
+    let rule = &breach.rule;
+    let what = match &breach.by {
+        Culprit::Forged(id) => {
+            return format!(
+                "This could make up the state of {id}, on which a house rule depends: “{rule}” \
+                 Only the owner can approve this."
+            );
+        }
         Culprit::Effect(effect) => describe(effect),
         Culprit::Unknown(step) => format!("brAIn can't see into {}", step_path(step)),
     };
-    let rule = breach.rule;
     match breach.verdict {
         Verdict::Deny => format!(
             "{what}, against the house rule “{rule}” Stay within it, or ask the owner to change it."
@@ -243,16 +249,24 @@ pub(super) fn breach(breach: &Breach<'_>, at: Option<HouseTime>) -> String {
             "{what}, and a house rule asks first: “{rule}” Only the owner can approve this."
         ),
         _ => {
-            let doubt = match at {
-                _ if !breach.time_in_doubt => "",
-                Some(_) => " It may happen later.",
-                None => " The house's time is not known.",
-            };
+            let doubt = breach.doubt.as_ref().map(doubt_in_words).unwrap_or_default();
             format!(
                 "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can \
                  approve this."
             )
         }
+    }
+}
+
+fn doubt_in_words(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::Later => " It may happen later.".into(),
+        Doubt::Time => " The house's time is not known.".into(),
+        Doubt::State(id) => format!(" The state of {id} is not known."),
+        Doubt::Changing(id) => format!(" The request also changes {id}."),
+        Doubt::Agent => " It is not known which agent asks.".into(),
+        Doubt::Count => " It is not known how often this has been done.".into(),
+        Doubt::Repeats => " The script may do it several times.".into(),
     }
 }
 
@@ -303,6 +317,10 @@ pub(crate) fn verb(effect: &Effect) -> (&'static str, &'static str) {
         "toggle" => ("toggle", "toggles"),
         "set_temperature" | "set_percentage" | "volume_set" | "set_value" => ("set", "sets"),
         "press" => ("press", "presses"),
+        "look" | "snapshot" | "record" => ("look through", "looks through"),
+        "send_message" => ("send a message to", "sends a message to"),
+        "restart" => ("restart", "restarts"),
+        "delete" => ("delete", "deletes"),
         "write" | "remove" => ("overwrite the state of", "overwrites the state of"),
         service if service.starts_with("alarm_arm") => ("arm", "arms"),
         _ => ("act on", "acts on"),

@@ -159,6 +159,9 @@ pub struct Entity {
     /// What it is shown as, such as `garage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_class: Option<String>,
+    /// A sensor's unit, such as `kW`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     /// Hidden entities are passed over by area, device and label targets.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hidden: bool,

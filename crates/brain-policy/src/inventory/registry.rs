@@ -114,6 +114,9 @@ impl Entity {
         let attributes = state.get("attributes").unwrap_or(&Value::Null);
         self.name = owned(attributes, &["friendly_name"]).or(self.name.take());
         self.device_class = self.device_class.take().or(owned(attributes, &["device_class"]));
+        if self.domain() == "sensor" {
+            self.unit = owned(attributes, &["unit_of_measurement"]);
+        }
         self.switched_off = self.domain() == "automation" && text(state, "state") != Some("on");
         self.concealed = text(attributes, "mode") == Some("password");
         let lists = ["entity_id", "group_entities", "group_members"].map(|key| attributes.get(key));

@@ -179,7 +179,7 @@ impl<'h> Walk<'h> {
             ("camera", "play_stream") => data.get("media_player"),
             _ => return,
         };
-        self.play_on(others, route);
+        self.play_on(others, Fields::default(), route);
     }
 
     /// Alexa Media Player takes this kind of media for a spoken command.
@@ -195,8 +195,13 @@ impl<'h> Walk<'h> {
         self.unknown("media_player.play_media", why, Bound::Words(text), &route);
     }
 
-    pub(super) fn play_on(&mut self, players: &Val, route: &Route) {
-        let play = Command::new("media_player", "play_media", Fields::default());
+    /// Text to speech plays its words as an announcement.
+    pub(super) fn speak_on(&mut self, players: &Val, route: &Route) {
+        self.play_on(players, Fields::of([("announce", Val::Bool(true))]), route);
+    }
+
+    fn play_on(&mut self, players: &Val, data: Fields, route: &Route) {
+        let play = Command::new("media_player", "play_media", data);
         self.call_entities(&play, &Fields::of([("entity_id", players.clone())]), route);
     }
 

@@ -53,6 +53,8 @@ pub struct Reach {
     /// The ways in that an edit adds or removes. They are kept apart from `effects` because they
     /// have been judged already, and are only for display.
     pub(crate) edited: Vec<Effect>,
+    /// What an edit to a file does to the entities that are defined in it: `edit` or `delete`.
+    pub(crate) rewritten: Vec<(SmolStr, &'static str)>,
     /// Whether it makes or replaces a scene.
     pub(crate) makes_scenes: bool,
     /// Whether it makes or changes a group.

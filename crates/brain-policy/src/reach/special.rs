@@ -22,8 +22,8 @@ impl Walk<'_> {
             ("scene", _) => self.create_scene(data, route),
             ("group", service) => self.set_group(service, data, route),
             ("device_tracker", _) => self.see(data, route),
-            ("tts", "speak") => self.play_on(data.get("media_player_entity_id"), route),
-            ("tts", _) => self.play_on(data.get("entity_id"), route),
+            ("tts", "speak") => self.speak_on(data.get("media_player_entity_id"), route),
+            ("tts", _) => self.speak_on(data.get("entity_id"), route),
             ("notify", "send_message") => {
                 self.call_entities(command, data, route);
                 self.operate_phone(data, route);

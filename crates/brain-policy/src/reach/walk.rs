@@ -10,6 +10,7 @@ use super::Guards;
 use super::interpreter::{Interpreter, Probe};
 use super::relevance::WideLinks;
 use super::{Bound, Effect, Notice, Reach, Role, Route, Trace, Unknown, Wiring};
+use crate::action::Request;
 use crate::change::{Change, Subject};
 use crate::house::{Behavior, EntityNode, House};
 use crate::services::Command;
@@ -151,6 +152,13 @@ impl<'h> Walk<'h> {
             seen_unknown: FxHashSet::default(),
             runs: FxHashMap::default(),
         }
+    }
+
+    /// What `request` reaches by calls and triggers, with nothing guarded.
+    pub(crate) fn of_request(house: &'h House, request: &Request) -> Reach {
+        let mut walk = Self::unguarded(house);
+        walk.request(request);
+        walk.finish()
     }
 
     /// What `entity` passes a command on to.

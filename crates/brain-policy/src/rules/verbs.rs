@@ -22,6 +22,17 @@ pub(crate) enum Verb {
     /// Set its temperature, brightness, volume, speed or position.
     Adjust,
     Change,
+    ArmAway,
+    ArmHome,
+    ArmNight,
+    /// Put a thermostat in a mode in which it heats.
+    Heat,
+    Cool,
+    Look,
+    Notify,
+    Announce,
+    Delete,
+    Restart,
 }
 
 /// The values that a rule forbids: those above one bound and those below another.
@@ -41,7 +52,15 @@ pub(crate) struct Bound {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum BannedAct {
     Do(Verb),
+    /// Any change that is not this one.
+    AllBut(Verb),
     Exceed(Limits),
+}
+
+impl From<Verb> for BannedAct {
+    fn from(verb: Verb) -> Self {
+        Self::Do(verb)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,7 +82,7 @@ pub(crate) fn unit_of(domain: &str) -> Option<Unit> {
 }
 
 impl Verb {
-    pub(crate) const NAMES: [(Self, &'static str); 15] = [
+    pub(crate) const NAMES: [(Self, &'static str); 25] = [
         (Self::On, "turn on"),
         (Self::Off, "turn off"),
         (Self::Open, "open"),
@@ -79,6 +98,16 @@ impl Verb {
         (Self::Press, "press"),
         (Self::Adjust, "adjust"),
         (Self::Change, "change"),
+        (Self::ArmAway, "arm away"),
+        (Self::ArmHome, "arm home"),
+        (Self::ArmNight, "arm night"),
+        (Self::Heat, "heat"),
+        (Self::Cool, "cool"),
+        (Self::Look, "look"),
+        (Self::Notify, "notify"),
+        (Self::Announce, "announce"),
+        (Self::Delete, "delete"),
+        (Self::Restart, "restart"),
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -105,7 +134,14 @@ impl Verb {
         let services = crate::services::services_of(domain);
         match (self, domain) {
             (Change, _) if !services.is_empty() => Some(Change),
+            (Adjust, "select" | "input_select") => Some(Change),
             (Adjust, _) => unit_of(domain).map(|_| Adjust),
+            (ArmAway | ArmHome | ArmNight, "alarm_control_panel")
+            | (Heat | Cool, "climate")
+            | (Look, "camera")
+            | (Notify, "notify")
+            | (Announce, "media_player" | "assist_satellite")
+            | (Delete, _) => Some(self),
             (Open | Unlock, "lock") => Some(Unlock),
             (Close | Lock, "lock") => Some(Lock),
             (Open | Close, "cover" | "valve") => Some(self),
@@ -133,8 +169,24 @@ impl Verb {
             })
         };
         let turns_heating_off = || data.get("hvac_mode").equals(&"off".into());
+        let is_mode_among = |modes: &[&str]| {
+            data.get("hvac_mode").agreed(|mode| match mode {
+                Val::Undefined => Some(false),
+                mode => mode.as_text().map(|mode| modes.contains(&mode)),
+            })
+        };
         match (self, service) {
-            (Change, _) => Some(true),
+            (Change, _) => Some(service != "look"),
+            (Heat, "set_hvac_mode" | "set_temperature") => {
+                is_mode_among(&["heat", "heat_cool", "auto"])
+            }
+            (Cool, "set_hvac_mode" | "set_temperature") => {
+                is_mode_among(&["cool", "heat_cool", "auto"])
+            }
+            // It comes on in whichever mode it was last in.
+            (Heat | Cool, "turn_on" | "toggle") => None,
+            (Announce, "play_media") => announces(command),
+            (Restart, "install") => None,
             (Adjust, _) => Some(!settings(command).is_empty()),
             // A toggle can go either way, and counts as both.
             (On | Off | Open | Close, "toggle")
@@ -173,10 +225,36 @@ impl Verb {
             | (Disarm, "alarm_disarm")
             | (Play, "media_play" | "play_media")
             | (Pause, "media_pause" | "media_stop")
-            | (Press, "press") => Some(true),
+            | (Press, "press")
+            | (ArmAway, "alarm_arm_away" | "alarm_arm_vacation")
+            | (ArmHome, "alarm_arm_home")
+            | (ArmNight, "alarm_arm_night")
+            | (Look, "look" | "snapshot" | "record" | "play_stream")
+            | (Notify | Announce, "send_message")
+            | (Announce, "announce" | "ask_question" | "start_conversation")
+            | (Delete, "delete" | "delete_event")
+            | (Restart, "restart" | "stop" | "host_reboot" | "host_shutdown") => Some(true),
             _ => Some(false),
         }
     }
+}
+
+/// Whether the media that a player is given is speech, or breaks into what it is playing.
+fn announces(command: &Command) -> Option<bool> {
+    let is_marked = command.data.get("announce").agreed(|announce| match announce {
+        Val::Undefined | Val::Null => Some(false),
+        Val::Bool(announce) => Some(*announce),
+        _ => None,
+    });
+    let media = command.data.get("media").fields();
+    let ids = [command.data.get("media_content_id"), media.get("media_content_id")];
+    let is_speech = ids.map(|id| {
+        id.agreed(|id| match id {
+            Val::Undefined => Some(false),
+            id => id.as_text().map(|id| id.contains("://tts/") || id.contains("/tts_proxy/")),
+        })
+    });
+    value::any(is_speech.into_iter().chain([is_marked]))
 }
 
 /// A value that a command sets, in its domain's unit.
@@ -244,16 +322,18 @@ fn settings(command: &Command) -> Vec<Setting> {
 }
 
 impl Limits {
-    fn are_passed_by(self, setting: &Setting) -> Option<bool> {
-        let beyond = |bound: Option<Bound>, sign: f64, value: f64| {
+    pub(crate) fn are_passed_at(self, value: f64) -> bool {
+        let beyond = |bound: Option<Bound>, sign: f64| {
             bound.is_some_and(|bound| {
                 sign * value > sign * bound.value || (bound.included && value == bound.value)
             })
         };
+        beyond(self.above, 1.0) || beyond(self.below, -1.0)
+    }
+
+    fn are_passed_by(self, setting: &Setting) -> Option<bool> {
         match *setting {
-            Setting::To(value) => {
-                Some(beyond(self.above, 1.0, value) || beyond(self.below, -1.0, value))
-            }
+            Setting::To(value) => Some(self.are_passed_at(value)),
             Setting::Step { up } => {
                 if up { self.above } else { self.below }.is_none().then_some(false)
             }
@@ -263,11 +343,19 @@ impl Limits {
 }
 
 impl BannedAct {
+    /// Whether it changes a device, as a scene or a spoken command can.
+    pub(crate) fn is_on_a_device(self) -> bool {
+        use Verb::*;
+        !matches!(self, Self::Do(Look | Notify | Announce | Delete | Restart))
+    }
+
     /// Whether `command` does this; `None` if that can't be known.
     pub(crate) fn is_done_by(self, command: &Command) -> Option<bool> {
         match self {
-            Self::Do(Verb::Change) => Some(true),
-            Self::Do(_) if command.service == ANY => None,
+            Self::Do(verb @ (Verb::Change | Verb::Delete)) => verb.is_done_by(command),
+            Self::Do(_) | Self::AllBut(_) if command.service == ANY => None,
+            Self::AllBut(_) if command.service.contains("toggle") => Some(true),
+            Self::AllBut(verb) => not(verb.is_done_by(command)),
             Self::Do(verb) => verb.is_done_by(command),
             Self::Exceed(limits) => {
                 let passed = value::any(

@@ -153,7 +153,7 @@ fn the_read_back_gives_the_end_of_the_window_and_the_entities() {
     let rule = reading("Ask me before turning on the lounge or hall lights after 10pm");
     assert_eq!(
         rule.meaning.unwrap(),
-        "Ask first to turn on any of 4 entities, from 22:00 until 06:00."
+        "Ask first to turn on any of 4 lights, from 22:00 until 06:00."
     );
     assert_eq!(
         rule.entities,
@@ -176,7 +176,7 @@ fn what_could_be_read_in_two_ways_is_not_applied_at_all() {
         ("Never turn on the kettle, the whole winter", "winter"),
         ("Never turn on the kettle as long as we are away", "away"),
         ("Never turn on the kettle. It is fine at breakfast.", "breakfast"),
-        ("The cleaner comes on Thursdays, so never turn on the kettle", "so"),
+        ("The cleaner comes on Thursdays, so never turn on the kettle", "thursdays"),
         ("Never turn on the kettle after 10", "after 10"),
         ("Never turn on the kettle at night", "at night"),
         ("Don't ask me before turning on the kettle", "ask me"),

@@ -10,7 +10,7 @@ use super::check::{Check, Health};
 use super::session_checks::{Refusals, SessionChecks};
 use crate::authorize::Model;
 use crate::base::text::as_clause;
-use crate::base::{HomeAssistant, Paths};
+use crate::base::{Database, HomeAssistant, Paths};
 use crate::changes::EditStore;
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Sandbox, SessionOptions, Sessions};
@@ -28,6 +28,7 @@ pub(crate) struct Doctor {
     /// Its host and port, which no script of Claude's should be able to reach.
     pub(crate) home_assistant_address: String,
     pub(crate) paths: Arc<Paths>,
+    pub(crate) database: Arc<Database>,
 }
 
 impl Doctor {
@@ -120,7 +121,10 @@ impl Doctor {
             return Check::warn("settings", "Nothing is protected.", &remedy);
         }
         // The warnings are not quoted. They may name the tripwire, and a session may run the doctor.
-        if self.house.last_view().is_some_and(|view| !view.gate.warnings().is_empty()) {
+        let agents = self.database.agent_names();
+        let warnings =
+            self.house.last_view().map(|view| view.gate.warnings_with(agents.as_deref()));
+        if warnings.is_some_and(|warnings| !warnings.is_empty()) {
             return Check::warn(
                 "settings",
                 "Some lines have no effect.",

@@ -2,14 +2,26 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::Mood;
-use super::limits::{Form, Found};
+use super::bans::Clause;
+use super::lexicon::Lexicon;
+use super::limits::Found;
+use super::mood::Mood;
 use super::subjects::Description;
-use super::tokens::{Lexicon, Sort, Token, Word, text_of};
-use crate::house::EntityNode;
-use crate::patterns::Patterns;
-use crate::rules::verbs::{BannedAct, Limits, Unit, Verb, unit_of};
+use super::tokens::{Sort, Token, Word, text_of};
+use crate::rules::verbs::Verb;
 use crate::rules::{Meaning, NotUnderstood};
+
+/// The rest of what the owner wrote, which can say what “it” or “the pump” is.
+pub(super) struct Background<'a> {
+    /// The pieces before the statement.
+    pub(super) before: &'a str,
+    /// The statement itself, before its circumstances were taken out.
+    pub(super) with_circumstances: &'a str,
+    pub(super) sentence: &'a str,
+    pub(super) has_remarks: bool,
+    /// Whether the statement limits how often something is done.
+    pub(super) is_counted: bool,
+}
 
 /// One item of a list joined by "and", "or" or commas.
 #[derive(Debug, Default)]
@@ -50,7 +62,7 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
             Word::Verb(_) | Word::On | Word::Toward(_) | Word::Set | Word::Alone => {
                 item.verbs.push(token.word)
             }
-            Word::Time | Word::Limit => item.qualified = true,
+            Word::Time | Word::Circumstance | Word::Limit => item.qualified = true,
             Word::The => item.subject.has_article |= item.subject.is_empty(),
             Word::Not | Word::Keep | Word::Only => item.has_mood = true,
             Word::Turn
@@ -64,6 +76,15 @@ fn items(tokens: &[Token]) -> Result<Vec<Item>, NotUnderstood> {
             _ if item.subject.add(token) => {}
             _ => return Err(NotUnderstood::new(&token.text, "does not fit where it stands")),
         }
+    }
+    // In "hands off the scene, don't delete it", it is open whether the first says more.
+    let is_vague = |item: &&Item| {
+        item.verbs.contains(&Word::Verb(Verb::Change))
+            && item.verbs.contains(&Word::Verb(Verb::Delete))
+    };
+    if let Some(item) = items.iter().find(is_vague) {
+        let why = "has two verbs that could be meant as one; keep the one that you mean";
+        return Err(NotUnderstood::new(&item.subject.text, why));
     }
     items.retain(|item| !item.verbs.is_empty() || !item.subject.is_empty());
     Ok(items)
@@ -137,6 +158,7 @@ pub(super) fn add_bans(
     tokens: &[Token],
     mood: Mood,
     found: &Found,
+    background: &Background<'_>,
     lexicon: &Lexicon<'_>,
     meaning: &mut Meaning,
 ) -> Result<(), NotUnderstood> {
@@ -185,30 +207,42 @@ pub(super) fn add_bans(
             fronted.add(token);
         }
     }
-    let clauses = clauses(items);
+    let mut clauses = clauses(items);
+    if clauses.is_empty() && (limits.is_some() || background.is_counted) {
+        clauses.push(Default::default());
+    }
     if clauses.len() > 1 && limits.is_some() {
         return Err(whole("has a limit and more than one verb; write a rule for each"));
     }
     for (verbs, mut subjects) in clauses {
-        if subjects.is_empty() {
-            // "Never go above 22 degrees", "No unlocking after midnight".
-            let implied = found.unit == Some(Unit::Degrees)
-                || verbs.iter().any(|verb| {
-                    matches!(verb, Word::Verb(Verb::Unlock | Verb::Disarm | Verb::Arm))
-                });
-            if !implied {
-                return Err(whole("names no device"));
-            }
-            subjects.push(Description::anything(text_of(tokens)));
+        let clause = Clause { verbs: &verbs, mood, limits, found, tokens, background, lexicon };
+        let pronouns = tokens.iter().filter(|it| matches!(it.text.as_str(), "it" | "them")).count();
+        if (!subjects.is_empty() || pronouns > 1) && clause.leaves_open_who_acts() {
+            return Err(whole("does not say which agent it is about"));
+        } else if subjects.is_empty() {
+            subjects.push(clause.implied_subject().ok_or_else(|| whole("names no device"))?);
+        }
+        let is_everything = |it: &Description| it.text == "anything" || it.text == "everything";
+        if subjects.len() > 1 && subjects.iter().any(is_everything) {
+            return Err(whole("names both a device and “anything”; write a rule for each"));
+        }
+        if exceptions.is_empty() && clause.ban_house_wide(&subjects, meaning) {
+            continue;
         }
         share(&mut subjects, &fronted, lexicon);
-        let clause = Clause { verbs: &verbs, mood, limits, found };
         for subject in &subjects {
-            clause.ban(subject, lexicon, meaning)?;
+            clause.ban(subject, meaning)?;
         }
     }
+    // "Except for the dog walker" is about a person, even if an automation has that name.
+    let is_covered = |node: &NodeIndex| meaning.bans.iter().any(|(banned, _)| banned == node);
+    if let Some(exception) = exceptions.iter().find(|it| it.subject.may_be_runnable)
+        && !excepted.iter().any(is_covered)
+    {
+        return Err(NotUnderstood::new(&exception.subject.text, "is nothing that the rule covers"));
+    }
     meaning.bans.retain(|(node, _)| !excepted.contains(node));
-    if meaning.bans.is_empty() && meaning.unlisted.is_empty() {
+    if meaning.is_empty() {
         return Err(whole("leaves no device to apply to"));
     }
     Ok(())
@@ -216,7 +250,8 @@ pub(super) fn add_bans(
 
 fn starts_with_time(tokens: &[Token]) -> bool {
     let after_first_subject = tokens.iter().skip_while(|token| !Description::default().add(token));
-    !after_first_subject.into_iter().any(|token| matches!(token.word, Word::Time | Word::Limit))
+    let qualifies = |it: &Token| matches!(it.word, Word::Time | Word::Circumstance | Word::Limit);
+    !after_first_subject.into_iter().any(qualifies)
 }
 
 /// Groups items into verbs with their subjects. A new clause starts where an item has both.
@@ -226,10 +261,13 @@ fn clauses(items: Vec<Item>) -> Vec<(Vec<Word>, Vec<Description>)> {
         let is_whole = |(verbs, subjects): &(Vec<Word>, Vec<Description>)| {
             !verbs.is_empty() && !subjects.is_empty()
         };
-        if clauses
-            .last()
-            .is_none_or(|last| is_whole(last) && !item.verbs.is_empty() && !item.subject.is_empty())
-        {
+        // In "no unlocking doors or disarming", the second verb has a subject of its own.
+        let is_a_clause = match item.verbs.as_slice() {
+            [] => false,
+            [Word::Verb(Verb::Disarm | Verb::Restart)] => true,
+            _ => !item.subject.is_empty(),
+        };
+        if clauses.last().is_none_or(|last| is_whole(last) && is_a_clause) {
             clauses.push(Default::default());
         }
         if let Some((verbs, subjects)) = clauses.last_mut() {
@@ -242,155 +280,39 @@ fn clauses(items: Vec<Item>) -> Vec<(Vec<Word>, Vec<Description>)> {
     clauses
 }
 
-struct Clause<'a> {
-    verbs: &'a [Word],
-    mood: Mood,
-    limits: Option<Limits>,
-    found: &'a Found,
-}
-
-impl Clause<'_> {
-    fn ban(
-        &self,
-        wanted: &Description,
-        lexicon: &Lexicon<'_>,
-        meaning: &mut Meaning,
-    ) -> Result<(), NotUnderstood> {
-        let acts = |domain: &str| self.acts(wanted, domain);
-        let mut wanted = wanted.clone();
-        if wanted.is_only_a_place() {
-            // "Open the garage" is its door, and "the lounge above 22 degrees" its thermostat.
-            match (wanted.text.as_str(), self.limits.is_some()) {
-                ("garage", _) => {
-                    wanted.places.clear();
-                    wanted.sorts = vec![Sort::Garage];
-                }
-                (_, true) if self.found.unit != Some(Unit::Percent) => {
-                    wanted.sorts.push(Sort::Climate)
-                }
-                _ if self
-                    .verbs
-                    .iter()
-                    .any(|verb| matches!(verb, Word::Verb(Verb::Unlock | Verb::Lock))) => {}
-                _ => {
-                    return Err(NotUnderstood::new(
-                        &wanted.text,
-                        "is a place; say which devices in it",
-                    ));
-                }
-            }
-        }
-        let is_device = |entity: &EntityNode| {
-            wanted.is_named() || !crate::ids::is_helper_domain(&entity.domain)
-        };
-        let entities =
-            lexicon.find(&wanted, |entity| is_device(entity) && !acts(&entity.domain).is_empty());
-        if let Some(domain) = wanted.whole_domain().filter(|_| !lexicon.house.has_registry()) {
-            let pattern = Patterns::new([&format!("{domain}.*")]).unwrap_or_default();
-            meaning.unlisted.extend(acts(domain).into_iter().map(|act| (pattern.clone(), act)));
-            if !acts(domain).is_empty() && entities.is_empty() {
-                return Ok(());
-            }
-        }
+/// Bans all but the subjects of "may only control the lights".
+pub(super) fn allow_only(
+    tokens: &[Token],
+    lexicon: &Lexicon<'_>,
+    meaning: &mut Meaning,
+) -> Result<(), NotUnderstood> {
+    let items = items(tokens)?;
+    let is_general = |token: &Token| match token.word {
+        Word::Verb(Verb::Change) => true,
+        Word::Verb(Verb::On) => token.text.starts_with("us"),
+        Word::Verb(_) | Word::On | Word::Toward(_) | Word::Set | Word::Except | Word::Ask => false,
+        _ => true,
+    };
+    if let Some(verb) = tokens.iter().find(|token| !is_general(token)) {
+        let why =
+            "is unclear after “only”; write “may only control …”, or say what it must never do";
+        return Err(NotUnderstood::new(&verb.text, why));
+    }
+    let mut subjects: Vec<_> = items.into_iter().map(|item| item.subject).collect();
+    subjects.retain(|subject| !subject.is_empty());
+    let allows_nothing = tokens.iter().any(|token| token.text == "nothing");
+    if subjects.is_empty() {
+        return Err(NotUnderstood::new("only", "is not followed by a device"));
+    }
+    share(&mut subjects, &Description::default(), lexicon);
+    let mut allowed = Vec::new();
+    for subject in subjects.iter().filter(|_| !allows_nothing) {
+        let entities = lexicon.find(subject, |_| true);
         if entities.is_empty() {
-            let why = if lexicon.find(&wanted, |_| true).is_empty() {
-                "matches nothing in this house"
-            } else {
-                "can't do what the rule speaks of, or it is unclear what is meant"
-            };
-            return Err(NotUnderstood::new(&wanted.text, why));
+            return Err(NotUnderstood::new(&subject.text, "matches nothing in this house"));
         }
-        for entity in entities {
-            meaning.bans.extend(acts(&entity.domain).into_iter().map(|act| (entity.node, act)));
-        }
-        Ok(())
+        allowed.extend(entities.iter().map(|entity| entity.node));
     }
-
-    /// What the clause forbids on an entity of `domain`. Nothing, if any of its verbs does not fit.
-    fn acts(&self, wanted: &Description, domain: &str) -> Vec<BannedAct> {
-        if let Some(limits) = self.limits {
-            let unit_fits = unit_of(domain).is_some_and(|unit| {
-                unit == Unit::Plain && wanted.is_named()
-                    || unit != Unit::Plain && self.found.unit.is_none_or(|given| given == unit)
-            });
-            // "Dim it more than 50%" and "close it more than 50%" count from the other end.
-            let counts_upwards = !self
-                .found
-                .limits
-                .iter()
-                .all(|(form, _)| !matches!(form, Form::Side(side) if side.above));
-            let verbs_fit = self.verbs.iter().all(|verb| match verb {
-                Word::Toward(false) | Word::Verb(Verb::Close) => {
-                    !counts_upwards || self.found.phrases > 1 || self.mood == Mood::Require
-                }
-                Word::Verb(verb) => {
-                    matches!(verb, Verb::On | Verb::Open | Verb::Play | Verb::Change)
-                }
-                word => *word != Word::Alone,
-            });
-            // A volume of 0.5 or a brightness of 128 is not meant in percent.
-            let is_percentage = |value: f64| value == 0.0 || (1.0..=100.0).contains(&value);
-            let in_range = unit_of(domain) != Some(Unit::Percent)
-                || self.found.limits.iter().all(|(_, value)| is_percentage(*value));
-            return (unit_fits && verbs_fit && in_range)
-                .then_some(BannedAct::Exceed(limits))
-                .into_iter()
-                .collect();
-        }
-        self.verbs_for(wanted, domain).unwrap_or_default().into_iter().map(BannedAct::Do).collect()
-    }
-
-    fn verbs_for(&self, wanted: &Description, domain: &str) -> Option<Vec<Verb>> {
-        let any_change = if wanted.is_value { Verb::Adjust } else { Verb::Change };
-        if self.verbs.contains(&Word::Alone) {
-            return (self.mood == Mood::Require)
-                .then(|| any_change.for_domain(domain))
-                .flatten()
-                .map(|verb| vec![verb]);
-        }
-        // In "shut the water off" and "set it on", the last word decides.
-        let decided =
-            self.verbs.iter().any(|verb| matches!(verb, Word::On | Word::Verb(Verb::Off)));
-        let said = self.verbs.iter().filter(|verb| {
-            !(decided && matches!(verb, Word::Set | Word::Verb(Verb::Close)) && domain != "cover")
-        });
-        let said = said.map(|word| match (word, domain) {
-            (Word::Verb(Verb::Change), _) => Some(any_change),
-            (Word::Verb(Verb::Unlock), "cover") if wanted.sorts.contains(&Sort::Garage) => {
-                Some(Verb::Open)
-            }
-            (Word::Verb(Verb::Lock), "cover") if wanted.sorts.contains(&Sort::Garage) => {
-                Some(Verb::Close)
-            }
-            (Word::Verb(verb), _) => Some(*verb),
-            (Word::On, _) => Some(Verb::On),
-            (Word::Toward(up), "cover") => Some(if *up { Verb::Open } else { Verb::Close }),
-            (Word::Set, "alarm_control_panel") => Some(Verb::Arm),
-            (Word::Set, _) => Some(Verb::Adjust),
-            _ => None,
-        });
-        let mut verbs: Vec<Verb> = said.collect::<Option<_>>()?;
-        if verbs.is_empty()
-            && self.mood != Mood::Require
-            && !wanted.is_value
-            && !wanted.anything
-            && !matches!(domain, "alarm_control_panel" | "valve")
-        {
-            // "No fans after midnight".
-            verbs.push(Verb::On);
-        }
-        if domain == "media_player" && wanted.text.contains("music") {
-            verbs.extend(
-                [(Verb::On, Verb::Play), (Verb::Off, Verb::Pause)]
-                    .iter()
-                    .filter(|(said, _)| verbs.contains(said))
-                    .map(|(_, also)| *also)
-                    .collect::<Vec<_>>(),
-            );
-        }
-        let banned = verbs
-            .into_iter()
-            .map(|verb| if self.mood == Mood::Require { verb.opposite() } else { Some(verb) });
-        banned.map(|verb| verb?.for_domain(domain)).collect()
-    }
+    meaning.allow_only(allowed, lexicon.house);
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Takes the limits out of a rule.
 
-use super::Mood;
+use super::mood::Mood;
 use super::tokens::{Compare, Token, Word, text_of};
 use crate::rules::NotUnderstood;
 use crate::rules::verbs::{Bound, Limits, Unit};

@@ -2,9 +2,10 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::tokens::{Lexicon, Sort, Token, Word, is_runnable, names_of};
+use super::lexicon::{Lexicon, can_be_ruled, is_runnable, names_of};
+use super::tokens::{Priority, Sort, Token, Word, settle_double_meanings};
 use crate::house::{Behavior, EntityNode};
-use crate::services::services_of;
+use crate::ids::is_helper_domain;
 
 /// Whether a name in a rule must be an entity's whole name, or may be some of its words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,7 +31,12 @@ impl Sort {
             Self::Vacuum => "vacuum",
             Self::Humidifier => "humidifier",
             Self::Siren => "siren",
-            Self::Blind | Self::Garage | Self::Gate | Self::Door => return None,
+            Self::Phone => "notify",
+            Self::Automation => "automation",
+            Self::Script => "script",
+            Self::Scene => "scene",
+            Self::Deletable(kind) => kind,
+            Self::Blind | Self::Garage | Self::Gate | Self::Door | Self::Helper => return None,
         })
     }
 
@@ -55,6 +61,7 @@ impl Sort {
                         && !Self::Door.has(entity)
                         && !Self::Gate.has(entity))
             }
+            Self::Helper => is_helper_domain(&entity.domain),
             _ => self.whole_domain() == Some(&entity.domain),
         }
     }
@@ -65,8 +72,12 @@ impl Sort {
 pub(super) struct Description {
     pub(super) places: Vec<NodeIndex>,
     pub(super) sorts: Vec<Sort>,
+    /// The words that were used for the first of `sorts`.
+    pub(super) sort_words: Vec<String>,
     pub(super) names: Vec<String>,
     pub(super) parts: Vec<String>,
+    /// Whether it may be the name of a script or the like, although it does not say so.
+    pub(super) may_be_runnable: bool,
     pub(super) anything: bool,
     /// Whether it names a value, as "the volume" does.
     pub(super) is_value: bool,
@@ -84,9 +95,16 @@ impl Description {
     pub(super) fn add(&mut self, token: &Token) -> bool {
         match token.word {
             Word::Place(place) => self.places.push(place),
-            Word::Sort(sort) | Word::Value(sort) => self.sorts.push(sort),
+            Word::Sort(sort) | Word::Value(sort) => {
+                self.sorts.push(sort);
+                self.sort_words.push(token.text.clone());
+            }
             Word::Name => self.names.push(token.text.clone()),
             Word::PartOfName => self.parts.push(token.text.clone()),
+            Word::LesserName => {
+                self.parts.extend(token.text.split(' ').map(Into::into));
+                self.may_be_runnable = true;
+            }
             Word::Anything => self.anything = true,
             _ => return false,
         }
@@ -115,6 +133,20 @@ impl Description {
 }
 
 impl<'h> Lexicon<'h> {
+    /// Each run of words in `text` that could be a subject, whatever stands between them.
+    pub(super) fn subjects_in(&self, text: &str) -> Vec<Description> {
+        let mut subjects = vec![Description::default()];
+        let mut tokens = self.known_tokens(text, Priority::Names);
+        settle_double_meanings(&mut tokens);
+        for token in tokens {
+            if !subjects.last_mut().is_some_and(|last| last.add(&token)) {
+                subjects.push(Description::default());
+            }
+        }
+        subjects.retain(|it| !it.is_empty() && !it.anything && !self.is_a_person(&it.text));
+        subjects
+    }
+
     /// The entities that fit a description and to which the rule's verb `applies`.
     pub(super) fn find(
         &self,
@@ -124,7 +156,7 @@ impl<'h> Lexicon<'h> {
         let inside: Vec<Vec<&EntityNode>> =
             wanted.places.iter().map(|place| self.house.entities_within(*place)).collect();
         let has_word = |entity: &EntityNode, word: &str| {
-            names_of(entity).any(|name| {
+            self.names_of(entity).iter().any(|name| {
                 name.split(' ').any(|each| each == word || Some(each) == word.strip_suffix('s'))
             })
         };
@@ -135,10 +167,28 @@ impl<'h> Lexicon<'h> {
         };
         let fits = |entity: &&'h EntityNode, naming: Naming| {
             let loosely = naming == Naming::Loose;
-            !entity.record.disabled
-                && !services_of(&entity.domain).is_empty()
-                && (!is_runnable(entity) || (!wanted.names.is_empty() && !loosely))
-                && wanted.sorts.iter().all(|sort| sort.has(entity))
+            let is_of_its_sort = wanted.sorts.iter().any(|sort| sort.has(entity));
+            let is_named_runnable = (!wanted.names.is_empty() && !loosely)
+                || (wanted.may_be_runnable && loosely)
+                || is_of_its_sort;
+            // The fairy lights may be on a plug.
+            let is_called_so = |word: &String| {
+                let is_its_noun = || {
+                    self.names_of(entity).iter().any(|name| {
+                        name.ends_with(word) || (word.contains(' ') && name.starts_with(word))
+                    })
+                };
+                loosely
+                    && word.split(' ').all(|it| has_word(entity, it))
+                    && (wanted.is_named() || is_its_noun())
+            };
+            let mut sorts = wanted
+                .sorts
+                .iter()
+                .zip(wanted.sort_words.iter().map(Some).chain(std::iter::repeat(None)));
+            can_be_ruled(entity)
+                && (!is_runnable(entity) || is_named_runnable)
+                && sorts.all(|(sort, word)| sort.has(entity) || word.is_some_and(is_called_so))
                 && applies(entity)
                 && inside
                     .iter()
@@ -152,9 +202,29 @@ impl<'h> Lexicon<'h> {
         // "The doorbell" is the camera's whole name, but only the chime can be rung.
         let mut found: Vec<_> =
             self.house.entity_nodes().filter(|entity| fits(entity, Naming::Whole)).collect();
-        if found.is_empty() {
+        if found.is_empty() || wanted.may_be_runnable {
             found =
                 self.house.entity_nodes().filter(|entity| fits(entity, Naming::Loose)).collect();
+        }
+        // These words are in a sort with others that they plainly do not mean.
+        for word in wanted
+            .sort_words
+            .iter()
+            .filter(|it| ["awning", "shutter", "stopcock"].contains(&it.trim_end_matches('s')))
+        {
+            let is_one = |entity: &&EntityNode| {
+                has_word(entity, word)
+                    || entity.record.device_class.as_deref() == Some(word.trim_end_matches('s'))
+            };
+            if found.iter().any(is_one) {
+                found.retain(is_one);
+            }
+        }
+        if wanted.may_be_runnable {
+            let is_whole = |entity: &&EntityNode| self.names_of(entity).contains(&wanted.text);
+            if found.iter().any(is_whole) {
+                found.retain(is_whole);
+            }
         }
         // Named, "the front door" is the lock and not its settings. "Anything" is not a helper.
         let is_primary = |entity: &&EntityNode| {

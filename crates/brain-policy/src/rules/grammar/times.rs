@@ -50,12 +50,10 @@ fn clock(tokens: &[Token]) -> Option<(Clock, usize)> {
             (whole(hour, 12)?, whole(minute, 59)?, false, true, 2)
         }
         // The British write 10.30pm.
-        [Number(time), next, ..]
-            if time.fract() != 0.0 && matches!(next, Meridiem(_) | PartOfDay(_)) =>
-        {
-            let (hour, minute) =
-                rest.first()?.text.split_once('.').filter(|(_, minute)| minute.len() == 2)?;
-            (hour.parse().ok()?, minute.parse().ok().filter(|minute| *minute < 60)?, false, true, 1)
+        [Number(_), ..] if let Some((hour, minute)) = rest.first()?.text.split_once('.') => {
+            let minute = minute.parse().ok().filter(|it| *it < 60 && minute.len() == 2)?;
+            let is_sure = hour.starts_with('0') || hour.parse().is_ok_and(|hour: u32| hour > 12);
+            (hour.parse().ok()?, minute, is_sure, false, 1)
         }
         [Number(hour), ..] => (whole(hour, 24)?, 0, hour > 12.0, offset != 0, 1),
         _ => return None,
@@ -66,6 +64,7 @@ fn clock(tokens: &[Token]) -> Option<(Clock, usize)> {
         let afternoon = match word {
             OClock => None,
             Meridiem(afternoon) | PartOfDay(Some(afternoon)) => Some(afternoon),
+            PartOfDay(None) if hour == 5 => None,
             PartOfDay(None) => Some((5..12).contains(&hour) || hour > 12),
             _ => break,
         };
@@ -80,8 +79,9 @@ fn clock(tokens: &[Token]) -> Option<(Clock, usize)> {
     (hour <= 24).then_some((self::Clock { minutes, sure, marked }, used))
 }
 
-/// Settles `between 6 and 8am` by whichever end is sure.
-fn window(start: Clock, end: Clock) -> Option<(u32, u32)> {
+/// Settles `between 6 and 8am` by whichever end is sure. With neither sure, only the hours of a
+/// working day or a school day are clear.
+fn window(start: Clock, end: Clock, is_on_weekdays: bool) -> Option<(u32, u32)> {
     let length = |from: u32, to: u32| (to + DAY - 1 - from) % DAY;
     let readings = |clock: Clock| [clock.minutes % HALF_DAY, clock.minutes % HALF_DAY + HALF_DAY];
     match (start.sure, end.sure) {
@@ -102,8 +102,13 @@ fn window(start: Clock, end: Clock) -> Option<(u32, u32)> {
             .into_iter()
             .min_by_key(|to| length(start.minutes, *to))
             .map(|to| (start.minutes, to)),
-        (false, false) if (start.minutes, end.minutes) == (9 * 60, 5 * 60) => {
-            Some((9 * 60, 17 * 60))
+        (false, false)
+            if (start.minutes, end.minutes) == (9 * 60, 5 * 60)
+                || (is_on_weekdays
+                    && (8 * 60..=9 * 60).contains(&start.minutes)
+                    && (2 * 60..6 * 60).contains(&end.minutes)) =>
+        {
+            Some((start.minutes, end.minutes + HALF_DAY))
         }
         (false, false) => None,
     }
@@ -121,7 +126,11 @@ fn skip(tokens: &[Token], unimportant: impl Fn(Word) -> bool) -> usize {
     tokens.iter().take_while(|token| unimportant(token.word)).count()
 }
 
-fn window_phrase(tokens: &[Token], bare_range: BareRange) -> Option<(Phrase, usize)> {
+fn window_phrase(
+    tokens: &[Token],
+    bare_range: BareRange,
+    is_on_weekdays: bool,
+) -> Option<(Phrase, usize)> {
     use Word::*;
     let opener = tokens
         .first()
@@ -145,7 +154,8 @@ fn window_phrase(tokens: &[Token], bare_range: BareRange) -> Option<(Phrase, usi
         let is_time = start.marked || end.marked || bare_range == BareRange::Times;
         // "half past five" has a `past` in it, and "quarter to six" a `to`, but those were taken
         // whole.
-        return is_time.then(|| (Phrase::Window(window(start, end)), used + joint + length));
+        return is_time
+            .then(|| (Phrase::Window(window(start, end, is_on_weekdays)), used + joint + length));
     }
     let onwards = skip(rest, |word| word == Onwards);
     let window = match opener? {
@@ -186,14 +196,38 @@ fn days_phrase(tokens: &[Token]) -> Option<(Phrase, usize)> {
     }
 }
 
+/// In "before 8 on Sunday mornings", the morning says which 8 is meant.
+fn move_part_of_day(tokens: &mut Vec<Token>) {
+    use Word::*;
+    let is_settled = tokens.iter().any(|token| matches!(token.word, Meridiem(_)));
+    let mut parts = tokens.iter().filter(|token| matches!(token.word, PartOfDay(_)));
+    let part =
+        parts.next().filter(|it| it.word != PartOfDay(None) && parts.next().is_none()).cloned();
+    let last_time = tokens.windows(3).rposition(|three| match *words(three) {
+        [After | Before | Until | To | And, Number(_) | Clock(..), next] => {
+            !matches!(next, Percent | Degrees(_))
+        }
+        _ => false,
+    });
+    let is_beside_it = tokens
+        .windows(2)
+        .any(|two| matches!(*words(two), [Number(_) | Clock(..) | OClock, PartOfDay(_)]));
+    if let Some((part, at)) = part.zip(last_time).filter(|_| !is_settled && !is_beside_it) {
+        tokens.insert(at + 2, part);
+    }
+}
+
 /// Replaces each time in `tokens` with [`Word::Time`].
 pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<When, NotUnderstood> {
+    let is_on_weekdays = tokens.iter().any(|token| matches!(token.word, Word::Days(0, _)));
+    move_part_of_day(tokens);
     let mut when = When::default();
     let mut at = 0;
     let mut day_phrases = 0;
     let mut inverted = Vec::new();
     while let Some(rest) = tokens.get(at..).filter(|rest| !rest.is_empty()) {
-        let Some((phrase, length)) = days_phrase(rest).or_else(|| window_phrase(rest, bare_range))
+        let Some((phrase, length)) =
+            days_phrase(rest).or_else(|| window_phrase(rest, bare_range, is_on_weekdays))
         else {
             at += 1;
             continue;
@@ -249,7 +283,7 @@ pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<Whe
         // too.
         let is_last_of_its_kind = tokens
             .get(at + length..)
-            .is_none_or(|after| window_phrase(after, BareRange::Times).is_none());
+            .is_none_or(|after| window_phrase(after, BareRange::Times, is_on_weekdays).is_none());
         if turned == 1 && is_days && is_last_of_its_kind {
             when.days = (0..7).filter(|day| !when.days.contains(day)).collect();
         }

@@ -1,18 +1,8 @@
-//! From a sentence to words with meanings.
+//! What a word of a rule can mean.
 
 use petgraph::graph::NodeIndex;
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::vocabulary::VOCABULARY;
-use crate::house::{Behavior, EntityNode, House, Kind};
-use crate::ids::object_of;
-use crate::rules::NotUnderstood;
-use crate::rules::time::DAY_NAMES;
 use crate::rules::verbs::Verb;
-use crate::services::services_of;
-use crate::words::split_words;
-
-const MAX_PHRASE_WORDS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Word {
@@ -77,6 +67,8 @@ pub(super) enum Word {
     Name,
     /// One word of the name of some entity.
     PartOfName,
+    /// One or more words of the name of any entity, scripts and the like included.
+    LesserName,
     And,
     Comma,
     The,
@@ -85,6 +77,19 @@ pub(super) enum Word {
     Limit,
     /// A time, likewise.
     Time,
+    /// The sun or a state of the house, likewise.
+    Circumstance,
+    /// A word that no rule knows, in a text that need not be a rule.
+    Unknown,
+}
+
+/// Which reading of some words is preferred.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Priority {
+    Vocabulary,
+    /// Also the bare names of scripts and the like, and parts of names that hold other words, as
+    /// "night light" does.
+    Names,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,6 +117,14 @@ pub(super) enum Sort {
     Vacuum,
     Humidifier,
     Siren,
+    /// Whatever takes notifications.
+    Phone,
+    Automation,
+    Script,
+    Scene,
+    Helper,
+    /// A thing with no entity, which can only be deleted. It is one of the kinds in `DELETABLE`.
+    Deletable(&'static str),
 }
 
 #[derive(Debug, Clone)]
@@ -124,221 +137,57 @@ pub(super) fn text_of(tokens: &[Token]) -> String {
     tokens.iter().map(|token| token.text.as_str()).collect::<Vec<_>>().join(" ")
 }
 
-/// The vocabulary, with one house's names.
-pub(crate) struct Lexicon<'h> {
-    pub(super) house: &'h House,
-    phrases: FxHashMap<String, Word>,
-    pub(super) names: FxHashMap<String, Vec<&'h EntityNode>>,
-    name_words: FxHashSet<String>,
-}
-
-fn phrase(name: &str) -> String {
-    split_words(name)
-        .into_iter()
-        .filter(|word| word != "," && word != "-")
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-pub(super) fn names_of(entity: &EntityNode) -> impl Iterator<Item = String> {
-    let given = entity.record.name.iter().chain(&entity.record.aliases).map(String::as_str);
-    given.chain([object_of(&entity.id)]).map(phrase)
-}
-
-pub(super) fn is_runnable(entity: &EntityNode) -> bool {
-    matches!(entity.domain.as_str(), "script" | "scene" | "automation")
-}
-
-impl<'h> Lexicon<'h> {
-    pub(crate) fn new(house: &'h House) -> Self {
-        let vocabulary = VOCABULARY.iter().flat_map(|(phrases, word)| {
-            phrases.split('|').map(|each| (each.trim().to_owned(), *word))
+/// `switch` and `lock` are nouns after an article or a name; `nothing` is `not anything`.
+pub(super) fn settle_double_meanings(tokens: &mut Vec<Token>) {
+    let mut settled: Vec<Token> = Vec::new();
+    let mut rest = std::mem::take(tokens).into_iter().peekable();
+    while let Some(mut token) = rest.next() {
+        let next = rest.peek().map(|next| next.word);
+        let follows_a_name = settled.last().is_some_and(|last| {
+            matches!(
+                last.word,
+                Word::The | Word::Name | Word::PartOfName | Word::Place(_) | Word::Sort(_)
+            )
         });
-        let mut lexicon = Self {
-            house,
-            phrases: vocabulary.collect(),
-            names: FxHashMap::default(),
-            name_words: FxHashSet::default(),
-        };
-        lexicon.add_numbers_and_days();
-        lexicon.add_places();
-        for entity in house
-            .entity_nodes()
-            .filter(|entity| !services_of(&entity.domain).is_empty() && !entity.record.disabled)
-        {
-            lexicon.names.entry(phrase(&entity.id)).or_default().push(entity);
-            for name in names_of(entity) {
-                if is_runnable(entity) {
-                    // A script's name is often a sentence of its own, such as "Hall light on".
-                    for name in
-                        [format!("{name} {}", entity.domain), format!("{} {name}", entity.domain)]
-                    {
-                        lexicon.names.entry(name).or_default().push(entity);
-                    }
-                    continue;
-                }
-                lexicon.name_words.extend(name.split(' ').map(str::to_owned));
-                // "Upstairs lights" means all of them, whatever a group of that name holds.
-                let reads_as_words = matches!(entity.behavior, Behavior::Group(_))
-                    && lexicon.is_made_of_places_and_sorts(&name);
-                if !reads_as_words && !lexicon.phrases.contains_key(&name) {
-                    lexicon.names.entry(name).or_default().push(entity);
-                }
-            }
-        }
-        lexicon
-    }
-
-    fn is_made_of_places_and_sorts(&self, name: &str) -> bool {
-        let is = |part: &str| {
-            matches!(self.phrases.get(part), Some(Word::Place(_) | Word::Sort(_) | Word::The))
-        };
-        is(name) || name.rsplit_once(' ').is_some_and(|(place, sort)| is(place) && is(sort))
-    }
-
-    fn add_numbers_and_days(&mut self) {
-        let numbers = "zero one two three four five six seven eight nine ten eleven twelve \
-            thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
-        let mut add = |phrases: &str, word| {
-            self.phrases.extend(phrases.split('|').map(|each| (each.to_owned(), word)))
-        };
-        for (units, name) in (0..).zip(numbers.split(' ')) {
-            add(name, Word::Number(f64::from(units)));
-            for (tens, start) in (2..)
-                .zip("twenty thirty forty fifty sixty seventy eighty ninety".split(' '))
-                .filter(|_| units < 10)
-            {
-                let name = if units == 0 { start.to_owned() } else { format!("{start} {name}") };
-                add(&name, Word::Number(f64::from(tens * 10 + units)));
-            }
-        }
-        for (day, name) in (0..).zip(DAY_NAMES.map(str::to_lowercase)) {
-            add(
-                &format!("{name}|{name}s|{}", name.get(..3).unwrap_or_default()),
-                Word::Days(day, day),
+        // "No lock gets unlocked".
+        let is_the_subject = settled.last().is_some_and(|last| last.text == "no")
+            && !matches!(
+                next,
+                Some(Word::On | Word::Verb(Verb::Off) | Word::The | Word::Toward(_))
             );
-        }
-        add("tues", Word::Days(1, 1));
-        add("thur|thurs", Word::Days(3, 3));
-        add(
-            "weekday|weekdays|week days|workdays|work days|working days|during the week|in the \
-             week",
-            Word::Days(0, 4),
-        );
-        add("weekend|weekends|over the weekend", Word::Days(5, 6));
-        add("midnight|12 midnight", Word::Clock(0, 0, true));
-        add("noon|midday|12 noon", Word::Clock(12, 0, true));
-        add("a m", Word::Meridiem(false));
-        add("pm|p m", Word::Meridiem(true));
-        add("oclock|o clock|hrs|h", Word::OClock);
-        add("half|halfway|half way", Word::Half);
-        add("quarter|a quarter", Word::Quarter);
-        add("%|percent|per cent|pct", Word::Percent);
-        add("°|degrees|degree|deg", Word::Degrees(None));
-        add(
-            "° c|c|celsius|centigrade|degrees c|degrees celsius|degrees centigrade|deg c",
-            Word::Degrees(Some('C')),
-        );
-        add("° f|f|fahrenheit|degrees f|degrees fahrenheit|deg f", Word::Degrees(Some('F')));
-    }
-
-    fn add_places(&mut self) {
-        for (kind, place, node) in self.house.rooms_and_floors() {
-            let mut names: Vec<_> = place
-                .aliases
-                .iter()
-                .chain([&place.name, &place.id])
-                .map(|name| phrase(name))
-                .collect();
-            if kind == Kind::Floor && names.iter().any(|name| name.starts_with("ground")) {
-                names.push("downstairs".into());
+        token.word = match token.word {
+            Word::NounOrVerb(sort, _) if follows_a_name || is_the_subject => Word::Sort(sort),
+            Word::NounOrVerb(_, verb) => verb.map_or(Word::Turn, Word::Verb),
+            Word::Nothing | Word::HandsOff => {
+                settled.push(Token { word: Word::Not, text: token.text.clone() });
+                if token.word == Word::Nothing { Word::Anything } else { Word::Verb(Verb::Change) }
             }
-            for name in names {
-                self.phrases.entry(format!("{name} room")).or_insert(Word::Place(node));
-                self.phrases.entry(name).or_insert(Word::Place(node));
+            // "The heated towel rail" is not the heating.
+            Word::Sort(_)
+                if token.text == "heated"
+                    && matches!(next, Some(Word::Name | Word::PartOfName)) =>
+            {
+                Word::Filler
             }
-        }
-    }
-
-    pub(super) fn tokens(&self, words: &[String]) -> Result<Vec<Token>, NotUnderstood> {
-        let mut tokens = Vec::<Token>::new();
-        let mut unknown = Vec::new();
-        let mut rest = words;
-        while let Some((first, after_first)) = rest.split_first() {
-            let longest = (1..=rest.len().min(MAX_PHRASE_WORDS)).rev().find_map(|length| {
-                let (words, after) = rest.split_at_checked(length)?;
-                let text = words.join(" ");
-                Some((Token { word: self.meaning(&text, tokens.last())?, text }, after))
-            });
-            match longest {
-                Some((token, after)) => {
-                    tokens.push(token);
-                    rest = after;
-                }
-                None => {
-                    unknown.push(first.as_str());
-                    rest = after_first;
+            Word::Filler if token.text == "do" && next == Some(Word::Anything) => {
+                Word::Verb(Verb::Change)
+            }
+            Word::OnlyIf => {
+                settled.push(Token { word: Word::Only, text: "only".into() });
+                if token.text == "only after"
+                    && matches!(
+                        next,
+                        Some(Word::Number(_) | Word::Clock(..) | Word::Half | Word::Quarter)
+                    )
+                {
+                    Word::After
+                } else {
+                    Word::Without
                 }
             }
-        }
-        match unknown.as_slice() {
-            [] => Ok(tokens),
-            [one] => Err(NotUnderstood::new(
-                one,
-                "is not a word that rules know, nor a name in this house",
-            )),
-            several => Err(NotUnderstood::new(
-                several.join("”, “"),
-                "are not words that rules know, nor names in this house",
-            )),
-        }
-    }
-
-    pub(super) fn meaning_of(&self, word: &str) -> Option<Word> {
-        self.meaning(word, None)
-    }
-
-    fn meaning(&self, text: &str, before: Option<&Token>) -> Option<Word> {
-        if text == "am"
-            && before.is_some_and(|token| {
-                matches!(token.word, Word::Number(_) | Word::Clock(..) | Word::OClock)
-            })
-        {
-            return Some(Word::Meridiem(false));
-        }
-        // "Ask me if…" asks first, where any other "if" is a condition.
-        if ["if", "when", "whenever"].contains(&text)
-            && before.is_some_and(|token| token.word == Word::Ask)
-        {
-            return Some(Word::Before);
-        }
-        let is_name = self.names.contains_key(text).then_some(Word::Name);
-        let is_part = || {
-            self.name_words.contains(text)
-                || text.strip_suffix('s').is_some_and(|one| self.name_words.contains(one))
+            word => word,
         };
-        self.phrases
-            .get(text)
-            .copied()
-            .or_else(|| number(text))
-            .or(is_name)
-            .or_else(|| is_part().then_some(Word::PartOfName))
+        settled.push(token);
     }
-}
-
-fn number(text: &str) -> Option<Word> {
-    text.starts_with(|c: char| c.is_ascii_digit()).then_some(())?;
-    match text.split_once(':') {
-        Some((hour, minute)) if minute.len() == 2 => {
-            let hours = hour.parse().ok()?;
-            let minutes = minute.parse().ok()?;
-            (hours <= 24 && minutes < 60).then_some(Word::Clock(
-                hours,
-                minutes,
-                hour.starts_with('0') || hours > 12,
-            ))
-        }
-        Some(_) => None,
-        None => text.parse().ok().filter(|number: &f64| *number < 1e6).map(Word::Number),
-    }
+    *tokens = settled;
 }

@@ -13,7 +13,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("never|not|no|never ever|not ever|nobody|no one|noone|under no circumstances|on no account|\
       at no time|at no point|avoid|refrain from|forbidden|prohibited|banned|ban|forbid|block|\
       disallow|refuse to|is a no|is a no no|not on any account|not under any circumstances|\
-      no go", Word::Not),
+      no go|none|none of|is out|not a chance|are a no|no way|nope|refuse|refused|blocked|denied", Word::Not),
     ("off limits|hands off|out of bounds", Word::HandsOff),
     ("ask|ask me|ask first|ask me first|check with me first|ask us|check with me|check with us|\
       check in with me|check first|check|confirm|confirm with me|double check with me|run it by me|\
@@ -23,11 +23,14 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       confirmation|my sign off|a yes from me|an ok from me|my yes|my consent|approved|\
       approved by me|confirmed|i approve|i say so|i say yes|i agree|i confirm|i ok it|i approve it|\
       let me approve|i want to approve|i must approve|i need to approve|i have to approve|asked me|\
-      checked with me|ok it with me|by me first|past me first", Word::Ask),
+      checked with me|ok it with me|by me first|past me first|asks me|asking us|checks with me|\
+      check with one of us|checking first|confirm with us|double check|needs confirming|approving|for approval|\
+      approve|we approve|we say so|we agree|i have said so|i have said yes|asked us|consent", Word::Ask),
     ("without|unless", Word::Without),
     ("only if|only when|only after|only once|only with", Word::OnlyIf),
     ("only", Word::Only),
-    ("can|may|allow|allowed|permit|permitted|ok|okay|fine", Word::May),
+    ("can|may|allow|allowed|permit|permitted|ok|okay|fine|whenever you like|any time you like|\
+      whenever you want|any time you want", Word::May),
     ("keep|keeps|kept|stay|stays|staying|remain|remains|leave|left|hold|maintain", Word::Keep),
     ("must|should|shall|has to|have to|needs to|need to|always|make sure|ensure|ought to|is to|\
       are to", Word::Must),
@@ -36,24 +39,27 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
 
     ("turn|turns|turning|turned|switching|switched|put|puts|putting|flip|flick|power|powered|\
       powering|go|goes|going|come|comes|coming|get|gets|getting|make|have|having|bring|take|\
-      taken", Word::Turn),
+      taken|send|sends|sending|sent|makes|making|made|switches it|kick|kicks|kicked|flipped|flicked|\
+      tick|ticked|pop|stick", Word::Turn),
     ("set|sets|setting", Word::Set),
     ("switch", Word::NounOrVerb(Sort::Switch, None)),
     ("lock", Word::NounOrVerb(Sort::Lock, Some(Verb::Lock))),
+    ("toggle", Word::NounOrVerb(Sort::Helper, Some(Verb::Change))),
     ("on|back on", Word::On),
     ("up|raise|raises|raised|raising|increase|increased|increasing|crank|cranked|cranking|push|\
       pushed|pushing|bump|boost|rise|climb|brighten|lift|roll up|pull up", Word::Toward(true)),
     ("down|lower|lowers|lowered|lowering|reduce|reduced|reducing|decrease|drop|drops|dropped|\
       dropping|fall|falls|dim|dims|dimmed|dimming|dip|roll down|pull down", Word::Toward(false)),
     ("start|starts|started|starting|run|runs|running|use|used|using|activate|activated|activating|\
-      enable|enabled|enabling|boil|boiled|boiling|fire up|spin", Word::Verb(Verb::On)),
+      enable|enabled|enabling|boil|boiled|boiling|fire up|firing up|fired up|power up|powering up|powered up|spin|trigger|triggered|\
+      triggering|uses|go out|goes out|sent out|send out|start a clean|starting a clean|going out|activates|enables", Word::Verb(Verb::On)),
     ("off|back off|shut off|shutting off|shut down|shutting down|cut off|cut|cutting|kill|killing|\
       stop|stopped|stopping|deactivate|deactivated|deactivating|disable|disabled|disabling|unplug|\
-      unplugged|power down|powered down|lose power", Word::Verb(Verb::Off)),
-    ("open|opens|opened|opening|open up", Word::Verb(Verb::Open)),
+      unplugged|power down|powered down|lose power|shuts off|stops|disables|cuts", Word::Verb(Verb::Off)),
+    ("open|opens|opened|opening|open up|open it back up|opening it back up", Word::Verb(Verb::Open)),
     ("close|closes|closed|closing|shut|shuts|shutting|drawn", Word::Verb(Verb::Close)),
     ("unlock|unlocks|unlocked|unlocking", Word::Verb(Verb::Unlock)),
-    ("locked|locking|lock up|locking up", Word::Verb(Verb::Lock)),
+    ("locked|locking|lock up|locking up|locked up", Word::Verb(Verb::Lock)),
     ("arm|arms|armed|arming", Word::Verb(Verb::Arm)),
     ("disarm|disarms|disarmed|disarming|unset|unsetting", Word::Verb(Verb::Disarm)),
     ("play|plays|played|playing", Word::Verb(Verb::Play)),
@@ -65,8 +71,29 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       adjusting|adjustment|adjustments|alter|altered|altering|move|moves|moved|moving|operate|\
       operated|operating|control|controlling|mess with|messing with|mess about with|\
       mess around with|fiddle with|fiddling with|tamper with|meddle with|interfere with|doing|\
+      controls|controlled|edit|edits|edited|editing|modify|modified|toggled|toggling|\
+      mess|messes with|messed with|fiddled with|tampered with|play with|playing with|\
       do anything to|do anything with|doing anything to|\
       doing anything with", Word::Verb(Verb::Change)),
+    ("arm away|arming away", Word::Verb(Verb::ArmAway)),
+    ("arm home|arming home", Word::Verb(Verb::ArmHome)),
+    ("arm night|arming night", Word::Verb(Verb::ArmNight)),
+    ("heat mode", Word::Verb(Verb::Heat)),
+    ("cool mode", Word::Verb(Verb::Cool)),
+    ("look|looks|looking|looked|look through|looking through|looks through|looked through|look on|\
+      see|sees|seeing|view|views|viewing|viewed|watch|watches|watching|watched|peek|peeks|peeking|\
+      spy|spying|spy on|snoop|snooping|snapshot|snapshots|picture|pictures|photo|photos|footage|\
+      access|accessed|accessing", Word::Verb(Verb::Look)),
+    ("notify|notifies|notified|notifying|notification|notifications|push notification|\
+      push notifications|ping|pings|pinged|pinging|message|messages|messaged|messaging|text|texts|\
+      texting|buzz|buzzing|alerts|phone alerts", Word::Verb(Verb::Notify)),
+    ("announce|announces|announced|announcing|announcement|announcements|spoken announcement|\
+      spoken announcements|voice announcement|voice announcements|speak|speaks|speaking|talk|talks|\
+      talking|talk over|talking over|talk through|talking through|tts|text to speech|broadcast|\
+      broadcasts|spoken|spoken messages|say anything", Word::Verb(Verb::Announce)),
+    ("delete|deletes|deleted|deleting|deletion|deletions|remove|removes|removed|removing|erase|\
+      erased|erasing|get rid of|getting rid of|wipe|wiped|binning|binned|throw away|thrown away", Word::Verb(Verb::Delete)),
+    ("restart|restarts|restarted|restarting|reboot|reboots|rebooted|rebooting", Word::Verb(Verb::Restart)),
     ("alone|as it is|as they are", Word::Alone),
 
     ("above|over|higher than|more than|greater than|hotter than|warmer than|louder than|\
@@ -94,14 +121,14 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       when you want to|whenever you want to|whenever you|every time you|each time you|any time you|\
       if you", Word::Before),
     ("onwards|onward", Word::Onwards),
-    ("in the morning|the next morning|morning|mornings", Word::PartOfDay(Some(false))),
+    ("in the morning|the next morning|next morning|morning|mornings", Word::PartOfDay(Some(false))),
     ("in the evening|in the evenings|in the afternoon|evening|evenings|afternoon|\
       afternoons", Word::PartOfDay(Some(true))),
     ("at night|night|nights|overnight|during the night|in the night", Word::PartOfDay(None)),
 
     ("light|lights|lamp|lamps|lighting|bulb|bulbs", Word::Sort(Sort::Light)),
     ("heating|heat|heated|thermostat|thermostats|central heating|furnace|boiler|hvac|climate|\
-      radiator|radiators|air conditioning|air conditioner|aircon|air con|ac|a c|\
+      radiator|radiators|air conditioning|air conditioner|aircon|aircons|air con|ac|a c|\
       cooling", Word::Sort(Sort::Climate)),
     ("hot water|water heater", Word::Sort(Sort::WaterHeater)),
     ("fan|fans", Word::Sort(Sort::Fan)),
@@ -122,12 +149,21 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("vacuum|vacuums|robot vacuum|hoover", Word::Sort(Sort::Vacuum)),
     ("humidifier|dehumidifier", Word::Sort(Sort::Humidifier)),
     ("siren|sirens", Word::Sort(Sort::Siren)),
+    ("phone|phones|mobile|mobiles|cell|cell phone", Word::Sort(Sort::Phone)),
+    ("automation|automations", Word::Sort(Sort::Automation)),
+    ("script|scripts", Word::Sort(Sort::Script)),
+    ("scene|scenes", Word::Sort(Sort::Scene)),
+    ("helper|helpers|dropdown", Word::Sort(Sort::Helper)),
+    ("dashboard|dashboards", Word::Sort(Sort::Deletable("dashboard"))),
+    ("backup|backups", Word::Sort(Sort::Deletable("backup"))),
+    ("integration|integrations", Word::Sort(Sort::Deletable("integration"))),
+    ("blueprint|blueprints", Word::Sort(Sort::Deletable("blueprint"))),
     ("temperature|temp|setpoint|set point|target temperature|\
       temperatures", Word::Value(Sort::Climate)),
     ("brightness", Word::Value(Sort::Light)),
     ("volume", Word::Value(Sort::Media)),
     ("speed", Word::Value(Sort::Fan)),
-    ("anything|everything|any device|any devices|devices|all devices", Word::Anything),
+    ("anything|everything|any device|any devices|devices|all devices|things|stuff", Word::Anything),
     ("nothing", Word::Nothing),
 
     ("and|or|nor|&|/|neither|either|as well as", Word::And),
@@ -144,3 +180,12 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
       ever again|at any point|for me|mind|would you mind|sure|permanently|round the clock|\
       around the clock|24 / 7|whole|entire|any more|anymore|under any circumstance", Word::Filler),
 ];
+
+/// Words that are passed over like [`Word::Filler`], unless they are in a name in this house.
+pub(super) const WEAK_FILLERS: &str = "has|was|were|by|about|still|even|again|actually|obviously|of course|\
+    though|honestly|wish|myself|ourselves|back up|yall|regardless|dare|yours|somewhere|altogether|completely|entirely|simply|basically|literally|now|until further notice|from here on|ever ever|\
+    anyone|anybody|someone|somebody|something|agent|agents|ai|the ai|assistant|assistants|bot|bots|\
+    brain|home assistant|ha|hass|the system|the server|request|requests|command|commands|tries|trying|\
+    wanting|going to|able|her|his|their|ones|of any kind|of any sort|whatsoever|under any condition|\
+    anywhere in the house|out loud|aloud|directly|remotely|lol|\
+    thx|thankyou|mate|folks|guys|everyone|onto|into|at once|either of us";

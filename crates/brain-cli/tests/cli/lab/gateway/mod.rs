@@ -11,6 +11,7 @@ mod late_yes;
 mod oauth;
 mod read_back;
 mod reads;
+mod rules;
 mod sight;
 mod small;
 mod tokens;

@@ -109,6 +109,15 @@ fn offers_a_form_for_a_rule() {
         rules.run(["rules", "--suggest", "Moths love the porch, so keep it dark."]).out
     };
     let good = json!({"entities": ["light.porch"], "actions": ["turn on"]});
-    holds(&offer(good), &["Not understood", "The model offers:", "Means:", "Covers: light.porch"]);
+    holds(
+        &offer(good),
+        &[
+            "Not understood",
+            "The model offers:",
+            "\"text\":\"Moths love",
+            "Means:",
+            "Covers: light.porch",
+        ],
+    );
     holds(&offer(json!({"entities": ["light.attic"]})), &["The model has no offer", "light.attic"]);
 }
