@@ -55,6 +55,8 @@ pub struct Reach {
     pub(crate) edited: Vec<Effect>,
     /// What an edit to a file does to the entities that are defined in it: `edit` or `delete`.
     pub(crate) rewritten: Vec<(SmolStr, &'static str)>,
+    /// Whether the request itself tells a device tracker where it is.
+    pub(crate) moves_a_tracker: bool,
     /// Whether it makes or replaces a scene.
     pub(crate) makes_scenes: bool,
     /// Whether it makes or changes a group.

@@ -37,6 +37,7 @@ impl Walk<'_> {
 
     /// `device_tracker.see` moves one tracker, which may be known only by its address.
     fn see(&mut self, data: &Fields, route: &Route) {
+        self.reach.moves_a_tracker |= route.is_filled_in();
         let is_slug = |id: &SmolStr| ids::is_entity_id(id) && *data.get("mac") == Val::Undefined;
         let id = data
             .get("dev_id")

@@ -156,12 +156,10 @@ impl<'a> Check<'a> {
         };
         let used = self.facts.counts.map(|counts| counts.get(&key).copied().unwrap_or_default());
         let most = self.request.map_or(Some(1), |request| most_times(request, effect));
-        if route.certain || route.cause == Cause::Direct {
-            let times = most.unwrap_or(limit);
-            match self.outcome.counts.iter_mut().find(|count| count.key == key) {
-                Some(count) => count.times = count.times.max(times),
-                None => self.outcome.counts.push(Count { key, times, minutes, limit }),
-            }
+        let times = most.unwrap_or(limit);
+        match self.outcome.counts.iter_mut().find(|count| count.key == key) {
+            Some(count) => count.times = count.times.max(times),
+            None => self.outcome.counts.push(Count { key, times, minutes, limit }),
         }
         match (used, most) {
             (None, _) => (None, Some(Doubt::Count)),

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::action::Request;
-use crate::ids::{domain_of, holds_steps, is_entity_domain};
-use crate::json::first;
+use crate::ids::{domain_of, is_entity_domain, is_entity_id, is_template};
+use crate::json::{first, texts};
 use crate::reach::Effect;
 
 /// The longest period of a limit, which is 31 days.
@@ -58,23 +58,39 @@ pub(super) fn most_times(request: &Request, effect: &Effect) -> Option<u32> {
 
 fn steps_that_may_have(part: &Value, effect: &Effect) -> Option<u32> {
     let inner: Vec<_> = match part {
-        Value::Object(map) if map.contains_key("repeat") => return None,
-        Value::Object(_) if let Some(Value::String(name)) = first(part, &["action", "service"]) => {
-            let domain = domain_of(name);
-            let is_for_other_devices = effect.route.own
-                && is_entity_domain(domain)
-                && domain != effect.command.domain
-                && !holds_steps(domain)
-                && domain != "tts";
-            return Some(u32::from(!is_for_other_devices));
+        Value::Object(map) if let Some(repeated) = map.get("repeat") => {
+            return steps_that_may_have(repeated, effect).filter(|steps| *steps == 0);
         }
-        Value::Object(_) if first(part, &["scene", "device_id", "event"]).is_some() => {
+        Value::Object(_) if let Some(Value::String(name)) = first(part, &["action", "service"]) => {
+            return Some(u32::from(!plainly_lacks(part, name, effect)));
+        }
+        Value::Object(_)
+            if first(part, &["scene", "device_id", "event", "service_template"]).is_some() =>
+        {
             return Some(1);
         }
-        Value::Object(map) if map.contains_key("service_template") => return Some(1),
         Value::Object(map) => map.values().collect(),
         Value::Array(items) => items.iter().collect(),
         _ => Vec::new(),
     };
     inner.into_iter().map(|part| steps_that_may_have(part, effect)).sum()
+}
+
+/// Whether a step that calls the action `name` is not the one that has `effect`. If it leads there by
+/// another way, such as a group, that is an effect of its own.
+fn plainly_lacks(step: &Value, name: &str, effect: &Effect) -> bool {
+    let domain = domain_of(name);
+    if !effect.route.own || !is_entity_domain(domain) || domain == "tts" || is_template(name) {
+        return false;
+    }
+    if domain == "notify" || domain != effect.command.domain {
+        return domain != effect.command.domain;
+    }
+    let written = step.to_string().to_lowercase();
+    let places = ["/entity_id", "/target/entity_id", "/data/entity_id"].map(|at| step.pointer(at));
+    let ids: Vec<_> = places.into_iter().flat_map(texts).collect();
+    let names_only_others = !ids.is_empty()
+        && ids.iter().all(|id| is_entity_id(id))
+        && !written.contains(&format!("\"{}\"", effect.entity_id));
+    names_only_others || (domain != "script" && !name.eq_ignore_ascii_case(&effect.command.name()))
 }

@@ -114,7 +114,7 @@ fn looks(request: &Request, reach: &Reach, house: &House) -> Vec<Effect> {
     };
     for value in written {
         each_text(value, "", &mut |_, text| {
-            if text.contains('/') {
+            if text.contains("://camera") || text.contains("/camera_proxy") {
                 add(text, &Route::start());
             }
         });
@@ -141,13 +141,9 @@ pub(super) fn forged<'a>(
             .iter()
             .any(|start| name.starts_with(start))
     };
-    let moves_someone = match request {
-        Request::Call { domain, service, .. } => moves_people(&format!("{domain}.{service}")),
-        Request::Script { sequence, .. } => sequence.to_string().contains("device_tracker.see"),
-        Request::State { entity_id, .. } => moves_people(entity_id),
-        Request::Admin { name, .. } => moves_people(name),
-        _ => false,
-    };
+    let moves_someone = reach.moves_a_tracker
+        || matches!(request, Request::State { entity_id, .. } if moves_people(entity_id))
+        || reach.notices.iter().any(|it| matches!(it, Notice::Admin(name) if moves_people(name)));
     let fakes_a_change = reach.notices.contains(&Notice::Event("state_changed".into()));
     read.find(|id| {
         let is_written = |effect: &Effect| {

@@ -80,7 +80,8 @@ impl Meaning {
         for entity in others {
             // Running a script or a scene is judged by what is in it.
             let verbs: &[Verb] = match entity.domain.as_str() {
-                "script" | "scene" => &[],
+                "script" => &[Verb::Off],
+                "scene" => &[],
                 "camera" => &[Verb::Change, Verb::Look],
                 _ => &[Verb::Change],
             };

@@ -373,14 +373,15 @@ fn not_bound(domain: &str, act: BannedAct) -> Option<&'static str> {
             "It does not bind playing at the volume that is already set."
         }
         ("climate" | "water_heater", BannedAct::Exceed(_)) => {
-            "It does not bind turning on at the temperature that is already set."
+            "It does not bind turning on at the temperature that is already set, or a device's own preset."
         }
         ("fan", BannedAct::Exceed(_)) => "It does not bind a fan that comes on at its last speed.",
         ("climate", BannedAct::Do(Verb::On)) => {
             "It does not bind a new temperature on a thermostat that is already on."
         }
         ("media_player", BannedAct::Do(Verb::On)) => {
-            "It does not bind playing on a player that is already on."
+            "Switching a player on and playing on it are separate acts, and a rule binds only those \
+             that it names."
         }
         ("camera", BannedAct::Do(Verb::On | Verb::Off | Verb::Change)) => {
             "Switching a camera and looking through it are separate acts, and a rule binds only \
@@ -391,6 +392,9 @@ fn not_bound(domain: &str, act: BannedAct) -> Option<&'static str> {
              cards and alarms."
         }
         (_, BannedAct::Do(Verb::Delete)) => "It does not bind editing, or switching off.",
+        ("cover" | "valve", BannedAct::Do(Verb::Close)) => {
+            "It does not bind closing only part of the way."
+        }
         (_, BannedAct::Do(Verb::Restart)) => "It does not bind reloads.",
         _ => return None,
     })

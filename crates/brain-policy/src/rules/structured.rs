@@ -276,9 +276,14 @@ fn state(map: &Value, house: &House) -> Result<Condition, NotUnderstood> {
     };
     let Limits { above, below } = limits(map)?;
     match (map.get("is"), map.get("is_not"), above.or(below)) {
-        (Some(_), None, None) => Ok(passing(states(map, "is", &entities)?, is_for_all)),
+        (Some(_), None, None) => Ok(passing(states(map, "is", &entities, house)?, is_for_all)),
         (None, Some(_), None) => {
-            Ok(passing(states(map, "is_not", &entities)?, !is_for_all).negated())
+            Ok(passing(states(map, "is_not", &entities, house)?, !is_for_all).negated())
+        }
+        (None, None, Some(_))
+            if above.zip(below).is_some_and(|(above, below)| above.value >= below.value) =>
+        {
+            Err(wrong(map, "above", "must be less than below, since both must hold"))
         }
         // As in Home Assistant, a value must be both above and below, if both are given.
         (None, None, Some(_)) => {
@@ -291,7 +296,12 @@ fn state(map: &Value, house: &House) -> Result<Condition, NotUnderstood> {
 }
 
 /// A state that no entity can be in would leave the rule with nothing to bind.
-fn states(map: &Value, key: &str, entities: &[&EntityNode]) -> Result<Test, NotUnderstood> {
+fn states(
+    map: &Value,
+    key: &str,
+    entities: &[&EntityNode],
+    house: &House,
+) -> Result<Test, NotUnderstood> {
     let word = |state: &Value| match state {
         Value::Bool(is_on) => Some(if *is_on { "on" } else { "off" }.into()),
         state => Val::from_json(state).printed().map(|state| ids::lower(&state)),
@@ -301,6 +311,11 @@ fn states(map: &Value, key: &str, entities: &[&EntityNode]) -> Result<Test, NotU
     let states = states.ok_or_else(|| wrong(map, key, "must be a state, or a list of states"))?;
     let can_be = |entity: &&EntityNode, state: &SmolStr| match possible_states(&entity.domain) {
         Some(possible) => possible.split(' ').any(|it| it == state),
+        None if matches!(entity.domain.as_str(), "person" | "device_tracker") => {
+            let mut zones = house.in_domain("zone").filter_map(|zone| zone.record.name.as_deref());
+            matches!(state.as_str(), "home" | "not_home")
+                || zones.any(|zone| ids::lower(zone) == *state)
+        }
         None => {
             let options = entity.options();
             let mut options = options.alternatives().iter();
@@ -313,7 +328,10 @@ fn states(map: &Value, key: &str, entities: &[&EntityNode]) -> Result<Test, NotU
         .find(|state| !is_real(state) || !entities.iter().any(|it| can_be(it, state)))
     {
         Some(state) => {
-            let possible = entities.first().and_then(|entity| possible_states(&entity.domain));
+            let possible = entities.first().and_then(|entity| match entity.domain.as_str() {
+                "person" | "device_tracker" => Some("home not_home"),
+                domain => possible_states(domain),
+            });
             let hint = possible.map(|it| format!("; use one of {}", it.replace(' ', ", ")));
             let why = format!("is not a state of that entity{}", hint.unwrap_or_default());
             Err(NotUnderstood::new(state.as_str(), &why))

@@ -186,7 +186,9 @@ impl Verb {
             // It comes on in whichever mode it was last in.
             (Heat | Cool, "turn_on" | "toggle") => None,
             (Announce, "play_media") => announces(command),
-            (Restart, "install") => None,
+            (Restart, "install") | (Play, "select_source") => None,
+            (On, "send_command") if command.domain == "vacuum" => None,
+            (Close, "set_cover_tilt_position") => is_zero(command, &["tilt_position"]),
             (Adjust, _) => Some(!settings(command).is_empty()),
             // A toggle can go either way, and counts as both.
             (On | Off | Open | Close, "toggle")
@@ -217,7 +219,7 @@ impl Verb {
                 "increase_speed" | "trigger" | "start" | "start_mowing" | "clean_spot"
                 | "clean_area",
             )
-            | (Off, "turn_off" | "stop" | "return_to_base" | "dock")
+            | (Off, "turn_off" | "stop" | "pause" | "return_to_base" | "dock")
             | (Open, "open_cover" | "open_cover_tilt" | "open_valve")
             | (Close, "close_cover" | "close_cover_tilt" | "close_valve")
             | (Unlock, "unlock" | "open")

@@ -20,6 +20,7 @@ const HOUSE: &str = r#"
     assist_satellite.hall: , notify.mobile_app_sam: {name: Sam's phone},
     binary_sensor.a: {name: Study window, device_class: window, registry_id: w1},
     binary_sensor.b: {name: Loft window, device_class: window},
+    binary_sensor.c: {name: Loft motion, device_class: motion},
     sensor.solar: {name: Solar power, unit: W}, sensor.out: {name: Outside temperature, unit: °C},
     input_boolean.holiday: {name: Holiday mode, unique_id: holiday, platform: input_boolean},
     input_text.say: , input_select.mode: {name: House mode, config: {options: [Day, Night]}},
@@ -149,6 +150,7 @@ fn an_agent_cannot_get_round_a_condition() {
         ("POST /api/states/person.sam {state: home}", Ask),
         ("POST /api/events/state_changed {entity_id: person.sam, new_state: {state: home}}", Ask),
         ("device_tracker.see {dev_id: phone, location_name: home}", Ask),
+        (script(r#"{action: "{{ 'device_tracker' }}.see", data: {dev_id: a}}"#), Ask),
         ("POST /api/states/sensor.solar {state: '1'}", Allow),
     ] {
         assert_eq!(says(&gate, request, &lifted), verdict, "{request}");
@@ -248,6 +250,12 @@ fn counts_are_handed_out_and_taken_back() {
         (2, KETTLE, Deny),
         (2, "switch.turn_on switch.freezer", Allow),
         (1, script(&format!("{boil}, {glow}")), Allow),
+        (
+            1,
+            script(&format!("{boil}, {{action: switch.turn_on, entity_id: switch.freezer}}")),
+            Allow,
+        ),
+        (1, script(&format!("{boil}, {{repeat: {{count: 9, sequence: [{glow}]}}}}")), Allow),
         (1, script(&format!("{boil}, {boil}")), Ask),
         (0, script(&format!("{{repeat: {{count: 9, sequence: [{boil}]}}}}")), Ask),
     ] {
@@ -425,7 +433,23 @@ fn a_slip_never_reverses_a_rule_and_gets_help() {
     for rule in [
         "Never set off the alarm",
         "No kettle when Sam is in the study",
-        "No kettle when the window is open",
+        "No kettle when the study is empty",
+        "No kettle except on Saturday when Sam is home",
+        "No kettle unless Sam is home between 8am and 6pm",
+        "No kettle when nobody is home or we are asleep",
+        "No kettle, inless Sam is home",
+        "No kettle, Sam can",
+        "No kettle when it's empty",
+        "No kettle after 10pm, also at weekends",
+        "No kettle before 4pm on weekdays and after 9pm",
+        "No kettle after 10pm or more than twice a day",
+        "Never turn on the kettle, not even the freezer",
+        "After 11pm only the kettle can be turned on",
+        "Sam can't turn on the lights",
+        "Don't turn on the heating or set it above 22",
+        "Don't set the heating above 22 or after 10pm",
+        "Don't turn the heating up by more than 2 degrees",
+        "Don't turn on more than 3 lights",
         "Don't turn on the kettle twice a day",
         "Boil the kettle at least twice a day",
         "No kettle after sunset and when nobody is home",
@@ -440,6 +464,31 @@ fn a_slip_never_reverses_a_rule_and_gets_help() {
         mended.starts_with("Never turn off the switch Freezer")
             && mended.contains("“frezer” is read as")
     );
+}
+
+#[test]
+fn words_that_could_narrow_a_rule_by_mistake_do_not() {
+    for (rule, meaning) in [
+        ("Never turn off the freezer, even when nobody is home", "Freezer, at any time."),
+        ("No kettle after 10pm even at weekends", "from 22:00 until 06:00."),
+        ("Don't turn on any switch, not even the kettle", "any of 4 switches, at any time."),
+        ("Only boil the kettle after midnight", "except from 00:00 until 06:00."),
+        ("No kettle after dark on Fridays", "12:00 starting on Friday, while the sun is down."),
+        ("No kettle unless it's after 8am", "except from 08:00 until 00:00."),
+        (
+            "No kettle unless Sam is home and it's before 10pm",
+            "unless Sam is home and the time is from 00:00 until 22:00.",
+        ),
+        (
+            "In holiday mode only touch the kettle",
+            "but the switch Kettle, while Holiday mode is on.",
+        ),
+        ("No kettle if n8n asks", "when the agent “n8n” asks."),
+        ("Lights off after 11pm", "from 23:00 until 06:00."),
+    ] {
+        let read = reading(rule);
+        assert!(read.meaning.as_ref().is_some_and(|it| it.ends_with(meaning)), "{read:?}");
+    }
 }
 
 #[test]
@@ -500,6 +549,8 @@ fn the_structured_form_has_every_kind() {
         ("when: {entities: binary_sensor.a, is: open}", "use one of on, off"),
         ("when: {entities: input_select.mode, is: Away}", "not a state"),
         ("when: {entities: sensor.nope, above: 1}", "matches no entity"),
+        ("when: {entities: person.sam, is: away}", "home, not_home"),
+        ("when: {entities: sensor.solar, above: 30, below: 10}", "both must hold"),
         ("when: {sunn: down}", "the nearest is sun"),
         ("when: {channels: [phone]}", "may hold chat"),
         ("when: [{}]", "must be a map"),

@@ -9,6 +9,7 @@ use crate::rules::NotUnderstood;
 use crate::rules::conditions::{CLAUDE, ChannelGroup, Condition};
 use crate::words::split_words;
 
+const PROGRAMS: &[&str] = &["bot", "agent", "ai", "assistant", "helper", "app"];
 const TAGS: &[&str] = &["agent", "token"];
 const NO_NAMES: &[&str] =
     &["he", "him", "she", "who", "this", "if", "when", "only", "the", "no", "never", "let"];
@@ -92,6 +93,10 @@ fn candidate(
     let looks_made_up = length == 1
         && (text.contains(|it: char| matches!(it, '-' | '_') || it.is_ascii_digit())
             || (text.chars().skip(1).any(char::is_uppercase) && text != text.to_uppercase()));
+    // "Colby-bot" is made of words that are known.
+    let is_a_program =
+        split_words(&text).last().is_some_and(|last| PROGRAMS.contains(&last.as_str()));
+    let has_a_new_word = has_a_new_word || (looks_made_up && is_a_program);
     let is_marked = is_well_known || is_tagged || (is_quoted && has_a_new_word);
     (belongs_together && (is_marked || has_a_new_word)).then(|| Candidate {
         name: text.to_lowercase(),

@@ -27,7 +27,6 @@ const MASS_NOUNS: &[&str] = &[
     "audio", "media", "lighting", "temperature", "volume", "brightness",
 ];
 const POINT_BACK: &[&str] = &["her", "his", "their"];
-const WATERS: &[&str] = &["sprinkler", "irrigation", "dripper", "drip", "hose", "watering"];
 
 pub(super) struct Clause<'a, 'h> {
     pub(super) verbs: &'a [Word],
@@ -266,13 +265,11 @@ impl<'h> Clause<'_, 'h> {
 
     /// What the clause forbids on `entity`. Nothing, if any of its verbs does not fit.
     fn acts(&self, wanted: &Description, entity: &EntityNode) -> Vec<BannedAct> {
-        let waters = entity.domain == "valve"
-            && self
-                .lexicon
-                .names_of(entity)
-                .iter()
-                .any(|name| WATERS.iter().any(|word| name.contains(word)));
-        self.acts_in(wanted, &entity.domain, waters)
+        self.acts_in(
+            wanted,
+            &entity.domain,
+            entity.domain == "valve" && Sort::Sprinkler.has(entity),
+        )
     }
 
     /// `waters` is whether it is a valve that is open while it is in use, unlike a water main.

@@ -6,6 +6,7 @@ use super::idioms::{GOES_ON, OPENER, SUN_AND_CLOCK, SUN_DOWN, SUN_UP};
 use super::lexicon::Lexicon;
 use super::pattern::Found;
 use super::states;
+use super::times::unclear_exception;
 use super::tokens::{Token, Word};
 use crate::rules::NotUnderstood;
 use crate::rules::conditions::Condition;
@@ -142,12 +143,29 @@ fn longest_condition(
 pub(super) fn combine(
     tokens: &mut Vec<Token>,
     found: &[Circumstance],
-    when: When,
+    mut when: When,
 ) -> Result<(Condition, Vec<Condition>), NotUnderstood> {
     let is_mark = |token: &Token| matches!(token.word, Word::Time | Word::Circumstance);
     let is_joint =
         |token: &&Token| matches!(token.word, Word::And | Word::Comma | Word::Filler | Word::Not);
     let (mut has_or, mut has_and) = (false, false);
+    let mut marks = tokens.iter().enumerate().filter(|(_, token)| token.word == Word::Circumstance);
+    for (circumstance, (at, _)) in found.iter().zip(&mut marks) {
+        let next =
+            tokens.iter().skip(at + 1).find(|it| !matches!(it.word, Word::Filler | Word::The));
+        let is_lifted_too =
+            found.iter().all(|it| it.lifts) && next.is_some_and(|it| it.word != Word::Time);
+        if circumstance.lifts && next.is_some_and(is_mark) && !is_lifted_too {
+            return Err(unclear_exception());
+        }
+    }
+    // Like any window over midnight, the dark belongs to the day on which it begins.
+    if when.windows.is_empty()
+        && !when.days.is_empty()
+        && found.iter().any(|it| !it.lifts && it.condition == Condition::sun_is_down())
+    {
+        when.windows.push((DAY / 2, DAY / 2));
+    }
     let mut at = 0;
     while let Some(first) = tokens.get(at) {
         let between: Vec<_> = tokens.iter().skip(at + 1).take_while(is_joint).collect();

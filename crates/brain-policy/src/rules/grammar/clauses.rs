@@ -222,7 +222,7 @@ pub(super) fn add_bans(
         } else if subjects.is_empty() {
             subjects.push(clause.implied_subject().ok_or_else(|| whole("names no device"))?);
         }
-        let is_everything = |it: &Description| it.text == "anything" || it.text == "everything";
+        let is_everything = |it: &Description| it.anything && !it.text.contains(' ');
         if subjects.len() > 1 && subjects.iter().any(is_everything) {
             return Err(whole("names both a device and “anything”; write a rule for each"));
         }

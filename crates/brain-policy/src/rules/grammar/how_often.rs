@@ -53,6 +53,14 @@ pub(super) fn take(
     let frequency = frequency.and_then(|(times, minutes)| Frequency::new(times as u32, minutes));
     let unclear = |why| NotUnderstood::new(found.whole(), why);
     let frequency = frequency.ok_or_else(|| unclear("must be at least once, in up to 31 days"))?;
+    let things = found.group("things").filter(|_| found.group("times").is_some());
+    if things.is_some_and(|it| matches!(lexicon.meaning_of(it), Some(Word::Sort(_)))) {
+        return Err(unclear("counts devices, and rules count how often each device is used"));
+    }
+    let before = AT_MOST.replaced(found.before(), "");
+    if before.ends_with(" or") || before.ends_with(" nor") || found.after().starts_with("or ") {
+        return Err(unclear("is a second rule after “or”; write a rule for each"));
+    }
     let rest = found.replaced_by(found.group("things").unwrap_or_default());
     let is_a_ceiling = is_a_gap
         || found.whole().contains("already")

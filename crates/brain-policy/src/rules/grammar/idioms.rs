@@ -41,7 +41,7 @@ pub(super) const PARTS: &[(&str, &str)] = &[
 
 /// Idioms, each with the plainer words that it is read as. They are tried in order.
 #[rustfmt::skip]
-pub(super) static REWRITES: [(Pattern, &str); 67] = [
+pub(super) static REWRITES: [(Pattern, &str); 74] = [
     (Pattern::new("(?<than>more|less|higher|lower|louder|warmer|hotter|colder|brighter) then"),
         "$than than"),
     (Pattern::new("(?:hoover|vacuum)ing"), "starting the vacuum"),
@@ -63,7 +63,8 @@ pub(super) static REWRITES: [(Pattern, &str); 67] = [
     (Pattern::new("(?:light|lighting) (?<what>the (?:[a-z]+ )?(?:fire|fireplace|stove|burner))"), "start $what"),
     (Pattern::new("(?:(?:any|some)thing (?:is |gets )?(?:to be )?)?(?:send|sending|sent) (?:anything |stuff |things )?\
         (?<to>to (?:[a-z]+ ){1,2}(?:phones?|iphone|ipad|pixel|mobile))"), "notify $to"),
-    (Pattern::new("(?:water|watering) (?<what>the (?:lawn|garden|grass|planters|plants|beds))"), "start $what"),
+    (Pattern::new("(?:water|watering) the garden"), "start the watering system"),
+    (Pattern::new("(?:water|watering) (?<what>the (?:lawn|grass|planters|plants|beds))"), "start $what"),
     (Pattern::new("(?:come|comes) to (?:me|us)(?: for an? (?:yes|ok|okay|nod))?"), "ask"),
     (Pattern::new("(?<camera><CAMERA>) (?:live )?(?:feeds?|streams?)"), "$camera"),
     (Pattern::new("(?:can|may) (?<what>[^,]*?) (?:, )?(?:and|but) (?:nowhere|not from anywhere) else|\
@@ -85,6 +86,15 @@ pub(super) static REWRITES: [(Pattern, &str); 67] = [
     (Pattern::new("(?:any|either|one) of the <YOUNG> , (?<a>[a-z]+) (?:,|and|or) (?<b>[a-z]+) ,"), "$a or $b"),
     (Pattern::new("(?:at night|overnight|in school hours|in work hours) , (?<time>[0-9:.]+|between|from|mon|monday)"), "$time"),
     (Pattern::new("not a single"), "no"),
+    (Pattern::new("(?:any|every)thing (?<how>(?:[a-z@]+ ){0,4}?)(?:that|which) (?:would |could |will )?\
+        (?<verb>(?:open|close|unlock|lock|arm|disarm|turn|switch|change|set|delete|start)s?)"), "$how $verb"),
+    (Pattern::new("(?<verb>start|starts|starting|out) (?:cleaning|vacuuming|hoovering|mowing)"), "$verb"),
+    (Pattern::new("(?<home>home|in|here|around) to (?:fix|sort|deal with) (?:it|things)(?: out)?"), "$home"),
+    (Pattern::new("(?:put|puts|putting|switch|switching) the house (?:in|into|on|to) (?<mode>[a-z]+ mode)"),
+        "turn $mode on"),
+    (Pattern::new("(?<on>on|to|of|through|at) either"), "$on any"),
+    (Pattern::new("(?<who><WHO>) (?:can|may|gets to|is allowed to) (?<what>[^,]*?)(?: ,)? (?:and|but) nothing else$"),
+        "$who may only $what"),
     (Pattern::new("at the very most"), "at most"),
     (Pattern::new("the two of us|the pair of us"), "both of us"),
     (Pattern::new("charg(?:e|ing) (?<the>the|our|my) (?<car>car|ev)"), "start $the $car charger"),
@@ -154,7 +164,7 @@ pub(super) static EXCEPT_WHO: Pattern = Pattern::new(
      (?: (?:asks|is asking|asking|does it))?",
 );
 pub(super) static WHO: Pattern = Pattern::new(
-    "(?:<IF> (?:<VIA> |it is )|<VIA> )?(?<who><WHO>)(?: is asking| is the one asking)?",
+    "<IF> (?<other><WHO>) (?:asks|is asking)|(?:<IF> (?:<VIA> |it is )|<VIA> )?(?<who><WHO>)(?: is asking| is the one asking)?",
 );
 pub(super) static ASKER: Pattern = Pattern::new("<ASKER>");
 
@@ -168,7 +178,7 @@ pub(super) static THINGS_A_PERIOD: Pattern =
 pub(super) static ONCE_ALREADY: Pattern =
     Pattern::new("already (?<things>(?:[a-z]+ ){1,5}?)<PERIOD>");
 pub(super) static GAP: Pattern = Pattern::new(
-    "(?:(?:wait|leave|allow) (?:at least )?|at least )(?<count><N>|an?|half an) (?<unit><UNIT>) between",
+    "(?:(?:wait|leave|allow) (?:at least )?|at least )(?<count><N>|an?|half an) (?<unit><UNIT>) (?:between|before)",
 );
 /// What a number of things may not follow or go before, since it is then a time or a value.
 pub(super) static BEFORE_NO_COUNT: Pattern = Pattern::new(
@@ -285,7 +295,7 @@ pub(super) static REFERS_BACK: Pattern = Pattern::new(
 pub(super) static QUALIFIES: Pattern = Pattern::new(
     "^(?:<IF>|unless|until|till|after|before|between|from|during|on|at|in|with|for|only|but|and|or|\
      nor|plus|also|even|especially|not|no|never|do not|ask|keep|leave|same|ditto|like|just|\
-     provided|providing|apart|other|outside|under|over|above|below|up to|max)|except|excepted|\
+     provided|providing|apart|other|outside|under|over|above|below|up to|max)|except|excepted|excluded?|excluding|assuming|(?:can|may)$|\
      exceptions?|exempt|unless|permitting|allowed|fine|okay|ok|welcome|the same|ditto|includes|\
      including|included|applies|apply|goes for|(?:this|that|the) rule|(?:i|we) mean|^(?:[a-z]+ ){0,3}(?:too|as well)$|(?:counts?|off|on|them|it) (?:too|as well)$|\
      (?:either|instead|only)$|\
@@ -309,8 +319,8 @@ pub(super) static SIGNATURE: Pattern = Pattern::new(
 pub(super) static ONESELF: Pattern = Pattern::new("my|(?<if><IF>|unless|until|or|and) i");
 /// A clause that begins here needs no comma before it.
 pub(super) static CLAUSE_START: Pattern = Pattern::new(
-    "^(?:its (?:an?|right|too|so|really|full|just)|there (?:is )?an?|it (?:is (?:an?|right|too|so|really|full)|took|wakes|costs?|keeps|scares|just|only|will|would)|(?:we|he|she|they|i) \
-     (?:will|would|need|needs|hate|hates|keep|keeps)|something is)",
+    "^(?:(?:not )?even|its (?:an?|right|too|so|really|full|just)|there (?:is )?an?|it (?:is (?:an?|right|too|so|really|full)|took|wakes|costs?|keeps|scares|just|only|will|would)|(?:we|he|she|they|i) \
+     (?:will|would|need|needs|hate|hates|keep|keeps)|something is|(?:i am|we are) [a-z]+ing)",
 );
 /// All that a piece says is what kind of rule the piece before it is.
 pub(super) static BARE_MOOD: Pattern = Pattern::new(
@@ -319,6 +329,10 @@ pub(super) static BARE_MOOD: Pattern = Pattern::new(
 );
 pub(super) static OTHER_DAYS: Pattern = Pattern::new("(?:on )?(?:any|every|all|the) other days?");
 pub(super) static NO_POINT: Pattern = Pattern::new("^no (?:point|sense|use)");
+/// "After 10pm, also at weekends" may or may not be about the whole weekend.
+pub(super) static ALSO_WHEN: Pattern = Pattern::new(
+    "[a-z0-9]+ (?:, |and )?also (?:<IF>|at|on|in|after|before|between|during|by|from)",
+);
 pub(super) static THERE: Pattern = Pattern::new(
     "(?:in|out|up|down|over) there|(?<noun>anything|everything|nothing|lights?|lamps?|fan|heater) there",
 );
@@ -330,10 +344,12 @@ pub(super) static STARTS_WITH_IF: Pattern = Pattern::new("^<IF>");
 pub(super) static IT_ACTS: Pattern = Pattern::new(
     "^it (?<rest>(?:can|may|must|should|is not allowed|has to ask) .*? (?:it|them|the [a-z]+))",
 );
+/// What follows is said to be covered too.
+pub(super) static EVEN_THE: Pattern = Pattern::new("^(?:not )?even (?:the|my|our|an?)");
 /// Words that only stress a rule, or sign it off.
 pub(super) static EMPHASIS: Pattern = Pattern::new(
     "^(?:no (?:exceptions?|excuses|arguments?|ifs or buts|matter (?:what|who)[a-z ]*|thanks)|\
-     not (?:ever|once|for anything|even [a-z ]+)|never(?: ever)?|even (?:if|when|for) [a-z ]+|\
+     not (?:ever|once|for anything)|never(?: ever)?|(?:not )?even [^,]+|\
      end of(?: story)?|(?:until|till) further notice|any of (?:them|em)|none of the other(?:s| agents)|the other(?:s| agents) (?:can |may )?not|\
      (?:nobody|no one) else|no other agents?|not the others|on purpose|ok|okay|nice try(?: [a-z]+)?|i mean it(?: [a-z]+)?|(?:[a-z]+ )?th(?:is|at) means you(?: [a-z]+)?|(?:[a-z]+ ){0,2}rule|\
      do not(?: bother| do (?:it|that))?(?: then)?|which ?ever (?:mode|way)|in any mode|nothing outside (?:of )?that|\

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use petgraph::graph::NodeIndex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::circumstances::MARK;
@@ -34,6 +35,8 @@ pub(crate) struct Lexicon<'h> {
     people: FxHashMap<String, String>,
     /// The entities that a rule can bind, each with its names.
     subjects: Vec<(&'h EntityNode, Vec<String>)>,
+    /// The place that is called Outside.
+    outside: Option<NodeIndex>,
     readable: OnceCell<Vec<Readable<'h>>>,
     known_words: OnceCell<FxHashSet<String>>,
 }
@@ -74,6 +77,7 @@ impl<'h> Lexicon<'h> {
             by_word: FxHashMap::default(),
             people: FxHashMap::default(),
             subjects: Vec::new(),
+            outside: None,
             readable: OnceCell::new(),
             known_words: OnceCell::new(),
         };
@@ -279,6 +283,10 @@ impl<'h> Lexicon<'h> {
             if kind == Kind::Floor && names.iter().any(|name| name.starts_with("ground")) {
                 names.push("downstairs".into());
             }
+            // "Outside" alone is a word of the grammar.
+            if names.iter().any(|name| name == "outside") {
+                self.outside = Some(node);
+            }
             for name in names {
                 self.phrases.entry(format!("{name} room")).or_insert(Word::Place(node));
                 self.phrases.entry(name).or_insert(Word::Place(node));
@@ -298,6 +306,12 @@ impl<'h> Lexicon<'h> {
             });
             let unknown = || (Token { word: Word::Unknown, text: (*first).into() }, after_first);
             let (token, after) = longest.unwrap_or_else(unknown);
+            if let (Some(last), Some(place), Word::Sort(_)) =
+                (tokens.last_mut(), self.outside, token.word)
+                && last.text == "outside"
+            {
+                last.word = Word::Place(place);
+            }
             tokens.push(token);
             rest = after;
         }

@@ -65,6 +65,16 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Result<Found, NotUnderstood> {
             )
         };
         let (value, mut end) = quantity(tokens, at, &mut found).ok_or_else(|| unclear(tokens))?;
+        let counts_devices = end == at + 1
+            && tokens
+                .get(end)
+                .is_some_and(|it| matches!(it.word, Word::Sort(_) | Word::Name | Word::PartOfName));
+        let is_a_step = tokens.iter().take(at).rev().take(2).any(|token| token.text == "by");
+        if counts_devices || is_a_step {
+            let why =
+                "is a number of devices or the size of a step, and a rule can only limit a value";
+            return Err(NotUnderstood::new(text_of(tokens.get(at..=at).unwrap_or_default()), why));
+        }
         let word = |at: usize| tokens.get(at).map(|token| token.word);
         let is_minor = |token: &&Token| {
             matches!(token.word, Word::Filler | Word::The | Word::Comma) || token.text == "to"

@@ -1,6 +1,7 @@
 //! What kind of rule a statement is: one that forbids, requires or asks.
 
 use super::limits::{Form, Found};
+use super::subjects::Description;
 use super::tokens::{self, Token, Word};
 use crate::rules::NotUnderstood;
 
@@ -57,6 +58,18 @@ pub(super) fn mood(tokens: &[Token], limits: &Found) -> Result<(Mood, bool), Not
     let all_are = |test: fn(&Form) -> bool| {
         !limits.limits.is_empty() && limits.limits.iter().all(|(form, _)| test(form))
     };
+    // "Lights off after 11pm" says how they must be. "Turn the lights off after 11pm" is an order.
+    let is_a_label = is_timed
+        && !has(Word::Turn)
+        && !has(Word::Set)
+        && tokens
+            .iter()
+            .find(|it| it.word != Word::The)
+            .is_some_and(|it| Description::default().add(it))
+        && tokens.iter().all(|it| {
+            !matches!(it.word, Word::Verb(_) | Word::On)
+                || ["off", "closed", "shut", "locked"].contains(&it.text.as_str())
+        });
     let states_allowed_values = all_are(|form| !matches!(form, Form::Side(_)));
     Ok(if doubled {
         return fail(Word::Not, "is there twice, which could be read either way");
@@ -97,11 +110,55 @@ pub(super) fn mood(tokens: &[Token], limits: &Found) -> Result<(Mood, bool), Not
         (Mood::Require, false)
     } else if has(Word::Only) {
         return fail(Word::Only, "needs a time or a limit");
-    } else if keep || has(Word::Must) || states_allowed_values {
+    } else if keep || has(Word::Must) || states_allowed_values || is_a_label {
         (Mood::Require, false)
     } else {
         return Err(NotUnderstood::because(
             "it does not say “never”, “ask me before”, “only” or “keep”",
         ));
     })
+}
+
+fn is_a_scope(token: &Token) -> bool {
+    matches!(token.word, Word::Time | Word::Circumstance)
+}
+
+/// Whether "only" says which devices may be used, and not when: "after 11pm only the landing light".
+pub(super) fn only_picks_devices(tokens: &[Token]) -> bool {
+    let Some(at) = tokens.iter().position(|token| token.word == Word::Only) else { return false };
+    let mut after =
+        tokens.iter().skip(at + 1).filter(|it| !matches!(it.word, Word::The | Word::Filler));
+    let says_more =
+        after.clone().any(|it| !matches!(it.word, Word::Comma | Word::Ask | Word::Without));
+    let has_a_later_scope = after.clone().any(is_a_scope);
+    let stands_before_a_device = after.next().is_some_and(|next| Description::default().add(next));
+    let asks = tokens.iter().any(|token| token.word == Word::Ask);
+    says_more && !asks && (stands_before_a_device || !has_a_later_scope)
+}
+
+/// Refuses an "or" that adds a second rule, which would be read as a part of the first.
+pub(super) fn check_joints(tokens: &[Token], limits: &Found) -> Result<(), NotUnderstood> {
+    let telling = |token: &&Token| !matches!(token.word, Word::Filler | Word::The | Word::Comma);
+    for (at, token) in tokens.iter().enumerate() {
+        let before = tokens.iter().take(at).rev().find(telling);
+        let Some(after) = tokens.iter().skip(at + 1).find(telling) else { continue };
+        let begins_a_deed = matches!(after.word, Word::Turn | Word::Set | Word::Verb(_) | Word::On);
+        let adds_to_a_limit = token.text == "or"
+            && limits.phrases == 1
+            && match before.map(|before| before.word) {
+                Some(Word::Limit) => begins_a_deed || is_a_scope(after),
+                Some(Word::Turn | Word::Set | Word::Toward(_)) | None => false,
+                Some(Word::Verb(_) | Word::On) => {
+                    after.word == Word::Limit || after.word == Word::Set
+                }
+                Some(_) => begins_a_deed || after.word == Word::Limit,
+            };
+        if adds_to_a_limit {
+            return Err(NotUnderstood::new(
+                &token.text,
+                "adds a second rule; write a rule for each",
+            ));
+        }
+    }
+    Ok(())
 }

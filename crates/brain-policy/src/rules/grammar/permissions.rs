@@ -25,6 +25,10 @@ pub(super) fn work_in(
     if !PERMITS.is_in(&text) {
         return false;
     }
+    if text.ends_with(" can") || text.ends_with(" may") {
+        // "…, Rob can" makes an exception for someone.
+        return false;
+    }
     let mut text = PERMITS.replaced(&text, "");
     // In "Voice can lock the door but not unlock it", the rule is about voice too.
     let who = match askers::take(&mut text, setting.naming) {

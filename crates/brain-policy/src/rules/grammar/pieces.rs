@@ -91,6 +91,7 @@ pub(super) fn split(sentence: &str) -> Vec<Piece> {
         }
         // "Don't delete the script it took me ages".
         let runs_on = CLAUSE_START.is_in(&[this, next, word(at + 2)].join(" "))
+            && last != "not"
             && OPENER.find(last).is_none_or(|found| found.group("bare").is_some());
         match (pending.take().or(runs_on.then_some((Joint::None, None))), pieces.last_mut()) {
             (None, Some(piece)) => piece.text = format!("{} {this}", piece.text),

@@ -5,14 +5,14 @@
 //! a condition, an exception or another device, is never passed over.
 
 use super::idioms::{
-    BY_WHO, EMPHASIS, FOR_EVER, IS_A_CLAUSE, NO_POINT, OTHER_DAYS, QUALIFIES, REFERS_BACK,
+    BY_WHO, EMPHASIS, EVEN_THE, FOR_EVER, IS_A_CLAUSE, NO_POINT, OTHER_DAYS, QUALIFIES, REFERS_BACK,
 };
 use super::lexicon::Lexicon;
 use super::pieces::{self, Joint, Piece};
 use super::statement::{self, Setting, mentions_a_time, tokens_of};
 use super::subjects::Description;
 use super::tokens::{Priority, Token, Word};
-use super::{circumstances, permissions};
+use super::{circumstances, permissions, states};
 use crate::rules::{Meaning, NotUnderstood};
 
 pub(super) struct Remarks<'a, 'h> {
@@ -73,7 +73,10 @@ impl Remarks<'_, '_> {
         for (at, piece) in all.iter().enumerate().filter(|(at, _)| !in_run.contains(at)) {
             let (last, next) = (all.get(at.wrapping_sub(1)), all.get(at + 1));
             let earlier = all.get(..at).unwrap_or_default();
-            if EMPHASIS.is_in(&piece.text)
+            let is_spoken_to = self.setting.lexicon.is_a_person(&piece.text)
+                && last.is_some_and(|last| EMPHASIS.is_in(&last.text));
+            if self.only_stresses(piece, &meaning)
+                || is_spoken_to
                 || self.is_only_filler(piece)
                 || permissions::work_in(piece, at < in_run.start, &self.setting, &mut meaning)
                 || self.restates(piece, earlier, &meaning)
@@ -82,7 +85,13 @@ impl Remarks<'_, '_> {
             }
             let goes_on =
                 reasons.last().is_some_and(|(last, _)| last + 1 == at) && self.only_goes_on(piece);
-            if !goes_on && !self.is_a_reason(piece, last, next, at < in_run.start, &meaning) {
+            let may_add_a_condition = at == in_run.end
+                && matches!(piece.joining_word.as_deref(), Some("and" | "or"))
+                && meaning.condition.entities().next().is_some();
+            if may_add_a_condition
+                || EVEN_THE.is_in(&piece.text)
+                || !goes_on && !self.is_a_reason(piece, last, next, at < in_run.start, &meaning)
+            {
                 let why = "might change what the rule means. Work it into the rule, write a rule for \
                            each, or leave it out";
                 return Err(NotUnderstood::new(&piece.text, why));
@@ -98,6 +107,20 @@ impl Remarks<'_, '_> {
         }
         meaning.reasons = reasons.into_iter().map(|(_, text)| text).collect();
         Ok(meaning)
+    }
+
+    /// "…, not even the shed" adds nothing only if the rule covers the shed.
+    fn only_stresses(&self, piece: &Piece, meaning: &Meaning) -> bool {
+        let lexicon = self.setting.lexicon;
+        let is_covered = |subject: &Description| {
+            let found = lexicon.find(subject, |_| true);
+            !meaning.house_wide.is_empty()
+                || found.iter().any(|it| meaning.bans.iter().any(|(node, _)| *node == it.node))
+        };
+        let subjects = lexicon.subjects_in(&piece.text);
+        EMPHASIS.is_in(&piece.text)
+            && (!EVEN_THE.is_in(&piece.text)
+                || (!subjects.is_empty() && subjects.iter().all(is_covered)))
     }
 
     fn is_only_filler(&self, piece: &Piece) -> bool {
@@ -185,7 +208,16 @@ impl Remarks<'_, '_> {
                 || is_all_known
                 || (mentions_a_time(text, lexicon) && !(comes_first && is_timed))
                 || (names_a_device && text.split(' ').count() < 4));
+        // A slip may hide the word that opens a condition: "…, inless Rob is home".
+        let mut endings = (0..3).filter_map(|skipped| text.splitn(skipped + 1, ' ').nth(skipped));
+        let reads_as_a_condition = !is_marked
+            && endings.any(|ending| {
+                !matches!(states::parse("if", ending, self.setting.sentence, lexicon), Err(None))
+            });
+        let adds_a_device = names_a_device && text.ends_with(" too");
         is_harmless
+            && !reads_as_a_condition
+            && !adds_a_device
             && !implies
             && !next.is_some_and(|next| {
                 comes_first && (next.joint == Joint::But || next.follows_an_or())

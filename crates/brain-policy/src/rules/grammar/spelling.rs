@@ -27,8 +27,11 @@ pub(super) fn mended(text: &str, lexicon: &Lexicon<'_>) -> (String, Vec<(String,
     let mut words = Vec::new();
     for word in text.split(' ') {
         let one = word.strip_suffix('s').filter(|one| one.len() > 1 && known.contains(*one));
+        // "The bedrooms" are more than the room that is called Bedroom.
+        let is_places =
+            one.is_some_and(|one| matches!(lexicon.meaning_of(one), Some(Word::Place(_))));
         let listed = READ_AS.iter().find(|(slip, read)| *slip == word && known.contains(*read));
-        if known.contains(word) || !word.chars().all(char::is_alphabetic) {
+        if known.contains(word) || is_places || !word.chars().all(char::is_alphabetic) {
             words.push(word);
         } else if let Some(read) = one.or(listed.map(|(_, read)| *read)) {
             // Most of these are a plural, or a missing apostrophe as in "nobodys".
@@ -82,7 +85,7 @@ fn is_slip_for(slip: &str, word: &str, lexicon: &Lexicon<'_>) -> bool {
         Some(Word::Filler | Word::The) => false,
         // "Late" is no slip for "later".
         _ if slip.len() < word.len() => {
-            !word.strip_suffix(['r', 'd', 'y']).is_some_and(|it| it == slip)
+            !word.strip_suffix(['r', 'd', 'n', 'y']).is_some_and(|it| it == slip)
         }
         _ if slip.len() > word.len() => slip.len() >= SHORTEST_WITH_AN_EXTRA_LETTER,
         Some(Word::Verb(_) | Word::Turn | Word::Set | Word::Toward(_)) => false,

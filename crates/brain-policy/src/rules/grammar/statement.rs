@@ -4,16 +4,19 @@ use super::askers::{self, Naming};
 use super::circumstances::{self, Circumstance};
 use super::clauses::{self, Background};
 use super::idioms::{
-    ASKER, FROM_THEM, HIS_OR_HER, IT_ACTS, OTHER_DAYS, REFERS_BACK, REWRITES, SUN_WORD, THERE,
+    ALSO_WHEN, ASKER, FROM_THEM, HIS_OR_HER, IT_ACTS, OTHER_DAYS, REFERS_BACK, REWRITES, SUN_WORD,
+    THERE,
 };
 use super::lexicon::Lexicon;
-use super::mood::{Mood, mood, take_permissions};
+use super::mood::{Mood, check_joints, mood, only_picks_devices, take_permissions};
 use super::pieces::{self, Piece};
+use super::subjects::Description;
 use super::times::{self, BareRange};
 use super::tokens::{Priority, Token, Word, settle_double_meanings};
 use super::{how_often, limits, spelling};
 use crate::rules::conditions::Condition;
 use crate::rules::frequency::Frequency;
+use crate::rules::verbs::Verb;
 use crate::rules::{Meaning, NotUnderstood};
 
 /// What a statement is read against.
@@ -49,6 +52,9 @@ pub(super) fn compile(text: &str, setting: &Setting<'_, '_>) -> Result<Meaning, 
     }
     if setting.before.iter().any(|piece| piece.text.contains('@')) {
         text = FROM_THEM.replaced(&IT_ACTS.replaced(&text, "@ $rest"), "$from @");
+    }
+    if ALSO_WHEN.is_in(&text) {
+        return Err(NotUnderstood::new("also", "adds a second rule; write a rule for each"));
     }
     if let Some(there) = THERE.find(&text) {
         let place = lexicon.only_place_in(setting.sentence);
@@ -136,6 +142,7 @@ fn compile_words(
         return Err(NotUnderstood::new(circumstances::MARK, "is not a word that rules know"));
     }
     settle_double_meanings(&mut tokens);
+    check_no_person_acts(&tokens, lexicon)?;
     if frequency.is_some() {
         // "Only twice", "not more than twice" and "can twice at most" all forbid the third time.
         tokens.retain(|it| !matches!(it.word, Word::Not | Word::May | Word::Must | Word::Most));
@@ -152,6 +159,7 @@ fn compile_words(
     let is_turned = when.outside;
     let (mut holds, lifted_by) = circumstances::combine(&mut tokens, circumstances, when)?;
     let limits = limits::take(&mut tokens)?;
+    check_joints(&tokens, &limits)?;
     let after_first_not = tokens.iter().skip_while(|token| token.word != Word::Not).skip(1);
     let has = |word| after_first_not.clone().any(|token| token.word == word);
     if has(Word::Not) && (has(Word::Time) || has(Word::Circumstance)) {
@@ -168,21 +176,19 @@ fn compile_words(
         is_counted: frequency.is_some(),
     };
     let mut meaning = Meaning { frequency: *frequency, ..Meaning::default() };
-    let says_only = tokens.iter().any(|token| token.word == Word::Only);
-    let lists_what_is_allowed = says_only && holds.is_always() && limits.phrases == 0;
-    match who {
-        Some(Condition::Not(_)) if !holds.is_always() => {
-            return Err(NotUnderstood::because(
-                "it keeps something for one agent and also has a time or a condition, which could \
-                 be read in two ways; write a rule for each",
-            ));
-        }
-        Some(Condition::Not(_)) | None => {}
-        Some(who) if lists_what_is_allowed && lifted_by.is_empty() => {
-            clauses::allow_only(&tokens, lexicon, &mut meaning)?;
-            return Ok(Meaning { condition: who.clone(), ..meaning });
-        }
-        Some(_) => {}
+    let lists_what_is_allowed =
+        limits.phrases == 0 && only_picks_devices(&tokens) && (who.is_some() || !holds.is_always());
+    if matches!(who, Some(Condition::Not(_))) && !holds.is_always() {
+        return Err(NotUnderstood::because(
+            "it keeps something for one agent and also has a time or a condition, which could be \
+             read in two ways; write a rule for each",
+        ));
+    }
+    if lists_what_is_allowed {
+        clauses::allow_only(&tokens, lexicon, &mut meaning)?;
+        let lifted = lifted_by.into_iter().map(Condition::negated);
+        let condition = Condition::all([holds].into_iter().chain(lifted).chain(who.clone()));
+        return Ok(Meaning { condition, ..meaning });
     }
     let (mood, ask) = mood(&tokens, &limits)?;
     meaning.ask = ask;
@@ -202,6 +208,25 @@ fn compile_words(
     }
     clauses::add_bans(&tokens, mood, &limits, &background, lexicon, &mut meaning)?;
     Ok(meaning)
+}
+
+/// "Maisie can't turn on the lights" is not about Maisie's lights.
+fn check_no_person_acts(tokens: &[Token], lexicon: &Lexicon<'_>) -> Result<(), NotUnderstood> {
+    let is_about_messages =
+        tokens.iter().any(|it| it.word == Word::Verb(Verb::Notify) || it.text == "send");
+    for (at, token) in tokens.iter().enumerate().filter(|(_, it)| lexicon.is_a_person(&it.text)) {
+        let next = tokens.get(at + 1);
+        let owns_something = next
+            .is_some_and(|next| next.word == Word::And || Description::default().add(next))
+            || tokens.get(at.wrapping_sub(1)).is_some_and(|last| last.text == "of");
+        let acts = next.is_some_and(|next| matches!(next.word, Word::May | Word::Must))
+            || tokens.get(at.wrapping_sub(1)).is_some_and(|last| last.text == "let");
+        if token.word != Word::Name && !owns_something && (acts || !is_about_messages) {
+            let why = "is a person, and rules can't tell which person is behind a request";
+            return Err(NotUnderstood::new(&token.text, why));
+        }
+    }
+    Ok(())
 }
 
 /// The tokens of a text that need not be a rule.

@@ -4,6 +4,7 @@ use super::idioms::{COMPARISON, NOBODY_HOME, SUN_DOWN, SUN_UP, UNFINISHED, WHERE
 use super::lexicon::Lexicon;
 use super::pattern::Found;
 use super::readable::{Parsed, Readable, Stems, any_of, every_one_of, stems};
+use super::times::only_times;
 use super::{presence, units};
 use crate::rules::NotUnderstood;
 use crate::rules::conditions::{Condition, Test};
@@ -19,14 +20,19 @@ const SWITCHED: &str = "input_boolean switch light fan binary_sensor humidifier 
 const HEATS: &[&str] = &["on", "heat", "cool", "heat_cool", "auto", "dry", "fan_only"];
 const OPENINGS: &str = "binary_sensor cover valve";
 
-/// What can be said of an entity: the words, the domains that they fit, and the states that they mean.
+/// What can be said of an entity: the words, the domains or the classes of binary sensor that they
+/// fit, and the states that they mean.
 #[rustfmt::skip]
 pub(super) const PREDICATES: &[(&str, &str, &[&str])] = &[
     ("on|active|enabled|activated|running|going|in use|ticked|engaged|in effect|working", SWITCHED, ON),
     ("off|inactive|disabled|deactivated|stopped|over|unticked", SWITCHED, OFF),
-    ("wet|detected|triggered|tripped|gone off|going off|goes off|sees something|sees someone|\
-      detects something|detects anything|occupied|plugged in|connected", "binary_sensor", ON),
-    ("dry|clear|quiet|empty|unplugged", "binary_sensor", OFF),
+    ("detected|triggered|tripped|gone off|going off|goes off|sees something|sees someone|\
+      detects something|detects anything|plugged in|connected", "binary_sensor", ON),
+    ("clear|quiet|unplugged", "binary_sensor", OFF),
+    ("wet", "moisture", ON),
+    ("dry", "moisture", OFF),
+    ("occupied", "occupancy presence motion", ON),
+    ("empty", "occupancy presence motion", OFF),
     ("on|running|going", "climate", HEATS),
     ("off", "climate water_heater", OFF),
     ("heating|on heat|heat", "climate", &["heat"]),
@@ -62,10 +68,13 @@ struct Reader<'a, 'h> {
     lexicon: &'a Lexicon<'h>,
     /// The stems of the whole sentence, which can tell which of several entities is meant.
     sentence: Stems,
+    /// Whether the condition says when something is allowed.
+    allows: bool,
 }
 
 pub(super) fn parse(opener: &str, text: &str, sentence: &str, lexicon: &Lexicon<'_>) -> Parsed {
-    let reader = Reader { lexicon, sentence: stems(sentence) };
+    let allows = has_any(sentence, &["only", "unless", "except", "until"]);
+    let reader = Reader { lexicon, sentence: stems(sentence), allows };
     match opener {
         // These words have other uses, so only the name of a mode may follow them.
         "in" if NOBODY_HOME.is_in(text) && text.contains("empty") => reader.one(text),
@@ -119,6 +128,11 @@ impl<'h> Reader<'_, 'h> {
                 let down = Condition::sun_is_down();
                 return Ok(if is_down { down } else { down.negated() });
             }
+        }
+        if let Some(when) =
+            text.starts_with("it").then(|| only_times(text, self.allows, self.lexicon)).flatten()
+        {
+            return Ok(Condition::Time(when));
         }
         if let Some(presence) = presence::parse(text, &self.sentence, self.lexicon) {
             return presence;
@@ -252,6 +266,13 @@ impl<'h> Reader<'_, 'h> {
     ) -> Result<&'r Readable<'h>, Option<NotUnderstood>> {
         match found {
             [] => Err(None),
+            // "It is empty" names nothing, so the sentence must point at the entity.
+            [_] if said.is_empty()
+                && self.pointed_at(found, said).is_none()
+                && text.starts_with("it") =>
+            {
+                Err(None)
+            }
             [only] => Ok(only),
             several => self.pointed_at(several, said).ok_or_else(|| {
                 let names = several.iter().take(3).map(|it| it.name()).collect::<Vec<_>>();
@@ -273,16 +294,28 @@ impl<'h> Reader<'_, 'h> {
         let shortest = endings.iter().map(|(subject, ..)| subject.len()).min().ok_or(None)?;
         endings.retain(|(subject, ..)| subject.len() == shortest);
         let subject = text.get(..shortest).unwrap_or_default();
+        let said = stems(subject);
+        let names_a_place =
+            !said.is_empty() && said.iter().all(|it| self.lexicon.is_a_place_word(it));
         let states_of = |it: &Readable<'_>| {
-            let mut fitting = endings.iter().filter(|(_, domains, states)| {
+            let mut fitting = endings.iter().filter(|(_, domains, _)| {
                 let is_about_openings = *domains == OPENINGS && it.entity.domain == "binary_sensor";
-                domains.split_whitespace().any(|domain| domain == it.entity.domain)
-                    && (!is_about_openings || it.is_an_opening())
-                    && !states.is_empty()
+                let class = it
+                    .entity
+                    .record
+                    .device_class
+                    .as_deref()
+                    .filter(|_| it.entity.domain == "binary_sensor");
+                let has = |kind| domains.split_whitespace().any(|it| Some(it) == kind);
+                // "The lounge is off" does not say which of the things in it.
+                let is_meant = !names_a_place || it.is_named(&said) || it.is_a_garage_door();
+                has(class)
+                    || (has(Some(&it.entity.domain))
+                        && is_meant
+                        && (!is_about_openings || it.is_an_opening()))
             });
             fitting.next().map(|(.., states)| *states)
         };
-        let said = stems(subject);
         if said.is_empty() && !has_any(subject, &["it", "they"]) {
             return Err(None);
         }
@@ -299,7 +332,10 @@ impl<'h> Reader<'_, 'h> {
                 found.retain(is_its_door);
             }
         }
-        let is_one_room = said.len() > 1 && found.iter().all(|it| it.is_an_opening());
+        // "The window is open" is any window, unless the rule says in which room.
+        let is_any_window = said.contains("window") && self.pointed_at(&found, &said).is_none();
+        let is_one_room =
+            (said.len() > 1 || is_any_window) && found.iter().all(|it| it.is_an_opening());
         if !(says_all || says_any || is_plural || is_one_room)
             || found.is_empty()
             || said.is_empty()

@@ -36,11 +36,16 @@ impl Sort {
             Self::Script => "script",
             Self::Scene => "scene",
             Self::Deletable(kind) => kind,
-            Self::Blind | Self::Garage | Self::Gate | Self::Door | Self::Helper => return None,
+            Self::Blind
+            | Self::Garage
+            | Self::Gate
+            | Self::Door
+            | Self::Helper
+            | Self::Sprinkler => return None,
         })
     }
 
-    fn has(self, entity: &EntityNode) -> bool {
+    pub(super) fn has(self, entity: &EntityNode) -> bool {
         let is_cover = |classes: &[&str], word: &str| {
             let by_name = || names_of(entity).any(|name| name.split(' ').any(|each| each == word));
             entity.domain == "cover"
@@ -62,6 +67,11 @@ impl Sort {
                         && !Self::Gate.has(entity))
             }
             Self::Helper => is_helper_domain(&entity.domain),
+            Self::Sprinkler => {
+                matches!(entity.domain.as_str(), "valve" | "switch")
+                    && names_of(entity)
+                        .any(|name| SPRINKLERS.iter().any(|word| name.contains(word)))
+            }
             _ => self.whole_domain() == Some(&entity.domain),
         }
     }
@@ -131,6 +141,8 @@ impl Description {
         self.sorts.first().filter(|_| self.places.is_empty() && !self.is_named())?.whole_domain()
     }
 }
+
+const SPRINKLERS: &[&str] = &["sprinkler", "irrigation", "drip", "hose", "watering"];
 
 impl<'h> Lexicon<'h> {
     /// Each run of words in `text` that could be a subject, whatever stands between them.
@@ -206,15 +218,19 @@ impl<'h> Lexicon<'h> {
             found =
                 self.house.entity_nodes().filter(|entity| fits(entity, Naming::Loose)).collect();
         }
-        // These words are in a sort with others that they plainly do not mean.
-        for word in wanted
-            .sort_words
-            .iter()
-            .filter(|it| ["awning", "shutter", "stopcock"].contains(&it.trim_end_matches('s')))
-        {
-            let is_one = |entity: &&EntityNode| {
-                has_word(entity, word)
-                    || entity.record.device_class.as_deref() == Some(word.trim_end_matches('s'))
+        // These words are in a sort with things that they plainly do not mean.
+        for word in wanted.sort_words.iter().map(|word| word.trim_end_matches('s')) {
+            let is_one = |entity: &&EntityNode| match word {
+                "awning" | "shutter" => {
+                    has_word(entity, word) || entity.record.device_class.as_deref() == Some(word)
+                }
+                "stopcock" | "mains water" | "main water" | "water main" | "water supply" => {
+                    ["stopcock", "main", "mains", "supply"].iter().any(|it| has_word(entity, it))
+                }
+                "blind" | "curtain" | "drape" => {
+                    entity.record.device_class.as_deref() != Some("awning")
+                }
+                _ => true,
             };
             if found.iter().any(is_one) {
                 found.retain(is_one);

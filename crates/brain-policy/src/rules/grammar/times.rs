@@ -1,6 +1,7 @@
 //! Takes the days and times out of a rule.
 
-use super::tokens::{Token, Word, text_of};
+use super::lexicon::Lexicon;
+use super::tokens::{Priority, Token, Word, text_of};
 use crate::rules::NotUnderstood;
 use crate::rules::time::{DAY, MORNING, When};
 
@@ -22,6 +23,8 @@ struct Clock {
 }
 
 const HALF_DAY: u32 = DAY / 2;
+/// "Only after" an earlier time than this is about the night.
+const EARLIEST_MORNING: u32 = 4 * 60;
 
 fn words(tokens: &[Token]) -> Vec<Word> {
     tokens.iter().take(12).map(|token| token.word).collect()
@@ -225,6 +228,8 @@ pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<Whe
     let mut at = 0;
     let mut day_phrases = 0;
     let mut inverted = Vec::new();
+    // For each phrase, whether it names days.
+    let mut kinds = Vec::new();
     while let Some(rest) = tokens.get(at..).filter(|rest| !rest.is_empty()) {
         let Some((phrase, length)) =
             days_phrase(rest).or_else(|| window_phrase(rest, bare_range, is_on_weekdays))
@@ -244,9 +249,14 @@ pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<Whe
                 match when.windows.last_mut() {
                     // "Before 5pm and after 9am" is the time between.
                     Some((from @ 0, until)) if start < *until => *from = start,
-                    _ => when
-                        .windows
-                        .push((start, if permits && start < HALF_DAY { 0 } else { MORNING })),
+                    _ => when.windows.push((
+                        start,
+                        if permits && (EARLIEST_MORNING..HALF_DAY).contains(&start) {
+                            0
+                        } else {
+                            MORNING
+                        },
+                    )),
                 }
             }
             Phrase::Window(None) => {
@@ -289,6 +299,11 @@ pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<Whe
         }
         inverted.push(turned == 1 && !(is_days && is_last_of_its_kind));
         start -= turned;
+        let mut later = tokens.iter().skip(at + length).filter(|token| token.word != Word::Filler);
+        if turned == 1 && later.next().is_some_and(|next| next.word == Word::Circumstance) {
+            return Err(unclear_exception());
+        }
+        kinds.push(is_days);
         tokens.splice(start..at + length, [Token { word: Word::Time, text }]);
         at = start + 1;
     }
@@ -302,7 +317,11 @@ pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<Whe
         tokens.windows(3).any(|three| matches!(*words(three), [Word::Time, Word::And, Word::Time]))
             && day_phrases > 0
             && when.windows.len() < 2;
-    if day_phrases > usize::from(!when.days.is_empty()) || is_mixed || joins_days_to_hours {
+    if day_phrases > usize::from(!when.days.is_empty())
+        || is_mixed
+        || joins_days_to_hours
+        || kinds.starts_with(&[false, true, false])
+    {
         return Err(NotUnderstood::new(
             all_times(),
             "holds more than one set of times; write a rule for each",
@@ -321,4 +340,21 @@ pub(super) fn take(tokens: &mut Vec<Token>, bare_range: BareRange) -> Result<Whe
 
 fn words_before(tokens: &[Token], at: usize, wanted: impl Fn(Word) -> bool) -> usize {
     tokens.iter().take(at).rev().take_while(|token| wanted(token.word)).count()
+}
+
+pub(super) fn unclear_exception() -> NotUnderstood {
+    NotUnderstood::because(
+        "it is unclear whether its last part belongs to the exception; put the time first, or write \
+         “unless … and it is …”",
+    )
+}
+
+/// The times that all of `text` names, as in "it is the weekend". `allows` is whether they lift a rule.
+pub(super) fn only_times(text: &str, allows: bool, lexicon: &Lexicon<'_>) -> Option<When> {
+    let mut tokens = lexicon.tokens(text, Priority::Vocabulary).ok()?;
+    tokens.extend(allows.then(|| Token { word: Word::Only, text: "only".into() }));
+    let when = take(&mut tokens, BareRange::Times).ok().filter(|when| !when.is_always())?;
+    let is_used_up =
+        |it: &Token| matches!(it.word, Word::Time | Word::Filler | Word::The | Word::Only);
+    tokens.iter().all(is_used_up).then_some(when)
 }

@@ -117,6 +117,7 @@ pub(super) enum Sort {
     Vacuum,
     Humidifier,
     Siren,
+    Sprinkler,
     /// Whatever takes notifications.
     Phone,
     Automation,

@@ -148,6 +148,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
     ("camera|cameras|cam|cams|security camera|security cameras", Word::Sort(Sort::Camera)),
     ("vacuum|vacuums|robot vacuum|hoover", Word::Sort(Sort::Vacuum)),
     ("humidifier|dehumidifier", Word::Sort(Sort::Humidifier)),
+    ("watering system", Word::Sort(Sort::Sprinkler)),
     ("siren|sirens", Word::Sort(Sort::Siren)),
     ("phone|phones|mobile|mobiles|cell|cell phone", Word::Sort(Sort::Phone)),
     ("automation|automations", Word::Sort(Sort::Automation)),
@@ -182,7 +183,7 @@ pub(super) const VOCABULARY: &[(&str, Word)] = &[
 ];
 
 /// Words that are passed over like [`Word::Filler`], unless they are in a name in this house.
-pub(super) const WEAK_FILLERS: &str = "has|was|were|by|about|still|even|again|actually|obviously|of course|\
+pub(super) const WEAK_FILLERS: &str = "has|was|were|by|about|still|again|actually|obviously|of course|\
     though|honestly|wish|myself|ourselves|back up|yall|regardless|dare|yours|somewhere|altogether|completely|entirely|simply|basically|literally|now|until further notice|from here on|ever ever|\
     anyone|anybody|someone|somebody|something|agent|agents|ai|the ai|assistant|assistants|bot|bots|\
     brain|home assistant|ha|hass|the system|the server|request|requests|command|commands|tries|trying|\
