@@ -198,6 +198,9 @@ impl<'h> Clause<'_, 'h> {
             return Err(NotUnderstood::new(&wanted.text, "could be any of several; give its name"));
         }
         entities.retain(|entity| overlap(entity) == best);
+        if entities.len() > 1 && self.says(&["her", "his"]) && !last.ends_with('s') {
+            return Err(NotUnderstood::new(&wanted.text, "could be any of several; give its name"));
+        }
         Ok(())
     }
 
@@ -352,6 +355,12 @@ impl<'h> Clause<'_, 'h> {
             // An alarm that goes off, or is set off, is not disarmed.
             (Word::Verb(Verb::Off), "alarm_control_panel")
                 if self.says(&["go", "goes", "going", "set", "sets", "setting"]) =>
+            {
+                None
+            }
+            // To set something off is to start it, unless it is set "to off".
+            (Word::Verb(Verb::Off), _)
+                if self.says(&["set", "sets", "setting"]) && !self.says(&["to"]) =>
             {
                 None
             }

@@ -211,7 +211,7 @@ pub(super) fn add_bans(
     if clauses.is_empty() && (limits.is_some() || background.is_counted) {
         clauses.push(Default::default());
     }
-    if clauses.len() > 1 && limits.is_some() {
+    if clauses.len() > 1 && (limits.is_some() || background.is_counted) {
         return Err(whole("has a limit and more than one verb; write a rule for each"));
     }
     for (verbs, mut subjects) in clauses {

@@ -29,7 +29,7 @@ pub(super) const PARTS: &[(&str, &str)] = &[
         in|on|with|for|to)"),
     ("AWAY", "(?:still )?(?:away from home|out of the house|out of town|away|gone out|out|gone|\
         left the house|left|not <HOME>)"),
-    ("HOME", "(?:still |back |actually )?(?:at home|home|(?:in|at) the house|in|here|around)"),
+    ("HOME", "(?:still |back |actually )?(?:at home|home|(?:in|at) the house|in|here|around)(?: yet)?"),
     ("END", "$| (?:,|if|when|while|with|unless|after|before|between|during)"),
     ("IS", "(?:is |are |am |has |have |s )?"),
     ("CAMERA", "cameras?|cams?|monitor|webcam|cctv"),
@@ -41,10 +41,11 @@ pub(super) const PARTS: &[(&str, &str)] = &[
 
 /// Idioms, each with the plainer words that it is read as. They are tried in order.
 #[rustfmt::skip]
-pub(super) static REWRITES: [(Pattern, &str); 74] = [
+pub(super) static REWRITES: [(Pattern, &str); 75] = [
     (Pattern::new("(?<than>more|less|higher|lower|louder|warmer|hotter|colder|brighter) then"),
         "$than than"),
     (Pattern::new("(?:hoover|vacuum)ing"), "starting the vacuum"),
+    (Pattern::new("set (?<what>(?:[a-z]+ ){1,4}?)(?:going|running)"), "start $what"),
     (Pattern::new("(?<if><IF>|unless|until) its"), "$if it is"),
     (Pattern::new("(?:has|have) no business with"), "hands off"),
     (Pattern::new("(?:do )?not bother(?: with)?|no (?:point|sense)(?: in)?|(?:has|have) no (?:business|reason|\
@@ -93,7 +94,7 @@ pub(super) static REWRITES: [(Pattern, &str); 74] = [
     (Pattern::new("(?:put|puts|putting|switch|switching) the house (?:in|into|on|to) (?<mode>[a-z]+ mode)"),
         "turn $mode on"),
     (Pattern::new("(?<on>on|to|of|through|at) either"), "$on any"),
-    (Pattern::new("(?<who><WHO>) (?:can|may|gets to|is allowed to) (?<what>[^,]*?)(?: ,)? (?:and|but) nothing else$"),
+    (Pattern::new("(?<who><WHO>) (?:can|may|gets to|is allowed to) (?<what>[^,]*?)(?: ,)? (?:and|but) (?:nothing else|nowt else|that (?:is )?(?:it|all))$"),
         "$who may only $what"),
     (Pattern::new("at the very most"), "at most"),
     (Pattern::new("the two of us|the pair of us"), "both of us"),
@@ -139,7 +140,7 @@ pub(super) static REWRITES: [(Pattern, &str); 74] = [
         (?:armed )?<MODE>(?: mode)?"), "arm $mode $what"),
     (Pattern::new("(?<alarm>alarm [^,]*(?:be|gets?)) (?:armed|set|put) (?:to|in|into|on|for) \
         (?:armed )?<MODE>(?: mode)?"), "$alarm arm $mode"),
-    (Pattern::new("(?:to|into|on|in) (?<mode>heat|cool)(?:ing)?(?: mode)?(?<end><END>)"), "$mode mode $end"),
+    (Pattern::new("(?:over to|to|into|on|in) (?<mode>heat|cool)(?:ing)?(?: mode)?(?<end><END>)"), "$mode mode $end"),
     (Pattern::new("(?:turn|turning|turned|switch|switching|switched) (?<what>[^,]*?)(?:on (?:or|and|/) \
         off|off (?:or|and|/) on)"), "change $what"),
     (Pattern::new(", (?:on or off|up or down|of any kind|either way)"), ""),
@@ -283,7 +284,7 @@ pub(super) static COMPARISON: Pattern = Pattern::new(
 pub(super) static PERMITS: Pattern = Pattern::new(
     "(?:is|are|that|that is|thats) (?:always |still |totally |perfectly |obviously |of course |all )?\
      (?:fine|ok|okay|allowed|permitted|alright|grand|no problem|no bother|welcome)(?: by me| with me)?|\
-     (?:fine|ok|okay|free|welcome) to|(?:can|may)(?: still| always)?|whenever$|help yourself(?: to)?|feel free to|go ahead and|by all means|\
+     (?:fine|ok|okay|free|welcome) to|(?:can|may)(?: still| always)?|whenever$|does not$|help yourself(?: to)?|feel free to|go ahead and|by all means|\
      (?:whenever|any time|as much as|all) you (?:like|want)|(?:fine|ok|okay)$",
 );
 /// Words after which what is said is about the time or the place that was named before.
@@ -328,6 +329,10 @@ pub(super) static BARE_MOOD: Pattern = Pattern::new(
      (?<limit>keep it (?:under|below) that|that (?:is )?the (?:limit|max|most)|(?:no|not any) (?:more|higher) than that))$",
 );
 pub(super) static OTHER_DAYS: Pattern = Pattern::new("(?:on )?(?:any|every|all|the) other days?");
+/// "Supper is 6 to 7" gives hours that have no "am" or "pm".
+pub(super) static HOURS: Pattern = Pattern::new(
+    "[0-9]{1,2} (?:to|till|until|and) [0-9]{1,2}|(?:at|from|until|till|by) [0-9]{1,2}",
+);
 pub(super) static NO_POINT: Pattern = Pattern::new("^no (?:point|sense|use)");
 /// "After 10pm, also at weekends" may or may not be about the whole weekend.
 pub(super) static ALSO_WHEN: Pattern = Pattern::new(

@@ -2,7 +2,7 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::idioms::{OPENER, PERMITS};
+use super::idioms::{ASKER, OPENER, PERMITS};
 use super::lexicon::Lexicon;
 use super::pieces::Piece;
 use super::statement::{Setting, in_plain_words, mentions_a_time, tokens_of};
@@ -25,7 +25,7 @@ pub(super) fn work_in(
     if !PERMITS.is_in(&text) {
         return false;
     }
-    if text.ends_with(" can") || text.ends_with(" may") {
+    if (text.ends_with(" can") || text.ends_with(" may")) && !ASKER.is_in(&text) {
         // "…, Rob can" makes an exception for someone.
         return false;
     }

@@ -73,7 +73,7 @@ impl<'h> Readable<'h> {
     fn new(entity: &'h EntityNode, house: &House) -> Self {
         let kind = match (entity.domain.as_str(), entity.record.device_class.as_deref()) {
             _ if matches!(entity.behavior, Behavior::Group(_)) => "",
-            ("cover", Some("garage")) | (_, Some("garage_door")) => "garage",
+            ("cover", Some("garage")) | (_, Some("garage_door")) => "garage door",
             ("cover", Some("blind" | "shade" | "curtain" | "shutter")) => "blind shade curtain",
             ("sensor", Some("monetary")) => "price",
             ("sensor", Some("wind_speed")) => "wind speed",

@@ -5,7 +5,8 @@
 //! a condition, an exception or another device, is never passed over.
 
 use super::idioms::{
-    BY_WHO, EMPHASIS, EVEN_THE, FOR_EVER, IS_A_CLAUSE, NO_POINT, OTHER_DAYS, QUALIFIES, REFERS_BACK,
+    BY_WHO, EMPHASIS, EVEN_THE, FOR_EVER, HOURS, IS_A_CLAUSE, NO_POINT, OTHER_DAYS, QUALIFIES,
+    REFERS_BACK,
 };
 use super::lexicon::Lexicon;
 use super::pieces::{self, Joint, Piece};
@@ -25,6 +26,10 @@ pub(super) struct Remarks<'a, 'h> {
 fn is_a_mood(token: &Token) -> bool {
     use Word::*;
     matches!(token.word, Not | Nothing | HandsOff | Ask | Only | OnlyIf | Keep | Must | May | Most)
+}
+
+fn is_a_day(token: &Token) -> bool {
+    matches!(token.word, Word::Days(..)) && token.text != "sun"
 }
 
 pub(super) fn has_a_mood(text: &str, lexicon: &Lexicon<'_>) -> bool {
@@ -162,7 +167,11 @@ impl Remarks<'_, '_> {
         let is_a_question = ["what", "whats", "why", "who"].iter().any(|it| text.starts_with(it));
         let implies = next.is_some_and(|next| next.joint == Joint::Implies) && !is_a_question;
         let is_timed = meaning.condition.varies_with_time();
-        let could_lend_a_time = !is_timed && mentions_a_time(text, lexicon);
+        // "Sunday is our lie-in: no music before 9am" may be about Sundays alone.
+        let names_days = |text| tokens_of(text, lexicon).iter().any(is_a_day);
+        let could_lend_a_time = (!is_timed && mentions_a_time(text, lexicon))
+            || (comes_first && !is_timed && HOURS.is_in(text))
+            || (comes_first && names_days(text) && !names_days(&rule));
         let mut marked = text.to_owned();
         circumstances::take(&mut marked, self.setting.sentence, lexicon);
         // In "the cats still live here when we are out", the condition belongs to the reason.

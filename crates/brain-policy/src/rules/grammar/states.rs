@@ -360,7 +360,10 @@ impl<'h> Reader<'_, 'h> {
         let subject = format!("{} {}", found.before(), found.after());
         let mut said = stems(&subject);
         let unit = found.group("money").or(found.group("unit"));
-        let is_heat = has("hot") || has("cold") || unit.is_some_and(units::is_degrees);
+        let is_heat = has("hot")
+            || has("cold")
+            || found.group("value") == Some("freezing")
+            || unit.is_some_and(units::is_degrees);
         let is_numeric = |it: &Readable<'_>| {
             matches!(it.entity.domain.as_str(), "sensor" | "input_number" | "number" | "counter")
         };

@@ -227,6 +227,15 @@ impl<'h> Lexicon<'h> {
                 "stopcock" | "mains water" | "main water" | "water main" | "water supply" => {
                     ["stopcock", "main", "mains", "supply"].iter().any(|it| has_word(entity, it))
                 }
+                "aircon" | "air con" | "air conditioner" | "air conditioning" | "ac" => {
+                    ["aircon", "air", "ac", "split", "cooling", "cooler"]
+                        .iter()
+                        .any(|it| has_word(entity, it))
+                }
+                "furnace" | "boiler" => {
+                    let heats_alone = ["floor", "baseboard", "towel", "heater", "split", "aircon"];
+                    !heats_alone.iter().any(|it| has_word(entity, it))
+                }
                 "blind" | "curtain" | "drape" => {
                     entity.record.device_class.as_deref() != Some("awning")
                 }

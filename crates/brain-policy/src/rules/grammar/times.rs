@@ -66,6 +66,8 @@ fn clock(tokens: &[Token]) -> Option<(Clock, usize)> {
     for word in words(tokens.get(used..)?) {
         let afternoon = match word {
             OClock => None,
+            // The morning ends at 12 noon.
+            PartOfDay(Some(false)) if hour == 12 => Some(true),
             Meridiem(afternoon) | PartOfDay(Some(afternoon)) => Some(afternoon),
             PartOfDay(None) if hour == 5 => None,
             PartOfDay(None) => Some((5..12).contains(&hour) || hour > 12),
