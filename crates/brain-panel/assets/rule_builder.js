@@ -156,7 +156,9 @@ export function ruleBuilder(onchange) {
     show();
   };
   // Returns whether the pickers can show all of `saved`.
-  const load = ({ text: _, ...saved }) => {
+  const load = (rule) => {
+    const saved = { ...rule };
+    delete saved.text;
     const conditions = [saved.when ?? [], saved.unless ?? []].flat();
     const asker = conditions.find((it) => it.agents || it.channels);
     const other = conditions.find((it) => it !== asker);
