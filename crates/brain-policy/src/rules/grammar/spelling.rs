@@ -84,9 +84,7 @@ fn is_slip_for(slip: &str, word: &str, lexicon: &Lexicon<'_>) -> bool {
         // A word that is passed over would hide the device that the owner meant.
         Some(Word::Filler | Word::The) => false,
         // "Late" is no slip for "later".
-        _ if slip.len() < word.len() => {
-            !word.strip_suffix(['r', 'd', 'n', 'y']).is_some_and(|it| it == slip)
-        }
+        _ if slip.len() < word.len() => word.strip_suffix(['r', 'd', 'n', 'y']) != Some(slip),
         _ if slip.len() > word.len() => slip.len() >= SHORTEST_WITH_AN_EXTRA_LETTER,
         Some(Word::Verb(_) | Word::Turn | Word::Set | Word::Toward(_)) => false,
         _ => slip.len() >= SHORTEST_WITH_A_WRONG_LETTER,
