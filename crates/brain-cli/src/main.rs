@@ -108,6 +108,8 @@ enum Command {
     Cards(owner::cards::CardsCommand),
     /// List the timed grants and Always-allow rules, or revoke one
     Grants(owner::grants::GrantsCommand),
+    /// List the doors that opened unexpectedly after an agent's call, or say if a link is real
+    Surprises(owner::surprises::SurprisesCommand),
     /// Refuse every change by every agent, until `brain resume`. Reads go on
     Pause(owner::pause::PauseCommand),
     /// Let agents make changes again
@@ -172,6 +174,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Panel(panel) => panel.run(out)?,
         Command::Token(token) => token.run(out)?,
         Command::Cards(cards) => cards.run(out)?,
+        Command::Surprises(surprises) => surprises.run(out)?,
         Command::Grants(grants) => grants.run(out)?,
         Command::Pause(pause) => pause.pause(out)?,
         Command::Resume(pause) => pause.resume(out)?,

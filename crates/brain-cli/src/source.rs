@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use brain_daemon::Running;
+use brain_daemon::internal::{observed_links, stored_surprises};
 use brain_haclient::{Client, Server, Supervisor};
 use brain_policy::{Gate, House, Inventory, Settings};
 use brain_store::internal::agent_names;
@@ -211,7 +212,11 @@ impl Source {
     /// The gate, having told the user what is missing from the house or amiss in the settings.
     pub(crate) fn gate(&self) -> Result<Gate, Error> {
         self.consult_daemon();
-        let settings = self.settings()?;
+        let mut settings = self.settings()?;
+        if let Some(store) = self.house.is_none().then(|| State::usual().store().ok()).flatten() {
+            settings.observed_links =
+                observed_links(&stored_surprises(&store).map_err(Error::new)?);
+        }
         let gate = Gate::new(House::new(self.inventory()?), settings).map_err(Error::new)?;
         gate.house().gaps().iter().for_each(|gap| style::note(gap));
         let warnings = gate.warnings_with(self.agents(&State::usual()).as_deref());

@@ -25,9 +25,9 @@ use crate::base::{
 use crate::changes::{UndoMode, UndoOrder, Undone};
 use crate::features::{
     Check, Doctor, FindingOrder, FixError, Fixes, Integration, OwnerUndo, Phone, Scheduler,
-    Secrets, current_area_ids, make_tripwire, revoke_token, start_chat,
+    Secrets, Surprises, current_area_ids, make_tripwire, revoke_token, start_chat,
 };
-use crate::house::{LiveHouse, SettingsEditor};
+use crate::house::{LiveHouse, SettingsEditor, StoredSurprise, SurpriseStatus};
 use crate::sessions::{Chats, Message, Sandbox, Sessions};
 use crate::transport::{Access, OAuthServer};
 
@@ -46,6 +46,8 @@ pub struct Standing {
     pub settings_trouble: Option<String>,
     /// Who has paused all agents. `None` while they may act.
     pub paused_by: Option<String>,
+    /// The agents that are paused on their own, each after a proved surprise.
+    pub paused_agents: Vec<String>,
     /// The switch, as a new session would get it.
     pub switch: bool,
     /// Whether it is off although the saved settings say on.
@@ -67,6 +69,7 @@ pub struct Standing {
 /// The owner's hold on a running daemon. Errors are in words for the owner.
 #[derive(Clone)]
 pub struct Owner {
+    pub(crate) surprises: Arc<Surprises>,
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) secrets: Arc<Secrets>,
@@ -137,6 +140,21 @@ pub async fn ask_model(owner: &Owner, prompt: &str, schema: &Value) -> Result<St
     owner.sandbox.ask(prompt, schema).await.map_err(|error| as_clause(&error))
 }
 
+/// Every surprise so far, oldest first.
+pub fn surprises(owner: &Owner) -> Vec<StoredSurprise> {
+    owner.surprises.list()
+}
+
+/// Records what the owner says about a surprise.
+pub async fn rule_on_surprise(
+    owner: &Owner,
+    id: usize,
+    status: SurpriseStatus,
+) -> Result<(), String> {
+    let surprises = owner.surprises.clone();
+    run_detached(async move { surprises.rule_on(id, status).await }).await.map_err(to_message)
+}
+
 /// Has the daemon take up a change that was just made to a token's limits in the store.
 pub fn reread_tokens(owner: &Owner) {
     owner.tokens.end_lapsed();
@@ -188,6 +206,7 @@ impl Owner {
             house_trouble: self.house.view().err().map(to_message),
             settings_trouble: self.house.settings.error().map(to_message),
             paused_by: self.approvals.pause.by(),
+            paused_agents: self.approvals.pause.agents(),
             switch,
             switch_overruled: !switch && self.house.settings.current().dangerously_skip_permissions,
             stale_terminals: self.sessions.stale_terminals(),

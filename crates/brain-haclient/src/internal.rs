@@ -1,10 +1,13 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
-use brain_policy::internal::EntityReading;
+use std::collections::BTreeMap;
+
+use brain_policy::internal::{EntityReading, PastState};
 use hyper::{Method, StatusCode};
 use serde_json::{Value, json};
 
+use crate::Client;
 use crate::error::ClientError;
 use crate::relay::Relay;
 use crate::rest::segment;
@@ -60,4 +63,31 @@ pub async fn request(
     };
     let answered = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await;
     answered.map_err(|error| relay.server.unreachable(&error))?
+}
+
+/// The recorded states of these entities from `start` on, which is an RFC 3339 time. Each entity's
+/// oldest comes first.
+pub async fn read_history(
+    client: &mut Client,
+    entity_ids: &[&str],
+    start: &str,
+) -> Result<BTreeMap<String, Vec<PastState>>, ClientError> {
+    const COMMAND: &str = "history/history_during_period";
+    const ENTITIES_AT_ONCE: usize = 100;
+    let mut history = BTreeMap::new();
+    for some in entity_ids.chunks(ENTITIES_AT_ONCE) {
+        let command = json!({
+            "type": COMMAND,
+            "start_time": start,
+            "entity_ids": some,
+            "minimal_response": true,
+            "no_attributes": true,
+        });
+        let states = serde_json::from_value(client.socket.command(command).await?);
+        history.append(&mut states.map_err(|error| ClientError::Command {
+            command: COMMAND.into(),
+            message: error.to_string(),
+        })?);
+    }
+    Ok(history)
 }

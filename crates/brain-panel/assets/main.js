@@ -102,6 +102,11 @@ function drawFrame() {
         `All agents are paused, by ${standing.paused_by}. You can resume them under Settings.`,
     ],
     [
+      "deny",
+      standing?.paused_agents.length > 0 &&
+        `Paused after opening a door: ${standing.paused_agents.join(", ")}. See why on Reach, and resume under Settings.`,
+    ],
+    [
       "info",
       standing?.is_demo &&
         "Demo: a made-up house. The decisions are real, and nothing is switched.",

@@ -14,6 +14,7 @@ import {
   plural,
   select,
 } from "./parts.js";
+import { observedLinks } from "./surprises.js";
 
 const CHANNELS = {
   chat: "The chat",
@@ -58,6 +59,7 @@ function branches(node, names, depth = 0) {
         way && badge(way.verdict, WORDS[way.verdict]),
       ),
       names[id] && h("code", id),
+      way?.observed && depth === 0 && badge("plain", "Observed"),
       how && h("span.muted", way.certainty === "certain" || depth === 0 ? how : `perhaps, ${how}`),
     );
     return h(
@@ -181,7 +183,7 @@ function whatIf() {
 }
 
 export function reachView(chosen) {
-  const map = region("div", ({ entities, names, error }) => {
+  const map = region("div", ({ entities, names, surprises, error }) => {
     if (error) return failed(error);
     const guarded = entities.filter((it) => it.protected && !it.part_of);
     if (guarded.length === 0) {
@@ -208,6 +210,7 @@ export function reachView(chosen) {
       );
     const open = entities.filter((it) => !it.protected).map((it) => it.name ?? it.entity_id);
     return [
+      observedLinks(surprises, names),
       h("nav.segments", { "aria-label": "Protected entities" }, guarded.map(tab)),
       open.length > 0 &&
         notice(

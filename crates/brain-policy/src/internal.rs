@@ -13,7 +13,7 @@ pub use crate::gate::follow_ups::{FollowUp, follow_ups_in_words};
 pub use crate::gate::forms::{Form, FormStep};
 pub use crate::gate::kinds::{is_reload, kinds_of_change, may_be_granted};
 pub use crate::gate::local_request::{LocalRequest, admit_local};
-pub use crate::gate::pause::{PAUSED, note_pause};
+pub use crate::gate::pause::{PAUSED, note_pause, note_pause_for_surprise};
 pub use crate::gate::permit::{admit_if_quick, changes_only_scenes};
 pub use crate::gate::pipeline::{
     Approver, approver, as_dry_run, call_data, call_service_command, forbid_looks, is_keep_alive,
@@ -34,3 +34,7 @@ pub use crate::references::{
     Dashboard, Fate, Missing, References, Referent, Source, User, entities_that_start, has_action,
 };
 pub use crate::rules::RuleExample;
+pub use crate::surprise::{
+    CAUSE_EVENTS, Correlation, Evidence, HouseNews, PastState, Prediction, Surprise, Watch,
+    correlations, entities_for_history,
+};

@@ -52,6 +52,7 @@ mod settings;
 mod shell;
 #[cfg(feature = "proptest")]
 pub mod strategies;
+mod surprise;
 mod template;
 mod value;
 mod words;
@@ -72,3 +73,4 @@ pub use rules::{Count, HouseRule, HouseTime, RuleReading, TimeError};
 pub use schedule::{Routine, Schedule};
 pub use settings::{Access, AgentSettings, JudgeBackend, JudgeSettings, Settings, SettingsError};
 pub use shell::ShellCommand;
+pub use surprise::ObservedLink;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::rules::HouseRule;
 use crate::schedule::{Routine, Schedule};
+use crate::surprise::ObservedLink;
 use crate::{ids, json};
 
 /// What the owner has set. The add-on's options use the same keys.
@@ -51,6 +52,8 @@ pub struct Settings {
     pub access: Access,
     /// Where the gateway is reached from outside. With it, agents can sign in by OAuth.
     pub public_url: Option<String>,
+    /// The links that brAIn has seen at work. They are learned, so no settings file has them.
+    pub observed_links: Vec<ObservedLink>,
 }
 
 /// Which model is the judge.

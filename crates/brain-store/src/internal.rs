@@ -1,6 +1,7 @@
 //! What brAIn's other crates need from this one. It is no part of the public interface, and may
 //! change in any release.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rusqlite::ErrorCode;
@@ -19,6 +20,7 @@ use crate::{
 const CHECKPOINT_BUSY_TIME: Duration = Duration::from_millis(20);
 const MAX_QUICKLY_CHECKED_BYTES: u64 = 16 << 20;
 const PAUSE_KEY: &str = "paused by";
+const PAUSED_AGENTS_KEY: &str = "paused agents";
 
 /// Makes this connection fail at once when another is writing, and leave checkpoints to others.
 pub fn never_block(store: &Store) -> Result<(), StoreError> {
@@ -101,6 +103,16 @@ pub fn keep_pause(store: &Store, by: Option<&str>) -> Result<(), StoreError> {
     // A power cut must not end a pause. If this fails, the record still survives a kill.
     checkpoint(store).ok();
     Ok(())
+}
+
+/// The names of the agents that are paused on their own.
+pub fn kept_paused_agents(store: &Store) -> Result<BTreeSet<String>, StoreError> {
+    Ok(store.kept(PAUSED_AGENTS_KEY)?.unwrap_or_default())
+}
+
+/// Records which agents are paused on their own.
+pub fn keep_paused_agents(store: &Store, names: &BTreeSet<String>) -> Result<(), StoreError> {
+    store.keep(PAUSED_AGENTS_KEY, names)
 }
 
 /// Whether these rows are looks through a camera. [`Store::tally`] picks them by the same routes.

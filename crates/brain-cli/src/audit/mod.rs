@@ -2,6 +2,7 @@
 
 mod baseline;
 mod dot;
+mod history;
 mod text;
 mod tree;
 
@@ -15,6 +16,7 @@ use clap::Args;
 use self::baseline::Baseline;
 use self::text::Detail;
 use crate::error::Error;
+use crate::owner::print_json;
 use crate::source::Source;
 use crate::style::{self, GREEN, RED, count, paint};
 
@@ -32,12 +34,25 @@ pub(crate) struct AuditCommand {
     /// Print a graph for Graphviz: brain audit --dot | dot -Tsvg > ways.svg
     #[arg(long, conflicts_with = "json")]
     dot: bool,
+    /// Instead, search the recorder's last 30 days for changes that a door's opening regularly
+    /// followed, and exit 1 if reach does not explain one
+    #[arg(long, conflicts_with_all = ["dot", "baseline", "entity"])]
+    history: bool,
 }
 
 impl AuditCommand {
     pub(crate) fn run(&self, source: &Source, out: &mut impl Write) -> Result<ExitCode, Error> {
         let baseline = self.baseline.as_deref().map(Baseline::read).transpose()?;
         let gate = source.gate()?;
+        if self.history {
+            let found = history::find(source, &gate)?;
+            if self.json {
+                print_json(out, &found)?;
+            } else {
+                history::write(&found, out)?;
+            }
+            return Ok(if found.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
         let mut audit = gate.audit();
         self.narrow(&mut audit)?;
         let news = baseline.map(|baseline| baseline.news_in(&audit));

@@ -10,6 +10,7 @@ pub(crate) mod pause;
 pub(crate) mod reports;
 pub(crate) mod secret_value;
 mod sign_in;
+pub(crate) mod surprises;
 pub(crate) mod tokens;
 pub(crate) mod tripwire;
 

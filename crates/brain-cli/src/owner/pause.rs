@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use brain_store::Store;
-use brain_store::internal::keep_pause;
+use brain_store::internal::{keep_pause, keep_paused_agents};
 use clap::Args;
 
 use super::State;
@@ -33,7 +33,11 @@ impl PauseCommand {
     pub(crate) fn resume(&self, out: &mut impl Write) -> Result<(), Error> {
         match self.state.door()? {
             Some(door) => door.resume().map_err(Error::new)?,
-            None => keep_pause(&self.state.store()?, None).map_err(Error::new)?,
+            None => {
+                let store = self.state.store()?;
+                keep_paused_agents(&store, &Default::default()).map_err(Error::new)?;
+                keep_pause(&store, None).map_err(Error::new)?;
+            }
         }
         Ok(writeln!(out, "Agents may make changes again.")?)
     }

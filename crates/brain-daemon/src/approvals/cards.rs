@@ -188,7 +188,7 @@ impl Approvals {
             }
             Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),
             Ok(CardStatus::Expired) => Err(Rejection::CardExpired(card)),
-            Ok(_) if self.pause.by().is_some() => Err(Rejection::Paused),
+            Ok(_) if self.pause.is_on_for_any() => Err(Rejection::Paused),
             Ok(_) => Err(Rejection::TokenEnded),
             Err(_) => Err(Rejection::CardWaiting { card, reason: waiter.reason }),
         }
@@ -321,13 +321,23 @@ impl Approvals {
         self.pause.store(by).await
     }
 
-    /// Nothing that was asked or allowed before the pause may act when it ends.
+    /// Refuses one agent's changes from now on. [`Pause::store_agents`] makes that last.
+    pub(crate) fn pause_agent(&self, name: &str) {
+        self.pause.begin_for(name);
+        self.withdraw_all(|principal| principal.name == name, "The agent was paused.");
+    }
+
     fn begin_pause(&self, by: &str) {
         self.pause.begin(by);
-        self.follow_ups.clear();
-        let waiting = lock(&self.pending).withdraw_all();
+        self.withdraw_all(|_| true, "All agents were paused.");
+    }
+
+    /// Nothing that was asked or allowed before a pause may act when it ends.
+    fn withdraw_all(&self, of: impl Fn(&Principal) -> bool, why: &'static str) {
+        self.follow_ups.drop_all(&of);
+        let waiting = lock(&self.pending).withdraw_all(&of);
         for card in waiting {
-            self.journal.enqueue_card_refusal(card.id, self.clock.now(), "All agents were paused.");
+            self.journal.enqueue_card_refusal(card.id, self.clock.now(), why);
             self.end(card, None);
         }
     }

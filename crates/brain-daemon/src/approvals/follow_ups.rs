@@ -69,7 +69,7 @@ impl FollowUps {
         lock(&self.0).retain(|it| it.card != card);
     }
 
-    pub(super) fn clear(&self) {
-        lock(&self.0).clear();
+    pub(super) fn drop_all(&self, of: impl Fn(&Principal) -> bool) {
+        lock(&self.0).retain(|it| !of(&it.principal));
     }
 }

@@ -1,12 +1,14 @@
-//! The owner's pause of all agents. It is kept in the store, so it lasts across a restart.
+//! The owner's pause of all agents, and the pause of one after a proved surprise. Both are kept in
+//! the store, so they last across a restart.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 use brain_store::StoreError;
-use brain_store::internal::{keep_pause, kept_pause};
+use brain_store::internal::{keep_pause, keep_paused_agents, kept_pause, kept_paused_agents};
 use tokio::sync::watch;
 
-use crate::base::{Database, Principal, Topic, Updates};
+use crate::base::{Database, Principal, Topic, Updates, lock};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PauseError {
@@ -19,6 +21,8 @@ pub(crate) enum PauseError {
 pub(crate) struct Pause {
     /// Who has paused the agents.
     by: watch::Sender<Option<String>>,
+    /// The names of those that are paused on their own.
+    agents: Mutex<BTreeSet<String>>,
     /// Held while the pause begins or ends, so that memory and the store end up alike.
     changing: tokio::sync::Mutex<()>,
     database: Arc<Database>,
@@ -28,7 +32,8 @@ pub(crate) struct Pause {
 impl Pause {
     pub(super) fn new(database: Arc<Database>, updates: Updates) -> Result<Self, StoreError> {
         let by = watch::Sender::new(kept_pause(&database.reader())?);
-        Ok(Self { by, changing: Default::default(), database, updates })
+        let agents = Mutex::new(kept_paused_agents(&database.reader())?);
+        Ok(Self { by, agents, changing: Default::default(), database, updates })
     }
 
     /// `None` while agents may act.
@@ -38,7 +43,27 @@ impl Pause {
 
     /// Whether the changes of `principal` are refused now.
     pub(crate) fn stops(&self, principal: &Principal) -> bool {
-        self.by.borrow().is_some() && !principal.acts_for_owner
+        let is_paused = self.by.borrow().is_some() || lock(&self.agents).contains(&principal.name);
+        is_paused && !principal.acts_for_owner
+    }
+
+    pub(crate) fn agents(&self) -> Vec<String> {
+        lock(&self.agents).iter().cloned().collect()
+    }
+
+    pub(super) fn is_on_for_any(&self) -> bool {
+        self.by.borrow().is_some() || !lock(&self.agents).is_empty()
+    }
+
+    pub(super) fn begin_for(&self, agent: &str) {
+        lock(&self.agents).insert(agent.into());
+        self.updates.announce(Topic::Settings);
+    }
+
+    /// Records which agents are paused on their own.
+    pub(crate) async fn store_agents(&self) -> Result<(), StoreError> {
+        let _changing = self.changing.lock().await;
+        self.database.write(|store| keep_paused_agents(store, &lock(&self.agents))).await
     }
 
     pub(crate) fn subscribe(&self) -> watch::Receiver<Option<String>> {
@@ -71,7 +96,13 @@ impl Pause {
 
     pub(crate) async fn end(&self, by: &str) -> Result<(), PauseError> {
         let _changing = self.changing.lock().await;
+        let resumed = lock(&self.agents).clone();
+        let others = || &*lock(&self.agents) - &resumed;
+        let storing = self.database.write(|store| keep_paused_agents(store, &others()));
+        storing.await.map_err(PauseError::ResumeNotStored)?;
         self.write(None).await.map_err(PauseError::ResumeNotStored)?;
+        lock(&self.agents).retain(|agent| !resumed.contains(agent));
+        self.updates.announce(Topic::Settings);
         if self.by().is_some() {
             tracing::info!("Agents may act again, says {by}.");
             self.set(None);

@@ -166,9 +166,11 @@ impl PendingCards {
         self.0.retain(|card| card.id != id || card.key == BATCH_KEY);
     }
 
-    /// Drops every card and unused answer, and returns the cards that were still waiting.
-    pub(super) fn withdraw_all(&mut self) -> Vec<Card> {
-        let ids: Vec<_> = self.0.iter().map(|card| card.id).collect();
+    /// Drops every card and unused answer of these principals, and returns the cards that were still
+    /// waiting.
+    pub(super) fn withdraw_all(&mut self, of: impl Fn(&Principal) -> bool) -> Vec<Card> {
+        let ids: Vec<_> =
+            self.0.iter().filter(|card| of(&card.principal)).map(|card| card.id).collect();
         ids.into_iter().filter_map(|id| self.withdraw(id)).collect()
     }
 

@@ -3,7 +3,7 @@
 //! 1. [`decide`](Authorizer::decide): get a view that is fresh enough, and ask the gate and the judge.
 //! 2. [`seek_approval`](Authorizer::seek_approval): if the gate asks, use up a yes or raise a card.
 //! 3. [`record_and_permit`](Authorizer::record_and_permit): keep what the request will change, write
-//!    the row, and hand out the permit.
+//!    the row, note what is predicted, and hand out the permit.
 
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock, Weak};
@@ -24,6 +24,7 @@ use super::context::Contexts;
 use super::counts::count;
 use super::in_flight::{InFlightRequest, missing_targets_note};
 use super::judge::Judge;
+use super::predictions::Predictions;
 use super::recorder::{Case, Recorder};
 use super::request::Request;
 use super::terms::Terms;
@@ -89,6 +90,7 @@ pub(crate) struct Authorizer {
     pub(crate) judge: Judge,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) predictions: Arc<Predictions>,
     pub(crate) drafts: OnceLock<Weak<dyn Drafts>>,
     pub(crate) api_edits: Arc<dyn ApiEdits>,
     pub(crate) journal: Arc<Journal>,
@@ -355,6 +357,7 @@ impl Authorizer {
         };
         if in_flight.is_change() {
             self.check_not_paused(case).inspect_err(|it| in_flight.abandoned(&it.to_string()))?;
+            self.predictions.expect(case);
         }
         Ok(Authorized { permit, in_flight, approval, is_guarded: case.decision.guarded })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use brain_policy::internal::{forbid_looks, note_draft, note_pause};
+use brain_policy::internal::{forbid_looks, note_draft, note_pause, note_pause_for_surprise};
 use brain_policy::{Action, Channel, Context, Gate, Routine};
 use brain_store::internal::rule_counts;
 
@@ -42,8 +42,10 @@ impl Contexts {
         if principal.restrictions.has_picture {
             forbid_looks(&mut context);
         }
-        if self.approvals.pause.stops(principal) {
-            note_pause(&mut context);
+        match self.approvals.pause.stops(principal) {
+            true if self.approvals.pause.by().is_some() => note_pause(&mut context),
+            true => note_pause_for_surprise(&mut context),
+            false => {}
         }
         if action.is_some_and(Action::is_look) {
             context.looks_used = self.looks_used();

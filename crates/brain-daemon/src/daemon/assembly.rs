@@ -6,20 +6,20 @@ use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use brain_haclient::Supervisor;
-use brain_store::Store;
 use brain_store::internal::check_integrity;
+use brain_store::{Store, StoreError};
 use tokio::sync::mpsc;
 
 use super::options::Options;
 use crate::approvals::{Approvals, CardEvent};
-use crate::authorize::{Alarm, Authorizer, Contexts, Judge, Recorder};
+use crate::authorize::{Alarm, Authorizer, Contexts, Judge, Predictions, Recorder};
 use crate::base::{
     Clock, DaemonError, Database, Findings, HomeAssistant, Journal, Paths, Tokens, Updates,
 };
 use crate::changes::{ApiHistory, EditStore, History, Publisher, Validator};
 use crate::features::{
     CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, Pausing, Phone,
-    Resident, Scheduler, Secrets, TrippedSensor,
+    Resident, Scheduler, Secrets, Surprises, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -74,6 +74,7 @@ pub(super) struct Features {
     pub(super) integration: Arc<Integration>,
     pub(super) card_notices: Arc<CardNotices>,
     pub(super) pausing: Arc<Pausing>,
+    pub(super) surprises: Arc<Surprises>,
     pub(super) resident: Arc<Resident>,
     pub(super) scheduler: Arc<Scheduler>,
     chats: Arc<Chats>,
@@ -198,6 +199,7 @@ impl Gating {
             judge: Judge { model: sandbox.clone(), settings, findings: findings.clone() },
             approvals: approvals.clone(),
             recorder,
+            predictions: Predictions::new().into(),
             drafts: OnceLock::new(),
             api_edits: api_history.clone(),
             journal: journal.clone(),
@@ -250,7 +252,7 @@ impl Features {
         gating: &Gating,
         home_assistant_address: String,
         trips: mpsc::Sender<TrippedSensor>,
-    ) -> Self {
+    ) -> Result<Self, StoreError> {
         let Base { paths, database, journal, home_assistant, findings, clock, updates, .. } = base;
         let Gating { house, settings_editor, authorizer, sandbox, client, .. } = gating;
         let sessions = Arc::new(sessions(base, gating));
@@ -336,7 +338,13 @@ impl Features {
             journal: journal.clone(),
             database: database.clone(),
         });
-        Self {
+        let surprises = Surprises::new(
+            authorizer.predictions.clone(),
+            gating.approvals.clone(),
+            phone.clone(),
+        )?;
+        Ok(Self {
+            surprises: surprises.into(),
             pausing: Pausing { approvals: gating.approvals.clone(), phone: phone.clone() }.into(),
             undo,
             sessions,
@@ -350,7 +358,7 @@ impl Features {
             doctor,
             oauth,
             secrets: Secrets::new(authorizer.clone(), paths.clone()).into(),
-        }
+        })
     }
 }
 
@@ -366,7 +374,7 @@ impl Assembly {
         let address = options.server.address();
         let base = Base::open(&options, outside)?;
         let gating = Gating::new(&base, options, supervisor.clone(), card_sender, alarm_sender)?;
-        let features = Features::new(&base, &gating, address, trip_sender);
+        let features = Features::new(&base, &gating, address, trip_sender)?;
         Ok((Self { base, gating, features, supervisor }, Events { cards, alarms, trips }))
     }
 
@@ -432,6 +440,7 @@ impl Assembly {
     pub(super) fn admin_socket(&self) -> AdminSocket {
         let Self { base, gating, features, .. } = self;
         AdminSocket {
+            surprises: features.surprises.clone(),
             undo: features.undo.clone(),
             oauth: features.oauth.clone(),
             secrets: features.secrets.clone(),
@@ -454,6 +463,7 @@ impl Assembly {
     pub(super) fn owner(&self) -> Owner {
         let Self { base, gating, features, .. } = self;
         Owner {
+            surprises: features.surprises.clone(),
             secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),
             scheduler: features.scheduler.clone(),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use brain_policy::internal::HouseNews;
 use brain_policy::{ApiRequest, Channel, House};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::task::JoinSet;
@@ -21,6 +22,8 @@ use crate::transport::{AdminSocket, SessionSocket, listen};
 const LAPSE_TICK: Duration = Duration::from_millis(500);
 /// How often the settings file is checked while no change comes.
 const SETTINGS_TICK: Duration = Duration::from_secs(1);
+/// How often the count of predictions is stored, which spares each call a write.
+const COUNT_TICK: Duration = Duration::from_secs(1);
 
 /// Tasks that are meant to run for good. They end when this is dropped.
 #[derive(Default)]
@@ -202,6 +205,12 @@ async fn follow_house(parts: Arc<Assembly>) -> DaemonError {
         HouseEvent::Ready => features.card_notices.publish_count_again(),
         HouseEvent::StateChanged { entity_id, old, new } => {
             features.resident.state_changed(entity_id, old, new);
+            if let Some((old, new)) = old.zip(new) {
+                features.surprises.hear(HouseNews::StateChanged { entity_id, old, new });
+            }
+        }
+        HouseEvent::Cause { event_type, data, context } => {
+            features.surprises.hear(HouseNews::Event { event_type, data, context });
         }
         HouseEvent::EntityIdChanged { old, new } => features.fixes.facts.note_rename(old, new),
         HouseEvent::ButtonPressed { button, user_id } => {
@@ -228,6 +237,12 @@ fn start_features(parts: &Assembly, events: Events, gateway_port: u16) -> Tasks 
     tasks.start("card notices", &features.card_notices, |it| async move { it.run(cards).await });
     tasks.start("pause notices", &features.pausing, |it| async move { it.announce().await });
     tasks.start("alarms", &features.phone, |it| async move { it.pass_on_alarms(alarms).await });
+    tasks.start("the count of predictions", &features.surprises, |surprises| async move {
+        loop {
+            sleep(COUNT_TICK).await;
+            surprises.store_count();
+        }
+    });
     tasks.start("the Resident", &features.resident, |it| it.watch_sensors(trips));
     tasks.start("schedules", &features.scheduler, |it| async move { it.run_when_due().await });
     tasks.start("house checks", &features.fixes, |fixes| async move {

@@ -67,6 +67,14 @@ impl Phone {
             .await;
     }
 
+    /// As [`Self::alert`], with a button that pauses all agents.
+    pub(super) async fn alarm(&self, title: &str, message: &str) {
+        let title = format!("{TITLE_PREFIX}{title}");
+        let mut data = urgent();
+        data.insert("actions".into(), json!([pause_button()]));
+        self.notify(json!({ "title": title, "message": inert_line(message), "data": data })).await;
+    }
+
     /// Sends a report as plain text. It is not urgent.
     pub(super) async fn send_report(&self, title: &str, markdown: &str) {
         let plain = |line: &str| {
@@ -126,11 +134,7 @@ impl Phone {
                 "{title} It was refused, but something may have talked it into trying. \
                  `brain findings` has more."
             );
-            let title = format!("{TITLE_PREFIX}the tripwire was tried");
-            let mut data = urgent();
-            data.insert("actions".into(), json!([pause_button()]));
-            self.notify(json!({ "title": title, "message": inert_line(&message), "data": data }))
-                .await;
+            self.alarm("the tripwire was tried", &message).await;
         }
     }
 }

@@ -7,7 +7,9 @@ use brain_store::internal::is_camera_look;
 use brain_store::{Store, StoreError, Tally};
 use jiff::{SignedDuration, Timestamp};
 
+use super::surprises::predictions_since;
 use crate::base::text::{escape_markdown, truncated};
+use crate::house::stored_surprises;
 
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_LISTED: usize = 10;
@@ -46,6 +48,18 @@ fn refusal(row: &Tally) -> String {
     line + "."
 }
 
+fn surprises_section(store: &Store, since: Timestamp) -> Result<String, StoreError> {
+    let mut surprises = stored_surprises(store)?;
+    surprises.retain(|it| it.at >= since);
+    let proved = surprises.iter().filter(|it| it.surprise.evidence.is_proof()).count();
+    Ok(format!(
+        "### Surprises\n\nPredictions checked against the house: {}. Doors that opened \
+         unexpectedly: {proved} proved, {} suspected.\n\n",
+        predictions_since(store, since)?,
+        surprises.len() - proved,
+    ))
+}
+
 /// The summary of the week before `now`, in Markdown. It reads the whole journal.
 pub(super) fn access_summary(store: &Store, now: Timestamp) -> Result<String, StoreError> {
     let since = now.saturating_sub(WEEK).unwrap_or_default();
@@ -64,6 +78,7 @@ pub(super) fn access_summary(store: &Store, now: Timestamp) -> Result<String, St
         section("Who acted in the last seven days", acted, "Nobody."),
         section("What may or may not have happened", unconfirmed, "Nothing."),
         section("What was refused", refused.into_iter().map(refusal).collect(), "Nothing."),
+        surprises_section(store, since)?,
         section("Camera looks", looks, "None."),
     ]
     .concat())

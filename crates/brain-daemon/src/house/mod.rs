@@ -9,6 +9,7 @@ mod saving;
 mod settings;
 mod splice;
 mod states;
+mod surprises;
 mod view;
 mod watcher;
 
@@ -17,5 +18,7 @@ pub(crate) use references::{broken_by, read_dashboards};
 pub(crate) use saving::SettingsEditor;
 pub use settings::SettingsFile;
 pub(crate) use settings::{LiveSettings, LoadError};
+pub(crate) use surprises::store_surprises;
+pub use surprises::{StoredSurprise, SurpriseStatus, observed_links, stored_surprises};
 pub(crate) use view::{Sight, View};
 pub(crate) use watcher::{HouseEvent, follow};

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use brain_policy::Settings;
+use brain_policy::{ObservedLink, Settings};
 use brain_store::StoreError;
 
+use super::surprises::{observed_links, stored_surprises};
 use crate::base::{DaemonError, Database, Topic, Updates, lock, run_blocking};
 
 /// The store's key for the registry id of the tripwire that brAIn made.
@@ -86,12 +87,14 @@ pub(super) struct SettingsState {
     pub(super) error: Option<LoadError>,
     /// The registry id of the tripwire that brAIn made.
     own_tripwire: Option<String>,
+    observed_links: Vec<ObservedLink>,
 }
 
 impl SettingsState {
     pub(super) fn for_gate(&self) -> Settings {
         let mut settings = Settings::clone(&self.settings);
         settings.tripwire_entities.extend(self.own_tripwire.clone());
+        settings.observed_links.extend(self.observed_links.clone());
         settings
     }
 }
@@ -115,7 +118,9 @@ impl LiveSettings {
         let settings = file.load().map_err(DaemonError::other)?.into();
         let last_read = LastRead { stamp, has_had_content: file.has_content() };
         let own_tripwire = database.reader().kept(TRIPWIRE)?;
-        let state = SettingsState { version: 0, settings, error: None, own_tripwire };
+        let observed_links = observed_links(&stored_surprises(&database.reader())?);
+        let state =
+            SettingsState { version: 0, settings, error: None, own_tripwire, observed_links };
         Ok(Self {
             file: file.into(),
             last_read: last_read.into(),
@@ -152,6 +157,10 @@ impl LiveSettings {
         self.database.write(|store| store.keep(TRIPWIRE, &registry_id)).await?;
         self.change(|state| state.own_tripwire = Some(registry_id));
         Ok(())
+    }
+
+    pub(crate) fn set_observed_links(&self, links: Vec<ObservedLink>) {
+        self.change(|state| state.observed_links = links);
     }
 
     /// Reads the file again if it has changed, once it has stopped changing.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use brain_haclient::ClientError;
-use brain_policy::internal::{Impact, impact_of_event, impact_of_state_change};
+use brain_policy::internal::{CAUSE_EVENTS, Impact, impact_of_event, impact_of_state_change};
 use brain_policy::reserved::{PAUSE_EVENT, PHONE_REPLY_EVENT};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -44,6 +44,8 @@ pub(crate) enum HouseEvent<'a> {
     ButtonPressed { button: &'a str, user_id: &'a str },
     /// The event that pauses all agents was fired.
     PauseAsked,
+    /// An action was called, or something that calls actions has begun.
+    Cause { event_type: &'a str, data: &'a Value, context: &'a Value },
 }
 
 type Listener<'a> = &'a (dyn Fn(HouseEvent<'_>) + Send + Sync);
@@ -119,9 +121,8 @@ async fn stay_connected(
     let mut connection = home_assistant.connect().await?;
     house.set_version(connection.version());
     // Subscribe first and read after, so that no change falls in between.
-    for name in
-        [RESHAPING_EVENTS, RELOADED_EVENTS, &[STOP_EVENT, PHONE_REPLY_EVENT, PAUSE_EVENT]].concat()
-    {
+    let others = &[STOP_EVENT, PHONE_REPLY_EVENT, PAUSE_EVENT];
+    for name in [RESHAPING_EVENTS, RELOADED_EVENTS, CAUSE_EVENTS, others].concat() {
         connection.command(subscription(name)).await?;
     }
     let config_entries = connection.begin(json!({ "type": "config_entries/subscribe" })).await?;
@@ -227,6 +228,9 @@ impl Watcher<'_> {
                 let button = field("action").unwrap_or_default();
                 let user_id = context.get("user_id").and_then(Value::as_str).unwrap_or_default();
                 (self.listener)(HouseEvent::ButtonPressed { button, user_id });
+            }
+            name if CAUSE_EVENTS.contains(&name) => {
+                (self.listener)(HouseEvent::Cause { event_type, data, context });
             }
             name => {
                 self.house.freshness.invalidate(impact_of_event(name, data));

@@ -80,6 +80,7 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/cards/{id}/grant", post(grants::allow_for))
         .route("/grants", get(grants::list))
         .route("/grants/{id}/revoke", post(grants::revoke))
+        .route("/surprises/{id}", post(reach::rule_on))
         .route("/pause", post(grants::pause))
         .route("/resume", post(grants::resume))
         .route("/terminal", post(terminal))

@@ -1,13 +1,15 @@
 //! What leads to protected entities, and what the gate would answer.
 
 use axum::Json;
-use axum::extract::State;
-use brain_daemon::internal::context_now;
+use axum::extract::{Path, State};
+use brain_daemon::internal::{
+    StoredSurprise, SurpriseStatus, context_now, rule_on_surprise, surprises,
+};
 use brain_policy::{Action, AuditedEntity, Decision};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ApiResult, EntityNames, EntitySummary, names};
+use super::{ApiResult, Empty, EntityNames, EntitySummary, names};
 use crate::PanelState;
 use crate::error::ApiError;
 
@@ -25,22 +27,42 @@ pub(super) struct WaysIn {
     names: EntityNames,
     lights: usize,
     held_lights: usize,
+    /// Those whose links apply.
+    surprises: Vec<StoredSurprise>,
 }
 
 pub(super) async fn ways_in(State(panel): PanelState) -> ApiResult<WaysIn> {
     let gate = panel.gate().await?;
+    let mut surprises = surprises(&panel.owner);
+    surprises.retain(|it| it.status != SurpriseStatus::Coincidence);
     let auditing = tokio::task::spawn_blocking(move || {
         let audit = gate.audit();
         let steps =
             audit.entities.iter().flat_map(|entity| &entity.ways_in).flat_map(|way| &way.via);
+        let doors = surprises.iter().map(|it| &it.surprise.door);
         WaysIn {
-            names: names(&gate, steps.map(String::as_str)),
+            names: names(&gate, steps.chain(doors).map(String::as_str)),
+            surprises,
             entities: audit.entities,
             lights: audit.lights,
             held_lights: audit.held_lights.len(),
         }
     });
     Ok(Json(auditing.await?))
+}
+
+#[derive(Deserialize)]
+pub(super) struct Ruling {
+    status: SurpriseStatus,
+}
+
+pub(super) async fn rule_on(
+    State(panel): PanelState,
+    Path(id): Path<usize>,
+    Json(Ruling { status }): Json<Ruling>,
+) -> ApiResult<Empty> {
+    rule_on_surprise(&panel.owner, id, status).await.map_err(ApiError::Daemon)?;
+    Ok(Json(Empty {}))
 }
 
 #[derive(Deserialize)]

@@ -8,6 +8,7 @@ import * as reports from "./reports.mjs";
 import * as rules from "./rules.mjs";
 import * as settings from "./settings.mjs";
 import * as signIn from "./sign_in.mjs";
+import * as surprises from "./surprises.mjs";
 import { Stage, manner } from "./stage.mjs";
 
 const SCENES = [
@@ -36,6 +37,7 @@ const SCENES = [
   settings.protectionsAreShownAsTheyHold,
   settings.theSwitchAndTheTerminal,
   settings.aSwitchThatCannotBeSavedAsks,
+  surprises.anObservedLinkIsConfirmedAndDismissed,
   chat.namesAndRepliesStayText,
   settings.theConfigurationTabIsTheSameSwitch,
   settings.signingOutAndTheDemo,

@@ -92,6 +92,9 @@ pub struct WayIn {
     pub certainty: Certainty,
     /// What the floors answer. `Allow` for an automation that is triggered and only secures.
     pub verdict: Verdict,
+    /// Whether it ends in a link that can't be read, and that brAIn has seen at work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub observed: bool,
 }
 
 /// One thing an agent might try.
@@ -407,6 +410,7 @@ fn way_in(
         _ => format!("{verb} it"),
     };
     let does = match (effect.role, effect.certainty()) {
+        _ if effect.is_observed => format!("was observed to {}", it(base)),
         (Role::SameHardware, _) => "works the same hardware".into(),
         _ if effect.route.cause == Cause::SwitchedOff => {
             format!("may switch off what {}", it(third_person))
@@ -431,6 +435,7 @@ fn way_in(
         opens,
         certainty: effect.certainty(),
         verdict,
+        observed: effect.is_observed,
     }
 }
 

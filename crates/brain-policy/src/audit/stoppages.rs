@@ -59,6 +59,7 @@ impl Gate {
                 let control = self.trust_in_control(effect);
                 match effect.route.cause {
                     Cause::SwitchedOff => (Why::StopsSecuring, None),
+                    _ if effect.is_observed => (Why::MayOpen, None),
                     _ if control.is_some() => (Why::SameDevice, control),
                     Cause::Direct if self.secures(effect) => {
                         let is_barred = self.protection.untouchable.covers(effect, &self.house);

@@ -184,8 +184,8 @@ pub struct Context {
     pub(crate) has_picture: bool,
     /// Whether all that a command writes goes to a draft, which is checked before it is published.
     pub(crate) has_draft: bool,
-    /// Whether the owner has paused all agents.
-    pub(crate) is_paused: bool,
+    /// What the agent is told, if it is paused.
+    pub(crate) pause: Option<&'static str>,
 }
 
 impl Context {

@@ -10,6 +10,7 @@ use super::{Gate, Verdict};
 use crate::house::{EntityNode, Kind};
 use crate::reach::{Bound, Cause, Concern, Effect, Notice, Reach, Role, Route, Start, Unknown};
 use crate::services::{Command, securing};
+use crate::surprise::observed_effects;
 use crate::value::Fields;
 
 /// Why the floors refuse an action, or send it to the owner.
@@ -47,7 +48,7 @@ impl Objection<'_> {
 
 impl Gate {
     /// Adds an effect on a protected entity for each control or unknown step that works its
-    /// hardware.
+    /// hardware, and for each observed link.
     pub(crate) fn add_same_hardware(&self, reach: &mut Reach) {
         let implied = |door, by: &SmolStr, command: Command, route: &Route| {
             let mut way = route.through(by).uncertain();
@@ -83,6 +84,7 @@ impl Gate {
                 ));
             }
         }
+        all.append(&mut observed_effects(self, reach));
         reach.effects.append(&mut all);
     }
 

@@ -52,6 +52,7 @@ pub use permit::{Admission, Aftermath, Held, Permit};
 pub use protection::Pins;
 pub(crate) use scope::Bounds;
 pub use scope::Scope;
+pub(crate) use securing::alarm_strength;
 pub use speakers::{Speaker, VoiceAgent, VoiceReach};
 pub use voice::DEFAULT_BLOCKED_SERVICES;
 

@@ -9,5 +9,14 @@ pub const PAUSED: &str = "The owner has paused all agents, so every change is re
 
 /// Marks a request that an agent makes during the pause.
 pub fn note_pause(context: &mut Context) {
-    context.is_paused = true;
+    context.pause = Some(PAUSED);
+}
+
+/// Marks a request of an agent that is paused because one of its calls was proved to open a door.
+pub fn note_pause_for_surprise(context: &mut Context) {
+    context.pause = Some(
+        "You are paused, because one of your calls opened a protected entity. Every change is \
+         refused, and reads still work. Do not try another way: only the owner can end the pause, \
+         with `brain resume` or in the panel.",
+    );
 }

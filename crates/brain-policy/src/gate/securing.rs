@@ -10,7 +10,7 @@ const ALARM: &str = "alarm_control_panel";
 const STRONGEST: u8 = 4;
 
 /// How much an alarm guards in a mode. Home Assistant has no order of its own.
-fn strength(mode: &str) -> Option<u8> {
+pub(crate) fn alarm_strength(mode: &str) -> Option<u8> {
     match mode {
         "custom_bypass" => Some(1),
         "home" => Some(2),
@@ -23,7 +23,7 @@ fn strength(mode: &str) -> Option<u8> {
 /// How much an effect would make an alarm guard, if it arms one.
 fn arms_to(effect: &Effect) -> Option<u8> {
     let mode = effect.command.service.strip_prefix("alarm_arm_")?;
-    (effect.command.domain == ALARM).then(|| strength(mode).unwrap_or_default())
+    (effect.command.domain == ALARM).then(|| alarm_strength(mode).unwrap_or_default())
 }
 
 impl Gate {
@@ -41,7 +41,7 @@ impl Gate {
             let Some((new, state)) = arms_to(effect).zip(states.get(effect.entity_id())) else {
                 continue;
             };
-            let present = state.strip_prefix("armed_").and_then(strength);
+            let present = state.strip_prefix("armed_").and_then(alarm_strength);
             effect.arming = match (state.as_str(), present) {
                 // Arming an alarm that has been set off silences it.
                 ("pending" | "triggered", _) => Arming::Weaker,

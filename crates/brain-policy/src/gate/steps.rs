@@ -175,7 +175,7 @@ impl Gate {
             Some(cause) => Some(format!(
                 "Every change is refused until the owner mends the settings: {cause}."
             )),
-            None if context.is_paused => Some(super::pause::PAUSED.into()),
+            None if let Some(reason) = context.pause => Some(reason.into()),
             None => {
                 self.is_stand_in.then(|| "The house is being read again. Try again shortly.".into())
             }

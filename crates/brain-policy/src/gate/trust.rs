@@ -96,6 +96,7 @@ impl Gate {
     pub(crate) fn trust_in_control(&self, effect: &Effect) -> Option<Remedy> {
         let control = effect.route.hops().next().and_then(|id| self.house.entity_node(id))?;
         let is_beside = effect.role == Role::SameHardware
+            && !effect.is_observed
             && self.protection.is_beside(effect.node?, control.node);
         is_beside.then(|| Remedy::new("trusted_entities", &control.id))
     }

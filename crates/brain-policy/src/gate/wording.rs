@@ -293,6 +293,7 @@ pub(super) fn describe(effect: &Effect) -> String {
             "dashboard" => format!("The dashboard shows {id}"),
             _ => format!("The request names {id}"),
         },
+        _ if effect.is_observed => format!("By an observed link, {subject} may {base} {id}"),
         (Role::SameHardware, ..) => format!("{subject} works the same hardware as {id}"),
         (_, Cause::SwitchedOff, _) => format!("After this, {subject} would no longer {base} {id}"),
         (_, _, true) => format!("{subject} {third_person} {id}"),

@@ -116,8 +116,9 @@ impl<'h> Walk<'h> {
         if route.own && is_administration(domain, service) {
             self.notice(Notice::Admin(command.name()));
         }
-        if kind != Kind::Entity && route.cause == Cause::Direct && !route.own {
-            self.notice(Notice::Call(command.name()));
+        if kind != Kind::Entity && route.cause == Cause::Direct {
+            let notice = if route.own { Notice::OwnCall } else { Notice::Call };
+            self.notice(notice(command.name()));
         }
         match kind {
             Kind::Entity => self.call_entities(&command, data, route),

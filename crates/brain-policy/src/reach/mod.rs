@@ -95,6 +95,8 @@ pub struct Effect {
     pub(crate) route: Route,
     pub(crate) role: Role,
     pub(crate) arming: Arming,
+    /// Whether it is known only from an observed link.
+    pub(crate) is_observed: bool,
 }
 
 /// How the mode that an effect would arm an alarm in compares with the alarm's current mode.
@@ -113,14 +115,14 @@ pub(crate) enum Role {
     Observed,
     /// The request only names it.
     Named,
-    /// Another entity that works the same hardware receives the command.
+    /// Another entity receives the command, which works the same hardware or has been seen to.
     SameHardware,
 }
 
 impl Effect {
     pub(crate) fn new(subject: Subject, command: Command, route: Route, role: Role) -> Self {
         let Subject { id: entity_id, node } = subject;
-        Self { entity_id, node, command, route, role, arming: Arming::Unknown }
+        Self { entity_id, node, command, route, role, arming: Arming::Unknown, is_observed: false }
     }
 
     /// Whether an edit or a dashboard has the entity's id in it, and nothing more is known.
@@ -222,6 +224,8 @@ pub(crate) enum Notice {
     Admin(SmolStr),
     /// An action that is called directly and is not an entity's own.
     Call(SmolStr),
+    /// The same, when it is the request itself that calls it.
+    OwnCall(SmolStr),
     Forbidden(SmolStr, Forbidden),
     /// A template of the request's own could read a token or a code.
     MayReadSecret,

@@ -30,6 +30,7 @@ mod securing;
 mod sessions;
 mod shell;
 mod support;
+mod surprises;
 mod triggers;
 mod trust;
 mod unknown;

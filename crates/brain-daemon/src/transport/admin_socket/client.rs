@@ -18,6 +18,7 @@ use crate::approvals::{ListedGrant, Reply};
 use crate::base::DaemonError;
 use crate::changes::{UndoOrder, Undone};
 use crate::features::{Check, FindingOrder};
+use crate::house::SurpriseStatus;
 use crate::sessions::{ChatEvent, Message};
 use crate::transport::oauth::Access;
 
@@ -102,6 +103,12 @@ impl Door {
     /// Ends the pause.
     pub fn resume(self) -> Result<(), DaemonError> {
         self.request(&AdminRequest::Resume)
+    }
+
+    /// Records what the owner says about a surprise.
+    #[doc(hidden)]
+    pub fn rule_on_surprise(self, id: usize, status: SurpriseStatus) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::Surprise { id, status })
     }
 
     /// The ids of the areas with these names. Fails if the house lacks one.

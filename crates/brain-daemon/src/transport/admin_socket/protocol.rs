@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::approvals::Reply;
 use crate::changes::UndoOrder;
 use crate::features::FindingOrder;
+use crate::house::SurpriseStatus;
 use crate::sessions::Message;
 use crate::transport::oauth::Access;
 
@@ -45,6 +46,7 @@ pub(super) enum AdminRequest {
     RevokeGrant { id: i64 },
     Pause,
     Resume,
+    Surprise { id: usize, status: SurpriseStatus },
     AreaIds(Vec<String>),
     MakeTripwire,
     Terminal,

@@ -14,8 +14,8 @@ use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
 use crate::features::{
-    Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, current_area_ids, make_tripwire,
-    revoke_token, start_chat,
+    Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, Surprises, current_area_ids,
+    make_tripwire, revoke_token, start_chat,
 };
 use crate::house::LiveHouse;
 use crate::sessions::{Chats, Message, Ownership, Sessions};
@@ -25,6 +25,7 @@ use crate::transport::oauth::OAuthServer;
 const REQUEST_BYTES: usize = 2 << 20;
 
 pub(crate) struct AdminSocket {
+    pub(crate) surprises: Arc<Surprises>,
     pub(crate) undo: Arc<OwnerUndo>,
     pub(crate) doctor: Arc<Doctor>,
     pub(crate) scheduler: Arc<Scheduler>,
@@ -111,6 +112,9 @@ impl AdminSocket {
             AdminRequest::RevokeGrant { id } => answer_of(self.approvals.revoke_grant(CardId(id))),
             AdminRequest::Pause => answer_of(self.approvals.pause_agents("brain pause").await),
             AdminRequest::Resume => answer_of(self.approvals.pause.end("brain resume").await),
+            AdminRequest::Surprise { id, status } => {
+                answer_of(self.surprises.rule_on(id, status).await)
+            }
             AdminRequest::AreaIds(names) => answer_of(current_area_ids(names, &self.house).await),
             AdminRequest::MakeTripwire => {
                 answer_of(make_tripwire(&self.house, &*self.home_assistant).await)

@@ -14,6 +14,7 @@ mod reads;
 mod rules;
 mod sight;
 mod small;
+mod surprises;
 mod tokens;
 mod tools;
 mod wire;
