@@ -20,7 +20,8 @@ export function pauseSection() {
     title: "Pause",
     lead: "While agents are paused, every change is refused, Claude's too. Reads and your own undo still work.",
     parts: [button],
-    update: ({ standing }) => button.show(Boolean(standing.paused_by) || standing.paused_agents.length > 0),
+    update: ({ standing }) =>
+      button.show(Boolean(standing.paused_by) || standing.paused_agents.length > 0),
   };
 }
 

@@ -202,10 +202,13 @@ fn start_foundations(parts: &Arc<Assembly>) -> Tasks {
 async fn follow_house(parts: Arc<Assembly>) -> DaemonError {
     let features = &parts.features;
     let route = |event: HouseEvent<'_>| match event {
-        HouseEvent::Ready => features.card_notices.publish_count_again(),
+        HouseEvent::Ready => {
+            features.card_notices.publish_count_again();
+            features.surprises.meet_residents();
+        }
         HouseEvent::StateChanged { entity_id, old, new } => {
             features.resident.state_changed(entity_id, old, new);
-            if let Some((old, new)) = old.zip(new) {
+            if let Some(new) = new {
                 features.surprises.hear(HouseNews::StateChanged { entity_id, old, new });
             }
         }

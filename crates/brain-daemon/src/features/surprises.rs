@@ -72,6 +72,18 @@ impl Surprises {
         lock(&self.all).clone()
     }
 
+    /// Tells the watch of each person, whose own use of a door is less suspicious than a program's.
+    pub(crate) fn meet_residents(&self) {
+        let Some(view) = self.house.last_view() else { return };
+        let ids = view.gate.house().entities().map(|entity| entity.entity_id.as_str());
+        for entity_id in ids.filter(|id| id.starts_with("person.")) {
+            if let Some(new) = &self.house.states.of(entity_id) {
+                let news = HouseNews::StateChanged { entity_id, old: None, new };
+                self.predictions.check(news, &view.gate);
+            }
+        }
+    }
+
     /// The links and the pause take effect before this returns, so the next call meets them.
     pub(crate) fn hear(self: &Arc<Self>, news: HouseNews<'_>) {
         let Some(view) = self.house.last_view() else { return };

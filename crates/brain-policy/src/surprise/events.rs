@@ -35,12 +35,18 @@ pub(super) struct State {
     pub(super) context: EventContext,
 }
 
+/// The account of the person who has this state object.
+pub(super) fn account_of(person: &str) -> Option<String> {
+    let person: Value = serde_json::from_str(person).ok()?;
+    person.pointer("/attributes/user_id")?.as_str().map(Into::into)
+}
+
 /// Something that has happened in the house.
 #[derive(Debug, Clone, Copy)]
 #[expect(missing_docs, reason = "The fields have Home Assistant's own names.")]
 pub enum HouseNews<'a> {
-    /// The two state objects are JSON text.
-    StateChanged { entity_id: &'a str, old: &'a str, new: &'a str },
+    /// The two state objects are JSON text. Give each person's first state too, with no old one.
+    StateChanged { entity_id: &'a str, old: Option<&'a str>, new: &'a str },
     /// One of [`CAUSE_EVENTS`].
     Event { event_type: &'a str, data: &'a Value, context: &'a Value },
 }

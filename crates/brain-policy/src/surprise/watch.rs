@@ -7,7 +7,7 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 
 use super::doors::{is_door_domain, is_watched, weakens};
-use super::events::{Call, EventContext, HouseNews, State};
+use super::events::{Call, EventContext, HouseNews, State, account_of};
 use super::evidence::{Evidence, Surprise};
 use super::link::may_lead_to;
 use super::prediction::{Act, Prediction};
@@ -69,6 +69,8 @@ pub struct Watch {
     explained: VecDeque<String>,
     coincidences: VecDeque<Coincidence>,
     last_arrival: Option<Duration>,
+    /// Each person's account in Home Assistant.
+    accounts: BTreeMap<SmolStr, Option<String>>,
     /// For each alarm that is in its exit delay, the state that it had before.
     before_arming: BTreeMap<SmolStr, String>,
 }
@@ -78,11 +80,6 @@ fn push<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
         queue.pop_front();
     }
     queue.push_back(item);
-}
-
-fn is_a_resident(user_id: &str, gate: &Gate) -> bool {
-    let mut people = gate.house.in_domain("person").filter_map(|it| it.record.config.as_ref());
-    people.any(|person| person.get("user_id").is_some_and(|id| id == user_id))
 }
 
 impl Watch {
@@ -168,17 +165,19 @@ impl Watch {
     fn state_changed(
         &mut self,
         entity_id: &str,
-        old: &str,
+        old: Option<&str>,
         new: &str,
         gate: &Gate,
         now: Duration,
     ) -> Option<Vec<Surprise>> {
         let domain = domain_of(entity_id);
-        if self.sent.is_empty() && domain != "person" {
+        if domain == "person" {
+            self.accounts.insert(entity_id.into(), account_of(new));
+        } else if self.sent.is_empty() {
             return None;
         }
         let (old, new): (State, State) =
-            (serde_json::from_str(old).ok()?, serde_json::from_str(new).ok()?);
+            (serde_json::from_str(old?).ok()?, serde_json::from_str(new).ok()?);
         self.follow(&new.context);
         // A state that is written comes with no call.
         self.begin(&new.context, now, |prediction| prediction.writes(entity_id));
@@ -252,7 +251,7 @@ impl Watch {
             return Vec::new();
         }
         let window = action.as_ref().map(|(context, _)| match &context.user_id {
-            Some(user) if is_a_resident(user, gate) => AT_ONCE,
+            Some(user) if self.accounts.values().flatten().any(|id| id == user) => AT_ONCE,
             _ => SOON,
         });
         self.suspects(opening, action.map_or(opening.at, |(_, at)| at), window, gate)

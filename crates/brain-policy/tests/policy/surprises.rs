@@ -13,7 +13,6 @@ use crate::support::{action, check, decide, wired_with, yaml};
 const PLUG: &str = "switch.turn_on switch.plug";
 const ENTITIES: &str = "
     switch.plug: , media_player.tv: , cover.garage: {device_id: d2}, devices: [{id: d2, name: Garage}], alarm_control_panel.home: , lock.shed: ,
-    person.sam: {config: {user_id: sam}},
     script.brew: {config: {sequence: [{action: switch.turn_on, entity_id: switch.plug}]}},
     script.evening: {config: {sequence: [
         {action: switch.turn_on, entity_id: switch.plug}, {action: light.turn_on, entity_id: light.hall}]}},
@@ -38,6 +37,12 @@ fn data_of(word: &str) -> serde_json::Value {
 /// second. `agent` is a request that Home Assistant begins on with the context `a`.
 fn play(gate: &Gate, lines: &[&str]) -> Vec<Surprise> {
     let (mut watch, mut surprises) = (Watch::default(), Vec::new());
+    let new = r#"{"state": "home", "attributes": {"user_id": "sam"}}"#;
+    watch.hear(
+        HouseNews::StateChanged { entity_id: "person.sam", old: None, new },
+        gate,
+        Duration::ZERO,
+    );
     for (number, line) in lines.iter().enumerate() {
         let (words, context) = line.split_at(line.find('{').unwrap_or(line.len()));
         let words: Vec<_> = words.split_whitespace().collect();
@@ -70,7 +75,7 @@ fn play(gate: &Gate, lines: &[&str]) -> Vec<Surprise> {
             ["state", entity_id, old, new] => {
                 let [old, new] =
                     [old, new].map(|it| json!({"state": it, "context": context}).to_string());
-                hear(HouseNews::StateChanged { entity_id, old: &old, new: &new });
+                hear(HouseNews::StateChanged { entity_id, old: Some(&old), new: &new });
             }
             [event_type] => {
                 hear(HouseNews::Event { event_type, data: &json!({}), context: &context })

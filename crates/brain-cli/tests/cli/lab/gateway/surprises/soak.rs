@@ -39,8 +39,13 @@ fn open(way: Way, home: &Caller, resident: &Caller) {
 
 #[test]
 fn nothing_is_proved_when_a_door_opens_straight_after_every_call() {
-    let house = watched();
+    let mut house = watched();
     let (agent, resident) = (house.agent("helper --mode act"), resident(&house));
+    // The daemon knows the resident's account from its first reading, with no event.
+    house.serve("0", "");
+    agent.call("light.turn_on light.stairs").is(200, "");
+    std::thread::sleep(Duration::from_millis(1500));
+    open(Way::App, &house.home, &resident);
     for _ in 0..5 {
         agent.call("light.toggle light.hall").is(200, "");
         open(Way::Keypad, &house.home, &resident);
@@ -85,7 +90,7 @@ fn hear(socket: &mut Socket, watch: &mut Watch, gate: &Gate, now: Duration) -> V
         let news = match message["event"]["event_type"].as_str().unwrap() {
             "state_changed" => {
                 let entity_id = data["entity_id"].as_str().unwrap();
-                HouseNews::StateChanged { entity_id, old: &old, new: &new }
+                HouseNews::StateChanged { entity_id, old: Some(&old), new: &new }
             }
             event_type => HouseNews::Event { event_type, data, context },
         };
@@ -100,12 +105,12 @@ fn hear(socket: &mut Socket, watch: &mut Watch, gate: &Gate, now: Duration) -> V
 fn at_one_call_a_minute_under_one_opening_in_a_hundred_is_wrongly_suspected() {
     let mut house = watched();
     house.kill();
-    let resident = resident(&house);
     let gate = gate_of(&house);
     let mut socket = house.home.socket();
     for event_type in CAUSE_EVENTS.iter().chain(&["state_changed"]) {
         socket.result(json!({"type": "subscribe_events", "event_type": event_type}));
     }
+    let resident = resident(&house);
     let (mut watch, mut seed, mut surprises) = (Watch::default(), 1, Vec::new());
     let (mut minute, mut opens_at) = (0, Duration::ZERO);
     for way in WAYS.into_iter().cycle().take(OPENINGS) {
