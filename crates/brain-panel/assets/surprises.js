@@ -16,7 +16,7 @@ function row(surprise, names) {
     acting(() => post(`surprises/${id}`, { status: said }).finally(refreshSettings));
   const isProved = evidence === "context";
   return h(
-    "div",
+    "div.surprise",
     h(
       "p",
       badge(isProved ? "deny" : "ask", isProved ? "Proved" : "Suspected"),
