@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 import { edits } from "./edits.js";
 import { listing } from "./listing.js";
-import { STEPS, badge, deed, empty, field, paths, requestBody, select, when } from "./parts.js";
+import { badge, empty, field, select, when } from "./parts.js";
+import { STEPS, deed, paths, substance } from "./request.js";
 
 const OUTCOMES = {
   refused: ["deny", "Refused"],
@@ -43,7 +44,7 @@ function decision(row, opened) {
         before && ` Before: ${before}.`,
       ),
       paths(row),
-      requestBody(row.request),
+      substance(row.request),
     ),
   );
 }

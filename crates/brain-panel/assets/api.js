@@ -1,5 +1,7 @@
 // Speaking to the daemon. Every address is relative, so that the page works under any prefix.
 
+/** @import { SettingsChange, Shared, Topic } from "./types.js" */
+
 const KEY = "brain-key";
 const given = location.hash.match(/^#key=(\w+)$/)?.[1];
 if (given) {
@@ -11,27 +13,50 @@ const headers = () => ({
   "content-type": "application/json",
 });
 
+export class ApiError extends Error {
+  /**
+   * @param {number | undefined} status
+   * @param {{message: string, conflict?: string} | null | undefined} said
+   */
+  constructor(status, said) {
+    super(said?.message ?? "brAIn is not answering");
+    this.status = status;
+    /** What an undo would do where it overwrites a later change. */
+    this.conflict = said?.conflict;
+  }
+}
+
+/**
+ * @param {string} route
+ * @param {RequestInit} [options]
+ */
 async function send(route, options) {
   const answer = await fetch(`api/${route}`, { ...options, headers: headers() }).catch(() => null);
   if (answer?.ok) return answer;
-  const said = await answer?.json().catch(() => null);
-  throw Object.assign(new Error(said?.message ?? "brAIn is not answering"), {
-    status: answer?.status,
-    conflict: said?.conflict,
-  });
+  throw new ApiError(answer?.status, await answer?.json().catch(() => null));
 }
 
+/** @param {string} route */
 export const get = async (route) => (await send(route)).json();
+/**
+ * @param {string} route
+ * @param {unknown} body
+ */
 export const post = async (route, body = {}) =>
   (await send(route, { method: "POST", body: JSON.stringify(body) })).json();
 
-// What every view shares, and the daemon's clock less this device's.
-export const shared = { chats: null, settings: null, skew: 0, trouble: null };
+/** What every view shares. No view is drawn until the chats and the settings have come. */
+export const shared = /** @type {Shared} */ ({ skew: 0, trouble: null });
 export const news = new EventTarget();
+/** @param {Topic} topic */
 const tell = (topic) => news.dispatchEvent(new Event(topic));
 
-// Runs `work` one at a time, and once more if it was asked for meanwhile.
+/**
+ * Runs `work` one at a time, and once more if it was asked for meanwhile.
+ * @param {() => unknown} work
+ */
 export function inTurn(work) {
+  /** @type {Promise<void> | null} */
   let running = null;
   let isStale = false;
   const loop = async () => {
@@ -46,7 +71,11 @@ export function inTurn(work) {
   };
 }
 
-const quietly = (work) => inTurn(() => work().catch(() => {}));
+/**
+ * As `inTurn`, for a refresh whose failure the frame's banner already reports.
+ * @param {() => Promise<unknown>} work
+ */
+export const quietly = (work) => inTurn(() => work().catch(() => {}));
 
 export const refreshChats = quietly(async () => {
   shared.chats = await get("chats");
@@ -59,6 +88,7 @@ export const refreshSettings = quietly(async () => {
   tell("settings");
 });
 
+/** @param {SettingsChange} change */
 export async function save(change) {
   try {
     await post("settings", change);
@@ -67,26 +97,26 @@ export async function save(change) {
   }
 }
 
+/** @param {string | null} trouble */
 function report(trouble) {
   shared.trouble = trouble;
   tell("connection");
 }
 
-export async function listen() {
-  // A browser has six connections for a host, so a tab that is out of sight holds none.
-  if (document.hidden) return document.addEventListener("visibilitychange", listen, { once: true });
-  const leaving = new AbortController();
-  const leave = () => leaving.abort();
-  document.addEventListener("visibilitychange", leave);
+/** Takes the daemon's stream of revision counters, and refreshes what has changed. */
+function revisionSink() {
+  /** @type {Record<string, () => unknown>} */
   const refresh = {
     chats: refreshChats,
     settings: refreshSettings,
     activity: () => tell("activity"),
   };
-  let [known, rest] = [{}, ""];
-  const write = (piece) => {
+  /** @type {Record<string, number>} */
+  let known = {};
+  let rest = "";
+  const write = (/** @type {string} */ piece) => {
     const lines = (rest + piece).split("\n");
-    rest = lines.pop();
+    rest = lines.pop() ?? "";
     const line = lines.findLast((it) => it.startsWith("data:"));
     if (!line) return;
     const now = JSON.parse(line.slice(5));
@@ -97,19 +127,22 @@ export async function listen() {
     if (shared.trouble) report(null);
     changed.forEach((topic) => refresh[topic]());
   };
+  return new WritableStream({ write });
+}
+
+export async function listen() {
+  // A browser has six connections for a host, so a tab that is out of sight holds none.
+  if (document.hidden) return document.addEventListener("visibilitychange", listen, { once: true });
+  const leaving = new AbortController();
+  const leave = () => leaving.abort();
+  document.addEventListener("visibilitychange", leave);
   try {
-    await (
-      await send("news", { signal: leaving.signal })
-    ).body
-      .pipeThrough(new TextDecoderStream())
-      .pipeTo(new WritableStream({ write }));
+    const { body } = await send("news", { signal: leaving.signal });
+    await body?.pipeThrough(new TextDecoderStream()).pipeTo(revisionSink());
   } catch (error) {
-    if (!leaving.signal.aborted)
-      report(
-        error.status === 403
-          ? error.message
-          : "brAIn is not answering, so this page may be out of date. Trying again…",
-      );
+    const isSignedOut = error instanceof ApiError && error.status === 403;
+    const silence = "brAIn is not answering, so this page may be out of date. Trying again…";
+    if (!leaving.signal.aborted) report(isSignedOut ? error.message : silence);
   }
   document.removeEventListener("visibilitychange", leave);
   setTimeout(listen, leaving.signal.aborted ? 0 : 1500);

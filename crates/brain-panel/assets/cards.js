@@ -1,8 +1,11 @@
 // The approval card.
 
 import { post, refreshChats, shared } from "./api.js";
-import { acting, h, icon } from "./dom.js";
-import { badge, deed, field, paths, requestBody, select, when } from "./parts.js";
+import { h } from "./dom.js";
+import { acting } from "./feedback.js";
+import { icon } from "./icons.js";
+import { badge, field, select, when } from "./parts.js";
+import { deed, paths, substance } from "./request.js";
 import { signInForm } from "./sign_in.js";
 
 const LASTING = {
@@ -132,7 +135,7 @@ export function approvalCard(card, { namesAgent = false } = {}) {
     card.unknown.length > 0 ||
     card.reach.some((it) => it.via.length > 0 || !card.targets.includes(it.entity_id));
   const body = [
-    requestBody(card.request),
+    substance(card.request),
     leadsFurther && paths(card),
     h("p.muted", card.reason),
     card.follow_ups &&

@@ -2,7 +2,9 @@
 
 import { get, inTurn, post, refreshChats, shared } from "./api.js";
 import { approvalCard } from "./cards.js";
-import { acting, h, icon, region } from "./dom.js";
+import { h, region } from "./dom.js";
+import { acting } from "./feedback.js";
+import { icon } from "./icons.js";
 import { badge, empty, when } from "./parts.js";
 import { transcript } from "./transcript.js";
 

@@ -1,7 +1,8 @@
 // The settings for what brAIn is connected to: the judge and the phone.
 
 import { post, save } from "./api.js";
-import { acting, fill, h, region, toast } from "./dom.js";
+import { fill, h, region } from "./dom.js";
+import { acting, toast } from "./feedback.js";
 import { badge, field, select, withCode } from "./parts.js";
 
 const BACKENDS = {

@@ -1,9 +1,12 @@
 // The list of edits, and undoing one of them or a whole piece of work.
 
 import { get, post } from "./api.js";
-import { acting, confirmed, fill, h, icon, toast } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { acting, confirmed, toast } from "./feedback.js";
+import { icon } from "./icons.js";
 import { listing } from "./listing.js";
-import { badge, diff, empty, field, notice, plural, when } from "./parts.js";
+import { badge, diff, empty, field, notice, when } from "./parts.js";
+import { plural } from "./text.js";
 
 const SPANS = [
   [1, "The last hour"],

@@ -1,8 +1,11 @@
 // Findings, and Fix it.
 
 import { get, inTurn, post } from "./api.js";
-import { acting, confirmed, fill, h, icon, region, toast } from "./dom.js";
-import { badge, diff, empty, failed, notice, plural, when, withCode } from "./parts.js";
+import { fill, h, region } from "./dom.js";
+import { acting, confirmed, toast } from "./feedback.js";
+import { icon } from "./icons.js";
+import { badge, diff, empty, failed, notice, when, withCode } from "./parts.js";
+import { plural } from "./text.js";
 
 // In the order in which they are listed.
 const KINDS = {

@@ -1,7 +1,8 @@
 // The pause of all agents, and what they may do without a card.
 
 import { get, inTurn, post, refreshSettings } from "./api.js";
-import { acting, h, region } from "./dom.js";
+import { h, region } from "./dom.js";
+import { acting } from "./feedback.js";
 import { when } from "./parts.js";
 
 export function pauseSection() {

@@ -1,9 +1,13 @@
 // The settings that say what is off limits.
 
 import { post, refreshSettings, save, shared } from "./api.js";
-import { acting, confirmed, h, icon, region, sentence, toast } from "./dom.js";
-import { badge, entityPicker, notice, select } from "./parts.js";
+import { h, region } from "./dom.js";
+import { acting, confirmed, toast } from "./feedback.js";
+import { icon } from "./icons.js";
+import { badge, notice, select } from "./parts.js";
+import { entityPicker } from "./picker.js";
 import { toggle } from "./switch.js";
+import { sentence } from "./text.js";
 
 export const PRECISE = [
   "Work out rooms, floors and labels exactly",

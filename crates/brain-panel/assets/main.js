@@ -3,13 +3,17 @@
 import { activityView } from "./activity.js";
 import { listen, news, shared } from "./api.js";
 import { chatView } from "./chat.js";
-import { clearToast, fill, h, icon, region, sentence, toast } from "./dom.js";
+import { fill, h, region } from "./dom.js";
+import { clearToast, toast } from "./feedback.js";
 import { findingsView } from "./findings.js";
+import { icon } from "./icons.js";
 import { empty } from "./parts.js";
 import { reachView } from "./reach.js";
 import { reportsView } from "./reports.js";
 import { settingsView } from "./settings.js";
+import { shieldAgainstDoubleTaps } from "./taps.js";
 import { terminalView } from "./terminal.js";
+import { sentence } from "./text.js";
 import { isFirstRun, welcomeView } from "./welcome.js";
 
 const TABS = {
@@ -157,4 +161,5 @@ document.querySelector("#tabs").append(tabs);
 document.querySelector("#mode").append(mode);
 document.querySelector("#banners").append(banners);
 drawFrame();
+shieldAgainstDoubleTaps();
 listen();

@@ -1,20 +1,13 @@
 // Every way in to each protected entity, and what the gate would answer to a call.
 
 import { get, inTurn, post, shared } from "./api.js";
-import { fill, h, icon, region, sentence } from "./dom.js";
-import {
-  STEPS,
-  badge,
-  empty,
-  entityPicker,
-  failed,
-  field,
-  notice,
-  paths,
-  plural,
-  select,
-} from "./parts.js";
+import { fill, h, region } from "./dom.js";
+import { icon } from "./icons.js";
+import { badge, empty, failed, field, notice, select } from "./parts.js";
+import { entityPicker } from "./picker.js";
+import { STEPS, paths } from "./request.js";
 import { observedLinks } from "./surprises.js";
+import { plural, sentence } from "./text.js";
 
 const CHANNELS = {
   chat: "The chat",

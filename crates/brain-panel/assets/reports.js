@@ -1,7 +1,8 @@
 // What the scheduled runs came to.
 
 import { get, inTurn, post, shared } from "./api.js";
-import { acting, fill, h, region } from "./dom.js";
+import { fill, h, region } from "./dom.js";
+import { acting } from "./feedback.js";
 import { badge, empty, failed, markdown, notice, when } from "./parts.js";
 
 // Each heading begins a card.

@@ -2,7 +2,8 @@
 
 import { fill, h, region } from "./dom.js";
 import { remove } from "./guards.js";
-import { entityPicker, field, select } from "./parts.js";
+import { field, select } from "./parts.js";
+import { entityPicker } from "./picker.js";
 
 const ACTIONS = {
   change: "Change in any way",

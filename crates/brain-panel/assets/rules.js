@@ -1,10 +1,12 @@
 // House rules: the saved ones, and the editor in which a rule is tried before it is saved.
 
 import { inTurn, post, save } from "./api.js";
-import { acting, confirmed, h, region, sentence } from "./dom.js";
+import { h, region } from "./dom.js";
+import { acting, confirmed } from "./feedback.js";
 import { UNREAD, remove } from "./guards.js";
-import { badge, code, field, notice, plural } from "./parts.js";
+import { badge, code, field, notice } from "./parts.js";
 import { ruleBuilder } from "./rule_builder.js";
+import { plural, sentence } from "./text.js";
 
 const MOST_RULES = 10;
 const TYPING_PAUSE_MS = 400;

@@ -2,12 +2,12 @@
 
 import { shared } from "./api.js";
 import { diagnosticsSection, judgeSection, phoneSection } from "./connections.js";
-import { tokensSection } from "./tokens.js";
 import { h } from "./dom.js";
 import { grantsSection, pauseSection } from "./grants.js";
 import { privateSection, protectedSection, tripwireSection } from "./guards.js";
 import { rulesSection } from "./rules.js";
 import { switchSection } from "./switch.js";
+import { tokensSection } from "./tokens.js";
 import { camerasSection, schedulesSection, voiceSection } from "./unwatched.js";
 
 const SECTIONS = [

@@ -1,7 +1,8 @@
 // The form on the card of an agent that is signing in by OAuth.
 
 import { post, refreshChats } from "./api.js";
-import { acting, h, toast } from "./dom.js";
+import { h } from "./dom.js";
+import { acting, toast } from "./feedback.js";
 import { field, select } from "./parts.js";
 
 const MODES = { read: "Read only", ask: "Ask each time", act: "Act within limits" };

@@ -1,7 +1,8 @@
 // The links that brAIn has seen at work, for the owner to confirm or dismiss.
 
 import { post, refreshSettings } from "./api.js";
-import { acting, h } from "./dom.js";
+import { h } from "./dom.js";
+import { acting } from "./feedback.js";
 import { badge, when } from "./parts.js";
 
 const EVIDENCE = {

@@ -1,8 +1,10 @@
 // "Let brAIn act without asking".
 
 import { save, shared } from "./api.js";
-import { acting, confirmed, h, region, sentence } from "./dom.js";
+import { h, region } from "./dom.js";
+import { acting, confirmed } from "./feedback.js";
 import { notice } from "./parts.js";
+import { sentence } from "./text.js";
 
 const GUARDED = [
   "Protected entities are refused by every route, and from scripts too where Diagnostics confirms the sandbox.",

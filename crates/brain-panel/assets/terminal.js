@@ -1,8 +1,9 @@
 // The classic terminal.
 
 import { post, shared } from "./api.js";
-import { fill, h, sentence } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { empty } from "./parts.js";
+import { sentence } from "./text.js";
 
 export function terminalView() {
   const screen = h("div.screen");

@@ -1,7 +1,8 @@
 // Agents' tokens: making one, limiting it and revoking it.
 
 import { post, refreshSettings } from "./api.js";
-import { acting, confirmed, fill, h, region } from "./dom.js";
+import { fill, h, region } from "./dom.js";
+import { acting, confirmed } from "./feedback.js";
 import { code, field, notice, select, when } from "./parts.js";
 
 const MODES = {

@@ -2,8 +2,12 @@
 
 import { get, inTurn, post } from "./api.js";
 import { approvalCard } from "./cards.js";
-import { acting, fill, h, icon, region, sentence } from "./dom.js";
-import { badge, deed, empty, markdown, notice } from "./parts.js";
+import { fill, h, region } from "./dom.js";
+import { acting } from "./feedback.js";
+import { icon } from "./icons.js";
+import { badge, empty, markdown, notice } from "./parts.js";
+import { deed } from "./request.js";
+import { sentence } from "./text.js";
 
 function tool({ what, targets, refused }) {
   const aim = [h("span", deed(what)), h("code.clip", targets.join(", "))];

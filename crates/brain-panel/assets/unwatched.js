@@ -1,7 +1,8 @@
 // The settings for what brAIn does while nobody is watching: voice, cameras and scheduled runs.
 
 import { save, shared } from "./api.js";
-import { acting, h, region, toast } from "./dom.js";
+import { h, region } from "./dom.js";
+import { acting, toast } from "./feedback.js";
 import { field, notice, select } from "./parts.js";
 import { DAYS } from "./reports.js";
 import { toggle } from "./switch.js";

@@ -2,7 +2,8 @@
 
 import { save, shared } from "./api.js";
 import { phoneSelect } from "./connections.js";
-import { acting, h, region } from "./dom.js";
+import { h, region } from "./dom.js";
+import { acting } from "./feedback.js";
 import { ACCESS, PRECISE, PRIVATE, named } from "./guards.js";
 import { field, notice, select } from "./parts.js";
 

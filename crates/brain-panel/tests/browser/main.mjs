@@ -1,4 +1,4 @@
-// Drives the panel in Chromium: main.mjs BRAIN LAB_FOLDER CLIENTS_FOLDER standalone|ingress|addon
+// Drives the panel in Chromium: main.mjs BRAIN LAB_FOLDER CLIENTS_FOLDER standalone|ingress|addon [PART]
 
 import assert from "node:assert/strict";
 import * as addon from "./addon.mjs";
@@ -9,7 +9,7 @@ import * as rules from "./rules.mjs";
 import * as settings from "./settings.mjs";
 import * as signIn from "./sign_in.mjs";
 import * as surprises from "./surprises.mjs";
-import { Stage, manner } from "./stage.mjs";
+import { SettledStage, Stage, manner, part } from "./stage.mjs";
 
 const SCENES = [
   settings.onlyTheOwnerGetsIn,
@@ -43,8 +43,11 @@ const SCENES = [
   settings.signingOutAndTheDemo,
 ];
 
-const [stage, scenes] =
-  manner === "addon" ? [new addon.AddonStage(), addon.SCENES] : [new Stage(), SCENES];
+const [stage, scenes] = part
+  ? [new SettledStage(), (await import(`./parts/${part}.mjs`)).SCENES]
+  : manner === "addon"
+    ? [new addon.AddonStage(), addon.SCENES]
+    : [new Stage(), SCENES];
 try {
   await stage.start();
   for (const scene of scenes) {

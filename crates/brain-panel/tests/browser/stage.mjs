@@ -3,17 +3,19 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { PREFIX, Supervisor } from "./supervisor.mjs";
 
-export const [brain, work, clients, manner] = process.argv.slice(2);
+export const [brain, work, clients, manner, part] = process.argv.slice(2);
 const library = createRequire(`${clients}/`);
 const MODEL = fileURLToPath(
   new URL("../../../../fixtures/scripted-model/scripted_model.py", import.meta.url),
 );
+const ASSETS = fileURLToPath(new URL("../../assets", import.meta.url));
+const PATIENCE = Number(process.env.BRAIN_PATIENCE ?? 60) * 1000;
 export const PANEL = "http://127.0.0.1:8125";
 export const GATEWAY = "http://127.0.0.1:8124";
 export const ADDON = JSON.parse(readFileSync(`${work}/addon.json`));
@@ -38,7 +40,7 @@ export const call = (service, ...ids) => ({
   input: { service, entity_ids: ids },
 });
 
-export async function eventually(what, look, tries = 900) {
+export async function eventually(what, look, tries = PATIENCE / 66) {
   const found = await Promise.resolve()
     .then(look)
     .catch(() => null);
@@ -59,6 +61,7 @@ export class Stage {
   lab = JSON.parse(readFileSync(`${work}/lab.json`));
   state = `${work}/${manner}`;
   config = `${work}/config`;
+  isMessy = existsSync(`${work}/config/packages/flats.yaml`);
   // What the browser's console has had to say.
   errors = [];
 
@@ -104,7 +107,12 @@ export class Stage {
       viewport: { width: 1280, height: 800 },
       locale: "en-GB",
     });
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(PATIENCE);
+    if (process.env.BRAIN_LIVE_ASSETS) {
+      await page.route(/\/assets\/[\w.]+$/, (route) =>
+        route.fulfill({ path: `${ASSETS}/${route.request().url().split("/").at(-1)}` }),
+      );
+    }
     return page;
   }
 
@@ -243,7 +251,10 @@ export class Stage {
         ];
       });
       if (shots) await sleep(name === "terminal" ? 1000 : 0);
-      if (shots) await page.screenshot({ path: `${shots}/${name}-${width}-${colorScheme}.png` });
+      if (shots)
+        await page.screenshot({
+          path: `${shots}/${this.isMessy ? "messy-" : ""}${name}-${width}-${colorScheme}.png`,
+        });
       this.errors.push(...faults.map((fault) => `${name}, ${width}, ${colorScheme}: ${fault}`));
     }
   }
@@ -253,5 +264,41 @@ export class Stage {
     await Promise.all([end(this.daemon), end(this.model)]);
     this.supervisor?.stop();
     spawn("tmux", ["-S", `${this.state}/terminal/tmux.sock`, "kill-server"], { stdio: "ignore" });
+  }
+}
+
+// A house whose doors are protected, with the owner signed in and an agent that may act.
+export class SettledStage extends Stage {
+  async prepare() {
+    const flats = Array.from({ length: this.isMessy ? 65 : 0 }, (_, at) => `lock.flat_${at + 1}`);
+    const doors = ["lock.front_door", "alarm_control_panel.home", "cover.garage_door", ...flats];
+    const lines = ["# Mine.", `agent: ${JSON.stringify(AGENT)}`, "protected_entities:"];
+    this.writeSettings([...lines, ...doors.map((id) => `  - ${id}`), ""].join("\n"));
+  }
+
+  async start() {
+    await super.start();
+    this.token = this.run("token", "create", "helper", "--mode", "act");
+    await this.page.goto(this.run("panel"));
+    await this.page.locator("main > *").waitFor();
+  }
+
+  writeSettings = (text) => writeFileSync(`${this.state}/settings.yaml`, text);
+
+  // Sends a call as an agent, and returns the status of its answer.
+  async send(service, data, token = this.token) {
+    return (await this.ask(GATEWAY, token, `services/${service.replace(".", "/")}`, data)).status;
+  }
+
+  asPhone = () => this.page.setViewportSize({ width: 360, height: 740 });
+
+  // Two taps on the same spot, whatever is there by the second. Each says that it is a first, as
+  // on an iPhone.
+  async doubleTap(locator, pause = 250) {
+    await locator.click({ trial: true });
+    const { x, y, width, height } = await locator.boundingBox();
+    await this.page.mouse.click(x + width / 2, y + height / 2);
+    await sleep(pause);
+    await this.page.mouse.click(x + width / 2, y + height / 2);
   }
 }

@@ -18,9 +18,21 @@ const LABS_OWN: [&str; 4] = ["config", "ha.log", "lab.json", "lab.pid"];
 const LOOPBACK_UP: &str = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 0x41))";
 
 /// Labs on the machine's own loopback.
-pub(super) static PLAIN: Pool = Pool::new(false);
+pub(super) static PLAIN: Pool = Pool::new(false, cottage);
 /// Labs that each have a network namespace, which the borrowing thread enters. They need root.
-pub(super) static ISOLATED: Pool = Pool::new(true);
+pub(super) static ISOLATED: Pool = Pool::new(true, cottage);
+/// As [`ISOLATED`], with the cottage grown big and messy.
+pub(super) static MESSY: Pool = Pool::new(true, messy_cottage);
+
+fn cottage() -> Lab {
+    Lab::up(&in_repo("fixtures/lab/houses/cottage"))
+}
+
+fn messy_cottage() -> Lab {
+    let house = tempfile::tempdir().unwrap();
+    super::lab(["mess".as_ref(), house.path().as_os_str()]);
+    Lab::up(house.path())
+}
 
 /// Leaves this thread, and every process that it starts, only loopback.
 pub(super) fn isolate() {
@@ -30,6 +42,7 @@ pub(super) fn isolate() {
 
 pub(super) struct Pool {
     is_isolated: bool,
+    up: fn() -> Lab,
     shelf: Mutex<Shelf>,
     returned: Condvar,
 }
@@ -45,9 +58,9 @@ struct Kept {
 }
 
 impl Pool {
-    const fn new(is_isolated: bool) -> Self {
+    const fn new(is_isolated: bool, up: fn() -> Lab) -> Self {
         let shelf = Mutex::new(Shelf { idle: Vec::new(), lent: 0 });
-        Self { is_isolated, shelf, returned: Condvar::new() }
+        Self { is_isolated, up, shelf, returned: Condvar::new() }
     }
 
     /// The cottage as it was when it started, but for its history.
@@ -69,7 +82,7 @@ impl Pool {
             isolate();
             File::open("/proc/thread-self/ns/net").unwrap()
         });
-        let lab = Lab::up(&in_repo("fixtures/lab/houses/cottage"));
+        let lab = (self.up)();
         lab.post("/api/lab/checkpoint", &json!({}));
         Kept { lab, namespace }
     }

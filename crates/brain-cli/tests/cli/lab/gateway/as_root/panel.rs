@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::super::clients::clients;
 use crate::lab::Lab;
-use crate::lab::pool::isolate;
+use crate::lab::pool::{ISOLATED, MESSY, isolate};
 use crate::support::in_repo;
 
 /// Gives loopback the Supervisor's address too.
@@ -12,10 +12,7 @@ const ALIAS: &str = "import fcntl, socket, struct
 address = struct.pack('16sH2x4s16x', b'lo:1', socket.AF_INET, socket.inet_aton('172.30.32.2'))
 fcntl.ioctl(socket.socket(), 0x8916, address)";
 
-fn drive(manner: &str) {
-    isolate();
-    assert!(Command::new("python3").args(["-c", ALIAS]).status().unwrap().success());
-    let lab = Lab::up(&in_repo("fixtures/lab/houses/cottage"));
+fn drive(lab: &Lab, arguments: &[&str]) {
     std::fs::write(
         lab.work.path().join("addon.json"),
         crate::addon::file("config.yaml").to_string(),
@@ -27,22 +24,50 @@ fn drive(manner: &str) {
     let log = lab.work.path().join("browser.log");
     node.arg(lab.work.path())
         .arg(clients())
-        .arg(manner)
+        .args(arguments)
         .stderr(std::fs::File::create(&log).unwrap());
     assert!(node.status().unwrap().success(), "{}", std::fs::read_to_string(log).unwrap());
 }
 
+/// Goes through the whole panel from the first run on, in a cottage of its own.
+fn tour(manner: &str) {
+    isolate();
+    assert!(Command::new("python3").args(["-c", ALIAS]).status().unwrap().success());
+    drive(&Lab::up(&in_repo("fixtures/lab/houses/cottage")), &[manner]);
+}
+
 #[test]
 fn standalone() {
-    drive("standalone");
+    tour("standalone");
 }
 
 #[test]
 fn behind_ingress() {
-    drive("ingress");
+    tour("ingress");
 }
 
 #[test]
 fn in_the_addons_image() {
-    drive("addon");
+    tour("addon");
 }
+
+/// Makes a test on each house for each of these files of `browser/parts`.
+macro_rules! parts {
+    ($($part:ident),+) => {$(
+        mod $part {
+            use super::{ISOLATED, MESSY, drive};
+
+            #[test]
+            fn on_the_cottage() {
+                drive(&ISOLATED.lend(), &["standalone", stringify!($part)]);
+            }
+
+            #[test]
+            fn on_a_messy_house() {
+                drive(&MESSY.lend(), &["standalone", stringify!($part)]);
+            }
+        }
+    )+};
+}
+
+parts!(words, overview, chat, findings, activity, reach, settings, saving, slips);
