@@ -295,7 +295,8 @@ export class SettledStage extends Stage {
   // Two taps on the same spot, whatever is there by the second. Each says that it is a first, as
   // on an iPhone.
   async doubleTap(locator, pause = 250) {
-    await locator.click({ trial: true });
+    await locator.and(this.page.locator(":not([aria-disabled=true])")).scrollIntoViewIfNeeded();
+    await this.page.locator("html:not(.is-shielded)").waitFor();
     const { x, y, width, height } = await locator.boundingBox();
     await this.page.mouse.click(x + width / 2, y + height / 2);
     await sleep(pause);
