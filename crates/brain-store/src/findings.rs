@@ -1,5 +1,7 @@
 //! What the owner should know about.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
@@ -7,6 +9,28 @@ use serde_json::Value;
 
 use crate::columns::{EnumName, Json, Time};
 use crate::{Result, Store};
+
+const CHECKED_KEY: &str = "house checked";
+/// The kinds of finding, gravest first. A kind that this release does not know comes last.
+const KINDS_BY_GRAVITY: [&str; 17] = [
+    "security",
+    "unprotected",
+    "bypass",
+    "exposed",
+    "program",
+    "settings",
+    "terminal",
+    "sighting",
+    "snapshots",
+    "phone",
+    "judge",
+    "proposal",
+    "unloaded",
+    "failing",
+    "missing",
+    "unavailable",
+    "no_room",
+];
 
 /// Where a finding stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +93,27 @@ impl Finding {
             fix: json("fix")?,
         })
     }
+}
+
+/// Every finding, gravest first. Of the alarms, the one that was last raised comes first.
+pub fn findings_by_gravity(store: &Store) -> Result<Vec<Finding>> {
+    let mut findings = store.findings()?;
+    findings.sort_by_key(|finding| {
+        let rank = KINDS_BY_GRAVITY.iter().position(|kind| *kind == finding.kind);
+        let raised = (finding.kind == "security").then_some((finding.last_seen, finding.id));
+        (rank.unwrap_or(usize::MAX), Reverse(raised))
+    });
+    Ok(findings)
+}
+
+/// When the house checks last ran to their end. `None` if they never have.
+pub fn last_house_check(store: &Store) -> Result<Option<Timestamp>> {
+    store.kept(CHECKED_KEY)
+}
+
+/// Records that the house checks ran to their end.
+pub fn note_house_check(store: &Store, now: Timestamp) -> Result<()> {
+    store.keep(CHECKED_KEY, &now)
 }
 
 impl Store {

@@ -1,19 +1,17 @@
-//! The journal, edits and findings.
+//! The journal and edits.
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
-use brain_daemon::internal::{
-    UndoMode, UndoOrder, carry_out_order, carry_out_undo, put_devices_back,
-};
-use brain_daemon::{FindingOrder, Undone};
+use brain_daemon::Undone;
+use brain_daemon::internal::{UndoMode, UndoOrder, carry_out_undo, put_devices_back};
 use brain_fix::Restored;
 use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
-use brain_store::{Entry, Filter, Finding};
+use brain_store::{Entry, Filter};
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{ApiResult, Empty};
+use super::ApiResult;
 use crate::PanelState;
 use crate::access::Person;
 use crate::error::ApiError;
@@ -88,30 +86,4 @@ pub(super) async fn put_back(
     Json(work): Json<Work>,
 ) -> ApiResult<Vec<Restored>> {
     Ok(Json(put_devices_back(&panel.owner, work, name).await.map_err(ApiError::Daemon)?))
-}
-
-#[derive(Serialize)]
-pub(super) struct FindingList {
-    findings: Vec<Finding>,
-    /// The ids of the findings that are being planned or fixed.
-    busy: Vec<i64>,
-}
-
-pub(super) async fn findings(State(panel): PanelState) -> ApiResult<FindingList> {
-    let findings = panel.with_store(|store| store.findings()).await?;
-    Ok(Json(FindingList { findings, busy: panel.owner.standing().fixing }))
-}
-
-pub(super) async fn check_house(State(panel): PanelState) -> ApiResult<Empty> {
-    panel.owner.check_house().await.map_err(ApiError::HouseCheck)?;
-    Ok(Json(Empty {}))
-}
-
-pub(super) async fn act_on_finding(
-    State(panel): PanelState,
-    Path(id): Path<i64>,
-    Json(order): Json<FindingOrder>,
-) -> ApiResult<Empty> {
-    carry_out_order(&panel.owner, id, order).await.map_err(ApiError::Order)?;
-    Ok(Json(Empty {}))
 }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod chat;
+mod findings;
 mod grants;
 mod reach;
 mod reports;
@@ -89,8 +90,9 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/edits/{key}/undo", post(activity::undo))
         .route("/work/undo", post(activity::undo_work))
         .route("/work/put-back", post(activity::put_back))
-        .route("/findings", get(activity::findings).post(activity::check_house))
-        .route("/findings/{id}", post(activity::act_on_finding))
+        .route("/findings", get(findings::list).post(findings::check_house))
+        .route("/findings/summary", get(findings::summary))
+        .route("/findings/{id}", post(findings::act))
         .route("/reports", get(reports::list).post(reports::run))
         .route("/entities", get(reach::entities))
         .route("/reach", get(reach::ways_in))

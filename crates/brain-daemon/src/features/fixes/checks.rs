@@ -6,6 +6,7 @@ use std::time::Duration;
 use brain_fix::{Facts, Found, Outcome, Sight};
 use brain_policy::Shown;
 use brain_store::FindingStatus;
+use brain_store::internal::note_house_check;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
@@ -55,6 +56,7 @@ impl HouseChecks {
         }
         if let Ok(result) = &result {
             self.keep_ended(&result.found).await?;
+            self.records.database.write(|store| note_house_check(store, now)).await?;
         }
         // A check that failed counts too, as one that could not confirm a fix.
         for record in self.records.all()? {
