@@ -6,7 +6,7 @@ pub use crate::changes::{UndoMode, UndoOrder, undo_files};
 pub use crate::features::{SetUp, agent_of, set_ups};
 pub use crate::house::{StoredSurprise, SurpriseStatus, observed_links, stored_surprises};
 pub use crate::owner::{
-    OrderFailure, ask_model, carry_out_order, carry_out_undo, context_now, find_areas,
+    OrderFailure, ask_model, carry_out_order, carry_out_undo, check_judge, context_now, find_areas,
     put_devices_back, reread_tokens, rule_on_surprise, surprises,
 };
 pub use crate::transport::{Access, PublicUrl};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_fix::Restored;
-use brain_policy::{Channel, Context, Gate, Routine, Settings};
+use brain_policy::{Channel, Context, Gate, JudgeSettings, Routine, Settings};
 use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
 use serde::Serialize;
@@ -138,6 +138,13 @@ pub fn context_now<'a>(
 pub async fn ask_model(owner: &Owner, prompt: &str, schema: &Value) -> Result<String, String> {
     owner.check_not_demo()?;
     owner.sandbox.ask(prompt, schema).await.map_err(|error| as_clause(&error))
+}
+
+/// Puts a test question to a judge that need not be the one in the settings.
+pub async fn check_judge(owner: &Owner, judge: JudgeSettings) -> Result<Check, String> {
+    owner.check_not_demo()?;
+    let doctor = owner.doctor.clone();
+    Ok(run_detached(async move { doctor.check_judge(&judge).await }).await)
 }
 
 /// Every surprise so far, oldest first.

@@ -46,7 +46,7 @@ export const post = async (route, body = {}) =>
   (await send(route, { method: "POST", body: JSON.stringify(body) })).json();
 
 /** What every view shares. No view is drawn until the chats and the settings have come. */
-export const shared = /** @type {Shared} */ ({ skew: 0, trouble: null });
+export const shared = /** @type {Shared} */ ({ names: {}, findings: null, skew: 0, trouble: null });
 export const news = new EventTarget();
 /** @param {Topic} topic */
 const tell = (topic) => news.dispatchEvent(new Event(topic));
@@ -88,6 +88,18 @@ export const refreshSettings = quietly(async () => {
   tell("settings");
 });
 
+/** The names come first, since everything else that is drawn uses them. */
+export const refreshHouse = inTurn(async () => {
+  shared.names = await get("names").catch(() => shared.names);
+  await refreshSettings();
+  tell("house");
+});
+
+export const refreshFindings = quietly(async () => {
+  shared.findings = await get("findings/summary");
+  tell("findings");
+});
+
 /** @param {SettingsChange} change */
 export async function save(change) {
   try {
@@ -108,8 +120,8 @@ function revisionSink() {
   /** @type {Record<string, () => unknown>} */
   const refresh = {
     chats: refreshChats,
-    settings: refreshSettings,
-    activity: () => tell("activity"),
+    settings: refreshHouse,
+    activity: () => (tell("activity"), refreshFindings()),
   };
   /** @type {Record<string, number>} */
   let known = {};
@@ -122,7 +134,7 @@ function revisionSink() {
     const now = JSON.parse(line.slice(5));
     const changed = Object.keys(refresh).filter((topic) => now[topic] !== known[topic]);
     // A heartbeat: commands change tokens and edits without the daemon's hearing of it.
-    if (changed.length === 0) changed.push("activity", "settings");
+    if (changed.length === 0) [refresh.activity, refreshSettings].forEach((work) => work());
     known = now;
     if (shared.trouble) report(null);
     changed.forEach((topic) => refresh[topic]());

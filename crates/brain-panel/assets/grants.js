@@ -1,33 +1,17 @@
-// The pause of all agents, and what they may do without a card.
+// What agents may do without a card, after an answer that was for more than once.
 
-import { get, inTurn, post, refreshSettings } from "./api.js";
+import { get, post, quietly } from "./api.js";
 import { h, region } from "./dom.js";
 import { acting } from "./feedback.js";
 import { when } from "./parts.js";
 
-export function pauseSection() {
-  const button = region("p", (isPaused) =>
-    h(
-      `button.${isPaused ? "primary" : ""}`,
-      {
-        "data-key": "pause",
-        onclick: acting(() => post(isPaused ? "resume" : "pause").finally(refreshSettings)),
-      },
-      isPaused ? "Resume agents" : "Pause all agents",
-    ),
-  );
-  return {
-    id: "pause",
-    title: "Pause",
-    lead: "While agents are paused, every change is refused, Claude's too. Reads and your own undo still work.",
-    parts: [button],
-    update: ({ standing }) =>
-      button.show(Boolean(standing.paused_by) || standing.paused_agents.length > 0),
-  };
-}
+/** @import { Section } from "./types.js" */
 
+/** @typedef {{id: number, agent: string, allows: string, expires: string | null}} Grant */
+
+/** @returns {Section} */
 export function grantsSection() {
-  const row = (grant) =>
+  const row = (/** @type {Grant} */ grant) =>
     h(
       "li",
       h(
@@ -48,16 +32,15 @@ export function grantsSection() {
         "Revoke",
       ),
     );
-  const list = region("div", (grants) =>
+  const list = region("div", (/** @type {Grant[]} */ grants) =>
     grants.length > 0 ? h("ul.items", grants.map(row)) : h("p.muted", "There are none."),
   );
-  // The frame's banner says so when the daemon is not answering.
-  const update = inTurn(() => get("grants").then(list.show, () => {}));
+  const update = quietly(() => get("grants").then(list.show));
   return {
     id: "grants",
-    title: "Grants",
+    title: "Standing grants",
     lead: "What you have allowed on a card for more than once.",
-    parts: [list],
+    parts: list,
     update,
   };
 }

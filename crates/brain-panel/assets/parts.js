@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { toast } from "./feedback.js";
 import { icon } from "./icons.js";
-import { revealed, sentence } from "./text.js";
+import { placeOf, revealed, sentence } from "./text.js";
 
 /** @import { IconName } from "./icons.js" */
 /** @import { Attributes, Content, Markdown, Tone } from "./types.js" */
@@ -15,11 +15,16 @@ const VERDICTS = { allow: "Allowed", ask: "Asks", deny: "Refused" };
 export const badge = (tone, words = VERDICTS[tone]) => h(`span.badge.${tone}`, words);
 
 /**
- * Words with `commands` in them.
+ * Words with `commands` in them. One that the panel has a place for becomes a link to it.
  * @param {string} text
  */
-export const withCode = (text) =>
-  text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+export function withCode(text) {
+  const quoted = (/** @type {string} */ part) => {
+    const place = placeOf(part);
+    return place ? h("a", { href: place.href }, place.name) : h("code", part);
+  };
+  return text.split("`").map((part, place) => (place % 2 ? quoted(part) : part));
+}
 
 /** @type {(name: IconName, heading: string, ...rest: Content[]) => HTMLElement} */
 export const empty = (name, heading, ...rest) => h("div.empty", icon(name), h("h2", heading), rest);

@@ -50,7 +50,7 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
       fill(matches);
       choose(id);
     };
-    const words = [h("strong", revealed(name)), h("span.muted", more)];
+    const words = [h("strong", name), h("span.muted", more)];
     return h("li", h("button", { type: "button", onclick }, words));
   };
   const options = (/** @type {string} */ query) => {
@@ -58,7 +58,7 @@ export function entityPicker(label, choose, { keeps = false, placeholder } = {})
       return option(query, query, "Everything that matches");
     if (!entities) return h("li.muted", "The house can't be searched just now.");
     const found = bestMatches(entities, query).map((it) =>
-      option(it.id, it.name ?? it.id, [it.room, it.id].filter(Boolean).join(" · ")),
+      option(it.id, revealed(it.name ?? it.id), [it.room, it.id].filter(Boolean).join(" · ")),
     );
     return found.length > 0 ? found : h("li.muted", "Nothing matches.");
   };

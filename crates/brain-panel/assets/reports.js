@@ -5,23 +5,37 @@ import { fill, h, region } from "./dom.js";
 import { acting } from "./feedback.js";
 import { badge, empty, failed, markdown, notice, when } from "./parts.js";
 
-// Each heading begins a card.
+/** @import { Markdown, Report, Schedule, View } from "./types.js" */
+
+/**
+ * Each heading begins a card.
+ * @param {Markdown[]} text
+ */
 function insightCards(text) {
+  /** @type {Markdown[][]} */
   const cards = [];
   for (const node of text) {
-    if (node[0] === "h3" || cards.length === 0) cards.push(h("div.prose.plan"));
-    cards.at(-1).append(markdown(node));
+    if (node[0] === "h3" || cards.length === 0) cards.push([]);
+    cards.at(-1)?.push(node);
   }
-  return h("div.insights", cards);
+  return h(
+    "div.insights",
+    cards.map((nodes) => h("div.prose.plan", nodes.map(markdown))),
+  );
 }
 
+/** @param {Report} report */
 function body({ run, status, text }) {
   if (status === "running") return h("p.working", { role: "status" }, "Working on it…");
   if (status === "failed")
-    return notice("deny", h("span", text.flatMap((it) => it[2]).map(markdown)));
+    return notice(
+      "deny",
+      h("span", text.flatMap((it) => (typeof it === "string" ? it : it[2])).map(markdown)),
+    );
   return run === "insights" ? insightCards(text) : h("div.prose", text.map(markdown));
 }
 
+/** @param {{title: string, set: Schedule, reports: Report[]}} routine */
 function card({ title, set, reports: [last, ...earlier] }) {
   const run = h(
     "button.link",
@@ -32,7 +46,8 @@ function card({ title, set, reports: [last, ...earlier] }) {
     },
     "Run now",
   );
-  const older = (report) => h("div.plan", h("p.muted", when(report.began)), body(report));
+  const older = (/** @type {Report} */ report) =>
+    h("div.plan", h("p.muted", when(report.began)), body(report));
   return [
     h(
       "div.line",
@@ -52,6 +67,7 @@ function card({ title, set, reports: [last, ...earlier] }) {
   ];
 }
 
+/** @type {Record<string, string>} */
 export const DAYS = {
   daily: "Every day",
   ...Object.fromEntries(
@@ -62,10 +78,11 @@ export const DAYS = {
   ),
 };
 
+/** @returns {View} */
 export function reportsView() {
   const state = h("div");
   const cards = shared.settings.schedules.map(() => region("article.card.finding", card));
-  const draw = (reports) => {
+  const draw = (/** @type {Report[]} */ reports) => {
     shared.settings.schedules.forEach(({ title, set }, place) => {
       const its = reports.filter((report) => report.run === set.run);
       cards[place].hidden = its.length === 0 && !set.enabled;

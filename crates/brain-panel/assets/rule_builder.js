@@ -1,9 +1,42 @@
 // Builds the structured form of a house rule from pickers.
 
+import { removeButton } from "./controls.js";
 import { fill, h, region } from "./dom.js";
-import { remove } from "./guards.js";
+import { nameOf, named } from "./names.js";
 import { field, select } from "./parts.js";
 import { entityPicker } from "./picker.js";
+
+/** @import { Region } from "./types.js" */
+
+/**
+ * @typedef {object} Condition
+ * @property {string[]} [entities]
+ * @property {string} [is]
+ * @property {string} [is_not]
+ * @property {string} [match]
+ * @property {number} [above]
+ * @property {number} [below]
+ * @property {string} [sun]
+ * @property {string[]} [agents]
+ * @property {string[]} [channels]
+ */
+
+/**
+ * @typedef {object} Rule
+ * @property {string} [text]
+ * @property {string[]} [entities]
+ * @property {string[]} [actions]
+ * @property {number} [above]
+ * @property {number} [below]
+ * @property {string} [after]
+ * @property {string} [before]
+ * @property {string[]} [days]
+ * @property {Condition[]} [when]
+ * @property {Condition[]} [unless]
+ * @property {number} [at_most]
+ * @property {string} [per]
+ * @property {string} [verdict]
+ */
 
 const ACTIONS = {
   change: "Change in any way",
@@ -27,6 +60,7 @@ const ACTIONS = {
 // With no device picked, these bind the whole house.
 const HOUSE_WIDE = ["look", "notify", "announce", "delete", "restart"];
 const DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+/** @type {Record<string, Condition>} */
 const SITUATIONS = {
   away: { entities: ["person.*"], is_not: "home", match: "all" },
   home: { entities: ["person.*"], is: "home" },
@@ -35,7 +69,12 @@ const SITUATIONS = {
 };
 const CHANNELS = { voice: "Voice", chat: "The chat", terminal: "The terminal" };
 
+/** @type {("above" | "below")[]} */
+const LIMITS = ["above", "below"];
+
+/** @type {(action: string) => action is "above" | "below"} */
 const isLimit = (action) => action === "above" || action === "below";
+/** @param {unknown} value */
 const canonical = (value) =>
   JSON.stringify(value, (_, part) =>
     part?.constructor === Object ? Object.fromEntries(Object.entries(part).toSorted()) : part,
@@ -68,35 +107,43 @@ function makeControls() {
   };
 }
 
-// `onchange` gets the rule, or null while it lacks something.
+/**
+ * `onchange` gets the rule, or null while it lacks something.
+ * @param {(rule: Rule | null) => void} onchange
+ */
 export function ruleBuilder(onchange) {
   const controls = makeControls();
   const { verdict, action, limit, after, before, joint, situation, test, state } = controls;
   const { who, times, per } = controls;
   const days = DAYS.map((value) => h("input", { type: "checkbox", value }));
+  /** @type {string[]} */
   let entities = [];
 
+  /** @type {Region<string[]>} */
   const picked = region("ul.items", (ids) =>
     ids.map((id) =>
       h(
         "li",
-        h("code.grow", id),
-        remove(id, () => choose(ids.filter((it) => it !== id))),
+        named(id),
+        removeButton(nameOf(id), () => choose(ids.filter((it) => it !== id))),
       ),
     ),
   );
+  /** @type {(ids: string[]) => void} */
   const choose = (ids) => ((entities = [...new Set(ids)]), report());
   const devices = entityPicker("Devices", (id) => choose([...entities, id]), {
     placeholder: "Search by name, or type light.*",
   });
   const sensor = entityPicker("Sensor or mode", () => report(), { keeps: true });
 
+  /** @returns {Condition} */
   const condition = () => {
     if (situation.value !== "state") return SITUATIONS[situation.value];
     const value = test.value === "is" ? state.value.trim() : Number.parseFloat(state.value);
     return { entities: [sensor.input.value.trim()], [test.value]: value };
   };
   const build = () => {
+    /** @type {Rule} */
     const rule = {};
     if (entities.length > 0) rule.entities = entities;
     else if (!HOUSE_WIDE.includes(action.value)) return null;
@@ -106,7 +153,7 @@ export function ruleBuilder(onchange) {
     if (before.value) rule.before = before.value;
     const ticked = days.filter((day) => day.checked).map((day) => day.value);
     if (ticked.length > 0) rule.days = ticked;
-    if (situation.value) rule[joint.value] = [condition()];
+    if (situation.value) rule[joint.value === "unless" ? "unless" : "when"] = [condition()];
     if (who.value) {
       const isAgent = who.value.startsWith("@");
       const asker = isAgent ? { agents: [who.value.slice(1)] } : { channels: [who.value] };
@@ -128,9 +175,12 @@ export function ruleBuilder(onchange) {
     perField.hidden = !times.value;
     stateFields.hidden = situation.value !== "state";
   };
+  /** @type {() => void} */
   const report = () => (show(), onchange(element.open ? build() : null));
 
-  const dayName = (day) => day.value[0].toUpperCase() + day.value.slice(1);
+  const dayName = (/** @type {HTMLInputElement} */ day) =>
+    day.value[0].toUpperCase() + day.value.slice(1);
+  /** @type {HTMLDetailsElement} */
   const element = h(
     "details.builder",
     { oninput: report },
@@ -151,12 +201,16 @@ export function ruleBuilder(onchange) {
   );
 
   const reset = () => {
-    for (const [name, fresh] of Object.entries(makeControls())) controls[name].value = fresh.value;
+    const fresh = Object.values(makeControls());
+    Object.values(controls).forEach((control, place) => (control.value = fresh[place].value));
     days.forEach((day) => (day.checked = false));
     [entities, sensor.input.value, element.open] = [[], "", false];
     show();
   };
-  // Returns whether the pickers can show all of `saved`.
+  /**
+   * Returns whether the pickers can show all of `saved`.
+   * @param {Rule} rule
+   */
   const load = (rule) => {
     const saved = { ...rule };
     delete saved.text;
@@ -165,8 +219,8 @@ export function ruleBuilder(onchange) {
     const other = conditions.find((it) => it !== asker);
     entities = [saved.entities ?? []].flat();
     verdict.value = saved.verdict ?? "deny";
-    action.value = saved.actions?.[0] ?? ["above", "below"].find((key) => key in saved) ?? "change";
-    limit.value = saved.above ?? saved.below ?? "";
+    action.value = saved.actions?.[0] ?? LIMITS.find((key) => key in saved) ?? "change";
+    limit.value = String(saved.above ?? saved.below ?? "");
     [after.value, before.value] = [saved.after ?? "", saved.before ?? ""];
     days.forEach((day) => (day.checked = saved.days?.includes(day.value) ?? false));
     joint.value = saved.unless ? "unless" : "when";
@@ -174,24 +228,28 @@ export function ruleBuilder(onchange) {
       (it) => canonical(SITUATIONS[it]) === canonical(other),
     );
     situation.value = usual ?? (other ? "state" : "");
-    if (situation.value === "state") {
-      test.value = ["above", "below"].find((key) => key in other) ?? "is";
-      [sensor.input.value, state.value] = [other.entities?.[0] ?? "", other[test.value] ?? ""];
+    if (other && !usual) {
+      const compared = LIMITS.find((key) => key in other) ?? "is";
+      test.value = compared;
+      [sensor.input.value, state.value] = [
+        other.entities?.[0] ?? "",
+        String(other[compared] ?? ""),
+      ];
     }
-    who.value = asker?.agents ? `@${asker.agents[0]}` : (asker?.channels[0] ?? "");
-    [times.value, per.value] = [saved.at_most ?? "", saved.per ?? "hour"];
+    who.value = asker?.agents ? `@${asker.agents[0]}` : (asker?.channels?.[0] ?? "");
+    [times.value, per.value] = [String(saved.at_most ?? ""), saved.per ?? "hour"];
     element.open = canonical(build()) === canonical(saved);
     if (element.open) show();
     else reset();
     return element.open;
   };
-  let known;
-  const agents = (names) => {
+  let known = "";
+  const agents = (/** @type {string[]} */ names) => {
     if (known === names.join()) return;
     known = names.join();
     const chosen = who.value;
-    const named = Object.fromEntries(names.map((name) => [`@${name}`, name]));
-    fill(who, [...select({}, { "": "Every agent", ...CHANNELS, ...named }).options]);
+    const options = Object.fromEntries(names.map((name) => [`@${name}`, name]));
+    fill(who, [...select({}, { "": "Every agent", ...CHANNELS, ...options }).options]);
     who.value = chosen;
   };
   show();

@@ -1,14 +1,24 @@
 // The settings page.
 
 import { shared } from "./api.js";
-import { diagnosticsSection, judgeSection, phoneSection } from "./connections.js";
+import { camerasSection } from "./cameras.js";
+import { diagnosticsSection } from "./diagnostics.js";
 import { h } from "./dom.js";
-import { grantsSection, pauseSection } from "./grants.js";
-import { privateSection, protectedSection, tripwireSection } from "./guards.js";
+import { grantsSection } from "./grants.js";
+import { privateSection, tripwireSection } from "./hidden.js";
+import { judgeSection } from "./judge.js";
+import { field, select } from "./parts.js";
+import { pauseSection } from "./pause.js";
+import { phoneSection } from "./phone.js";
+import { protectedSection } from "./protected.js";
 import { rulesSection } from "./rules.js";
+import { schedulesSection } from "./schedules.js";
 import { switchSection } from "./switch.js";
 import { tokensSection } from "./tokens.js";
-import { camerasSection, schedulesSection, voiceSection } from "./unwatched.js";
+import { trustSection } from "./trust.js";
+import { voiceSection } from "./voice.js";
+
+/** @import { Section, View } from "./types.js" */
 
 const SECTIONS = [
   pauseSection,
@@ -16,6 +26,7 @@ const SECTIONS = [
   grantsSection,
   protectedSection,
   privateSection,
+  trustSection,
   rulesSection,
   tripwireSection,
   schedulesSection,
@@ -27,6 +38,10 @@ const SECTIONS = [
   diagnosticsSection,
 ];
 
+/**
+ * @param {string | undefined} chosen
+ * @returns {View}
+ */
 export function settingsView(chosen) {
   const sections = SECTIONS.map((make) => make());
   const cards = sections.map(({ id, title, lead, parts }) =>
@@ -38,7 +53,17 @@ export function settingsView(chosen) {
       parts,
     ),
   );
-  const element = h("div.page", h("h1.hidden", "Settings"), cards);
+  const jump = select({}, [["", "Choose a section"], ...sections.map(labelled)]);
+  jump.addEventListener("change", () => {
+    const card = cards[jump.selectedIndex - 1];
+    jump.value = "";
+    card?.focus({ preventScroll: true });
+    card?.scrollIntoView();
+  });
+  const element = h("div.page", h("h1.hidden", "Settings"), field("Go to", jump), cards);
   const settings = () => sections.forEach((section) => section.update(shared.settings));
-  return { element, focus: element.querySelector(".chosen"), on: { settings } };
+  return { element, focus: cards[sections.findIndex((it) => it.id === chosen)], on: { settings } };
 }
+
+/** @type {(section: Section) => [string, string]} */
+const labelled = ({ id, title }) => [id, title];

@@ -1,30 +1,28 @@
 // The links that brAIn has seen at work, for the owner to confirm or dismiss.
 
-import { post, refreshSettings } from "./api.js";
+import { post, refreshHouse } from "./api.js";
 import { h } from "./dom.js";
 import { acting } from "./feedback.js";
+import { nameOf } from "./names.js";
 import { badge, when } from "./parts.js";
 
-const EVIDENCE = {
-  context: "Home Assistant's own record of causes leads back to that call.",
-  action: "Something called an action to open it within seconds of that call.",
-  repeat: "It opened twice within seconds of that call.",
-};
+/** @import { Surprise } from "./types.js" */
 
-function row(surprise, names) {
+/** @param {Surprise} surprise */
+function row(surprise) {
   const { id, agent, call, door, state, evidence, status } = surprise;
-  const say = (said) =>
-    acting(() => post(`surprises/${id}`, { status: said }).finally(refreshSettings));
+  const say = (/** @type {string} */ said) =>
+    acting(() => post(`surprises/${id}`, { status: said }).finally(refreshHouse));
   const isProved = evidence === "context";
   return h(
     "div.surprise",
     h(
       "p",
       badge(isProved ? "deny" : "ask", isProved ? "Proved" : "Suspected"),
-      ` ${names[door] ?? door} became ${state} after ${agent} sent `,
+      ` ${nameOf(door)} became ${state} after ${agent} sent `,
       h("code", call),
     ),
-    h("p.muted", when(surprise.at), `. ${EVIDENCE[evidence]}`),
+    h("p.muted", when(surprise.at), `. ${surprise.evidence_in_words}`),
     h(
       "p",
       status === "confirmed"
@@ -36,17 +34,15 @@ function row(surprise, names) {
   );
 }
 
-export function observedLinks(surprises, names) {
-  return (
-    surprises.length > 0 &&
+/** @param {Surprise[]} surprises */
+export const observedLinks = (surprises) =>
+  surprises.length > 0 &&
+  h(
+    "section.card",
+    h("h2", "Observed links"),
     h(
-      "section.card",
-      h("h2", "Observed links"),
-      h(
-        "p.muted",
-        "A door opened after each of these calls, by a link that brAIn can't read. Each now asks you, unless you call it a coincidence.",
-      ),
-      surprises.map((it) => row(it, names)),
-    )
+      "p.muted",
+      "A door opened after each of these calls, by a link that brAIn can't read. Each now asks you, unless you call it a coincidence.",
+    ),
+    surprises.map(row),
   );
-}

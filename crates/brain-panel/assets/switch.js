@@ -1,10 +1,16 @@
 // "Let brAIn act without asking".
 
 import { save, shared } from "./api.js";
+import { toggle } from "./controls.js";
 import { h, region } from "./dom.js";
 import { acting, confirmed } from "./feedback.js";
 import { notice } from "./parts.js";
-import { sentence } from "./text.js";
+import { messageOf } from "./text.js";
+
+/** @import { Section, SettingsPage, Standing, Tone } from "./types.js" */
+
+/** @typedef {{kind: Tone, isOn: boolean, words: string}} Outcome */
+/** @typedef {{standing: Standing, said: Outcome | null}} SwitchState */
 
 const GUARDED = [
   "Protected entities are refused by every route, and from scripts too where Diagnostics confirms the sandbox.",
@@ -14,19 +20,15 @@ const GUARDED = [
   "File edits are still checked, and can be undone under Activity.",
 ];
 
-export function toggle(label, detail, onchange) {
-  const input = h("input", {
-    type: "checkbox",
-    role: "switch",
-    onclick: (event) => (event.preventDefault(), onchange(event)),
-  });
-  return Object.assign(
-    h("label.toggle", h("span.grow", h("strong", label), h("span.muted", detail)), input),
-    { input },
-  );
-}
+/**
+ * What a session does that began before the switch was last moved.
+ * @param {Standing} standing
+ */
+const stale = (standing) => (standing.switch ? "asking" : "acting without asking");
 
+/** @returns {Section} */
 export function switchSection() {
+  /** @type {Outcome | null} */
   let outcome = null;
   const flip = acting(async () => {
     const isOn = !shared.settings.standing.switch;
@@ -44,14 +46,14 @@ export function switchSection() {
     const place = shared.settings.standing.is_addon ? "the Configuration tab" : "the settings file";
     outcome = await save({ switch: isOn }).then(
       () => ({
-        kind: "allow",
+        kind: /** @type {Tone} */ ("allow"),
         isOn,
         words: `${isOn ? "brAIn acts without asking" : "brAIn asks again"}, from the next message and the next terminal.`,
       }),
       (error) => ({
-        kind: "deny",
+        kind: /** @type {Tone} */ ("deny"),
         isOn: false,
-        words: `${isOn ? "That could not be saved, so brAIn is still asking." : `brAIn has stopped acting without asking, but ${place} could not be updated.`} ${sentence(error.message)}`,
+        words: `${isOn ? "That could not be saved, so brAIn is still asking." : `brAIn has stopped acting without asking, but ${place} could not be updated.`} ${messageOf(error)}`,
       }),
     );
     update(shared.settings);
@@ -61,15 +63,15 @@ export function switchSection() {
     "In the chat and the terminal only. When it is off, every change shows a card first.",
     flip,
   );
-  const lines = region("div", ({ isOn, stale, overruled, said }) => [
+  const lines = region("div", (/** @type {SwitchState} */ { standing, said }) => [
     said && notice(said.kind, said.words),
-    overruled &&
+    standing.switch_overruled &&
       !said &&
       notice(
         "ask",
         "The saved setting is on, but it could not be read or turned off, so brAIn is asking.",
       ),
-    overruled &&
+    standing.switch_overruled &&
       h(
         "p",
         h(
@@ -82,22 +84,25 @@ export function switchSection() {
           "Save it as off",
         ),
       ),
-    stale.length > 0 &&
+    standing.stale_terminals.length > 0 &&
       notice(
         "ask",
-        `An open terminal session is still ${isOn ? "asking" : "acting without asking"}. Type /exit in it to start a new one.`,
+        `An open terminal session is still ${stale(standing)}. Type /exit in it to start a new one.`,
       ),
+    standing.stale_chats.map((id) =>
+      notice(
+        "ask",
+        `An answer that is under way is still ${stale(standing)}. `,
+        h("a", { href: `#/chat/${id}` }, "Open that chat"),
+      ),
+    ),
   ]);
   lines.role = "status";
+  /** @param {SettingsPage} now */
   function update({ standing }) {
     control.input.checked = standing.switch;
     if (outcome?.isOn !== standing.switch) outcome = null;
-    lines.show({
-      isOn: standing.switch,
-      stale: standing.stale_terminals,
-      overruled: standing.switch_overruled,
-      said: outcome,
-    });
+    lines.show({ standing, said: outcome });
   }
   return { id: "switch", title: "Terminal & chat", parts: [control, lines], update };
 }

@@ -1,11 +1,34 @@
 // Working with text, before it is shown.
 
 /**
+ * Where the panel has what a command would show. The daemon's messages name the command.
+ * @type {[RegExp, string, string][]}
+ */
+const PLACES = [
+  [/^brain (log|cards)\b/, "Activity", "#/activity"],
+  [/^brain undo\b/, "Edits, under Activity", "#/activity/edits"],
+  [/^brain findings\b/, "Findings", "#/findings"],
+  [/^brain (audit|surprises)\b/, "Reach", "#/reach"],
+  [/^brain doctor\b/, "Diagnostics", "#/settings/diagnostics"],
+  [/^brain grants\b/, "Standing grants", "#/settings/grants"],
+  [/^brain token\b/, "Agent tokens", "#/settings/tokens"],
+  [/^brain resume\b/, "Resume agents", "#/overview"],
+];
+
+/** @param {string} command */
+export function placeOf(command) {
+  const found = PLACES.find(([pattern]) => pattern.test(command));
+  return found && { name: found[1], href: found[2] };
+}
+
+/**
  * Makes a sentence of one of the daemon's errors, which are written to follow "error:".
  * @param {string} text
  */
 export function sentence(text) {
-  const trimmed = text.trim().replace(/`([^`]+)`/g, "“$1”");
+  const trimmed = text
+    .trim()
+    .replace(/`([^`]+)`/g, (_, quoted) => placeOf(quoted)?.name ?? `“${quoted}”`);
   const capital = /^(brAIn|ttyd|\w+[._]\w)/.test(trimmed)
     ? trimmed
     : trimmed.charAt(0).toUpperCase() + trimmed.slice(1);

@@ -13,7 +13,8 @@ export type Region<Data> = HTMLElement & { show(data: Data): void };
 
 export type Verdict = "allow" | "ask" | "deny";
 export type Tone = Verdict | "info" | "plain";
-export type Topic = "chats" | "settings" | "activity" | "connection";
+/** "house" is like "settings", but comes only when something has changed, not with each heartbeat. */
+export type Topic = "chats" | "settings" | "house" | "activity" | "findings" | "connection";
 
 /** One page of the panel. Each of `on` is called at first, and when its topic has news. */
 export interface View {
@@ -34,6 +35,8 @@ export interface Section {
 export interface Shared {
   chats: ChatList;
   settings: SettingsPage;
+  names: Names;
+  findings: FindingSummary | null;
   /** The daemon's clock less this device's, in milliseconds. */
   skew: number;
   /** Why the daemon can't be heard. */
@@ -110,7 +113,6 @@ export interface Card extends Asked {
   timed_grant?: string;
   follow_ups?: string;
   results?: string[];
-  names?: Names;
 }
 
 export interface ChatList {
@@ -175,13 +177,11 @@ export interface RuleReading {
   notes?: string[];
   entities: string[];
   depends_on?: string[];
-  names: Names;
 }
 
 export interface HouseSummary {
   /** For each line of the protected, secure-only and private lists, the entities that it covers. */
   lines: Record<string, string[]>;
-  names: Names;
   protected: string[];
   /** The locks, alarms and garage doors that are not protected. */
   doors: string[];
@@ -246,4 +246,101 @@ export interface Restored {
   entity_id: string;
   is_back: boolean;
   text: string;
+}
+
+export interface Entry extends Asked {
+  id: number;
+  outcome: "refused" | "held" | "sent" | "done" | "nothing" | "failed" | "unknown";
+  detail: string | null;
+  card: number | null;
+  before: Record<string, { state: string }>;
+}
+
+/** A part of a list. `newer` counts what has come since the item `newest`. */
+export interface Page<Item> {
+  items: Item[];
+  newest: number;
+  newer: number;
+}
+
+export interface FindingHeadline {
+  id: number;
+  kind: string;
+  title: string;
+}
+
+export interface FindingSummary {
+  checked: string | null;
+  open: number;
+  security: FindingHeadline[];
+  gravest: FindingHeadline[];
+}
+
+export interface WayIn {
+  via: string[];
+  call: string;
+  does: string;
+  certainty: string;
+  verdict: Verdict;
+  observed?: boolean;
+}
+
+export interface AuditedEntity {
+  entity_id: string;
+  protected: boolean;
+  part_of?: string;
+  targets: string[];
+  ways_in: WayIn[];
+  unknown: UnknownStep[];
+}
+
+export interface Surprise {
+  id: number;
+  at: string;
+  agent: string;
+  call: string;
+  door: string;
+  state: string;
+  evidence: string;
+  evidence_in_words: string;
+  status: string;
+}
+
+export interface Check {
+  id: string;
+  status: "ok" | "warn" | "fail";
+  detail: string;
+  remedy?: string | null;
+}
+
+export interface Changes {
+  files: { path: string; change: string; diff?: string | null }[];
+  objects: { name: string; change: string; diff?: string | null }[];
+}
+
+export interface Edit extends Changes {
+  key: number;
+  /** In seconds since 1970. */
+  at: number;
+  who: string;
+  what: string;
+  kind: string;
+  undone: boolean;
+}
+
+export interface Undone extends Changes {
+  done: boolean;
+  edits: Edit[];
+  changed_since: string[];
+  problems: string[];
+  not_kept: string[];
+  reloaded: string[];
+  devices: string[];
+}
+
+export interface Report {
+  run: string;
+  began: string;
+  status: string;
+  text: Markdown[];
 }

@@ -1,21 +1,38 @@
 // The first run: protect the locks, the alarm and the garage.
 
 import { save, shared } from "./api.js";
-import { phoneSelect } from "./connections.js";
 import { h, region } from "./dom.js";
 import { acting } from "./feedback.js";
-import { ACCESS, PRECISE, PRIVATE, named } from "./guards.js";
+import { PRIVATE } from "./hidden.js";
+import { named } from "./names.js";
 import { field, notice, select } from "./parts.js";
+import { phoneOptions } from "./phone.js";
+import { ACCESS, PRECISE } from "./protected.js";
 
+/** @import { SettingsPage, View } from "./types.js" */
+
+const CHOICES = {
+  ...ACCESS,
+  secure_only: `${ACCESS.secure_only} (recommended)`,
+  open: "May do anything",
+};
+
+/** @param {SettingsPage} settings */
 export const isFirstRun = ({ welcomed, protected: lines, secure_only: more, house }) =>
   !welcomed && lines.length + more.length === 0 && house !== null;
 
-function form({ doors, names, phones, current, personal }) {
-  const choices = doors.map(() => select({}, { ...ACCESS, open: "May do anything" }));
-  const chosen = (access) => doors.filter((_, place) => choices[place].value === access);
+/** @param {{doors: string[], phones: string[], current: string | null, personal: string[]}} house */
+function firstChoices({ doors, phones, current, personal }) {
+  const choices = doors.map(() => select({}, CHOICES));
+  const chosen = (/** @type {string} */ access) =>
+    doors.filter((_, place) => choices[place].value === access);
+  const every = select({}, CHOICES);
+  every.addEventListener("change", () => choices.forEach((it) => (it.value = every.value)));
   const precise = h("input", { type: "checkbox" });
   const hide = h("input", { type: "checkbox" });
-  const phone = phoneSelect(phones, current);
+  const phone = select({}, phoneOptions(phones, current));
+  phone.value = current ?? "";
+  // This page takes itself out of the history, since it has nothing to offer a second time.
   const onsubmit = acting(async () => {
     await save({
       protect: chosen("protect"),
@@ -25,23 +42,26 @@ function form({ doors, names, phones, current, personal }) {
       notify_service: phone.value || null,
       welcomed: true,
     });
-    location.hash = chosen("open").length < doors.length ? "#/reach" : "#/settings/protected";
+    location.replace(chosen("open").length < doors.length ? "#/reach" : "#/settings/protected");
   });
-  const skip = acting(() => save({ welcomed: true }).then(() => (location.hash = "#/chat")));
+  const skip = acting(() => save({ welcomed: true }).then(() => location.replace("#/overview")));
+  /** @type {(box: HTMLElement, words: string[]) => HTMLElement} */
+  const option = (box, [label, detail]) =>
+    h("label.check", box, h("span.grow", h("strong", label), h("span.muted", detail)));
   return h(
     "form.card",
     { onsubmit },
     h("h2", "What agents may do with each"),
     doors.length === 0 &&
       notice("ask", "No lock, alarm or garage door was found. You can pick other entities next."),
+    doors.length > 8 && field(`All ${doors.length} at once`, every),
     h(
       "ul.items",
-      doors.map((id, place) => h("li", h("label.choice", named(names, id), choices[place]))),
+      doors.map((id, place) => h("li", h("label.choice", named(id), choices[place]))),
     ),
     h("h2", "If you like"),
-    personal.length > 0 &&
-      h("label.check", hide, h("span.grow", h("strong", PRIVATE[0]), h("span.muted", PRIVATE[1]))),
-    h("label.check", precise, h("span.grow", h("strong", PRECISE[0]), h("span.muted", PRECISE[1]))),
+    personal.length > 0 && option(hide, PRIVATE),
+    option(precise, PRECISE),
     phone.length > 1 && field("Send cards to my phone", phone),
     h(
       "div.buttons",
@@ -51,13 +71,15 @@ function form({ doors, names, phones, current, personal }) {
   );
 }
 
+/** @returns {View} */
 export function welcomeView() {
-  const choices = region("div", form);
+  const choices = region("div", firstChoices);
   const settings = () => {
     const { house, notify_service: current } = shared.settings;
-    if (!house) return;
-    const { doors, names, phones, suggested_private: personal } = house;
-    choices.show({ doors, names, phones, current, personal });
+    if (!house || choices.querySelector("[aria-busy]")) return;
+    if (house.protected.length > 0) return location.replace("#/overview");
+    const { doors, phones, suggested_private: personal } = house;
+    choices.show({ doors, phones, current, personal });
   };
   const lead =
     "Agents can look at what you protect, and never open it: not by name, and not through a script, a scene or an automation. If you let them lock up, “goodnight” still works.";

@@ -28,6 +28,14 @@ pub(crate) enum ApiError {
     RuleNotUnderstood(String),
     #[error("the model has no offer: {0}")]
     NoSuggestion(String),
+    #[error(
+        "the judge's address must begin with http:// or https://, as in http://localhost:11434/v1"
+    )]
+    JudgeAddress,
+    #[error("the Anthropic API needs an API key")]
+    JudgeKey,
+    #[error("the judge's settings can't be read: {0}")]
+    Judge(serde_json::Error),
     /// A what-if call names something that the house does not have.
     #[error("{0}")]
     MistakenCall(String),

@@ -21,9 +21,11 @@ pub use crate::gate::pipeline::{
     service_called, sets_a_state, spoken_after_partial_success, step_name, validate, verdict_name,
     with_unknown_house,
 };
+pub use crate::gate::protection::{CoveredEntities, covered_entities};
 pub use crate::gate::rate::{Rate, RateError};
 pub use crate::gate::resends::{can_be_deferred, fingerprint, is_rest, supersedes};
 pub use crate::gate::suggestion::{rule_examples, with_own_words};
+pub use crate::gate::trust::trust_for_step;
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };

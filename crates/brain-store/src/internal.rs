@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use crate::findings::{findings_by_gravity, last_house_check, note_house_check};
+pub use crate::journal_search::{Ending, JournalSearch, count_journal, search_journal};
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
 pub use crate::rule_counts::{RuleCount, add_rule_counts, rule_counts};
 use crate::{

@@ -22,7 +22,7 @@ const RETENTION: [(&str, i32, u32); 3] = [
 
 /// A row's verdict once its card has had its say. The column holds the gate's own, which is `allow`
 /// for a change that only the switch holds back.
-const FINAL_VERDICT: &str = "CASE
+pub(crate) const FINAL_VERDICT: &str = "CASE
     WHEN outcome = 'refused' AND (card IS NOT NULL OR verdict = 'allow') THEN 'deny'
     WHEN outcome = 'held' AND verdict = 'allow' THEN 'ask'
     ELSE verdict END";
@@ -144,7 +144,7 @@ impl Entry {
         Self { id: 0, asked, before: serde_json::Map::new(), card: None, outcome, detail: None }
     }
 
-    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             asked: Asked { verdict: row.get("final_verdict")?, ..Asked::from_row(row)? },

@@ -9,6 +9,7 @@ mod folder;
 #[doc(hidden)]
 pub mod internal;
 mod journal;
+mod journal_search;
 mod looks;
 mod oauth;
 mod reports;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
 use brain_agent::{AgentError, Firewall, Means, Site, User};
+use brain_policy::JudgeSettings;
 use brain_store::random_id;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -192,11 +193,23 @@ fn check_not_exposed(site: &Site) -> Result<(), SessionError> {
 impl Model for Sandbox {
     async fn ask(&self, prompt: &str, schema: &Value) -> Result<String, AgentError> {
         self.house.settings.reload().await;
+        self.ask_judge(&self.house.settings.current().judge, prompt, schema).await
+    }
+}
+
+impl Sandbox {
+    /// As [`Model::ask`], of a judge that need not be the one in the settings.
+    pub(crate) async fn ask_judge(
+        &self,
+        judge: &JudgeSettings,
+        prompt: &str,
+        schema: &Value,
+    ) -> Result<String, AgentError> {
         let _judging = self.judges.acquire().await;
         let site = async {
             let name = random_id().map_err(|error| error.to_string())?;
             Ok((self.site().await.map_err(|error| error.to_string())?, name))
         };
-        brain_agent::ask_model(&self.house.settings.current().judge, site, prompt, schema).await
+        brain_agent::ask_model(judge, site, prompt, schema).await
     }
 }

@@ -1,15 +1,19 @@
 //! What the page asks for, in JSON. These routes are the page's own, and no public interface.
 
-mod activity;
 mod chat;
+mod edits;
 mod findings;
 mod grants;
+mod journal;
+mod judge;
 mod reach;
 mod reports;
 mod rules;
 mod settings;
+mod settings_change;
 mod sign_in;
 mod tokens;
+mod trust;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -20,9 +24,8 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, Sse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use brain_policy::{Entity, Gate, House};
+use brain_policy::{Entity, House};
 use futures_util::Stream;
-use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
@@ -37,9 +40,6 @@ const DEBOUNCE: Duration = Duration::from_millis(80);
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
 type ApiResult<T> = Result<Json<T>, ApiError>;
-
-/// Display names, by entity id.
-type EntityNames = IndexMap<String, String>;
 
 /// The response to a request that has nothing to return: `{}`.
 #[derive(Serialize)]
@@ -85,19 +85,22 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/pause", post(grants::pause))
         .route("/resume", post(grants::resume))
         .route("/terminal", post(terminal))
-        .route("/journal", get(activity::journal))
-        .route("/edits", get(activity::edits))
-        .route("/edits/{key}/undo", post(activity::undo))
-        .route("/work/undo", post(activity::undo_work))
-        .route("/work/put-back", post(activity::put_back))
+        .route("/journal", get(journal::search))
+        .route("/journal/tally", get(journal::tally))
+        .route("/edits", get(edits::list))
+        .route("/edits/{key}/undo", post(edits::undo))
+        .route("/work/undo", post(edits::undo_work))
+        .route("/work/put-back", post(edits::put_back))
         .route("/findings", get(findings::list).post(findings::check_house))
         .route("/findings/summary", get(findings::summary))
         .route("/findings/{id}", post(findings::act))
         .route("/reports", get(reports::list).post(reports::run))
         .route("/entities", get(reach::entities))
+        .route("/names", get(reach::names))
         .route("/reach", get(reach::ways_in))
         .route("/what-if", post(reach::what_if))
-        .route("/settings", get(settings::read).post(settings::change))
+        .route("/settings", get(settings::read).post(settings_change::save))
+        .route("/judge/try", post(judge::try_out))
         .route("/rules/try", post(rules::try_out))
         .route("/rules/suggest", post(rules::suggest))
         .route("/tokens", post(tokens::create))
@@ -138,10 +141,4 @@ async fn terminal(State(panel): PanelState) -> ApiResult<TerminalAddress> {
         return Err(ApiError::NoTerminalInDemo);
     }
     Ok(Json(TerminalAddress { address: panel.terminal.open().await? }))
-}
-
-/// The name of each of these entities that has one.
-fn names<'a>(gate: &Gate, ids: impl IntoIterator<Item = &'a str>) -> EntityNames {
-    let name = |id: &str| Some((id.to_owned(), gate.house().entity(id)?.name.clone()?));
-    ids.into_iter().filter_map(name).collect()
 }

@@ -5,11 +5,13 @@ use axum::extract::{Path, State};
 use brain_daemon::internal::{
     StoredSurprise, SurpriseStatus, context_now, rule_on_surprise, surprises,
 };
-use brain_policy::{Action, AuditedEntity, Decision};
+use brain_policy::{Action, AuditedEntity, Decision, Unknown};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ApiResult, Empty, EntityNames, EntitySummary, names};
+use super::trust::Trust;
+use super::{ApiResult, Empty, EntitySummary};
 use crate::PanelState;
 use crate::error::ApiError;
 
@@ -20,13 +22,19 @@ pub(super) async fn entities(State(panel): PanelState) -> ApiResult<Vec<EntitySu
     Ok(Json(enabled.map(|entity| EntitySummary::new(house, entity)).collect()))
 }
 
+/// What the owner calls each entity that has a name, by id.
+pub(super) async fn names(State(panel): PanelState) -> ApiResult<IndexMap<String, String>> {
+    let gate = panel.gate().await?;
+    let named =
+        gate.house().entities().filter_map(|it| Some((it.entity_id.clone(), it.name.clone()?)));
+    Ok(Json(named.collect()))
+}
+
 #[derive(Serialize)]
 pub(super) struct WaysIn {
     entities: Vec<AuditedEntity>,
-    /// The names of the entities that the ways in pass through.
-    names: EntityNames,
-    lights: usize,
-    held_lights: usize,
+    /// The line that would trust each unknown step, by the step's name.
+    trusts: IndexMap<String, Trust>,
     /// Those whose links apply.
     surprises: Vec<StoredSurprise>,
 }
@@ -37,16 +45,9 @@ pub(super) async fn ways_in(State(panel): PanelState) -> ApiResult<WaysIn> {
     surprises.retain(|it| it.status != SurpriseStatus::Coincidence);
     let auditing = tokio::task::spawn_blocking(move || {
         let audit = gate.audit();
-        let steps =
-            audit.entities.iter().flat_map(|entity| &entity.ways_in).flat_map(|way| &way.via);
-        let doors = surprises.iter().map(|it| &it.surprise.door);
-        WaysIn {
-            names: names(&gate, steps.chain(doors).map(String::as_str)),
-            surprises,
-            entities: audit.entities,
-            lights: audit.lights,
-            held_lights: audit.held_lights.len(),
-        }
+        let trust = |step: &Unknown| Some((step.step().to_owned(), Trust::for_step(&gate, step)?));
+        let steps = audit.entities.iter().flat_map(|entity| &entity.unknown);
+        WaysIn { trusts: steps.filter_map(trust).collect(), surprises, entities: audit.entities }
     });
     Ok(Json(auditing.await?))
 }

@@ -4,27 +4,19 @@ use axum::Json;
 use axum::extract::State;
 use brain_daemon::internal::{ask_model, context_now};
 use brain_policy::internal::{RuleExample, rule_examples, with_own_words};
-use brain_policy::{Channel, Gate, HouseRule, RuleReading};
+use brain_policy::{Channel, HouseRule, RuleReading};
 use brain_store::internal::agent_names;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{ApiResult, EntityNames, names};
+use super::ApiResult;
 use crate::error::ApiError;
 use crate::{Panel, PanelState};
 
 #[derive(Serialize)]
-pub(super) struct ShownRule {
-    #[serde(flatten)]
-    reading: RuleReading,
-    /// Of the entities that it covers or reads.
-    names: EntityNames,
-}
-
-#[derive(Serialize)]
 pub(super) struct Trial {
     #[serde(flatten)]
-    rule: ShownRule,
+    rule: RuleReading,
     examples: Vec<RuleExample>,
 }
 
@@ -32,29 +24,24 @@ pub(super) async fn agents(panel: &Panel) -> Result<Vec<String>, ApiError> {
     panel.with_store(|store| agent_names(store, Timestamp::now())).await
 }
 
-pub(super) fn shown(gate: &Gate, rules: &[HouseRule], agents: &[String]) -> Vec<ShownRule> {
-    let with_names = |reading: RuleReading| {
-        let ids = reading.entities.iter().chain(&reading.depends_on).map(String::as_str);
-        ShownRule { names: names(gate, ids), reading }
-    };
-    gate.read_rules(rules, Some(agents)).into_iter().map(with_names).collect()
-}
-
 async fn trial(panel: &Panel, text: &str) -> Result<Option<Trial>, ApiError> {
     let (gate, agents) = (panel.gate().await?, agents(panel).await?);
     let (owner, written) = (panel.owner.clone(), HouseRule::from(text.trim()));
     let trying = tokio::task::spawn_blocking(move || {
-        let rule = shown(&gate, std::slice::from_ref(&written), &agents).pop()?;
-        let read = rule.reading.depends_on.iter().map(String::as_str);
+        let rule = gate.read_rules(std::slice::from_ref(&written), Some(&agents)).pop()?;
+        let read = rule.depends_on.iter().map(String::as_str);
         let now = context_now(&owner, &gate, Channel::Chat, read);
-        let examples = rule.reading.understood.then(|| rule_examples(&gate, &written, &now));
+        let examples = rule.understood.then(|| rule_examples(&gate, &written, &now));
         Some(Trial { rule, examples: examples.unwrap_or_default() })
     });
     Ok(trying.await?)
 }
 
 pub(super) async fn check_understood(panel: &Panel, text: &str) -> Result<(), ApiError> {
-    let problem = trial(panel, text).await?.and_then(|trial| trial.rule.reading.problem);
+    let (gate, agents) = (panel.gate().await?, agents(panel).await?);
+    let written = [HouseRule::from(text.trim())];
+    let reading = tokio::task::spawn_blocking(move || gate.read_rules(&written, Some(&agents)));
+    let problem = reading.await?.pop().and_then(|rule| rule.problem);
     problem.map_or(Ok(()), |problem| Err(ApiError::RuleNotUnderstood(problem)))
 }
 

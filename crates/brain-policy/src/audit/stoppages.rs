@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::gate::Gate;
 use crate::gate::floors::Objection;
-use crate::gate::trust::{Remedy, trust_in_action};
+use crate::gate::trust::Remedy;
 use crate::house::EntityNode;
 use crate::reach::{Cause, Role, Trace};
 
@@ -76,16 +76,7 @@ impl Gate {
                     _ => (Why::MayOpen, None),
                 }
             }
-            Objection::Unknown(step, _) => {
-                // Trust in these would let an agent send any message at all.
-                let is_general =
-                    matches!(step.step.as_str(), "mqtt.publish" | "remote.send_command");
-                (
-                    Why::Unknown,
-                    self.trust_in_entity(step)
-                        .or_else(|| trust_in_action(step).filter(|_| !is_general)),
-                )
-            }
+            Objection::Unknown(step, _) => (Why::Unknown, self.trust_in_step(step)),
             _ => (Why::Other, None),
         }
     }

@@ -5,8 +5,11 @@ use super::spoken::Spoken;
 use super::{Channel, Context, Gate, Ruling, Step, Verdict};
 use crate::action::Request;
 use crate::house::EntityNode;
+use crate::ids::is_entity_id;
 use crate::json::each_text;
+use crate::patterns::Patterns;
 use crate::reach::{Notice, Reach};
+use crate::settings::{Settings, SettingsError};
 
 /// How often brAIn may look through a camera on its own in any 24 hours.
 #[doc(alias = "MAX_CAMERA_FRAMES_PER_DAY")]
@@ -76,9 +79,15 @@ impl Channel {
     }
 }
 
+/// Each camera is ticked by its own id, so a pattern ticks none.
+pub(super) fn ticked(settings: &Settings) -> Result<Patterns, SettingsError> {
+    let is_one_camera = |id: &&String| id.starts_with("camera.") && is_entity_id(id);
+    Patterns::new(settings.cameras.iter().filter(is_one_camera))
+}
+
 impl Gate {
     fn is_ticked(&self, camera: &EntityNode) -> bool {
-        self.settings.cameras.iter().any(|id| *id == camera.id)
+        self.cameras.has(camera)
             && self.house.exists(camera)
             && !self.private.has(camera)
             && !camera.record.disabled

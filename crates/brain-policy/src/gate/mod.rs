@@ -75,6 +75,7 @@ pub struct Gate {
     pub(crate) protection: Protection,
     pub(crate) tripwire: Listed,
     pub(crate) private: Listed,
+    cameras: Listed,
     pub(crate) trust: Trust,
     pub(crate) rules: Rules,
     pub(crate) relevant: Relevant,
@@ -129,6 +130,7 @@ impl Gate {
             ),
             private: Listed::new(Patterns::new(&settings.private_entities)?, &house, &pins.private)
                 .with_trackers(&house),
+            cameras: Listed::new(cameras::ticked(&settings)?, &house, &pins.cameras),
             trust: Trust::new(&settings, &house)?,
             house,
             settings,
@@ -153,6 +155,7 @@ impl Gate {
             ),
             tripwire: Listed::default(),
             private: Listed::default(),
+            cameras: Listed::default(),
             trust: Trust::default(),
             rules: Rules::default(),
             relevant: Relevant::default(),
@@ -236,6 +239,7 @@ impl Gate {
             tripwire: Listed::new(self.tripwire.patterns.clone(), &house, &self.tripwire.matched),
             private: Listed::new(self.private.patterns.clone(), &house, &self.private.matched)
                 .with_trackers(&house),
+            cameras: Listed::new(self.cameras.patterns.clone(), &house, &self.cameras.matched),
             trust,
             rules,
             corrupt: self.corrupt.clone(),
@@ -255,6 +259,7 @@ impl Gate {
             protected,
             tripwire: self.tripwire.matched.clone(),
             private: self.private.matched.clone(),
+            cameras: self.cameras.matched.clone(),
         }
     }
 
@@ -295,11 +300,8 @@ impl Gate {
         let unmatched = self.private.unmatched(|_| "private_entities", &self.house);
         warnings.extend(unmatched.into_iter().filter(|warning| !warning.contains(".*`")));
         warnings.extend(self.trust.unmatched(&self.house));
-        let absent = self
-            .settings
-            .cameras
-            .iter()
-            .filter(|id| !id.starts_with("camera.") || self.house.entity(id).is_none());
+        let is_camera = |id: &String| self.cameras.by_line.get(id).is_some_and(|it| !it.is_empty());
+        let absent = self.settings.cameras.iter().filter(|id| !is_camera(id));
         warnings.extend(
             absent.map(|id| format!("`{id}` in cameras is no camera. List each by its entity id.")),
         );

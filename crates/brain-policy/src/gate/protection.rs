@@ -29,6 +29,8 @@ pub struct Pins {
     pub(super) tripwire: Matched,
     #[serde(skip_serializing_if = "Matched::is_empty")]
     pub(super) private: Matched,
+    #[serde(skip_serializing_if = "Matched::is_empty")]
+    pub(super) cameras: Matched,
 }
 
 /// One of the owner's lists, resolved against a house.
@@ -37,6 +39,8 @@ pub(crate) struct Listed {
     pub(crate) patterns: Patterns,
     by_node: Vec<bool>,
     pub(super) matched: Matched,
+    /// The ids of the entities that each line covers in this house.
+    pub(super) by_line: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Listed {
@@ -50,6 +54,7 @@ impl Listed {
         });
         let mut by_node = vec![false; house.size()];
         let mut matched = Matched::new();
+        let mut by_line = BTreeMap::<_, BTreeSet<_>>::new();
         for (pattern, alone) in patterns.each() {
             let mut pinned = earlier.get(pattern.as_str()).cloned().unwrap_or_default();
             let mut entities: Vec<&EntityNode> = if is_glob(pattern) {
@@ -61,15 +66,17 @@ impl Listed {
                 house.find(pattern).into_iter().filter(|it| house.exists(it)).collect()
             };
             entities.extend(pinned.iter().filter_map(|identity| by_identity.get(identity)));
+            let covered = by_line.entry(pattern.to_string()).or_default();
             for same in entities.into_iter().flat_map(|entity| same_device(entity, house)) {
                 if let Some(listed) = by_node.get_mut(same.node.index()) {
                     *listed = true;
                 }
                 pinned.extend(identities(same));
+                covered.insert(same.id.to_string());
             }
             matched.insert(pattern.to_string(), pinned);
         }
-        Self { patterns, by_node, matched }
+        Self { patterns, by_node, matched, by_line }
     }
 
     /// The same list, with the trackers of each person on it, since they say where the person is.
@@ -138,6 +145,26 @@ impl Listed {
             format!("`{pattern}` in {} matches no entity.{hint}", setting_of(pattern))
         };
         unmatched.map(|(pattern, _)| warn(pattern)).collect()
+    }
+}
+
+/// For each line of some of the owner's lists, the ids of the entities that it covers. A line may be
+/// a pattern, or the old id of an entity that was renamed.
+pub struct CoveredEntities<'g> {
+    /// For the protected and the secure-only entities.
+    pub guarded: &'g BTreeMap<String, BTreeSet<String>>,
+    /// For the private entities.
+    pub private: &'g BTreeMap<String, BTreeSet<String>>,
+    /// For the ticked cameras.
+    pub cameras: &'g BTreeMap<String, BTreeSet<String>>,
+}
+
+/// What the lines of the gate's settings cover.
+pub fn covered_entities(gate: &super::Gate) -> CoveredEntities<'_> {
+    CoveredEntities {
+        guarded: &gate.protection.listed.by_line,
+        private: &gate.private.by_line,
+        cameras: &gate.cameras.by_line,
     }
 }
 

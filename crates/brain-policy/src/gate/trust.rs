@@ -108,6 +108,13 @@ impl Gate {
             .then(|| Remedy::new("trusted_entities", &step.step))
     }
 
+    /// For an unknown step, wherever it is used.
+    pub(crate) fn trust_in_step(&self, step: &Unknown) -> Option<Remedy> {
+        // Trust in these would let an agent send any message at all.
+        let is_general = matches!(step.step.as_str(), "mqtt.publish" | "remote.send_command");
+        self.trust_in_entity(step).or_else(|| trust_in_action(step).filter(|_| !is_general))
+    }
+
     /// The first or the last script or automation on the way, if trusting it settles all.
     fn trust_on_the_way(&self, route: &Route, request: &Request) -> Option<Remedy> {
         let hops = route.via().into_iter().filter_map(|id| self.house.entity_node(id));
@@ -128,4 +135,9 @@ impl Gate {
 pub(crate) fn trust_in_action(step: &Unknown) -> Option<Remedy> {
     let has_a_name = is_entity_id(&step.step) && !matches!(step.bound, Bound::Words(_));
     has_a_name.then(|| Remedy::new("trusted_services", &step.step))
+}
+
+/// The setting, and the line of it, that would trust an unknown step wherever it is used.
+pub fn trust_for_step(gate: &Gate, step: &Unknown) -> Option<(&'static str, String)> {
+    gate.trust_in_step(step).map(|Remedy { setting, line }| (setting, line))
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use brain_haclient::ClientError;
-use brain_policy::{Channel, JudgeBackend, Question};
+use brain_policy::{Channel, JudgeBackend, JudgeSettings, Question};
 use serde_json::json;
 
 use super::check::{Check, Health};
 use super::session_checks::{Refusals, SessionChecks};
-use crate::authorize::Model;
 use crate::base::text::as_clause;
 use crate::base::{Database, HomeAssistant, Paths};
 use crate::changes::EditStore;
@@ -53,7 +52,7 @@ impl Doctor {
         } else {
             checks.push(untried);
         }
-        checks.push(self.check_judge().await);
+        checks.push(self.check_judge(&self.house.settings.current().judge).await);
         checks
     }
 
@@ -169,8 +168,8 @@ impl Doctor {
         }
     }
 
-    async fn check_judge(&self) -> Check {
-        let remedy = match self.house.settings.current().judge.backend {
+    pub(crate) async fn check_judge(&self, judge: &JudgeSettings) -> Check {
+        let remedy = match judge.backend {
             JudgeBackend::None => {
                 let detail = "There is none, so what needs it asks, and in a task is refused.";
                 return Check::warn("judge", detail, "Set judge.backend.");
@@ -180,7 +179,7 @@ impl Doctor {
             }
             _ => "Check url, model and key under `judge` in the settings.",
         };
-        match self.sandbox.ask(JUDGE_TEST, &Question::schema()).await {
+        match self.sandbox.ask_judge(judge, JUDGE_TEST, &Question::schema()).await {
             Ok(answer) if Question::is_clean(&answer) => {
                 Check::ok("judge", "It answers with a clean verdict.")
             }

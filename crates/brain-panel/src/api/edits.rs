@@ -1,4 +1,4 @@
-//! The journal and edits.
+//! Edits, and undoing them.
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
@@ -7,8 +7,6 @@ use brain_daemon::internal::{UndoMode, UndoOrder, carry_out_undo, put_devices_ba
 use brain_fix::Restored;
 use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
-use brain_store::{Entry, Filter};
-use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::ApiResult;
@@ -17,40 +15,15 @@ use crate::access::Person;
 use crate::error::ApiError;
 
 #[derive(Deserialize)]
-pub(super) struct Search {
-    agent: Option<String>,
-    verdict: Option<String>,
-    entity: Option<String>,
-    hours: Option<u16>,
-    #[serde(default)]
-    reads: bool,
+pub(super) struct Page {
     limit: u16,
 }
 
-fn hours_ago(hours: u16) -> Option<Timestamp> {
-    Timestamp::now().checked_sub(SignedDuration::from_hours(hours.into())).ok()
-}
-
-pub(super) async fn journal(
+pub(super) async fn list(
     State(panel): PanelState,
-    Query(search): Query<Search>,
-) -> ApiResult<Vec<Entry>> {
-    let mut filter = Filter::default();
-    filter.agent = search.agent;
-    filter.verdict = search.verdict;
-    // A space becomes a wildcard, so that "front door" finds lock.front_door.
-    filter.entity = search.entity.map(|words| format!("*{}*", words.trim().replace(' ', "?")));
-    filter.since = search.hours.and_then(hours_ago);
-    filter.reads = search.reads;
-    filter.limit = Some(search.limit.into());
-    Ok(Json(panel.with_store(move |store| store.journal(&filter)).await?))
-}
-
-pub(super) async fn edits(
-    State(panel): PanelState,
-    Query(search): Query<Search>,
+    Query(page): Query<Page>,
 ) -> ApiResult<Vec<Listed>> {
-    let edits = panel.owner.edits(search.limit.into()).await.map_err(ApiError::Daemon)?;
+    let edits = panel.owner.edits(page.limit.into()).await.map_err(ApiError::Daemon)?;
     Ok(Json(edits))
 }
 
