@@ -13,7 +13,9 @@ pub use crate::gate::follow_ups::{FollowUp, follow_ups_in_words};
 pub use crate::gate::forms::{Form, FormStep};
 pub use crate::gate::kinds::{is_reload, kinds_of_change, may_be_granted};
 pub use crate::gate::local_request::{LocalRequest, admit_local};
-pub use crate::gate::pause::{PAUSED, note_pause, note_pause_for_surprise};
+pub use crate::gate::pause::{
+    PAUSED, PAUSED_ALONE, note_pause, note_pause_for_surprise, why_paused,
+};
 pub use crate::gate::permit::{admit_if_quick, changes_only_scenes};
 pub use crate::gate::pipeline::{
     Approver, approver, as_dry_run, call_data, call_service_command, forbid_looks, is_keep_alive,
@@ -24,12 +26,14 @@ pub use crate::gate::pipeline::{
 pub use crate::gate::rate::{Rate, RateError};
 pub use crate::gate::resends::{can_be_deferred, fingerprint, is_rest, supersedes};
 pub use crate::gate::suggestion::{rule_examples, with_own_words};
+pub use crate::gate::trust::trust_to_offer;
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
 pub use crate::json::list;
 pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE, is_never_committed};
+pub use crate::plain::{Known, Plain, named, on_one_plain_line};
 pub use crate::references::{
     Dashboard, Fate, Missing, References, Referent, Source, User, entities_that_start, has_action,
 };

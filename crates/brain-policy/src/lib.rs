@@ -41,6 +41,7 @@ mod mistakes;
 mod mqtt;
 mod paths;
 mod patterns;
+mod plain;
 mod reach;
 mod references;
 pub mod reserved;

@@ -101,7 +101,7 @@ impl Store {
     ) -> Result<i64> {
         let sql = format!(
             "INSERT INTO cards ({ASKED_COLUMNS}, guarded, always_allow, expires, tag, status)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'waiting')"
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'waiting')"
         );
         Ok(asked.insert(
             &self.database,

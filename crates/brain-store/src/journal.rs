@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::columns::{EnumName, Json, Time};
-use crate::{Result, Store};
+use crate::{Result, Store, older_rows};
 
-pub(crate) const ASKED_COLUMNS: &str =
-    "at, agent, channel, what, targets, request, verdict, step, reason, reach, unknown";
+pub(crate) const ASKED_COLUMNS: &str = "at, agent, channel, what, targets, request, verdict, step, \
+    reason, reach, unknown, headline, why, trust";
 pub(crate) const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// For each kind of row: its SQL condition, the days it is kept, and the most rows kept. Each kind
 /// has its own limit, so that a flood of reads or refusals can't push out the record of what was
@@ -55,11 +55,28 @@ pub struct Asked {
     pub reach: Vec<Value>,
     /// Each step that can't be seen into.
     pub unknown: Vec<Value>,
+    /// What it will do, in the house's own names, such as `Turn on Hall light at 40%`. It is never
+    /// empty in a row that was read. Like `why`, it can name private entities, so no agent is shown it.
+    pub headline: String,
+    /// The reason, as whole sentences for the owner. It is never empty in a row that was read.
+    pub why: String,
+    /// On a card, the narrowest trust that would settle the ask.
+    pub trust: Option<Trust>,
+}
+
+/// One line to add to one of the owner's lists of what is trusted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trust {
+    /// `trusted_automations`, `trusted_entities` or `trusted_services`.
+    pub setting: String,
+    /// An entity's id or an action's name.
+    pub line: String,
 }
 
 impl Asked {
     pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        Ok(Self {
+        let mut asked = Self {
             at: row.get::<_, Time>("at")?.0,
             agent: row.get("agent")?,
             channel: row.get("channel")?,
@@ -71,7 +88,17 @@ impl Asked {
             reason: row.get("reason")?,
             reach: row.get::<_, Json<_>>("reach")?.0,
             unknown: row.get::<_, Json<_>>("unknown")?.0,
-        })
+            headline: row.get("headline")?,
+            why: row.get("why")?,
+            trust: row.get::<_, Option<Json<_>>>("trust")?.map(|it| it.0),
+        };
+        if asked.headline.is_empty() {
+            asked.headline = older_rows::headline(&asked.what, &asked.targets);
+        }
+        if asked.why.is_empty() {
+            asked.why = older_rows::why(&asked.reason);
+        }
+        Ok(asked)
     }
 
     /// Runs an insert whose first columns are [`ASKED_COLUMNS`], and returns the row's id.
@@ -93,6 +120,9 @@ impl Asked {
             self.reason,
             Json(&self.reach),
             Json(&self.unknown),
+            self.headline,
+            self.why,
+            self.trust.as_ref().map(Json),
         ];
         database.prepare_cached(sql)?.insert(rusqlite::params_from_iter(own.iter().chain(more)))
     }
@@ -177,7 +207,7 @@ impl Note {
             Self::Row(row) => {
                 let sql = format!(
                     "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 );
                 let more = params![Json(&row.before), row.card, EnumName(row.outcome), row.detail];
                 row.asked.insert(database, &sql, more).map(Some)
@@ -190,7 +220,7 @@ impl Note {
                 let sql = format!(
                     "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
                      SELECT ?, agent, channel, what, targets, request, verdict, step, reason, reach,
-                            unknown, before, card, 'refused', ?
+                            unknown, headline, why, trust, before, card, 'refused', ?
                      FROM journal WHERE card = ? ORDER BY id DESC LIMIT 1"
                 );
                 let added = database.prepare_cached(&sql)?.execute((Time(*at), detail, card))?;

@@ -11,6 +11,7 @@ pub mod internal;
 mod journal;
 mod looks;
 mod oauth;
+mod older_rows;
 mod reports;
 mod rule_counts;
 mod sign_ins;
@@ -27,7 +28,7 @@ use serde::de::DeserializeOwned;
 pub use cards::{Card, CardNotes, CardStatus};
 pub use conversations::Conversation;
 pub use findings::{Finding, FindingStatus};
-pub use journal::{Asked, Entry, Filter, Note, Outcome};
+pub use journal::{Asked, Entry, Filter, Note, Outcome, Trust};
 pub use reports::{Report, ReportStatus, Tally};
 pub use tokens::{Mode, Token, TokenLimits, random_id};
 
@@ -41,6 +42,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/3.sql")),
     M::up(include_str!("migrations/4.sql")),
     M::up(include_str!("migrations/5.sql")),
+    M::up(include_str!("migrations/6.sql")),
 ];
 const BUSY_TIME: Duration = Duration::from_secs(5);
 

@@ -116,10 +116,10 @@ impl AskCommand {
                     paint(DIM, format!("Conversation {conversation}: {confinement}.{switch}"))
                 )?;
             }
-            ChatEvent::Tool { what, targets, refused, .. } => {
-                let aim = format!("· {what} {}", targets.join(", ").replace('\n', " ⏎ "));
-                writeln!(out, "{}", paint(DIM, aim.trim_end()))?;
-                if let Some(why) = refused {
+            ChatEvent::Tool { what, targets, refused, headline, why, .. } => {
+                let aim = format!("{what} {}", targets.join(", ").replace('\n', " ⏎ "));
+                writeln!(out, "{}", paint(DIM, format!("· {headline} [{}]", aim.trim_end())))?;
+                if let Some(why) = why.as_ref().or(refused.as_ref()) {
                     let why = why.trim_start_matches("Not permitted: ");
                     writeln!(out, "  {} {}", paint(AMBER, "Not permitted:"), style::wrap(why, 17))?;
                 }

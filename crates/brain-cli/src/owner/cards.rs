@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use brain_daemon::Reply;
-use brain_store::{Card, CardStatus};
+use brain_store::{Card, CardStatus, Trust};
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
@@ -140,10 +140,11 @@ fn line(out: &mut impl Write, label: &str, text: &str) -> std::io::Result<()> {
 pub(crate) fn show_question(card: &Card, out: &mut impl Write) -> Result<(), Error> {
     let asked = &card.asked;
     let part = |key| asked.request.get(key).and_then(|it| it.as_str());
-    let aim = if part("shell").is_some() { "a command".into() } else { aim(asked) };
-    let heading = paint(BOLD, format!("{} asks for {aim}", asked.agent));
+    let heading = paint(BOLD, &asked.headline);
     writeln!(out, "{} {heading}", paint(AMBER, format!("Card {}", card.id)))?;
-    line(out, "Why", &wrap(&asked.reason, 11))?;
+    let aim = if part("shell").is_some() { "a command".into() } else { aim(asked) };
+    line(out, "Who", &plain(format!("{} asks for {aim}", asked.agent)))?;
+    line(out, "Why", &wrap(&asked.why, 11))?;
     let mut lines = |label, texts: Vec<String>| {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
         labels.zip(texts).try_for_each(|(label, text)| line(out, label, &text))
@@ -183,6 +184,10 @@ fn show(card: &Card, out: &mut impl Write) -> Result<(), Error> {
         )?;
         if sign_in::number(card).is_some() {
             line("", sign_in::HINT)?;
+        }
+        if let Some(Trust { setting, line: entry, .. }) = &asked.trust {
+            let offer = format!("If it is always safe, add {entry} to {setting} in the settings.");
+            line("Trust", &wrap(&offer, 11))?;
         }
         if let Some(kind) = &card.notes.timed_grant {
             let offer = format!(

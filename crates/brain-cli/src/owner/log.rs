@@ -38,7 +38,7 @@ pub(crate) struct LogCommand {
     /// Only the newest so many [default: 50, or all with --json or --since]
     #[arg(long, short = 'n', value_name = "COUNT")]
     limit: Option<u32>,
-    /// Show each path, the states before, and the whole request
+    /// Show the gate's own reason, each path, the states before, and the whole request
     #[arg(long, short)]
     verbose: bool,
     /// Go on printing rows as they come
@@ -119,12 +119,18 @@ impl LogCommand {
         let time = paint(DIM, local(asked.at));
         let badge = style::badge(verdict);
         let agent = paint(BOLD, &asked.agent);
-        let aim = plain(aim(asked));
-        writeln!(out, "{time}  {badge}  {agent}  {aim}  {}", paint(DIM, outcome(row)))?;
-        let why = (verdict != Verdict::Allow || self.verbose).then_some(&asked.reason);
-        let mut lines: Vec<_> =
-            why.into_iter().chain(&row.detail).map(|text| wrap(text, 4)).collect();
+        let headline = plain(&asked.headline);
+        let rest = paint(DIM, format!("{}  [{}]", outcome(row), aim(asked)));
+        writeln!(out, "{time}  {badge}  {agent}  {headline}  {rest}")?;
+        let why = (verdict != Verdict::Allow || self.verbose).then_some(&asked.why);
+        // Unless a card ended it, a refusal's detail is what the agent was told.
+        let is_for_agent = row.outcome == Outcome::Refused && row.card.is_none();
+        let detail = row.detail.as_ref().filter(|_| self.verbose || !is_for_agent);
+        let mut lines: Vec<_> = why.into_iter().chain(detail).map(|text| wrap(text, 4)).collect();
         if self.verbose {
+            if asked.reason != asked.why {
+                lines.push(wrap(&format!("the gate's reason: {}", asked.reason), 4));
+            }
             lines.extend(reach(asked).iter().map(|path| format!("reaches {}", plain(path))));
             let before = row.before.iter().filter_map(|(id, was)| Some((id, was.get("state")?)));
             lines.extend(before.map(|(id, state)| plain(format!("{id} was {state}"))));

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::follow_ups::FollowUps;
 use super::forms::OpenForms;
-use super::grants::{Grant, Grants, ListedGrant, Reply, Rule};
+use super::grants::{Grant, Grants, ListedGrant, Reply, Rule, Wording};
 use super::pause::{Pause, PauseError};
 use super::pending::{Card, CardSummary, Claim, LIFETIME, PendingCards, Waiter};
 use crate::base::{
@@ -36,7 +36,7 @@ pub(crate) struct NewCard {
     pub(crate) asked: Asked,
     pub(crate) is_guarded: bool,
     /// The rule that Always allow would add.
-    pub(crate) rule: Option<String>,
+    pub(crate) rule: Option<Wording>,
     pub(crate) summary: CardSummary,
 }
 
@@ -157,10 +157,11 @@ impl Approvals {
         let conversation = principal.dialogue.as_ref().and_then(|dialogue| dialogue.conversation);
         let rule = rule.filter(|_| conversation.is_some());
         let writing = self.database.write(|store| {
-            store.raise_card(&asked, is_guarded, rule.as_deref(), expires, &summary.tag)
+            let shown = rule.as_ref().map(|rule| rule.shown.as_str());
+            store.raise_card(&asked, is_guarded, shown, expires, &summary.tag)
         });
         let id = CardId(writing.await?);
-        let (follow_ups, timed_grant) = (&summary.follow_ups, summary.kinds.first());
+        let (follow_ups, timed_grant) = (&summary.follow_ups, summary.timed_grant.as_ref());
         if follow_ups.is_some() || timed_grant.is_some() {
             let noting = self.database.write(|store| {
                 note_on_card(store, id.0, |notes| {
@@ -188,8 +189,7 @@ impl Approvals {
             }
             Ok(CardStatus::Allowed | CardStatus::Denied) => Ok(()),
             Ok(CardStatus::Expired) => Err(Rejection::CardExpired(card)),
-            Ok(_) if self.pause.is_on_for_any() => Err(Rejection::Paused),
-            Ok(_) => Err(Rejection::TokenEnded),
+            Ok(_) => Err(self.why_withdrawn(&waiter.principal)),
             Err(_) => Err(Rejection::CardWaiting { card, reason: waiter.reason }),
         }
     }
@@ -208,8 +208,15 @@ impl Approvals {
                 Err(Rejection::CardDenied(card))
             }
             CardStatus::Expired => Err(Rejection::CardExpired(card)),
-            _ if principal.has_ended() => Err(Rejection::TokenEnded),
-            _ => Err(Rejection::Paused),
+            _ => Err(self.why_withdrawn(principal)),
+        }
+    }
+
+    fn why_withdrawn(&self, principal: &Principal) -> Rejection {
+        match principal.has_ended() {
+            false if self.pause.stops(principal) => self.pause.rejection(),
+            false => Rejection::CardWithdrawn,
+            true => Rejection::TokenEnded,
         }
     }
 
@@ -254,7 +261,7 @@ impl Approvals {
             Some(_) => "For the rest of this conversation, Claude",
             None => "Until brAIn restarts, the terminal and every chat",
         };
-        let done = format!("Card {id} is allowed. {scope} may {}.", grant.words);
+        let done = format!("Card {id} is allowed. {scope} may {}.", grant.words.shown);
         self.grants.add(id, Grant::Always(grant));
         self.updates.announce(Topic::Settings);
         Ok(done)
@@ -277,7 +284,8 @@ impl Approvals {
         let mut pending = lock(&self.pending);
         let is_it = |card: &&Card| card.id == id && now < card.expires;
         let card = pending.waiting().find(is_it).ok_or(CardError::NotWaiting(id))?;
-        let kind = card.summary.kinds.first().cloned().ok_or(CardError::NoTimedGrant(id))?;
+        let offer = card.summary.kinds.first().cloned().zip(card.summary.timed_grant.clone());
+        let (kind, shown) = offer.ok_or(CardError::NoTimedGrant(id))?;
         let principal = card.principal.clone();
         let alike = pending.waiting().filter(|card| {
             Arc::ptr_eq(&card.principal, &principal) && card.summary.kinds.contains(&kind)
@@ -285,9 +293,10 @@ impl Approvals {
         let alike: Vec<_> = alike.map(|card| card.id).collect();
         let name = &principal.name;
         let done = format!(
-            "Card {id} is allowed. For {time:#}, {name} may {kind}, unless something protected or \
-             a house rule is at stake. `brain grants revoke {id}` ends that."
+            "Card {id} is allowed. For {time:#}, {name} may {shown}, unless something protected or \
+             a house rule is at stake."
         );
+        let kind = Wording { matched: kind, shown };
         self.grants.add(id, Grant::Timed { principal, kind, expires });
         let allowed =
             alike.into_iter().filter_map(|id| pending.answer(id, CardStatus::Allowed, now));

@@ -8,10 +8,12 @@ use brain_policy::ApiRequest;
 use brain_policy::internal::{Form, FormStep};
 use serde_json::Value;
 
+use crate::base::text::truncated;
 use crate::base::{Principal, PrincipalId, lock};
 
 /// The oldest is forgotten first. Its steps then ask one by one.
 const MAX_FORMS: usize = 256;
+const HANDLER_BYTES: usize = 100;
 
 struct OpenForm {
     principal: PrincipalId,
@@ -19,6 +21,8 @@ struct OpenForm {
     /// The id of a second try's form, by which the agent now knows this one.
     alias: Option<String>,
     form: Form,
+    /// The integration or the config entry that it was opened for.
+    handler: String,
 }
 
 #[derive(Default)]
@@ -32,20 +36,28 @@ impl OpenForms {
         forms.iter().find(|it| it.principal == principal.id && it.id == id).map(|it| it.form)
     }
 
+    /// The integration or the config entry whose form `request` fills in.
+    pub(crate) fn handler_of(&self, principal: &Principal, request: &ApiRequest) -> Option<String> {
+        let id = FormStep::of(request)?.id?;
+        let forms = lock(&self.0);
+        let form = forms.iter().find(|it| it.principal == principal.id && it.id == id)?;
+        Some(form.handler.clone())
+    }
+
     /// Takes note of a step that has succeeded with `answer`.
     pub(crate) fn note(&self, principal: &Principal, step: &FormStep<'_>, answer: &Value) {
         let before = step.id.and_then(|id| self.forget(principal, id));
         let Some(id) = Form::left_open(answer) else { return };
-        let (form, alias) = match (before, step.id) {
-            (Some(before), _) => (before.form.after(step), before.alias),
-            (None, None) => (Form::opened_by(step), None),
+        let (form, alias, handler) = match (before, step.id) {
+            (Some(before), _) => (before.form.after(step), before.alias, before.handler),
+            (None, None) => (Form::opened_by(step), None, truncated(step.handler(), HANDLER_BYTES)),
             (None, Some(_)) => return,
         };
         let mut forms = lock(&self.0);
         if forms.len() >= MAX_FORMS {
             forms.pop_front();
         }
-        forms.push_back(OpenForm { principal: principal.id, id: id.into(), alias, form });
+        forms.push_back(OpenForm { principal: principal.id, id: id.into(), alias, form, handler });
     }
 
     /// From now on, steps on the form `alias` go to the form `id`.

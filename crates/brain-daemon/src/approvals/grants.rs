@@ -22,11 +22,26 @@ pub enum Reply {
     UntilRestart,
 }
 
+/// What a rule or a grant covers.
+#[derive(Debug, Clone)]
+pub(crate) struct Wording {
+    /// It covers the requests that give this text, which has ids, so that no rename widens it.
+    pub(crate) matched: String,
+    /// The same for the owner, in names.
+    pub(crate) shown: String,
+}
+
+impl PartialEq for Wording {
+    fn eq(&self, other: &Self) -> bool {
+        self.matched == other.matched
+    }
+}
+
 /// An Always-allow rule.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Rule {
     /// From [`Action::standing_rule`].
-    pub(super) words: String,
+    pub(super) words: Wording,
     /// `None` for every conversation.
     pub(super) conversation: Option<ConversationId>,
 }
@@ -36,7 +51,7 @@ pub(super) enum Grant {
     /// An outside agent may make one kind of change.
     Timed {
         principal: Arc<Principal>,
-        kind: String,
+        kind: Wording,
         expires: Timestamp,
     },
 }
@@ -44,13 +59,13 @@ pub(super) enum Grant {
 impl Grant {
     fn is_for(&self, agent: &Arc<Principal>, wanted: &str) -> bool {
         matches!(self, Self::Timed { principal, kind, .. }
-            if Arc::ptr_eq(principal, agent) && kind == wanted)
+            if Arc::ptr_eq(principal, agent) && kind.matched == wanted)
     }
 
     fn covers_the_same_as(&self, other: &Self) -> bool {
         match self {
             Self::Always(rule) => matches!(other, Self::Always(other) if other == rule),
-            Self::Timed { principal, kind, .. } => other.is_for(principal, kind),
+            Self::Timed { principal, kind, .. } => other.is_for(principal, &kind.matched),
         }
     }
 
@@ -71,7 +86,7 @@ impl Grant {
                 (principal.name.clone(), kind, Some(*expires))
             }
         };
-        ListedGrant { id: card.0, agent, allows: allows.clone(), expires }
+        ListedGrant { id: card.0, agent, allows: allows.shown.clone(), expires }
     }
 }
 
@@ -105,7 +120,7 @@ impl Grants {
         let Some(dialogue) = &principal.dialogue else { return false };
         let Some(words) = action.standing_rule(principal.channel) else { return false };
         lock(&self.0).iter().any(|(_, grant)| {
-            matches!(grant, Grant::Always(rule) if rule.words == words
+            matches!(grant, Grant::Always(rule) if rule.words.matched == words
                 && (rule.conversation.is_none() || rule.conversation == dialogue.conversation))
         })
     }

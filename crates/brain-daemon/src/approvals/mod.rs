@@ -8,5 +8,6 @@ mod pause;
 mod pending;
 
 pub(crate) use cards::{Approvals, CardError, CardEvent, NewCard};
+pub(crate) use grants::Wording;
 pub use grants::{ListedGrant, Reply};
 pub(crate) use pending::{BATCH_KEY, CardSummary, Claim, Waiter};

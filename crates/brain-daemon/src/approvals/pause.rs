@@ -8,7 +8,7 @@ use brain_store::StoreError;
 use brain_store::internal::{keep_pause, keep_paused_agents, kept_pause, kept_paused_agents};
 use tokio::sync::watch;
 
-use crate::base::{Database, Principal, Topic, Updates, lock};
+use crate::base::{Database, Principal, Rejection, Topic, Updates, lock};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PauseError {
@@ -51,8 +51,9 @@ impl Pause {
         lock(&self.agents).iter().cloned().collect()
     }
 
-    pub(super) fn is_on_for_any(&self) -> bool {
-        self.by.borrow().is_some() || !lock(&self.agents).is_empty()
+    /// What an agent is told whose request a pause has stopped.
+    pub(crate) fn rejection(&self) -> Rejection {
+        if self.by.borrow().is_some() { Rejection::Paused } else { Rejection::PausedAlone }
     }
 
     pub(super) fn begin_for(&self, agent: &str) {

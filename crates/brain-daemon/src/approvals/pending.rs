@@ -22,14 +22,15 @@ pub(crate) struct CardSummary {
     pub(crate) agent: String,
     pub(crate) what: String,
     pub(crate) targets: Vec<String>,
+    pub(crate) headline: String,
+    pub(crate) why: String,
     /// Whether `details` is a command line, which is also the only target.
     pub(crate) is_command: bool,
     /// A call's data as JSON, or a command line.
     pub(crate) details: String,
-    /// The entities that it reaches besides its targets.
+    /// The names of the entities that it reaches besides its targets.
     pub(crate) reached: Vec<String>,
-    pub(crate) reason: String,
-    /// The part of `reason` that the agent is told.
+    /// The reason that the agent is told.
     pub(crate) gates_reason: String,
     /// The id of its notification, and of the notification's two buttons. Each is used once.
     pub(crate) tag: String,
@@ -45,6 +46,8 @@ pub(crate) struct CardSummary {
     pub(crate) follow_ups: Option<String>,
     /// The kinds of change that its request is. It offers a timed grant of the first.
     pub(crate) kinds: Vec<String>,
+    /// The first of `kinds`, as the owner is shown it.
+    pub(crate) timed_grant: Option<String>,
 }
 
 #[derive(Clone)]
@@ -70,6 +73,7 @@ impl Card {
             card: self.id,
             reason: self.summary.gates_reason.clone(),
             row: None,
+            principal: self.principal.clone(),
             status: self.status.subscribe(),
         }
     }
@@ -81,6 +85,7 @@ pub(crate) struct Waiter {
     pub(crate) reason: String,
     /// The journal's row that says that the request is held.
     pub(crate) row: Option<Box<Entry>>,
+    pub(super) principal: Arc<Principal>,
     status: watch::Receiver<CardStatus>,
 }
 

@@ -13,9 +13,14 @@ use crate::base::{Rejection, RowId};
 use crate::house::View;
 
 /// What a card says of an edit.
+#[derive(Default)]
 pub(crate) struct Preview {
-    /// What it does, what that would break, and whether it can be undone.
-    pub(crate) sentences: String,
+    /// What it does, as a sentence with which the card's reason begins.
+    pub(crate) deed: Option<String>,
+    /// The present name of what it edits.
+    pub(crate) name: Option<String>,
+    /// What that would break, and whether it can be undone.
+    pub(crate) warnings: Vec<String>,
     pub(crate) diff: Option<String>,
 }
 

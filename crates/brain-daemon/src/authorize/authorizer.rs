@@ -220,7 +220,9 @@ impl Authorizer {
         let mut context = self.contexts.of(principal, &view, request.only_action());
         context.judge = judge;
         let (decision, admission) = request.admit(&view, context).await;
-        (Case { principal, request, view, decision }, admission)
+        let form_handler =
+            request.as_api().and_then(|it| self.approvals.forms.handler_of(principal, it));
+        (Case { principal, request, view, decision, form_handler }, admission)
     }
 
     /// Any view can tell that a command or a tool only reads, so such a request waits for no fresh one.
@@ -382,7 +384,7 @@ impl Authorizer {
     fn check_not_paused(&self, case: &Case<'_>) -> Result<(), Rejection> {
         let is_read = case.request.as_api().is_some_and(ApiRequest::is_read);
         if !is_read && self.approvals.pause.stops(case.principal) {
-            return Err(Rejection::Paused);
+            return Err(self.approvals.pause.rejection());
         }
         Ok(())
     }
@@ -398,7 +400,11 @@ impl Authorizer {
         let is_read = request.as_api().is_some_and(ApiRequest::is_read);
         if let Some(view) = self.house.last_view().filter(|_| !is_read) {
             let (mut case, _) = self.ask_gate(principal, request, view, None).await;
-            case.decision = refused_unjudged(case.decision, rejection.to_string());
+            case.decision = refused_unjudged(
+                case.decision,
+                rejection.to_string(),
+                rejection.for_owner().into(),
+            );
             self.recorder.record_silent_refusal(&case);
         }
         rejection

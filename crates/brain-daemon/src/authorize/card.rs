@@ -1,20 +1,21 @@
 //! What a card shows of a request.
 
-use brain_policy::internal::{Approver, approver, call_data};
+use brain_policy::internal::{Approver, approver, call_data, trust_to_offer};
 use brain_policy::{Decision, Shown, Verdict};
-use brain_store::Asked;
+use brain_store::{Asked, Trust};
 use serde_json::Value;
 
 use super::api_edits::Preview;
 use super::recorder::{Case, Recorder};
 use super::request::Request;
-use crate::approvals::{CardSummary, NewCard};
+use crate::approvals::{CardSummary, NewCard, Wording};
 use crate::base::limits::{CARD_BYTES, ROW_BYTES};
 use crate::base::text::truncated;
 use crate::base::{ApprovalKey, Rejection};
 
 /// More entities than fit in a notification.
 const MAX_REACHED: usize = 100;
+const SWITCH_IS_OFF: &str = "Claude asks before every change, since you have not let it act alone.";
 
 pub(super) fn why_it_asks(decision: &Decision) -> String {
     match decision.verdict {
@@ -40,8 +41,18 @@ pub(super) fn card_for(
     }
     let gates_reason = truncated(why_it_asks(&case.decision), ROW_BYTES);
     asked.reason.clone_from(&gates_reason);
-    if let Some(Preview { sentences, diff }) = preview {
-        asked.reason = format!("{} {gates_reason}", truncated(sentences, ROW_BYTES));
+    asked.trust = trust_for(&case.decision);
+    if case.decision.verdict == Verdict::Allow {
+        asked.why = format!("{SWITCH_IS_OFF} {}", asked.why);
+    }
+    if let Some(Preview { deed, name, warnings, diff }) = preview {
+        asked.headline = case.headline(name.as_deref());
+        if !warnings.is_empty() {
+            let warnings = case.blanked(case.plain().in_names(&warnings.join(" ")));
+            asked.why = format!("{} {warnings}", asked.why);
+        }
+        let sentences: Vec<_> = deed.into_iter().chain(warnings).collect();
+        asked.reason = format!("{} {gates_reason}", truncated(sentences.join(" "), ROW_BYTES));
         // A diff is shown whole or not at all. Without one, the card shows the request.
         let diff = diff.filter(|diff| !diff.is_empty() && diff.len() <= CARD_BYTES);
         if let Some((request, diff)) = asked.request.as_object_mut().zip(diff) {
@@ -54,7 +65,10 @@ pub(super) fn card_for(
         principal: case.principal.clone(),
         key,
         is_guarded,
-        rule: action.and_then(|action| action.standing_rule(case.principal.channel)),
+        rule: action.and_then(|action| {
+            let matched = action.standing_rule(case.principal.channel)?;
+            Some(Wording { shown: case.plain().grant(action, &matched), matched })
+        }),
         summary: CardSummary {
             gates_reason: case.view.as_told_to(case.principal, &gates_reason),
             ..summary_of(case, &asked)
@@ -63,12 +77,21 @@ pub(super) fn card_for(
     })
 }
 
+fn trust_for(decision: &Decision) -> Option<Trust> {
+    let (setting, line) = trust_to_offer(decision)?;
+    let mut trust = Trust::default();
+    trust.setting = setting.into();
+    trust.line = line.into();
+    Some(trust)
+}
+
 fn summary_of(case: &Case<'_>, asked: &Asked) -> CardSummary {
     let mut summary = CardSummary {
         agent: asked.agent.clone(),
         what: asked.what.clone(),
         targets: asked.targets.clone(),
-        reason: asked.reason.clone(),
+        headline: asked.headline.clone(),
+        why: asked.why.clone(),
         is_quiet: approver(&case.decision, case.principal.channel) == Approver::Chat,
         ..CardSummary::default()
     };
@@ -89,12 +112,14 @@ fn summary_of(case: &Case<'_>, asked: &Asked) -> CardSummary {
         }
     };
     summary.details = truncated(details.unwrap_or_default(), ROW_BYTES);
+    let mut reached = Vec::new();
     for effect in case.decision.reach.distinct_effects() {
         let id = effect.entity_id();
-        let is_listed = summary.reached.iter().chain(&summary.targets).any(|listed| listed == id);
-        if !is_listed && id != summary.what && summary.reached.len() < MAX_REACHED {
-            summary.reached.push(id.into());
+        let is_listed = reached.contains(&id) || summary.targets.iter().any(|target| target == id);
+        if !is_listed && id != summary.what && reached.len() < MAX_REACHED {
+            reached.push(id);
         }
     }
+    summary.reached = reached.into_iter().map(|id| case.plain().entity(id)).collect();
     summary
 }

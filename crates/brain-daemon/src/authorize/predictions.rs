@@ -23,7 +23,7 @@ impl Predictions {
     }
 
     pub(super) fn expect(&self, case: &Case<'_>) {
-        let Case { principal, request, view, decision } = case;
+        let Case { principal, request, view, decision, .. } = case;
         let Some(request) = request.as_api().filter(|_| !principal.acts_for_owner) else { return };
         if let Some(it) = Prediction::new(&principal.name, request.action(), decision, &view.gate) {
             lock(&self.watch).expect(it, self.start.elapsed());

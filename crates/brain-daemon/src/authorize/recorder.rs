@@ -1,11 +1,12 @@
 //! Putting decisions in the journal, and raising the alarm when the tripwire is tried.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
-use brain_policy::internal::{is_keep_alive, step_name, verdict_name};
-use brain_policy::{Decision, Shown, Step};
+use brain_policy::internal::{Known, Plain, is_keep_alive, step_name, verdict_name};
+use brain_policy::{Decision, Shown, Step, Verdict};
 use brain_store::{Asked, Entry, Outcome};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
@@ -38,9 +39,34 @@ pub(crate) struct Case<'a> {
     pub(crate) request: &'a Request,
     pub(crate) view: Arc<View>,
     pub(crate) decision: Decision,
+    /// The integration or the config entry whose form the request fills in.
+    pub(crate) form_handler: Option<String>,
 }
 
 impl Case<'_> {
+    pub(super) fn plain(&self) -> Plain<'_> {
+        Plain::new(&self.view.gate)
+    }
+
+    /// What the request will do. `name` is that of the thing it edits, if the house may not know it.
+    pub(super) fn headline(&self, name: Option<&str>) -> String {
+        self.blanked(match self.request {
+            Request::Api(request) => {
+                let known = Known { handler: self.form_handler.as_deref(), name };
+                self.plain().headline(request, known)
+            }
+            Request::Local(request) => Plain::local_headline(request),
+        })
+    }
+
+    /// The wording leaves out what looks like a secret. This takes out those that the house knows.
+    pub(super) fn blanked(&self, words: String) -> String {
+        match self.view.blanker.text(&words, Shown::Config) {
+            Cow::Owned(blanked) => blanked,
+            Cow::Borrowed(_) => words,
+        }
+    }
+
     fn decided<'a>(&'a self, row: &'a Entry) -> Decided<'a> {
         Decided { api_request: self.request.as_api(), decision: &self.decision, row }
     }
@@ -117,6 +143,9 @@ impl Recorder {
     ) -> Rejection {
         let mut row = self.row(case, Outcome::Refused, card);
         row.detail = Some(rejection.to_string()).filter(|detail| *detail != case.decision.reason);
+        if case.decision.verdict != Verdict::Deny {
+            row.asked.why = rejection.for_owner().into();
+        }
         case.principal.tell_observers(AgentEvent::Refused(case.decided(&row)));
         // A card's no got its row when the owner gave it.
         if !matches!(rejection, Rejection::CardDenied(_)) {
@@ -133,6 +162,7 @@ impl Recorder {
     pub(super) fn record_dry_run(&self, case: &Case<'_>) {
         let mut row = self.row(case, Outcome::Sent, None);
         row.asked.what = format!("dry run of {}", row.asked.what);
+        row.asked.headline = format!("Check, without doing it: {}", row.asked.headline);
         self.finish_unsent(case, row);
     }
 
@@ -145,6 +175,8 @@ impl Recorder {
     pub(super) fn record_unreadable(&self, principal: &Principal, cause: &dyn Display) -> String {
         let mut asked = self.decision_of(principal, &Decision::unreadable(cause));
         asked.what = "a request that can't be read".into();
+        asked.headline = "Send a request that can't be read".into();
+        asked.why = "brAIn could not read the request, so it was refused.".into();
         let reason = asked.reason.clone();
         self.journal.enqueue(Entry::new(asked, Outcome::Refused));
         reason
@@ -161,6 +193,8 @@ impl Recorder {
     pub(super) fn asked(&self, case: &Case<'_>, max_request_bytes: usize) -> Asked {
         let mut asked = self.decision_of(case.principal, &case.decision);
         asked.what = truncated(case.request.what(), NAME_BYTES);
+        asked.headline = case.headline(None);
+        asked.why = case.blanked(case.plain().why(&case.decision));
         let targets = case.request.targets().into_iter().take(MAX_TARGETS);
         asked.targets = targets.map(|target| truncated(target, NAME_BYTES)).collect();
         let request = case.request.to_json();

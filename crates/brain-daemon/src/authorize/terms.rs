@@ -51,6 +51,8 @@ impl<'a> Terms<'a> {
             card.follow_ups = follow_ups_in_words(self.request, self.form);
         }
         card.kinds = self.kinds();
+        let first = card.kinds.first();
+        card.timed_grant = first.map(|kind| self.case.plain().grant(self.request.action(), kind));
     }
 
     /// The request has used up the yes to `card`.

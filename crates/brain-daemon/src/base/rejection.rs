@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use brain_haclient::ClientError;
-use brain_policy::internal::PAUSED;
+use brain_policy::internal::{PAUSED, PAUSED_ALONE, why_paused};
 use brain_store::StoreError;
 
 use super::ids::CardId;
@@ -24,6 +24,8 @@ pub(crate) enum Rejection {
     CardDenied(CardId),
     #[error("Not permitted: nobody answered card {0} in time.")]
     CardExpired(CardId),
+    #[error("Not permitted: its card was withdrawn before the owner answered.")]
+    CardWithdrawn,
     #[error(
         "Not done yet: card {card} is waiting for the owner. {reason} Once it is allowed, send \
          exactly the same request again."
@@ -40,6 +42,8 @@ pub(crate) enum Rejection {
     Shared(Arc<Rejection>),
     #[error("{PAUSED}")]
     Paused,
+    #[error("{PAUSED_ALONE}")]
+    PausedAlone,
     #[error(
         "This needs the owner's yes, and at over {} KiB it is too large to show on a card. Make \
          the change in smaller parts.",
@@ -138,12 +142,40 @@ impl Rejection {
         Self::NoAnswer(cause.into())
     }
 
+    /// What the owner is told of a request that ended in this, though the gate had not refused it.
+    pub(crate) fn for_owner(&self) -> &'static str {
+        match self {
+            Self::Shared(rejection) => rejection.for_owner(),
+            Self::CardDenied(_) => "You said no.",
+            Self::CardExpired(_) => "Nobody answered in time.",
+            Self::Paused => why_paused(PAUSED),
+            Self::PausedAlone => why_paused(PAUSED_ALONE),
+            Self::TooLargeForCard => "It needed your yes, and was too large to show on a card.",
+            Self::TooManyCards { .. } => "It needed your yes, and too many cards were waiting.",
+            Self::TokenEnded => "This agent's token was revoked or had expired.",
+            Self::JournalFailing(_) | Self::LookUncounted(_) | Self::RuleUncounted(_) => {
+                "brAIn could not keep a record of it. Check that the disk has room."
+            }
+            Self::OldVersionNotKept(_) => "brAIn could not keep the old version for an undo.",
+            Self::NoLookLeft => "The day's camera looks were used up.",
+            Self::TooOften => "A house rule limits how often this is done.",
+            Self::HouseDown(_) | Self::ConnectLater => "Home Assistant was not available.",
+            Self::HouseStale => "The house kept changing, or Home Assistant was slow.",
+            Self::DraftUnpublished(_) | Self::DraftUnusable(_) => {
+                "Claude's changes to the files had not been saved yet."
+            }
+            _ => "brAIn could not carry it out.",
+        }
+    }
+
     pub(crate) fn kind(&self) -> RejectionKind {
         match self {
             Self::Refused(_)
             | Self::CardDenied(_)
             | Self::CardExpired(_)
+            | Self::CardWithdrawn
             | Self::Paused
+            | Self::PausedAlone
             | Self::TooLargeForCard
             | Self::DraftUnpublished(_)
             | Self::NotAWebSocket(_)

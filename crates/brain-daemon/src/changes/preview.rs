@@ -24,14 +24,15 @@ pub(super) async fn preview(
     request: &Administration<'_>,
 ) -> Result<Preview, ObjectError> {
     let Some(mut edit) = ApiEdit::of(request) else {
-        let mut sentences = Vec::new();
+        let mut preview = Preview::default();
         if let Some(removed) = removed_for_good(request) {
-            sentences.push(format!("Delete {} from the registry.", on_one_line(removed.id())));
-            sentences
+            preview.deed = Some(format!("Delete {} from the registry.", on_one_line(removed.id())));
+            preview
+                .warnings
                 .extend(breakage(&**home_assistant, view, vec![(removed, Fate::Removed)]).await);
         }
-        sentences.push(NO_UNDO.into());
-        return Ok(Preview { sentences: sentences.join(" "), diff: None });
+        preview.warnings.push(NO_UNDO.into());
+        return Ok(preview);
     };
     let mut objects = Objects::connect(home_assistant, paths.config.clone()).await?;
     let named = objects.named_by(&mut edit).await?;
@@ -43,22 +44,28 @@ pub(super) async fn preview(
         } else {
             "Change an integration's options"
         };
-        return Ok(Preview { sentences: format!("{deed}. {NO_UNDO}"), diff: None });
+        return Ok(Preview {
+            deed: Some(format!("{deed}.")),
+            warnings: vec![NO_UNDO.into()],
+            ..Preview::default()
+        });
     }
-    let mut sentences = vec![edit.in_words(first) + "."];
+    let deed = Some(edit.in_words(first) + ".");
+    let name = first.and_then(|(key, value)| key.name_in(value)).map(str::to_owned);
+    let mut warnings = Vec::new();
     if let Some((key, before)) = first {
         let lost = lost_by(&mut objects, &edit, key, before).await?;
-        sentences.extend(breakage(&**home_assistant, view, lost).await);
+        warnings.extend(breakage(&**home_assistant, view, lost).await);
     }
-    sentences.extend(caveat(&edit, before, paths).await);
+    warnings.extend(caveat(&edit, before, paths).await);
     if matches!(&edit.target, Target::Entities(ids) if ids.len() > named.len()) {
-        sentences.push("brAIn can't undo this for an entity that is not in the registry.".into());
+        warnings.push("brAIn can't undo this for an entity that is not in the registry.".into());
     }
     let view = view.clone();
     let before = before.clone();
     let diff =
         run_blocking(move || blanked_diff(&before, &edit.applied_to(&before)?, &view.blanker));
-    Ok(Preview { sentences: sentences.join(" "), diff: diff.await })
+    Ok(Preview { deed, name, warnings, diff: diff.await })
 }
 
 /// Only its integration can make an entity or a device again.

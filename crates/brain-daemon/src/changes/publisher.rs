@@ -132,7 +132,10 @@ impl Publisher {
         loop {
             let card = waiter.card;
             let answered = self.authorizer.approvals.wait(waiter, Instant::now() + CARD_TIME).await;
-            if let Err(ended @ (Rejection::CardExpired(_) | Rejection::Paused)) = answered {
+            if let Err(
+                ended @ (Rejection::CardExpired(_) | Rejection::Paused | Rejection::PausedAlone),
+            ) = answered
+            {
                 let state = draft.lock().await;
                 if state.card == Some(card) {
                     self.conclude(&draft, state, &dropped("your change", &ended), hook_pid).await;

@@ -22,25 +22,35 @@ pub(crate) struct CardNotices {
     pub(crate) is_count_stale: Notify,
 }
 
-fn question(id: CardId, card: &CardSummary) -> Value {
-    let mut asking = format!("{} asks for {}", card.agent, card.what);
-    if !card.targets.is_empty() && !card.is_command {
-        asking += &format!(" on {}", card.targets.join(", "));
+/// The request in ids, which comes last.
+fn exact_request(card: &CardSummary) -> String {
+    if card.is_command {
+        return format!("Command: {}", card.details);
     }
-    let mut lines = vec![asking + ".", card.reason.clone()];
+    let mut line = format!("Request: {}", card.what);
+    if !card.targets.is_empty() {
+        line += &format!(" on {}", card.targets.join(", "));
+    }
+    if !card.details.is_empty() {
+        line += &format!(" with {}", card.details);
+    }
+    line
+}
+
+fn question(id: CardId, card: &CardSummary) -> Value {
+    let mut lines =
+        vec![format!("{}.", card.headline), format!("{} asks. {}", card.agent, card.why)];
     if let Some(steps) = &card.follow_ups {
         lines.push(format!("After a yes, for ten minutes it may also {steps}."));
     }
     if !card.reached.is_empty() {
         lines.push(format!("It reaches {}.", card.reached.join(", ")));
     }
-    if !card.details.is_empty() {
-        lines.push(format!("With {}", card.details));
-    }
+    lines.push(exact_request(card));
     let allow = json!({ "action": card.allow_button, "title": card.allow_title.unwrap_or("Allow once"), "authenticationRequired": true });
     let deny = json!({ "action": card.deny_button, "title": "Don't allow" });
     let buttons = if card.takes_value {
-        lines.push(format!("Type the value in brAIn's panel, or run: brain cards allow {id}"));
+        lines.push("Type the value in brAIn's panel.".into());
         json!([deny])
     } else {
         json!([allow, deny, pause_button()])

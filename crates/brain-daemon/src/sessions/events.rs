@@ -65,6 +65,12 @@ pub enum ChatEvent {
         targets: Vec<String>,
         /// Why it was not permitted.
         refused: Option<String>,
+        /// What it does, in the house's own names. It is empty in an old transcript.
+        #[serde(default)]
+        headline: String,
+        /// Why it was not permitted, in words for the owner.
+        #[serde(default)]
+        why: Option<String>,
     },
     /// A card is waiting.
     #[non_exhaustive]
@@ -123,7 +129,15 @@ impl ChatEvent {
     }
 
     fn tool(Decided { row, .. }: Decided<'_>, refused: Option<String>) -> Self {
-        Self::Tool { what: row.asked.what.clone(), targets: row.asked.targets.clone(), refused }
+        let (headline, why) =
+            (row.asked.headline.clone(), refused.as_ref().map(|_| row.asked.why.clone()));
+        Self::Tool {
+            what: row.asked.what.clone(),
+            targets: row.asked.targets.clone(),
+            refused,
+            headline,
+            why,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
 use brain_haconfig::real_path;
+use brain_policy::internal::Plain;
 use brain_policy::internal::only_commits;
 use brain_policy::{ApiRequest, Channel};
 use brain_store::Outcome;
@@ -241,7 +242,14 @@ impl Hooks {
         // A tool that acts is shown once the gate has decided on it.
         if self.house_tools.only_reads(tool) {
             let targets = words_in(&call.tool_input);
-            session.show(ChatEvent::Tool { what: tool.into(), targets, refused: None });
+            let headline = Plain::tool_headline(tool);
+            session.show(ChatEvent::Tool {
+                what: tool.into(),
+                targets,
+                refused: None,
+                headline,
+                why: None,
+            });
         }
         if principal.channel != Channel::Terminal {
             return HookAnswer::Allow;

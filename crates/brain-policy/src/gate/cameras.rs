@@ -102,24 +102,26 @@ impl Gate {
 
     /// Decides on a camera look that brAIn takes on its own.
     pub(super) fn own_look(&self, camera: &str, is_stream: bool, context: &Context) -> Ruling {
-        let reason = match context.looks_used {
+        let refused = |reason| Ruling::new(Verdict::Deny, Step::Channel, reason);
+        let refusal = match context.looks_used {
             _ if !self.house.entity_node(camera).is_some_and(|it| self.is_ticked(it)) => {
-                format!(
+                refused(format!(
                     "brAIn looks on its own only through the cameras that the owner has ticked, \
                      and {camera} is not one."
-                )
+                ))
+                .for_owner(format!("{camera} is not one of the cameras that you have ticked."))
             }
             _ if context.has_picture => {
-                "This run was given a picture, and may take no other.".into()
+                refused("This run was given a picture, and may take no other.".into())
             }
-            _ if is_stream => "A stream can't be counted. Take one still picture instead.".into(),
-            None => "brAIn can't count its camera looks, so it does not look. The owner should \
-                check that the disk has room."
-                .into(),
-            Some(LOOKS_A_DAY..) => format!(
-                "No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours. Do \
-                 without one."
-            ),
+            _ if is_stream => refused("A stream can't be counted.".into())
+                .advising("Take one still picture instead."),
+            None => refused("brAIn can't count its camera looks, so it does not look.".into())
+                .advising("The owner should check that the disk has room."),
+            Some(LOOKS_A_DAY..) => refused(format!(
+                "No camera look is left: brAIn takes at most {LOOKS_A_DAY} in 24 hours."
+            ))
+            .advising("Do without one."),
             Some(_) => {
                 return Ruling::new(
                     Verdict::Allow,
@@ -128,7 +130,7 @@ impl Gate {
                 );
             }
         };
-        Ruling::new(Verdict::Deny, Step::Channel, reason).spoken(Spoken::NoCamera)
+        refusal.spoken(Spoken::NoCamera)
     }
 }
 
@@ -156,6 +158,6 @@ pub(super) fn uncounted_look(request: &Request, reach: &Reach, channel: Channel)
     if !looks {
         return None;
     }
-    let reason = "This would take a camera's picture without its being counted. Use the look tool.";
-    refuse(reason.into()).map(|ruling| ruling.spoken(Spoken::NoCamera))
+    let fact = "This would take a camera's picture without its being counted.";
+    Some(refuse(fact.into(), "Use the look tool.").spoken(Spoken::NoCamera))
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::Question;
 use super::spoken::Spoken;
+use super::trust::Remedy;
 use crate::reach::{Effect, Reach, Unknown};
 use crate::rules::Count;
 
@@ -70,6 +71,10 @@ pub struct Decision {
     pub question: Option<Question>,
     /// Everything the action would reach.
     pub reach: Reach,
+    /// The reason as the owner is told it, with ids in place of names.
+    pub(crate) why: String,
+    /// The narrowest trust that would settle the ask.
+    pub(super) remedy: Option<Remedy>,
     pub(super) spoken_cause: Spoken,
     /// If an ask became a refusal, the length of `reason` before the sentence that says so.
     pub(super) objection_bytes: Option<usize>,
@@ -96,6 +101,9 @@ impl Decision {
             spoken_cause: Spoken::Unreadable,
             objection_bytes: None,
             reason,
+            // The cause can quote the request, and with it a code.
+            why: "brAIn could not read the request, so it was refused.".into(),
+            remedy: None,
             question: None,
             reach: Reach::default(),
         }

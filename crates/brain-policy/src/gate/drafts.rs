@@ -179,7 +179,11 @@ fn with_concern(decision: Decision, concern: Option<&Concern>, channel: Channel)
     let sentence = concern.sentence();
     if decision.guarded {
         let extra = if *concern == Concern::Unseen { String::new() } else { sentence + " " };
-        return Decision { reason: extra + &decision.reason, ..decision };
+        return Decision {
+            why: extra.clone() + &decision.why,
+            reason: extra + &decision.reason,
+            ..decision
+        };
     }
     let (verdict, ending) = if channel.can_ask() {
         (Verdict::Ask, "Only the owner can approve this.")
@@ -188,8 +192,9 @@ fn with_concern(decision: Decision, concern: Option<&Concern>, channel: Channel)
     };
     let asks = verdict == Verdict::Ask;
     let reason = format!("{sentence} {ending}");
+    let why = if asks { sentence } else { sentence + " Nobody could be asked, so it was refused." };
     let step = Step::Floor;
-    Decision { verdict, step, reason, guarded: asks, card: asks, question: None, ..decision }
+    Decision { verdict, step, reason, why, guarded: asks, card: asks, question: None, ..decision }
 }
 
 /// A file tool's edit, before the tool runs. If it needs the owner, it may go to the draft, and the
@@ -205,7 +210,8 @@ pub(super) fn decide_draft_edit(
         return decision;
     }
     let reason = "It goes to the draft, and the owner is asked before it is published.".into();
-    Decision { verdict: Verdict::Allow, card: false, reason, ..decision }
+    let why = "It goes to a draft, and you are asked before that is saved.".into();
+    Decision { verdict: Verdict::Allow, card: false, reason, why, ..decision }
 }
 
 /// What tool calls have written. Whether the person wanted those calls was settled before they ran,
@@ -219,8 +225,9 @@ pub(super) fn decide_publication(
     let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
     let mut decision = gate.decide_all(edits, &settled)?;
     if decision.verdict != Verdict::Deny && !decision.guarded {
-        let reason = "Nothing protected is in danger.".into();
-        decision = Decision { verdict: Verdict::Allow, card: false, reason, ..decision };
+        let reason = String::from("Nothing protected is in danger.");
+        let why = reason.clone();
+        decision = Decision { verdict: Verdict::Allow, card: false, reason, why, ..decision };
     }
     // With the switch on, no card would have shown the bytes anyway.
     let concern = concern.filter(|it| **it != Concern::Unseen || !gate.is_switched_on(context));

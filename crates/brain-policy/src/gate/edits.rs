@@ -13,6 +13,7 @@ use crate::action::Edit;
 use crate::house::{EntityNode, House};
 use crate::ids::holds_steps;
 use crate::json::first;
+use crate::plain::why;
 use crate::reach::{Cause, Effect, Reach, Role, Unknown, Walk};
 use crate::services::Command;
 use crate::value::Fields;
@@ -139,9 +140,9 @@ impl Gate {
                 if (edit.obscures || (path.is_yaml() && path.in_config))
                     && (self.protection.is_set() || self.rules.any_understood()) =>
             {
-                rulings.push(ask_owner(format!(
-                    "What this edit to {path} would change can't be worked out: {cause}."
-                )));
+                let fact = format!("What this edit to {path} would change can't be worked out");
+                // The cause can quote a line of the file, and with it a secret.
+                rulings.push(Some(ask_owner(format!("{fact}: {cause}.")).for_owner(fact + ".")));
             }
             Err(_) => {}
         }
@@ -169,9 +170,9 @@ impl Gate {
         if !self.protection.is_set() {
             return None;
         }
-        ask_owner(format!(
+        Some(ask_owner(format!(
             "This edit adds or changes `{name}`, which runs as code or decides who may sign in."
-        ))
+        )))
     }
 
     fn leads(&self, id: &str) -> Leads {
@@ -262,11 +263,8 @@ fn changed_ways(old: &Leads, new: &Leads, reach: &mut Reach) -> Option<Ruling> {
         added.chain(only_in(&old.barred, &new.barred).map(|effect| ("removes", effect)));
     let (does, effect) = differences.min_by_key(|(_, effect)| effect.certainty())?;
     reach.edited.push(effect.clone());
-    let reason = format!(
-        "This edit {does} a way to act on a protected entity: {}.",
-        wording::describe(effect)
-    );
-    by_certainty(effect.route.certain, reason)
+    let sentence = |way| format!("This edit {does} a way to act on a protected entity: {way}.");
+    Some(by_certainty(effect.route.certain, effect, sentence))
 }
 
 /// What to say if something that can reach a protected entity now runs differently.
@@ -286,28 +284,24 @@ fn changed_workings(
         let starts = |config: &Option<Value>| {
             config.as_ref().map(|config| keys.map(|key| config.get(key).cloned()))
         };
-        let reason = format!(
-            "This edit changes when or whether {}, which is protected.",
-            wording::describe(effect)
-        );
-        return by_certainty(
-            effect.route.certain && starts(old_config) != starts(new_config),
-            reason,
-        );
+        let sentence =
+            |way| format!("This edit changes when or whether {way}, which is protected.");
+        let is_certain = effect.route.certain && starts(old_config) != starts(new_config);
+        return Some(by_certainty(is_certain, effect, sentence));
     }
     let step = new_step.or(new.unknown.first())?;
-    ask_owner(format!(
+    Some(ask_owner(format!(
         "This edit gives {id} a step that brAIn can't see into, or changes its use: {} ({}).",
         step.step, step.why
-    ))
+    )))
 }
 
-fn by_certainty(certain: bool, reason: String) -> Option<Ruling> {
-    if certain {
-        refuse(format!("{reason} Only the owner can make it."))
-    } else {
-        ask_owner(reason)
-    }
+/// `sentence` makes the reason from the words for `effect`.
+fn by_certainty(certain: bool, effect: &Effect, sentence: impl Fn(String) -> String) -> Ruling {
+    let fact = sentence(wording::describe(effect));
+    let ruling =
+        if certain { refuse(fact, "Only the owner can make it.") } else { ask_owner(fact) };
+    ruling.for_owner(sentence(why::clause(effect)))
 }
 
 /// The id that `house` has for what `other` calls `id`. An automation that is not in the registry

@@ -5,6 +5,7 @@ use super::wording::step_path;
 use super::{Channel, Gate, Ruling};
 use crate::action::Request;
 use crate::ids::domain_of;
+use crate::plain::why::{opening, unseen};
 use crate::reach::{Bound, CHOSEN_ACTION, Cause, Effect, Reach, Role, Unknown};
 use crate::reserved::INTEGRATION;
 
@@ -38,11 +39,10 @@ impl Gate {
                 })
         };
         if let Some(effect) = reach.effects.iter().find(sets_up_an_agent) {
-            return refuse(format!(
-                "This would change the voice agent {}, or who is sent to it. The owner can do it \
-                 in Home Assistant.",
-                effect.entity_id
-            ));
+            let id = &effect.entity_id;
+            let fact = format!("This would change the voice agent {id}, or who is sent to it.");
+            let why = format!("This would change {id}, or who is sent to it.");
+            return Some(refuse(fact, "The owner can do it in Home Assistant.").for_owner(why));
         }
         let carries_words = || {
             let stores = |it: &Effect| {
@@ -59,17 +59,17 @@ impl Gate {
         let steps =
             reach.unknown.iter().filter(|step| self.delegates_to_agent(step) || is_unwatched(step));
         Ruling::gravest(steps.map(|step| match step.route.cause {
-            _ if step.route.own => refuse(format!(
-                "{} could have another agent act, with rights that this one lacks. Call the \
-                 action you need on named entities.",
-                step_path(step)
-            )),
+            _ if step.route.own => {
+                let danger = "could have another agent act, with rights that this one lacks.";
+                let advice = "Call the action you need on named entities.";
+                let ruling = refuse(format!("{} {danger}", step_path(step)), advice);
+                Some(ruling.for_owner(format!("This {danger}")))
+            }
             _ if step.trusted => None,
             cause if cause == Cause::Direct || (cause == Cause::Triggered && carries_words()) => {
-                ask_owner(format!(
-                    "{} could hand this agent's words to a task or a voice agent.",
-                    step_path(step)
-                ))
+                let danger = "could hand this agent's words to a task or a voice agent.";
+                let ruling = ask_owner(format!("{} {danger}", step_path(step)));
+                Some(ruling.for_owner(format!("{} {danger}", opening(&unseen(step)))))
             }
             _ => None,
         }))

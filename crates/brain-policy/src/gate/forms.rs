@@ -39,6 +39,11 @@ impl<'a> FormStep<'a> {
         (closes || method == "POST").then_some(Self { route, id, closes, answers: body })
     }
 
+    /// The integration or the config entry that it opens a form for. Empty for a later step.
+    pub fn handler(&self) -> &'a str {
+        text(self.answers, "handler").unwrap_or_default()
+    }
+
     /// The same step on the form `id`.
     pub fn on_form(&self, id: &str) -> Option<ApiRequest> {
         let path = format!("{ROUTES}{}/{id}", self.route);
@@ -61,7 +66,7 @@ pub struct Form {
 impl Form {
     /// The form that `step` opens.
     pub fn opened_by(step: &FormStep<'_>) -> Self {
-        let handler = text(step.answers, "handler").unwrap_or_default();
+        let handler = step.handler();
         let makes_helper = step.route == "flow" && is_helper_platform(handler);
         Self { makes_helper, handler: Sha256::digest(handler).into(), digest: [0; 32] }.after(step)
     }

@@ -7,30 +7,30 @@ use crate::shell::ShellCommand;
 
 /// Refuses a command that writes the config folder's repository or a `secrets.yaml` in it.
 pub(super) fn futile(command: &ShellCommand) -> Option<Ruling> {
-    refuse(git_refusal(command).or_else(|| secrets_refusal(command))?)
+    git_refusal(command).or_else(|| secrets_refusal(command))
 }
 
-fn git_refusal(command: &ShellCommand) -> Option<String> {
+fn git_refusal(command: &ShellCommand) -> Option<Ruling> {
     // The variable can aim git at any other repository.
     if command.line.contains("GIT_DIR") {
         return None;
     }
     let write = command.git_writes.iter().find(|write| HousePath::new(&write.folder).in_config)?;
-    Some(format!(
-        "`git {}` writes the config folder's repository, which is read-only to a session. `brain \
-         commit -m MESSAGE [PATH...]` commits your edits, with no `git add`, and `brain undo` \
-         takes them back. Anything else, such as a pull or a push, is the owner's to do.",
+    let fact = format!(
+        "`git {}` writes the config folder's repository, which is read-only to a session.",
         write.subcommand
-    ))
+    );
+    let advice = "`brain commit -m MESSAGE [PATH...]` commits your edits, with no `git add`, and \
+        `brain undo` takes them back. Anything else, such as a pull or a push, is the owner's to do.";
+    Some(refuse(fact, advice).for_owner("Claude may not write the config folder's git repository."))
 }
 
-fn secrets_refusal(command: &ShellCommand) -> Option<String> {
+fn secrets_refusal(command: &ShellCommand) -> Option<Ruling> {
     let mut written = command.written.iter().map(|path| HousePath::new(path));
     let path = written.find(|path| path.in_config && path.is_secrets())?;
-    Some(format!(
-        "No session can write {path}. `brain secret ask NAME --why TEXT` has the owner add a \
-         value, and `brain secret list` prints the names that are there."
-    ))
+    let advice = "`brain secret ask NAME --why TEXT` has the owner add a value, and `brain secret \
+        list` prints the names that are there.";
+    Some(refuse(format!("No session can write {path}."), advice))
 }
 
 #[cfg(test)]

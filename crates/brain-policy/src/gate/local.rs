@@ -13,32 +13,24 @@ use crate::services::Command;
 use crate::shell::{Asks, ShellCommand};
 use crate::value::Fields;
 
-pub(super) fn refuse(reason: String) -> Option<Ruling> {
-    Some(Ruling::new(Verdict::Deny, Step::Floor, reason))
+/// The owner is told `fact`, and the agent `advice` as well.
+pub(super) fn refuse(fact: String, advice: &str) -> Ruling {
+    Ruling::new(Verdict::Deny, Step::Floor, fact).advising(advice)
 }
 
-pub(super) fn ask_owner(reason: String) -> Option<Ruling> {
-    Some(Ruling::new(
-        Verdict::Ask,
-        Step::Floor,
-        format!("{reason} Only the owner can approve this."),
-    ))
+pub(super) fn ask_owner(fact: String) -> Ruling {
+    Ruling::new(Verdict::Ask, Step::Floor, fact).advising("Only the owner can approve this.")
 }
 
 fn reading(path: &HousePath) -> Option<Ruling> {
-    if !path.holds_credentials() {
-        return None;
-    }
-    if path.is_secrets() {
-        return refuse(format!(
-            "{path} holds credentials, which no agent may read. `brain secret list` prints its \
-             names, and `brain secret ask NAME` has the owner add a value."
-        ));
-    }
-    refuse(format!(
-        "{path} holds credentials, which no agent may read. Use the Home Assistant tools, which \
-         blank them."
-    ))
+    let advice = if path.is_secrets() {
+        "`brain secret list` prints its names, and `brain secret ask NAME` has the owner add a \
+         value."
+    } else {
+        "Use the Home Assistant tools, which blank them."
+    };
+    path.holds_credentials()
+        .then(|| refuse(format!("{path} holds credentials, which no agent may read."), advice))
 }
 
 impl Gate {
@@ -54,9 +46,9 @@ impl Gate {
             Request::Tool(name)
                 if DENIED_TOOLS.iter().any(|denied| denied.eq_ignore_ascii_case(name)) =>
             {
-                refuse(format!(
-                    "No brAIn session may use {name}. To do something later, offer the owner an \
-                     automation."
+                Some(refuse(
+                    format!("No brAIn session may use {name}."),
+                    "To do something later, offer the owner an automation.",
                 ))
             }
             Request::ReadFile(path) => reading(path),
@@ -70,20 +62,23 @@ impl Gate {
     }
 
     pub(super) fn writing(&self, path: &HousePath) -> Option<Ruling> {
-        if path.is_sealed() {
-            refuse(format!(
-                "{path} is Home Assistant's or brAIn's own state, which no agent may write. Use \
-                 the Home Assistant tools."
-            ))
+        Some(if path.is_sealed() {
+            refuse(
+                format!(
+                    "{path} is Home Assistant's or brAIn's own state, which no agent may write."
+                ),
+                "Use the Home Assistant tools.",
+            )
         } else if path.is_integration() {
-            refuse(format!("{path} is part of brAIn, which no agent may change."))
+            let reason = format!("{path} is part of brAIn, which no agent may change.");
+            Ruling::new(Verdict::Deny, Step::Floor, reason)
         } else if path.is_secrets() {
             ask_owner(format!("{path} holds credentials, and a change to it can't be undone."))
         } else if path.is_code() && self.protection.is_set() {
             ask_owner(format!("{path} would be run as code, which could reach a protected entity."))
         } else {
-            None
-        }
+            return None;
+        })
     }
 
     /// Adds each protected or tripwire entity that `text` names to `reach`, which then refuses it.
@@ -138,10 +133,11 @@ impl Gate {
             };
             let risk = code.or_else(|| ids::mentioned_in(&command.text).find(opens));
             if let Some(name) = risk {
-                rulings.push(ask_owner(format!(
-                    "The command edits YAML and names {name}, which could reach a protected \
-                     entity. An edit with the file tools can be checked exactly."
-                )));
+                let fact = format!(
+                    "The command edits YAML and names {name}, which could reach a protected entity."
+                );
+                let advice = "An edit with the file tools can be checked exactly.";
+                rulings.push(Some(ask_owner(format!("{fact} {advice}")).for_owner(fact)));
             }
         }
         for (program, asks) in &command.asks {
@@ -166,12 +162,12 @@ impl Gate {
                     unknown("a command line can't be checked for its targets", Bound::Anything);
                     reach.notices.push(Notice::Admin(super::voice::ANY_CALL.into()));
                     if self.protection.is_set() {
-                        rulings.push(refuse(
+                        rulings.push(Some(refuse(
                             "A Home Assistant call typed as a shell command can't be checked, so \
-                             it is refused while anything is protected. Use the Home Assistant \
-                             tool that calls a service."
+                             it is refused while anything is protected."
                                 .into(),
-                        ));
+                            "Use the Home Assistant tool that calls a service.",
+                        )));
                     }
                 }
             }

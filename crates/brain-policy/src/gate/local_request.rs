@@ -119,6 +119,11 @@ impl LocalRequest {
         }
     }
 
+    /// Whether it is a file tool's write of a file that is new or was empty.
+    pub(crate) fn makes_a_file(&self) -> bool {
+        matches!(self.only_action(), Some(Action(Request::Edit(edit))) if edit.before.is_empty())
+    }
+
     /// The command line, if it is a shell command.
     pub fn command_line(&self) -> Option<&str> {
         self.shown.get("shell")?.as_str()
@@ -140,7 +145,8 @@ impl LocalRequest {
             }
             Kind::Secret(name) => Some(decide_secret(gate, name, context)),
             Kind::Unreadable(cause) => {
-                Some(Decision { reason: format!("{cause}."), ..Decision::unreadable(cause) })
+                let why = "This could not have worked, so it was not tried.".into();
+                Some(Decision { reason: format!("{cause}."), why, ..Decision::unreadable(cause) })
             }
         };
         decision.unwrap_or_else(|| Decision::unreadable(&"it does nothing"))
@@ -162,12 +168,12 @@ impl LocalRequest {
 fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
     let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
     let as_any_change = gate.decide(&Action::tool("secret"), &settled);
-    let (verdict, reason) = if !context.channel.can_ask() {
+    let (verdict, reason, why) = if !context.channel.can_ask() {
         let reason = format!(
             "Nobody can be asked for a value here. Say in your answer that the owner should add \
              {name} to secrets.yaml."
         );
-        (Verdict::Deny, reason)
+        (Verdict::Deny, reason, "Nobody could be asked for the value, so it was refused.")
     } else if as_any_change.verdict == Verdict::Deny {
         return as_any_change;
     } else {
@@ -175,7 +181,7 @@ fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
             "The value is added to secrets.yaml as {name}, and is not shown to Claude. Only the \
              owner can give it."
         );
-        (Verdict::Ask, reason)
+        (Verdict::Ask, reason, "Only you can give the value. It is not shown to Claude.")
     };
     let asks = verdict == Verdict::Ask;
     let step = Step::Floor;
@@ -185,6 +191,8 @@ fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
         guarded: asks,
         card: asks,
         reason,
+        why: why.into(),
+        remedy: None,
         objection_bytes: None,
         ..as_any_change
     }

@@ -7,6 +7,19 @@ pub const PAUSED: &str = "The owner has paused all agents, so every change is re
     work. Do not try another way: only the owner can end the pause, with `brain resume` or in the \
     panel.";
 
+/// What an agent is told that is paused alone.
+pub const PAUSED_ALONE: &str = "You are paused, because one of your calls opened a protected \
+    entity. Every change is refused, and reads still work. Do not try another way: only the owner \
+    can end the pause, with `brain resume` or in the panel.";
+
+/// What the owner is told of a request that was refused with [`PAUSED`] or [`PAUSED_ALONE`].
+pub fn why_paused(reason: &str) -> &'static str {
+    match reason {
+        PAUSED => "All agents were paused.",
+        _ => "This agent was paused, because one of its calls had opened something protected.",
+    }
+}
+
 /// Marks a request that an agent makes during the pause.
 pub fn note_pause(context: &mut Context) {
     context.pause = Some(PAUSED);
@@ -14,9 +27,5 @@ pub fn note_pause(context: &mut Context) {
 
 /// Marks a request of an agent that is paused because one of its calls was proved to open a door.
 pub fn note_pause_for_surprise(context: &mut Context) {
-    context.pause = Some(
-        "You are paused, because one of your calls opened a protected entity. Every change is \
-         refused, and reads still work. Do not try another way: only the owner can end the pause, \
-         with `brain resume` or in the panel.",
-    );
+    context.pause = Some(PAUSED_ALONE);
 }

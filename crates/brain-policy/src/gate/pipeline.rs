@@ -90,11 +90,13 @@ pub fn is_stand_in(gate: &Gate) -> bool {
 }
 
 /// The record of a request that was refused for `reason` before the gate could decide on it.
-pub fn refused_unjudged(decision: Decision, reason: String) -> Decision {
+/// The owner is told `why`.
+pub fn refused_unjudged(decision: Decision, reason: String, why: String) -> Decision {
     Decision {
         verdict: Verdict::Deny,
         step: Step::Floor,
         reason,
+        why,
         objection_bytes: None,
         ..decision
     }

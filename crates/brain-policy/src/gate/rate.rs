@@ -63,6 +63,7 @@ impl Rate {
             "Not done: this token has made its {count} changes for the {unit}. Try again in \
              {seconds} seconds."
         );
+        decision.why = format!("This agent had already made its {count} changes for the {unit}.");
         decision.card = false;
         decision.guarded = false;
         decision.counted = false;

@@ -92,12 +92,13 @@ impl Gate {
         reach: &mut Reach,
     ) -> Option<Ruling> {
         if config.is_some_and(has_blank) {
-            return refuse(format!(
-                "It holds {BLANK}, which stands for a secret that agents are not shown. brAIn \
-                 puts a secret back only into a trigger or a step that is saved just as it was \
-                 read, and only if no template is added or changed. The owner can make this \
-                 change in Home Assistant."
-            ));
+            let fact =
+                format!("It holds {BLANK}, which stands for a secret that agents are not shown.");
+            let advice = "brAIn puts a secret back only into a trigger or a step that is saved just \
+                as it was read, and only if no template is added or changed. The owner can make \
+                this change in Home Assistant.";
+            let why = "Saving this would lose or move a secret, which agents are not shown.";
+            return Some(refuse(fact, advice).for_owner(why));
         }
         let old = self.house.saved_as(domain, key);
         let old_config = old.and_then(|old| old.record.config.as_ref());

@@ -12,6 +12,7 @@ use crate::house::{Behavior, EntityNode, House, Kind};
 use crate::ids;
 use crate::json::{first, list};
 use crate::patterns::Patterns;
+use crate::plain::why::unseen;
 use crate::reach::{Cause, Effect, Notice, Reach, Role, Route, Unknown};
 use crate::services::{Kind as ActionKind, classify};
 
@@ -69,9 +70,12 @@ impl Bounds {
 }
 
 const LIMITED: &str = "the part of the house that this token is limited to";
+const AGENTS_PART: &str = "the part of the house that this agent is limited to";
 
 pub(super) fn refuse_outside(what: &str) -> Option<Ruling> {
-    refuse(format!("{what} outside {LIMITED}. Stay within it, or ask the owner to widen it."))
+    let advice = "Stay within it, or ask the owner to widen it.";
+    let why = format!("{what} outside {AGENTS_PART}.");
+    Some(refuse(format!("{what} outside {LIMITED}."), advice).for_owner(why))
 }
 
 /// Whether an action does nothing but act on, or read, the entities that it is aimed at.
@@ -126,10 +130,13 @@ impl Gate {
             return refuse_outside(&path(effect, "reaches"));
         }
         if !is_plain || administers {
-            return refuse(format!(
-                "This is more than an entity's own action, so it could reach outside {LIMITED}. \
-                 Call the action you need on named entities, or ask the owner for a wider token."
-            ));
+            let fact = format!(
+                "This is more than an entity's own action, so it could reach outside {LIMITED}."
+            );
+            let advice =
+                "Call the action you need on named entities, or ask the owner for a wider token.";
+            let why = format!("This could reach outside {AGENTS_PART}.");
+            return Some(refuse(fact, advice).for_owner(why));
         }
         if reach.effects.is_empty() {
             return refuse_outside("This is aimed at something");
@@ -142,7 +149,8 @@ impl Gate {
                 return refuse_outside("This may be aimed at something");
             }
             let reason = format!("{} outside {LIMITED}. {remedy}", path(effect, "may reach"));
-            Some(Ruling::new(Verdict::Ask, Step::Floor, reason))
+            let why = format!("{} outside {AGENTS_PART}.", path(effect, "may reach"));
+            Some(Ruling::new(Verdict::Ask, Step::Floor, reason).for_owner(why))
         });
         let counts = |step: &&Unknown| {
             !step.trusted && (!step.is_behind_trigger() || step.route.is_filled_in())
@@ -152,7 +160,11 @@ impl Gate {
                 "brAIn can't see into {}, so it could reach outside {LIMITED}. {remedy}",
                 step_path(step)
             );
-            Ruling::new(Verdict::Ask, Step::Floor, reason)
+            let why = format!(
+                "brAIn can't see into {}, so it could reach outside {AGENTS_PART}.",
+                unseen(step)
+            );
+            Ruling::new(Verdict::Ask, Step::Floor, reason).for_owner(why)
         });
         Ruling::gravest(possible.chain([unknown]))
     }

@@ -168,21 +168,20 @@ impl<'a> Sight<'a> {
 
     /// With a scope it is refused, since the owner has said already what the token may see.
     fn object_to_template(&self, advice: &str) -> Option<Ruling> {
-        let reason = format!(
-            "A template in this request could read an entity that this agent is not shown. \
-             {advice}."
-        );
-        if self.bounds.is_some() { refuse(reason) } else { ask_owner(reason) }
+        let fact = "A template in this request could read an entity that this agent is not shown.";
+        Some(match self.bounds {
+            Some(_) => refuse(fact.into(), &format!("{advice}.")),
+            None => ask_owner(format!("{fact} {advice}.")).for_owner(fact),
+        })
     }
 
     fn refuse_name(&self) -> Option<Ruling> {
         match self.bounds {
             Some(_) => refuse_outside("This asks about something private, or something"),
-            None => refuse(
-                "This asks about an entity that is private, which no agent is shown. The owner \
-                 can take it out of private_entities."
-                    .into(),
-            ),
+            None => Some(refuse(
+                "This asks about an entity that is private, which no agent is shown.".into(),
+                "The owner can take it out of private_entities.",
+            )),
         }
     }
 
@@ -236,7 +235,7 @@ impl<'a> Sight<'a> {
             Request::Admin { name, .. } if name == "lovelace/config/save" => return None,
             Request::Admin { body, .. } | Request::Radio { body, .. } => body.clone(),
             Request::Words { .. } => {
-                return ask_owner("Assist's answer could tell of a private entity.".into());
+                return Some(ask_owner("Assist's answer could tell of a private entity.".into()));
             }
             _ => return None,
         };
@@ -261,7 +260,7 @@ impl<'a> Sight<'a> {
             }
             _ => Self { bounds: None, ..self }.names_private(&value).then(|| {
                 ask_owner("This names a private entity, and could pass on what it reads.".into())
-            })?,
+            }),
         }
     }
 

@@ -4,11 +4,14 @@ use std::sync::LazyLock;
 
 use super::cameras::uncounted_look;
 use super::floors::Objection;
+use super::pause::why_paused;
 use super::spoken::Spoken;
+use super::trust::Remedy;
 use super::voice::DEFAULT_BLOCKED_SERVICES;
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, Request, SESSION_TOOLS};
 use crate::patterns::Patterns;
+use crate::plain::why;
 use crate::reach::{Notice, Reach};
 use crate::rules::{Count, Outcome};
 
@@ -18,6 +21,9 @@ pub(crate) struct Ruling {
     verdict: Verdict,
     step: Step,
     reason: String,
+    /// What the owner is told in place of `reason`.
+    why: String,
+    remedy: Option<Remedy>,
     tripped: bool,
     spoken: Spoken,
 }
@@ -30,7 +36,17 @@ impl Ruling {
             Step::Judge => Spoken::Unsure,
             _ => Spoken::NotByVoice,
         };
-        Self { verdict, step, reason, tripped: false, spoken }
+        Self { verdict, step, why: reason.clone(), reason, remedy: None, tripped: false, spoken }
+    }
+
+    /// Adds sentences that only the agent is told.
+    pub(super) fn advising(self, advice: &str) -> Self {
+        Self { reason: format!("{} {advice}", self.reason), ..self }
+    }
+
+    /// Gives the owner other words than the agent.
+    pub(super) fn for_owner(self, why: impl Into<String>) -> Self {
+        Self { why: why.into(), ..self }
     }
 
     pub(super) fn refuses(&self) -> bool {
@@ -48,7 +64,9 @@ impl Ruling {
             _ if self.tripped => self,
             (Verdict::Deny, Verdict::Ask) => self,
             (Verdict::Ask, Verdict::Ask) if matches!(self.step, Step::Floor | Step::Rule) => {
-                Self { reason: format!("{} {}", self.reason, limit.reason), ..self }
+                let why = format!("{} {}", self.why, limit.why);
+                // Trust would settle only one of the two.
+                Self { remedy: None, ..self.advising(&limit.reason).for_owner(why) }
             }
             _ => limit,
         }
@@ -104,8 +122,9 @@ impl Gate {
             ruling.verdict = Verdict::Deny;
             objection_bytes = Some(ruling.reason.len());
             ruling.reason += " Nobody can be asked here, so it is refused.";
+            ruling.why += " Nobody could be asked, so it was refused.";
         }
-        let Ruling { verdict, step, reason, tripped, spoken } = ruling;
+        let Ruling { verdict, step, reason, why, remedy, tripped, spoken } = ruling;
         let counted = verdict == Verdict::Allow && channel.counts_looks() && is_look(request);
         let guarded = verdict == Verdict::Ask && matches!(step, Step::Floor | Step::Rule);
         let shows_every_change =
@@ -125,6 +144,8 @@ impl Gate {
             reason,
             question,
             reach,
+            why,
+            remedy,
             spoken_cause: spoken,
             objection_bytes,
         }
@@ -149,9 +170,10 @@ impl Gate {
         } else {
             self.rules.check(request, reach, &self.house, context.into())
         };
-        let breach = by_rules
-            .breach
-            .map(|breach| Ruling::new(breach.verdict, Step::Rule, super::wording::breach(&breach)));
+        let breach = by_rules.breach.map(|breach| {
+            Ruling::new(breach.verdict, Step::Rule, super::wording::breach(&breach))
+                .for_owner(why::breach(&breach))
+        });
         (self.weigh(floors, breach, request, reach, context), by_rules.counts)
     }
 
@@ -172,26 +194,29 @@ impl Gate {
             _ => {}
         }
         let standstill = match &self.corrupt {
-            Some(cause) => Some(format!(
-                "Every change is refused until the owner mends the settings: {cause}."
+            Some(cause) => Some((
+                format!("Every change is refused until the owner mends the settings: {cause}."),
+                "Every change is refused until you mend brAIn's settings, which can't be read.",
             )),
-            None if let Some(reason) = context.pause => Some(reason.into()),
-            None => {
-                self.is_stand_in.then(|| "The house is being read again. Try again shortly.".into())
-            }
+            None if let Some(reason) = context.pause => Some((reason.into(), why_paused(reason))),
+            None => self.is_stand_in.then(|| {
+                let reason = "The house is being read again. Try again shortly.";
+                (reason.into(), "brAIn was reading the house again, and could not decide yet.")
+            }),
         };
-        if let Some(reason) = standstill {
+        if let Some((reason, why)) = standstill {
             let tripped = floors.filter(|floors| floors.tripped);
             return tripped.unwrap_or(
-                Ruling::new(Verdict::Deny, Step::Floor, reason).spoken(Spoken::Standstill),
+                Ruling::new(Verdict::Deny, Step::Floor, reason)
+                    .for_owner(why)
+                    .spoken(Spoken::Standstill),
             );
         }
         let unverified = self.unknown_house.as_ref().map(|cause| {
-            let reason = format!(
-                "brAIn can't tell what this would reach, because {cause}. Only the owner can \
-                 approve it."
-            );
-            Ruling::new(Verdict::Ask, Step::Floor, reason).spoken(Spoken::Standstill)
+            let reason = format!("brAIn can't tell what this would reach, because {cause}.");
+            Ruling::new(Verdict::Ask, Step::Floor, reason)
+                .advising("Only the owner can approve it.")
+                .spoken(Spoken::Standstill)
         });
         let held = Ruling::gravest([floors, self.closed_to(request, reach, context), unverified]);
         Ruling::gravest([held, breach]).unwrap_or_else(|| self.last_steps(request, reach, context))
@@ -201,13 +226,16 @@ impl Gate {
     fn floors(&self, request: &Request, reach: &mut Reach, context: &Context) -> Option<Ruling> {
         let channel = context.channel;
         let local = self.local_floors(request, reach, context);
-        let general = self.objection(reach).map(|objection| Ruling {
-            tripped: matches!(objection, Objection::Tripwire(effect) if !effect.route.swept),
-            ..Ruling::new(
-                objection.verdict(),
-                Step::Floor,
-                self.explain(&objection, reach) + &self.trust_hint(&objection, request),
-            )
+        let general = self.objection(reach).map(|objection| {
+            let remedy = self.remedy_for(&objection, request);
+            let hint = remedy.as_ref().map(Remedy::hint).unwrap_or_default();
+            let reason = self.explain(&objection, reach) + &hint;
+            Ruling {
+                tripped: matches!(objection, Objection::Tripwire(effect) if !effect.route.swept),
+                why: why::objection(self, &objection),
+                remedy,
+                ..Ruling::new(objection.verdict(), Step::Floor, reason)
+            }
         });
         let exposure =
             if channel == Channel::VoiceAssistant { self.exposure(request, reach) } else { None };
@@ -219,8 +247,9 @@ impl Gate {
             ruling(
                 Verdict::Deny,
                 Step::Channel,
-                "This voice agent has Home Assistant's tools only. This needs a full admin agent.",
+                "This voice agent has Home Assistant's tools only.",
             )
+            .advising("This needs a full admin agent.")
         });
         let sidesteps =
             [self.escalation(request, reach, channel), uncounted_look(request, reach, channel)];
@@ -229,31 +258,35 @@ impl Gate {
 
     /// Why this channel may not make this change at all.
     fn closed_to(&self, request: &Request, reach: &Reach, context: &Context) -> Option<Ruling> {
-        let reason = match context.channel {
+        let closed = |reason| ruling(Verdict::Deny, Step::Channel, reason);
+        Some(match context.channel {
             Channel::ClientRead if matches!(request, Request::Look { .. }) => {
-                "A camera's picture is not a free read. Ask the owner for a token that may ask or \
-                 act."
+                closed("A camera's picture is not a free read.")
+                    .advising("Ask the owner for a token that may ask or act.")
+                    .for_owner("This agent may only read, which does not include cameras.")
             }
-            Channel::ClientRead => "This token may only read. Ask the owner for one that may act.",
+            Channel::ClientRead => closed("This token may only read.")
+                .advising("Ask the owner for one that may act.")
+                .for_owner("This agent may only read."),
             Channel::Scheduled if !matches!(request, Request::Look { .. }) => {
-                "Nothing on a schedule can act on the house. Report what should be done instead."
+                closed("Nothing on a schedule can act on the house.")
+                    .advising("Report what should be done instead.")
             }
             Channel::Healing if !context.healing => {
-                "Overnight self-healing is off. The owner can turn it on."
+                closed("Overnight self-healing is off.").advising("The owner can turn it on.")
             }
             Channel::VoiceAssistant | Channel::VoiceHouse | Channel::VoiceAdmin => {
                 let own = context.blocked_services.as_ref().map(|names| Patterns::new(names).ok());
                 match own.as_ref().unwrap_or(&DEFAULT_BLOCKED) {
                     Some(blocked) => return self.blocked_by(blocked, request, reach),
                     None => {
-                        "This agent's Blocked services hold a pattern that is not valid. The \
-                         owner can mend it under Configure."
+                        closed("This agent's Blocked services hold a pattern that is not valid.")
+                            .advising("The owner can mend it under Configure.")
                     }
                 }
             }
             _ => return None,
-        };
-        Some(ruling(Verdict::Deny, Step::Channel, reason))
+        })
     }
 
     /// Steps 3 to 6, for a change that the floors and the rules have nothing against.
@@ -270,12 +303,8 @@ impl Gate {
                 if context.contract.as_ref().is_some_and(|contract| contract.covers(request)) {
                     ruling(Verdict::Allow, Step::Contract, "The approved plan lists it.")
                 } else {
-                    ruling(
-                        Verdict::Deny,
-                        Step::Contract,
-                        "The approved plan does not list this. Stop, and report what else is \
-                         needed.",
-                    )
+                    ruling(Verdict::Deny, Step::Contract, "The approved plan does not list this.")
+                        .advising("Stop, and report what else is needed.")
                 }
             }
             (Channel::Discuss, _) => ruling(
@@ -285,17 +314,20 @@ impl Gate {
             ),
             (Channel::ClientAsk, _) => {
                 ruling(Verdict::Ask, Step::Channel, "This token asks before every change.")
+                    .for_owner("This agent must ask before every change.")
             }
             (Channel::ClientAct, Request::Edit(_) | Request::Tool(_)) => ruling(
                 Verdict::Ask,
                 Step::Channel,
                 "This is not a call of an action, so it needs a yes first.",
-            ),
+            )
+            .for_owner("This does more than work a device, so it needs your yes."),
             (Channel::ClientAct, _) if let Some(name) = administers => Ruling::new(
                 Verdict::Ask,
                 Step::Channel,
                 format!("This administers Home Assistant ({name}), so it needs a yes first."),
-            ),
+            )
+            .for_owner("This changes Home Assistant itself, so it needs your yes."),
             (Channel::ClientAct | Channel::VoiceAssistant, _) => {
                 ruling(Verdict::Allow, Step::Channel, "Nothing protected is in danger.")
             }
@@ -315,12 +347,12 @@ impl Gate {
                 }
                 Some(Verdict::Ask) if context.always_allowed && context.channel.has_switch() => {
                     ruling(Verdict::Allow, Step::Channel, "The person chose Always allow for this.")
+                        .for_owner("You chose Always allow for this.")
                 }
-                Some(Verdict::Deny) => ruling(
-                    Verdict::Deny,
-                    Step::Judge,
-                    "It does not match what was asked for. Ask the person what they want.",
-                ),
+                Some(Verdict::Deny) => {
+                    ruling(Verdict::Deny, Step::Judge, "It does not match what was asked for.")
+                        .advising("Ask the person what they want.")
+                }
                 _ => ruling(
                     Verdict::Ask,
                     Step::Judge,

@@ -2,8 +2,8 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::Gate;
 use super::floors::Objection;
+use super::{Decision, Gate};
 use crate::action::Request;
 use crate::house::{Behavior, EntityNode, House};
 use crate::ids::is_entity_id;
@@ -66,12 +66,29 @@ impl Remedy {
     pub(crate) fn new(setting: &'static str, line: &str) -> Self {
         Self { setting, line: line.into() }
     }
+
+    /// The sentence that ends an ask's reason.
+    pub(super) fn hint(&self) -> String {
+        let Self { setting, line } = self;
+        let whatever = if *setting == "trusted_services" { ", whatever it is given," } else { "," };
+        format!(" If that is safe{whatever} the owner can list {line} in {setting}.")
+    }
+}
+
+/// The setting and the line for it that would settle the ask in `decision`.
+pub fn trust_to_offer(decision: &Decision) -> Option<(&'static str, &str)> {
+    let remedy = decision.remedy.as_ref().filter(|_| decision.guarded)?;
+    Some((remedy.setting, &remedy.line))
 }
 
 impl Gate {
-    /// The narrowest trust that would settle a guarded ask about `request`, as a sentence.
-    pub(super) fn trust_hint(&self, objection: &Objection<'_>, request: &Request) -> String {
-        let remedy = match objection {
+    /// The narrowest trust that would settle a guarded ask about `request`.
+    pub(super) fn remedy_for(
+        &self,
+        objection: &Objection<'_>,
+        request: &Request,
+    ) -> Option<Remedy> {
+        match objection {
             Objection::Possible(effect)
                 if !effect.route.is_edit && effect.route.cause != Cause::SwitchedOff =>
             {
@@ -83,13 +100,7 @@ impl Gate {
                 self.trust_in_entity(step).or_else(holder).or_else(|| trust_in_action(step))
             }
             _ => None,
-        };
-        let hint = |Remedy { setting, line }| {
-            let whatever =
-                if setting == "trusted_services" { ", whatever it is given," } else { "," };
-            format!(" If that is safe{whatever} the owner can list {line} in {setting}.")
-        };
-        remedy.map(hint).unwrap_or_default()
+        }
     }
 
     /// For another control on a protected entity's device.

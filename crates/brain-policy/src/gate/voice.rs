@@ -84,14 +84,9 @@ impl Gate {
     /// Refuses a voice assistant anything but exposed entities and their own services.
     pub(super) fn exposure(&self, request: &Request, reach: &Reach) -> Option<Ruling> {
         let unexposed = |id: &str| {
-            Ruling::new(
-                Verdict::Deny,
-                Step::Floor,
-                format!(
-                    "{id} is not exposed to Assist. The owner can expose it, or use a wider agent."
-                ),
-            )
-            .spoken(Spoken::NotExposed)
+            Ruling::new(Verdict::Deny, Step::Floor, format!("{id} is not exposed to Assist."))
+                .advising("The owner can expose it, or use a wider agent.")
+                .spoken(Spoken::NotExposed)
         };
         let is_within = |effect: &Effect| {
             // Exposure moves from a switch to what it is shown as.
@@ -139,10 +134,9 @@ impl Gate {
             Ruling::new(
                 Verdict::Deny,
                 Step::Channel,
-                "A voice assistant can only use exposed entities' own services. This needs a \
-                 wider agent."
-                    .into(),
+                "A voice assistant can only use exposed entities' own services.".into(),
             )
+            .advising("This needs a wider agent.")
         })
     }
 
@@ -184,6 +178,7 @@ impl Gate {
                      under Configure."
                 ),
             )
+            .for_owner("This is one of the voice agent's Blocked services.")
             .spoken(Spoken::Blocked),
         )
     }

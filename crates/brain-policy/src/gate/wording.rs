@@ -2,9 +2,10 @@
 
 use super::floors::Objection;
 use super::{Gate, Verdict};
-use crate::action::{Action, Forbidden};
+use crate::action::Action;
 use crate::house::{Behavior, EntityNode};
 use crate::ids::object_of;
+use crate::plain::why::forbidden;
 use crate::reach::{Arming, Cause, Effect, Reach, Role, Unknown};
 use crate::rules::{Breach, Culprit, Doubt};
 
@@ -124,12 +125,7 @@ impl Gate {
                     .into()
             }
             Objection::Forbidden(name, why) => {
-                let does = match why {
-                    Forbidden::Credential => "hands out a credential or a way round brAIn",
-                    Forbidden::Code => "runs code inside Home Assistant",
-                    Forbidden::StopsBrain => "stops brAIn",
-                    Forbidden::Imitates => "could pass for brAIn's own, or for an answer to it",
-                };
+                let does = forbidden(*why);
                 format!(
                     "{name} {does}, which no agent may do. The owner can do it in Home Assistant."
                 )
@@ -137,7 +133,7 @@ impl Gate {
         }
     }
 
-    fn how_protected(&self, effect: &Effect) -> String {
+    pub(crate) fn how_protected(&self, effect: &Effect) -> String {
         let entity = effect.node.and_then(|node| self.house.at(node));
         let patterns = &self.protection.listed.patterns;
         let twin =
@@ -258,7 +254,7 @@ pub(super) fn breach(breach: &Breach) -> String {
     }
 }
 
-fn doubt_in_words(doubt: &Doubt) -> String {
+pub(crate) fn doubt_in_words(doubt: &Doubt) -> String {
     match doubt {
         Doubt::Later => " It may happen later.".into(),
         Doubt::Time => " The house's time is not known.".into(),

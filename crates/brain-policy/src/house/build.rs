@@ -57,6 +57,7 @@ impl House {
             custom_templates: BTreeMap::new(),
             wiring: OnceLock::new(),
             rescuers: OnceLock::new(),
+            namesakes: OnceLock::new(),
             inventory: Inventory::default(),
         };
         for entity in entities {

@@ -27,6 +27,7 @@ pub(crate) use targets::{Hit, Rules, Selection, TARGET_KEYS};
 
 use crate::change::Subject;
 use crate::inventory::{Entity, Inventory, Place, Registry};
+use crate::plain::Namesakes;
 use crate::reach::Wiring;
 use crate::template::Template;
 use crate::value::Val;
@@ -49,6 +50,8 @@ pub struct House {
     pub(crate) wiring: OnceLock<Wiring>,
     /// The scripts and automations that a smoke, gas or leak sensor sets off.
     pub(crate) rescuers: OnceLock<FxHashSet<NodeIndex>>,
+    /// Which entities share a name. It is worked out when the first one is named.
+    pub(crate) namesakes: OnceLock<Namesakes>,
     /// The inventory, less its entities, which are in `entity_nodes`.
     inventory: Inventory,
 }

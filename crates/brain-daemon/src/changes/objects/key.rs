@@ -177,15 +177,19 @@ impl Key {
         json!(self).to_string()
     }
 
-    /// Such as `the room “Hall”`, by the first of `values` that has a name.
-    pub(crate) fn name(&self, values: [&Value; 2]) -> String {
+    /// The name that `value` gives this object.
+    pub(crate) fn name_in<'v>(&self, value: &'v Value) -> Option<&'v str> {
         let fields: &[&str] = match self.kind {
             Kind::Entity => &["entity_id"],
             Kind::DashboardConfig => &[],
             _ => &["name_by_user", "alias", "name", "title"],
         };
-        let mut names = values.iter().flat_map(|value| fields.iter().map(|it| value.get(it)));
-        let name = names.find_map(|name| name?.as_str()).unwrap_or(&self.id);
+        fields.iter().find_map(|field| value.get(field)?.as_str())
+    }
+
+    /// Such as `the room “Hall”`, by the first of `values` that has a name.
+    pub(crate) fn name(&self, values: [&Value; 2]) -> String {
+        let name = values.into_iter().find_map(|value| self.name_in(value)).unwrap_or(&self.id);
         format!("the {} “{}”", self.kind.noun(), shortened(name))
     }
 

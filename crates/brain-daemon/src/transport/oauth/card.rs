@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brain_policy::internal::on_one_plain_line;
 use brain_store::{Asked, StoreError, random_id};
 use jiff::Timestamp;
 use serde_json::json;
@@ -45,10 +46,13 @@ pub(super) fn card_for(
          browser returns to {returns_to}. Unless you pick a mode and a scope, it may read the whole \
          house and change nothing."
     );
+    asked.headline = format!("Let a new agent connect, with the number {number}");
+    asked.why = on_one_plain_line(&asked.reason);
     let summary = CardSummary {
         agent: asked.agent.clone(),
         what: asked.what.clone(),
-        reason: asked.reason.clone(),
+        headline: asked.headline.clone(),
+        why: asked.why.clone(),
         allow_title: Some("Allow reading"),
         ..CardSummary::default()
     };

@@ -1,0 +1,8 @@
+-- What a request will do and why it was decided so, in the names that the house had at the time.
+-- Older rows have neither. `trust` is JSON, and only a card has it.
+ALTER TABLE journal ADD COLUMN headline TEXT NOT NULL DEFAULT '';
+ALTER TABLE journal ADD COLUMN why TEXT NOT NULL DEFAULT '';
+ALTER TABLE journal ADD COLUMN trust TEXT;
+ALTER TABLE cards ADD COLUMN headline TEXT NOT NULL DEFAULT '';
+ALTER TABLE cards ADD COLUMN why TEXT NOT NULL DEFAULT '';
+ALTER TABLE cards ADD COLUMN trust TEXT;
