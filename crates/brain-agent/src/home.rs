@@ -10,6 +10,10 @@ use serde_json::{Map, Value, json};
 
 pub(crate) const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
 pub(crate) const TOKEN_VARIABLE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// Claude Code's id for a conversation is a UUID.
+const ID_LENGTH: usize = 36;
+/// How many folders down Claude Code keeps things that it names after a conversation.
+const KEPT_DEPTH: usize = 3;
 
 pub(crate) fn config_in(home: &Path) -> PathBuf {
     home.join(".claude")
@@ -57,6 +61,30 @@ pub(crate) fn prepare(
         std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temp_file)?;
     file.write_all(Value::from(after).to_string().as_bytes())?;
     std::fs::rename(temp_file, path)
+}
+
+/// Deletes the files and folders that Claude Code has named after a conversation.
+pub(crate) fn forget(home: &Path, claude_id: &str) -> io::Result<()> {
+    // Anything shorter could be the start of other names too.
+    if claude_id.len() < ID_LENGTH {
+        return Ok(());
+    }
+    [config_in(home), home.join("tmp")]
+        .iter()
+        .try_for_each(|folder| remove_named(folder, claude_id, KEPT_DEPTH))
+}
+
+fn remove_named(folder: &Path, start: &str, depth: usize) -> io::Result<()> {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let is_named = entry.file_name().to_string_lossy().starts_with(start);
+        match (is_named, entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            (true, true) => std::fs::remove_dir_all(entry.path())?,
+            (true, false) => std::fs::remove_file(entry.path())?,
+            (false, true) if depth > 1 => remove_named(&entry.path(), start, depth - 1)?,
+            (false, _) => {}
+        }
+    }
+    Ok(())
 }
 
 /// The token of the subscription that Claude Code is signed in to.

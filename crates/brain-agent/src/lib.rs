@@ -3,6 +3,7 @@
 //!
 //! This crate is a part of the `brain` program, which it starts again to confine a session.
 
+mod account;
 mod chat;
 mod claude;
 mod confine;
@@ -15,6 +16,7 @@ mod judge;
 mod link;
 mod probe;
 mod processes;
+mod progress;
 mod site;
 
 use std::fmt::Display;

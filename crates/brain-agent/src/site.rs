@@ -168,19 +168,25 @@ impl Site {
         make_folder(&drafts_in(&self.state), 0o711, None, None)
     }
 
-    /// Makes the folder `name` for one launch, which the agent's user can read and not write.
-    pub(crate) fn make_session_folder(&self, name: &str) -> Result<PathBuf> {
+    /// Makes Claude Code's home if it is missing, and returns it.
+    pub(crate) fn make_home(&self) -> Result<PathBuf> {
         let user = &self.user;
-        let folder = Self::sessions_in(&self.state).join(name);
         if user.is_apart && !self.means.mounts && !user.can_enter(&self.state) {
             // Without mounts, the agent's user must be able to pass through the state folder. That
             // is safe, because each of brAIn's files in it is private.
             let mode = self.state.metadata().map_err(at_path(&self.state))?.mode();
             make_folder(&self.state, mode & 0o7777 | 0o011, None, None)?;
         }
-        make_folder(&Self::home_in(&self.state), 0o700, Some(user.uid), Some(user.gid))?;
+        let home = Self::home_in(&self.state);
+        make_folder(&home, 0o700, Some(user.uid), Some(user.gid)).map(|()| home)
+    }
+
+    /// Makes the folder `name` for one launch, which the agent's user can read and not write.
+    pub(crate) fn make_session_folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = Self::sessions_in(&self.state).join(name);
+        self.make_home()?;
         make_folder(&Self::sessions_in(&self.state), 0o711, None, None)?;
-        make_folder(&folder, 0o750, None, Some(user.gid)).map(|()| folder)
+        make_folder(&folder, 0o750, None, Some(self.user.gid)).map(|()| folder)
     }
 
     /// Claude Code's environment: a few defaults, overridden by the owner's variables. Nothing is

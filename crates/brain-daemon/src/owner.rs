@@ -1,6 +1,8 @@
 //! What the owner can see and do, for a front end in the daemon's own process. Each method hands its
 //! work to one part, and turns that part's error into words.
 
+pub(crate) mod chats;
+
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -28,7 +30,7 @@ use crate::features::{
     Secrets, Surprises, current_area_ids, make_tripwire, revoke_token, start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor, StoredSurprise, SurpriseStatus};
-use crate::sessions::{Chats, Message, Sandbox, Sessions};
+use crate::sessions::{Account, Chats, Message, Sandbox, Sessions};
 use crate::transport::{Access, OAuthServer};
 
 /// How the daemon stands.
@@ -54,6 +56,8 @@ pub struct Standing {
     pub switch_overruled: bool,
     /// The open terminals that started with the switch the other way.
     pub stale_terminals: Vec<String>,
+    /// The conversations whose running answer started with the switch the other way.
+    pub stale_chats: Vec<i64>,
     /// The conversations in which Claude is answering.
     pub answering: Vec<i64>,
     /// The findings that are being planned or fixed.
@@ -78,6 +82,7 @@ pub struct Owner {
     pub(crate) phone: Arc<Phone>,
     pub(crate) integration: Arc<Integration>,
     pub(crate) chats: Arc<Chats>,
+    pub(crate) account: Arc<Account>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) sandbox: Arc<Sandbox>,
     pub(crate) undo: Arc<OwnerUndo>,
@@ -210,6 +215,7 @@ impl Owner {
             switch,
             switch_overruled: !switch && self.house.settings.current().dangerously_skip_permissions,
             stale_terminals: self.sessions.stale_terminals(),
+            stale_chats: self.sessions.stale_chats().into_iter().map(|id| id.0).collect(),
             answering: self.chats.answering().into_iter().map(|id| id.0).collect(),
             fixing: self.fixes.busy().into_iter().map(|id| id.0).collect(),
             has_integration: self.integration.is_connected(),

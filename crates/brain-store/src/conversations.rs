@@ -1,7 +1,7 @@
 //! Conversations with Claude Code: chats, tasks and terminals.
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Row};
+use rusqlite::{OptionalExtension, Row, TransactionBehavior};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             channel: row.get("channel")?,
@@ -133,4 +133,18 @@ impl Store {
             "DELETE FROM transcripts WHERE conversation NOT IN (SELECT id FROM conversations)";
         Ok(self.database.execute(sql, []).map(drop)?)
     }
+}
+
+/// Gives a conversation another title, and leaves its place in the list as it is.
+pub fn rename_conversation(store: &Store, id: i64, title: &str) -> Result<()> {
+    let sql = "UPDATE conversations SET title = ? WHERE id = ?";
+    Ok(store.database.execute(sql, (title, id)).map(drop)?)
+}
+
+/// Deletes a conversation and its transcript. Its rows in the journal and its cards stay.
+pub fn delete_conversation(store: &mut Store, id: i64) -> Result<()> {
+    let transaction = store.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.execute("DELETE FROM transcripts WHERE conversation = ?", [id])?;
+    transaction.execute("DELETE FROM conversations WHERE id = ?", [id])?;
+    Ok(transaction.commit()?)
 }

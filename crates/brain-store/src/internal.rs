@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use crate::conversation_search::{FoundConversation, search_conversations};
+pub use crate::conversations::{delete_conversation, rename_conversation};
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
 pub use crate::rule_counts::{RuleCount, add_rule_counts, rule_counts};
 use crate::{

@@ -3,6 +3,7 @@
 
 mod cards;
 mod columns;
+mod conversation_search;
 mod conversations;
 mod findings;
 mod folder;

@@ -89,6 +89,9 @@ pub struct Plan {
     is_nested: bool,
     /// `None` to start nothing, and print the [`Means`] that were in force.
     program: Option<PathBuf>,
+    /// Claude Code's id for a conversation whose files are to be deleted, in place of a start.
+    #[serde(default)]
+    forgets: Option<String>,
     pub(crate) arguments: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) workplace: PathBuf,
@@ -177,6 +180,11 @@ impl Site {
         }
         Err(error(format!("nothing can be started as {}: {cause}", self.user.name)))
     }
+}
+
+/// The plan that deletes what Claude Code keeps of the conversation that it knows as `claude_id`.
+pub fn forgetting_plan(site: &Site, claude_id: &str) -> Result<Plan> {
+    Ok(Plan { forgets: Some(claude_id.into()), ..site.plan(&site.program, &site.make_home()?) })
 }
 
 impl Plan {
@@ -303,6 +311,9 @@ impl Plan {
             let name = self.user.name.clone();
             move |cause| error(format!("{path}: {cause}. The user {name} must be able to reach it"))
         };
+        if let Some(claude_id) = &self.forgets {
+            return home::forget(&self.home, claude_id).map(|()| 0).map_err(at_path(&self.home));
+        }
         home::prepare(&self.home, &self.workplace, &self.env).map_err(closed(&self.home))?;
         std::env::set_current_dir(&self.workplace).map_err(closed(&self.workplace))?;
         let token = self

@@ -1,12 +1,13 @@
 //! `brain ask`.
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use brain_daemon::{ChatEvent, FindingOrder, Message, Reply};
 use brain_policy::Channel;
-use brain_store::{Card, CardStatus};
+use brain_store::{Card, CardStatus, Outcome};
 use clap::Args;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::termios::{FlushArg, tcflush};
@@ -66,11 +67,48 @@ impl<W: Write> Printer<W> {
     }
 }
 
+/// What each call that has no outcome yet was shown as. Calls may end in any order.
+#[derive(Default)]
+struct OpenCalls(HashMap<String, String>);
+
+impl OpenCalls {
+    /// Prints the outcome of a call that did not simply succeed.
+    fn follow(&mut self, event: &ChatEvent, out: &mut impl Write) -> io::Result<()> {
+        match event {
+            ChatEvent::Tool { call: Some(call), what, targets, .. } => {
+                self.0.insert(call.clone(), format!("{what} {}", targets.join(", ")));
+            }
+            ChatEvent::ToolEnded { call, outcome, detail, .. } => {
+                let aim = self.0.remove(call).unwrap_or_default();
+                let Some(words) = words_for(*outcome) else { return Ok(()) };
+                let rest = format!("{}. {}", aim.trim_end(), detail.as_deref().unwrap_or_default());
+                let rest = style::wrap(rest.trim_end(), words.len() + 3);
+                writeln!(out, "  {} {rest}", paint(AMBER, words))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn words_for(outcome: Outcome) -> Option<&'static str> {
+    Some(match outcome {
+        Outcome::Done => return None,
+        Outcome::Failed => "Failed:",
+        Outcome::Nothing => "No effect:",
+        Outcome::Refused => "Not done:",
+        Outcome::Held => "Not saved yet:",
+        Outcome::Sent => "In the background:",
+        _ => "No answer, so it may have happened:",
+    })
+}
+
 impl AskCommand {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<ExitCode, Error> {
         let events = self.state.running()?.ask(self.message()?).map_err(Error::new)?;
         let mut printer = Printer { out, is_mid_line: false };
         let aside = &mut anstream::stderr();
+        let mut calls = OpenCalls::default();
         for event in events {
             let event = event.map_err(Error::new)?;
             match &event {
@@ -79,7 +117,9 @@ impl AskCommand {
                 }
                 ChatEvent::Text { text, .. } => printer.words(text)?,
                 event => {
-                    printer.end_line().map_err(Into::into).and_then(|()| self.show(event, aside))?
+                    printer.end_line()?;
+                    self.show(event, aside)?;
+                    calls.follow(event, aside)?;
                 }
             }
             if let ChatEvent::Ended { error, .. } = event {
@@ -141,6 +181,9 @@ impl AskCommand {
                     "  Proposed: {}. See `brain fix show {finding}`.",
                     style::plain(title)
                 )?;
+            }
+            ChatEvent::Trouble { text: Some(text), .. } => {
+                writeln!(out, "{}", paint(AMBER, format!("{text} Ctrl-C stops it.")))?;
             }
             ChatEvent::Card { id, .. } => self.put_card(*id, out)?,
             ChatEvent::Note { text, .. } => writeln!(out, "  {}", style::wrap(text, 2))?,

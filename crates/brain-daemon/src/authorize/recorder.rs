@@ -42,7 +42,8 @@ pub(crate) struct Case<'a> {
 
 impl Case<'_> {
     fn decided<'a>(&'a self, row: &'a Entry) -> Decided<'a> {
-        Decided { api_request: self.request.as_api(), decision: &self.decision, row }
+        let tool_use = self.request.tool_use();
+        Decided { api_request: self.request.as_api(), tool_use, decision: &self.decision, row }
     }
 }
 
@@ -91,6 +92,8 @@ impl Recorder {
             row.before = self.states_before(case);
         }
         let id = self.journal.write(row.clone()).await.map_err(Rejection::JournalFailing)?;
+        row.id = id.0;
+        self.journal.watch(id, case.principal);
         case.principal.tell_observers(AgentEvent::Allowed(case.decided(&row)));
         Ok(Some(id))
     }

@@ -37,6 +37,20 @@ impl Request {
         }
     }
 
+    /// Claude Code's id for the use of one of its own tools that makes it.
+    pub(super) fn tool_use(&self) -> Option<&str> {
+        match self {
+            Self::Api(_) => None,
+            Self::Local(request) => request.tool_use.as_deref(),
+        }
+    }
+
+    pub(crate) fn set_tool_use(&mut self, id: &str) {
+        if let Self::Local(request) = self {
+            Arc::make_mut(request).tool_use = Some(id.into());
+        }
+    }
+
     /// Its name in the journal, such as `light.turn_on` or `shell`.
     pub(super) fn what(&self) -> String {
         match self {

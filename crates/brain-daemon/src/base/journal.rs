@@ -1,8 +1,9 @@
 //! Writing the journal. The row for a change is written before the change is sent. All else is
 //! written in batches a moment later, so that no caller waits for it.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use brain_store::{Entry, Note, Outcome, StoreError};
@@ -11,6 +12,8 @@ use tokio::sync::Notify;
 
 use super::database::Database;
 use super::ids::{CardId, RowId};
+use super::observer::AgentEvent;
+use super::principal::Principal;
 use super::sync::lock;
 use super::updates::Topic;
 
@@ -22,6 +25,8 @@ pub(crate) struct Journal {
     pending: Mutex<Vec<Note>>,
     has_pending: Notify,
     is_failing: AtomicBool,
+    /// For each row that has no outcome yet, whose observers are to be told of it.
+    watched: Mutex<HashMap<RowId, Weak<Principal>>>,
 }
 
 impl Journal {
@@ -31,6 +36,7 @@ impl Journal {
             pending: Mutex::default(),
             has_pending: Notify::new(),
             is_failing: AtomicBool::new(false),
+            watched: Mutex::default(),
         }
     }
 
@@ -58,7 +64,20 @@ impl Journal {
         self.enqueue_note(Note::Row(row.into()));
     }
 
+    /// Has the observers of `principal` told of the outcome of `row`.
+    pub(crate) fn watch(&self, row: RowId, principal: &Arc<Principal>) {
+        if !principal.observers.is_empty() {
+            let mut watched = lock(&self.watched);
+            watched.retain(|_, watcher| watcher.strong_count() > 0);
+            watched.insert(row, Arc::downgrade(principal));
+        }
+    }
+
     pub(crate) fn enqueue_outcome(&self, row: RowId, outcome: Outcome, detail: Option<String>) {
+        let watcher = lock(&self.watched).remove(&row);
+        if let Some(principal) = watcher.and_then(|watcher| watcher.upgrade()) {
+            principal.tell_observers(AgentEvent::Ended(row, outcome, detail.as_deref()));
+        }
         self.enqueue_note(Note::Ended(row.0, outcome, detail));
     }
 

@@ -263,11 +263,20 @@ impl SessionDraft {
         run_blocking(move || !process.workers(hook_pid).is_empty()).await
     }
 
-    /// Shows `notice` in the chat now, and hands it to Claude with the next hook.
+    /// Hands `notice` to Claude with the next hook.
     pub(crate) fn tell_claude(&self, notice: String) {
+        self.tell(None, notice);
+    }
+
+    /// As [`Self::tell_claude`], and shows the owner `headline` in the chat now.
+    pub(crate) fn tell_both(&self, headline: &str, notice: String) {
+        self.tell(Some(headline), notice);
+    }
+
+    fn tell(&self, headline: Option<&str>, notice: String) {
         let mut notices = lock(&self.notices);
         if notices.len() < MAX_NOTICES && !notices.contains(&notice) {
-            self.principal.tell_observers(AgentEvent::Notice(&notice));
+            self.principal.tell_observers(AgentEvent::Notice { text: &notice, headline });
             notices.push(notice);
         }
     }

@@ -103,7 +103,10 @@ impl Publisher {
         if !matches!(self.settle(draft, None).await, Fate::Published | Fate::Dropped(_)) {
             let names = self.discard(draft).await.into_iter().map(|file| file.path);
             let names = truncated(names.collect::<Vec<_>>().join(", "), ROW_BYTES);
-            draft.tell_claude(format!("The session has ended, and {names} was never published."));
+            draft.tell_both(
+                &format!("Claude's change to {names} was never saved."),
+                format!("The session has ended, and {names} was never published."),
+            );
         }
         draft.lock().await.draft = None;
         lock(&self.drafts).retain(|other| !Arc::ptr_eq(other, draft));
@@ -207,9 +210,8 @@ impl Publisher {
         in_flight.succeeded();
         for change in changes.iter().filter(|change| change.is_merged) {
             let name = change.path.display();
-            draft.tell_claude(format!(
-                "Someone else changed {name} too, and it now holds both changes."
-            ));
+            let notice = format!("Someone else changed {name} too, and it now holds both changes.");
+            draft.tell_both(&notice, notice.clone());
         }
         let marking = off_thread(state, move |state| {
             note_made(&changes, &mut state.made);
@@ -277,11 +279,12 @@ impl Publisher {
                 self.set_card(&mut state, None);
                 // The end of a turn says nothing new.
                 if has_tool_ended || state.fault.as_ref() != Some(notice) {
-                    draft.tell_claude(state.fault.insert(notice.clone()).clone());
+                    let headline = "Claude's change is not saved yet, since it would not load.";
+                    draft.tell_both(headline, state.fault.insert(notice.clone()).clone());
                 }
             }
             Fate::Dropped(notice) => {
-                draft.tell_claude(notice.clone());
+                draft.tell_both("Claude's change to your files was not saved.", notice.clone());
                 self.empty(state).await;
             }
             Fate::Published => {

@@ -24,7 +24,9 @@ use crate::features::{
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
 use crate::owner::Owner;
-use crate::sessions::{Chats, Conversations, Hooks, Ownership, Sandbox, SessionUndo, Sessions};
+use crate::sessions::{
+    Account, Chats, Conversations, Hooks, Ownership, Sandbox, SessionUndo, Sessions,
+};
 use crate::transport::{
     self, AdminSocket, Intake, IntegrationApi, OAuthServer, RestApi, SessionSocket, ToolParts,
     WebSocketApi,
@@ -463,6 +465,7 @@ impl Assembly {
     pub(super) fn owner(&self) -> Owner {
         let Self { base, gating, features, .. } = self;
         Owner {
+            account: Account::new(gating.sandbox.clone()).into(),
             surprises: features.surprises.clone(),
             secrets: features.secrets.clone(),
             doctor: features.doctor.clone(),

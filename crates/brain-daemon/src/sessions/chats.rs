@@ -12,11 +12,12 @@ use tokio_util::sync::CancellationToken;
 use super::conversations::Conversations;
 use super::error::SessionError;
 use super::events::{ChatEvent, ChatSender, Message};
-use super::process::Exchange;
+use super::process::{Exchange, forget};
 use super::registry::Sessions;
+use super::relay::{Listener, Relay};
 use super::session::SessionOptions;
 use super::transcript::TranscriptWriter;
-use crate::base::{ConversationId, Database, lock};
+use crate::base::{ConversationId, Database, Topic, lock};
 
 const MAX_QUEUED_EVENTS: usize = 1_024;
 
@@ -42,14 +43,19 @@ pub(crate) struct Answer {
     pub(crate) refusals: Vec<String>,
 }
 
-type Listener = mpsc::Sender<ChatEvent>;
+/// An answer that is under way.
+#[derive(Clone, Default)]
+struct Answering {
+    interruption: CancellationToken,
+    /// It is cancelled once the session has closed.
+    over: CancellationToken,
+}
 
 pub(crate) struct Chats {
     pub(crate) conversations: Conversations,
     sessions: Arc<Sessions>,
     database: Arc<Database>,
-    /// For each conversation in which Claude is answering, what interrupts it.
-    answering: Mutex<HashMap<ConversationId, CancellationToken>>,
+    answering: Mutex<HashMap<ConversationId, Answering>>,
 }
 
 impl Chats {
@@ -126,9 +132,36 @@ impl Chats {
     }
 
     pub(crate) fn interrupt(&self, conversation: ConversationId) {
-        if let Some(interruption) = lock(&self.answering).get(&conversation) {
-            interruption.cancel();
+        if let Some(answering) = lock(&self.answering).get(&conversation) {
+            answering.interruption.cancel();
         }
+    }
+
+    /// As [`Self::interrupt`], and waits until the conversation can take another message.
+    pub(crate) async fn stop(&self, conversation: ConversationId) {
+        let Some(answering) = lock(&self.answering).get(&conversation).cloned() else { return };
+        answering.interruption.cancel();
+        answering.over.cancelled().await;
+    }
+
+    pub(crate) async fn rename(&self, id: ConversationId, title: &str) -> Result<(), SessionError> {
+        self.conversations.rename(id, title).await?;
+        self.sessions.updates.announce(Topic::Chats);
+        Ok(())
+    }
+
+    /// Deletes a conversation, and then what Claude Code keeps of it.
+    pub(crate) async fn delete(&self, id: ConversationId) -> Result<(), SessionError> {
+        let conversation = self.conversations.find(id)?;
+        // Nothing is awaited between this check and the deletion, so no answer can begin there.
+        if conversation.running.is_some() || lock(&self.answering).contains_key(&id) {
+            return Err(SessionError::InUse);
+        }
+        self.conversations.delete(id)?;
+        self.sessions.updates.announce(Topic::Chats);
+        let Some(claude_id) = conversation.claude_id else { return Ok(()) };
+        let forgetting = forget(&self.sessions.sandbox, &claude_id).await;
+        forgetting.map_err(|error| SessionError::NotForgotten(error.to_string()))
     }
 
     /// The conversations in which Claude is answering.
@@ -143,19 +176,20 @@ impl Chats {
         listener: Option<Listener>,
     ) -> Result<(ConversationId, JoinHandle<Result<String, SessionError>>), SessionError> {
         let id = ConversationId(options.conversation.as_ref().map_or(0, |it| it.id));
-        let interruption = match lock(&self.answering).entry(id) {
-            Entry::Vacant(free) => free.insert(CancellationToken::new()).clone(),
+        let Answering { interruption, over } = match lock(&self.answering).entry(id) {
+            Entry::Vacant(free) => free.insert(Answering::default()).clone(),
             Entry::Occupied(_) => return Err(SessionError::StillAnswering(options.channel, id)),
         };
         let chats = self.clone();
         let answering = tokio::spawn(async move {
-            let transcript = TranscriptWriter::new(chats.database.clone(), id);
-            let mut relay = Relay { transcript, listener, interruption };
-            relay.transcript.write(&ChatEvent::Said { text: prompt.shown });
+            let mut transcript = TranscriptWriter::new(chats.database.clone(), id);
+            transcript.write(&ChatEvent::Said { text: prompt.shown });
+            let mut relay = Relay::new(transcript, listener, interruption);
             let (sender, events) = Self::listener();
-            let answering = chats.answer(id, options, &prompt.sent, ChatSender(sender));
+            let answering = chats.answer(id, options, &prompt.sent, ChatSender::new(sender));
             let answer = relay.follow(answering, events).await;
             lock(&chats.answering).remove(&id);
+            over.cancel();
             relay.pass_on(ChatEvent::ended(&answer)).await;
             answer
         });
@@ -182,54 +216,5 @@ impl Chats {
         let answer = exchange.run(&plan, &message).await;
         self.sessions.close(&session).await;
         answer
-    }
-}
-
-/// Takes an answer's events to the transcript and to the listener.
-struct Relay {
-    transcript: TranscriptWriter,
-    listener: Option<Listener>,
-    interruption: CancellationToken,
-}
-
-impl Relay {
-    async fn follow(
-        &mut self,
-        answering: impl Future<Output = Result<String, SessionError>>,
-        mut events: mpsc::Receiver<ChatEvent>,
-    ) -> Result<String, SessionError> {
-        let mut answering = std::pin::pin!(answering);
-        loop {
-            tokio::select! {
-                Some(event) = events.recv() => self.pass_on(event).await,
-                () = self.transcript.flush_when_due() => {}
-                answer = &mut answering => {
-                    while let Ok(event) = events.try_recv() {
-                        self.pass_on(event).await;
-                    }
-                    return answer;
-                }
-                () = self.interruption.cancelled() => break,
-                () = until_gone(self.listener.as_ref()) => break,
-            }
-        }
-        // This is what tells the session to stop. It still has to close before the answer is over.
-        events.close();
-        answering.await.ok();
-        Err(SessionError::Interrupted)
-    }
-
-    async fn pass_on(&mut self, event: ChatEvent) {
-        self.transcript.write(&event);
-        if let Some(listener) = &self.listener {
-            listener.send(event).await.ok();
-        }
-    }
-}
-
-async fn until_gone(listener: Option<&Listener>) {
-    match listener {
-        Some(listener) => listener.closed().await,
-        None => std::future::pending().await,
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use brain_policy::Channel;
 use brain_store::Conversation;
+use brain_store::internal::{delete_conversation, rename_conversation};
 
 use super::error::SessionError;
 use super::events::Message;
@@ -16,6 +17,12 @@ const TITLE_BYTES: usize = 100;
 pub(crate) struct Conversations {
     pub(crate) database: Arc<Database>,
     pub(crate) clock: Arc<dyn Clock>,
+}
+
+/// The first words of `text`, on one line. `None` if it has none.
+fn title_from(text: &str) -> Option<String> {
+    let title = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    (!title.is_empty()).then(|| truncated(title, TITLE_BYTES))
 }
 
 impl Conversations {
@@ -36,11 +43,18 @@ impl Conversations {
         channel: Channel,
         text: &str,
     ) -> Result<Conversation, SessionError> {
-        let title = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        if title.is_empty() {
-            return Err(SessionError::EmptyMessage);
-        }
-        self.begin(channel, &truncated(title, TITLE_BYTES))
+        self.begin(channel, &title_from(text).ok_or(SessionError::EmptyMessage)?)
+    }
+
+    pub(super) async fn rename(&self, id: ConversationId, text: &str) -> Result<(), SessionError> {
+        let title = title_from(text).ok_or(SessionError::EmptyTitle)?;
+        self.find(id)?;
+        let renaming = self.database.write(|store| rename_conversation(store, id.0, &title));
+        renaming.await.map_err(SessionError::Unstored)
+    }
+
+    pub(super) fn delete(&self, id: ConversationId) -> Result<(), SessionError> {
+        Ok(self.database.write_now(|store| delete_conversation(store, id.0))?)
     }
 
     pub(crate) fn find(&self, id: ConversationId) -> Result<Conversation, SessionError> {

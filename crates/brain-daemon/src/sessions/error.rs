@@ -4,9 +4,11 @@ use std::io;
 use std::path::PathBuf;
 
 use brain_agent::AgentError;
+use brain_agent::internal::ServiceFault;
 use brain_policy::Channel;
 use brain_store::StoreError;
 
+use super::service::{cause_of, remedy_for};
 use crate::base::text::as_clause;
 use crate::base::{ConversationId, Rejection};
 use crate::changes::FilesError;
@@ -43,6 +45,12 @@ pub(crate) enum SessionError {
     NoConversation(ConversationId),
     #[error("the message is empty")]
     EmptyMessage,
+    #[error("the title is empty")]
+    EmptyTitle,
+    #[error("Claude is still at work in this conversation. Stop it first")]
+    InUse,
+    #[error("the conversation is deleted, but Claude Code's copy of it is not: {0}")]
+    NotForgotten(String),
     #[error("messages go to a chat, a discuss conversation or a task")]
     WrongChannel,
     #[error("{0} #{1} is still answering. Wait for it, or interrupt it")]
@@ -57,8 +65,8 @@ pub(crate) enum SessionError {
     EndedAtOnce,
     #[error("Claude Code is not running brAIn's hooks, so it was stopped. Run `brain doctor`")]
     NoHooks,
-    #[error("Claude Code is not signed in. Open the terminal, and type /login there")]
-    NotSignedIn,
+    #[error("{}. {}", cause_of(*.0), remedy_for(*.0))]
+    Service(ServiceFault),
     #[error("Claude Code took too long, and was stopped")]
     TimedOut,
     /// What Claude Code itself said.

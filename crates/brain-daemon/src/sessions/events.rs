@@ -1,12 +1,19 @@
 //! A message for Claude, and the events of its answer.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use brain_agent::internal::ToolResult;
 use brain_policy::{Channel, Step};
-use brain_store::CardStatus;
+use brain_store::{CardStatus, Outcome};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::error::SessionError;
-use crate::base::{AgentEvent, Decided, Observer};
+use super::service::needs_sign_in;
+use crate::base::limits::ROW_BYTES;
+use crate::base::text::truncated;
+use crate::base::{AgentEvent, Decided, Observer, RowId, lock};
 
 /// A message for Claude.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,12 +66,33 @@ pub enum ChatEvent {
     /// The gate has let a tool through, or refused it.
     #[non_exhaustive]
     Tool {
+        /// What its [`ToolEnded`](Self::ToolEnded) names it by. `None` if it was refused.
+        call: Option<String>,
+        /// The card that let it through or refused it.
+        card: Option<i64>,
         /// As in the journal.
         what: String,
         /// What it was aimed at.
         targets: Vec<String>,
         /// Why it was not permitted.
         refused: Option<String>,
+    },
+    /// What came of a tool that was let through. Each has one of these before the answer ends.
+    #[non_exhaustive]
+    ToolEnded {
+        /// As in its [`Tool`](Self::Tool).
+        call: String,
+        /// A command that goes on in the background is `Sent`, and an edit that is only in the
+        /// draft is `Held`.
+        outcome: Outcome,
+        /// More about it, such as Home Assistant's error or a command's exit status.
+        detail: Option<String>,
+    },
+    /// The model's service is failing or silent, and the answer is still under way.
+    #[non_exhaustive]
+    Trouble {
+        /// What is wrong, in words for the owner. `None` once the service answers again.
+        text: Option<String>,
     },
     /// A card is waiting.
     #[non_exhaustive]
@@ -85,6 +113,8 @@ pub enum ChatEvent {
     Note {
         /// The text that Claude is given.
         text: String,
+        /// The same in words for the owner, if they need to know.
+        headline: Option<String>,
     },
     /// Claude offers a change. Taking it up only makes a plan.
     #[non_exhaustive]
@@ -111,40 +141,88 @@ pub enum ChatEvent {
         answer: String,
         /// Why it stopped short.
         error: Option<String>,
+        /// Whether signing Claude Code in may mend that.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        needs_sign_in: bool,
     },
 }
 
 impl ChatEvent {
     pub(super) fn ended(answer: &Result<String, SessionError>) -> Self {
-        match answer {
-            Ok(words) => Self::Ended { answer: words.clone(), error: None },
-            Err(error) => Self::Ended { answer: String::new(), error: Some(error.to_string()) },
+        let error = answer.as_ref().err();
+        Self::Ended {
+            answer: answer.as_deref().unwrap_or_default().into(),
+            error: error.map(ToString::to_string),
+            needs_sign_in: matches!(error, Some(SessionError::Service(it)) if needs_sign_in(*it)),
         }
     }
 
-    fn tool(Decided { row, .. }: Decided<'_>, refused: Option<String>) -> Self {
-        Self::Tool { what: row.asked.what.clone(), targets: row.asked.targets.clone(), refused }
+    /// The end of the tool use `call`, as Claude Code has reported it.
+    pub(super) fn tool_ended(call: String, result: ToolResult) -> Self {
+        let (outcome, detail) = match result {
+            ToolResult::Done => (Outcome::Done, None),
+            ToolResult::Background => (Outcome::Sent, None),
+            ToolResult::Exited(status) => {
+                (Outcome::Failed, Some(format!("It exited with status {status}.")))
+            }
+            ToolResult::Failed(words) => {
+                (Outcome::Failed, Some(truncated(words, ROW_BYTES)).filter(|it| !it.is_empty()))
+            }
+        };
+        Self::ToolEnded { call, outcome, detail }
     }
+
+    fn tool(decided: Decided<'_>, refused: Option<String>) -> Self {
+        let row = decided.row;
+        Self::Tool {
+            call: call_name(decided).filter(|_| refused.is_none()),
+            card: row.card,
+            what: row.asked.what.clone(),
+            targets: row.asked.targets.clone(),
+            refused,
+        }
+    }
+}
+
+/// `None` if neither Claude Code nor the journal will report on the request.
+fn call_name(Decided { tool_use, row, .. }: Decided<'_>) -> Option<String> {
+    tool_use.map(Into::into).or_else(|| (row.id != 0).then(|| format!("row {}", row.id)))
 }
 
 /// Where a session puts its chat's events.
 #[derive(Clone)]
-pub(crate) struct ChatSender(pub(super) mpsc::Sender<ChatEvent>);
+pub(crate) struct ChatSender {
+    events: mpsc::Sender<ChatEvent>,
+    /// The calls whose outcome is to come from the journal, by their rows.
+    calls: Arc<Mutex<HashMap<RowId, String>>>,
+}
 
 impl ChatSender {
+    pub(super) fn new(events: mpsc::Sender<ChatEvent>) -> Self {
+        Self { events, calls: Arc::default() }
+    }
+
+    /// A command's outcome is left to Claude Code, which also knows its exit status.
+    fn expect_outcome(&self, decided: Decided<'_>) {
+        let is_journalled = decided.row.id != 0 && decided.row.asked.what != "shell";
+        if let Some(call) = call_name(decided).filter(|_| is_journalled) {
+            lock(&self.calls).insert(RowId(decided.row.id), call);
+        }
+    }
+
     /// A listener that has fallen far behind misses `event`. `brain cards` and `brain log` have it.
     pub(super) fn show(&self, event: ChatEvent) {
-        self.0.try_send(event).ok();
+        self.events.try_send(event).ok();
     }
 
     /// Waits for room, since no piece of the answer may be lost.
     pub(super) async fn send(&self, event: ChatEvent) {
-        self.0.send(event).await.ok();
+        self.events.send(event).await.ok();
     }
 
     /// Waits until nobody listens, which means that the answer is interrupted.
     pub(super) async fn closed(&self) {
-        self.0.closed().await;
+        self.events.closed().await;
     }
 }
 
@@ -157,14 +235,23 @@ impl Observer for ChatSender {
             {
                 return;
             }
-            AgentEvent::Allowed(decided) => ChatEvent::tool(decided, None),
+            AgentEvent::Allowed(decided) => {
+                self.expect_outcome(decided);
+                ChatEvent::tool(decided, None)
+            }
+            AgentEvent::Ended(row, outcome, detail) => {
+                let Some(call) = lock(&self.calls).remove(&row) else { return };
+                ChatEvent::ToolEnded { call, outcome, detail: detail.map(Into::into) }
+            }
             AgentEvent::Refused(decided) => {
                 let reason = decided.row.detail.as_ref().unwrap_or(&decided.row.asked.reason);
                 ChatEvent::tool(decided, Some(reason.clone()))
             }
             AgentEvent::CardRaised(id) => ChatEvent::Card { id: id.0 },
             AgentEvent::CardEnded(id, status) => ChatEvent::CardEnded { id: id.0, status },
-            AgentEvent::Notice(text) => ChatEvent::Note { text: text.into() },
+            AgentEvent::Notice { text, headline } => {
+                ChatEvent::Note { text: text.into(), headline: headline.map(Into::into) }
+            }
         });
     }
 }

@@ -191,7 +191,8 @@ impl Hooks {
     ) -> Result<(ToolCall, Authorized), Rejection> {
         let deadline = self.authorizer.deadline_for(&session.principal);
         loop {
-            let tool_call = self.read_tool_call(session, call, tool_use).await;
+            let mut tool_call = self.read_tool_call(session, call, tool_use).await;
+            tool_call.request.set_tool_use(&call.tool_use_id);
             match self.authorizer.try_authorize(&session.principal, &tool_call.request).await? {
                 Attempt::Authorized(authorized) => return Ok((tool_call, authorized)),
                 Attempt::Waiting(waiter) => self.approvals.wait(waiter, deadline).await?,
@@ -241,7 +242,13 @@ impl Hooks {
         // A tool that acts is shown once the gate has decided on it.
         if self.house_tools.only_reads(tool) {
             let targets = words_in(&call.tool_input);
-            session.show(ChatEvent::Tool { what: tool.into(), targets, refused: None });
+            session.show(ChatEvent::Tool {
+                call: Some(call.tool_use_id.clone()),
+                card: None,
+                what: tool.into(),
+                targets,
+                refused: None,
+            });
         }
         if principal.channel != Channel::Terminal {
             return HookAnswer::Allow;

@@ -1,6 +1,7 @@
 //! Claude Code under the gate. A session is one run of it that brAIn has started: a terminal, or the
 //! answer to one message.
 
+mod account;
 mod chats;
 mod conversations;
 mod error;
@@ -10,12 +11,16 @@ mod handover;
 mod hooks;
 mod process;
 mod registry;
+mod relay;
 mod sandbox;
+mod service;
 mod session;
 mod tool_call;
 mod transcript;
 mod undo;
 
+pub(crate) use account::Account;
+pub use account::AccountStatus;
 pub(crate) use chats::{Chats, Prompt};
 pub(crate) use conversations::Conversations;
 pub(crate) use error::SessionError;

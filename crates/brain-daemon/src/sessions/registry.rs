@@ -19,7 +19,8 @@ use super::sandbox::Sandbox;
 use super::session::{Resumable, Session, SessionOptions};
 use crate::approvals::Approvals;
 use crate::base::{
-    FindingKind, Findings, Paths, Principal, Tokens, Topic, Updates, limits, lock, run_blocking,
+    ConversationId, FindingKind, Findings, Paths, Principal, Tokens, Topic, Updates, limits, lock,
+    run_blocking,
 };
 use crate::changes::Publisher;
 use crate::house::SettingsEditor;
@@ -50,6 +51,10 @@ fn remove(path: &Path) {
     std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path)).ok();
 }
 
+fn is_terminal(session: &Arc<Session>) -> bool {
+    session.principal.channel == Channel::Terminal
+}
+
 impl Sessions {
     fn all(&self) -> Vec<Arc<Session>> {
         lock(&self.running.sessions).clone()
@@ -68,12 +73,24 @@ impl Sessions {
         processes.any(|process| process.is_above(pid) || Process::with_id(pid).is_none())
     }
 
-    /// The names of the open terminals that started with the switch the other way than it is now.
-    pub(crate) fn stale_terminals(&self) -> Vec<String> {
+    /// The sessions that started with the switch the other way than it is now.
+    fn stale(&self) -> Vec<Arc<Session>> {
         let switch = self.settings_editor.is_switched_on();
         let mut stale = self.all();
-        stale.retain(|it| it.principal.channel == Channel::Terminal && it.switch != switch);
-        stale.iter().map(|session| session.principal.name.clone()).collect()
+        stale.retain(|it| it.principal.channel.has_switch() && it.switch != switch);
+        stale
+    }
+
+    /// The names of the terminals among those.
+    pub(crate) fn stale_terminals(&self) -> Vec<String> {
+        let terminals = self.stale().into_iter().filter(is_terminal);
+        terminals.map(|session| session.principal.name.clone()).collect()
+    }
+
+    /// The conversations of the chats among those.
+    pub(crate) fn stale_chats(&self) -> Vec<ConversationId> {
+        let chats = self.stale().into_iter().filter(|session| session.is_chat());
+        chats.filter_map(|session| session.principal.dialogue.as_ref()?.conversation).collect()
     }
 
     /// Makes a session, and says how to start it. The caller must [close](Self::close) it.
@@ -227,28 +244,34 @@ impl Sessions {
                     self.close(&session).await;
                 }
             }
-            let stale = self.stale_terminals();
-            if reported.as_ref() != Some(&stale) {
-                self.report_terminals(&stale, &reported.unwrap_or_default());
-                reported = Some(stale);
+            let stale = self.stale();
+            let names: Vec<_> = stale.iter().map(|it| it.principal.name.clone()).collect();
+            if reported.as_ref() != Some(&names) {
+                let known: Vec<String> = reported.unwrap_or_default();
+                for session in stale.iter().filter(|it| !known.contains(&it.principal.name)) {
+                    self.report_stale(session);
+                }
+                self.findings.retain(FindingKind::Terminal, names.clone());
+                self.updates.announce(Topic::Settings);
+                reported = Some(names);
             }
             tokio::time::sleep(TICK).await;
         }
     }
 
-    /// Keeps a finding for each terminal that acts without asking although the switch is off.
-    fn report_terminals(&self, stale: &[String], already_reported: &[String]) {
-        let detail = "It keeps the setting it started with. Type /exit in it, and start a new one.";
-        for name in stale.iter().filter(|name| !already_reported.contains(name)) {
-            if self.settings_editor.is_switched_on() {
-                tracing::info!("The switch is on, and {name} is still asking. {detail}");
-            } else {
-                let title =
-                    format!("The switch is off, and {name} is still acting without asking.");
-                self.findings.raise(FindingKind::Terminal, name, &title, detail);
-            }
+    /// Raises a finding for a session that acts without asking although the switch is off.
+    fn report_stale(&self, session: &Arc<Session>) {
+        let name = &session.principal.name;
+        let detail = if is_terminal(session) {
+            "It keeps the setting it started with. Type /exit in it, and start a new one."
+        } else {
+            "An answer keeps the setting it started with. Stop it, and send another message."
+        };
+        if session.switch {
+            let title = format!("The switch is off, and {name} is still acting without asking.");
+            self.findings.raise(FindingKind::Terminal, name, &title, detail);
+        } else {
+            tracing::info!("The switch is on, and {name} is still asking. {detail}");
         }
-        self.findings.retain(FindingKind::Terminal, stale.to_vec());
-        self.updates.announce(Topic::Settings);
     }
 }

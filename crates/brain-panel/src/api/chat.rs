@@ -2,9 +2,10 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
+use brain_daemon::internal::stop_answer;
 use brain_daemon::{Message, Reply};
 use brain_policy::Channel;
-use brain_store::{Card, CardStatus, Store, StoreError};
+use brain_store::{Card, CardStatus, Conversation, Store, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -31,13 +32,32 @@ pub(super) struct ChatList {
 }
 
 #[derive(Serialize)]
-struct ConversationSummary {
+pub(super) struct ConversationSummary {
     id: i64,
     title: String,
     channel: String,
     /// When the conversation was last used.
     at: Timestamp,
     answering: bool,
+    /// Where a search found its words, if not in the title.
+    excerpt: Option<String>,
+}
+
+impl ConversationSummary {
+    pub(super) fn new(
+        conversation: Conversation,
+        excerpt: Option<String>,
+        answering: &[i64],
+    ) -> Self {
+        Self {
+            id: conversation.id,
+            title: conversation.title,
+            channel: conversation.channel,
+            at: conversation.last_used,
+            answering: answering.contains(&conversation.id),
+            excerpt,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -54,13 +74,8 @@ pub(super) async fn list(State(panel): PanelState) -> ApiResult<ChatList> {
         })
         .await?;
     let answering = panel.owner.standing().answering;
-    let conversations = conversations.into_iter().map(|conversation| ConversationSummary {
-        id: conversation.id,
-        title: conversation.title,
-        channel: conversation.channel,
-        at: conversation.last_used,
-        answering: answering.contains(&conversation.id),
-    });
+    let conversations =
+        conversations.into_iter().map(|it| ConversationSummary::new(it, None, &answering));
     let waiting = cards.into_iter().map(|card| WaitingCard {
         id: card.id,
         conversation: conversation_of(&card),
@@ -81,7 +96,9 @@ pub(super) struct TranscriptQuery {
 
 #[derive(Serialize)]
 pub(super) struct Transcript {
+    /// `None` if the conversation is gone.
     channel: Option<String>,
+    title: Option<String>,
     /// The events as the daemon stored them, with what [`expand`] adds.
     events: Vec<Value>,
     answering: bool,
@@ -126,8 +143,8 @@ pub(super) async fn transcript(
         for event in &mut events {
             expand(event, store)?;
         }
-        let channel = store.conversation(id)?.map(|conversation| conversation.channel);
-        Ok(Transcript { channel, events, answering })
+        let (channel, title) = store.conversation(id)?.map(|it| (it.channel, it.title)).unzip();
+        Ok(Transcript { channel, title, events, answering })
     });
     Ok(Json(transcript.await?))
 }
@@ -151,7 +168,7 @@ pub(super) async fn send(
 }
 
 pub(super) async fn stop(State(panel): PanelState, Path(id): Path<i64>) -> Json<Empty> {
-    panel.owner.interrupt(id);
+    stop_answer(&panel.owner, id).await;
     Json(Empty {})
 }
 

@@ -2,6 +2,8 @@
 
 mod activity;
 mod chat;
+mod claude;
+mod conversations;
 mod grants;
 mod reach;
 mod reports;
@@ -73,6 +75,13 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/chats", get(chat::list).post(chat::send))
         .route("/chats/{id}", get(chat::transcript))
         .route("/chats/{id}/stop", post(chat::stop))
+        .route("/conversations", get(conversations::search))
+        .route("/conversations/{id}/title", post(conversations::rename))
+        .route("/conversations/{id}/delete", post(conversations::delete))
+        .route("/claude", get(claude::status))
+        .route("/claude/link", post(claude::begin))
+        .route("/claude/code", post(claude::finish))
+        .route("/claude/cancel", post(claude::cancel))
         .route("/cards", get(chat::other_cards))
         .route("/cards/{id}", post(chat::reply))
         .route("/cards/{id}/value", post(chat::reply_with_value))

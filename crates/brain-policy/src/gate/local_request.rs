@@ -17,6 +17,8 @@ pub struct LocalRequest {
     pub target: Option<String>,
     /// The whole request, as a card shows it.
     pub shown: Value,
+    /// Claude Code's id for the use of a tool that makes it. It has no part in the decision.
+    pub tool_use: Option<String>,
     kind: Kind,
 }
 
@@ -40,7 +42,7 @@ impl LocalRequest {
     /// A request that is made of `actions`.
     pub fn new(what: &str, target: &str, shown: Value, actions: Vec<Action>) -> Self {
         let target = (!target.is_empty()).then(|| target.to_owned());
-        Self { what: what.into(), target, shown, kind: Kind::Actions(actions) }
+        Self { what: what.into(), target, shown, tool_use: None, kind: Kind::Actions(actions) }
     }
 
     /// A request that is refused because of `cause`.

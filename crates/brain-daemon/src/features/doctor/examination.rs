@@ -176,7 +176,7 @@ impl Doctor {
                 return Check::warn("judge", detail, "Set judge.backend.");
             }
             JudgeBackend::Claude => {
-                "Sign in with /login in `brain terminal`, or set ANTHROPIC_API_KEY under agent.env."
+                "Sign in to Claude in Settings or with /login in the terminal, or set ANTHROPIC_API_KEY under agent.env."
             }
             _ => "Check url, model and key under `judge` in the settings.",
         };

@@ -43,7 +43,7 @@ impl CallLog {
 
 impl Observer for CallLog {
     fn observe(&self, event: AgentEvent<'_>) {
-        let AgentEvent::Allowed(Decided { api_request: Some(request), decision, row }) = event
+        let AgentEvent::Allowed(Decided { api_request: Some(request), decision, row, .. }) = event
         else {
             return;
         };
