@@ -16,6 +16,8 @@ const ICONS = {
   warning: "M12 4l9.5 16h-19zM12 10v4M12 17v.1",
   plus: "M12 5v14M5 12h14",
   send: "M12 19V5M6 11l6-6 6 6",
+  pencil: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",
+  bin: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   stop: "M7 7h10v10H7z",
   menu: "M4 7h16M4 12h16M4 17h16",
   undo: "M9 5 4 10l5 5M4 10h10a5 5 0 0 1 0 10h-3",

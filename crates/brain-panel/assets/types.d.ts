@@ -115,6 +115,7 @@ export interface Card extends Asked {
 
 export interface ChatList {
   conversations: { id: number; title: string; channel: string; at: string; answering: boolean }[];
+  has_older: boolean;
   waiting: { id: number; agent: string; conversation: number | null }[];
   now: string;
 }

@@ -49,6 +49,13 @@ pub fn search_conversations(
     Ok(found)
 }
 
+/// How many conversations a search for no words finds.
+pub fn count_conversations(store: &Store) -> Result<usize> {
+    let sql = "SELECT count(*) FROM conversations WHERE channel != 'terminal'";
+    let count: u32 = store.database.prepare_cached(sql)?.query_row([], |row| row.get(0))?;
+    Ok(count as usize)
+}
+
 /// What the person and Claude have said, as one text.
 fn messages_of(store: &Store, conversation: i64) -> Result<String> {
     let sql = "SELECT ifnull(group_concat(event ->> 'text', ' '), '') FROM transcripts

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use crate::conversation_search::{FoundConversation, search_conversations};
+pub use crate::conversation_search::{
+    FoundConversation, count_conversations, search_conversations,
+};
 pub use crate::conversations::{delete_conversation, rename_conversation};
 pub use crate::findings::{findings_by_gravity, last_house_check, note_house_check};
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};

@@ -5,6 +5,7 @@ use axum::{Extension, Json};
 use brain_daemon::internal::stop_answer;
 use brain_daemon::{Message, Reply};
 use brain_policy::Channel;
+use brain_store::internal::count_conversations;
 use brain_store::{Card, CardStatus, Conversation, Store, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ fn conversation_of(card: &Card) -> Option<i64> {
 #[derive(Serialize)]
 pub(super) struct ChatList {
     conversations: Vec<ConversationSummary>,
+    /// Whether a search for no words would find more.
+    has_older: bool,
     waiting: Vec<WaitingCard>,
     now: Timestamp,
 }
@@ -68,9 +71,11 @@ struct WaitingCard {
 }
 
 pub(super) async fn list(State(panel): PanelState) -> ApiResult<ChatList> {
-    let (conversations, cards) = panel
+    let (conversations, has_older, cards) = panel
         .with_store(|store| {
-            Ok((store.conversations(MAX_CONVERSATIONS)?, store.cards(Some(CardStatus::Waiting))?))
+            let listed = store.conversations(MAX_CONVERSATIONS)?;
+            let has_older = count_conversations(store)? > listed.len();
+            Ok((listed, has_older, store.cards(Some(CardStatus::Waiting))?))
         })
         .await?;
     let answering = panel.owner.standing().answering;
@@ -83,6 +88,7 @@ pub(super) async fn list(State(panel): PanelState) -> ApiResult<ChatList> {
     });
     Ok(Json(ChatList {
         conversations: conversations.collect(),
+        has_older,
         waiting: waiting.collect(),
         now: Timestamp::now(),
     }))
