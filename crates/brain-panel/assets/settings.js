@@ -2,6 +2,7 @@
 
 import { shared } from "./api.js";
 import { camerasSection } from "./cameras.js";
+import { claudeSection } from "./claude_sign_in.js";
 import { diagnosticsSection } from "./diagnostics.js";
 import { h } from "./dom.js";
 import { grantsSection } from "./grants.js";
@@ -32,6 +33,7 @@ const SECTIONS = [
   schedulesSection,
   camerasSection,
   voiceSection,
+  claudeSection,
   tokensSection,
   judgeSection,
   phoneSection,

@@ -9,6 +9,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use crate::conversation_search::{
+    FoundConversation, count_conversations, search_conversations,
+};
+pub use crate::conversations::{delete_conversation, rename_conversation};
 pub use crate::findings::{findings_by_gravity, last_house_check, note_house_check};
 pub use crate::journal_search::{Ending, JournalSearch, count_journal, search_journal};
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};

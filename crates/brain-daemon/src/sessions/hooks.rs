@@ -192,7 +192,8 @@ impl Hooks {
     ) -> Result<(ToolCall, Authorized), Rejection> {
         let deadline = self.authorizer.deadline_for(&session.principal);
         loop {
-            let tool_call = self.read_tool_call(session, call, tool_use).await;
+            let mut tool_call = self.read_tool_call(session, call, tool_use).await;
+            tool_call.request.set_tool_use(&call.tool_use_id);
             match self.authorizer.try_authorize(&session.principal, &tool_call.request).await? {
                 Attempt::Authorized(authorized) => return Ok((tool_call, authorized)),
                 Attempt::Waiting(waiter) => self.approvals.wait(waiter, deadline).await?,
@@ -242,12 +243,13 @@ impl Hooks {
         // A tool that acts is shown once the gate has decided on it.
         if self.house_tools.only_reads(tool) {
             let targets = words_in(&call.tool_input);
-            let headline = Plain::tool_headline(tool);
             session.show(ChatEvent::Tool {
+                call: Some(call.tool_use_id.clone()),
+                card: None,
                 what: tool.into(),
                 targets,
                 refused: None,
-                headline,
+                headline: Plain::tool_headline(tool),
                 why: None,
             });
         }

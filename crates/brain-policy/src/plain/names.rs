@@ -103,24 +103,40 @@ impl<'g> Plain<'g> {
         }
     }
 
+    fn namesakes(self, entity: &EntityNode) -> Vec<&'g EntityNode> {
+        let house = self.house();
+        let others = house.namesakes.get_or_init(|| Namesakes::of(house)).others(entity);
+        others.take(MAX_COMPARED + 1).filter_map(|node| house.at(node)).collect()
+    }
+
+    /// For a list that says elsewhere what kind of thing it is: its name, with its room or its id
+    /// if another of its kind has that name too.
+    pub fn label(self, id: &str) -> Option<String> {
+        let entity = self.house().entity_node(id)?;
+        Some(self.told_apart(entity, shown_name(entity), &self.namesakes(entity)))
+    }
+
     /// Its name, with its kind, its room or its id wherever the name alone could mislead.
     fn unmarked(self, entity: &EntityNode) -> String {
-        let house = self.house();
         let name = shown_name(entity);
         let noun = Noun::of(&entity.domain, entity.record.device_class.as_deref());
-        let namesakes = house.namesakes.get_or_init(|| Namesakes::of(house)).others(entity);
-        let namesakes: Vec<_> =
-            namesakes.take(MAX_COMPARED + 1).filter_map(|node| house.at(node)).collect();
+        let namesakes = self.namesakes(entity);
         let is_clear = noun.is_said_by(&name)
             && !holds_steps(&entity.domain)
             && namesakes.iter().all(|other| other.domain == entity.domain);
-        let words = if is_clear { name.clone() } else { format!("the {} {name}", noun.word) };
+        let words = if is_clear { name } else { format!("the {} {name}", noun.word) };
+        self.told_apart(entity, words, &namesakes)
+    }
+
+    fn told_apart(self, entity: &EntityNode, words: String, namesakes: &[&EntityNode]) -> String {
+        let house = self.house();
+        let noun = Noun::of(&entity.domain, entity.record.device_class.as_deref());
         let is_alike = |other: &&&EntityNode| {
             other.domain == entity.domain || Noun::of(&other.domain, None).word == noun.word
         };
         let mut alike = namesakes.iter().filter(is_alike).peekable();
         let with_id = || format!("{words} ({})", clipped(&entity.id, ID_CHARS));
-        if namesakes.len() > MAX_COMPARED || mixes_alphabets(&name) {
+        if namesakes.len() > MAX_COMPARED || mixes_alphabets(&words) {
             return with_id();
         }
         if alike.peek().is_none() {
