@@ -50,6 +50,19 @@ export async function eventually(what, look, tries = PATIENCE / 66) {
   return eventually(what, look, tries - 1);
 }
 
+export async function overWebSocket(base, token, command) {
+  const socket = new WebSocket(`${base.replace("http", "ws")}/api/websocket`);
+  for (const message of [
+    { type: "auth", access_token: token },
+    { id: 1, ...command },
+  ]) {
+    await once(socket, "message");
+    socket.send(JSON.stringify(message));
+  }
+  await once(socket, "message");
+  socket.close();
+}
+
 export async function end(child, signal) {
   if (!child || child.exitCode !== null || child.signalCode) return;
   child.kill(signal);
@@ -59,6 +72,7 @@ export async function end(child, signal) {
 export class Stage {
   isIngress = manner !== "standalone";
   lab = JSON.parse(readFileSync(`${work}/lab.json`));
+  houseAddress = this.lab.url;
   state = `${work}/${manner}`;
   config = `${work}/config`;
   isMessy = existsSync(`${work}/config/packages/flats.yaml`);
@@ -77,8 +91,10 @@ export class Stage {
     }
   }
 
+  makeState = () => mkdirSync(this.state, { recursive: true, mode: 0o700 });
+
   async start() {
-    mkdirSync(this.state, { recursive: true, mode: 0o700 });
+    this.makeState();
     await this.prepare();
     await Promise.all([this.serve(), this.script([])]);
     const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
@@ -117,11 +133,17 @@ export class Stage {
   }
 
   async serve(...flags) {
+    await this.launch(...flags);
+    await eventually("health", async () => (await fetch(`${PANEL}/health`)).ok);
+  }
+
+  // Starts the daemon, and does not wait for it to reach Home Assistant.
+  async launch(...flags) {
     await end(this.daemon);
     this.supervisor?.writeOptions(this.state);
     const house = this.isIngress
       ? { SUPERVISOR_API: this.supervisor.url, SUPERVISOR_TOKEN: this.lab.admin_token }
-      : { HASS_SERVER: this.lab.url, HASS_TOKEN: this.lab.admin_token };
+      : { HASS_SERVER: this.houseAddress, HASS_TOKEN: this.lab.admin_token };
     const given = [
       "serve",
       "--state",
@@ -138,7 +160,7 @@ export class Stage {
       env: { PATH: process.env.PATH, ...house },
       stdio: ["ignore", "ignore", "inherit"],
     });
-    await eventually("health", async () => (await fetch(`${PANEL}/health`)).ok);
+    await eventually("the panel", async () => (await fetch(`${PANEL}/alive`)).ok);
   }
 
   // The page loses its connection meanwhile, which the console reports.
@@ -204,6 +226,7 @@ export class Stage {
 
   house = async (route, body) =>
     (await this.ask(this.lab.url, this.lab.admin_token, route, body)).json();
+  command = (message) => overWebSocket(this.lab.url, this.lab.admin_token, message);
   stateOf = async (id) => (await this.house(`states/${id}`)).state;
   saved = () =>
     this.isIngress
@@ -219,7 +242,7 @@ export class Stage {
   async say(words, steps, { isNew = true } = {}) {
     await this.script(steps);
     if (isNew) {
-      await this.open("Chat");
+      await this.page.evaluate(() => (location.hash = "#/chat"));
       await this.page.getByRole("heading", { name: "New chat" }).waitFor();
     }
     await this.button("Send").waitFor();

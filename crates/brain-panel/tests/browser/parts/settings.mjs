@@ -1,0 +1,119 @@
+// The settings page.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { chmodSync } from "node:fs";
+import { createServer } from "node:http";
+import { GATEWAY, eventually } from "../stage.mjs";
+
+const section = (stage, name) => stage.page.getByRole("region", { name });
+
+async function aLongListIsSearchedAndOneEntityMadeSecureOnly(stage) {
+  await stage.open("Settings");
+  const guarded = section(stage, "Protected and secure-only");
+  await guarded.scrollIntoViewIfNeeded();
+  await stage.look("settings-protected");
+  if (stage.isMessy) await guarded.getByLabel("Find in this list").fill("front");
+  await guarded.getByLabel("What agents may do with Front door").selectOption("secure_only");
+  await eventually("the save", () => /secure_only_entities:\W*lock.front_door/.test(stage.saved()));
+  await section(stage, "Private entities").getByLabel("Hide another").fill("garden camera");
+  await stage.page.getByRole("button", { name: /camera\.garden/ }).click();
+  await stage.button("Remove Garden camera").waitFor();
+}
+
+async function aSecretIsCopiedAndSurvivesOtherActions(stage) {
+  await stage.page.context().grantPermissions(["clipboard-read"]);
+  await stage.page.getByLabel("Agent's name").fill("cook");
+  await stage.page.getByLabel("Only these rooms").fill("living room");
+  await stage.press("Create token");
+  await stage.see("only Living Room");
+  const box = stage.page.getByRole("group", { name: "The secret token for cook" });
+  await stage.look("settings-token");
+  await stage.press("Revoke helper");
+  await stage.page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
+  await stage.button("Revoke helper").waitFor({ state: "detached" });
+  await stage.open("Overview");
+  await stage.see("Agents today");
+  await stage.open("Settings");
+  await box.getByRole("button", { name: "Copy the token for cook" }).click();
+  const token = await stage.page.evaluate(() => navigator.clipboard.readText());
+  assert.equal((await stage.ask(GATEWAY, token, "states")).status, 200);
+  await stage.press("I have saved it");
+  await box.waitFor({ state: "detached" });
+}
+
+async function theJudgeIsTriedBeforeItIsSaved(stage) {
+  const answer = JSON.stringify({ choices: [{ message: { content: '{"verdict":"ask"}' } }] });
+  const server = createServer((_, response) => response.end(answer)).unref();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = `127.0.0.1:${server.address().port}/v1`;
+  const judge = section(stage, "The judge");
+  await stage.expecting(/422/, async () => {
+    await judge.getByLabel("Reached through").selectOption("anthropic");
+    await stage.press("Save judge");
+    await stage.see("needs an API key");
+    await judge.getByLabel("Reached through").selectOption("openai");
+    await judge.getByLabel("Address").fill(address);
+    await stage.press("Save judge");
+    await stage.see("must begin with http://");
+  });
+  await stage.look("settings-judge");
+  await judge.getByLabel("Address").fill("http://127.0.0.1:9/v1");
+  await stage.press("Save judge");
+  await stage.see("This judge does not work");
+  await stage.press("Cancel");
+  await stage.see("Not saved.");
+  assert.doesNotMatch(stage.saved(), /judge/);
+  await judge.getByLabel("Address").fill(`http://${address}`);
+  await stage.press("Save judge");
+  await stage.see("The judge answers, and is saved.");
+  assert.ok(stage.saved().includes(address));
+}
+
+async function aFailedSaveShowsTheStoredValueAgain(stage) {
+  const holds = (control, value) =>
+    eventually(value, async () => (await control.inputValue()) === value);
+  chmodSync(`${stage.state}/settings.yaml`, 0o400);
+  await stage.expecting(/422/, async () => {
+    const phone = stage.page.getByLabel("Send cards to");
+    await phone.selectOption("notify.mobile_app_phone");
+    await holds(phone, "");
+    const access = stage.page.getByLabel("What agents may do with Alarm");
+    await access.selectOption("secure_only");
+    await holds(access, "protect");
+    const backend = stage.page.getByLabel("Reached through");
+    await backend.selectOption("none");
+    await stage.press("Save judge");
+    await holds(backend, "openai");
+    await stage.page.getByText("Sunday at 18:00").click();
+    const form = stage.page.getByRole("form", { name: "Access summary" });
+    await form.getByLabel("Time").fill("09:30");
+    await form.getByRole("button", { name: "Save" }).click();
+    await form.getByText("Not saved.").waitFor();
+    await holds(form.getByLabel("Time"), "18:00");
+  });
+  chmodSync(`${stage.state}/settings.yaml`, 0o600);
+}
+
+async function aRenamedCameraKeepsItsTick(stage) {
+  const cameras = section(stage, "Cameras");
+  const rename = (from, to) =>
+    stage.command({ type: "config/entity_registry/update", entity_id: from, new_entity_id: to });
+  await cameras.getByRole("checkbox", { name: /^Kitchen/ }).click();
+  await cameras.getByRole("checkbox", { checked: true }).waitFor();
+  await rename("camera.kitchen", "camera.sink");
+  await cameras.locator('[data-key="camera.sink"]:checked').waitFor();
+  await stage.restart();
+  await cameras.locator('[data-key="camera.sink"]:checked').click();
+  await eventually("the tick's end", () => !stage.saved().includes("camera.kitchen"));
+  assert.equal(await cameras.getByText("Not found").count(), 0);
+  await rename("camera.sink", "camera.kitchen");
+}
+
+export const SCENES = [
+  aLongListIsSearchedAndOneEntityMadeSecureOnly,
+  aSecretIsCopiedAndSurvivesOtherActions,
+  theJudgeIsTriedBeforeItIsSaved,
+  aFailedSaveShowsTheStoredValueAgain,
+  aRenamedCameraKeepsItsTick,
+];
