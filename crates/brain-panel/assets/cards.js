@@ -30,7 +30,10 @@ setInterval(() => document.querySelectorAll("[data-until]").forEach(tick), 500);
 function explanation(card) {
   const leadsFurther =
     card.unknown.length > 0 ||
-    card.reach.some((it) => it.via.length > 0 || !card.targets.includes(it.entity_id));
+    card.reach.some(
+      (it) =>
+        it.via.length > 0 || (!card.targets.includes(it.entity_id) && it.entity_id in shared.names),
+    );
   return [
     substance(card.request),
     h("p.muted", card.why),

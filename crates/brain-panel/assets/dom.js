@@ -34,17 +34,22 @@ function nodes(parts) {
 }
 
 /**
- * Replaces what is in an element. Focus stays on the control with the same data-key.
+ * Replaces what is in an element. Focus stays on the control with the same data-key, and a details
+ * element whose summary has one stays open.
  * @param {HTMLElement} element
  * @param {Content[]} parts
  */
 export function fill(element, ...parts) {
   const hadFocus = element.contains(document.activeElement);
   const key = hadFocus && document.activeElement?.getAttribute("data-key");
+  const opened = [...element.querySelectorAll("[open] > summary[data-key]")];
   element.replaceChildren(...nodes(parts));
+  /** @type {(key: string | null) => HTMLElement | null} */
+  const find = (it) => (it ? element.querySelector(`[data-key="${CSS.escape(it)}"]`) : null);
+  for (const summary of opened)
+    find(summary.getAttribute("data-key"))?.closest("details")?.setAttribute("open", "");
   if (!hadFocus) return;
-  /** @type {HTMLElement | null} */
-  const same = key ? element.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
+  const same = find(key || null);
   // If the control has gone, the keyboard goes on from where it was.
   const next = same ?? (element.firstChild ? element : element.parentElement);
   if (!same && next && next.tabIndex < 0) next.tabIndex = -1;

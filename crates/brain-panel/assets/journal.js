@@ -41,20 +41,16 @@ export const gist = (row) => [
   h("span.by.muted", h("span.clip", row.agent), when(row.at)),
 ];
 
-/**
- * @param {Entry} row
- * @param {Set<number>} opened
- */
-function entry(row, opened) {
+/** @param {Entry} row */
+function entry(row) {
   const before = Object.entries(row.before).map(([id, was]) => `${nameOf(id)} was ${was.state}`);
   const isRefused = row.outcome === "refused";
   // On a card that ended in a no, the step only asked.
   const step = row.card && isRefused ? "You did not allow it. It asked because of" : "Decided by";
   // A refusal's detail is what the agent was told.
   const detail = row.detail && h("p", row.detail);
-  const element = h(
+  return h(
     "details.entry",
-    { open: opened.has(row.id) },
     h("summary.gist", { "data-key": row.id }, gist(row)),
     h(
       "div.inside",
@@ -70,8 +66,6 @@ function entry(row, opened) {
       technical(asSent(row), row.card && h("p", `Card ${row.card}`), isRefused && detail),
     ),
   );
-  element.addEventListener("toggle", () => opened[element.open ? "add" : "delete"](row.id));
-  return element;
 }
 
 /** The filters are kept in the address, so that Back and a reload return to them. */
@@ -84,7 +78,7 @@ function filterForm() {
   ending.value = kept.get("ending") ?? "";
   const reads = { type: "checkbox", name: "reads", value: "true", checked: kept.has("reads") };
   const form = h(
-    "form.filters",
+    "form.filters.searching",
     { role: "search", onsubmit: (/** @type {Event} */ event) => event.preventDefault() },
     field("Device or words", input("words", "search", "Bathroom light")),
     field("Agent", input("agent", "search", "Part of its name")),
@@ -104,8 +98,6 @@ function filterForm() {
 }
 
 export function journal() {
-  /** @type {Set<number>} */
-  const opened = new Set();
   const { form, values } = filterForm();
   /** @type {(limit: number, newest: number | null) => Promise<Page<Entry>>} */
   const load = (limit, newest) => {
@@ -120,10 +112,7 @@ export function journal() {
     "Every change that an agent asks for is listed here, unless the filters leave it out.";
   const list = listing(load, (rows) =>
     rows.length > 0
-      ? h(
-          "div.card.flush",
-          rows.map((row) => entry(row, opened)),
-        )
+      ? h("div.card.flush", rows.map(entry))
       : empty("activity", "Nothing to show", h("p", none)),
   );
   form.addEventListener("input", list.restart);

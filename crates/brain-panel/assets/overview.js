@@ -40,7 +40,7 @@ function protection(house) {
   if (guarded.length === 0)
     return notice("ask", "Nothing is protected, so agents can open every lock and door. ", choose);
   return [
-    notice("allow", `No agent can open ${listed(guarded)}.`),
+    notice("allow", `Guarded against agents: ${listed(guarded)}.`),
     open.length > 0 && notice("ask", `Not protected: ${listed(open)}. `, choose),
     h(
       "p",

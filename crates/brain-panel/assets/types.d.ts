@@ -281,6 +281,7 @@ export interface WayIn {
   via: string[];
   call: string;
   does: string;
+  opens: boolean;
   certainty: string;
   verdict: Verdict;
   observed?: boolean;

@@ -80,7 +80,10 @@ function unknownSteps(steps, trusts) {
     );
   };
   const summary = `${plural(byName.length, "step")} that brAIn can't see into could reach it`;
-  return byName.length > 0 && h("details", h("summary", summary), h("ul.items", byName.map(row)));
+  return (
+    byName.length > 0 &&
+    h("details", h("summary", { "data-key": "unknown" }, summary), h("ul.items", byName.map(row)))
+  );
 }
 
 /** @param {{door: AuditedEntity, trusts: Record<string, Trust>, only: string} | null} chosen */
@@ -101,22 +104,23 @@ export function waysIn(chosen) {
   return h(
     "section.card.ways",
     h("h2", `${name}: ${plural(door.ways_in.length, "way")} in, besides its own name`),
-    h(
-      "p.tally",
-      tally,
-      ways.some((way) => way.certainty !== "certain") &&
-        h("span.muted", "A dashed line is a way that is possible, not certain."),
-    ),
+    h("p.tally", tally),
     unknownSteps(
       door.unknown.filter((step) => !step.trusted),
       trusts,
     ),
-    h("label.check", h("input.shows-ids", { type: "checkbox" }), "Show ids"),
     h(
       "div.graph",
       { tabindex: 0, role: "group", "aria-label": `Ways in to ${name}` },
-      h("div.tree", root, branches(treeOf(ways))),
+      h(
+        "div.tree",
+        root,
+        branches(treeOf(ways.toSorted((one, other) => Number(other.opens) - Number(one.opens)))),
+      ),
     ),
+    ways.some((way) => way.certainty !== "certain") &&
+      h("p.muted", "A dashed line is a way that is possible, not certain."),
+    h("label.check", h("input.shows-ids", { type: "checkbox" }), "Show ids"),
     door.targets.length > 0 && h("p.muted.id", `Also inside: ${door.targets.join(", ")}.`),
   );
 }

@@ -116,6 +116,21 @@ impl<'g> Plain<'g> {
         Some(self.told_apart(entity, shown_name(entity), &self.namesakes(entity)))
     }
 
+    /// The name of each room, floor, label and device, by what a path calls it, such as `area hall`.
+    pub fn place_labels(self) -> impl Iterator<Item = (String, String)> {
+        let registries = self.house().registries();
+        let places = [&registries.areas, &registries.floors, &registries.labels]
+            .map(|places| places.iter().map(|it| (&it.id, &it.name)).collect::<Vec<_>>());
+        let devices = registries.devices.iter().map(|it| (&it.id, &it.name)).collect();
+        PLACES.into_iter().zip(places.into_iter().chain([devices])).flat_map(
+            |((kind, noun), all)| {
+                all.into_iter().filter_map(move |(id, given)| {
+                    Some((format!("{} {id}", kind.word()), format!("{} ({noun})", name(given)?)))
+                })
+            },
+        )
+    }
+
     /// Its name, with its kind, its room or its id wherever the name alone could mislead.
     fn unmarked(self, entity: &EntityNode) -> String {
         let name = shown_name(entity);

@@ -8,7 +8,11 @@ const tile = (stage, name) => stage.page.getByRole("region", { name, exact: true
 
 async function itSaysWhatIsProtectedAndThatNothingWasChecked(stage) {
   await tile(stage, "Protected")
-    .getByText(stage.isMessy ? /No agent can open .* 6\d more/ : /No agent can open .*Front door/)
+    .getByText(
+      stage.isMessy
+        ? /Guarded against agents: .* 6\d more/
+        : /Guarded against agents: .*Front door/,
+    )
     .waitFor();
   await tile(stage, "Protected").getByText("Not protected:").waitFor();
   await stage.see("Nothing waits for you.");
@@ -18,7 +22,10 @@ async function itSaysWhatIsProtectedAndThatNothingWasChecked(stage) {
   await stage.look("overview-new");
   await stage.press("Check now");
   await stage.see("Last checked");
-  await tile(stage, "Anything wrong?").getByRole("link", { name: /not protected/ }).first().waitFor();
+  await tile(stage, "Anything wrong?")
+    .getByRole("link", { name: /not protected/ })
+    .first()
+    .waitFor();
 }
 
 async function itShowsWhatWaitsAndWhatWasDone(stage) {
@@ -51,7 +58,10 @@ async function agentsArePausedHereAndResumedAnywhere(stage) {
 }
 
 async function anAlarmIsOnEveryViewWithNoPhoneSet(stage) {
-  await stage.send("input_boolean.turn_on", { entity_id: "input_boolean.brain_honeytoken" });
+  await stage.open("Settings");
+  await stage.press("Make a tripwire entity");
+  const armed = (await stage.page.getByText(/Armed: /).innerText()).split(" ")[1];
+  await stage.send("input_boolean.turn_on", { entity_id: armed });
   for (const view of VIEWS) {
     await stage.open(view);
     await stage.page.locator(".banner", { hasText: /Security: .*tripwire/ }).waitFor();

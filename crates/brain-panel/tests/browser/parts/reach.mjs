@@ -52,7 +52,7 @@ async function aStepIsTrustedFromReachAndFromItsCard(stage) {
   };
   writeFileSync(`${stage.config}/packages/vendor.yaml`, VENDOR);
   await stage.house("services/script/reload", {});
-  await stage.open("Reach");
+  await stage.page.goto(`${stage.home}#/reach/lock.front_door`);
   await stage.page.getByText(/that brAIn can't see into could reach it/).click();
   await stage.see("In Feed the cat.");
   await stage.look("reach-unknown");

@@ -43,7 +43,9 @@ async function aSecretIsCopiedAndSurvivesOtherActions(stage) {
 }
 
 async function theJudgeIsTriedBeforeItIsSaved(stage) {
-  const answer = JSON.stringify({ choices: [{ message: { content: '{"verdict":"ask"}' } }] });
+  const answer = JSON.stringify({
+    choices: [{ finish_reason: "stop", message: { content: '{"verdict":"ask"}' } }],
+  });
   const server = createServer((_, response) => response.end(answer)).unref();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const address = `127.0.0.1:${server.address().port}/v1`;

@@ -94,7 +94,7 @@ async function backFromTheFirstPageFindsTheLocks(stage) {
   await stage.page.locator(".node.root").waitFor();
   for (let step = 0; step < 2; step += 1) {
     await stage.page.goBack();
-    await stage.see("No agent can open");
+    await stage.see("Guarded against agents:");
     assert.equal(await stage.page.getByText("was found").count(), 0);
   }
 }

@@ -29,7 +29,10 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
       /^Turn on Hall light at 40%$/,
       service("light.turn_on", { entity_id: "light.hall", brightness_pct: 40 }),
     ],
-    [/^Turn off .*auto.lock/i, service("switch.turn_off", { entity_id: "switch.front_door_auto_lock" })],
+    [
+      /^Turn off .*auto.lock/i,
+      service("switch.turn_off", { entity_id: "switch.front_door_auto_lock" }),
+    ],
     [/Kitchen/, service("light.turn_off", { area_id: "kitchen" })],
     [
       /Thermostat.* 21/,

@@ -19,6 +19,7 @@ fn drive(lab: &Lab, arguments: &[&str]) {
     )
     .unwrap();
     let mut node = Command::new("node");
+    node.arg("--experimental-websocket");
     node.arg(in_repo("crates/brain-panel/tests/browser/main.mjs")).arg(env!("CARGO_BIN_EXE_brain"));
     // To a file, since tmux may outlive the run and would hold a pipe open.
     let log = lab.work.path().join("browser.log");
