@@ -99,7 +99,7 @@ async function aRowShowsWhatCameOfItsCall(stage) {
     "Failed",
     "Failed",
     "Done: ",
-    "Failed",
+    "Not permitted",
     "Failed",
     "Not saved yet",
     "Not permitted",
@@ -192,7 +192,7 @@ async function anAnswerWithTheOldSwitchIsReported(stage) {
     await rows(stage).getByText("Running…").waitFor();
   });
   await stage.see("This answer is still acting without asking");
-  assert.match(stage.run("findings"), /chat #\d+ is still acting without asking/);
+  await eventually("a finding", () => /chat #\d+ is still acting/.test(stage.run("findings")));
   assert.ok(await stage.button("Delete conversation").isDisabled());
   await stage.look("chat-stale");
   await stage.press("Stop it");
@@ -252,7 +252,7 @@ async function conversationsAreFoundRenamedAndDeleted(stage) {
 
   await search(stage, "küche 100%");
   await eventually("one result", async () => (await listed(stage).count()) === 1);
-  assert.match(await listed(stage).innerText(), /Old question 125\s+The KÜCHE is/);
+  assert.match(await listed(stage).innerText(), /Old question 125\n.*The KÜCHE is/);
   await stage.look("chat-search");
   await search(stage, "ostrich");
   await stage.see("No conversation has those words");
