@@ -10,7 +10,7 @@ pub use crate::owner::chats::{
     finish_claude_sign_in, rename_conversation, stop_answer,
 };
 pub use crate::owner::{
-    OrderFailure, ask_model, carry_out_order, carry_out_undo, context_now, find_areas,
+    OrderFailure, ask_model, carry_out_order, carry_out_undo, check_judge, context_now, find_areas,
     put_devices_back, reread_tokens, rule_on_surprise, surprises,
 };
 pub use crate::sessions::AccountStatus;

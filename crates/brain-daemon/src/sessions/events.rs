@@ -76,6 +76,12 @@ pub enum ChatEvent {
         targets: Vec<String>,
         /// Why it was not permitted.
         refused: Option<String>,
+        /// What it does, in the house's own names. It is empty in an old transcript.
+        #[serde(default)]
+        headline: String,
+        /// Why it was not permitted, in words for the owner.
+        #[serde(default)]
+        why: Option<String>,
     },
     /// What came of a tool that was let through. Each has one of these before the answer ends.
     #[non_exhaustive]
@@ -179,6 +185,8 @@ impl ChatEvent {
             card: row.card,
             what: row.asked.what.clone(),
             targets: row.asked.targets.clone(),
+            headline: row.asked.headline.clone(),
+            why: refused.as_ref().map(|_| row.asked.why.clone()),
             refused,
         }
     }

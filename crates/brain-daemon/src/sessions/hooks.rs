@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
 use brain_haconfig::real_path;
+use brain_policy::internal::Plain;
 use brain_policy::internal::only_commits;
 use brain_policy::{ApiRequest, Channel};
 use brain_store::Outcome;
@@ -248,6 +249,8 @@ impl Hooks {
                 what: tool.into(),
                 targets,
                 refused: None,
+                headline: Plain::tool_headline(tool),
+                why: None,
             });
         }
         if principal.channel != Channel::Terminal {

@@ -5,11 +5,14 @@ use axum::extract::{Path, State};
 use brain_daemon::internal::{
     StoredSurprise, SurpriseStatus, context_now, rule_on_surprise, surprises,
 };
-use brain_policy::{Action, AuditedEntity, Decision};
+use brain_policy::internal::Plain;
+use brain_policy::{Action, AuditedEntity, Decision, Entity, Unknown};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ApiResult, Empty, EntityNames, EntitySummary, names};
+use super::trust::Trust;
+use super::{ApiResult, Empty, EntitySummary};
 use crate::PanelState;
 use crate::error::ApiError;
 
@@ -20,33 +23,45 @@ pub(super) async fn entities(State(panel): PanelState) -> ApiResult<Vec<EntitySu
     Ok(Json(enabled.map(|entity| EntitySummary::new(house, entity)).collect()))
 }
 
+/// What the owner calls each entity, by id.
+pub(super) async fn names(State(panel): PanelState) -> ApiResult<IndexMap<String, String>> {
+    let gate = panel.gate().await?;
+    let label = |it: &Entity| Some((it.entity_id.clone(), Plain::new(&gate).label(&it.entity_id)?));
+    let named = gate.house().entities().filter_map(label);
+    Ok(Json(named.collect()))
+}
+
 #[derive(Serialize)]
 pub(super) struct WaysIn {
     entities: Vec<AuditedEntity>,
-    /// The names of the entities that the ways in pass through.
-    names: EntityNames,
-    lights: usize,
-    held_lights: usize,
+    /// The line that would trust each unknown step, by the step's name.
+    trusts: IndexMap<String, Trust>,
     /// Those whose links apply.
-    surprises: Vec<StoredSurprise>,
+    surprises: Vec<ShownSurprise>,
+}
+
+#[derive(Serialize)]
+struct ShownSurprise {
+    #[serde(flatten)]
+    stored: StoredSurprise,
+    evidence_in_words: &'static str,
 }
 
 pub(super) async fn ways_in(State(panel): PanelState) -> ApiResult<WaysIn> {
     let gate = panel.gate().await?;
-    let mut surprises = surprises(&panel.owner);
-    surprises.retain(|it| it.status != SurpriseStatus::Coincidence);
+    let surprises = surprises(&panel.owner)
+        .into_iter()
+        .filter(|stored| stored.status != SurpriseStatus::Coincidence)
+        .map(|stored| ShownSurprise {
+            evidence_in_words: stored.surprise.evidence.in_words(),
+            stored,
+        })
+        .collect();
     let auditing = tokio::task::spawn_blocking(move || {
         let audit = gate.audit();
-        let steps =
-            audit.entities.iter().flat_map(|entity| &entity.ways_in).flat_map(|way| &way.via);
-        let doors = surprises.iter().map(|it| &it.surprise.door);
-        WaysIn {
-            names: names(&gate, steps.chain(doors).map(String::as_str)),
-            surprises,
-            entities: audit.entities,
-            lights: audit.lights,
-            held_lights: audit.held_lights.len(),
-        }
+        let trust = |step: &Unknown| Some((step.step().to_owned(), Trust::for_step(&gate, step)?));
+        let steps = audit.entities.iter().flat_map(|entity| &entity.unknown);
+        WaysIn { trusts: steps.filter_map(trust).collect(), surprises, entities: audit.entities }
     });
     Ok(Json(auditing.await?))
 }
@@ -72,11 +87,18 @@ pub(super) struct Call {
     channel: String,
 }
 
+#[derive(Serialize)]
+pub(super) struct ShownDecision {
+    #[serde(flatten)]
+    decision: Decision,
+    why: String,
+}
+
 /// The gate's decision on a call. Nothing is sent, no card is raised, and nothing is journalled.
 pub(super) async fn what_if(
     State(panel): PanelState,
     Json(call): Json<Call>,
-) -> ApiResult<Decision> {
+) -> ApiResult<ShownDecision> {
     let gate = panel.gate().await?;
     let action = Action::call(call.action.trim(), call.data.into())?;
     if let Some(mistake) = gate.house().mistakes_in(&action).into_iter().find(|it| it.is_certain) {
@@ -84,5 +106,6 @@ pub(super) async fn what_if(
     }
     let mut context = context_now(&panel.owner, &gate, call.channel.parse()?, gate.wanted_states());
     context.switch = Some(panel.owner.standing().switch);
-    Ok(Json(gate.decide(&action, &context)))
+    let decision = gate.decide(&action, &context);
+    Ok(Json(ShownDecision { why: Plain::new(&gate).why(&decision), decision }))
 }
