@@ -12,7 +12,7 @@ import { messageOf } from "./text.js";
 const CREDENTIALS = {
   none: "Claude is not signed in.",
   account: "Claude is signed in to an account.",
-  key: "Claude uses an API key from the settings, in place of any account that you sign in to.",
+  key: "Claude uses the API key under agent.env in brAIn's settings. Take it out to use an account instead.",
 };
 
 /**

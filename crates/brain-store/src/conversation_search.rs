@@ -58,7 +58,7 @@ pub fn count_conversations(store: &Store) -> Result<usize> {
 
 /// What the person and Claude have said, as one text.
 fn messages_of(store: &Store, conversation: i64) -> Result<String> {
-    let sql = "SELECT ifnull(group_concat(event ->> 'text', ' '), '') FROM transcripts
+    let sql = "SELECT ifnull(group_concat(event ->> 'text', ' … '), '') FROM transcripts
                WHERE conversation = ? AND event ->> 'event' IN ('said', 'text')";
     Ok(store.database.prepare_cached(sql)?.query_row([conversation], |row| row.get(0))?)
 }

@@ -67,7 +67,7 @@ impl<W: Write> Printer<W> {
     }
 }
 
-/// What each call that has no outcome yet was shown as. Calls may end in any order.
+/// The headline of each call that has no outcome yet. Calls may end in any order.
 #[derive(Default)]
 struct OpenCalls(HashMap<String, String>);
 
@@ -75,13 +75,13 @@ impl OpenCalls {
     /// Prints the outcome of a call that did not simply succeed.
     fn follow(&mut self, event: &ChatEvent, out: &mut impl Write) -> io::Result<()> {
         match event {
-            ChatEvent::Tool { call: Some(call), what, targets, .. } => {
-                self.0.insert(call.clone(), format!("{what} {}", targets.join(", ")));
+            ChatEvent::Tool { call: Some(call), headline, .. } => {
+                self.0.insert(call.clone(), headline.clone());
             }
             ChatEvent::ToolEnded { call, outcome, detail, .. } => {
-                let aim = self.0.remove(call).unwrap_or_default();
+                let headline = self.0.remove(call).unwrap_or_default();
                 let Some(words) = words_for(*outcome) else { return Ok(()) };
-                let rest = format!("{}. {}", aim.trim_end(), detail.as_deref().unwrap_or_default());
+                let rest = format!("{headline}. {}", detail.as_deref().unwrap_or_default());
                 let rest = style::wrap(rest.trim_end(), words.len() + 3);
                 writeln!(out, "  {} {rest}", paint(AMBER, words))?;
             }

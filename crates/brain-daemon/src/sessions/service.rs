@@ -38,9 +38,9 @@ pub(super) fn cause_of(fault: ServiceFault) -> String {
 /// What the owner can do about it, without a final full stop.
 pub(super) fn remedy_for(fault: ServiceFault) -> &'static str {
     match fault {
-        ServiceFault::NoSignIn => "Sign in to Claude in the panel's Settings",
+        ServiceFault::NoSignIn => "Sign in from the panel",
         ServiceFault::SignInRefused => {
-            "Sign in to Claude again in the panel's Settings, or correct the key"
+            "Sign in again from the panel, or correct the key in the settings"
         }
         ServiceFault::Limited => "Try again later, or check the limits of your Claude account",
         ServiceFault::Overloaded | ServiceFault::Broken(_) => {

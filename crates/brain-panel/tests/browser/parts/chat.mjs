@@ -105,7 +105,9 @@ async function aRowShowsWhatCameOfItsCall(stage) {
     "Not permitted",
     "No answer",
   ]);
-  assert.doesNotMatch(await stage.page.getByRole("log").innerText(), /your draft|brain undo/);
+  const shown = await stage.page.getByRole("log").innerText();
+  assert.match(shown, /Turn on Hall light[^]*Unlock Front door/);
+  assert.doesNotMatch(shown, /light\.turn_on|lock\.front_door|your draft|brain undo/);
   await rows(stage).nth(3).click();
   await stage.see("It exited with status 3.");
   await stage.house("services/script/turn_off", { entity_id: "script.dawdle" });
@@ -236,6 +238,8 @@ async function claudeIsSignedInFromAPhone(stage) {
     await stage.button("Send").waitFor();
   });
   await stage.page.setViewportSize({ width: 1280, height: 800 });
+  await stage.open("Settings");
+  await stage.see("Claude uses the API key");
 }
 
 async function conversationsAreFoundRenamedAndDeleted(stage) {
@@ -313,12 +317,18 @@ async function theTerminalHasKeysOnAPhone(stage) {
   await stage.page.goto(`${stage.home}#/terminal`);
   await screen.getByText("manual mode").waitFor();
   await screen.locator("..").click();
-  await type("pn");
+  await type("pn\\");
+  await stage.page.keyboard.press("Enter");
+  await stage.page.waitForTimeout(500);
+  await type("to");
+  await stage.press("Up");
   await stage.press("Left");
   await type("i");
   await stage.press("Right");
   await type("e");
-  await eventually("the word", async () => /pine/.test(await screen.innerText()));
+  await stage.press("Down");
+  await type("p");
+  await eventually("the words", async () => /pine\s+top/.test(await screen.innerText()));
   await stage.page.waitForTimeout(500);
   await stage.page.keyboard.press("Enter");
   await eventually("the request", () => /pine\b/.test(requests().at(-1)));
@@ -326,7 +336,7 @@ async function theTerminalHasKeysOnAPhone(stage) {
   await stage.asPhone();
   await stage.press("Esc");
   await eventually("a stop", async () => !/esc to/.test(await screen.innerText()));
-  await stage.page.keyboard.press("Control+u");
+  await stage.page.keyboard.press("Control+c");
   await type("/exi");
   await screen.getByText("Exit").first().waitFor();
   await stage.press("Tab");
