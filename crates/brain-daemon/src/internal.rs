@@ -2,6 +2,7 @@
 //! change in any release.
 
 pub use crate::approvals::ListedGrant;
+pub use crate::base::{Advice, Remedy, SettingsSection};
 pub use crate::changes::{UndoMode, UndoOrder, undo_files};
 pub use crate::features::{SetUp, agent_of, set_ups};
 pub use crate::house::{StoredSurprise, SurpriseStatus, observed_links, stored_surprises};

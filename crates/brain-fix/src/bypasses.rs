@@ -35,8 +35,10 @@ fn is_set_up(domain: &str, facts: &Facts) -> bool {
 }
 
 /// A finding that is about no entity.
-fn about(key: &str, title: String, detail: String) -> Found {
-    let found = Found::new(Kind::Bypass, &Entity::default(), title, detail);
+fn about(key: &str, name: &str, detail: String) -> Found {
+    let title = format!("{name} is a way round brAIn.");
+    let mut found = Found::new(Kind::Bypass, &Entity::default(), title, detail);
+    found.notes.subject = name.into();
     Found { key: format!("Bypass {key}"), ..found }
 }
 
@@ -45,7 +47,7 @@ fn server((domain, name, lets): (&str, &str, &str)) -> Found {
         "An agent that connects to it can {lets}. {UNSEEN} {CONNECT} disable or delete the {domain} \
          integration under Settings → Devices & services. {IF_MEANT}"
     );
-    about(domain, format!("{name} is a way round brAIn."), detail)
+    about(domain, name, detail)
 }
 
 /// The Supervisor gives each add-on an update entity, whose unique id begins with the add-on's slug.
@@ -59,7 +61,7 @@ fn add_on(house: &House) -> Option<Found> {
             "While it runs, an agent that connects to it can control the house. {UNSEEN} {CONNECT} \
              uninstall the add-on. {IF_MEANT}"
         );
-        about("ha_mcp add-on", "ha-mcp's add-on is a way round brAIn.".into(), detail)
+        about("ha_mcp add-on", "ha-mcp's add-on", detail)
     })
 }
 

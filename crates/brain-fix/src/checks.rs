@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use brain_policy::internal::Dashboard;
-use brain_policy::{Audit, Certainty, Entity, Gate, House, Verdict};
+use brain_policy::{Audit, Certainty, Entity, Gate, House, Verdict, WayIn};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::notes::{Notes, name_in};
 use crate::{Wish, bypasses, missing, slug};
 
 pub(crate) const LONG_UNAVAILABLE: SignedDuration = SignedDuration::from_hours(24);
@@ -135,6 +136,10 @@ pub struct Found {
     /// The entities that name what is missing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub users: Vec<String>,
+    /// Only brAIn's own crates read this.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub notes: Notes,
 }
 
 impl Found {
@@ -154,7 +159,31 @@ impl Found {
             last_at: None,
             missing: None,
             users: Vec::new(),
+            notes: Notes {
+                subject: name_of(entity),
+                technical: entity.entity_id.clone(),
+                ..Notes::default()
+            },
         }
+    }
+
+    fn caused_by(mut self, cause: Option<String>) -> Self {
+        self.notes.cause = cause;
+        self
+    }
+
+    /// Notes the protected entity that the problem leads to, and the `path` there.
+    fn reaching(mut self, door: &Entity, path: String) -> Self {
+        self.notes.reaches = Some(door.entity_id.clone());
+        self.notes.technical = path;
+        self.caused_by(Some(format!("Each can reach {}.", name_of(door))))
+    }
+
+    fn reveals(&self, id: &str) -> bool {
+        self.entity_id == id
+            || self.detail.contains(id)
+            || self.notes.technical.contains(id)
+            || self.users.iter().any(|user| user == id)
     }
 
     /// Whether this takes in `earlier`, from a release in which each user of a missing entity had a
@@ -185,11 +214,7 @@ pub fn check(gate: &Gate, facts: &Facts) -> Vec<Found> {
     );
     found.extend([unavailable(house, facts), roomless(house)].concat());
     // Claude is shown the findings, so none may reveal a tripwire.
-    found.retain(|it| {
-        gate.tripwires().all(|id| {
-            it.entity_id != id && !it.detail.contains(id) && !it.users.iter().any(|user| user == id)
-        })
-    });
+    found.retain(|it| !gate.tripwires().any(|id| it.reveals(id)));
     found
 }
 
@@ -211,16 +236,15 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
         let state = facts.states.get(&automation.entity_id)?;
         let name = name_of(automation);
         if state.is_unavailable {
-            let detail = facts
-                .load_errors
-                .get(&automation.entity_id)
-                .map_or("Its log says why.".into(), |it| format!("Home Assistant says: {it}"));
+            let error = facts.load_errors.get(&automation.entity_id);
+            let said = error.map(|it| format!("Home Assistant says: {it}"));
+            let detail = said.clone().unwrap_or_else(|| "Home Assistant's log says why.".into());
             let title =
                 format!("The {} {name} did not load, so it never runs.", automation.domain());
             if state.is_leftover {
                 return None;
             }
-            return Some(Found::new(Kind::Unloaded, automation, title, detail));
+            return Some(Found::new(Kind::Unloaded, automation, title, detail).caused_by(said));
         }
         let its = facts
             .traces
@@ -241,9 +265,10 @@ fn automations(house: &House, facts: &Facts) -> Vec<Found> {
             "Its last {FAILURES} runs ended in an error. The latest: {}",
             text(last, "/error")
         );
+        let cause = format!("Each ends in the same error: {}", text(last, "/error"));
         Some(Found {
             last_at: text(last, "/timestamp/start").parse().ok(),
-            ..Found::new(Kind::Failing, automation, title, detail)
+            ..Found::new(Kind::Failing, automation, title, detail).caused_by(Some(cause))
         })
     };
     house
@@ -284,9 +309,28 @@ fn unavailable(house: &House, facts: &Facts) -> Vec<Found> {
             title,
             "Check its power, its battery and its connection.".into(),
         );
-        Some(Found { key: format!("Unavailable {device}"), ..found })
+        Some(Found {
+            key: format!("Unavailable {device}"),
+            ..found.caused_by(integration_of(main, facts))
+        })
     };
     devices.into_iter().filter_map(one).collect()
+}
+
+/// Which integration several unavailable devices have in common, and whether that is down.
+fn integration_of(entity: &Entity, facts: &Facts) -> Option<String> {
+    let text = |key| {
+        let id = entity.config_entry_id.as_deref()?;
+        let is_its = |entry: &&Value| entry.get("entry_id").is_some_and(|it| it == id);
+        facts.config_entries.iter().find(is_its)?.get(key)?.as_str().filter(|it| !it.is_empty())
+    };
+    let name = text("title").or(entity.platform.as_deref())?;
+    Some(match text("state") {
+        None | Some("loaded") => {
+            format!("All belong to the integration “{name}”, so check that first.")
+        }
+        Some(_) => format!("All belong to the integration “{name}”, which is not running."),
+    })
 }
 
 fn roomless(house: &House) -> Vec<Found> {
@@ -325,6 +369,7 @@ fn roomless(house: &House) -> Vec<Found> {
                 format!("{} is in no room.", name_of(entity)),
                 detail,
             )
+            .caused_by(room.map(|_| "Each has a room in its name.".into()))
         }
     };
     lost.map(one).collect()
@@ -332,10 +377,7 @@ fn roomless(house: &House) -> Vec<Found> {
 
 fn unprotected(gate: &Gate) -> Vec<Found> {
     let one = |door: &Entity| {
-        let detail = format!(
-            "Agents may open it. To stop that, add {} to the protected entities.",
-            door.entity_id
-        );
+        let detail = "Agents may open it, until you protect it.".into();
         Found::new(Kind::Unprotected, door, format!("{} is not protected.", name_of(door)), detail)
     };
     gate.unprotected_doors().filter_map(|id| gate.house().entity(id)).map(one).collect()
@@ -346,8 +388,9 @@ fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
     let mut found = Vec::new();
     for guarded in audit.entities.iter().filter(|it| it.protected) {
         let Some(door) = house.entity(&guarded.entity_id) else { continue };
-        let mut add = |kind, about: &str, title, detail| {
-            let one = Found::new(kind, door, title, detail);
+        let mut add = |kind, about: &str, title, detail, path| {
+            let mut one = Found::new(kind, door, title, detail).reaching(door, path);
+            one.notes.subject = about.into();
             found.push(Found { key: format!("{} {about}", one.key), ..one });
         };
         for way in guarded.ways_in.iter().filter(|way| way.verdict != Verdict::Allow) {
@@ -355,30 +398,35 @@ fn beside_the_gate(house: &House, audit: &Audit) -> Vec<Found> {
                 continue;
             };
             let title = format!(
-                "Anyone who speaks to Assist can run {intent}, which reaches {}.",
-                door.entity_id
+                "Anyone who speaks to Assist can run the intent script “{}”, which reaches {}.",
+                intent.trim_start_matches("intent_script."),
+                name_of(door)
             );
             let detail = format!(
-                "{} {}. An intent_script runs whatever is exposed, and Assist's own sentences do \
+                "It {}. An intent script runs whatever is exposed, and Assist's own sentences do \
                  not pass through brAIn. To stop that, remove it from the YAML.",
-                way.via.join(" → "),
                 way.does
             );
-            add(Kind::Exposed, intent, title, detail);
+            add(Kind::Exposed, intent, title, detail, path_of(way, door));
         }
         for file in &guarded.named_in {
-            let title = format!("{file} names {}, which is protected.", door.entity_id);
+            let title = format!("The file {file} names {}, which is protected.", name_of(door));
             let detail = "It is a program, so brAIn can't tell when it acts. Check that nothing \
                 an agent may change makes it open this.";
-            add(Kind::Program, file, title, detail.into());
+            add(Kind::Program, file, title, detail.into(), door.entity_id.clone());
         }
     }
     found
 }
 
+fn path_of(way: &WayIn, door: &Entity) -> String {
+    format!("{} → {}", way.via.join(" → "), door.entity_id)
+}
+
 fn exposed(gate: &Gate, audit: &Audit) -> Vec<Found> {
     let mut found = BTreeMap::new();
     for guarded in &audit.entities {
+        let Some(door) = gate.house().entity(&guarded.entity_id) else { continue };
         for way in guarded
             .ways_in
             .iter()
@@ -396,20 +444,18 @@ fn exposed(gate: &Gate, audit: &Audit) -> Vec<Found> {
             if gate.protected_entities().any(|id| id == start.entity_id) {
                 continue;
             }
-            let title = format!(
-                "{} is exposed to Assist, and reaches {}.",
-                name_of(start),
-                guarded.entity_id
-            );
+            let title =
+                format!("{} is exposed to Assist, and reaches {}.", name_of(start), name_of(door));
+            let names: Vec<_> = way.via.iter().map(|id| name_in(gate.house(), id)).collect();
             let detail = format!(
                 "{} {}. Assist's own sentences do not pass through brAIn. To stop that, take it \
-                 out under Settings → Voice assistants → Expose.",
-                way.via.join(" → "),
+                 out in Home Assistant, under Settings → Voice assistants → Expose.",
+                names.join(" → "),
                 way.does
             );
-            found
-                .entry(&start.entity_id)
-                .or_insert_with(|| Found::new(Kind::Exposed, start, title, detail));
+            found.entry(&start.entity_id).or_insert_with(|| {
+                Found::new(Kind::Exposed, start, title, detail).reaching(door, path_of(way, door))
+            });
         }
     }
     found.into_values().collect()

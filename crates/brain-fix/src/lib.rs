@@ -10,6 +10,7 @@ mod healing;
 #[doc(hidden)]
 pub mod internal;
 mod missing;
+mod notes;
 mod plan;
 mod planner;
 mod replay;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use brain_policy::House;
 use brain_policy::internal::{Missing, References, Referent, Source, User, has_action};
 
+use crate::notes::{Notes, name_in};
 use crate::successor::successor;
 use crate::{Facts, Found, Kind, Wish};
 
@@ -66,6 +67,35 @@ fn in_words(referent: &Referent) -> String {
     noun(referent).map_or(id.into(), |noun| format!("the {noun} {id}"))
 }
 
+fn domain_of(id: &str) -> &str {
+    id.split_once('.').map_or(id, |(domain, _)| domain)
+}
+
+/// Such as `a light`, for something that has no name any more.
+fn one_such(referent: &Referent) -> String {
+    let noun = noun(referent).unwrap_or(match domain_of(referent.id()) {
+        "binary_sensor" => "sensor",
+        "alarm_control_panel" => "alarm",
+        "climate" => "thermostat",
+        "notify" => "notifier",
+        domain if domain.starts_with("input_") => "helper",
+        domain => domain,
+    });
+    let article = if noun.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
+    format!("{article} {}", noun.replace('_', " "))
+}
+
+/// What several missing things may have in common.
+fn cause_of(referent: &Referent, users: &[User<'_>]) -> Option<String> {
+    match (referent, domain_of(referent.id()), users) {
+        (Referent::Action(_), domain, _) if !matches!(domain, "script" | "notify") => {
+            Some(format!("All are actions of the integration “{domain}”, which may not be loaded."))
+        }
+        (.., [only]) => Some(format!("All are named by {}.", only.in_words())),
+        _ => None,
+    }
+}
+
 fn successor_of(referent: &Referent, house: &House, facts: &Facts) -> Option<String> {
     match referent {
         Referent::Entity(id) => successor(house, &facts.renames, id),
@@ -87,11 +117,15 @@ fn finding(Missing { referent, users }: &Missing<'_>, house: &House, facts: &Fac
         count => format!("{first} and {} others name", count - 1),
     };
     let successor = successor_of(referent, house, facts);
+    let id = referent.id();
+    // Without a successor, its id is all that tells the owner which thing it was.
     let mut detail = match (&successor, referent) {
-        (Some(new), _) => format!("It is probably {new} now."),
-        (None, Referent::Entity(_)) => "No entity looks like its successor.".into(),
-        (None, Referent::Action(_)) => "It was removed, or its integration is not loaded.".into(),
-        (None, _) => "It was removed.".into(),
+        (Some(new), _) => format!("It is probably {} now.", name_in(house, new)),
+        (None, Referent::Entity(_)) => format!("It was {id}. Nothing looks like its successor."),
+        (None, Referent::Action(_)) => {
+            format!("{id} was removed, or its integration is not loaded.")
+        }
+        (None, _) => format!("It was {id}, and has been removed."),
     };
     if users.len() > 1 {
         detail += &format!(" It is named by {}.", listed(users.iter().map(|it| it.in_words())));
@@ -100,7 +134,13 @@ fn finding(Missing { referent, users }: &Missing<'_>, house: &House, facts: &Fac
     if is_owners {
         detail += " That is not set in the YAML, so change it where it was made.";
     }
-    let id = referent.id();
+    let technical = successor.as_ref().map(|new| format!("{id} is probably {new} now."));
+    let notes = Notes {
+        subject: users.first().map(|user| user.in_words()).unwrap_or_default(),
+        cause: cause_of(referent, &users),
+        technical: technical.unwrap_or_default(),
+        reaches: None,
+    };
     let wish = successor.map(|to| Wish::RepointEverywhere { from: id.into(), to });
     let entities = users.iter().filter_map(|user| user.entity());
     let entities: Vec<_> = entities.map(|entity| entity.entity_id.clone()).collect();
@@ -112,13 +152,14 @@ fn finding(Missing { referent, users }: &Missing<'_>, house: &House, facts: &Fac
         },
         kind: Kind::Missing,
         entity_id: entities.first().cloned().unwrap_or_default(),
-        title: format!("{who} {}, which does not exist.", in_words(referent)),
+        title: format!("{who} {} that does not exist.", one_such(referent)),
         detail,
         wishes: wish.into_iter().filter(|_| !is_owners).collect(),
         is_owners,
         last_at: None,
         missing: Some(id.into()),
         users: entities,
+        notes,
     }
 }
 
@@ -150,6 +191,7 @@ fn on_dashboards(missing: &[&Missing<'_>], house: &House, facts: &Facts) -> Vec<
             last_at: None,
             missing: None,
             users: Vec::new(),
+            notes: Notes { subject: user.in_words(), ..Notes::default() },
         }
     };
     dashboards.into_iter().map(one).collect()

@@ -19,7 +19,8 @@ use crate::missing::listed;
 use crate::repoint::{is_same, reloading_domain, repointed};
 use crate::{Plan, Planned, Step, Wish, digest, slug};
 
-const MAX_STEPS: usize = 20;
+/// How many wishes one plan may hold.
+pub const MAX_STEPS: usize = 20;
 
 /// Makes one plan.
 pub struct Planner<'a> {

@@ -38,13 +38,14 @@ fn only_what_is_named_as_an_entity_and_is_gone_is_missing() {
     );
     let found: Vec<_> = check(&gate, &Facts::default())
         .into_iter()
-        .map(|it| format!("{} {}", it.title, it.detail))
+        .map(|it| format!("{} {} {}", it.title, it.detail, it.notes.technical))
         .collect();
     assert_eq!(found.len(), 2, "{found:?}");
     assert!(
-        found[0].contains("names light.desk_lamp,") && found[0].contains("light.desk_lamp_2 now")
+        found[0].contains("names a light that")
+            && found[0].ends_with("light.desk_lamp is probably light.desk_lamp_2 now.")
     );
-    assert!(found[1].contains("names sensor.gone") && found[1].contains("No entity looks like"));
+    assert!(found[1].contains("names a sensor that") && found[1].contains("It was sensor.gone."));
 }
 
 #[test]
@@ -231,7 +232,10 @@ fn a_renamed_script_is_missing_as_a_target_and_a_freezer_is_no_light() {
     let details: Vec<_> = check(&gate, &Facts::default()).into_iter().map(|it| it.detail).collect();
     assert_eq!(
         details,
-        ["It is probably script.flash now.", "No entity looks like its successor."]
+        [
+            "It is probably script.flash now.",
+            "It was switch.freezer_light. Nothing looks like its successor."
+        ]
     );
 }
 
@@ -249,4 +253,27 @@ fn a_restart_does_not_mend_a_dead_device() {
     assert!(check(&gate, &facts).len() == 1 && !facts.can_clear(&found[1]));
     facts.states.insert("light.a".into(), Reading::default());
     assert!(facts.can_clear(&found[1]));
+}
+
+#[test]
+fn the_devices_of_one_integration_share_a_cause() {
+    let gate = gate(
+        "
+- {entity_id: light.a, name: Desk, device_id: a, config_entry_id: hub}
+- {entity_id: light.b, name: Sofa, device_id: b, config_entry_id: hub}
+- {entity_id: light.c, name: Shed, device_id: c, platform: wled}",
+    );
+    let mut facts = Facts::default();
+    facts.now += SignedDuration::from_hours(25);
+    let gone = Reading::new(true, Timestamp::UNIX_EPOCH);
+    facts.states = ["light.a", "light.b", "light.c"].map(|id| (id.into(), gone.clone())).into();
+    facts.config_entries = vec![yaml("{entry_id: hub, title: Hue, state: setup_retry}")];
+    let found = check(&gate, &facts).into_iter().map(|it| it.notes);
+    let notes: Vec<_> = found.map(|it| format!("{} {}", it.subject, it.cause.unwrap())).collect();
+    let expected = [
+        "“Desk” All belong to the integration “Hue”, which is not running.",
+        "“Sofa” All belong to the integration “Hue”, which is not running.",
+        "“Shed” All belong to the integration “wled”, so check that first.",
+    ];
+    assert_eq!(notes, expected);
 }

@@ -27,6 +27,7 @@ pub use crate::gate::suggestion::{rule_examples, with_own_words};
 pub use crate::gate::updates::{
     Difference, EntityReading, difference, outlasts_registry_changes, updated_house,
 };
+pub use crate::gate::warnings::{SettingsPart, settings_warnings};
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
 pub use crate::json::list;
 pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE, is_never_committed};

@@ -68,7 +68,7 @@ pub struct Finding {
     pub count: u32,
     /// Whether it is open, fixed or ended.
     pub status: FindingStatus,
-    /// What a house check found, as JSON.
+    /// What a house check found, or else the ids and the remedies that go with it, as JSON.
     pub about: Option<Value>,
     /// Its plan and what came of it, as JSON.
     pub fix: Option<Value>,
@@ -104,6 +104,18 @@ pub fn findings_by_gravity(store: &Store) -> Result<Vec<Finding>> {
         (rank.unwrap_or(usize::MAX), Reverse(raised))
     });
     Ok(findings)
+}
+
+/// Sets the `about` of the finding with this key.
+pub fn describe_finding(store: &Store, key: &str, about: &impl Serialize) -> Result<()> {
+    let sql = "UPDATE findings SET about = ? WHERE key = ?";
+    Ok(store.database.execute(sql, (Json(about), key)).map(drop)?)
+}
+
+/// Ends the finding with this key, as the owner may.
+pub fn end_finding(store: &Store, key: &str) -> Result<()> {
+    let sql = "UPDATE findings SET status = ? WHERE key = ?";
+    Ok(store.database.execute(sql, (EnumName(FindingStatus::Ended), key)).map(drop)?)
 }
 
 /// When the house checks last ran to their end. `None` if they never have.

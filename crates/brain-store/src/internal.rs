@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use crate::findings::{findings_by_gravity, last_house_check, note_house_check};
+pub use crate::findings::{
+    describe_finding, end_finding, findings_by_gravity, last_house_check, note_house_check,
+};
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
 pub use crate::rule_counts::{RuleCount, add_rule_counts, rule_counts};
 use crate::{

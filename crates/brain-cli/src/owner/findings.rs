@@ -3,12 +3,14 @@
 use std::io::Write;
 
 use brain_daemon::FindingOrder;
+use brain_daemon::internal::Advice;
+use brain_store::internal::{findings_by_gravity, last_house_check};
 use brain_store::{Finding, FindingStatus};
 use clap::{Args, Subcommand};
 
 use super::{State, local, print_json};
 use crate::error::Error;
-use crate::style::{AMBER, DIM, GREEN, RED, paint, wrap};
+use crate::style::{AMBER, DIM, GREEN, RED, paint, plain, wrap};
 
 const INDENT: usize = 18;
 
@@ -57,7 +59,9 @@ impl FindingsCommand {
                 .check_house()
                 .map_err(|error| Error::new(format!("could not check: {error}")))?;
         }
-        let mut findings = self.state.store()?.findings().map_err(Error::new)?;
+        let store = self.state.store()?;
+        let findings = if self.json { store.findings() } else { findings_by_gravity(&store) };
+        let mut findings = findings.map_err(Error::new)?;
         findings.retain(|finding| self.all || finding.status == FindingStatus::Open);
         if self.json {
             return print_json(out, &findings);
@@ -65,7 +69,14 @@ impl FindingsCommand {
         if findings.is_empty() {
             writeln!(out, "No findings.")?;
         }
-        findings.iter().try_for_each(|finding| show(finding, out))
+        findings.iter().try_for_each(|finding| show(finding, out))?;
+        if last_house_check(&store).map_err(Error::new)?.is_none() {
+            writeln!(
+                out,
+                "The house has not been checked yet. `brain findings --refresh` checks it."
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -80,6 +91,13 @@ pub(super) fn show(finding: &Finding, out: &mut impl Write) -> Result<(), Error>
     writeln!(out, "{:>3}  {kind}  {}", finding.id, wrap(&finding.title, INDENT))?;
     if !finding.detail.is_empty() {
         writeln!(out, "{:INDENT$}{}", "", wrap(&finding.detail, INDENT))?;
+    }
+    let Advice { technical, remedies } = Advice::of(finding);
+    if !technical.is_empty() {
+        writeln!(out, "{:INDENT$}{}", "", wrap(&technical, INDENT))?;
+    }
+    for remedy in remedies.iter().filter(|_| finding.status == FindingStatus::Open) {
+        writeln!(out, "{:INDENT$}{}", "", plain(remedy.on_command_line()))?;
     }
     let mut seen = match finding.count {
         1 => local(finding.first_seen),

@@ -8,7 +8,7 @@ use brain_policy::{JudgeBackend, Question, Verdict};
 use serde_json::Value;
 
 use crate::base::text::as_clause;
-use crate::base::{FindingKind, Findings, Judgement, Principal};
+use crate::base::{Advice, FindingKind, Findings, Judgement, Principal, Remedy, SettingsSection};
 use crate::house::LiveSettings;
 
 /// The model that the settings name. Reaching it may mean starting Claude Code, which is the work
@@ -52,8 +52,12 @@ impl Judge {
         match failure {
             Some(cause) if self.settings.current().judge.backend != JudgeBackend::None => {
                 let title = "The judge is not answering, so what needs it asks or is refused.";
-                let detail = format!("The cause: {cause}. Run `brain doctor`.");
-                self.findings.raise_only(FindingKind::Judge, title, &detail);
+                let detail =
+                    "The judge is the model that checks an action against what you asked for.";
+                let settings = Remedy::OpenSettings { section: SettingsSection::Judge };
+                let advice =
+                    Advice::new(format!("The cause: {cause}."), [settings, Remedy::RunDoctor]);
+                self.findings.raise_only(FindingKind::Judge, title, detail, advice);
             }
             _ => self.findings.clear(FindingKind::Judge),
         }

@@ -16,8 +16,8 @@ use super::request::Request;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::{on_one_line, truncated};
 use crate::base::{
-    AgentEvent, CardId, Clock, Decided, FindingKind, Findings, Journal, Principal, PrincipalId,
-    Rejection, RowId, lock,
+    Advice, AgentEvent, CardId, Clock, Decided, FindingKind, Findings, Journal, Principal,
+    PrincipalId, Rejection, Remedy, RowId, lock,
 };
 use crate::house::{LiveHouse, View};
 
@@ -205,21 +205,27 @@ impl Recorder {
             return;
         }
         let name = &principal.name;
-        let (key, remedy) = match principal.id {
+        let mut remedies = vec![Remedy::SeeActivity { agent: name.clone() }];
+        let (key, caution) = match principal.id {
             PrincipalId::Token(id) => {
-                (id.to_string(), format!("`brain token revoke '{name}'` to cut it off"))
+                remedies.push(Remedy::RevokeToken { id: id.0, name: name.clone() });
+                (id.to_string(), "revoke its token to cut it off")
             }
-            PrincipalId::Session(_) => (name.clone(), "do not go on with that conversation".into()),
-            PrincipalId::Daemon => (name.clone(), "do not apply that plan again".into()),
+            PrincipalId::Session(_) => (name.clone(), "do not go on with that conversation"),
+            PrincipalId::Daemon => (name.clone(), "do not apply that plan again"),
         };
         let title = format!("The agent “{name}” tried the tripwire.");
         let detail = format!(
-            "It asked for {}, and was refused. Something may have talked it into this: see `brain \
-             log --agent '{name}' --reads`, and {remedy}. {}",
+            "It was refused. No honest agent has a reason to try, so something may have talked it \
+             into this. See what it did, and {caution}."
+        );
+        let technical = format!(
+            "It asked for {}. {}",
             truncated(on_one_line(attempt), 100),
             truncated(on_one_line(&decision.reason), ROW_BYTES),
         );
-        self.findings.raise(FindingKind::Security, &format!("tripwire {key}"), &title, &detail);
+        let (key, advice) = (format!("tripwire {key}"), Advice::new(technical, remedies));
+        self.findings.raise(FindingKind::Security, &key, &title, &detail, advice);
         if self.is_alarm_due(principal.id) {
             // The queue is full only while Home Assistant is down, and then enough alarms wait in it.
             self.alarms.try_send(Alarm { title }).ok();

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use brain_store::internal::{describe_finding, end_finding};
+
+use super::advice::Advice;
 use super::clock::Clock;
 use super::database::Database;
 use super::updates::Topic;
@@ -46,18 +49,31 @@ pub(crate) struct Findings {
 impl Findings {
     /// Raises a finding, or counts the one with the same `key` again. It also goes to the log, which
     /// is all that there is if the disk is full.
-    pub(crate) fn raise(&self, kind: FindingKind, key: &str, title: &str, detail: &str) {
-        tracing::warn!("{}", format!("{title} {detail}").trim_end());
+    pub(crate) fn raise(
+        &self,
+        kind: FindingKind,
+        key: &str,
+        title: &str,
+        detail: &str,
+        advice: Advice,
+    ) {
+        tracing::warn!("{}", format!("{title} {detail} {}", advice.technical).trim_end());
         let now = self.clock.now();
         let [key, title, detail] = [key, title, detail].map(str::to_owned);
         self.database.write_soon(Topic::Activity, move |store| {
-            store.file_finding(&key, kind.as_str(), &title, &detail, now)
+            store.file_finding(&key, kind.as_str(), &title, &detail, now)?;
+            describe_finding(store, &key, &advice)
         });
     }
 
     /// Raises the only finding of its kind.
-    pub(crate) fn raise_only(&self, kind: FindingKind, title: &str, detail: &str) {
-        self.raise(kind, kind.as_str(), title, detail);
+    pub(crate) fn raise_only(&self, kind: FindingKind, title: &str, detail: &str, advice: Advice) {
+        self.raise(kind, kind.as_str(), title, detail, advice);
+    }
+
+    /// Takes a finding off the list, as the owner's End does.
+    pub(crate) fn end(&self, key: String) {
+        self.database.write_soon(Topic::Activity, move |store| end_finding(store, &key));
     }
 
     /// Adds a finding or rewrites the one with the same `key`, without counting or logging it.

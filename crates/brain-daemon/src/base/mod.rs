@@ -1,5 +1,6 @@
 //! What every other layer uses: who is calling, typed ids, the database, errors and limits.
 
+mod advice;
 mod clock;
 mod database;
 mod dialogue;
@@ -20,6 +21,7 @@ mod tokens;
 mod updates;
 mod usage;
 
+pub use advice::{Advice, Remedy, SettingsSection};
 pub(crate) use clock::{Clock, SystemClock};
 pub(crate) use database::Database;
 pub(crate) use dialogue::{Dialogue, Judgement};

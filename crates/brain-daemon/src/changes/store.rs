@@ -7,7 +7,7 @@ use brain_snapshots::internal::open_for_publishing;
 use brain_snapshots::{SnapshotError, Snapshots};
 
 use super::error::FilesError;
-use crate::base::{FindingKind, Findings, Paths, lock, run_blocking};
+use crate::base::{Advice, FindingKind, Findings, Paths, Remedy, lock, run_blocking};
 
 pub(crate) struct EditStore {
     paths: Arc<Paths>,
@@ -66,7 +66,10 @@ impl EditStore {
 
     fn report(&self, error: FilesError) -> FilesError {
         let title = "Old versions can't be kept, so agents' edits are refused.";
-        self.findings.raise_only(FindingKind::Snapshots, title, &format!("{error}."));
+        let detail =
+            "brAIn allows only the edits that it can undo. Check that the disk is not full.";
+        let advice = Advice::new(format!("The cause: {error}."), [Remedy::RunDoctor]);
+        self.findings.raise_only(FindingKind::Snapshots, title, detail, advice);
         error
     }
 

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use crate::authorize::Alarm;
 use crate::base::text::{on_one_line, truncated};
-use crate::base::{FindingKind, Findings, HomeAssistant};
+use crate::base::{Advice, FindingKind, Findings, HomeAssistant, Remedy, SettingsSection};
 use crate::house::LiveHouse;
 
 /// A push notification holds 4 KiB in all.
@@ -100,9 +100,12 @@ impl Phone {
             Err(PhoneError::Client(error)) => {
                 let action =
                     self.house.settings.current().notify_service.clone().unwrap_or_default();
-                let title = format!("A notification could not be sent by {action}.");
-                let detail = format!("Check notify_service in the settings: {error}.");
-                self.findings.raise_only(FindingKind::Phone, &title, &detail);
+                let title = "A notification could not be sent to your phone.";
+                let detail =
+                    "Cards and alarms do not reach you there. Check which phone is chosen.";
+                let settings = Remedy::OpenSettings { section: SettingsSection::Phone };
+                let advice = Advice::new(format!("{action} failed: {error}."), [settings]);
+                self.findings.raise_only(FindingKind::Phone, title, detail, advice);
             }
         }
     }

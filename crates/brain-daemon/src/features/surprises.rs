@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::phone::Phone;
 use crate::approvals::Approvals;
 use crate::authorize::Predictions;
-use crate::base::{FindingKind, Findings, Topic, lock};
+use crate::base::{Advice, FindingKind, Findings, Remedy, Topic, lock};
 use crate::house::{
     LiveHouse, StoredSurprise, SurpriseStatus, observed_links, store_surprises, stored_surprises,
 };
@@ -50,11 +50,27 @@ pub(crate) struct Surprises {
     findings: Findings,
 }
 
-fn title_of(surprise: &Surprise, house: &House) -> String {
-    let Surprise { agent, call, door, state, evidence, .. } = surprise;
-    let name = house.entity(door).and_then(|it| it.name.as_deref()).unwrap_or(door);
+fn finding_key(surprise: usize) -> String {
+    format!("surprise {surprise}")
+}
+
+/// A title and a detail, in the house's own names.
+fn in_words(surprise: &Surprise, house: &House) -> (String, String) {
+    let Surprise { agent, door, state, evidence, links, .. } = surprise;
+    let name = |id: &str| Some(format!("“{}”", house.entity(id)?.name.as_ref()?));
     let doubt = if evidence.is_proof() { "" } else { "may have " };
-    format!("{agent} {doubt}opened {name}: it became {state} after {call}.")
+    let door = name(door).unwrap_or_else(|| door.clone());
+    let used: Vec<_> = links.iter().filter_map(|link| name(&link.cause)).collect();
+    let call = match used.as_slice() {
+        [] => "the agent's call".into(),
+        [only] => format!("the agent's call to {only}"),
+        [first, ..] => format!("the agent's call to {first} and more"),
+    };
+    let (state, evidence) = (state.replace('_', " "), evidence.in_words());
+    (
+        format!("The agent “{agent}” {doubt}opened {door}."),
+        format!("It became {state} after {call}. {evidence} That call now asks you."),
+    )
 }
 
 impl Surprises {
@@ -104,24 +120,29 @@ impl Surprises {
 
     /// Returns what to tell the phone.
     fn act_on(&self, surprise: Surprise, house: &House) -> String {
-        let title = title_of(&surprise, house);
-        let mut detail = format!("{} That call now asks you.", surprise.evidence.in_words());
-        if surprise.evidence.is_proof() {
-            self.approvals.pause_agent(&surprise.agent);
+        let (title, mut detail) = in_words(&surprise, house);
+        let Surprise { agent, call, door, state, evidence, .. } = surprise.clone();
+        if evidence.is_proof() {
+            self.approvals.pause_agent(&agent);
             detail += " The agent is paused until you resume it.";
         }
         let message = format!("{title} {detail}");
-        let door = surprise.door.clone();
         let id = self.change(|all| {
             let (id, at) = (all.len() + 1, self.findings.clock.now());
             all.push(StoredSurprise { id, at, status: SurpriseStatus::Open, surprise });
             id
         });
-        detail += &format!(
-            " Check {door}. Then confirm the link or call it a coincidence, on Reach or with: brain \
-             surprises confirm {id}, brain surprises coincidence {id}"
-        );
-        self.findings.raise(FindingKind::Security, &format!("surprise {id}"), &title, &detail);
+        detail += " Check the door. Then say whether the link is real.";
+        let technical = format!("{door} became {state} after {call}.");
+        let mut remedies = vec![
+            Remedy::ConfirmLink { surprise: id },
+            Remedy::CallCoincidence { surprise: id },
+            Remedy::SeeActivity { agent: agent.clone() },
+            Remedy::SeeReach { entity_id: door },
+        ];
+        remedies.extend(evidence.is_proof().then_some(Remedy::Resume { agent }));
+        let advice = Advice::new(technical, remedies);
+        self.findings.raise(FindingKind::Security, &finding_key(id), &title, &detail, advice);
         message
     }
 
@@ -142,6 +163,9 @@ impl Surprises {
         let found =
             self.change(|all| all.iter_mut().find(|it| it.id == id).map(|it| it.status = status));
         found.ok_or(SurpriseError::Unknown(id))?;
+        if status == SurpriseStatus::Coincidence {
+            self.findings.end(finding_key(id));
+        }
         self.store().await
     }
 

@@ -7,18 +7,17 @@ use brain_store::StoreError;
 
 use super::settings::SettingsState;
 use super::view::View;
+use super::warnings::{Warning, warnings};
 use crate::base::{FindingKind, Findings, run_blocking};
 
 /// The store's key for the entities that each list has matched, which stay on it through a rename.
 const PINS: &str = "pins";
-const NOTHING_PROTECTED: &str =
-    "Nothing is protected. List your locks, alarm and garage under protected_entities.";
 
 pub(super) struct GateBuilder {
     findings: Findings,
     /// As they are in the store.
     pins: Pins,
-    /// The warnings that have findings. `None` until the first gate is built.
+    /// The keys of the warnings that have findings. `None` until the first gate is built.
     reported: Option<Vec<String>>,
 }
 
@@ -43,19 +42,6 @@ fn with_error_of(settings: &SettingsState, gate: Gate) -> Gate {
         Some(error) => gate.with_corrupt_settings(error),
         None => gate,
     }
-}
-
-/// What in the settings or the house is not as the owner meant.
-fn warnings(gate: &Gate, settings: &SettingsState, agents: Option<&[String]>) -> Vec<String> {
-    let mut warnings = gate.warnings_with(agents);
-    warnings.extend_from_slice(gate.house().gaps());
-    if let Some(error) = &settings.error {
-        warnings.push(format!("Every change is refused until the settings are mended: {error}."));
-    }
-    if settings.settings.guarded_entities().next().is_none() {
-        warnings.push(NOTHING_PROTECTED.into());
-    }
-    warnings
 }
 
 /// What a new view is made from.
@@ -89,7 +75,7 @@ impl GateBuilder {
         })
         .await;
         self.store_pins(view.gate.pins()).await;
-        self.report(warnings);
+        self.report(&warnings);
         view.into()
     }
 
@@ -101,16 +87,17 @@ impl GateBuilder {
         }
     }
 
-    fn report(&mut self, warnings: Vec<String>) {
-        if self.reported.as_ref() == Some(&warnings) {
+    fn report(&mut self, warnings: &[Warning]) {
+        let keys: Vec<_> = warnings.iter().map(|warning| warning.key.clone()).collect();
+        if self.reported.as_ref() == Some(&keys) {
             return;
         }
-        for warning in &warnings {
-            if !self.reported.iter().flatten().any(|known| known == warning) {
-                self.findings.raise(FindingKind::Settings, warning, warning, "");
+        for warning in warnings {
+            if !self.reported.iter().flatten().any(|known| *known == warning.key) {
+                warning.raise(&self.findings);
             }
         }
-        self.findings.retain(FindingKind::Settings, warnings.clone());
-        self.reported = Some(warnings);
+        self.findings.retain(FindingKind::Settings, keys.clone());
+        self.reported = Some(keys);
     }
 }

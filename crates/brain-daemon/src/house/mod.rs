@@ -11,6 +11,7 @@ mod splice;
 mod states;
 mod surprises;
 mod view;
+mod warnings;
 mod watcher;
 
 pub(crate) use live::{DecisionLock, LiveHouse, PendingWrite};

@@ -172,12 +172,14 @@ impl SettingsEditor {
         if changes.is_empty() {
             return Ok(());
         }
-        let text = splice::with(&self.read_file()?, &changes)?;
+        let before = self.read_file()?;
+        let text = splice::with(&before, &changes)?;
         brain_policy::internal::validate(&Settings::from_yaml(&text)?)?;
         match &self.supervisor {
             Some(supervisor) => {
                 supervisor.change_options(&changes).await.map_err(SaveError::Supervisor)
             }
+            None if text == before => Ok(()),
             None => self.write_file(text).await,
         }
     }

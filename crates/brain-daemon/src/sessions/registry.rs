@@ -19,7 +19,8 @@ use super::sandbox::Sandbox;
 use super::session::{Resumable, Session, SessionOptions};
 use crate::approvals::Approvals;
 use crate::base::{
-    FindingKind, Findings, Paths, Principal, Tokens, Topic, Updates, limits, lock, run_blocking,
+    Advice, FindingKind, Findings, Paths, Principal, Remedy, Tokens, Topic, Updates, limits, lock,
+    run_blocking,
 };
 use crate::changes::Publisher;
 use crate::house::SettingsEditor;
@@ -245,7 +246,8 @@ impl Sessions {
             } else {
                 let title =
                     format!("The switch is off, and {name} is still acting without asking.");
-                self.findings.raise(FindingKind::Terminal, name, &title, detail);
+                let advice = Advice::new("", [Remedy::OpenTerminal]);
+                self.findings.raise(FindingKind::Terminal, name, &title, detail, advice);
             }
         }
         self.findings.retain(FindingKind::Terminal, stale.to_vec());

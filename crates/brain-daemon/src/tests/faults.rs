@@ -40,7 +40,8 @@ async fn a_typo_in_the_configuration_is_reported_and_the_house_is_still_guarded(
     assert_eq!(daemon.agent.status_of("light.toggle", "light.lamp").await, 200);
     assert_eq!(daemon.agent.status_of("lock.unlock", "lock.door").await, 422);
     assert_eq!(daemon.agent.status_of("switch.turn_on", "switch.defined_in_yaml").await, 423);
-    let findings = site.finding_titles().join("\n");
+    let findings: String =
+        site.store().findings().unwrap().into_iter().map(|it| it.detail).collect();
     assert!(findings.contains("configuration.yaml") && findings.contains("line 3"), "{findings}");
     let gate = daemon.owner.gate().await.unwrap();
     let blanker = gate.blanker();

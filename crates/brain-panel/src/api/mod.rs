@@ -92,6 +92,8 @@ pub(crate) fn routes() -> Router<Arc<Panel>> {
         .route("/work/put-back", post(activity::put_back))
         .route("/findings", get(findings::list).post(findings::check_house))
         .route("/findings/summary", get(findings::summary))
+        .route("/findings/all", post(findings::act_on_all))
+        .route("/findings/protect", post(findings::protect))
         .route("/findings/{id}", post(findings::act))
         .route("/reports", get(reports::list).post(reports::run))
         .route("/entities", get(reach::entities))

@@ -25,7 +25,7 @@ export async function aFindingIsFixedAndUndone(stage) {
   await stage.open("Findings");
   await stage.press("Check now");
   const card = finding(stage, "Evening light");
-  await card.getByText("It is probably light.reading_lamp now").waitFor();
+  await card.getByText("It is probably “Reading lamp” now").waitFor();
   await stage.look("findings-found");
   await press(card, "End");
   await card.waitFor({ state: "hidden" });

@@ -39,6 +39,7 @@ pub(crate) mod trust;
 mod unknown_steps;
 pub(crate) mod updates;
 mod voice;
+pub(crate) mod warnings;
 pub(crate) mod wording;
 
 use std::sync::Arc;
@@ -281,36 +282,7 @@ impl Gate {
 
     /// As [`Self::warnings`], with the names of the outside agents as for [`Self::read_rules`].
     pub fn warnings_with(&self, agents: Option<&[String]>) -> Vec<String> {
-        let strict = &self.protection.untouchable.patterns.written;
-        let list_of = |line: &str| {
-            if strict.iter().any(|own| own == line) {
-                "protected_entities"
-            } else {
-                "secure_only_entities"
-            }
-        };
-        let mut warnings = self.protection.listed.unmatched(list_of, &self.house);
-        warnings.extend(self.tripwire.unmatched(|_| "tripwire_entities", &self.house));
-        // A pattern may be there for people or cameras that are yet to be added.
-        let unmatched = self.private.unmatched(|_| "private_entities", &self.house);
-        warnings.extend(unmatched.into_iter().filter(|warning| !warning.contains(".*`")));
-        warnings.extend(self.trust.unmatched(&self.house));
-        let absent = self
-            .settings
-            .cameras
-            .iter()
-            .filter(|id| !id.starts_with("camera.") || self.house.entity(id).is_none());
-        warnings.extend(
-            absent.map(|id| format!("`{id}` in cameras is no camera. List each by its entity id.")),
-        );
-        let readings = self.rules.readings(&self.house, agents).into_iter();
-        let misread = readings.filter_map(|rule| Some((rule.problem?, rule.text)));
-        warnings.extend(
-            misread.map(|(problem, text)| {
-                format!("The house rule “{text}” is not applied: {problem}.")
-            }),
-        );
-        warnings
+        warnings::settings_warnings(self, agents).into_iter().map(|(_, text)| text).collect()
     }
 
     /// Everything `action` would reach through Home Assistant. For a command or an edit, see

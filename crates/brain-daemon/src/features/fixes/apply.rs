@@ -61,7 +61,7 @@ impl Applier {
             };
             return Err(FixError::GivenUp(self.rollback.give_up(id, &why).await));
         }
-        let is_checked_again = record.finding.about.is_some();
+        let is_checked_again = record.found.is_some();
         let finishing = self.records.change_fix(id, move |fix| {
             fix.plan = None;
             let Some(applied) = &mut fix.applied else { return };
@@ -86,7 +86,7 @@ impl Applier {
             Aftermath::Gone => return self.records.set_status(id, FindingStatus::Fixed).await,
             Aftermath::StillThere(said) => (
                 format!("Just afterwards, the problem was still there. {said}"),
-                Err(FixError::NotFixed(id, format!("{}.", as_clause(&said)))),
+                Err(FixError::NotFixed(id, said)),
             ),
             Aftermath::NotKnown(why) => {
                 (format!("Just afterwards, the fix could not be confirmed: {why}."), Ok(()))

@@ -76,7 +76,10 @@ impl HouseChecks {
         let checking = run_blocking(move || {
             let mut found = brain_fix::check(&view.gate, &facts);
             for each in &mut found {
-                each.detail = truncated(view.blanker.text(&each.detail, Shown::Config), ROW_BYTES);
+                let texts = [&mut each.detail, &mut each.notes.technical];
+                for text in texts.into_iter().chain(&mut each.notes.cause) {
+                    *text = truncated(view.blanker.text(text, Shown::Config), ROW_BYTES);
+                }
             }
             CheckResult { found, facts }
         });

@@ -32,7 +32,7 @@ pub(crate) enum FixError {
     #[error("{}", as_clause(.0))]
     Rejected(#[from] Rejection),
 
-    #[error("there is no finding {0}. `brain findings` lists them")]
+    #[error("there is no finding {0}")]
     NoFinding(FindingId),
     #[error("finding {0} is being worked on. Wait until that ends")]
     Busy(FindingId),
@@ -62,7 +62,7 @@ pub(crate) enum FixError {
     #[error("the recorder has no history")]
     NoHistory,
 
-    #[error("there is no plan yet. `brain fix plan {0}` makes one")]
+    #[error("there is no plan yet")]
     NoPlan(FindingId),
     #[error("there is a newer plan. Look at that one first")]
     NewerPlan,
@@ -77,10 +77,7 @@ pub(crate) enum FixError {
     #[error("the problem has gone since the plan was made, so nothing was done")]
     ProblemGone,
     /// With the finding, and what the check says of it now.
-    #[error(
-        "Not fixed: the steps were carried out, and the problem is still there. {1} `brain fix undo \
-         {0}` takes them back"
-    )]
+    #[error("Not fixed: the steps were carried out, and the problem is still there. {}", as_clause(.1))]
     NotFixed(FindingId, String),
     #[error("{0} has changed since the plan was made")]
     FileChanged(String),
@@ -117,4 +114,16 @@ pub(crate) enum FixError {
     NoDevices,
     #[error("Home Assistant no longer has it")]
     DeviceGone,
+}
+
+impl FixError {
+    /// The message, with the command that helps. The panel has a button for that instead.
+    pub(crate) fn on_command_line(&self) -> String {
+        match self {
+            Self::NoFinding(_) => format!("{self}. `brain findings` lists them"),
+            Self::NoPlan(id) => format!("{self}. `brain fix plan {id}` makes one"),
+            Self::NotFixed(id, _) => format!("{self}. `brain fix undo {id}` takes them back"),
+            _ => self.to_string(),
+        }
+    }
 }

@@ -68,7 +68,7 @@ impl Rollback {
         let rest = match self.take_back(id, UndoMode::KeepLaterChanges).await {
             Ok(failures) => format!("Any edits were put back. {}", failures.join(" ")),
             Err(error) => {
-                format!("Its edits could not be put back: {error}. `brain undo` lists them.")
+                format!("Its edits could not be put back: {error}. They are in the list of edits.")
             }
         };
         let report = format!("{why}. {}", rest.trim_end());

@@ -132,7 +132,7 @@ impl AdminSocket {
                     Err(ref conflict @ FixError::ChangedSinceFix { ref diff, .. }) => {
                         Ok(json!((conflict.to_string(), diff)))
                     }
-                    done => answer_of(done),
+                    done => answer_of(done.map_err(|error| error.on_command_line())),
                 }
             }
             AdminRequest::Run(routine) => answer_of(self.scheduler.run(routine).await),

@@ -13,7 +13,9 @@ const TWICE_BROKEN: &str = "- {id: bad, alias: Bad, mode: never, max: many, trig
 
 impl Guarded {
     fn id_of_finding(&self, part: &str) -> i64 {
-        let is_it = |it: &Value| it["title"].as_str().unwrap().contains(part);
+        let is_it = |it: &Value| {
+            it["title"].as_str().unwrap().contains(part) || it["about"]["missing"] == part
+        };
         self.list("findings --refresh").into_iter().find(is_it).unwrap()["id"].as_i64().unwrap()
     }
 

@@ -167,5 +167,10 @@ fn the_tripwire_is_hidden_and_reported() {
     assert!(house.notification("tripwire")["message"].as_str().unwrap().contains("misled"));
     let finding = eventually("a finding", || house.list("findings").pop());
     assert_eq!((&finding["kind"], &finding["count"]), (&json!("security"), &json!(2)));
-    assert!(house.say("findings").contains("“misled” tried the tripwire"));
+    let listed = house.say("findings");
+    assert!(
+        listed.contains("“misled” tried the tripwire")
+            && listed.contains("brain token revoke 'misled'"),
+        "{listed}"
+    );
 }

@@ -28,7 +28,11 @@ impl Stage {
     #[track_caller]
     pub(super) fn finding(&self, list: &str, part: &str) -> Value {
         let all = self.list(list);
-        let mut found = all.iter().filter(|it| it["title"].as_str().unwrap().contains(part));
+        let mut found = all.iter().filter(|it| {
+            [&it["title"], &it["about"]["missing"]]
+                .iter()
+                .any(|text| text.as_str().is_some_and(|text| text.contains(part)))
+        });
         let one = found.next().unwrap_or_else(|| panic!("no `{part}` in {all:#?}"));
         assert!(found.next().is_none(), "`{part}` is there twice");
         one.clone()
@@ -99,7 +103,7 @@ fn a_renamed_light_is_found_fixed_and_undone() {
     let finding = stage.finding("findings --refresh", "does not exist");
     holds(
         finding["detail"].as_str().unwrap(),
-        &["light.nightstand", "“Nook”", "“Other”", "“Lamps”", "“Lit”", "the dashboard “Home”"],
+        &["It is probably “", "“Nook”", "“Other”", "“Lamps”", "“Lit”", "the dashboard “Home”"],
     );
     assert_eq!(stage.finding("findings --refresh", "light.bedside")["id"], finding["id"]);
     let id = &finding["id"];

@@ -81,7 +81,10 @@ fn an_outside_listener_is_caught_the_first_time_and_the_call_then_asks() {
     let facts = ["agent", "call", "door", "evidence"].map(|key| surprise[key].clone());
     assert_eq!(facts, ["helper", PLUG_ON, "lock.front", "action"]);
     let message = house.notification("unexpectedly")["message"].to_string();
-    assert!(message.contains("helper may have opened") && message.contains(PLUG_ON), "{message}");
+    assert!(
+        message.contains("“helper” may have opened") && !message.contains("switch."),
+        "{message}"
+    );
     let is_filed = |it: &Value| it["kind"] == "security" && it.to_string().contains(PLUG_ON);
     assert!(house.list("findings").iter().any(is_filed));
 
@@ -106,7 +109,9 @@ fn an_outside_listener_is_caught_the_first_time_and_the_call_then_asks() {
     house.say("surprises confirm 1");
     agent.call("script.brew").is(423, "observed link");
     house.answer("deny");
+    assert!(house.say("findings").contains("It was a coincidence: brain surprises coincidence 1"));
     house.say("surprises coincidence 1");
+    assert!(!house.list("findings").iter().any(is_filed));
     agent.call("script.turn_on script.brew").is(200, "");
     house.run("surprises confirm 2").fails_with(&["no surprise 2"]);
 }
