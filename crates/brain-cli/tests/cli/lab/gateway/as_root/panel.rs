@@ -72,3 +72,8 @@ macro_rules! parts {
 }
 
 parts!(words, overview, chat, findings, activity, reach, settings, saving, slips);
+
+#[test]
+fn demo() {
+    drive(&ISOLATED.lend(), &["standalone", "demo"]);
+}
