@@ -2,9 +2,10 @@
 
 import { save } from "./api.js";
 import { h } from "./dom.js";
-import { acting, toastError } from "./feedback.js";
+import { acting, toast } from "./feedback.js";
 import { icon } from "./icons.js";
 import { select } from "./parts.js";
+import { messageOf } from "./text.js";
 
 /** @import { Attributes, SettingsChange } from "./types.js" */
 
@@ -35,7 +36,7 @@ export function savingSelect(attributes, options, stored, change) {
   control.addEventListener("change", () =>
     save(change(control.value)).catch((error) => {
       control.value = stored;
-      toastError(error);
+      toast(`Not saved. ${messageOf(error)}`, null, 12000);
     }),
   );
   return control;

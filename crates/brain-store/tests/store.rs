@@ -4,7 +4,10 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use brain_store::internal::{StoredCertainty, StoredEffect, effects, unknown_steps};
+use brain_store::internal::{
+    Ending, JournalSearch, StoredCertainty, StoredEffect, count_journal, effects, search_journal,
+    unknown_steps,
+};
 use brain_store::{Asked, CardStatus, Entry, Filter, Mode, Note, Outcome, Store};
 use jiff::Timestamp;
 use serde_json::json;
@@ -182,4 +185,29 @@ fn only_what_took_effect_is_tallied_as_done() {
     let tally = store.tally(day(0)).unwrap();
     let counts: Vec<_> = tally.iter().map(|it| (&*it.what, it.done, it.unconfirmed)).collect();
     assert_eq!(counts, [("a.b", 1, 3), ("publish", 1, 0), ("edit", 1, 0)]);
+}
+
+#[test]
+fn a_search_lists_a_card_once_and_counts_later_rows_apart() {
+    let home = tempfile::tempdir().unwrap();
+    let mut store = Store::open(home.path()).unwrap();
+    for outcome in [Outcome::Held, Outcome::Done, Outcome::Nothing] {
+        let mut entry = row(day(1), "floor", outcome);
+        entry.card = Some(7).filter(|_| outcome != Outcome::Nothing);
+        entry.asked.agent = "100% Butler".into();
+        entry.asked.headline = "Turn on Hall light".into();
+        store.write(&[Note::Row(entry.into())]).unwrap();
+    }
+    let found = |search: &JournalSearch, newest| -> Vec<_> {
+        search_journal(&store, search, newest, 9).unwrap().iter().map(|row| row.id).collect()
+    };
+    let all = JournalSearch::default();
+    assert_eq!((found(&all, 1), count_journal(&store, &all, 1).unwrap()), (vec![1], 2));
+    assert_eq!(found(&all, 3), [3, 2]);
+    assert_eq!(found(&JournalSearch { ending: Some(Ending::Failed), ..all }, 3), [3]);
+    for (agent, words, count) in [("0% b", "LIGHT hall", 2), ("_", "", 0), ("", "hall fan", 0)] {
+        let words = words.split_whitespace().map(String::from).collect();
+        let search = JournalSearch { agent: agent.into(), words, ..JournalSearch::default() };
+        assert_eq!(found(&search, 3).len(), count, "{search:?}");
+    }
 }

@@ -253,13 +253,14 @@ export class Stage {
 
   // Checks the view for what axe objects to, and for sideways scrolling, wide and narrow, light and
   // dark. With BRAIN_SHOTS, it also saves pictures in that folder.
-  async look(name, page = this.page) {
+  async look(name, page = this.page, subject = null) {
     if (this.isIngress) return;
     const shots = process.env.BRAIN_SHOTS;
     await page.evaluate(library("axe-core").source);
     for (const [width, height, colorScheme] of LOOKS.slice(0, shots ? 4 : 2).toReversed()) {
       await page.setViewportSize({ width, height });
       await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+      await subject?.evaluate((it) => it.scrollIntoView());
       const faults = await page.evaluate(async () => {
         const { violations } = await globalThis.axe.run(document, {
           iframes: false,
@@ -281,6 +282,8 @@ export class Stage {
       this.errors.push(...faults.map((fault) => `${name}, ${width}, ${colorScheme}: ${fault}`));
     }
   }
+
+  lookAt = (name, subject) => this.look(name, this.page, subject);
 
   async stop() {
     await this.browser?.close();

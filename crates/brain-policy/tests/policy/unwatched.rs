@@ -1,8 +1,8 @@
 use brain_policy::{
-    Channel, Routine, Settings, Shown, Speaker, Trip, Verdict, VoiceAgent, VoiceReach,
+    Channel, Gate, House, Routine, Settings, Shown, Speaker, Trip, Verdict, VoiceAgent, VoiceReach,
 };
 
-use crate::support::{action, check_in, cottage, gate_with, on};
+use crate::support::{action, check_in, cottage, gate_with, inventory, on};
 
 const WITH_INTEGRATION: &str = "
 conversation.admin: {platform: brain, config_entry_id: e1}
@@ -184,6 +184,21 @@ fn the_resident_confirms_hazards_and_doors_that_should_be_shut() {
         gate.cameras_near("binary_sensor.kitchen_leak"),
         ["camera.kitchen", "camera.doorbell", "camera.garden"]
     );
+}
+
+#[test]
+fn a_camera_keeps_its_tick_through_a_rename_and_a_restart_and_no_other_gets_one() {
+    let house = "camera.sink: {registry_id: r1}\ncamera.bed: {registry_id: r2}";
+    let renamed = || House::new(inventory(&house.replace("sink", "kitchen")));
+    let gate = gate_with(house, "cameras: [camera.sink]");
+    let restarted = Gate::resume(renamed(), gate.settings().clone(), &gate.pins()).unwrap();
+    for gate in [gate.stand_in().with_house(renamed()), restarted] {
+        assert_eq!(gate.cameras_near("sensor.any"), ["camera.kitchen"]);
+        assert!(gate.warnings().iter().all(|warning| !warning.contains("camera")));
+        let unticked = gate.with_settings(Settings::default()).unwrap();
+        assert!(unticked.cameras_near("sensor.any").is_empty());
+    }
+    assert!(gate_with(house, "cameras: ['camera.*']").cameras_near("sensor.any").is_empty());
 }
 
 #[test]

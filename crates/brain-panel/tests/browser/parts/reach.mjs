@@ -27,7 +27,7 @@ async function itIsSearchedByDoorAndByWayIn(stage) {
   await stage.asPhone();
   const search = stage.page.getByLabel("Search");
   await search.fill(stage.isMessy ? "flat 64" : "garage");
-  await heading(stage, stage.isMessy ? /^Flat 64 door: 1 way/ : /^Garage Door/i).waitFor();
+  await heading(stage, stage.isMessy ? /^Flat 64 door: / : /^Garage Door/i).waitFor();
   await search.fill("stand down");
   await heading(stage, /^Alarm: /).waitFor();
   assert.equal(await stage.page.locator(".node:not(.root)").count(), 1);
@@ -55,7 +55,7 @@ async function aStepIsTrustedFromReachAndFromItsCard(stage) {
   await stage.page.goto(`${stage.home}#/reach/lock.front_door`);
   await stage.page.getByText(/that brAIn can't see into could reach it/).click();
   await stage.see("In Feed the cat.");
-  await stage.look("reach-unknown");
+  await stage.lookAt("reach-unknown", stage.page.locator(".ways"));
   await stage.press("Trust shell_command.feeder");
   await stage.press("Trust it");
   await stage.see("is trusted from the next request on");

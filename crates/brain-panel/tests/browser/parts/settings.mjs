@@ -11,8 +11,7 @@ const section = (stage, name) => stage.page.getByRole("region", { name });
 async function aLongListIsSearchedAndOneEntityMadeSecureOnly(stage) {
   await stage.open("Settings");
   const guarded = section(stage, "Protected and secure-only");
-  await guarded.scrollIntoViewIfNeeded();
-  await stage.look("settings-protected");
+  await stage.lookAt("settings-protected", guarded);
   if (stage.isMessy) await guarded.getByLabel("Find in this list").fill("front");
   await guarded.getByLabel("What agents may do with Front door").selectOption("secure_only");
   await eventually("the save", () => /secure_only_entities:\W*lock.front_door/.test(stage.saved()));
@@ -28,7 +27,7 @@ async function aSecretIsCopiedAndSurvivesOtherActions(stage) {
   await stage.press("Create token");
   await stage.see("only Living Room");
   const box = stage.page.getByRole("group", { name: "The secret token for cook" });
-  await stage.look("settings-token");
+  await stage.lookAt("settings-token", box);
   await stage.press("Revoke helper");
   await stage.page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
   await stage.button("Revoke helper").waitFor({ state: "detached" });
@@ -59,7 +58,7 @@ async function theJudgeIsTriedBeforeItIsSaved(stage) {
     await stage.press("Save judge");
     await stage.see("must begin with http://");
   });
-  await stage.look("settings-judge");
+  await stage.lookAt("settings-judge", judge);
   await judge.getByLabel("Address").fill("http://127.0.0.1:9/v1");
   await stage.press("Save judge");
   await stage.see("This judge does not work");
@@ -87,7 +86,7 @@ async function aFailedSaveShowsTheStoredValueAgain(stage) {
     await backend.selectOption("none");
     await stage.press("Save judge");
     await holds(backend, "openai");
-    await stage.page.getByText("Sunday at 18:00").click();
+    await stage.page.getByText("Sunday at 18:00").locator("visible=true").click();
     const form = stage.page.getByRole("form", { name: "Access summary" });
     await form.getByLabel("Time").fill("09:30");
     await form.getByRole("button", { name: "Save" }).click();

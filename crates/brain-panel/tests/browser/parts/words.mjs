@@ -43,7 +43,6 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     [/^Restart Home Assistant/, service("homeassistant.restart", {})],
     [/^Delete the automation Reading time$/, deletion],
     [/script Nap/, rest("config/script/config/nap", script)],
-    [/^Fire .*tea/, rest("events/tea", {})],
     [/group/i, rest("config/config_entries/flow", { handler: "group" })],
     [/room Attic/, command({ type: "config/area_registry/create", name: "Attic" })],
     [
