@@ -90,7 +90,7 @@ export const refreshSettings = quietly(async () => {
 
 /** The names come first, since everything else that is drawn uses them. */
 export const refreshHouse = inTurn(async () => {
-  shared.names = await get("names").catch(() => shared.names);
+  shared.names = (await get("names").catch(() => null)) ?? shared.names;
   await refreshSettings();
   tell("house");
 });

@@ -23,12 +23,12 @@ pub(super) async fn entities(State(panel): PanelState) -> ApiResult<Vec<EntitySu
     Ok(Json(enabled.map(|entity| EntitySummary::new(house, entity)).collect()))
 }
 
-/// What the owner calls each entity and place, by id.
-pub(super) async fn names(State(panel): PanelState) -> ApiResult<IndexMap<String, String>> {
-    let gate = panel.gate().await?;
+/// What the owner calls each entity and place, by id. `None` while Home Assistant is not available.
+pub(super) async fn names(State(panel): PanelState) -> Json<Option<IndexMap<String, String>>> {
+    let Ok(gate) = panel.gate().await else { return Json(None) };
     let label = |it: &Entity| Some((it.entity_id.clone(), Plain::new(&gate).label(&it.entity_id)?));
     let named = gate.house().entities().filter_map(label);
-    Ok(Json(named.chain(Plain::new(&gate).place_labels()).collect()))
+    Json(Some(named.chain(Plain::new(&gate).place_labels()).collect()))
 }
 
 #[derive(Serialize)]

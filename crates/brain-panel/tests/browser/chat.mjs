@@ -149,7 +149,7 @@ export async function aGrantIsGivenAndAgentsArePaused(stage) {
 export async function aSecretIsTypedOnItsCard(stage) {
   const ask = (name) => bash(`brain secret ask ${name} --why '${HOSTILE}'`);
   await stage.say("Set up the forecast", [ask("unwanted"), ask("rain_key"), { text: "Stored." }]);
-  await card(stage).getByText(HOSTILE).waitFor();
+  await card(stage).getByText(HOSTILE).first().waitFor();
   await stage.press("Don't allow");
   const value = card(stage).getByLabel("Value for rain_key");
   assert.equal(await value.getAttribute("type"), "password");

@@ -77,13 +77,11 @@ async function theFirstPageWaitsForHomeAssistant(stage) {
   stage.writeSettings(`agent: ${JSON.stringify(AGENT)}\n`);
   stage.houseAddress = "http://127.0.0.1:8999";
   await stage.launch();
-  await stage.expecting(/422/, async () => {
-    await stage.page.goto(stage.run("panel"));
-    await stage.see("Home Assistant is not available");
-    await stage.look("house-down");
-    await once(relay.listen(8999, "127.0.0.1"), "listening");
-    await stage.see("What should no agent open?");
-  });
+  await stage.page.goto(stage.run("panel"));
+  await stage.see("Home Assistant is not available");
+  await stage.look("house-down");
+  await once(relay.listen(8999, "127.0.0.1"), "listening");
+  await stage.see("What should no agent open?");
   await stage.look("welcome");
 }
 

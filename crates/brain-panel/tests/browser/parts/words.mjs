@@ -23,6 +23,12 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
       method: "DELETE",
       headers: { authorization: `Bearer ${token}` },
     });
+  const form = async () => {
+    const route = "config/config_entries/flow";
+    const { flow_id: flow } = await (await rest(route, { handler: "group" })()).json();
+    await rest(`${route}/${flow}`, { next_step_id: "light" })();
+    await rest(`${route}/${flow}`, { name: "Cosy", entities: ["light.hall"] })();
+  };
   const script = { alias: "Nap", sequence: [{ delay: 1 }] };
   const kinds = [
     [
@@ -43,7 +49,7 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     [/^Restart Home Assistant/, service("homeassistant.restart", {})],
     [/^Delete the automation Reading time$/, deletion],
     [/script Nap/, rest("config/script/config/nap", script)],
-    [/group/i, rest("config/config_entries/flow", { handler: "group" })],
+    [/Cosy/, form],
     [/room Attic/, command({ type: "config/area_registry/create", name: "Attic" })],
     [
       /Hall light.*Entry/,
