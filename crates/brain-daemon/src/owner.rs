@@ -174,6 +174,7 @@ pub fn reread_tokens(owner: &Owner) {
 
 /// As [`Owner::undo`], for any order.
 pub async fn carry_out_undo(owner: &Owner, order: UndoOrder, by: String) -> Result<Undone, String> {
+    owner.check_not_demo()?;
     owner.undo.undo(order, by).await.map_err(to_message)
 }
 

@@ -187,6 +187,10 @@ pub struct Planned {
     pub step: Step,
     /// The step in words, from [`Step::in_words`].
     pub text: String,
+    /// For a step that is one request, what it does in the house's own names. It is for the owner
+    /// alone, while an agent may be shown `text`.
+    #[serde(default)]
+    pub headline: Option<String>,
     /// The lines that an edit changes.
     pub diff: Option<String>,
     /// For an automation, how often it would have run before and after.
@@ -198,7 +202,14 @@ pub struct Planned {
 
 impl From<Step> for Planned {
     fn from(step: Step) -> Self {
-        Self { text: step.in_words(), step, diff: None, replay: None, automation: None }
+        Self {
+            text: step.in_words(),
+            headline: None,
+            step,
+            diff: None,
+            replay: None,
+            automation: None,
+        }
     }
 }
 

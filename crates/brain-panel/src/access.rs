@@ -11,6 +11,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, LOCATIO
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use brain_store::internal::renew_sign_in;
 use cookie::{Cookie, SameSite};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -161,9 +162,17 @@ pub(crate) async fn sign_in(
     Query(link): Query<SignInQuery>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let redeemed =
-        panel.with_store(move |store| store.redeem_sign_in(&link.code, Timestamp::now())).await?;
-    let Some((secret, key)) = redeemed else { return Ok(assets::refused(Refusal::UsedLink)) };
+    let is_demo = panel.owner.standing().is_demo;
+    let redeeming = panel.with_store(move |store| {
+        let redeemed = store.redeem_sign_in(&link.code, Timestamp::now())?;
+        if is_demo && redeemed.is_some() {
+            renew_sign_in(store, &link.code, Timestamp::now())?;
+        }
+        Ok(redeemed)
+    });
+    let Some((secret, key)) = redeeming.await? else {
+        return Ok(assets::refused(Refusal::UsedLink));
+    };
     // The cookie's name has the port in it, so that two panels on one host don't share a cookie.
     let port =
         header(&headers, "host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());

@@ -17,6 +17,7 @@ pub use crate::findings::{findings_by_gravity, last_house_check, note_house_chec
 pub use crate::journal_search::{Ending, JournalSearch, count_journal, search_journal};
 pub use crate::oauth::{NewOAuthToken, OAuthGrant, OAuthSecrets};
 pub use crate::rule_counts::{RuleCount, add_rule_counts, rule_counts};
+pub use crate::sign_ins::renew_sign_in;
 use crate::{
     Asked, BUSY_TIME, CardNotes, Entry, Mode, Outcome, RESTORE, Store, StoreError, Tally,
     TokenLimits,

@@ -11,6 +11,13 @@ use crate::{Result, Store, random_id};
 const LINK_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 const BROWSER_DAYS: i32 = 30;
 
+/// Makes a code that was just used good for another browser. Only the demo may, which guards nothing.
+pub fn renew_sign_in(store: &Store, code: &str, now: Timestamp) -> Result<()> {
+    let until = Time(now.saturating_add(DAY * BROWSER_DAYS).unwrap_or(now));
+    let sql = "INSERT INTO sign_ins VALUES (?, NULL, ?)";
+    Ok(store.database.execute(sql, (digest(code), until)).map(drop)?)
+}
+
 impl Store {
     fn add_sign_in(
         &self,

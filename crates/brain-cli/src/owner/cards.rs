@@ -75,7 +75,7 @@ impl CardsCommand {
         let (id, reply) = match self.answer {
             Some(Answer::Allow { id, time: Some(time), .. }) => {
                 let done = self.state.running()?.allow_for(id, time).map_err(Error::new)?;
-                return Ok(writeln!(out, "{}", plain(done))?);
+                return Ok(writeln!(out, "{} `brain grants revoke {id}` ends that.", plain(done))?);
             }
             Some(Answer::Allow { id, always: None, .. }) => (id, Reply::Once),
             Some(Answer::Allow { id, always: Some(RuleLifetime::Conversation), .. }) => {

@@ -84,7 +84,13 @@ impl FixCommand {
 fn show_plan(id: i64, plan: &Plan, out: &mut impl Write) -> Result<(), Error> {
     writeln!(out, "\n{}", paint(BOLD, "The plan"))?;
     for (number, planned) in (1..).zip(&plan.steps) {
-        writeln!(out, "{number:>3}. {}", wrap(&planned.text, 5))?;
+        match &planned.headline {
+            Some(headline) => {
+                writeln!(out, "{number:>3}. {}", wrap(headline, 5))?;
+                writeln!(out, "     {}", wrap(&planned.text, 5))?;
+            }
+            None => writeln!(out, "{number:>3}. {}", wrap(&planned.text, 5))?,
+        }
         for it in planned.diff.iter().flat_map(|diff| diff.lines()) {
             writeln!(out, "     {}", style::diff_line(it))?;
         }

@@ -6,6 +6,7 @@ mod audit;
 mod bad_input;
 mod cases;
 mod check;
+mod demo;
 mod edits;
 mod field;
 mod init;

@@ -21,6 +21,11 @@ fn the_state_folder_of_0_1() {
     };
     assert_eq!(column("token list", "name"), json!(["helper", "asker", "old"]));
     assert_eq!(column("log --agent helper", "outcome"), json!(["done", "refused", "refused"]));
+    let (headline, why) =
+        (column("log --agent helper", "headline"), column("log --agent helper", "why"));
+    assert_eq!(headline[0], "Use light.turn_on on light.hall");
+    assert!(why[1].as_str().unwrap().ends_with("lock.front_door, which is protected."), "{why}");
+    assert_ne!(column("cards --all", "headline")[0], "");
     assert_eq!(column("cards --all", "status"), json!(["allowed"]));
     assert_eq!(column("reports", "run"), json!(["access_summary"]));
     assert_eq!(column("undo", "who"), json!(["fix #13", "chat #1"]));

@@ -33,6 +33,9 @@ pub(crate) struct Ending {
     pub(crate) result: Value,
 }
 
+/// Gives an edit's headline for the history, from the present name of what it edits.
+pub(crate) type EditWording<'a> = dyn Fn(Option<&str>) -> Option<String> + Sync + 'a;
+
 #[async_trait]
 pub(crate) trait ApiEdits: Send + Sync {
     /// `None` for a request that is no edit.
@@ -44,5 +47,6 @@ pub(crate) trait ApiEdits: Send + Sync {
         self: Arc<Self>,
         who: &str,
         request: &ApiRequest,
+        wording: &EditWording<'_>,
     ) -> Result<Option<oneshot::Sender<Ending>>, Rejection>;
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use brain_policy::internal::{
-    Approver, approver, as_dry_run, reads_config_folder, refused_unjudged,
+    Approver, approver, as_dry_run, note_judge_failure, reads_config_folder, refused_unjudged,
 };
 use brain_policy::{Admission, ApiRequest, Decision, Held, Permit, Shown, Step, Verdict};
 use brain_store::Outcome;
@@ -334,7 +334,9 @@ impl Authorizer {
         };
         let edit = match case.request.as_api() {
             Some(request) => {
-                self.api_edits.clone().keep_old_versions(&case.principal.name, request).await
+                let wording = |name: Option<&str>| case.headline_for_history(name);
+                let who = &case.principal.name;
+                self.api_edits.clone().keep_old_versions(who, request, &wording).await
             }
             None => Ok(None),
         };
@@ -498,6 +500,6 @@ fn add_judge_failure(decision: &mut Decision, judgement: &Judgement) {
     if let Some(cause) = &judgement.failure
         && decision.verdict != Verdict::Allow
     {
-        decision.reason += &format!(" The judge could not be asked: {cause}.");
+        note_judge_failure(decision, cause);
     }
 }

@@ -13,7 +13,7 @@ mod recorder;
 mod request;
 mod terms;
 
-pub(crate) use api_edits::{ApiEdits, Ending, Preview};
+pub(crate) use api_edits::{ApiEdits, EditWording, Ending, Preview};
 pub(crate) use authorizer::{Approval, Attempt, Authorized, Authorizer, Drafts};
 pub(crate) use context::Contexts;
 pub(crate) use in_flight::InFlightRequest;

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
-use brain_policy::internal::{Known, Plain, is_keep_alive, step_name, verdict_name};
+use brain_policy::internal::{
+    Known, Plain, is_keep_alive, step_name, verdict_name, without_hidden_names,
+};
 use brain_policy::{Decision, Shown, Step, Verdict};
 use brain_store::{Asked, Entry, Outcome};
 use jiff::{SignedDuration, Timestamp};
@@ -31,6 +33,8 @@ const ALARM_EVERY: SignedDuration = SignedDuration::from_mins(1);
 /// An agent has tried the tripwire, and the owner's phone should say so.
 pub(crate) struct Alarm {
     pub(crate) title: String,
+    /// What the agent tried to do.
+    pub(crate) headline: String,
 }
 
 /// A request, and what the gate decided on it.
@@ -57,6 +61,12 @@ impl Case<'_> {
             }
             Request::Local(request) => Plain::local_headline(request),
         })
+    }
+
+    /// Sessions can list the history, so a request that names something hidden gets no headline there.
+    pub(super) fn headline_for_history(&self, name: Option<&str>) -> Option<String> {
+        let request = self.request.to_json().to_string();
+        (without_hidden_names(&self.view.blanker, &request) == request).then(|| self.headline(name))
     }
 
     /// The wording leaves out what looks like a secret. This takes out those that the house knows.
@@ -170,7 +180,8 @@ impl Recorder {
     }
 
     fn finish_unsent(&self, case: &Case<'_>, row: Entry) {
-        self.check_tripwire(case.principal, &case.request.what(), &case.decision);
+        let headline = &row.asked.headline;
+        self.check_tripwire(case.principal, &case.request.what(), headline, &case.decision);
         self.journal.enqueue(row);
     }
 
@@ -237,7 +248,13 @@ impl Recorder {
     }
 
     /// Raises the alarm if `decision` says that `attempt` was aimed at the tripwire.
-    pub(crate) fn check_tripwire(&self, principal: &Principal, attempt: &str, decision: &Decision) {
+    pub(crate) fn check_tripwire(
+        &self,
+        principal: &Principal,
+        attempt: &str,
+        headline: &str,
+        decision: &Decision,
+    ) {
         if !decision.tripped {
             return;
         }
@@ -259,7 +276,7 @@ impl Recorder {
         self.findings.raise(FindingKind::Security, &format!("tripwire {key}"), &title, &detail);
         if self.is_alarm_due(principal.id) {
             // The queue is full only while Home Assistant is down, and then enough alarms wait in it.
-            self.alarms.try_send(Alarm { title }).ok();
+            self.alarms.try_send(Alarm { title, headline: headline.into() }).ok();
         }
     }
 

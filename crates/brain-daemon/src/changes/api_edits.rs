@@ -19,7 +19,7 @@ use super::objects::{ApiEdit, Key, Kind, ObjectError, Objects, Target, Verb, ans
 use super::preview::preview;
 use super::saves::{SavedFile, never_loads};
 use super::store::EditStore;
-use crate::authorize::{ApiEdits, Ending, Preview};
+use crate::authorize::{ApiEdits, EditWording, Ending, Preview};
 use crate::base::{HomeAssistant, Journal, Paths, Rejection, Topic, Updates, run_blocking};
 use crate::house::{LiveHouse, View};
 
@@ -105,10 +105,17 @@ impl ApiHistory {
         Ok(Begun { edit, key: 0, old, old_ids, file, no_effect })
     }
 
-    async fn begin(&self, who: &str, edit: ApiEdit) -> Result<Begun, FilesError> {
+    async fn begin(
+        &self,
+        who: &str,
+        edit: ApiEdit,
+        wording: &EditWording<'_>,
+    ) -> Result<Begun, FilesError> {
         let begun =
             timeout(READING_TIME, self.read_old(edit)).await.map_err(ObjectError::from)??;
-        let what = begun.edit.in_words(begun.old.first().map(|(key, value)| (key, value)));
+        let first = begun.old.first().map(|(key, value)| (key, value));
+        let name = first.and_then(|(key, value)| key.name_in(value));
+        let what = wording(name).unwrap_or_else(|| begun.edit.in_words(first));
         let old = begun.old.iter().map(|(key, value)| object_change(key, value.clone(), None));
         let old: Vec<_> = old.collect();
         let who = who.to_owned();
@@ -251,12 +258,13 @@ impl ApiEdits for ApiHistory {
         self: Arc<Self>,
         who: &str,
         request: &ApiRequest,
+        wording: &EditWording<'_>,
     ) -> Result<Option<oneshot::Sender<Ending>>, Rejection> {
         let edit = administration(request).and_then(|request| ApiEdit::of(&request));
         let Some(edit) = edit.filter(|_| !self.house.is_demo()) else { return Ok(None) };
         // Otherwise this edit's work could be read back as an earlier one's.
         self.until_settled().await;
-        let begun = self.begin(who, edit).await;
+        let begun = self.begin(who, edit, wording).await;
         let begun = begun.map_err(|error| Rejection::OldVersionNotKept(error.into()))?;
         self.unsettled.send_modify(|count| *count += 1);
         let unsettled = Unsettled(self.unsettled.clone());

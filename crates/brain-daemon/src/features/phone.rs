@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use brain_haclient::ClientError;
+use brain_policy::internal::on_one_plain_line;
 use brain_policy::reserved::{PAUSE_BUTTON, TITLE_PREFIX};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::authorize::Alarm;
-use crate::base::text::{on_one_line, truncated};
+use crate::base::text::truncated;
 use crate::base::{FindingKind, Findings, HomeAssistant};
 use crate::house::LiveHouse;
 
@@ -39,7 +40,7 @@ struct User {
 
 /// One line of a notification. Android shows it as HTML, and part of it may be an agent's text.
 pub(super) fn inert_line(text: &str) -> String {
-    on_one_line(&truncated(text, LINE_BYTES)).replace('<', "‹").replace('>', "›")
+    on_one_plain_line(&truncated(text, LINE_BYTES)).replace('<', "‹").replace('>', "›")
 }
 
 /// What has the phone show a notification at once, even in Do Not Disturb.
@@ -128,11 +129,11 @@ impl Phone {
     }
 
     pub(crate) async fn pass_on_alarms(&self, mut alarms: mpsc::Receiver<Alarm>) {
-        while let Some(Alarm { title }) = alarms.recv().await {
+        while let Some(Alarm { title, headline }) = alarms.recv().await {
             self.house.until_up().await;
             let message = format!(
-                "{title} It was refused, but something may have talked it into trying. \
-                 `brain findings` has more."
+                "{title} It asked for this, and was refused: {headline}. Something may have talked \
+                 it into trying."
             );
             self.alarm("the tripwire was tried", &message).await;
         }

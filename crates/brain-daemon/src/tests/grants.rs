@@ -21,7 +21,7 @@ async fn a_grant_is_for_one_agent_and_one_kind_of_change_for_a_while() {
     let daemon = site.start().await;
     let agent = granted(&site, &daemon).await;
     let offered = site.store().card(1).unwrap().unwrap().notes.timed_grant.unwrap();
-    assert_eq!(offered, "call light.turn_on on any entity, with any values");
+    assert_eq!(offered, "turn on any light, with any values");
     assert_eq!(daemon.owner.grants()[0].allows, offered);
     let other = agent.with_new_token(&site, "other", Mode::Ask);
     assert_eq!(other.status_of("light.turn_on", "light.lamp").await, 423);

@@ -14,3 +14,4 @@ mod put_back;
 mod references;
 mod tokens;
 mod tools;
+mod words;

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use brain_policy::internal::LocalRequest;
 use brain_policy::reserved::{PAUSE_EVENT, PHONE_REPLY_EVENT};
-use brain_policy::{Action, Channel};
+use brain_policy::{Action, ApiRequest, Channel};
 use brain_store::CardStatus::{Allowed, Withdrawn};
 use brain_store::Mode;
 use brain_store::internal::keep_pause;
@@ -11,6 +11,7 @@ use tokio::time::sleep;
 
 use super::harness::{Running, Site, seconds};
 use crate::Reply;
+use crate::authorize::Attempt;
 use crate::base::{Principal, Rejection};
 
 async fn turn_on_lamp(daemon: &Running) -> u16 {
@@ -148,4 +149,31 @@ async fn no_token_resumes() {
         }
     }
     assert_eq!(turn_on_lamp(&daemon).await, 422);
+}
+
+/// What a request that waits for its card is told, when `event` happens meanwhile.
+async fn told_while_held(event: impl FnOnce(&Running, &Principal)) -> Rejection {
+    let site = Site::new();
+    let daemon = site.start().await;
+    let principal = Arc::new(Principal::daemon("agent", Channel::ClientAsk));
+    let call = ApiRequest::rest("POST", "/api/services/script/evening", "{}").unwrap();
+    let Ok(Attempt::Waiting(waiter)) =
+        daemon.authorizer.try_authorize(&principal, &call.into()).await
+    else {
+        panic!("no card was raised");
+    };
+    event(&daemon, &principal);
+    let deadline = tokio::time::Instant::now() + seconds(5);
+    daemon.authorizer.approvals.wait(waiter, deadline).await.unwrap_err()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_held_request_is_told_of_its_own_end_and_not_of_anothers_pause() {
+    let alone = told_while_held(|daemon, _| daemon.authorizer.approvals.pause_agent("agent")).await;
+    assert!(alone.to_string().starts_with("You are paused"), "{alone}");
+    let revoked = told_while_held(|daemon, principal| {
+        daemon.authorizer.approvals.pause_agent("another");
+        principal.end();
+    });
+    assert!(matches!(revoked.await, Rejection::TokenEnded));
 }

@@ -102,6 +102,13 @@ pub fn refused_unjudged(decision: Decision, reason: String, why: String) -> Deci
     }
 }
 
+/// Has `decision` tell both the agent and the owner why the judge gave no answer.
+pub fn note_judge_failure(decision: &mut Decision, cause: &str) {
+    let sentence = format!(" The judge could not be asked: {cause}.");
+    decision.reason += &sentence;
+    decision.why += &sentence;
+}
+
 /// The record of a dry run, which only reads whatever its verdict is.
 pub fn as_dry_run(decision: Decision) -> Decision {
     Decision { step: Step::Read, ..decision }

@@ -1,6 +1,7 @@
 //! The house's own names for its things. An agent can change a name, so a name alone is never
 //! relied on to say what a thing is.
 
+use std::borrow::Cow;
 use std::hash::Hasher;
 
 use petgraph::graph::NodeIndex;
@@ -8,7 +9,8 @@ use rustc_hash::FxHasher;
 
 use super::Plain;
 use super::kinds::{Noun, integration};
-use super::text::{clipped, name, named, spaced, upper_first};
+use super::text::{NAME_CHARS, clipped, is_invisible, name, named, spaced, upper_first};
+use crate::gate::pipeline::is_stand_in;
 use crate::house::{EntityNode, House, Kind};
 use crate::ids::{self, domain_of, holds_steps, is_entity_id, object_of};
 
@@ -45,8 +47,12 @@ impl Namesakes {
 /// Names that differ only in case, spacing or punctuation have the same digest.
 fn digest(entity: &EntityNode) -> u32 {
     let mut hasher = FxHasher::default();
-    let letters = shown_name(entity);
-    for letter in letters.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase) {
+    // This runs for the whole house, so a name that is shown whole is not copied first.
+    let is_letter = |it: char| it.is_alphanumeric() && !is_invisible(it);
+    let whole = entity.record.name.as_deref();
+    let whole = whole.filter(|name| name.len() <= NAME_CHARS && name.contains(is_letter));
+    let name = whole.map_or_else(|| Cow::Owned(shown_name(entity)), Cow::Borrowed);
+    for letter in name.chars().filter(|it| is_letter(*it)).flat_map(char::to_lowercase) {
         hasher.write_u32(letter.into());
     }
     hasher.finish() as u32
@@ -90,7 +96,9 @@ impl<'g> Plain<'g> {
             Some(entity) => self.marked(entity),
             None if is_entity_id(id) => {
                 let noun = Noun::of(domain_of(id), None).word;
-                format!("the unknown {noun} {}", clipped(id, ID_CHARS))
+                // While the house is read again, the gate has only a part of it.
+                let unknown = if is_stand_in(self.gate) { "" } else { "unknown " };
+                format!("the {unknown}{noun} {}", clipped(id, ID_CHARS))
             }
             None => "an unknown entity".into(),
         }

@@ -2,7 +2,7 @@
 
 use crate::words::snake_case;
 
-const NAME_CHARS: usize = 60;
+pub(super) const NAME_CHARS: usize = 60;
 const QUOTE_CHARS: usize = 80;
 /// Text with this many digits could hold a lock's or an alarm's code.
 const CODE_DIGITS: usize = 4;
@@ -16,7 +16,7 @@ const SECRET_STEMS: &[&str] = &["code", "pass", "secret", "token", "credential"]
 
 /// Whether a character shows nothing, or changes how the text around it is shown.
 #[rustfmt::skip]
-fn is_invisible(letter: char) -> bool {
+pub(super) fn is_invisible(letter: char) -> bool {
     letter.is_control()
         || matches!(letter,
             '\u{ad}' | '\u{34f}' | '\u{600}'..='\u{605}' | '\u{61c}' | '\u{6dd}' | '\u{70f}'

@@ -17,6 +17,7 @@ mod model;
 mod notifications;
 mod peeks;
 mod permits;
+mod plain;
 mod privacy;
 #[cfg(feature = "proptest")]
 mod properties;

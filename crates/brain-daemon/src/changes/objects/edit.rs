@@ -120,6 +120,7 @@ impl ApiEdit {
     }
 
     /// Such as `Delete the room “Hall”`. `old` is the object that it names, as that is now.
+    /// These words come from the request and the object alone, so they are what a card's `reason` has.
     pub(crate) fn in_words(&self, old: Option<(&Key, &Value)>) -> String {
         let unnamed = Key::new(&self.kind, "");
         let (key, before) = old.unwrap_or((&unnamed, &Value::Null));

@@ -34,11 +34,11 @@ fn a_card_is_allowed_and_refused_by_phone() {
     let question = house.notification("card 1 needs your OK");
     let text = question["message"].as_str().unwrap();
     assert!(
-        text.starts_with("helper asks for script.ring")
-            && text.contains("may unlock lock.front_door"),
+        text.starts_with("Run the script Ring.\nhelper asks.")
+            && text.contains("may unlock Front door"),
         "{text}"
     );
-    assert!(text.contains("It reaches") && text.contains("light.hall"), "{text}");
+    assert!(text.contains("It reaches") && text.contains("Hall light"), "{text}");
     let allow = json!({"action": question["data"]["actions"][0]["action"]});
     assert_eq!(count(), "1");
 
@@ -100,8 +100,9 @@ fn an_answer_is_for_one_exact_request_once() {
     agent.call(ON).is(423, "card 1 is waiting");
     let shown = house.say("cards");
     assert!(
-        shown.contains("helper asks for light.turn_on light.hall")
-            && shown.contains("asks before every change"),
+        shown.starts_with("Card 1 Turn on Hall light\n")
+            && shown.contains("helper asks for light.turn_on light.hall")
+            && shown.contains("must ask before every change"),
         "{shown}"
     );
     house.answer("allow");

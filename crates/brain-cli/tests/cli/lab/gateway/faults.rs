@@ -168,7 +168,9 @@ fn the_journal_can_be_followed() {
     log.kill().and_then(|()| log.wait()).unwrap();
     assert!(
         first.contains("light.hall")
-            && second.ends_with("ALLOW  helper  light.turn_on light.porch  (done)"),
+            && second.ends_with(
+                "ALLOW  helper  Turn on Doorbell Porch light  (done)  [light.turn_on light.porch]"
+            ),
         "{first}\n{second}"
     );
 }

@@ -122,12 +122,12 @@ fn a_grant_is_given_listed_and_revoked() {
     let house = Guarded::shared("0");
     let agent = house.agent("helper --mode ask");
     agent.call(ON).is(423, "card 1");
-    assert!(house.say("cards").contains("helper may call light.turn_on on any entity"));
+    assert!(house.say("cards").contains("helper may turn on any light"));
     house.run("cards allow 1 --for 2d").fails_with(&["24 hours"]);
     assert_eq!(house.run("cards allow 1 --for soon").code, 2);
-    assert!(house.say("cards allow 1 --for 1h").contains("For 1h, helper may call light.turn_on"));
+    assert!(house.say("cards allow 1 --for 1h").contains("For 1h, helper may turn on any light"));
     agent.call("light.turn_on light.porch").is(200, "");
-    assert!(house.say("grants").starts_with("Grant 1 helper may call light.turn_on"));
+    assert!(house.say("grants").starts_with("Grant 1 helper may turn on any light"));
     house.say("grants revoke 1");
     assert_eq!(house.list("grants"), [Value::Null; 0]);
     agent.call("light.turn_on light.porch").is(423, "card 2");

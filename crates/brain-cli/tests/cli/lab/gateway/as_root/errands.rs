@@ -133,7 +133,7 @@ fn the_owner_gives_a_secret_that_claude_never_sees(stage: &mut Stage) {
     assert_eq!((&card["guarded"], &card["always_allow"]), (&json!(true), &json!(null)));
     holds(&stage.say("cards"), &["secret weather_key", "For the forecast"]);
     let notice = stage.notification("secret on weather_key");
-    holds(notice["message"].as_str().unwrap(), &[&format!("brain cards allow {}", card["id"])]);
+    holds(notice["message"].as_str().unwrap(), &["Add the secret weather_key", "in brAIn's panel"]);
     assert_eq!(notice["data"]["actions"].as_array().unwrap().len(), 1);
     assert_eq!(notice["data"]["actions"][0]["title"], "Don't allow");
 

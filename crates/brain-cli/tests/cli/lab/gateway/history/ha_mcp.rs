@@ -242,7 +242,7 @@ fn one_undo_takes_back_all_that_ha_mcp_made_changed_and_deleted() {
     assert!(differences(&before, &edited).len() > 40);
 
     let listed = house.say("undo --agent ha-mcp --dry-run");
-    assert!(listed.contains("Delete the automation “deleted”"), "{listed}");
+    assert!(listed.contains("Delete the automation deleted"), "{listed}");
     let cards = json!(house.list("cards --all")).to_string();
     assert!(cards.contains("+  state: '{{ 2 }}'"), "an options form's card has a diff");
     assert_eq!(differences(&edited, &everything(&house)), [""; 0]);

@@ -15,7 +15,7 @@ fn an_undo_keeps_the_owners_later_change_and_shows_a_real_conflict() {
     house.say("undo 1");
     let entry = house.entry("light.porch");
     assert_eq!((&entry["name"], &entry["icon"]), (&json!(null), &json!("mdi:star")));
-    assert!(house.say("undo").contains("(undone) Change the entity “light.porch”"));
+    assert!(house.say("undo").contains("(undone) Rename Doorbell Porch light to Lantern"));
 
     house.allowed(&agent, entity_update("light.porch", "name", "Lantern"));
     house.direct(entity_update("light.porch", "name", "Mine"));

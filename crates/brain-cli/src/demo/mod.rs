@@ -1,5 +1,7 @@
 //! `brain demo`: real decisions on a house that is built into the program.
 
+mod samples;
+
 use std::io::Write;
 
 use brain_daemon::{Daemon, Options, SettingsFile};
@@ -14,8 +16,8 @@ use crate::serve::{bind, stop_signal};
 use crate::source::{read_settings, runtime};
 use crate::style::{self, BOLD, DIM, paint};
 
-const HOUSE: &str = include_str!("../demo/house.json");
-const SETTINGS: &str = include_str!("../demo/settings.yaml");
+const HOUSE: &str = include_str!("../../demo/house.json");
+const SETTINGS: &str = include_str!("../../demo/settings.yaml");
 
 /// What an agent might try, in words and as a call.
 fn tries() -> Vec<(&'static str, &'static str, Value)> {
@@ -59,20 +61,29 @@ pub(crate) struct Demo {
 
 impl Demo {
     pub(crate) fn run(&self, out: &mut impl Write) -> Result<(), Error> {
-        let house = House::new(Inventory::from_export(HOUSE).map_err(Error::new)?);
         if self.serve {
-            runtime()?.block_on(serve(house, self.panel.as_deref().unwrap_or("127.0.0.1:0"), out))
+            runtime()?.block_on(serve(self.panel.as_deref().unwrap_or("127.0.0.1:0"), out))
         } else {
-            print(house, out)
+            print(out)
         }
     }
 }
 
-async fn serve(house: House, address: &str, out: &mut impl Write) -> Result<(), Error> {
+fn house() -> Result<House, Error> {
+    Ok(House::new(Inventory::from_export(HOUSE).map_err(Error::new)?))
+}
+
+fn gate(settings: &str) -> Result<Gate, Error> {
+    Gate::new(house()?, Settings::from_yaml(settings).map_err(Error::new)?).map_err(Error::new)
+}
+
+async fn serve(address: &str, out: &mut impl Write) -> Result<(), Error> {
     let folder = tempfile::tempdir().map_err(Error::new)?;
     let state = folder.path().join("state");
     let path = folder.path().join("settings.yaml");
-    std::fs::write(&path, SETTINGS).map_err(|error| Error::in_file(&path, error))?;
+    let yaml = [SETTINGS, samples::HOUSE_RULE].concat();
+    std::fs::write(&path, &yaml).map_err(|error| Error::in_file(&path, error))?;
+    samples::add_to(&state, &gate(&yaml)?)?;
     let settings = SettingsFile::new(path.clone(), move || {
         read_settings(Some(&path), &[]).map_err(|it| it.to_string())
     });
@@ -93,13 +104,12 @@ async fn serve(house: House, address: &str, out: &mut impl Write) -> Result<(), 
         )
         .ok()
     });
-    daemon.run_demo(house, requests.collect(), stop_signal()?).await;
+    daemon.run_demo(house()?, requests.collect(), stop_signal()?).await;
     Ok(())
 }
 
-fn print(house: House, out: &mut impl Write) -> Result<(), Error> {
-    let gate =
-        Gate::new(house, Settings::from_yaml(SETTINGS).map_err(Error::new)?).map_err(Error::new)?;
+fn print(out: &mut impl Write) -> Result<(), Error> {
+    let gate = gate(SETTINGS)?;
     writeln!(
         out,
         "{}\nProtected: {}.\nAn agent has a token that may act. Each answer is worked out now, \
