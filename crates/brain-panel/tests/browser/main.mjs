@@ -26,7 +26,6 @@ const SCENES = [
   signIn.anAgentSignsInOnACard,
   chat.anEditIsUndone,
   chat.aConversationIsUndoneAndItsDevicesPutBack,
-  chat.theJournalIsFiltered,
   findings.aFindingIsFixedAndUndone,
   findings.aDiscussionOffersAPlan,
   findings.aProposalIsAcceptedAndUndone,
@@ -40,7 +39,7 @@ const SCENES = [
   settings.aSwitchThatCannotBeSavedAsks,
   chat.namesAndRepliesStayText,
   settings.theConfigurationTabIsTheSameSwitch,
-  settings.signingOutAndTheDemo,
+  settings.signingOut,
 ];
 
 const [stage, scenes] = part

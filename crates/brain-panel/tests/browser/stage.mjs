@@ -50,6 +50,19 @@ export async function eventually(what, look, tries = PATIENCE / 66) {
   return eventually(what, look, tries - 1);
 }
 
+export async function overWebSocket(base, token, command) {
+  const socket = new WebSocket(`${base.replace("http", "ws")}/api/websocket`);
+  for (const message of [
+    { type: "auth", access_token: token },
+    { id: 1, ...command },
+  ]) {
+    await once(socket, "message");
+    socket.send(JSON.stringify(message));
+  }
+  await once(socket, "message");
+  socket.close();
+}
+
 export async function end(child, signal) {
   if (!child || child.exitCode !== null || child.signalCode) return;
   child.kill(signal);
@@ -59,6 +72,7 @@ export async function end(child, signal) {
 export class Stage {
   isIngress = manner !== "standalone";
   lab = JSON.parse(readFileSync(`${work}/lab.json`));
+  houseAddress = this.lab.url;
   state = `${work}/${manner}`;
   config = `${work}/config`;
   isMessy = existsSync(`${work}/config/packages/flats.yaml`);
@@ -77,8 +91,10 @@ export class Stage {
     }
   }
 
+  makeState = () => mkdirSync(this.state, { recursive: true, mode: 0o700 });
+
   async start() {
-    mkdirSync(this.state, { recursive: true, mode: 0o700 });
+    this.makeState();
     await this.prepare();
     await Promise.all([this.serve(), this.script([])]);
     const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
@@ -117,11 +133,17 @@ export class Stage {
   }
 
   async serve(...flags) {
+    await this.launch(...flags);
+    await eventually("health", async () => (await fetch(`${PANEL}/health`)).ok);
+  }
+
+  // Starts the daemon, and does not wait for it to reach Home Assistant.
+  async launch(...flags) {
     await end(this.daemon);
     this.supervisor?.writeOptions(this.state);
     const house = this.isIngress
       ? { SUPERVISOR_API: this.supervisor.url, SUPERVISOR_TOKEN: this.lab.admin_token }
-      : { HASS_SERVER: this.lab.url, HASS_TOKEN: this.lab.admin_token };
+      : { HASS_SERVER: this.houseAddress, HASS_TOKEN: this.lab.admin_token };
     const given = [
       "serve",
       "--state",
@@ -138,7 +160,7 @@ export class Stage {
       env: { PATH: process.env.PATH, ...house },
       stdio: ["ignore", "ignore", "inherit"],
     });
-    await eventually("health", async () => (await fetch(`${PANEL}/health`)).ok);
+    await eventually("the panel", async () => (await fetch(`${PANEL}/alive`)).ok);
   }
 
   // The page loses its connection meanwhile, which the console reports.
@@ -204,6 +226,7 @@ export class Stage {
 
   house = async (route, body) =>
     (await this.ask(this.lab.url, this.lab.admin_token, route, body)).json();
+  command = (message) => overWebSocket(this.lab.url, this.lab.admin_token, message);
   stateOf = async (id) => (await this.house(`states/${id}`)).state;
   saved = () =>
     this.isIngress
@@ -219,7 +242,7 @@ export class Stage {
   async say(words, steps, { isNew = true } = {}) {
     await this.script(steps);
     if (isNew) {
-      await this.open("Chat");
+      await this.page.evaluate(() => (location.hash = "#/chat"));
       await this.page.getByRole("heading", { name: "New chat" }).waitFor();
     }
     await this.button("Send").waitFor();
@@ -230,13 +253,14 @@ export class Stage {
 
   // Checks the view for what axe objects to, and for sideways scrolling, wide and narrow, light and
   // dark. With BRAIN_SHOTS, it also saves pictures in that folder.
-  async look(name, page = this.page) {
+  async look(name, page = this.page, subject = null) {
     if (this.isIngress) return;
     const shots = process.env.BRAIN_SHOTS;
     await page.evaluate(library("axe-core").source);
     for (const [width, height, colorScheme] of LOOKS.slice(0, shots ? 4 : 2).toReversed()) {
       await page.setViewportSize({ width, height });
       await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+      await subject?.evaluate((it) => it.scrollIntoView());
       const faults = await page.evaluate(async () => {
         const { violations } = await globalThis.axe.run(document, {
           iframes: false,
@@ -258,6 +282,8 @@ export class Stage {
       this.errors.push(...faults.map((fault) => `${name}, ${width}, ${colorScheme}: ${fault}`));
     }
   }
+
+  lookAt = (name, subject) => this.look(name, this.page, subject);
 
   async stop() {
     await this.browser?.close();

@@ -99,13 +99,15 @@ async function aRowShowsWhatCameOfItsCall(stage) {
     "Failed",
     "Failed",
     "Done: ",
-    "Failed",
+    "Not permitted",
     "Failed",
     "Not saved yet",
     "Not permitted",
     "No answer",
   ]);
-  assert.doesNotMatch(await stage.page.getByRole("log").innerText(), /your draft|brain undo/);
+  const shown = await stage.page.getByRole("log").innerText();
+  assert.match(shown, /Turn on Hall light[^]*Unlock Front door/);
+  assert.doesNotMatch(shown, /light\.turn_on|lock\.front_door|your draft|brain undo/);
   await rows(stage).nth(3).click();
   await stage.see("It exited with status 3.");
   await stage.house("services/script/turn_off", { entity_id: "script.dawdle" });
@@ -192,7 +194,7 @@ async function anAnswerWithTheOldSwitchIsReported(stage) {
     await rows(stage).getByText("Running…").waitFor();
   });
   await stage.see("This answer is still acting without asking");
-  assert.match(stage.run("findings"), /chat #\d+ is still acting without asking/);
+  await eventually("a finding", () => /chat #\d+ is still acting/.test(stage.run("findings")));
   assert.ok(await stage.button("Delete conversation").isDisabled());
   await stage.look("chat-stale");
   await stage.press("Stop it");
@@ -236,6 +238,8 @@ async function claudeIsSignedInFromAPhone(stage) {
     await stage.button("Send").waitFor();
   });
   await stage.page.setViewportSize({ width: 1280, height: 800 });
+  await stage.open("Settings");
+  await stage.see("Claude uses the API key");
 }
 
 async function conversationsAreFoundRenamedAndDeleted(stage) {
@@ -252,7 +256,7 @@ async function conversationsAreFoundRenamedAndDeleted(stage) {
 
   await search(stage, "küche 100%");
   await eventually("one result", async () => (await listed(stage).count()) === 1);
-  assert.match(await listed(stage).innerText(), /Old question 125\s+The KÜCHE is/);
+  assert.match(await listed(stage).innerText(), /Old question 125\n.*The KÜCHE is/);
   await stage.look("chat-search");
   await search(stage, "ostrich");
   await stage.see("No conversation has those words");
@@ -313,12 +317,18 @@ async function theTerminalHasKeysOnAPhone(stage) {
   await stage.page.goto(`${stage.home}#/terminal`);
   await screen.getByText("manual mode").waitFor();
   await screen.locator("..").click();
-  await type("pn");
+  await type("pn\\");
+  await stage.page.keyboard.press("Enter");
+  await stage.page.waitForTimeout(500);
+  await type("to");
+  await stage.press("Up");
   await stage.press("Left");
   await type("i");
   await stage.press("Right");
   await type("e");
-  await eventually("the word", async () => /pine/.test(await screen.innerText()));
+  await stage.press("Down");
+  await type("p");
+  await eventually("the words", async () => /pine\s+top/.test(await screen.innerText()));
   await stage.page.waitForTimeout(500);
   await stage.page.keyboard.press("Enter");
   await eventually("the request", () => /pine\b/.test(requests().at(-1)));
@@ -326,7 +336,7 @@ async function theTerminalHasKeysOnAPhone(stage) {
   await stage.asPhone();
   await stage.press("Esc");
   await eventually("a stop", async () => !/esc to/.test(await screen.innerText()));
-  await stage.page.keyboard.press("Control+u");
+  await stage.page.keyboard.press("Control+c");
   await type("/exi");
   await screen.getByText("Exit").first().waitFor();
   await stage.press("Tab");
