@@ -239,7 +239,11 @@ async function claudeIsSignedInFromAPhone(stage) {
   });
   await stage.page.setViewportSize({ width: 1280, height: 800 });
   await stage.open("Settings");
-  await stage.see("Claude uses the API key");
+  await eventually("the key's return", async () => {
+    await stage.page.reload();
+    await stage.page.getByRole("button", { name: /^Sign in/ }).waitFor();
+    return stage.page.getByText("Claude uses the API key").isVisible();
+  });
 }
 
 async function conversationsAreFoundRenamedAndDeleted(stage) {
