@@ -2,7 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync } from "node:fs";
 import * as http from "node:http";
 import * as https from "node:https";
 import { text } from "node:stream/consumers";
@@ -28,6 +28,7 @@ async function answer(request, response) {
 export async function standInForAnthropic(folder) {
   const [key, cert] = [`${folder}/stand-in.key`, `${folder}/stand-in.pem`];
   const making = `req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=${HOSTS}`;
+  mkdirSync(folder, { recursive: true });
   execFileSync("openssl", [...making.split(" "), "-keyout", key, "-out", cert], { stdio: "pipe" });
   chmodSync(cert, 0o644);
   const server = https.createServer({ key: readFileSync(key), cert: readFileSync(cert) }, answer);
