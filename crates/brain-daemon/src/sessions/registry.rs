@@ -19,8 +19,8 @@ use super::sandbox::Sandbox;
 use super::session::{Resumable, Session, SessionOptions};
 use crate::approvals::Approvals;
 use crate::base::{
-    ConversationId, FindingKind, Findings, Paths, Principal, Tokens, Topic, Updates, limits, lock,
-    run_blocking,
+    Advice, ConversationId, FindingKind, Findings, Paths, Principal, Remedy, Tokens, Topic,
+    Updates, limits, lock, run_blocking,
 };
 use crate::changes::Publisher;
 use crate::house::SettingsEditor;
@@ -269,7 +269,8 @@ impl Sessions {
         };
         if session.switch {
             let title = format!("The switch is off, and {name} is still acting without asking.");
-            self.findings.raise(FindingKind::Terminal, name, &title, detail);
+            let advice = Advice::new("", is_terminal(session).then_some(Remedy::OpenTerminal));
+            self.findings.raise(FindingKind::Terminal, name, &title, detail, advice);
         } else {
             tracing::info!("The switch is on, and {name} is still asking. {detail}");
         }

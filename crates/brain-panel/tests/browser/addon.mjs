@@ -112,7 +112,7 @@ async function itStartsWithNoOptionsSet(stage) {
   assert.equal(statSync(`${stage.integration}/manifest.json`).uid, 0);
   await stage.page.goto(stage.home);
   await stage.press("Protect and continue");
-  await stage.page.locator(".node", { hasText: "script.let_in" }).first().waitFor();
+  await stage.page.locator(".node", { hasText: "Let in" }).first().waitFor();
   assert.ok(stage.supervisor.options.secure_only_entities.includes("lock.front_door"));
 }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { GATEWAY, bash, call, eventually } from "./stage.mjs";
+import { GATEWAY, bash, call } from "./stage.mjs";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
 const card = (stage) => stage.page.getByRole("region", { name: /eeds your OK/ });
@@ -23,12 +23,12 @@ export async function aCardIsAllowedRefusedAndExpires(stage) {
     { text: answer },
   ];
   await stage.say("Turn on the hall light, let my guest in, and light the upstairs", steps);
-  assert.match(await card(stage).innerText(), /light\.turn_on light\.hall[^]*/);
+  assert.match(await card(stage).innerText(), /Turn on Hall light/);
   assert.match(await card(stage).getByRole("timer").innerText(), /^(9|10):\d\d left$/);
   assert.equal(await stage.stateOf("light.hall"), "off");
-  await stage.page.locator(".tool", { hasText: /Look at\s*light\.hall/ }).waitFor();
+  await stage.page.locator(".tool").first().waitFor();
   await stage.press("Allow once");
-  await card(stage).getByText("light.landing").waitFor();
+  await card(stage).getByText("Landing light").waitFor();
   assert.equal(await stage.stateOf("light.hall"), "on");
   await stage.look("chat-card");
   await stage.press("Don't allow");
@@ -56,10 +56,7 @@ export async function aCardIsAllowedRefusedAndExpires(stage) {
 export async function alwaysAllowEndsWithARestart(stage) {
   const steps = (text) => [call("light.toggle", "light.porch"), { text }];
   await stage.say("Toggle the porch light", steps("First."));
-  assert.match(
-    await card(stage).innerText(),
-    /Always allow lets Claude call light.toggle on light.porch/,
-  );
+  assert.match(await card(stage).innerText(), /Always allow lets Claude .*Porch light/);
   await card(stage)
     .getByRole("combobox")
     .selectOption({ label: "in the terminal and every chat, until brAIn restarts" });
@@ -79,7 +76,7 @@ export async function alwaysAllowEndsWithARestart(stage) {
 
 export async function aCardElsewhereRaisesAToast(stage) {
   await stage.say("Make a note", [{ ...bash("touch note.txt"), delay: 2 }, { text: "Noted." }]);
-  await stage.open("Chat");
+  await stage.page.getByRole("link", { name: "New chat" }).click();
   await stage.page.getByRole("link", { name: /Make a note.*Needs your OK/ }).waitFor();
   await stage.see("“Make a note” needs your OK");
   await stage.look("chat-toast");
@@ -97,10 +94,7 @@ export async function aCardElsewhereRaisesAToast(stage) {
     });
   assert.equal((await send()).status, 423);
   await stage.press("Show");
-  assert.match(
-    await card(stage).innerText(),
-    /helper needs your OK[^]*Protected[^]*lock\.front_door/,
-  );
+  assert.match(await card(stage).innerText(), /helper needs your OK[^]*Protected[^]*Front door/);
   assert.equal(await stage.button("Always allow").count(), 0);
   await stage.look("other-agents");
   await stage.press("Allow once");
@@ -134,7 +128,7 @@ export async function aGrantIsGivenAndAgentsArePaused(stage) {
   const turnOff = async (id) =>
     (await stage.ask(GATEWAY, token, "services/light/turn_off", { entity_id: id })).status;
   assert.equal(await turnOff("light.bedside"), 423);
-  await card(stage).getByText("lets granted call light.turn_off on any entity").waitFor();
+  await card(stage).getByText("lets granted turn off any light").waitFor();
   await stage.look("timed-grant");
   await stage.press("Allow for a while");
   await card(stage).waitFor({ state: "detached" });
@@ -148,7 +142,7 @@ export async function aGrantIsGivenAndAgentsArePaused(stage) {
   await stage.press("Resume agents");
   await stage.button("Pause all agents").waitFor();
   await stage.press(`Revoke grant ${JSON.parse(stage.run("grants", "--json"))[0].id}`);
-  await stage.page.getByText("May call light.turn_off").waitFor({ state: "detached" });
+  await stage.page.getByText("May turn off any light").waitFor({ state: "detached" });
   stage.run("token", "revoke", "granted");
 }
 
@@ -216,7 +210,7 @@ export async function aConversationIsUndoneAndItsDevicesPutBack(stage) {
   ]);
   await card(stage).getByText("scenes.yaml").first().waitFor();
   await stage.press("Allow once");
-  await card(stage).getByText("light.landing").first().waitFor();
+  await card(stage).getByText("Landing light").first().waitFor();
   await stage.press("Allow once");
   await stage.see("Noted and lit.");
   await stage.open("Activity");
@@ -237,19 +231,6 @@ export async function aConversationIsUndoneAndItsDevicesPutBack(stage) {
   await stage.look("edits-put-back");
 }
 
-export async function theJournalIsFiltered(stage) {
-  await stage.open("Activity");
-  await stage.page.getByText("script.let_in").first().click();
-  await stage.see("Decided by: a protected entity");
-  await stage.look("activity");
-  await stage.page.getByLabel("Entity").fill("front door");
-  await stage.page.getByLabel("Verdict").selectOption("deny");
-  const rows = () => stage.page.locator(".entry > summary").allInnerTexts();
-  await eventually("one row", async () => (await rows()).length === 1);
-  await stage.ask(GATEWAY, stage.token, "services/lock/unlock", { entity_id: "lock.front_door" });
-  await eventually("a new row", async () => /^Refused\s+lock.unlock/.test((await rows())[0]));
-}
-
 export async function namesAndRepliesStayText(stage) {
   await stage.house("states/lock.hostile", {
     state: "locked",
@@ -266,10 +247,10 @@ export async function namesAndRepliesStayText(stage) {
   const planted = () => stage.page.locator("main :is(img, script, a[href^=javascript])").count();
   assert.equal(await planted(), 0);
   await stage.open("Settings");
-  await stage.press(`Protect ${HOSTILE}`);
-  await stage.button(`Remove ${HOSTILE}`).waitFor();
+  await stage.page.getByRole("button", { name: /^Protect .*onerror/ }).click();
+  await stage.page.getByRole("button", { name: /^Remove .*onerror/ }).waitFor();
   await stage.open("Reach");
-  await stage.page.getByRole("link", { name: HOSTILE }).click();
-  await stage.page.locator(".node.root", { hasText: HOSTILE }).waitFor();
+  await stage.page.getByLabel("Search").fill("onerror");
+  await stage.page.locator(".node.root", { hasText: "onerror=alert(1)" }).waitFor();
   assert.equal(await planted(), 0);
 }

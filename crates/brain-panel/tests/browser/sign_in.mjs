@@ -29,7 +29,7 @@ export async function anAgentSignsInOnACard(stage) {
   await tab.goto(`${GATEWAY}/oauth/authorize?${request}`);
   const number = await tab.locator("strong").innerText();
 
-  await stage.page.goto(`${stage.home}#/chat/others`);
+  await stage.page.goto(`${stage.home}#/overview`);
   const card = stage.page.locator(".approval", { hasText: number });
   await card.getByLabel("Access").selectOption("ask");
   await card.getByLabel("Only these areas").fill("Kitchen");
