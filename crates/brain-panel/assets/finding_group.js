@@ -23,7 +23,7 @@ function actions(open, maxSteps, hasPlan) {
     doors.length > 0 && button("primary", `Protect all ${doors.length}`, () => protect(doors)),
     known.length > 1 &&
       button(hasPlan ? "link" : "primary", hasPlan ? "Plan again" : fix, () => planTogether(known)),
-    open.length > 0 && button("link", `End all ${open.length}`, () => end(open)),
+    open.length > 0 && button("", `End all ${open.length}`, () => end(open)),
   );
 }
 
@@ -33,13 +33,16 @@ function summary({ group: { kind, cause, members }, maxSteps }) {
   const open = members.filter((it) => it.status === "open");
   const subjects = new Set(open.flatMap((it) => it.about?.notes?.subject || []));
   const names = listed([...subjects], 6);
-  const host = open.find((it) => isShared(it, it.fix?.plan));
+  const lead = kind === "missing" ? "Named by " : "";
+  const made = (/** @type {Finding} */ it) => Date.parse(it.fix?.plan?.made ?? "");
+  const hosts = open.filter((it) => isShared(it, it.fix?.plan));
+  const host = hosts.toSorted((one, other) => made(one) - made(other)).at(-1);
   const busy = members.find((it) => it.is_busy);
   return [
     h("div.line", badge(tone, name)),
-    h("h2", open.length > 1 ? `${open.length} ${many}.` : `Of these, ${open.length} left.`),
+    h("h2", open.length > 1 ? `${open.length} ${many}.` : `${open.length ? "One" : "None"} of these is left.`),
     cause && h("p", revealed(cause)),
-    names && h("p.muted", revealed(`${names.charAt(0).toUpperCase()}${names.slice(1)}.`)),
+    names && h("p.muted", revealed(`${lead}${names}.`)),
     !busy && host?.fix?.plan && planPart(host, host.fix.plan),
     busy ? workingPart(busy) : actions(open, maxSteps, Boolean(host)),
   ];

@@ -19,7 +19,7 @@ const KINDS = {
   exposed: {
     tone: "ask",
     name: "Exposed to Assist",
-    many: "things that Assist can use reach something protected",
+    many: "things are exposed to Assist, and reach something protected",
   },
   program: { tone: "ask", name: "Other programs", many: "programs name something protected" },
   settings: { tone: "ask", name: "Settings" },
@@ -31,7 +31,7 @@ const KINDS = {
   proposal: { tone: "info", name: "Proposal" },
   unloaded: { tone: "ask", name: "Not loaded", many: "automations or scripts did not load" },
   failing: { tone: "ask", name: "Failing", many: "automations keep failing" },
-  missing: { tone: "ask", name: "Missing", many: "things are named and do not exist" },
+  missing: { tone: "ask", name: "Missing", many: "things are missing" },
   unavailable: { tone: "ask", name: "Unavailable", many: "devices are unavailable" },
   no_room: { tone: "plain", name: "No room", many: "things are in no room" },
 };

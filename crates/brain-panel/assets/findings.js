@@ -19,8 +19,8 @@ const FIRST_CHECK = "brAIn checks it ten minutes after it starts, or when you pr
 
 /** @param {string | null} checked */
 const lastCheck = (checked) => [
-  checked && ["The house was last checked ", when(checked), ". "],
-  "brAIn checks it every hour, and changes nothing until you say so.",
+  checked && ["Last checked: ", when(checked), ". "],
+  "brAIn checks every hour.",
 ];
 
 /** @param {{isChecked: boolean, isEmpty: boolean, isFiltered: boolean}} state */

@@ -130,7 +130,11 @@ impl<'a> Editor<'a> {
         inline: &str,
     ) -> Option<()> {
         let (text, last) = (self.text, node.entries.last()?);
-        let (indent, end) = (text.column(last.start), last.value.end);
+        let (indent, mut end) = (text.column(last.start), last.value.end);
+        if last.value.start == end {
+            // A key with no value needs the space after its colon.
+            end = text.skip_spaces(end);
+        }
         let comma = text.next_if(end, ',');
         match (node.shape, next) {
             (Shape::Flow, Some(next)) => self.put(next.start..next.start, format!("{inline}, ")),

@@ -40,7 +40,7 @@ fn a_new_setting_goes_at_the_end() {
         ("---\n# mine\n...\n", "---\n# mine\ncameras:\n  - a.b\n...\n"),
         ("\u{feff}judge: # é\r\n", "\u{feff}judge: # é\r\ncameras:\r\n  - a.b\r\n"),
         ("  judge:\n# last\n", "  judge:\n# last\n  cameras:\n    - a.b\n"),
-        ("{judge: }\n", "{judge:, cameras: [a.b] }\n"),
+        ("{judge: }\n", "{judge: , cameras: [a.b]}\n"),
         ("{}", "{\n  \"cameras\": [\n    \"a.b\"\n  ]\n}\n"),
     ] {
         check(before, "cameras", json!(["a.b"]), after);

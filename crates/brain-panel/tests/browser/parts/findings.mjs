@@ -26,7 +26,7 @@ async function anUncheckedHouseSaysSo(stage) {
   assert.match(stage.run("findings"), /has not been checked yet/);
   await stage.look("findings-unchecked");
   await stage.press("Check now");
-  await stage.see("The house was last checked");
+  await stage.see("Last checked");
   await stage.page.getByText("has not been checked yet").waitFor({ state: "detached" });
 }
 
@@ -44,15 +44,16 @@ async function unprotectedDoorsComeFirst(stage) {
 async function doorsAreProtectedAtOnceAndThatIsUndone(stage) {
   const before = stage.saved();
   const doors = listed(stage).filter((it) => it.kind === "unprotected");
-  const ids = doors.slice(0, stage.isMessy ? Infinity : 1).map((it) => it.about.entity_id);
+  const ids = stage.isMessy ? doors.map((it) => it.about.entity_id) : ["lock.shed"];
   const label = stage.isMessy ? `Protect all ${ids.length}` : "Protect it";
-  await button(rows(stage).first(), label).click();
+  const shed = row(stage, stage.isMessy ? "are not protected" : "“Shed” is not protected");
+  await button(shed, label).click();
   await undo(stage).waitFor();
   assert.equal(stage.saved(), before + ids.map((id) => `  - ${id}\n`).join(""));
   assert.equal(await stage.send("lock.unlock", { entity_id: "lock.shed" }), 422);
   await undo(stage).click();
   await eventually("the undo", () => stage.saved() === before);
-  await button(rows(stage).first(), label).waitFor();
+  await button(shed, label).waitFor();
 }
 
 async function aGroupIsFixedByOnePlan(stage) {
@@ -67,7 +68,7 @@ async function aGroupIsFixedByOnePlan(stage) {
   await stage.house("services/automation/reload", {});
   await stage.press("Check now");
   await search(stage, "lamp probably");
-  const group = row(stage, "3 things are named and do not exist");
+  const group = row(stage, "3 things are missing");
   await button(group, "Fix all 3").click();
   await group.getByText("for 3 findings").waitFor();
   assert.equal(typos().length, 3);
@@ -91,7 +92,7 @@ async function aGroupIsEndedAndReopened(stage) {
 async function theListIsFilteredByWordsAndKind(stage) {
   await search(stage, "DUSK lamp");
   const card = row(stage, "The automation “Dusk lamp” names a light that does not exist.");
-  await card.getByText("It is probably “Porch light” now.").waitFor();
+  await card.getByText("It is probably “Doorbell Porch light” now.").waitFor();
   assert.equal(await rows(stage).count(), 1);
   await card.getByText("Details").click();
   await stage.see("light.porc is probably light.porch now.");
@@ -145,8 +146,8 @@ async function anAlarmComesFirstAndMovesNothingUnderAFinger(stage) {
   await last.scrollIntoViewIfNeeded();
   const depth = (it) => it.getBoundingClientRect().top - it.closest("main").offsetTop;
   const before = await last.evaluate(depth);
-  await trip(stage, tokenFor(stage, "R&D bot"));
-  await rows(stage).first().getByText("“R&D bot” tried the tripwire").waitFor();
+  await trip(stage, tokenFor(stage, "night bot"));
+  await rows(stage).first().getByText("“night bot” tried the tripwire").waitFor();
   assert.ok(Math.abs((await last.evaluate(depth)) - before) < 2);
 }
 
@@ -154,8 +155,8 @@ async function anAlarmHasButtonsForItsCommands(stage) {
   const card = row(stage, "“helper” tried the tripwire");
   assert.doesNotMatch(await card.innerText(), /brain |light\./);
   assert.match(stage.run("findings"), /Revoke this token: brain token revoke 'helper'/);
-  const link = row(stage, "R&D bot").getByRole("link", { name: "See what it did" });
-  assert.equal(await link.getAttribute("href"), "#/activity/decisions?agent=R%26D%20bot");
+  const link = row(stage, "night bot").getByRole("link", { name: "See what it did" });
+  assert.equal(await link.getAttribute("href"), "#/activity/decisions?agent=night%20bot");
   await link.scrollIntoViewIfNeeded();
   await stage.look("findings-alarm");
   await button(card, "Revoke this token").click();
