@@ -1,6 +1,8 @@
 //! What the owner can see and do, for a front end in the daemon's own process. Each method hands its
 //! work to one part, and turns that part's error into words.
 
+pub(crate) mod chats;
+
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -8,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brain_fix::Restored;
-use brain_policy::{Channel, Context, Gate, Routine, Settings};
+use brain_policy::{Channel, Context, Gate, JudgeSettings, Routine, Settings};
 use brain_snapshots::internal::{Selection, Work};
 use brain_snapshots::{Listed, Which};
 use serde::Serialize;
@@ -28,7 +30,7 @@ use crate::features::{
     Secrets, Surprises, current_area_ids, make_tripwire, revoke_token, start_chat,
 };
 use crate::house::{LiveHouse, SettingsEditor, StoredSurprise, SurpriseStatus};
-use crate::sessions::{Chats, Message, Sandbox, Sessions};
+use crate::sessions::{Account, Chats, Message, Sandbox, Sessions};
 use crate::transport::{Access, OAuthServer};
 
 /// How the daemon stands.
@@ -54,6 +56,8 @@ pub struct Standing {
     pub switch_overruled: bool,
     /// The open terminals that started with the switch the other way.
     pub stale_terminals: Vec<String>,
+    /// The conversations whose running answer started with the switch the other way.
+    pub stale_chats: Vec<i64>,
     /// The conversations in which Claude is answering.
     pub answering: Vec<i64>,
     /// The findings that are being planned or fixed.
@@ -78,6 +82,7 @@ pub struct Owner {
     pub(crate) phone: Arc<Phone>,
     pub(crate) integration: Arc<Integration>,
     pub(crate) chats: Arc<Chats>,
+    pub(crate) account: Arc<Account>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) sandbox: Arc<Sandbox>,
     pub(crate) undo: Arc<OwnerUndo>,
@@ -138,6 +143,13 @@ pub fn context_now<'a>(
 pub async fn ask_model(owner: &Owner, prompt: &str, schema: &Value) -> Result<String, String> {
     owner.check_not_demo()?;
     owner.sandbox.ask(prompt, schema).await.map_err(|error| as_clause(&error))
+}
+
+/// Puts a test question to a judge that need not be the one in the settings.
+pub async fn check_judge(owner: &Owner, judge: JudgeSettings) -> Result<Check, String> {
+    owner.check_not_demo()?;
+    let doctor = owner.doctor.clone();
+    Ok(run_detached(async move { doctor.check_judge(&judge).await }).await)
 }
 
 /// Every surprise so far, oldest first.
@@ -210,6 +222,7 @@ impl Owner {
             switch,
             switch_overruled: !switch && self.house.settings.current().dangerously_skip_permissions,
             stale_terminals: self.sessions.stale_terminals(),
+            stale_chats: self.sessions.stale_chats().into_iter().map(|id| id.0).collect(),
             answering: self.chats.answering().into_iter().map(|id| id.0).collect(),
             fixing: self.fixes.busy().into_iter().map(|id| id.0).collect(),
             has_integration: self.integration.is_connected(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use brain_agent::{HookAnswer, HookCall, HookEvent, Site, ToolUse};
 use brain_haconfig::real_path;
+use brain_policy::internal::Plain;
 use brain_policy::internal::only_commits;
 use brain_policy::{ApiRequest, Channel};
 use brain_store::Outcome;
@@ -191,7 +192,8 @@ impl Hooks {
     ) -> Result<(ToolCall, Authorized), Rejection> {
         let deadline = self.authorizer.deadline_for(&session.principal);
         loop {
-            let tool_call = self.read_tool_call(session, call, tool_use).await;
+            let mut tool_call = self.read_tool_call(session, call, tool_use).await;
+            tool_call.request.set_tool_use(&call.tool_use_id);
             match self.authorizer.try_authorize(&session.principal, &tool_call.request).await? {
                 Attempt::Authorized(authorized) => return Ok((tool_call, authorized)),
                 Attempt::Waiting(waiter) => self.approvals.wait(waiter, deadline).await?,
@@ -241,7 +243,15 @@ impl Hooks {
         // A tool that acts is shown once the gate has decided on it.
         if self.house_tools.only_reads(tool) {
             let targets = words_in(&call.tool_input);
-            session.show(ChatEvent::Tool { what: tool.into(), targets, refused: None });
+            session.show(ChatEvent::Tool {
+                call: Some(call.tool_use_id.clone()),
+                card: None,
+                what: tool.into(),
+                targets,
+                refused: None,
+                headline: Plain::tool_headline(tool),
+                why: None,
+            });
         }
         if principal.channel != Channel::Terminal {
             return HookAnswer::Allow;

@@ -2,9 +2,11 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
+use brain_daemon::internal::stop_answer;
 use brain_daemon::{Message, Reply};
 use brain_policy::Channel;
-use brain_store::{Card, CardStatus, Store, StoreError};
+use brain_store::internal::count_conversations;
+use brain_store::{Card, CardStatus, Conversation, Store, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -26,18 +28,39 @@ fn conversation_of(card: &Card) -> Option<i64> {
 #[derive(Serialize)]
 pub(super) struct ChatList {
     conversations: Vec<ConversationSummary>,
+    /// Whether a search for no words would find more.
+    has_older: bool,
     waiting: Vec<WaitingCard>,
     now: Timestamp,
 }
 
 #[derive(Serialize)]
-struct ConversationSummary {
+pub(super) struct ConversationSummary {
     id: i64,
     title: String,
     channel: String,
     /// When the conversation was last used.
     at: Timestamp,
     answering: bool,
+    /// Where a search found its words, if not in the title.
+    excerpt: Option<String>,
+}
+
+impl ConversationSummary {
+    pub(super) fn new(
+        conversation: Conversation,
+        excerpt: Option<String>,
+        answering: &[i64],
+    ) -> Self {
+        Self {
+            id: conversation.id,
+            title: conversation.title,
+            channel: conversation.channel,
+            at: conversation.last_used,
+            answering: answering.contains(&conversation.id),
+            excerpt,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -48,19 +71,16 @@ struct WaitingCard {
 }
 
 pub(super) async fn list(State(panel): PanelState) -> ApiResult<ChatList> {
-    let (conversations, cards) = panel
+    let (conversations, has_older, cards) = panel
         .with_store(|store| {
-            Ok((store.conversations(MAX_CONVERSATIONS)?, store.cards(Some(CardStatus::Waiting))?))
+            let listed = store.conversations(MAX_CONVERSATIONS)?;
+            let has_older = count_conversations(store)? > listed.len();
+            Ok((listed, has_older, store.cards(Some(CardStatus::Waiting))?))
         })
         .await?;
     let answering = panel.owner.standing().answering;
-    let conversations = conversations.into_iter().map(|conversation| ConversationSummary {
-        id: conversation.id,
-        title: conversation.title,
-        channel: conversation.channel,
-        at: conversation.last_used,
-        answering: answering.contains(&conversation.id),
-    });
+    let conversations =
+        conversations.into_iter().map(|it| ConversationSummary::new(it, None, &answering));
     let waiting = cards.into_iter().map(|card| WaitingCard {
         id: card.id,
         conversation: conversation_of(&card),
@@ -68,6 +88,7 @@ pub(super) async fn list(State(panel): PanelState) -> ApiResult<ChatList> {
     });
     Ok(Json(ChatList {
         conversations: conversations.collect(),
+        has_older,
         waiting: waiting.collect(),
         now: Timestamp::now(),
     }))
@@ -81,7 +102,9 @@ pub(super) struct TranscriptQuery {
 
 #[derive(Serialize)]
 pub(super) struct Transcript {
+    /// `None` if the conversation is gone.
     channel: Option<String>,
+    title: Option<String>,
     /// The events as the daemon stored them, with what [`expand`] adds.
     events: Vec<Value>,
     answering: bool,
@@ -126,8 +149,8 @@ pub(super) async fn transcript(
         for event in &mut events {
             expand(event, store)?;
         }
-        let channel = store.conversation(id)?.map(|conversation| conversation.channel);
-        Ok(Transcript { channel, events, answering })
+        let (channel, title) = store.conversation(id)?.map(|it| (it.channel, it.title)).unzip();
+        Ok(Transcript { channel, title, events, answering })
     });
     Ok(Json(transcript.await?))
 }
@@ -151,7 +174,7 @@ pub(super) async fn send(
 }
 
 pub(super) async fn stop(State(panel): PanelState, Path(id): Path<i64>) -> Json<Empty> {
-    panel.owner.interrupt(id);
+    stop_answer(&panel.owner, id).await;
     Json(Empty {})
 }
 

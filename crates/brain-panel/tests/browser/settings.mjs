@@ -82,7 +82,7 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.page.getByLabel(/Keep people and cameras private/).check();
   await stage.page.getByLabel("Send cards to my phone").selectOption("notify.mobile_app_phone");
   await stage.press("Protect and continue");
-  await stage.page.locator(".node", { hasText: "input_boolean.guest_mode" }).first().waitFor();
+  await stage.page.locator(".node", { hasText: "Guest mode" }).first().waitFor();
   for (const saved of [
     /secure_only_entities[^\]]*lock\.front_door/,
     /secure_only_entities[^\]]*alarm_control_panel\.home/,
@@ -101,7 +101,7 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.page.getByRole("button", { name: /input_boolean\.guest_mode/ }).click();
   await stage.press("Check");
   await stage.page
-    .locator(".answer", { hasText: /Refused[^]*automation\.guests_arrive → lock\.front_door/ })
+    .locator(".answer", { hasText: /Refused[^]*Guests arrive → Front door/ })
     .waitFor();
   assert.equal(await stage.stateOf("input_boolean.guest_mode"), "off");
   await stage.look("what-if");
@@ -131,7 +131,9 @@ async function tokenFor(agent, stage) {
     .filter({ hasText: agent })
     .getByText("up to 600/hour")
     .waitFor();
-  return stage.page.getByText(/^brain_\w+$/).innerText();
+  const token = await stage.page.getByText(/^brain_\w+$/).innerText();
+  await stage.press("I have saved it");
+  return token;
 }
 
 export async function aRuleIsSavedAndEnforced(stage) {
@@ -170,20 +172,18 @@ export async function theRestOfTheSettingsWork(stage) {
   await stage.look("settings-diagnostics");
 
   await stage.page.getByLabel("Reached through").selectOption("openai");
-  await stage.expecting(/422/, async () => {
-    await stage.press("Save judge");
-    await stage.see("judge.url");
-  });
   await stage.page.getByLabel("Address").fill("http://127.0.0.1:9/v1");
   await stage.page.getByLabel("API key").fill("made-up-key");
   await stage.press("Save judge");
+  await stage.press("Save anyway");
   await stage.page.getByPlaceholder("Saved").waitFor();
-  await stage.look("settings-judge");
   await stage.page.getByLabel("Model", { exact: true }).fill("small");
   await stage.press("Save judge");
+  await stage.press("Save anyway");
   await eventually("the model", () => /small/.test(stage.saved()));
   assert.match(stage.saved(), /made-up-key/);
   await stage.page.locator("[name=model][value=small]").waitFor();
+  await stage.script([]);
   await stage.page.getByLabel("Reached through").selectOption("claude");
   await stage.press("Save judge");
   await eventually("the key's end", () => !/made-up-key"/.test(stage.saved()));
@@ -232,7 +232,7 @@ export async function protectionsAreShownAsTheyHold(stage) {
   assert.ok(!existsSync(file));
   await stage.look("settings-gone");
   renameSync(`${file}.away`, file);
-  await stage.page.locator(".banner").waitFor({ state: "detached" });
+  await stage.page.locator(".banner", { hasText: "is empty" }).waitFor({ state: "detached" });
 }
 
 export async function theSwitchAndTheTerminal(stage) {
@@ -333,21 +333,11 @@ export async function theConfigurationTabIsTheSameSwitch(stage) {
   await mode("Acts without asking");
 }
 
-export async function signingOutAndTheDemo(stage) {
+export async function signingOut(stage) {
   if (stage.isIngress) return;
   await stage.expecting(/403|ERR_/, async () => {
     stage.run("panel", "--sign-out");
     await stage.see("Run “brain panel”");
-    await stage.page.goto(await stage.demo());
+    await stage.page.goto("about:blank");
   });
-  await stage.see("Demo: a made-up house");
-  await stage.look("demo");
-  await stage.press("Show");
-  await stage.press("Allow once");
-  await stage.open("Activity");
-  await stage.page.locator("summary", { hasText: /No effect.*auto_lock/ }).waitFor();
-  await stage.open("Reach");
-  await stage.page.locator(".node.root").waitFor();
-  await stage.open("Terminal");
-  await stage.see("No terminal in the demo");
 }

@@ -17,6 +17,8 @@ pub struct LocalRequest {
     pub target: Option<String>,
     /// The whole request, as a card shows it.
     pub shown: Value,
+    /// Claude Code's id for the use of a tool that makes it. It has no part in the decision.
+    pub tool_use: Option<String>,
     kind: Kind,
 }
 
@@ -40,7 +42,7 @@ impl LocalRequest {
     /// A request that is made of `actions`.
     pub fn new(what: &str, target: &str, shown: Value, actions: Vec<Action>) -> Self {
         let target = (!target.is_empty()).then(|| target.to_owned());
-        Self { what: what.into(), target, shown, kind: Kind::Actions(actions) }
+        Self { what: what.into(), target, shown, tool_use: None, kind: Kind::Actions(actions) }
     }
 
     /// A request that is refused because of `cause`.
@@ -119,6 +121,11 @@ impl LocalRequest {
         }
     }
 
+    /// Whether it is a file tool's write of a file that is new or was empty.
+    pub(crate) fn makes_a_file(&self) -> bool {
+        matches!(self.only_action(), Some(Action(Request::Edit(edit))) if edit.before.is_empty())
+    }
+
     /// The command line, if it is a shell command.
     pub fn command_line(&self) -> Option<&str> {
         self.shown.get("shell")?.as_str()
@@ -140,7 +147,8 @@ impl LocalRequest {
             }
             Kind::Secret(name) => Some(decide_secret(gate, name, context)),
             Kind::Unreadable(cause) => {
-                Some(Decision { reason: format!("{cause}."), ..Decision::unreadable(cause) })
+                let why = "This could not have worked, so it was not tried.".into();
+                Some(Decision { reason: format!("{cause}."), why, ..Decision::unreadable(cause) })
             }
         };
         decision.unwrap_or_else(|| Decision::unreadable(&"it does nothing"))
@@ -162,12 +170,12 @@ impl LocalRequest {
 fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
     let settled = Context { judge: Some(Verdict::Allow), ..context.clone() };
     let as_any_change = gate.decide(&Action::tool("secret"), &settled);
-    let (verdict, reason) = if !context.channel.can_ask() {
+    let (verdict, reason, why) = if !context.channel.can_ask() {
         let reason = format!(
             "Nobody can be asked for a value here. Say in your answer that the owner should add \
              {name} to secrets.yaml."
         );
-        (Verdict::Deny, reason)
+        (Verdict::Deny, reason, "Nobody could be asked for the value, so it was refused.")
     } else if as_any_change.verdict == Verdict::Deny {
         return as_any_change;
     } else {
@@ -175,7 +183,7 @@ fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
             "The value is added to secrets.yaml as {name}, and is not shown to Claude. Only the \
              owner can give it."
         );
-        (Verdict::Ask, reason)
+        (Verdict::Ask, reason, "Only you can give the value. It is not shown to Claude.")
     };
     let asks = verdict == Verdict::Ask;
     let step = Step::Floor;
@@ -185,6 +193,8 @@ fn decide_secret(gate: &Gate, name: &str, context: &Context) -> Decision {
         guarded: asks,
         card: asks,
         reason,
+        why: why.into(),
+        remedy: None,
         objection_bytes: None,
         ..as_any_change
     }

@@ -76,6 +76,7 @@ pub struct Gate {
     pub(crate) protection: Protection,
     pub(crate) tripwire: Listed,
     pub(crate) private: Listed,
+    cameras: Listed,
     pub(crate) trust: Trust,
     pub(crate) rules: Rules,
     pub(crate) relevant: Relevant,
@@ -130,6 +131,7 @@ impl Gate {
             ),
             private: Listed::new(Patterns::new(&settings.private_entities)?, &house, &pins.private)
                 .with_trackers(&house),
+            cameras: Listed::new(cameras::ticked(&settings)?, &house, &pins.cameras),
             trust: Trust::new(&settings, &house)?,
             house,
             settings,
@@ -154,6 +156,7 @@ impl Gate {
             ),
             tripwire: Listed::default(),
             private: Listed::default(),
+            cameras: Listed::default(),
             trust: Trust::default(),
             rules: Rules::default(),
             relevant: Relevant::default(),
@@ -237,6 +240,7 @@ impl Gate {
             tripwire: Listed::new(self.tripwire.patterns.clone(), &house, &self.tripwire.matched),
             private: Listed::new(self.private.patterns.clone(), &house, &self.private.matched)
                 .with_trackers(&house),
+            cameras: Listed::new(self.cameras.patterns.clone(), &house, &self.cameras.matched),
             trust,
             rules,
             corrupt: self.corrupt.clone(),
@@ -256,6 +260,7 @@ impl Gate {
             protected,
             tripwire: self.tripwire.matched.clone(),
             private: self.private.matched.clone(),
+            cameras: self.cameras.matched.clone(),
         }
     }
 

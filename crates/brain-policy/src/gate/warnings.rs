@@ -35,7 +35,7 @@ pub fn settings_warnings(gate: &Gate, agents: Option<&[String]>) -> Vec<(Setting
     private.retain(|warning| !warning.contains(".*`"));
     let cameras = gate.settings.cameras.iter();
     let absent = cameras
-        .filter(|id| !id.starts_with("camera.") || house.entity(id).is_none())
+        .filter(|id| gate.cameras.by_line.get(*id).is_none_or(|covered| covered.is_empty()))
         .map(|id| format!("`{id}` in cameras is no camera. List each by its entity id."));
     let misread = gate.rules.readings(house, agents).into_iter().filter_map(|rule| {
         Some(format!("The house rule “{}” is not applied: {}.", rule.text, rule.problem?))
