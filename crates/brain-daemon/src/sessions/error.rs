@@ -8,7 +8,7 @@ use brain_agent::internal::ServiceFault;
 use brain_policy::Channel;
 use brain_store::StoreError;
 
-use super::service::{cause_of, remedy_for};
+use super::service_faults::{cause_of, remedy_for};
 use crate::base::text::as_clause;
 use crate::base::{ConversationId, Rejection};
 use crate::changes::FilesError;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::error::SessionError;
-use super::service::needs_sign_in;
+use super::service_faults::needs_sign_in;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::truncated;
 use crate::base::{AgentEvent, Decided, Observer, RowId, lock};

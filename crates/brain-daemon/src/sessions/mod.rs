@@ -14,6 +14,7 @@ mod registry;
 mod relay;
 mod sandbox;
 mod service;
+mod service_faults;
 mod session;
 mod tool_call;
 mod transcript;

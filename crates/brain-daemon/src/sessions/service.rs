@@ -8,6 +8,7 @@ use brain_policy::Channel;
 use tokio::time::{Instant, sleep_until};
 
 use super::events::ChatEvent;
+use super::service_faults::{cause_of, needs_sign_in};
 
 /// How long a request may go without the start of a reply before the person is told.
 const FIRST_SILENCE: Duration = Duration::from_secs(10);
@@ -20,39 +21,6 @@ const MAX_REFUSALS: u64 = 3;
 /// Nobody should wait longer than this for the next try.
 const MAX_DELAY: Duration = Duration::from_secs(30);
 const SILENT: &str = "Claude's service is slow to answer, or has hung. brAIn is still waiting.";
-
-/// What has happened, as a clause.
-pub(super) fn cause_of(fault: ServiceFault) -> String {
-    match fault {
-        ServiceFault::NoSignIn => "Claude Code is not signed in".into(),
-        ServiceFault::SignInRefused => {
-            "Claude's service does not accept the sign-in or the API key".into()
-        }
-        ServiceFault::Limited => "Claude's service says that a usage limit is reached".into(),
-        ServiceFault::Overloaded => "Claude's service is overloaded".into(),
-        ServiceFault::Broken(status) => format!("Claude's service answers with error {status}"),
-        ServiceFault::Unreachable => "Claude's service can't be reached".into(),
-    }
-}
-
-/// What the owner can do about it, without a final full stop.
-pub(super) fn remedy_for(fault: ServiceFault) -> &'static str {
-    match fault {
-        ServiceFault::NoSignIn => "Sign in from the panel",
-        ServiceFault::SignInRefused => {
-            "Sign in again from the panel, or correct the key in the settings"
-        }
-        ServiceFault::Limited => "Try again later, or check the limits of your Claude account",
-        ServiceFault::Overloaded | ServiceFault::Broken(_) => {
-            "Try again in a few minutes. status.claude.com lists outages"
-        }
-        ServiceFault::Unreachable => "Check the internet connection of brAIn's machine",
-    }
-}
-
-pub(super) fn needs_sign_in(fault: ServiceFault) -> bool {
-    matches!(fault, ServiceFault::NoSignIn | ServiceFault::SignInRefused)
-}
 
 pub(super) struct ServiceWatch {
     /// Whether nobody waits for the answer, so that Claude Code may use all of its tries.
