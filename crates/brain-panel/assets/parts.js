@@ -89,6 +89,13 @@ export function markdown(node) {
   return h(tag === "pre" ? "pre.code" : tag, attributes[tag] ?? {}, inside.map(markdown));
 }
 
+/**
+ * Turns a diff's "@@ -4,2 +4,3 @@" into "Line 4". No line of the text itself begins so.
+ * @param {string} line
+ */
+const placeInWords = (line) =>
+  line.replace(/^@@ -\S+ \+(\d+)\S* @@$/, (_, number) => `Line ${Math.max(1, number)}`);
+
 /** @param {string} text */
 export function diff(text) {
   /** @type {Record<string, string>} */
@@ -97,7 +104,7 @@ export function diff(text) {
   return h(
     "pre.code.diff",
     { tabindex: 0 },
-    lines.map((line) => h(`span.${kinds[line[0]] ?? ""}`, revealed(line))),
+    lines.map((line) => h(`span.${kinds[line[0]] ?? ""}`, revealed(placeInWords(line)))),
   );
 }
 

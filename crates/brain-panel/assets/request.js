@@ -35,7 +35,9 @@ export function paths({ reach, unknown }, names = {}) {
       h("span.muted", remark),
     );
   const service = (/** @type {Effect} */ it) =>
-    `${it.certainty === "certain" ? "" : "possibly "}${it.service.replace(/^.*\./, "").replaceAll("_", " ")}`;
+    it.service === "edit"
+      ? "is affected by the edit"
+      : `${it.certainty === "certain" ? "" : "possibly "}${it.service.replace(/^.*\./, "").replaceAll("_", " ")}`;
   const rows = [
     ...reach
       .filter((it) => it.via.length > 0 || !reach.some(({ via }) => via[0] === it.entity_id))

@@ -62,7 +62,6 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     assert.match(await card(stage).locator(".what").innerText(), headline);
     const diffs = await card(stage).locator(".diff").allInnerTexts();
     const text = await card(stage).innerText();
-    if (process.env.BRAIN_SHOTS) console.error(text);
     assertPlain(diffs.reduce((rest, diff) => rest.replace(diff, ""), text));
     if ([1, 7].includes(place)) await stage.look(`card-${place}`);
     await card(stage).getByRole("button", { name: "Don't allow" }).click();
@@ -88,7 +87,7 @@ async function idsAreOneTapAwayAndThePhoneHasTheSameWords(stage) {
 
 async function aRefusalIsWordedForTheOwner(stage) {
   await stage.say("Let them in", [call("script.let_in"), bash("touch note"), { text: "No." }]);
-  assert.match(await card(stage).innerText(), /Run a command[^]*touch note/);
+  assert.match(await card(stage).innerText(), /Run the command “touch note”/);
   await stage.press("Don't allow");
   const refusal = await stage.page.locator(".refusal").first().innerText();
   assert.match(refusal, /Front door/);
