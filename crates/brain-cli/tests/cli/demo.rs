@@ -56,7 +56,7 @@ fn the_demos_link_opens_again_and_its_panel_has_samples() {
         assert_eq!(demo.open("/sign-in?code=guess"), None);
     }
     for (path, browser) in
-        ["chats", "settings", "edits", "reports"].iter().zip(browsers.iter().cycle())
+        ["chats", "settings", "edits?limit=9", "reports"].iter().zip(browsers.iter().cycle())
     {
         let response = demo.get(&format!("/api/{path}"), browser);
         assert!(response.contains(" 200 ") && response.contains("Sample"), "{path}: {response}");
