@@ -170,7 +170,7 @@ function editCard(edit, onundone) {
   });
   const heading = h(
     "div.grow",
-    h("strong.clip", isPutBack && "Put back by brAIn: ", edit.what),
+    h("strong", isPutBack && "Put back by brAIn: ", edit.what),
     h("span.muted", `${edit.who} · `, when(edit.at * 1000)),
   );
   const control = edit.undone

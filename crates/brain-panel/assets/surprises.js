@@ -4,7 +4,8 @@ import { post, refreshHouse } from "./api.js";
 import { h } from "./dom.js";
 import { acting } from "./feedback.js";
 import { nameOf } from "./names.js";
-import { badge, when } from "./parts.js";
+import { badge, technical, when } from "./parts.js";
+import { listed, revealed } from "./text.js";
 
 /** @import { Surprise } from "./types.js" */
 
@@ -13,16 +14,17 @@ function row(surprise) {
   const { id, agent, call, door, state, evidence, status } = surprise;
   const say = (/** @type {string} */ said) =>
     acting(() => post(`surprises/${id}`, { status: said }).finally(refreshHouse));
+  const used = listed(surprise.links.map((link) => nameOf(link.cause)));
   const isProved = evidence === "context";
   return h(
     "div.surprise",
     h(
       "p",
       badge(isProved ? "deny" : "ask", isProved ? "Proved" : "Suspected"),
-      ` ${nameOf(door)} became ${state} after ${agent} sent `,
-      h("code", call),
+      ` ${nameOf(door)} became ${state} after ${agent} used ${used}.`,
     ),
     h("p.muted", when(surprise.at), `. ${surprise.evidence_in_words}`),
+    technical(h("code", revealed(call))),
     h(
       "p",
       status === "confirmed"

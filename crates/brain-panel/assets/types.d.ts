@@ -303,6 +303,7 @@ export interface Surprise {
   call: string;
   door: string;
   state: string;
+  links: { cause: string }[];
   evidence: string;
   evidence_in_words: string;
   status: string;

@@ -13,7 +13,7 @@ export async function anObservedLinkIsConfirmedAndDismissed(stage) {
   await stage.page.waitForTimeout(3500);
   assert.equal(await turn("on"), 200);
   await stage.house("services/lock/unlock", door);
-  await stage.see("Observed links");
+  await stage.see("after helper used Kettle.");
   await stage.page.getByRole("link", { name: /^Front door/ }).click();
   await stage.see("was observed to unlock it");
   await stage.look("reach-observed");
