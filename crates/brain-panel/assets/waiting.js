@@ -2,7 +2,7 @@
 
 import { get, quietly, shared } from "./api.js";
 import { approvalCard } from "./cards.js";
-import { h, region } from "./dom.js";
+import { fill, h, region } from "./dom.js";
 
 /** @import { Card, ChatList, Region } from "./types.js" */
 
@@ -38,7 +38,13 @@ export function waitingCards() {
   const refresh = quietly(async () => {
     /** @type {Card[]} */
     const cards = await get("cards");
-    // Each keeps its place, so that no card slides under a finger that was aimed at another.
+    // Each keeps its place, so that no card slides under a finger that was aimed at another. Those
+    // that have ended make way only when no card in sight still waits, and a new one has come.
+    const open = cards.filter((card) => card.status === "waiting");
+    if (open.length > 0 && open.every((card) => !shown.has(card.id))) {
+      shown.clear();
+      fill(here);
+    }
     for (const card of cards) {
       if (card.status === "waiting" && !shown.has(card.id))
         shown.set(card.id, here.appendChild(region("div.event", drawCard)));

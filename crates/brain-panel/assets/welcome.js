@@ -13,7 +13,6 @@ import { ACCESS, PRECISE } from "./protected.js";
 
 const CHOICES = {
   ...ACCESS,
-  secure_only: `${ACCESS.secure_only} (recommended)`,
   open: "May do anything",
 };
 

@@ -62,7 +62,8 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     assert.match(await card(stage).locator(".what").innerText(), headline);
     const diffs = await card(stage).locator(".diff").allInnerTexts();
     const text = await card(stage).innerText();
-    assertPlain(diffs.reduce((rest, diff) => rest.replace(diff, ""), text));
+    assertPlain(diffs.reduce((left, diff) => left.replace(diff, ""), text));
+    assert.equal(await stage.page.locator(".ended:visible").count(), 0);
     if ([1, 7].includes(place)) await stage.look(`card-${place}`);
     await card(stage).getByRole("button", { name: "Don't allow" }).click();
     await card(stage).waitFor({ state: "detached" });
