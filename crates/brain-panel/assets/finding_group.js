@@ -40,7 +40,12 @@ function summary({ group: { kind, cause, members }, maxSteps }) {
   const busy = members.find((it) => it.is_busy);
   return [
     h("div.line", badge(tone, name)),
-    h("h2", open.length > 1 ? `${open.length} ${many}.` : `${open.length ? "One" : "None"} of these is left.`),
+    h(
+      "h2",
+      open.length > 1
+        ? `${open.length} ${many}.`
+        : `${open.length ? "One" : "None"} of these is left.`,
+    ),
     cause && h("p", revealed(cause)),
     names && h("p.muted", revealed(`${lead}${names}.`)),
     !busy && host?.fix?.plan && planPart(host, host.fix.plan),

@@ -2,8 +2,8 @@
 
 import { h } from "./dom.js";
 import { apply, button, isShared, order, undoFix } from "./finding_orders.js";
-import { badge, diff, notice, when, withCode } from "./parts.js";
-import { plural } from "./text.js";
+import { badge, diff, notice, technical, when, withCode } from "./parts.js";
+import { plural, revealed } from "./text.js";
 
 /** @import { Applied, Finding, Look, Plan } from "./finding_types.js" */
 /** @import { Tone } from "./types.js" */
@@ -21,7 +21,13 @@ const folded = new Set();
 /** @param {Plan} plan */
 function steps(plan) {
   const items = plan.steps.map((it) =>
-    h("li", h("p", it.text), it.diff && diff(it.diff), it.replay && h("p.muted", it.replay.text)),
+    h(
+      "li",
+      h("p", revealed(it.headline ?? it.text)),
+      it.headline && technical(h("code", revealed(it.text))),
+      it.diff && diff(it.diff),
+      it.replay && h("p.muted", it.replay.text),
+    ),
   );
   return items.length > 0 && h("ol.steps", items);
 }
@@ -67,6 +73,8 @@ export function appliedPart(finding, applied) {
     failed: "Tried ",
     running: "Applying since ",
   };
+  /** @param {string} id */
+  const nameOf = (id) => revealed(applied.before[id]?.attributes?.friendly_name ?? id);
   const calls = applied.calls.map((call) => h("li", h("code", call)));
   return h(
     "div.plan",
@@ -80,7 +88,12 @@ export function appliedPart(finding, applied) {
       h("ul.paths", calls),
     ],
     applied.restored.map((device) =>
-      notice(device.is_back ? "allow" : "ask", h("code", device.entity_id), " ", device.text),
+      notice(
+        device.is_back ? "allow" : "ask",
+        h("strong", nameOf(device.entity_id)),
+        " ",
+        device.text,
+      ),
     ),
     h(
       "div.buttons",

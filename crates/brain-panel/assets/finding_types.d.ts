@@ -6,7 +6,12 @@ export interface Plan {
   made: string;
   /** The steps as they were asked for. */
   wishes: unknown[];
-  steps: { text: string; diff?: string | null; replay?: { text: string } | null }[];
+  steps: {
+    text: string;
+    headline?: string | null;
+    diff?: string | null;
+    replay?: { text: string } | null;
+  }[];
   not_offered: string[];
   remark: string | null;
 }
@@ -23,7 +28,7 @@ export interface Applied {
   outcome: "running" | "done" | "failed" | "undone";
   trouble: string | null;
   calls: string[];
-  before: Record<string, unknown>;
+  before: Record<string, { attributes?: { friendly_name?: string } } | undefined>;
   restored: Restored[];
   looks: Look[];
 }

@@ -66,7 +66,7 @@ export async function aDiscussionOffersAPlan(stage) {
   await stage.see("Shall I?");
   await stage.look("findings-discuss");
   await stage.press("Plan this change");
-  await card.getByText("Call lock.lock on lock.shed.").waitFor();
+  await card.getByText(/^Lock “?Shed/).waitFor();
   assert.equal(await stage.stateOf("light.hall"), "on");
   await stage.expecting(/422/, async () => {
     await press(card, "Apply");
@@ -107,7 +107,9 @@ export async function aRunningPlanIsStopped(stage) {
   const card = finding(stage, "A slow step");
   await press(card, "Accept");
   await card.getByText("Applying since").waitFor();
-  await press(card, "Stop");
-  await card.getByText("You stopped it at step 1").waitFor();
-  await press(card, "End");
+  await stage.expecting(/422/, async () => {
+    await press(card, "Stop");
+    await card.getByText("You stopped it at step 1").waitFor();
+    await press(card, "End");
+  });
 }
