@@ -67,7 +67,7 @@ impl Plain<'_> {
             }
             "recipient" => name(&spaced(service.trim_start_matches("mobile_app_"))),
             "integration" => integration(domain),
-            "value:number" | "option:word"
+            "value:amount" | "option:word"
                 if self.may_keep_a_code(&ids_in(data.get("entity_id"))) =>
             {
                 None

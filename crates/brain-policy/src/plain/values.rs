@@ -43,6 +43,8 @@ impl Plain<'_> {
             "yes" => boolean(value)?.then(String::new),
             "no" => (!boolean(value)?).then(String::new),
             "number" => Some(number(value)?.to_string()),
+            // A number of four digits or more could be a code.
+            "amount" => number(value).filter(|it| it.abs() < 1_000.0).map(|it| it.to_string()),
             "percent" => percent(value, 100.0),
             "of255" => percent(value, 255.0),
             "of1" => percent(value, 1.0),

@@ -52,6 +52,7 @@ fn a_call_says_what_it_does_with_its_values() {
         media_player.volume_mute {entity_id: media_player.speaker, is_volume_muted: false} => Unmute Speaker
         cover.set_cover_position {entity_id: cover.bedroom_blind, position: 30} => Move Bedroom blind to 30% open
         input_select.select_option {entity_id: input_select.house_mode, option: Away} => Set the helper House mode to Away
+        input_number.set_value {entity_id: input_number.comfort_temperature, value: 19.5} => Set the helper Comfort temperature to 19.5
         switch.turn_off switch.front_door_auto_lock => Turn off the switch Front door Auto lock
         lock.unlock lock.front_door => Unlock Front door (protected)
         input_boolean.toggle input_boolean.brain_honeytoken => Toggle the helper Honeytoken (tripwire)
@@ -203,15 +204,16 @@ fn commands_and_files_are_named() {
 fn no_code_gets_into_the_words() {
     let gate = gate(
         "{alarm_control_panel.a: , input_text.note: , input_number.door_pin: , \
-        input_number.n: {name: Alarm code}, todo.t: }",
+        input_number.n: {name: Alarm code}, todo.t: , number.slot: }",
     );
     for text in [
         "alarm_control_panel.alarm_disarm {entity_id: alarm_control_panel.a, code: '4711'}",
         "lock.unlock {entity_id: lock.door, code: 4711}",
         "zwave_js.set_lock_usercode {entity_id: lock.door, usercode: '4711'}",
         "input_text.set_value {entity_id: input_text.note, value: '4711'}",
-        "input_number.set_value {entity_id: input_number.door_pin, value: 4711}",
-        "input_number.set_value {entity_id: input_number.n, value: 4711}",
+        "input_number.set_value {entity_id: input_number.door_pin, value: 471}",
+        "input_number.set_value {entity_id: input_number.n, value: 471}",
+        "number.set_value {entity_id: number.slot, value: 4711}",
         "input_number.set_value {area_id: hall, value: 4711}",
         "notify.phone {message: Use 4711 to get in}",
         "notify.phone {message: The password is hunter}",
