@@ -23,6 +23,12 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
       method: "DELETE",
       headers: { authorization: `Bearer ${token}` },
     });
+  const form = async () => {
+    const route = "config/config_entries/flow";
+    const { flow_id: flow } = await (await rest(route, { handler: "group" })()).json();
+    await rest(`${route}/${flow}`, { next_step_id: "light" })();
+    await rest(`${route}/${flow}`, { name: "Cosy", entities: ["light.hall"] })();
+  };
   const script = { alias: "Nap", sequence: [{ delay: 1 }] };
   const kinds = [
     [
@@ -43,7 +49,7 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     [/^Restart Home Assistant/, service("homeassistant.restart", {})],
     [/^Delete the automation Reading time$/, deletion],
     [/script Nap/, rest("config/script/config/nap", script)],
-    [/group/i, rest("config/config_entries/flow", { handler: "group" })],
+    [/Cosy/, form],
     [/room Attic/, command({ type: "config/area_registry/create", name: "Attic" })],
     [
       /Hall light.*Entry/,
@@ -56,8 +62,8 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     assert.match(await card(stage).locator(".what").innerText(), headline);
     const diffs = await card(stage).locator(".diff").allInnerTexts();
     const text = await card(stage).innerText();
-    if (process.env.BRAIN_SHOTS) console.error(text);
-    assertPlain(diffs.reduce((rest, diff) => rest.replace(diff, ""), text));
+    assertPlain(diffs.reduce((left, diff) => left.replace(diff, ""), text));
+    assert.equal(await stage.page.locator(".ended:visible").count(), 0);
     if ([1, 7].includes(place)) await stage.look(`card-${place}`);
     await card(stage).getByRole("button", { name: "Don't allow" }).click();
     await card(stage).waitFor({ state: "detached" });
@@ -82,7 +88,7 @@ async function idsAreOneTapAwayAndThePhoneHasTheSameWords(stage) {
 
 async function aRefusalIsWordedForTheOwner(stage) {
   await stage.say("Let them in", [call("script.let_in"), bash("touch note"), { text: "No." }]);
-  assert.match(await card(stage).innerText(), /Run a command[^]*touch note/);
+  assert.match(await card(stage).innerText(), /Run the command “touch note”/);
   await stage.press("Don't allow");
   const refusal = await stage.page.locator(".refusal").first().innerText();
   assert.match(refusal, /Front door/);
