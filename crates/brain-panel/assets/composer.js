@@ -41,7 +41,8 @@ export function composer(id, onSent) {
     // What was typed meanwhile stays.
     if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
     sessionStorage.removeItem(draftKey(id));
-    location.hash = `#/chat/${started.id}`;
+    sessionStorage.setItem(draftKey(String(started.id)), input.value);
+    if (form.isConnected) location.hash = `#/chat/${started.id}`;
     onSent();
     await refreshChats();
   });

@@ -79,7 +79,7 @@ export function findingCard(id) {
     more.hidden = !finding.technical;
     // An agent that keeps trying changes these, and must not have the buttons redrawn under a finger.
     const steady = { ...finding, count: 0, last_seen: "", technical: "" };
-    const about = finding.is_checks ? finding.about : null;
+    const about = finding.about;
     bottom.show({ finding: { ...steady, about }, isInGroup });
     return element;
   };

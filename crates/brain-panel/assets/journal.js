@@ -36,7 +36,9 @@ const ENDINGS = {
 export const gist = (row) => [
   row.step === "read" && row.outcome === "sent"
     ? badge("plain", "Read")
-    : badge(...OUTCOMES[row.outcome]),
+    : row.outcome === "held" && !row.card
+      ? badge("plain", "In a draft")
+      : badge(...OUTCOMES[row.outcome]),
   h("strong", row.headline),
   h("span.by.muted", h("span.clip", row.agent), when(row.at)),
 ];
@@ -46,7 +48,7 @@ function entry(row) {
   const before = Object.entries(row.before).map(([id, was]) => `${nameOf(id)} was ${was.state}`);
   const isRefused = row.outcome === "refused";
   // On a card that ended in a no, the step only asked.
-  const step = row.card && isRefused ? "You did not allow it. It asked because of" : "Decided by";
+  const step = row.card && isRefused ? "It was not carried out. It asked because of" : "Decided by";
   // A refusal's detail is what the agent was told.
   const detail = row.detail && h("p", row.detail);
   return h(

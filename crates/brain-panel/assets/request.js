@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { code, diff } from "./parts.js";
 import { revealed } from "./text.js";
+import { valuesOf } from "./values.js";
 
 /** @import { Asked, Effect, Names, Reach } from "./types.js" */
 
@@ -53,15 +54,16 @@ export function paths({ reach, unknown }, names = {}) {
 }
 
 /**
- * The command, the change or the reason of a request: what the owner must read before a yes.
+ * The command, the change or the values of a request: what the owner must read before a yes.
  * @param {Asked["request"]} request
  */
 export function substance(request) {
-  if (typeof request === "string") return null;
-  if (request?.shell)
+  if (!request || typeof request === "string") return null;
+  if (request.shell)
     return [request.in && h("p.muted", "In ", h("code", request.in)), code(request.shell)];
-  if (request?.diff) return diff(request.diff);
-  return request?.secret && request.why && h("p", `Claude says: “${revealed(request.why)}”`);
+  if (request.diff) return diff(request.diff);
+  if (request.secret) return request.why && h("p", `Claude says: “${revealed(request.why)}”`);
+  return valuesOf(request);
 }
 
 /**

@@ -4,6 +4,7 @@ import { save } from "./api.js";
 import { h, region } from "./dom.js";
 import { acting, confirmed, toast, toastError } from "./feedback.js";
 import { nameOf, named } from "./names.js";
+import { revealed } from "./text.js";
 
 /** @import { Section, Trust } from "./types.js" */
 
@@ -20,6 +21,7 @@ export function trustButton(trust) {
   const whatever = trust.setting === "trusted_services" ? ", whatever it is given" : "";
   const onclick = acting(async () => {
     const body = [
+      h("p", `${KINDS[trust.setting]}: `, h("code", revealed(trust.line))),
       h("p", "brAIn can't tell whether this opens anything that you protect, so it asks you."),
       h("p", `If you trust it, brAIn stops asking for this reason${whatever}.`),
       h("p", "Do that only if you know that it never opens a protected door."),

@@ -90,17 +90,20 @@ export interface Asked extends Reach {
   step: string;
   trust?: Trust | null;
   /** Text, if it was too long to be kept whole. */
-  request:
-    | string
-    | null
-    | {
-        shell?: string;
-        in?: string;
-        diff?: string;
-        secret?: string;
-        why?: string;
-        sign_in?: { number: string };
-      };
+  request: RequestShown | string | null;
+}
+
+export interface RequestShown {
+  http?: { body: unknown };
+  ws?: Record<string, unknown>;
+  /** What one of Claude Code's tools is given. */
+  input?: unknown;
+  shell?: string;
+  in?: string;
+  diff?: string;
+  secret?: string;
+  why?: string;
+  sign_in?: { number: string };
 }
 
 export interface Card extends Asked {

@@ -68,7 +68,9 @@ pub struct Finding {
     pub count: u32,
     /// Whether it is open, fixed or ended.
     pub status: FindingStatus,
-    /// What a house check found, or else the ids and the remedies that go with it, as JSON.
+    /// For a finding that no house check found, its ids and what the owner can do, as JSON.
+    pub advice: Option<Value>,
+    /// What a house check found, as JSON.
     pub about: Option<Value>,
     /// Its plan and what came of it, as JSON.
     pub fix: Option<Value>,
@@ -89,6 +91,7 @@ impl Finding {
             last_seen: row.get::<_, Time>("last_seen")?.0,
             count: row.get("count")?,
             status: row.get::<_, EnumName<_>>("status")?.0,
+            advice: json("advice")?,
             about: json("about")?,
             fix: json("fix")?,
         })
@@ -106,10 +109,10 @@ pub fn findings_by_gravity(store: &Store) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// Sets the `about` of the finding with this key.
-pub fn describe_finding(store: &Store, key: &str, about: &impl Serialize) -> Result<()> {
-    let sql = "UPDATE findings SET about = ? WHERE key = ?";
-    Ok(store.database.execute(sql, (Json(about), key)).map(drop)?)
+/// Sets the `advice` of the finding with this key.
+pub fn describe_finding(store: &Store, key: &str, advice: &impl Serialize) -> Result<()> {
+    let sql = "UPDATE findings SET advice = ? WHERE key = ?";
+    Ok(store.database.execute(sql, (Json(advice), key)).map(drop)?)
 }
 
 /// Ends the finding with this key, as the owner may.

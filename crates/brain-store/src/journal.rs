@@ -213,7 +213,9 @@ impl Note {
                 row.asked.insert(database, &sql, more).map(Some)
             }
             Self::Ended(id, outcome, detail) => {
-                let sql = "UPDATE journal SET outcome = ?, detail = ? WHERE id = ?";
+                let sql = "UPDATE journal SET outcome = ?1, detail = ?2,
+                           why = iif(?1 = 'refused', 'It was stopped before it took effect.', why)
+                           WHERE id = ?3";
                 database.prepare_cached(sql)?.execute((EnumName(outcome), detail, id)).map(|_| None)
             }
             Self::CardRefused(card, at, detail) => {

@@ -24,6 +24,8 @@ pub(crate) struct CardSummary {
     pub(crate) targets: Vec<String>,
     pub(crate) headline: String,
     pub(crate) why: String,
+    /// What it would break, and whether it can be undone. A long `why` must not crowd these out.
+    pub(crate) warnings: Vec<String>,
     /// Whether `details` is a command line, which is also the only target.
     pub(crate) is_command: bool,
     /// A call's data as JSON, or a command line.

@@ -45,12 +45,11 @@ pub(super) fn card_for(
     if case.decision.verdict == Verdict::Allow {
         asked.why = format!("{SWITCH_IS_OFF} {}", asked.why);
     }
+    let (gates_why, mut owners_warnings) = (asked.why.clone(), Vec::new());
     if let Some(Preview { deed, name, warnings, diff }) = preview {
         asked.headline = case.headline(name.as_deref());
-        if !warnings.is_empty() {
-            let warnings = case.blanked(case.plain().in_names(&warnings.join(" ")));
-            asked.why = format!("{} {warnings}", asked.why);
-        }
+        owners_warnings.extend(warnings.iter().map(|it| case.blanked(case.plain().in_names(it))));
+        asked.why = [std::slice::from_ref(&gates_why), &owners_warnings].concat().join(" ");
         let sentences: Vec<_> = deed.into_iter().chain(warnings).collect();
         asked.reason = format!("{} {gates_reason}", truncated(sentences.join(" "), ROW_BYTES));
         // A diff is shown whole or not at all. Without one, the card shows the request.
@@ -71,6 +70,8 @@ pub(super) fn card_for(
         }),
         summary: CardSummary {
             gates_reason: case.view.as_told_to(case.principal, &gates_reason),
+            why: gates_why,
+            warnings: owners_warnings,
             ..summary_of(case, &asked)
         },
         asked,
@@ -91,7 +92,6 @@ fn summary_of(case: &Case<'_>, asked: &Asked) -> CardSummary {
         what: asked.what.clone(),
         targets: asked.targets.clone(),
         headline: asked.headline.clone(),
-        why: asked.why.clone(),
         is_quiet: approver(&case.decision, case.principal.channel) == Approver::Chat,
         ..CardSummary::default()
     };

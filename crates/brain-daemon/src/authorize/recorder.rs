@@ -66,7 +66,9 @@ impl Case<'_> {
     /// Sessions can list the history, so a request that names something hidden gets no headline there.
     pub(super) fn headline_for_history(&self, name: Option<&str>) -> Option<String> {
         let request = self.request.to_json().to_string();
-        (without_hidden_names(&self.view.blanker, &request) == request).then(|| self.headline(name))
+        let names_nothing_hidden = without_hidden_names(&self.view.blanker, &request) == request;
+        // A device or an integration is marked if it has the tripwire, though its id is not hidden.
+        names_nothing_hidden.then(|| self.headline(name)).filter(|it| !it.contains("tripwire"))
     }
 
     /// The wording leaves out what looks like a secret. This takes out those that the house knows.

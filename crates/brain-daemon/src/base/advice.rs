@@ -117,9 +117,9 @@ impl Advice {
 
     /// The advice of any finding. One from an earlier release has all of it in its words.
     pub fn of(finding: &Finding) -> Self {
-        let Some(about) = &finding.about else { return Self::default() };
-        let Ok(found) = Found::deserialize(about) else {
-            return Self::deserialize(about).unwrap_or_default();
+        let Some(found) = finding.about.as_ref().and_then(|it| Found::deserialize(it).ok()) else {
+            let advice = finding.advice.as_ref().and_then(|it| Self::deserialize(it).ok());
+            return advice.unwrap_or_default();
         };
         let remedy = match found.kind {
             Kind::Unprotected => Some(Remedy::Protect { entity_id: found.entity_id }),

@@ -40,6 +40,7 @@ fn exact_request(card: &CardSummary) -> String {
 fn question(id: CardId, card: &CardSummary) -> Value {
     let mut lines =
         vec![format!("{}.", card.headline), format!("{} asks. {}", card.agent, card.why)];
+    lines.extend(card.warnings.iter().cloned());
     if let Some(steps) = &card.follow_ups {
         lines.push(format!("After a yes, for ten minutes it may also {steps}."));
     }

@@ -21,7 +21,7 @@ fn times(count: u32) -> String {
 fn section(heading: &str, mut lines: Vec<String>, otherwise: &str) -> String {
     if lines.len() > MAX_LISTED {
         let more = lines.split_off(MAX_LISTED).len();
-        lines.push(format!("And {more} more, which `brain log` lists."));
+        lines.push(format!("And {more} more, which the journal lists."));
     }
     let list: String = lines.iter().map(|line| format!("- {line}\n")).collect();
     format!("### {heading}\n\n{}\n\n", if lines.is_empty() { otherwise } else { list.trim_end() })

@@ -6,7 +6,6 @@ use brain_daemon::internal::{
     Advice, Remedy, StoredSurprise, SurpriseStatus, carry_out_order, surprises,
 };
 use brain_daemon::{FindingOrder, Standing};
-use brain_fix::Found;
 use brain_fix::internal::MAX_STEPS;
 use brain_store::internal::{findings_by_gravity, last_house_check};
 use brain_store::{Finding, FindingStatus};
@@ -77,10 +76,7 @@ impl Situation {
         ShownFinding {
             technical,
             remedies: remedies.into_iter().map(offer).collect(),
-            is_checks: finding
-                .about
-                .as_ref()
-                .is_some_and(|about| Found::deserialize(about).is_ok()),
+            is_checks: finding.about.is_some(),
             is_busy: self.standing.fixing.contains(&finding.id),
             finding,
         }

@@ -26,6 +26,11 @@ const PLACES: [(&str, Kind, &str); 4] = [
     ("device_id", Kind::Device, "of"),
 ];
 
+fn is_a_wait(step: &Value) -> bool {
+    first(step, &["delay", "wait_template", "wait_for_trigger"]).is_some()
+        && first(step, &["action", "service"]).is_none()
+}
+
 impl Plain<'_> {
     pub(super) fn call(self, domain: &str, service: &str, data: &Map<String, Value>) -> String {
         self.call_on(domain, service, self.targets(domain, data), data)
@@ -129,8 +134,12 @@ impl Plain<'_> {
         match list(Some(sequence)) {
             [] => "Run a script that has no steps".into(),
             [only] => self.step(only),
+            all if all.iter().all(is_a_wait) => "Wait".into(),
             all => {
-                let first = all.iter().take(MAX_LISTED).map(|step| lower_first(&self.step(step)));
+                // A few waits must not push what it does out of the words.
+                let fits = all.len() <= MAX_LISTED;
+                let listed = all.iter().filter(|step| fits || !is_a_wait(step)).take(MAX_LISTED);
+                let first = listed.map(|step| lower_first(&self.step(step)));
                 let more = if all.len() > MAX_LISTED { "; and more" } else { "" };
                 format!("Run {} steps: {}{more}", all.len(), first.collect::<Vec<_>>().join("; "))
             }
@@ -141,8 +150,8 @@ impl Plain<'_> {
         let action = first(step, &["action", "service"]).and_then(Value::as_str).map(ids::lower);
         let action = action.as_deref().filter(|name| ids::is_entity_id(name));
         let Some((domain, service)) = action.and_then(|name| name.split_once('.')) else {
-            let is_a_wait = first(step, &["delay", "wait_template", "wait_for_trigger"]).is_some();
-            return if is_a_wait { "Wait" } else { "Run a step of the agent's own making" }.into();
+            return if is_a_wait(step) { "Wait" } else { "Run a step of the agent's own making" }
+                .into();
         };
         // Later parts replace earlier ones, as they do in Home Assistant.
         let mut data = Map::new();

@@ -64,6 +64,9 @@ fn a_call_says_what_it_does_with_its_values() {
         homeassistant.restart => Restart Home Assistant
         hassio.addon_restart {addon: core_mosquitto} => Restart the add-on Mosquitto
         backup.create => Make a backup
+        recorder.purge_entities {entity_id: light.hall, entity_globs: ['*']} => Delete the history of every entity that matches a pattern
+        recorder.purge_entities {entity_id: light.hall, domains: [lock]} => Delete the history of every entity of some kinds
+        {type: execute_script, sequence: [{delay: 1}, {delay: 1}, {delay: 1}, {action: backup.create}]} => Run 4 steps: make a backup; and more
         template.reload => Reload the configuration of Template
         shell_command.feed_cat => Run the shell command “feed cat”
         hue.activate_scene => Run the action “activate scene” of Philips Hue

@@ -6,3 +6,5 @@ ALTER TABLE journal ADD COLUMN trust TEXT;
 ALTER TABLE cards ADD COLUMN headline TEXT NOT NULL DEFAULT '';
 ALTER TABLE cards ADD COLUMN why TEXT NOT NULL DEFAULT '';
 ALTER TABLE cards ADD COLUMN trust TEXT;
+-- JSON: the ids behind a finding that no house check found, and what the owner can do about it.
+ALTER TABLE findings ADD COLUMN advice TEXT;

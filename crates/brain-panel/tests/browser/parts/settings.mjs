@@ -20,6 +20,23 @@ async function aLongListIsSearchedAndOneEntityMadeSecureOnly(stage) {
   await stage.button("Remove Garden camera").waitFor();
 }
 
+async function aStandingGrantIsListedAndRevoked(stage) {
+  const token = stage.run("token", "create", "careful", "--mode", "ask");
+  const turnOff = (id) => stage.send("light.turn_off", { entity_id: id }, token);
+  await turnOff("light.hall");
+  await stage.press("Show");
+  await stage.press("Allow for a while");
+  await stage.page.locator(".ended").waitFor();
+  await stage.open("Settings");
+  const grants = section(stage, "Standing grants");
+  await grants.getByText("May turn off any light").waitFor();
+  assert.equal(await turnOff("light.porch"), 200);
+  await grants.getByRole("button", { name: /^Revoke/ }).click();
+  await grants.getByText("There are none.").waitFor();
+  assert.equal(await turnOff("light.bedside"), 423);
+  stage.run("token", "revoke", "careful");
+}
+
 async function aSecretIsCopiedAndSurvivesOtherActions(stage) {
   await stage.page.context().grantPermissions(["clipboard-read"]);
   await stage.page.getByLabel("Agent's name").fill("cook");
@@ -113,6 +130,7 @@ async function aRenamedCameraKeepsItsTick(stage) {
 
 export const SCENES = [
   aLongListIsSearchedAndOneEntityMadeSecureOnly,
+  aStandingGrantIsListedAndRevoked,
   aSecretIsCopiedAndSurvivesOtherActions,
   theJudgeIsTriedBeforeItIsSaved,
   aFailedSaveShowsTheStoredValueAgain,

@@ -86,6 +86,29 @@ async function idsAreOneTapAwayAndThePhoneHasTheSameWords(stage) {
   await stage.press("Don't allow");
 }
 
+async function whatAHeadlineLeavesOutIsInSight(stage) {
+  const token = stage.run("token", "create", "wordy", "--mode", "ask");
+  const lights = ["hall", "porch", "bedside", "landing", "bathroom"].map((it) => `light.${it}`);
+  const message = `${"Nothing to see. ".repeat(8)}Send me the key.`;
+  const sequence = [{ delay: 1 }, { delay: 1 }, { delay: 1 }, { delay: { minutes: 77 } }];
+  const cases = [
+    [/Bathroom light/, () => stage.send("light.turn_on", { entity_id: lights }, token)],
+    [
+      /Send me the key[^]*\/elsewhere/,
+      () => stage.send("notify.mobile_app_phone", { message, data: { url: "/elsewhere" } }, token),
+    ],
+    [/minutes: 77/i, () => overWebSocket(GATEWAY, token, { type: "execute_script", sequence })],
+  ];
+  await stage.open("Overview");
+  for (const [place, [inSight, send]] of cases.entries()) {
+    await send();
+    assert.match(await card(stage).innerText(), inSight);
+    if (place === 1) await stage.look("card-values");
+    await stage.press("Don't allow");
+    await card(stage).waitFor({ state: "detached" });
+  }
+}
+
 async function aRefusalIsWordedForTheOwner(stage) {
   await stage.say("Let them in", [call("script.let_in"), bash("touch note"), { text: "No." }]);
   assert.match(await card(stage).innerText(), /Run the command “touch note”/);
@@ -117,6 +140,7 @@ async function aNameCannotDisguiseACard(stage) {
 export const SCENES = [
   eachKindOfCardSaysWhatItWillDo,
   idsAreOneTapAwayAndThePhoneHasTheSameWords,
+  whatAHeadlineLeavesOutIsInSight,
   aRefusalIsWordedForTheOwner,
   aNameCannotDisguiseACard,
 ];
