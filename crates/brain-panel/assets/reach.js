@@ -61,6 +61,7 @@ export function reachView(chosen) {
   /** @type {Audit | null} */
   let audit = null;
   let showsAll = false;
+  let isFirstDraw = true;
   const status = h("div", h("p.working", "Working out every way in…"));
   const search = h("input", { type: "search", value: query, placeholder: "A door, or a script" });
   const doors = region("nav.segments", doorLinks);
@@ -77,6 +78,10 @@ export function reachView(chosen) {
       .filter((it) => it.protected && !it.part_of)
       .toSorted((one, other) => other.ways_in.length - one.ways_in.length);
     const isNamed = (/** @type {AuditedEntity} */ it) => hasWords(query, nameOf(it.entity_id));
+    // A link to one door must not be defeated by what was last searched for.
+    const linked = guarded.find((it) => it.entity_id === chosen);
+    if (isFirstDraw && linked && !fitsQuery(linked)) search.value = query = "";
+    isFirstDraw = false;
     const found = guarded.filter(fitsQuery);
     const door = found.find((it) => it.entity_id === chosen) ?? found.find(isNamed) ?? found.at(0);
     fill(status, guarded.length === 0 && nothingProtected());
