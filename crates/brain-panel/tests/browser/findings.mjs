@@ -66,7 +66,7 @@ export async function aDiscussionOffersAPlan(stage) {
   await stage.see("Shall I?");
   await stage.look("findings-discuss");
   await stage.press("Plan this change");
-  await card.getByText(/^Lock “?Shed/).waitFor();
+  await card.getByText("Lock the lock Shed").waitFor();
   assert.equal(await stage.stateOf("light.hall"), "on");
   await stage.expecting(/422/, async () => {
     await press(card, "Apply");
