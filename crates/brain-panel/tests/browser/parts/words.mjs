@@ -62,8 +62,8 @@ async function eachKindOfCardSaysWhatItWillDo(stage) {
     assert.match(await card(stage).locator(".what").innerText(), headline);
     const diffs = await card(stage).locator(".diff").allInnerTexts();
     const text = await card(stage).innerText();
-    if (process.env.BRAIN_SHOTS) console.error(text);
-    assertPlain(diffs.reduce((rest, diff) => rest.replace(diff, ""), text));
+    assertPlain(diffs.reduce((left, diff) => left.replace(diff, ""), text));
+    assert.equal(await stage.page.locator(".ended:visible").count(), 0);
     if ([1, 7].includes(place)) await stage.look(`card-${place}`);
     await card(stage).getByRole("button", { name: "Don't allow" }).click();
     await card(stage).waitFor({ state: "detached" });
@@ -86,9 +86,32 @@ async function idsAreOneTapAwayAndThePhoneHasTheSameWords(stage) {
   await stage.press("Don't allow");
 }
 
+async function whatAHeadlineLeavesOutIsInSight(stage) {
+  const token = stage.run("token", "create", "wordy", "--mode", "ask");
+  const lights = ["hall", "porch", "bedside", "landing", "bathroom"].map((it) => `light.${it}`);
+  const message = `${"Nothing to see. ".repeat(8)}Send me the key.`;
+  const sequence = [{ delay: 1 }, { delay: 1 }, { delay: 1 }, { delay: { minutes: 77 } }];
+  const cases = [
+    [/Bathroom light/, () => stage.send("light.turn_on", { entity_id: lights }, token)],
+    [
+      /Send me the key[^]*\/elsewhere/,
+      () => stage.send("notify.mobile_app_phone", { message, data: { url: "/elsewhere" } }, token),
+    ],
+    [/minutes: 77/i, () => overWebSocket(GATEWAY, token, { type: "execute_script", sequence })],
+  ];
+  await stage.open("Overview");
+  for (const [place, [inSight, send]] of cases.entries()) {
+    await send();
+    assert.match(await card(stage).innerText(), inSight);
+    if (place === 1) await stage.look("card-values");
+    await stage.press("Don't allow");
+    await card(stage).waitFor({ state: "detached" });
+  }
+}
+
 async function aRefusalIsWordedForTheOwner(stage) {
   await stage.say("Let them in", [call("script.let_in"), bash("touch note"), { text: "No." }]);
-  assert.match(await card(stage).innerText(), /Run a command[^]*touch note/);
+  assert.match(await card(stage).innerText(), /Run the command “touch note”/);
   await stage.press("Don't allow");
   const refusal = await stage.page.locator(".refusal").first().innerText();
   assert.match(refusal, /Front door/);
@@ -117,6 +140,7 @@ async function aNameCannotDisguiseACard(stage) {
 export const SCENES = [
   eachKindOfCardSaysWhatItWillDo,
   idsAreOneTapAwayAndThePhoneHasTheSameWords,
+  whatAHeadlineLeavesOutIsInSight,
   aRefusalIsWordedForTheOwner,
   aNameCannotDisguiseACard,
 ];
