@@ -205,7 +205,12 @@ export async function protectionsAreShownAsTheyHold(stage) {
   const lockUp = () =>
     stage.ask(GATEWAY, token, "services/lock/lock", { entity_id: "lock.front_door" });
   assert.equal((await lockUp()).status, 200);
+  // The new settings are stored a moment before they apply, and the answer comes after both.
+  const saving = stage.page.waitForResponse(
+    (answer) => answer.request().method() === "POST" && answer.url().endsWith("/settings"),
+  );
   await stage.page.getByLabel("What agents may do with Front door").selectOption("protect");
+  await saving;
   // The list ends at its bracket in JSON, and at the next key in YAML.
   const list = /protected_entities"?:[^]*?(?:\]|\n\w|$)/;
   await eventually("the choice", () => stage.saved().match(list)?.[0].includes("lock.front_door"));
