@@ -18,8 +18,8 @@ configuration:
     name: Work out rooms, labels and events
     description: Judge such a call by what it would really reach, instead of refusing it whenever it might touch something protected.
   notify_service:
-    name: Phone for cards
-    description: An action such as notify.mobile_app_phone.
+    name: Phones for cards
+    description: An action such as notify.mobile_app_phone. For more than one phone, put commas between them. Each gets every card and alarm.
   public_url:
     name: Public address, for OAuth
     description: The https address at which your proxy or tunnel serves the gateway. With it, hosted agents can ask to sign in.

@@ -7,11 +7,16 @@ use brain_policy::internal::{EntityReading, PastState};
 use hyper::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use crate::Client;
 use crate::error::ClientError;
 use crate::relay::Relay;
 use crate::rest::segment;
 use crate::socket::ANSWER_TIMEOUT;
+use crate::{Client, Supervisor};
+
+/// The add-on's name in Home Assistant's addresses, which depends on where it was installed from.
+pub async fn addon_slug(supervisor: &Supervisor) -> Result<String, String> {
+    supervisor.slug().await
+}
 
 /// The registry entry and the state of each of these entities.
 pub async fn read_entities(

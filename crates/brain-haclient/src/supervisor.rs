@@ -59,6 +59,13 @@ impl Supervisor {
         self.send(Method::POST, "/discovery", Some(body)).await.map(drop)
     }
 
+    pub(crate) async fn slug(&self) -> Result<String, String> {
+        match self.send(Method::GET, INFO, None).await?.remove("slug") {
+            Some(Value::String(slug)) => Ok(slug),
+            _ => Err("the Supervisor did not give the add-on's slug".into()),
+        }
+    }
+
     async fn send(
         &self,
         method: Method,

@@ -1,51 +1,57 @@
-// The settings for the phone that gets cards and alarms.
+// The settings for the phones that get cards and alarms.
 
-import { post } from "./api.js";
-import { savingSelect } from "./controls.js";
+import { post, save } from "./api.js";
 import { h, region } from "./dom.js";
 import { acting, toast } from "./feedback.js";
-import { field } from "./parts.js";
 
 /** @import { Section } from "./types.js" */
 
 /**
- * The phones' names, by their notify actions.
+ * The notify actions to offer: the companion apps', and any other that is already chosen.
  * @param {string[]} actions
- * @param {string | null} current
+ * @param {string[]} chosen
  */
-export function phoneOptions(actions, current) {
-  const phones = [
-    current ?? [],
-    actions.filter((it) => it.startsWith("notify.mobile_app_")),
-  ].flat();
-  const label = (/** @type {string} */ action) =>
-    action.replace(/^notify\.(mobile_app_)?/, "").replaceAll("_", " ");
-  return { "": "No phone", ...Object.fromEntries(phones.map((it) => [it, label(it)])) };
+export const phonesToOffer = (actions, chosen) => [
+  ...new Set([...actions.filter((it) => it.startsWith("notify.mobile_app_")), ...chosen]),
+];
+
+/** @type {(action: string, box: HTMLElement) => HTMLElement} */
+export function phoneRow(action, box) {
+  const name = action.replace(/^notify\.(mobile_app_)?/, "").replaceAll("_", " ");
+  return h("label.check", box, h("span.grow", h("strong", `Send cards to ${name}`)));
 }
 
-/** @param {{phones: string[], current: string | null}} state */
-function phoneForm({ phones, current }) {
-  const choice = savingSelect(
-    { "data-key": "phone" },
-    phoneOptions(phones, current),
-    current ?? "",
-    (value) => ({ notify_service: value }),
+/**
+ * A box that moves only once its change is saved.
+ * @param {string} action
+ * @param {boolean} checked
+ */
+function savingBox(action, checked) {
+  const flip = acting(() => save(checked ? { remove_phone: action } : { add_phones: [action] }));
+  const onclick = (/** @type {Event} */ event) => (event.preventDefault(), flip(event));
+  return h("input", { type: "checkbox", checked, "data-key": action, onclick });
+}
+
+/** @param {{phones: string[], chosen: string[]}} state */
+function phoneForm({ phones, chosen }) {
+  const rows = phonesToOffer(phones, chosen).map((action) =>
+    phoneRow(action, savingBox(action, chosen.includes(action))),
   );
   const onclick = acting(() => post("phone").then(() => toast("Sent. Look at your phone.")));
   return [
-    field("Send cards to", choice),
-    h("button", { disabled: !current, onclick }, "Send a test"),
+    rows.length > 0 ? rows : h("p", "No phone with the companion app was found."),
+    h("div.buttons", h("button", { disabled: chosen.length === 0, onclick }, "Send a test")),
   ];
 }
 
 /** @returns {Section} */
 export function phoneSection() {
-  const form = region("div.inline", phoneForm);
+  const form = region("div", phoneForm);
   return {
     id: "phone",
     title: "Phone notifications",
     lead: "Cards and the tripwire's alarm come to Home Assistant's companion app, with Allow and Don't allow.",
     parts: form,
-    update: (now) => form.show({ phones: now.house?.phones ?? [], current: now.notify_service }),
+    update: (now) => form.show({ phones: now.house?.phones ?? [], chosen: now.chosen_phones }),
   };
 }

@@ -218,6 +218,7 @@ export interface SettingsPage {
   rules: string[];
   precise_targets: boolean;
   notify_service: string | null;
+  chosen_phones: string[];
   cameras: string[];
   looks_a_day: number;
   schedules: ScheduleSummary[];
@@ -229,6 +230,8 @@ export interface SettingsChange {
   switch?: boolean;
   precise_targets?: boolean | null;
   notify_service?: string | null;
+  add_phones?: string[];
+  remove_phone?: string;
   protect?: string[];
   secure_only?: string[];
   unprotect?: string;

@@ -6,7 +6,7 @@ import { acting } from "./feedback.js";
 import { PRIVATE } from "./hidden.js";
 import { named } from "./names.js";
 import { field, notice, select } from "./parts.js";
-import { phoneOptions } from "./phone.js";
+import { phoneRow, phonesToOffer } from "./phone.js";
 import { ACCESS, PRECISE } from "./protected.js";
 
 /** @import { SettingsPage, View } from "./types.js" */
@@ -20,7 +20,7 @@ const CHOICES = {
 export const isFirstRun = ({ welcomed, protected: lines, secure_only: more, house }) =>
   !welcomed && lines.length + more.length === 0 && house !== null;
 
-/** @param {{doors: string[], phones: string[], current: string | null, personal: string[]}} house */
+/** @param {{doors: string[], phones: string[], current: string[], personal: string[]}} house */
 function firstChoices({ doors, phones, current, personal }) {
   const choices = doors.map(() => select({}, CHOICES));
   const chosen = (/** @type {string} */ access) =>
@@ -29,16 +29,19 @@ function firstChoices({ doors, phones, current, personal }) {
   every.addEventListener("change", () => choices.forEach((it) => (it.value = every.value)));
   const precise = h("input", { type: "checkbox" });
   const hide = h("input", { type: "checkbox" });
-  const phone = select({}, phoneOptions(phones, current));
-  phone.value = current ?? "";
+  const offered = phonesToOffer(phones, current);
+  const boxes = offered.map((it) =>
+    h("input", { type: "checkbox", checked: current.includes(it) }),
+  );
   // This page takes itself out of the history, since it has nothing to offer a second time.
   const onsubmit = acting(async () => {
+    const ticked = offered.filter((_, place) => boxes[place].checked);
     await save({
       protect: chosen("protect"),
       secure_only: chosen("secure_only"),
       make_private: hide.checked ? personal : [],
       precise_targets: precise.checked || null,
-      notify_service: phone.value || null,
+      notify_service: ticked.length + current.length > 0 ? ticked.join(", ") : null,
       welcomed: true,
     });
     location.replace(chosen("open").length < doors.length ? "#/reach" : "#/settings/protected");
@@ -61,7 +64,7 @@ function firstChoices({ doors, phones, current, personal }) {
     h("h2", "If you like"),
     personal.length > 0 && option(hide, PRIVATE),
     option(precise, PRECISE),
-    phone.length > 1 && field("Send cards to my phone", phone),
+    offered.map((action, place) => phoneRow(action, boxes[place])),
     h(
       "div.buttons",
       h("button.primary", doors.length > 0 ? "Protect and continue" : "Continue"),
@@ -74,7 +77,7 @@ function firstChoices({ doors, phones, current, personal }) {
 export function welcomeView() {
   const choices = region("div", firstChoices);
   const settings = () => {
-    const { house, notify_service: current } = shared.settings;
+    const { house, chosen_phones: current } = shared.settings;
     if (!house || choices.querySelector("[aria-busy]")) return;
     if (house.protected.length > 0) return location.replace("#/overview");
     const { doors, phones, suggested_private: personal } = house;

@@ -1,6 +1,6 @@
 //! The owner's settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -38,8 +38,11 @@ pub struct Settings {
     pub trusted_entities: Vec<String>,
     /// Scripts and automations whose possible and unknown reach the owner accepts.
     pub trusted_automations: Vec<String>,
-    /// The action that reaches the owner's phone.
+    /// The action that reaches the owner's phone, or the first of several. See
+    /// [`Self::notify_services`].
     pub notify_service: Option<String>,
+    /// The others that the setting `notify_service` lists.
+    pub(crate) more_notify_services: Vec<String>,
     /// The cameras that brAIn may look through on its own.
     pub cameras: Vec<String>,
     /// The routines that the owner has set. See [`Self::schedule`].
@@ -248,11 +251,13 @@ impl Settings {
                         json::boolean(value).ok_or_else(|| wrong(key, "true or false"))?;
                 }
                 "notify_service" => {
-                    let name = value
-                        .as_str()
-                        .ok_or_else(|| wrong(key, "an action such as notify.mobile_app_phone"))?;
-                    settings.notify_service =
-                        Some(name.trim().to_lowercase()).filter(|name| !name.is_empty());
+                    let expected = "an action such as notify.mobile_app_phone, or a list of them";
+                    let mut actions = id_list(key, value).map_err(|_| wrong(key, expected))?;
+                    let mut seen = BTreeSet::new();
+                    actions.retain(|it| seen.insert(it.trim_start_matches("notify.").to_owned()));
+                    let mut actions = actions.into_iter();
+                    settings.notify_service = actions.next();
+                    settings.more_notify_services = actions.collect();
                 }
                 "public_url" => {
                     let url = value.as_str().ok_or_else(|| wrong(key, "an https address"))?;
@@ -279,6 +284,11 @@ impl Settings {
     /// The lines of `protected_entities`, then those of `secure_only_entities`.
     pub fn guarded_entities(&self) -> impl Iterator<Item = &String> {
         self.protected_entities.iter().chain(&self.secure_only_entities)
+    }
+
+    /// The action of each phone that gets cards and alarms.
+    pub fn notify_services(&self) -> impl Iterator<Item = &str> {
+        self.notify_service.iter().chain(&self.more_notify_services).map(String::as_str)
     }
 
     /// When a routine runs, whether or not the owner has set it.

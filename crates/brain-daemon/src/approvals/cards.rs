@@ -155,6 +155,7 @@ impl Approvals {
         summary.deny_button = nonce()?;
         let expires = asked.at.saturating_add(self.lifetime).unwrap_or(asked.at);
         let conversation = principal.dialogue.as_ref().and_then(|dialogue| dialogue.conversation);
+        (summary.expires, summary.conversation) = (expires, conversation);
         let rule = rule.filter(|_| conversation.is_some());
         let writing = self.database.write(|store| {
             let shown = rule.as_ref().map(|rule| rule.shown.as_str());

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
 use super::grants::Rule;
-use crate::base::{ApprovalKey, CardId, Principal, PrincipalId};
+use crate::base::{ApprovalKey, CardId, ConversationId, Principal, PrincipalId};
 
 /// How long a card waits at most, and how long its answer then waits for the request to come again.
 pub(super) const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
@@ -38,6 +38,9 @@ pub(crate) struct CardSummary {
     pub(crate) tag: String,
     pub(crate) allow_button: String,
     pub(crate) deny_button: String,
+    pub(crate) expires: Timestamp,
+    /// The conversation in which the panel shows it.
+    pub(crate) conversation: Option<ConversationId>,
     /// The words on the first button, where "Allow once" would not be true.
     pub(crate) allow_title: Option<&'static str>,
     /// Whether the person is at a chat that shows it, so that their phone is left in peace.

@@ -32,6 +32,7 @@ const ALARM_EVERY: SignedDuration = SignedDuration::from_mins(1);
 
 /// An agent has tried the tripwire, and the owner's phone should say so.
 pub(crate) struct Alarm {
+    pub(crate) agent: String,
     pub(crate) title: String,
     /// What the agent tried to do.
     pub(crate) headline: String,
@@ -284,7 +285,8 @@ impl Recorder {
         self.findings.raise(FindingKind::Security, &key, &title, &detail, advice);
         if self.is_alarm_due(principal.id) {
             // The queue is full only while Home Assistant is down, and then enough alarms wait in it.
-            self.alarms.try_send(Alarm { title, headline: headline.into() }).ok();
+            let agent = principal.name.clone();
+            self.alarms.try_send(Alarm { agent, title, headline: headline.into() }).ok();
         }
     }
 

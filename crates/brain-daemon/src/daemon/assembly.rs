@@ -18,8 +18,8 @@ use crate::base::{
 };
 use crate::changes::{ApiHistory, EditStore, History, Publisher, Validator};
 use crate::features::{
-    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, Pausing, Phone,
-    Resident, Scheduler, Secrets, Surprises, TrippedSensor,
+    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, PanelLink, Pausing,
+    Phone, Resident, Scheduler, Secrets, Surprises, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -253,6 +253,7 @@ impl Features {
         base: &Base,
         gating: &Gating,
         home_assistant_address: String,
+        supervisor: Option<Arc<Supervisor>>,
         trips: mpsc::Sender<TrippedSensor>,
     ) -> Result<Self, StoreError> {
         let Base { paths, database, journal, home_assistant, findings, clock, updates, .. } = base;
@@ -274,11 +275,7 @@ impl Features {
             clock: clock.clone(),
             updates: updates.clone(),
         }));
-        let phone = Arc::new(Phone {
-            home_assistant: home_assistant.clone(),
-            house: house.clone(),
-            findings: findings.clone(),
-        });
+        let phone = Arc::new(Phone::new(home_assistant.clone(), house.clone(), findings.clone()));
         let integration = Arc::new(Integration {
             last_seen: Default::default(),
             database: database.clone(),
@@ -291,7 +288,10 @@ impl Features {
             integration: integration.clone(),
             home_assistant: home_assistant.clone(),
             house: house.clone(),
+            link: PanelLink::new(supervisor, home_assistant.clone()),
+            clock: clock.clone(),
             is_count_stale: Default::default(),
+            ended: Default::default(),
         });
         let resident = Arc::new(Resident {
             trips,
@@ -376,7 +376,7 @@ impl Assembly {
         let address = options.server.address();
         let base = Base::open(&options, outside)?;
         let gating = Gating::new(&base, options, supervisor.clone(), card_sender, alarm_sender)?;
-        let features = Features::new(&base, &gating, address, trip_sender)?;
+        let features = Features::new(&base, &gating, address, supervisor.clone(), trip_sender)?;
         Ok((Self { base, gating, features, supervisor }, Events { cards, alarms, trips }))
     }
 

@@ -1,17 +1,27 @@
 //! Cards on the owner's phone, and as a sensor and an event in Home Assistant.
 
-use std::sync::Arc;
+use std::collections::{HashSet, VecDeque};
+use std::sync::{Arc, Mutex};
 
-use brain_policy::reserved::{CARD_COUNT_SENSOR, CARD_EVENT, TITLE_PREFIX};
+use brain_policy::reserved::{CARD_COUNT_SENSOR, CARD_EVENT, ONE_TIME_PREFIX, PAUSE_BUTTON};
 use brain_store::CardStatus;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{Notify, mpsc};
 
 use super::integration::Integration;
-use super::phone::{Phone, inert_line, pause_button, urgent};
+use super::phone::{Kind, Notification, PanelLink, Phone, pause_button};
 use crate::approvals::{Approvals, CardEvent, CardSummary};
-use crate::base::{CardId, HomeAssistant};
+use crate::base::{CardId, Clock, HomeAssistant, lock};
 use crate::house::LiveHouse;
+
+/// How many ended cards are remembered, so that a late press can be told what became of its card.
+const REMEMBERED_CARDS: usize = 100;
+
+pub(crate) struct EndedCard {
+    id: CardId,
+    status: CardStatus,
+    buttons: [String; 2],
+}
 
 pub(crate) struct CardNotices {
     pub(crate) approvals: Arc<Approvals>,
@@ -19,7 +29,10 @@ pub(crate) struct CardNotices {
     pub(crate) integration: Arc<Integration>,
     pub(crate) home_assistant: Arc<dyn HomeAssistant>,
     pub(crate) house: Arc<LiveHouse>,
+    pub(crate) link: PanelLink,
+    pub(crate) clock: Arc<dyn Clock>,
     pub(crate) is_count_stale: Notify,
+    pub(crate) ended: Mutex<VecDeque<EndedCard>>,
 }
 
 /// The request in ids, which comes last.
@@ -37,7 +50,7 @@ fn exact_request(card: &CardSummary) -> String {
     line
 }
 
-fn question(id: CardId, card: &CardSummary) -> Value {
+fn question(id: CardId, card: &CardSummary) -> Notification {
     let mut lines =
         vec![format!("{}.", card.headline), format!("{} asks. {}", card.agent, card.why)];
     lines.extend(card.warnings.iter().cloned());
@@ -56,14 +69,23 @@ fn question(id: CardId, card: &CardSummary) -> Value {
     } else {
         json!([allow, deny, pause_button()])
     };
-    let mut data = urgent();
-    data.insert("tag".into(), card.tag.clone().into());
-    data.insert("actions".into(), buttons);
-    json!({
-        "title": format!("{TITLE_PREFIX}card {id} needs your OK"),
-        "message": lines.iter().map(|line| inert_line(line)).collect::<Vec<_>>().join("\n"),
-        "data": data,
-    })
+    Notification::new(&format!("card {id} needs your OK"), &lines)
+        .urgent("cards")
+        .with("tag", card.tag.clone())
+        .with("actions", buttons)
+}
+
+fn too_late(card: Option<&EndedCard>) -> Notification {
+    let title = card.map_or("that card has ended".into(), |it| format!("card {} has ended", it.id));
+    let outcome = match card.map(|card| card.status) {
+        Some(CardStatus::Allowed) => "It had already been allowed.",
+        Some(CardStatus::Denied) => "It had already been refused.",
+        Some(CardStatus::Expired) => "Nobody answered it in time, so it was refused.",
+        Some(CardStatus::Withdrawn) => "It had been withdrawn.",
+        _ => "It was no longer waiting.",
+    };
+    let message = format!("{outcome} Pressing its button changed nothing.");
+    Notification::new(&title, &[message]).at_once().with("tag", format!("{ONE_TIME_PREFIX}LATE"))
 }
 
 impl CardNotices {
@@ -74,6 +96,8 @@ impl CardNotices {
 
     /// Tells of each card's beginning and end, in order.
     pub(crate) async fn run(&self, mut events: mpsc::UnboundedReceiver<CardEvent>) {
+        // These waiting cards are on no phone, so there is nothing to clear when they end.
+        let mut unsent = HashSet::new();
         loop {
             let event = tokio::select! {
                 Some(event) = events.recv() => Some(event),
@@ -83,7 +107,8 @@ impl CardNotices {
             let waiting = self.approvals.count_waiting();
             self.publish_count(waiting).await;
             if let Some(event) = event {
-                self.announce(event, waiting).await;
+                self.announce(&event, waiting).await;
+                self.tell_phones(event, &mut unsent).await;
             }
         }
     }
@@ -101,7 +126,7 @@ impl CardNotices {
         }
     }
 
-    async fn announce(&self, CardEvent { id, status, summary }: CardEvent, waiting: usize) {
+    async fn announce(&self, CardEvent { id, status, summary }: &CardEvent, waiting: usize) {
         let event = json!({
             "card": id.0, "status": status, "agent": summary.agent, "what": summary.what,
             "targets": summary.targets, "waiting": waiting,
@@ -109,32 +134,62 @@ impl CardNotices {
         if let Err(error) = self.home_assistant.fire_event(CARD_EVENT, event).await {
             tracing::warn!("Home Assistant was not told of a card: {error}.");
         }
-        if summary.is_quiet {
-            return;
+    }
+
+    async fn tell_phones(&self, event: CardEvent, unsent: &mut HashSet<CardId>) {
+        let CardEvent { id, status, summary } = event;
+        if status == CardStatus::Waiting {
+            if !self.ask(id, &summary).await {
+                unsent.insert(id);
+            }
+        } else if !unsent.remove(&id) {
+            let buttons = [summary.allow_button, summary.deny_button];
+            self.remember(EndedCard { id, status, buttons });
+            self.phone.clear(&summary.tag).await;
         }
-        let notification = match status {
-            CardStatus::Waiting => question(id, &summary),
-            _ => json!({ "message": "clear_notification", "data": { "tag": summary.tag } }),
-        };
-        self.phone.notify(notification).await;
+    }
+
+    /// Returns whether the card was sent.
+    async fn ask(&self, id: CardId, card: &CardSummary) -> bool {
+        let time_left = card.expires.duration_since(self.clock.now());
+        if card.is_quiet || !time_left.is_positive() {
+            return false;
+        }
+        let link = self.link.to(card.conversation).await;
+        let question = question(id, card).lasting(time_left.as_secs().max(1)).opening(link);
+        self.phone.notify(Kind::Card, &card.agent, question).await
+    }
+
+    fn remember(&self, card: EndedCard) {
+        let mut ended = lock(&self.ended);
+        ended.push_front(card);
+        ended.truncate(REMEMBERED_CARDS);
     }
 
     /// Answers the card whose button this is, if an administrator pressed it.
     pub(crate) fn button_pressed(self: &Arc<Self>, button: &str, user_id: &str) {
-        let Some((card, reply)) = self.approvals.find_button(button) else { return };
+        if !button.starts_with(ONE_TIME_PREFIX) || button == PAUSE_BUTTON {
+            return;
+        }
         let notices = self.clone();
-        let user_id = user_id.to_owned();
+        let [button, user_id] = [button, user_id].map(str::to_owned);
         tokio::spawn(async move {
             match notices.phone.administrator(&user_id).await {
-                // This fails only if the card has ended meanwhile.
-                Ok(Some(name)) => {
-                    drop(notices.approvals.reply(card, reply, &format!("{name}, by phone")))
-                }
-                Ok(None) => tracing::warn!("A reply to card {card} was not an administrator's."),
-                Err(error) => {
-                    tracing::warn!("A reply to card {card} could not be checked: {error}.")
-                }
+                Ok(Some(name)) => notices.answer(button, &name).await,
+                Ok(None) => tracing::warn!("A reply to a card was not an administrator's."),
+                Err(error) => tracing::warn!("A reply to a card could not be checked: {error}."),
             }
         });
+    }
+
+    async fn answer(&self, button: String, name: &str) {
+        let by = format!("{name}, by phone");
+        if let Some((card, reply)) = self.approvals.find_button(&button)
+            && self.approvals.reply(card, reply, &by).is_ok()
+        {
+            return;
+        }
+        let notice = too_late(lock(&self.ended).iter().find(|card| card.buttons.contains(&button)));
+        self.phone.notify(Kind::LatePress, "", notice).await;
     }
 }

@@ -34,7 +34,7 @@ pub(crate) use fixes::states_before_calls;
 pub(crate) use fixes::{FixError, FixParts, Fixes, fix_session_name};
 pub(crate) use integration::Integration;
 pub(crate) use pausing::{BY_HOME_ASSISTANT, Pausing};
-pub(crate) use phone::Phone;
+pub(crate) use phone::{PanelLink, Phone};
 pub(crate) use resident::{Resident, TrippedSensor};
 pub(crate) use revocation::revoke_token;
 pub(crate) use scheduler::Scheduler;

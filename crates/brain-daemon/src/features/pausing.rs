@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brain_policy::reserved::PAUSE_BUTTON;
 
-use super::phone::Phone;
+use super::phone::{Kind, Phone};
 use crate::approvals::Approvals;
 
 /// Who is said to have paused, when it comes by an event or by the integration's action.
@@ -53,7 +53,7 @@ impl Pausing {
                  with: brain resume"
             );
             self.phone.house.until_up().await;
-            self.phone.alert("all agents are paused", &message).await;
+            self.phone.alert(Kind::Pause, "", "all agents are paused", &message).await;
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::cameras::take_picture;
-use super::phone::Phone;
+use super::phone::{Kind, Phone};
 use crate::authorize::Contexts;
 use crate::base::limits::ROW_BYTES;
 use crate::base::text::{as_clause, envelope, truncated};
@@ -51,6 +51,7 @@ struct Attributes {
 
 /// A sensor that has tripped, and the camera that may show why.
 struct SensorAlert {
+    sensor: String,
     /// The key of its finding.
     key: String,
     title: String,
@@ -133,6 +134,7 @@ impl Resident {
         };
         let verb = if trip == Trip::Hazard { "went off" } else { "opened" };
         SensorAlert {
+            sensor: sensor.into(),
             key: format!("sighting {sensor} {}", self.findings.clock.now()),
             title: format!("“{}” {verb}.", name(sensor)),
             background: envelope(
@@ -152,12 +154,13 @@ impl Resident {
             Err(error) => format!("The Resident could not confirm it: {}.", as_clause(&error)),
         };
         self.findings.set(FindingKind::Sighting, &alert.key, &alert.title, &detail);
-        self.phone.alert("a sensor has tripped", &format!("{} {detail}", alert.title)).await;
+        let message = format!("{} {detail}", alert.title);
+        self.phone.alert(Kind::Sensor, &alert.sensor, "a sensor has tripped", &message).await;
     }
 
     /// Returns what Claude sees in the camera's picture.
     async fn look(&self, alert: &SensorAlert) -> Result<String, SessionError> {
-        let SensorAlert { key, title, camera, camera_name, background } = alert;
+        let SensorAlert { key, title, camera, camera_name, background, .. } = alert;
         // A picture that no Claude Code could look at is not taken.
         self.sandbox.site().await?.claude()?;
         let principal = Principal::daemon(NAME, Channel::Scheduled).into();

@@ -9,7 +9,7 @@ use brain_policy::internal::{HouseNews, Surprise};
 use brain_store::{Store, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
-use super::phone::Phone;
+use super::phone::{Kind, Phone};
 use crate::approvals::Approvals;
 use crate::authorize::Predictions;
 use crate::base::{Advice, FindingKind, Findings, Remedy, Topic, lock};
@@ -103,8 +103,9 @@ impl Surprises {
     /// The links and the pause take effect before this returns, so the next call meets them.
     pub(crate) fn hear(self: &Arc<Self>, news: HouseNews<'_>) {
         let Some(view) = self.house.last_view() else { return };
-        let mut messages = Vec::new();
+        let (mut door, mut messages) = (String::new(), Vec::new());
         for surprise in self.predictions.check(news, &view.gate) {
+            door.clone_from(&surprise.door);
             messages.push(self.act_on(surprise, view.gate.house()));
         }
         if !messages.is_empty() {
@@ -113,7 +114,8 @@ impl Surprises {
                 if let Err(error) = surprises.store().await {
                     tracing::warn!("A link was observed, but {error}.");
                 }
-                surprises.phone.alarm("a door opened unexpectedly", &messages.join(" ")).await;
+                let title = "a door opened unexpectedly";
+                surprises.phone.alarm(Kind::Door, &door, title, &messages.join(" ")).await;
             });
         }
     }

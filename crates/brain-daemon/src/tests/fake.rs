@@ -263,7 +263,7 @@ impl FakeConnection {
                     ["domain", "service"].map(|key| command[key].as_str().unwrap());
                 home.call(&format!("{domain}.{service}"), &command["service_data"]);
             }
-            "get_states" => return json!([]),
+            "get_states" | "system_log/list" => return json!([]),
             "lovelace/dashboards/list" => {
                 let entry = |(title, _): &(String, _)| json!({"url_path": title, "title": title});
                 return home.dashboards.iter().map(entry).collect();

@@ -90,6 +90,13 @@ impl Site {
         site
     }
 
+    /// Early in a day by UTC, so that no count of the day begins again during a test.
+    pub(super) fn at_dawn() -> Self {
+        let tomorrow = (Timestamp::now().as_second() / 86_400 + 1) * 86_400;
+        let clock = PausedClock(Timestamp::from_second(tomorrow).unwrap(), Instant::now());
+        Self { clock: clock.into(), ..Self::new() }
+    }
+
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

@@ -10,6 +10,7 @@ mod harness;
 mod late_yes;
 mod oauth;
 mod pause;
+mod phone;
 mod put_back;
 mod references;
 mod tokens;

@@ -26,6 +26,8 @@ pub(super) struct Change {
     switch: Option<bool>,
     precise_targets: Option<bool>,
     notify_service: Option<String>,
+    add_phones: Vec<String>,
+    remove_phone: Option<String>,
     protect: Vec<String>,
     secure_only: Vec<String>,
     /// A line to take out of both lists, before any is added.
@@ -89,6 +91,13 @@ impl Change {
         }
         if let Some(service) = self.notify_service.as_deref() {
             patch.insert("notify_service".into(), service.into());
+        }
+        let saved_phones: Vec<_> = saved.notify_services().map(String::from).collect();
+        let phones =
+            Self::changed_lines(&saved_phones, &self.add_phones, self.remove_phone.as_ref());
+        if phones != saved_phones {
+            // The add-on's option is text, so a list would be refused there.
+            patch.insert("notify_service".into(), phones.join(", ").into());
         }
 
         for (key, saved_lines, added, removed) in [

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { GATEWAY, bash, call } from "./stage.mjs";
+import { GATEWAY, bash, call, eventually } from "./stage.mjs";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
 const card = (stage) => stage.page.getByRole("region", { name: /eeds your OK/ });
@@ -96,6 +96,9 @@ export async function aCardElsewhereRaisesAToast(stage) {
   await stage.press("Show");
   assert.match(await card(stage).innerText(), /helper needs your OK[^]*Protected[^]*Front door/);
   assert.equal(await stage.button("Always allow").count(), 0);
+  // The lab has no Supervisor of its own, and so not the newer page for add-ons.
+  const tap = stage.isIngress ? '"clickAction":"/hassio/ingress/local_brain"' : '"sticky":true';
+  await eventually(tap, async () => JSON.stringify(await stage.house("lab/acted")).includes(tap));
   await stage.look("other-agents");
   await stage.press("Allow once");
   await stage.page.locator(".ended").first().waitFor();

@@ -30,6 +30,8 @@ export async function onlyTheOwnerGetsIn(stage) {
     stage.supervisor.user = stage.lab.admin_id;
     await stranger.goto(`${stage.supervisor.url}/sidebar`);
     await stranger.frameLocator("iframe").getByText("What should no agent open?").waitFor();
+    await stranger.goto(`${stage.supervisor.url}/app/local_brain/overview`);
+    await stranger.frameLocator("iframe").getByText("Nothing waits for you.").waitFor();
     await stage.page.goto(stage.home);
   } else {
     const link = stage.run("panel");
@@ -80,7 +82,7 @@ export async function theFirstRunProtectsTheDoors(stage) {
   await stage.page.getByLabel(/cover\.garage_door/).selectOption("protect");
   await stage.page.getByLabel(/Work out rooms/).check();
   await stage.page.getByLabel(/Keep people and cameras private/).check();
-  await stage.page.getByLabel("Send cards to my phone").selectOption("notify.mobile_app_phone");
+  await stage.page.getByLabel("Send cards to phone").check();
   await stage.press("Protect and continue");
   await stage.page.locator(".node", { hasText: "Guest mode" }).first().waitFor();
   for (const saved of [

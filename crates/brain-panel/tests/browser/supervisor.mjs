@@ -9,6 +9,16 @@ import { validated, withDefaults } from "./options.mjs";
 
 export const PREFIX = "/api/hassio_ingress/made-up-token";
 const OWN_ADDRESS = "172.30.32.2";
+const APP_PAGE = "/app/local_brain";
+
+// As ha-panel-app.ts of home-assistant/frontend does, it tells the rest of its address on request.
+const outerPage = (path) => `<link rel="icon" href="data:,"><script>
+  addEventListener("message", ({ source, data }) => {
+    if (data.type !== "home-assistant/subscribe-properties") return;
+    const route = { path: ${JSON.stringify(path)} };
+    source.postMessage({ type: "home-assistant/properties", route }, "*");
+  });
+</script><iframe width="900" height="600" src="${PREFIX}/">`;
 
 function forward(incoming, target, answer, socket) {
   const outgoing = request({ method: incoming.method, host: "127.0.0.1", agent: false, ...target });
@@ -80,10 +90,10 @@ export class Supervisor {
     const { url, method, headers } = incoming;
     if (url.startsWith("/core/") || url.startsWith(`${PREFIX}/`))
       return forward(incoming, this.target(incoming), answer);
-    if (url === "/sidebar")
+    if (url === "/sidebar" || url.startsWith(APP_PAGE))
       return answer
         .setHeader("content-type", "text/html")
-        .end(`<link rel="icon" href="data:,"><iframe width="900" height="600" src="${PREFIX}/">`);
+        .end(outerPage(url.slice(APP_PAGE.length)));
     const ok = (data) => answer.end(JSON.stringify({ result: "ok", data }));
     const error = (status, message) =>
       answer.writeHead(status).end(JSON.stringify({ result: "error", message }));

@@ -49,12 +49,22 @@ impl Walk<'_> {
     }
 
     pub(super) fn check_notification(&mut self, data: &Fields, route: &Route) {
-        let mut imitates = data.get("title").alternatives().iter().any(|title| match title {
-            Val::Text(title) => is_brains_title(title, Known::Whole),
-            Val::Starts(start) => route.own && is_brains_title(start, Known::Start),
-            Val::Any => route.own,
-            _ => false,
-        });
+        let may_be_brains = |name: &Val| {
+            name.alternatives().iter().any(|name| match name {
+                Val::Text(name) => is_brains_title(name, Known::Whole),
+                Val::Starts(start) => route.own && is_brains_title(start, Known::Start),
+                Val::Any => route.own,
+                _ => false,
+            })
+        };
+        // On Android, whoever names a channel can lower its importance for good, or remove it.
+        if data.get("data").fields().listed("channel").is_some_and(may_be_brains) {
+            self.imitates_brain(
+                "This notification (give it another channel, as plain text)",
+                route,
+            );
+        }
+        let mut imitates = may_be_brains(data.get("title"));
         data.get("data").each_text(&mut |text| imitates |= is_one_time(text));
         if imitates {
             self.imitates_brain("This notification (give it another title, as plain text)", route);

@@ -1,6 +1,7 @@
 //! What a notification can make a phone, or its owner, do.
 
-use brain_policy::Verdict::{Allow, Ask};
+use brain_policy::Settings;
+use brain_policy::Verdict::{Allow, Ask, Deny};
 
 use crate::support::{check, wired};
 
@@ -41,6 +42,36 @@ fn only_the_owners_own_script_may_silence_the_phone_that_gets_the_cards() {
     let gate =
         wired(&format!("notify.mobile_app_phone: , script.s: {{config: {{sequence: {quiet}}}}}"));
     check(&gate, &[(send("message: command_dnd"), Ask), ("script.s", Allow)]);
+}
+
+#[test]
+fn no_agent_may_mute_or_remove_brains_channels_on_any_phone() {
+    check(
+        &wired("notify.mobile_app_phone: , notify.mobile_app_other: "),
+        &[
+            (send("message: x, data: {channel: 'brAIn: cards', importance: min}"), Deny),
+            (send("message: remove_channel, data: {channel: ' BRAIN:_alarms'}"), Deny),
+            ("notify.mobile_app_other {message: x, data: {channel: 'brain: cards'}}", Deny),
+            ("notify.mobile_app_other {message: command_dnd}", Ask),
+            (send("message: x, data: {channel: Washing}"), Allow),
+        ],
+    );
+}
+
+#[test]
+fn phones_are_set_as_one_action_or_a_list_or_with_commas() {
+    for (value, phones) in [
+        ("' Notify.A '", &["notify.a"][..]),
+        ("[notify.a, notify.b, a]", &["notify.a", "notify.b"]),
+        ("notify.a, notify.b", &["notify.a", "notify.b"]),
+        ("''", &[]),
+    ] {
+        let settings = Settings::from_yaml(&format!("notify_service: {value}")).unwrap();
+        assert_eq!(Vec::from_iter(settings.notify_services()), phones);
+        assert_eq!(settings.notify_service.as_deref(), phones.first().copied());
+    }
+    let error = Settings::from_yaml("notify_service: 3").unwrap_err().to_string();
+    assert!(error.contains("an action such as notify.mobile_app_phone"), "{error}");
 }
 
 #[test]

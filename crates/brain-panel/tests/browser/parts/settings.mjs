@@ -88,14 +88,31 @@ async function theJudgeIsTriedBeforeItIsSaved(stage) {
   assert.ok(stage.saved().includes(address));
 }
 
+async function severalPhonesAreTicked(stage) {
+  stage.writeSettings(`${stage.saved()}notify_service: notify.family\n`);
+  await stage.open("Settings");
+  const box = (name, checked) =>
+    stage.page.getByRole("checkbox", { name: `Send cards to ${name}`, checked });
+  await box("family", true).waitFor();
+  await box("phone", false).click();
+  await box("phone", true).waitFor();
+  assert.match(stage.saved(), /notify\.family, notify\.mobile_app_phone/);
+  await box("family", true).click();
+  await box("family").waitFor({ state: "detached" });
+  assert.doesNotMatch(stage.saved(), /family/);
+  await box("phone", true).click();
+  await box("phone", false).waitFor();
+  assert.ok(await stage.button("Send a test").isDisabled());
+}
+
 async function aFailedSaveShowsTheStoredValueAgain(stage) {
   const holds = (control, value) =>
     eventually(value, async () => (await control.inputValue()) === value);
   chmodSync(`${stage.state}/settings.yaml`, 0o400);
   await stage.expecting(/422/, async () => {
-    const phone = stage.page.getByLabel("Send cards to");
-    await phone.selectOption("notify.mobile_app_phone");
-    await holds(phone, "");
+    const phone = stage.page.getByLabel("Send cards to phone");
+    await Promise.all([stage.page.waitForResponse((it) => it.status() === 422), phone.click()]);
+    assert.equal(await phone.isChecked(), false);
     const access = stage.page.getByLabel("What agents may do with Alarm");
     await access.selectOption("secure_only");
     await holds(access, "protect");
@@ -133,6 +150,7 @@ export const SCENES = [
   aStandingGrantIsListedAndRevoked,
   aSecretIsCopiedAndSurvivesOtherActions,
   theJudgeIsTriedBeforeItIsSaved,
+  severalPhonesAreTicked,
   aFailedSaveShowsTheStoredValueAgain,
   aRenamedCameraKeepsItsTick,
 ];

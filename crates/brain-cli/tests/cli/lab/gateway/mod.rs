@@ -9,6 +9,8 @@ mod freshness;
 mod history;
 mod late_yes;
 mod oauth;
+mod phones;
+mod push_relay;
 mod read_back;
 mod reads;
 mod rules;
