@@ -26,7 +26,8 @@ impl Household {
             let registration = json!({
                 "app_id": "io.homeassistant.companion.android", "app_name": "Home Assistant",
                 "app_version": "1", "device_id": name, "device_name": name, "manufacturer": "Lab",
-                "model": "Lab", "os_name": "Android", "supports_encryption": false,
+                "model": "Lab", "os_name": "Android", "os_version": "36",
+                "supports_encryption": false,
                 "app_data": {"push_url": relay.url, "push_token": name},
             });
             let reply = house.home.post("/api/mobile_app/registrations", registration).is(201, "");
