@@ -124,9 +124,7 @@ async fn one_strangers_flood_raises_few_cards_and_leaves_the_owner_a_turn() {
             visitor.with("x-forwarded-for", &addresses).begin(&[]).await;
         }
         assert!(site.store().cards(Some(CardStatus::Waiting)).unwrap().len() <= 2);
-        sleep(seconds(1)).await;
-        advance(seconds(600)).await;
-        sleep(seconds(1)).await;
+        sleep(seconds(602)).await;
     }
     assert_eq!((site.card_statuses().len(), questions_on_phone(&site)), (6, 3));
     let owner = visitor.with("x-forwarded-for", "198.51.100.1");
@@ -142,9 +140,7 @@ async fn a_flood_from_everywhere_is_bounded_for_a_day() {
             visitor.with("x-forwarded-for", &address).begin(&[]).await;
         }
         assert!(site.store().cards(Some(CardStatus::Waiting)).unwrap().len() <= 4);
-        sleep(seconds(1)).await;
-        advance(seconds(600)).await;
-        sleep(seconds(1)).await;
+        sleep(seconds(602)).await;
     }
     assert_eq!((site.card_statuses().len(), questions_on_phone(&site)), (24, 3));
     let refusal = visitor.begin(&[]).await;
