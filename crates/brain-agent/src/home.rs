@@ -5,11 +5,17 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 pub(crate) const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
 pub(crate) const TOKEN_VARIABLE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// How a launch ends, with nothing started, if the sign-in that it was to borrow has expired.
+pub(crate) const EXPIRED_EXIT_CODE: u8 = 75;
+/// A token with less time left than this could expire before its request is made.
+const EXPIRY_MARGIN: Duration = Duration::from_mins(1);
 /// Claude Code's id for a conversation is a UUID.
 const ID_LENGTH: usize = 36;
 /// How many folders down Claude Code keeps things that it names after a conversation.
@@ -53,10 +59,8 @@ pub(crate) fn prepare(
     if after == before {
         return Ok(());
     }
-    let temp_file = path.with_extension(format!(
-        "{:?}",
-        std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-    ));
+    let temp_file =
+        path.with_extension(format!("{:?}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()));
     let mut file =
         std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temp_file)?;
     file.write_all(Value::from(after).to_string().as_bytes())?;
@@ -87,14 +91,37 @@ fn remove_named(folder: &Path, start: &str, depth: usize) -> io::Result<()> {
     Ok(())
 }
 
-/// The token of the subscription that Claude Code is signed in to.
-pub(crate) fn sign_in(home: &Path) -> Option<String> {
-    let saved = std::fs::read(config_in(home).join(".credentials.json")).ok()?;
-    Some(
-        serde_json::from_slice::<Value>(&saved)
-            .ok()?
-            .pointer("/claudeAiOauth/accessToken")?
-            .as_str()?
-            .into(),
-    )
+/// Whether `env` gives Claude Code a way to its model that needs no sign-in.
+pub(crate) fn has_credential(env: &BTreeMap<String, String>) -> bool {
+    let names = [
+        KEY_VARIABLE,
+        TOKEN_VARIABLE,
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_FOUNDRY",
+        "CLAUDE_CODE_USE_VERTEX",
+    ];
+    names.iter().any(|name| env.get(*name).is_some_and(|value| !value.is_empty()))
+}
+
+/// The subscription that Claude Code is signed in to.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SignIn {
+    pub(crate) access_token: String,
+    /// In milliseconds since 1970.
+    expires_at: Option<f64>,
+}
+
+impl SignIn {
+    pub(crate) fn saved_in(home: &Path) -> Option<Self> {
+        let saved = std::fs::read(config_in(home).join(".credentials.json")).ok()?;
+        let saved: Value = serde_json::from_slice(&saved).ok()?;
+        Self::deserialize(saved.get("claudeAiOauth")?).ok()
+    }
+
+    pub(crate) fn has_expired(&self) -> bool {
+        let soon = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + EXPIRY_MARGIN;
+        self.expires_at.is_some_and(|expiry| expiry / 1_000.0 <= soon.as_secs_f64())
+    }
 }

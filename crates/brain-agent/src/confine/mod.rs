@@ -316,11 +316,11 @@ impl Plan {
         }
         home::prepare(&self.home, &self.workplace, &self.env).map_err(closed(&self.home))?;
         std::env::set_current_dir(&self.workplace).map_err(closed(&self.workplace))?;
-        let token = self
-            .signed_in_at
-            .as_deref()
-            .and_then(home::sign_in)
-            .map(|it| (home::TOKEN_VARIABLE, it));
+        let sign_in = self.signed_in_at.as_deref().and_then(home::SignIn::saved_in);
+        if sign_in.as_ref().is_some_and(home::SignIn::has_expired) {
+            return Ok(home::EXPIRED_EXIT_CODE);
+        }
+        let token = sign_in.map(|it| (home::TOKEN_VARIABLE, it.access_token));
         let mut command = Command::new(&program);
         command.args(&self.arguments).env_clear().envs(token).envs(&self.env);
         // `exec` returns only if it fails.

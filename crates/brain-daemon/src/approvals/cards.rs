@@ -127,6 +127,11 @@ impl Approvals {
         lock(&self.pending).has(principal.id, key)
     }
 
+    /// Whether `principal` has a card that waits, or an answer that it has not come back for.
+    pub(crate) fn has_any_card(&self, principal: &Principal) -> bool {
+        lock(&self.pending).has_any(principal.id)
+    }
+
     pub(crate) async fn raise(&self, new: NewCard) -> Result<Waiter, Rejection> {
         self.check_room_for(&new.principal)?;
         let card = self.store(new).await.map_err(Rejection::JournalFailing)?;

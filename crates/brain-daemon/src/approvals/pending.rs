@@ -125,6 +125,10 @@ impl PendingCards {
         self.0.iter().any(|card| card.principal.id == principal && card.key == key)
     }
 
+    pub(super) fn has_any(&self, principal: PrincipalId) -> bool {
+        self.0.iter().any(|card| card.principal.id == principal)
+    }
+
     pub(super) fn claim(
         &mut self,
         principal: PrincipalId,

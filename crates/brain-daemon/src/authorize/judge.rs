@@ -7,6 +7,7 @@ use brain_agent::AgentError;
 use brain_policy::{JudgeBackend, Question, Verdict};
 use serde_json::Value;
 
+use crate::approvals::Approvals;
 use crate::base::text::as_clause;
 use crate::base::{Advice, FindingKind, Findings, Judgement, Principal, Remedy, SettingsSection};
 use crate::house::LiveSettings;
@@ -22,14 +23,13 @@ pub(crate) trait Model: Send + Sync {
 pub(crate) struct Judge {
     pub(crate) model: Arc<dyn Model>,
     pub(crate) settings: Arc<LiveSettings>,
+    pub(crate) approvals: Arc<Approvals>,
     pub(crate) findings: Findings,
 }
 
 impl Judge {
-    /// A session is given the same answer again, so that a yes to a card still fits afterwards.
     pub(super) async fn consult(&self, principal: &Principal, question: Question) -> Judgement {
-        let dialogue = principal.dialogue.as_ref();
-        if let Some(earlier) = dialogue.and_then(|dialogue| dialogue.judgement_on(&question)) {
+        if let Some(earlier) = self.earlier_judgement(principal, &question) {
             return earlier;
         }
         let answer = self.model.ask(&question.prompt(), &Question::schema()).await;
@@ -42,10 +42,21 @@ impl Judge {
             }
         };
         self.report(judgement.failure.as_deref());
-        if let Some(dialogue) = dialogue {
+        if let Some(dialogue) = &principal.dialogue {
             dialogue.remember(judgement.clone());
         }
         judgement
+    }
+
+    /// A session is given the same verdict again, so that a yes to a card still fits afterwards. A
+    /// failure stands only while the person is being asked, and then the judge gets another chance.
+    fn earlier_judgement(&self, principal: &Principal, question: &Question) -> Option<Judgement> {
+        let dialogue = principal.dialogue.as_ref()?;
+        dialogue.judgement_on(question).filter(|earlier| {
+            earlier.failure.is_none()
+                || dialogue.has_prompt()
+                || self.approvals.has_any_card(principal)
+        })
     }
 
     fn report(&self, failure: Option<&str>) {

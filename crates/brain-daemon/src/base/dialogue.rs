@@ -88,6 +88,10 @@ impl Dialogue {
         push_newest(&self.prompts, Prompt { tool_use: tool_use.into(), key, is_confirmed: false });
     }
 
+    pub(crate) fn has_prompt(&self) -> bool {
+        !lock(&self.prompts).is_empty()
+    }
+
     pub(crate) fn confirm_prompt(&self, tool_use: &str) {
         for prompt in lock(&self.prompts).iter_mut() {
             prompt.is_confirmed |= prompt.tool_use == tool_use;

@@ -198,7 +198,12 @@ impl Gating {
         let authorizer = Arc::new(Authorizer {
             house: house.clone(),
             contexts,
-            judge: Judge { model: sandbox.clone(), settings, findings: findings.clone() },
+            judge: Judge {
+                model: sandbox.clone(),
+                settings,
+                approvals: approvals.clone(),
+                findings: findings.clone(),
+            },
             approvals: approvals.clone(),
             recorder,
             predictions: Predictions::new().into(),
