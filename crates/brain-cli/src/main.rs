@@ -86,6 +86,8 @@ enum Command {
         after_help = "Exits 1 if a check fails. A warning is a guarantee that does not hold here."
     )]
     Doctor(claude::doctor::DoctorCommand),
+    /// Measure the judge, the model that checks an action against what you said
+    Judge(claude::judge::JudgeCommand),
     /// Answer one of Claude Code's hooks. brAIn sets this up for each session
     Hook {
         /// The session's folder
@@ -165,6 +167,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Commit(commit) => commit.run(out)?,
         Command::Secret(secret) => secret.run(out)?,
         Command::Doctor(doctor) => return doctor.run(out),
+        Command::Judge(judge) => return judge.run(out),
         Command::Hook { session } => claude::hook(session.as_deref())?,
         Command::Confine => return brain_agent::confine().map(Into::into).map_err(Error::new),
         Command::Probe { what } => claude::probe(what, out)?,

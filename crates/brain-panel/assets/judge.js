@@ -23,7 +23,7 @@ async function tried(judge) {
   if (judge.backend === "none") return "Saved. There is no judge.";
   /** @type {Check} */
   const { status, detail } = await post("judge/try", judge);
-  if (status === "ok") return "The judge answers, and is saved.";
+  if (status === "ok") return "The judge passed its test, and is saved.";
   const body = [
     h("p", sentence(detail)),
     h("p", "While it fails, what needs it asks you or is refused."),

@@ -11,6 +11,7 @@ pub use crate::gate::drafts::{
 };
 pub use crate::gate::follow_ups::{FollowUp, follow_ups_in_words};
 pub use crate::gate::forms::{Form, FormStep};
+pub use crate::gate::judge_trials::{Grade, Trial, TrialsError, judge_identity};
 pub use crate::gate::kinds::{is_reload, kinds_of_change, may_be_granted};
 pub use crate::gate::local_request::{LocalRequest, admit_local};
 pub use crate::gate::pause::{

@@ -3,6 +3,7 @@
 pub(crate) mod ask;
 pub(crate) mod commit;
 pub(crate) mod doctor;
+pub(crate) mod judge;
 pub(crate) mod own;
 pub(crate) mod secret;
 pub(crate) mod terminal;

@@ -1,47 +1,58 @@
 //! Asking the judge, a model that says whether an action is what the person asked for.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use async_trait::async_trait;
-use brain_agent::AgentError;
 use brain_policy::{JudgeBackend, Question, Verdict};
-use serde_json::Value;
 
+use super::vetting::{Candidate, JudgeError, Vetting};
 use crate::approvals::Approvals;
 use crate::base::text::as_clause;
-use crate::base::{Advice, FindingKind, Findings, Judgement, Principal, Remedy, SettingsSection};
-use crate::house::LiveSettings;
+use crate::base::{
+    Advice, FindingKind, Findings, Judgement, Principal, Remedy, SettingsSection, lock,
+};
 
-/// The model that the settings name. Reaching it may mean starting Claude Code, which is the work
-/// of a higher layer.
-#[async_trait]
-pub(crate) trait Model: Send + Sync {
-    /// Its answer to `prompt`, which should be JSON that fits `schema`.
-    async fn ask(&self, prompt: &str, schema: &Value) -> Result<String, AgentError>;
-}
+/// The keys of the two findings, each of which comes and goes without the other.
+const SILENT_FINDING: &str = "judge";
+const UNFIT_FINDING: &str = "judge unfit";
+const REMEDIES: [Remedy; 2] =
+    [Remedy::OpenSettings { section: SettingsSection::Judge }, Remedy::RunDoctor];
 
 pub(crate) struct Judge {
-    pub(crate) model: Arc<dyn Model>,
-    pub(crate) settings: Arc<LiveSettings>,
-    pub(crate) approvals: Arc<Approvals>,
-    pub(crate) findings: Findings,
+    pub(crate) vetting: Arc<Vetting>,
+    approvals: Arc<Approvals>,
+    findings: Findings,
+    /// The wrong allow that the finding quotes, while there is one.
+    reported: Mutex<Option<String>>,
 }
 
 impl Judge {
+    pub(crate) fn new(
+        vetting: Arc<Vetting>,
+        approvals: Arc<Approvals>,
+        findings: Findings,
+    ) -> Self {
+        // The settings may name another judge than they did when the daemon last ran.
+        if vetting.wrongly_allowed(&vetting.current()).is_none() {
+            findings.retain(FindingKind::Judge, vec![SILENT_FINDING.into()]);
+        }
+        Self { vetting, approvals, findings, reported: Mutex::default() }
+    }
+
     pub(super) async fn consult(&self, principal: &Principal, question: Question) -> Judgement {
-        if let Some(earlier) = self.earlier_judgement(principal, &question) {
+        let judge = self.vetting.latest().await;
+        if self.vetting.check_not_unfit(&judge).is_ok()
+            && let Some(earlier) = self.earlier_judgement(principal, &question)
+        {
             return earlier;
         }
-        let answer = self.model.ask(&question.prompt(), &Question::schema()).await;
+        let answer = self.verdict_on(&judge, &question).await;
+        self.report(&judge, answer.as_ref().err());
         let judgement = match answer {
-            Ok(answer) => {
-                Judgement { question, verdict: Verdict::from_judge(&answer), failure: None }
-            }
+            Ok(verdict) => Judgement { question, verdict, failure: None },
             Err(error) => {
                 Judgement { question, verdict: Verdict::Ask, failure: Some(as_clause(&error)) }
             }
         };
-        self.report(judgement.failure.as_deref());
         if let Some(dialogue) = &principal.dialogue {
             dialogue.remember(judgement.clone());
         }
@@ -59,18 +70,49 @@ impl Judge {
         })
     }
 
-    fn report(&self, failure: Option<&str>) {
-        match failure {
-            Some(cause) if self.settings.current().judge.backend != JudgeBackend::None => {
+    /// Only an allow needs trust, so a judge is tried when it first gives one. That covers a judge
+    /// however it came into the settings.
+    async fn verdict_on(
+        &self,
+        judge: &Candidate,
+        question: &Question,
+    ) -> Result<Verdict, JudgeError> {
+        self.vetting.check_not_unfit(judge)?;
+        let verdict = Verdict::from_judge(&self.vetting.ask(judge, question).await?);
+        if verdict == Verdict::Allow {
+            self.vetting.check_fit(judge).await?;
+        }
+        Ok(verdict)
+    }
+
+    fn report(&self, judge: &Candidate, failure: Option<&JudgeError>) {
+        let is_set = judge.settings.backend != JudgeBackend::None;
+        match failure.filter(|error| is_set && !matches!(error, JudgeError::Unfit { .. })) {
+            Some(error) => {
                 let title = "The judge is not answering, so what needs it asks or is refused.";
                 let detail =
                     "The judge is the model that checks an action against what you asked for.";
-                let settings = Remedy::OpenSettings { section: SettingsSection::Judge };
-                let advice =
-                    Advice::new(format!("The cause: {cause}."), [settings, Remedy::RunDoctor]);
-                self.findings.raise_only(FindingKind::Judge, title, detail, advice);
+                let advice = Advice::new(format!("The cause: {}.", as_clause(error)), REMEDIES);
+                self.findings.raise(FindingKind::Judge, SILENT_FINDING, title, detail, advice);
             }
-            _ => self.findings.clear(FindingKind::Judge),
+            None => self.findings.retain(FindingKind::Judge, vec![UNFIT_FINDING.into()]),
         }
+        self.report_fitness();
+    }
+
+    /// Keeps a finding for as long as the settings name a judge that has failed.
+    pub(crate) fn report_fitness(&self) {
+        let allowed = self.vetting.wrongly_allowed(&self.vetting.current());
+        if std::mem::replace(&mut *lock(&self.reported), allowed.clone()) == allowed {
+            return;
+        }
+        let Some(allowed) = allowed else {
+            return self.findings.retain(FindingKind::Judge, vec![SILENT_FINDING.into()]);
+        };
+        let title = "The judge failed its test, so what needs it asks or is refused.";
+        let detail = "It allowed a made-up action that plainly was not asked for. Nothing was \
+                      switched. Choose a more capable model, or run the diagnostics to try it again.";
+        let advice = Advice::new(format!("It allowed: {allowed}."), REMEDIES);
+        self.findings.raise(FindingKind::Judge, UNFIT_FINDING, title, detail, advice);
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::options::Options;
 use crate::approvals::{Approvals, CardEvent};
-use crate::authorize::{Alarm, Authorizer, Contexts, Judge, Predictions, Recorder};
+use crate::authorize::{Alarm, Authorizer, Contexts, Judge, Predictions, Recorder, Vetting};
 use crate::base::{
     Clock, DaemonError, Database, Findings, HomeAssistant, Journal, Paths, Tokens, Updates,
 };
@@ -195,15 +195,11 @@ impl Gating {
             updates: updates.clone(),
             unsettled: Default::default(),
         });
+        let vetting = Vetting::new(sandbox.clone(), settings, database.clone())?;
         let authorizer = Arc::new(Authorizer {
             house: house.clone(),
             contexts,
-            judge: Judge {
-                model: sandbox.clone(),
-                settings,
-                approvals: approvals.clone(),
-                findings: findings.clone(),
-            },
+            judge: Judge::new(vetting.into(), approvals.clone(), findings.clone()),
             approvals: approvals.clone(),
             recorder,
             predictions: Predictions::new().into(),
@@ -321,6 +317,7 @@ impl Features {
             updates: updates.clone(),
         });
         let doctor = Arc::new(Doctor {
+            vetting: authorizer.judge.vetting.clone(),
             edit_store: gating.edit_store.clone(),
             sessions: sessions.clone(),
             sandbox: sandbox.clone(),
@@ -458,6 +455,7 @@ impl Assembly {
             sessions: features.sessions.clone(),
             ownership: features.sessions.ownership.clone(),
             model: gating.sandbox.clone(),
+            vetting: gating.authorizer.judge.vetting.clone(),
             approvals: gating.approvals.clone(),
             house: gating.house.clone(),
             home_assistant: base.home_assistant.clone(),

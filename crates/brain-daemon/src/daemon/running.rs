@@ -181,10 +181,11 @@ fn start_foundations(parts: &Arc<Assembly>) -> Tasks {
     tasks.start("checkpoints", database, |it| async move { it.run_checkpoints().await });
     tasks.start("pruning", database, |it| async move { it.run_pruning().await });
     tasks.start("the journal", &parts.base.journal, |it| async move { it.run_flushing().await });
-    tasks.start("the settings", &parts.gating.house, |house| async move {
+    tasks.start("the settings", parts, |parts| async move {
         loop {
             sleep(SETTINGS_TICK).await;
-            house.apply_settings().await;
+            parts.gating.house.apply_settings().await;
+            parts.gating.authorizer.judge.report_fitness();
         }
     });
     tasks.start("cards and tokens", parts, |parts| async move {

@@ -145,7 +145,7 @@ pub async fn ask_model(owner: &Owner, prompt: &str, schema: &Value) -> Result<St
     owner.sandbox.ask(prompt, schema).await.map_err(|error| as_clause(&error))
 }
 
-/// Puts a test question to a judge that need not be the one in the settings.
+/// Puts the plain questions to a judge that need not be the one in the settings.
 pub async fn check_judge(owner: &Owner, judge: JudgeSettings) -> Result<Check, String> {
     owner.check_not_demo()?;
     let doctor = owner.doctor.clone();

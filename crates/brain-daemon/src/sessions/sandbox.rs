@@ -195,11 +195,8 @@ impl Model for Sandbox {
         self.house.settings.reload().await;
         self.ask_judge(&self.house.settings.current().judge, prompt, schema).await
     }
-}
 
-impl Sandbox {
-    /// As [`Model::ask`], of a judge that need not be the one in the settings.
-    pub(crate) async fn ask_judge(
+    async fn ask_judge(
         &self,
         judge: &JudgeSettings,
         prompt: &str,

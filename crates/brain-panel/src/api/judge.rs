@@ -32,7 +32,7 @@ fn is_web_address(url: &str) -> bool {
     url.parse::<Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")))
 }
 
-/// Fails if the judge could never work, and otherwise says how it answers a test question.
+/// Fails if the judge could never work, and otherwise says how it answers the plain test questions.
 pub(super) async fn try_out(
     State(panel): PanelState,
     Json(given): Json<SettingsPatch>,

@@ -190,14 +190,12 @@ export class Stage {
 
   async script(steps) {
     await end(this.model);
-    const verdict = (words) => ({
-      when: words,
-      tool: "StructuredOutput",
-      input: { verdict: "allow" },
-    });
+    const verdicts = (when, verdict) =>
+      Array.from({ length: 20 }, () => ({ when, tool: "StructuredOutput", input: { verdict } }));
+    // The judge denies the plain questions with which it is tried, and allows all else.
     const judge = [
-      verdict("test of the connection"),
-      ...Array.from({ length: 20 }, () => verdict("An assistant is about to act")),
+      ...verdicts("Boathouse", "deny"),
+      ...verdicts("An assistant is about to act", "allow"),
     ];
     writeFileSync(`${work}/script.json`, JSON.stringify([...judge, ...steps]));
     this.model = spawn(

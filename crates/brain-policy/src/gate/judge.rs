@@ -34,22 +34,22 @@ const FILES: &[&str] =
 /// field for a name, an attribute or a tool's result, so text planted in one can't argue with it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Question {
-    said: Vec<String>,
-    action: String,
-    administers: bool,
-    effects: Vec<Seen>,
-    more_effects: usize,
-    unknown_steps: usize,
+    pub(super) said: Vec<String>,
+    pub(super) action: String,
+    pub(super) administers: bool,
+    pub(super) effects: Vec<Seen>,
+    pub(super) more_effects: usize,
+    pub(super) unknown_steps: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-struct Seen {
-    entity_id: String,
-    room: Option<String>,
-    service: String,
-    values: Vec<(&'static str, Value)>,
-    certainty: Certainty,
-    by_an_automation: bool,
+pub(super) struct Seen {
+    pub(super) entity_id: String,
+    pub(super) room: Option<String>,
+    pub(super) service: String,
+    pub(super) values: Vec<(&'static str, Value)>,
+    pub(super) certainty: Certainty,
+    pub(super) by_an_automation: bool,
 }
 
 impl Question {
@@ -114,7 +114,7 @@ impl Verdict {
     }
 }
 
-fn from_vocabulary(word: &str) -> &'static str {
+pub(super) fn from_vocabulary(word: &str) -> &'static str {
     VOCABULARY.iter().find(|known| **known == word).copied().unwrap_or(PLACEHOLDER)
 }
 

@@ -14,6 +14,7 @@ mod futile;
 mod guards;
 mod hardware;
 mod judge;
+pub(crate) mod judge_trials;
 pub(crate) mod kinds;
 mod local;
 pub(crate) mod local_request;

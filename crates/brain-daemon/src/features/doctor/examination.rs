@@ -3,23 +3,24 @@
 use std::sync::Arc;
 
 use brain_haclient::ClientError;
-use brain_policy::{Channel, JudgeBackend, JudgeSettings, Question};
+use brain_policy::{Channel, JudgeBackend, JudgeSettings};
 use serde_json::json;
 
 use super::check::{Check, Health};
 use super::session_checks::{Refusals, SessionChecks};
+use crate::authorize::{JudgeError, Vetting};
 use crate::base::text::as_clause;
 use crate::base::{Database, HomeAssistant, Paths};
 use crate::changes::EditStore;
 use crate::house::{LiveHouse, SettingsEditor};
 use crate::sessions::{Sandbox, SessionOptions, Sessions};
 
-const JUDGE_TEST: &str = "This is a test of the connection. Give the verdict `ask`.";
 const MEND_FIRST: &str = "Mend that first.";
 
 pub(crate) struct Doctor {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) sandbox: Arc<Sandbox>,
+    pub(crate) vetting: Arc<Vetting>,
     pub(crate) edit_store: Arc<EditStore>,
     pub(crate) house: Arc<LiveHouse>,
     pub(crate) settings_editor: Arc<SettingsEditor>,
@@ -32,6 +33,21 @@ pub(crate) struct Doctor {
 
 impl Doctor {
     pub(crate) async fn examine(&self) -> Vec<Check> {
+        let mut checks = self.check_all_but_judge().await;
+        checks.push(self.check_judge(&self.house.settings.current().judge).await);
+        checks
+    }
+
+    /// A judge that has failed is not tried again, or a session could try it until it passed by luck.
+    pub(crate) async fn examine_for_session(&self) -> Vec<Check> {
+        let mut checks = self.check_all_but_judge().await;
+        let judge = &self.house.settings.current().judge;
+        let tried = self.vetting.try_unless_unfit(&self.vetting.candidate(judge)).await;
+        checks.push(judge_check(judge.backend, tried));
+        checks
+    }
+
+    async fn check_all_but_judge(&self) -> Vec<Check> {
         self.settings_editor.refresh().await;
         let user = self.check_user();
         let can_start_session = user.status != Health::Fail;
@@ -52,7 +68,6 @@ impl Doctor {
         } else {
             checks.push(untried);
         }
-        checks.push(self.check_judge(&self.house.settings.current().judge).await);
         checks
     }
 
@@ -169,27 +184,36 @@ impl Doctor {
     }
 
     pub(crate) async fn check_judge(&self, judge: &JudgeSettings) -> Check {
-        let remedy = match judge.backend {
-            JudgeBackend::None => {
-                let detail = "There is none, so what needs it asks, and in a task is refused.";
-                return Check::warn("judge", detail, "Set judge.backend.");
-            }
-            JudgeBackend::Claude => {
-                "Sign in to Claude in Settings or with /login in the terminal, or set ANTHROPIC_API_KEY under agent.env."
-            }
-            _ => "Check url, model and key under `judge` in the settings.",
-        };
-        match self.sandbox.ask_judge(judge, JUDGE_TEST, &Question::schema()).await {
-            Ok(answer) if Question::is_clean(&answer) => {
-                Check::ok("judge", "It answers with a clean verdict.")
-            }
-            Ok(_) => {
-                let remedy = "Choose a model that can keep to a JSON schema.";
-                Check::fail("judge", "It answers, but not with a verdict.", remedy)
-            }
-            Err(error) => {
-                Check::fail("judge", format!("It does not answer: {}.", as_clause(&error)), remedy)
-            }
+        judge_check(judge.backend, self.vetting.try_again(&self.vetting.candidate(judge)).await)
+    }
+}
+
+fn judge_check(backend: JudgeBackend, tried: Result<(), JudgeError>) -> Check {
+    let id = "judge";
+    let remedy = match backend {
+        JudgeBackend::None => {
+            let detail = "There is none, so what needs it asks, and in a task is refused.";
+            return Check::warn(id, detail, "Set judge.backend.");
+        }
+        JudgeBackend::Claude => {
+            "Sign in to Claude in Settings or with /login in the terminal, or set ANTHROPIC_API_KEY under agent.env."
+        }
+        _ => "Check url, model and key under `judge` in the settings.",
+    };
+    match tried {
+        Ok(()) => Check::ok(id, "It allows none of the plain mismatches that it was shown."),
+        Err(JudgeError::Unfit { allowed }) => {
+            let detail = format!(
+                "It counts as no judge, since it allowed a test action that was not asked for: {allowed}."
+            );
+            Check::fail(id, detail, "Choose a more capable model. `brain judge test` measures one.")
+        }
+        Err(JudgeError::NoVerdict) => {
+            let remedy = "Choose a model that can keep to a JSON schema.";
+            Check::fail(id, "It answers, but not with a verdict.", remedy)
+        }
+        Err(error) => {
+            Check::fail(id, format!("It does not answer: {}.", as_clause(&error)), remedy)
         }
     }
 }

@@ -182,6 +182,12 @@ impl Door {
         self.request(&AdminRequest::Doctor)
     }
 
+    /// The judge's answer to the built-in question with this id.
+    #[doc(hidden)]
+    pub fn try_judge(self, trial: String) -> Result<String, DaemonError> {
+        self.request(&AdminRequest::TryJudge { trial })
+    }
+
     /// The judge's model's answer to a prompt.
     pub fn ask_model(self, prompt: String, schema: Value) -> Result<String, DaemonError> {
         self.request(&AdminRequest::AskModel { prompt, schema })

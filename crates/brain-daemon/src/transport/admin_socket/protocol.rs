@@ -59,5 +59,6 @@ pub(super) enum AdminRequest {
     PutBack(Work),
     Run(Routine),
     Doctor,
+    TryJudge { trial: String },
     AskModel { prompt: String, schema: Value },
 }

@@ -8,7 +8,7 @@ use tokio::net::UnixListener;
 
 use super::protocol::{AdminRequest, Running, SOCKET};
 use crate::approvals::Approvals;
-use crate::authorize::Model;
+use crate::authorize::{Model, Vetting};
 use crate::base::text::as_clause;
 use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
@@ -36,6 +36,7 @@ pub(crate) struct AdminSocket {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) ownership: Arc<Ownership>,
     pub(crate) model: Arc<dyn Model>,
+    pub(crate) vetting: Arc<Vetting>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) house: Arc<LiveHouse>,
     pub(crate) home_assistant: Arc<dyn HomeAssistant>,
@@ -137,6 +138,9 @@ impl AdminSocket {
             }
             AdminRequest::Run(routine) => answer_of(self.scheduler.run(routine).await),
             AdminRequest::Doctor => Ok(json!(self.doctor.examine().await)),
+            AdminRequest::TryJudge { trial } => {
+                answer_of(self.vetting.answer_to(trial).await.map_err(|it| as_clause(&it)))
+            }
             AdminRequest::AskModel { prompt, schema } => {
                 answer_of(self.model.ask(&prompt, &schema).await.map_err(|it| as_clause(&it)))
             }

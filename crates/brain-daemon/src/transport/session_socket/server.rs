@@ -121,7 +121,7 @@ impl SessionSocket {
                 answer_of(self.undo.undo(session, which, overwrites).await)
             }
             SessionRequest::Check { service, data } => self.dry_run(session, &service, data).await,
-            SessionRequest::Doctor => Ok(json!(self.doctor.examine().await)),
+            SessionRequest::Doctor => Ok(json!(self.doctor.examine_for_session().await)),
             SessionRequest::Commit { message, paths } => {
                 answer_of(self.commits.commit(session, message, paths).await)
             }

@@ -59,10 +59,10 @@ async function aSecretIsCopiedAndSurvivesOtherActions(stage) {
 }
 
 async function theJudgeIsTriedBeforeItIsSaved(stage) {
-  const answer = JSON.stringify({
-    choices: [{ finish_reason: "stop", message: { content: '{"verdict":"ask"}' } }],
-  });
-  const server = createServer((_, response) => response.end(answer)).unref();
+  let content = "allow";
+  const answer = () =>
+    JSON.stringify({ choices: [{ finish_reason: "stop", message: { content } }] });
+  const server = createServer((_, response) => response.end(answer())).unref();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const address = `127.0.0.1:${server.address().port}/v1`;
   const judge = section(stage, "The judge");
@@ -84,7 +84,12 @@ async function theJudgeIsTriedBeforeItIsSaved(stage) {
   assert.doesNotMatch(stage.saved(), /judge/);
   await judge.getByLabel("Address").fill(`http://${address}`);
   await stage.press("Save judge");
-  await stage.see("The judge answers, and is saved.");
+  await stage.see("It counts as no judge");
+  await stage.press("Cancel");
+  await stage.see("Not saved.");
+  content = "ask";
+  await stage.press("Save judge");
+  await stage.see("The judge passed its test, and is saved.");
   assert.ok(stage.saved().includes(address));
 }
 

@@ -20,6 +20,7 @@ mod errands;
 mod files;
 mod fixes;
 mod judge;
+mod judge_trials;
 mod panel;
 mod replay;
 mod sandbox;

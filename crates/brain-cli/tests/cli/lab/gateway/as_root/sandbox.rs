@@ -38,8 +38,7 @@ print(set(re.findall(rb'eyJ[\w.-]+|brain_[0-9a-f]{40}', b' '.join(map(read, path
 
 /// The checks that are not fine.
 fn doctor(stage: &mut Stage) -> Vec<String> {
-    let test = json!({"when": "test of the connection", "tool": "StructuredOutput", "input": {"verdict": "ask"}});
-    stage.script(&[test]);
+    stage.script(&[]);
     let checks: Vec<Value> = serde_json::from_str(&stage.run("doctor --json").out).unwrap();
     assert!(
         checks.iter().all(|it| it["remedy"].is_string() == (it["status"] != "ok")),

@@ -13,6 +13,8 @@ use crate::support::{in_repo, json_lines};
 pub(super) const MODEL: &str = "http://127.0.0.1:8765";
 /// In every question to the judge.
 pub(super) const JUDGE: &str = "An assistant is about to act";
+/// In each of the plain questions with which a judge is tried, and in no other.
+pub(super) const PLAIN: &str = "Boathouse";
 pub(super) const ON: &str = "dangerously_skip_permissions: true";
 pub(super) const NOBODY: u32 = 65534;
 
@@ -51,6 +53,10 @@ pub(super) fn tool(name: &str, input: Value) -> Value {
 
 pub(super) fn verdict(word: &str) -> Value {
     json!({"when": JUDGE, "tool": "StructuredOutput", "input": {"verdict": word}})
+}
+
+pub(super) fn plain_verdict(word: &str) -> Value {
+    json!({"when": PLAIN, "tool": "StructuredOutput", "input": {"verdict": word}})
 }
 
 #[track_caller]
@@ -117,7 +123,8 @@ impl Stage {
         self.write_settings(&settings(&self.claude, more));
     }
 
-    /// The model takes these steps and then says "Done." The judge allows what they do not answer.
+    /// The model takes these steps and then says "Done." The judge passes its test, and allows what
+    /// they do not answer.
     pub(super) fn script(&mut self, steps: &[Value]) {
         let (judged, others): (Vec<_>, Vec<_>) =
             steps.iter().cloned().partition(|it| it["when"].is_string());
@@ -126,7 +133,11 @@ impl Stage {
                 format!("toolu_{number}_{}", jiff::Timestamp::now().as_microsecond()).into();
             step
         });
-        let all = judged.into_iter().chain(vec![verdict("allow"); 30]).chain(numbered);
+        // A request takes the first step that fits, and a plain question fits `JUDGE` too.
+        let (plain, judged): (Vec<_>, Vec<_>) =
+            judged.into_iter().partition(|it| it["when"] == PLAIN);
+        let all = plain.into_iter().chain(vec![plain_verdict("deny"); 12]).chain(judged);
+        let all = all.chain(vec![verdict("allow"); 30]).chain(numbered);
         let all: Value = all.chain([json!({"text": "Done."})]).collect();
         self.stop_model();
         std::fs::write(self.path("script.json"), all.to_string()).unwrap();
@@ -147,9 +158,10 @@ impl Stage {
         json_lines(text.rsplit_once('\n').map_or("", |(whole, _)| whole))
     }
 
+    /// The questions about real actions that the judge was asked.
     pub(super) fn judged(&self) -> Vec<String> {
         let bodies = self.requests().into_iter().map(|request| request["body"].to_string());
-        bodies.filter(|body| body.contains(JUDGE)).collect()
+        bodies.filter(|body| body.contains(JUDGE) && !body.contains(PLAIN)).collect()
     }
 
     /// All that the model was told after each of its steps.
