@@ -113,7 +113,10 @@ async function aRefusalIsWordedForTheOwner(stage) {
   await stage.say("Let them in", [call("script.let_in"), bash("touch note"), { text: "No." }]);
   assert.match(await card(stage).innerText(), /Run the command “touch note”/);
   await stage.press("Don't allow");
-  const refusal = await stage.page.locator(".event", { has: stage.page.locator(".call") }).first().innerText();
+  const refusal = await stage.page
+    .locator(".event", { has: stage.page.locator(".call") })
+    .first()
+    .innerText();
   assert.match(refusal, /Front door/);
   assertPlain(refusal);
   await stage.see("No.");
