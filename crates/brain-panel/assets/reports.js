@@ -81,7 +81,7 @@ export const DAYS = {
 /** @returns {View} */
 export function reportsView() {
   const state = h("div");
-  const cards = shared.settings.schedules.map(() => region("article.card.finding", card));
+  const cards = shared.settings.schedules.map(() => region("article.card", card));
   const draw = (/** @type {Report[]} */ reports) => {
     shared.settings.schedules.forEach(({ title, set }, place) => {
       const its = reports.filter((report) => report.run === set.run);
