@@ -1,8 +1,7 @@
 // The settings for the cameras that brAIn may look through on its own.
 
-import { save } from "./api.js";
+import { savingBox } from "./controls.js";
 import { h, region } from "./dom.js";
-import { acting } from "./feedback.js";
 import { nameOf } from "./names.js";
 
 /** @import { HouseSummary, Section, SettingsPage } from "./types.js" */
@@ -11,9 +10,7 @@ import { nameOf } from "./names.js";
 
 /** @param {Camera} camera */
 function row({ id, room, line }) {
-  const flip = acting(() => save(line ? { untick: line } : { tick: id }));
-  const onclick = (/** @type {Event} */ event) => (event.preventDefault(), flip(event));
-  const input = h("input", { type: "checkbox", checked: Boolean(line), "data-key": id, onclick });
+  const input = savingBox(id, Boolean(line), line ? { untick: line } : { tick: id });
   return h("label.check", input, h("span.grow", h("strong", nameOf(id)), h("span.muted", room)));
 }
 

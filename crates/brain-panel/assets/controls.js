@@ -42,6 +42,18 @@ export function savingSelect(attributes, options, stored, change) {
   return control;
 }
 
+/**
+ * A box that moves only once its change is saved.
+ * @param {string} key
+ * @param {boolean} checked
+ * @param {SettingsChange} change
+ */
+export function savingBox(key, checked, change) {
+  const flip = acting(() => save(change));
+  const onclick = (/** @type {Event} */ event) => (event.preventDefault(), flip(event));
+  return h("input", { type: "checkbox", checked, "data-key": key, onclick });
+}
+
 /** @type {(what: string, work: () => unknown) => HTMLElement} */
 export const removeButton = (what, work) =>
   h("button.round", { "aria-label": `Remove ${what}`, onclick: acting(work) }, icon("close"));

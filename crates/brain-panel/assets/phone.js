@@ -1,6 +1,7 @@
 // The settings for the phones that get cards and alarms.
 
-import { post, save } from "./api.js";
+import { post } from "./api.js";
+import { savingBox } from "./controls.js";
 import { h, region } from "./dom.js";
 import { acting, toast } from "./feedback.js";
 
@@ -21,22 +22,13 @@ export function phoneRow(action, box) {
   return h("label.check", box, h("span.grow", h("strong", `Send cards to ${name}`)));
 }
 
-/**
- * A box that moves only once its change is saved.
- * @param {string} action
- * @param {boolean} checked
- */
-function savingBox(action, checked) {
-  const flip = acting(() => save(checked ? { remove_phone: action } : { add_phones: [action] }));
-  const onclick = (/** @type {Event} */ event) => (event.preventDefault(), flip(event));
-  return h("input", { type: "checkbox", checked, "data-key": action, onclick });
-}
-
 /** @param {{phones: string[], chosen: string[]}} state */
 function phoneForm({ phones, chosen }) {
-  const rows = phonesToOffer(phones, chosen).map((action) =>
-    phoneRow(action, savingBox(action, chosen.includes(action))),
-  );
+  const rows = phonesToOffer(phones, chosen).map((action) => {
+    const isChosen = chosen.includes(action);
+    const change = isChosen ? { remove_phone: action } : { add_phones: [action] };
+    return phoneRow(action, savingBox(action, isChosen, change));
+  });
   const onclick = acting(() => post("phone").then(() => toast("Sent. Look at your phone.")));
   return [
     rows.length > 0 ? rows : h("p", "No phone with the companion app was found."),

@@ -74,32 +74,3 @@ export function asSent({ what, targets, request }) {
   const data = typeof request === "string" ? request : JSON.stringify(request, null, 2);
   return [h("p", h("code", revealed([what, ...targets].join(" ")))), request && code(data)];
 }
-
-/** @type {Record<string, string>} */
-const DEEDS = {
-  shell: "Run a command",
-  edit: "Edit",
-  read: "Read",
-  publish: "Change",
-  undo: "Undo",
-  commit: "Commit",
-  secret: "Add the secret",
-  access: "Connect to your house",
-  "put back": "Put back",
-  find_entities: "Search the house",
-  get_states: "Look at",
-  get_history: "Read the history of",
-  get_logbook: "Read the logbook",
-  get_logs: "Read the log",
-  get_traces: "Read the traces of",
-  get_config: "Read the set-up of",
-  get_dashboard: "Read the dashboard",
-  find_references: "Find what uses",
-  render_template: "Render",
-  check_config: "Check the configuration",
-  list_services: "List actions",
-  look: "Look through",
-  dry_run: "Ask the gate about",
-};
-/** @param {string} what */
-export const deed = (what) => (Object.hasOwn(DEEDS, what) ? DEEDS[what] : what);

@@ -4,7 +4,7 @@ use brain_fix::{Found, Kind};
 use brain_store::Finding;
 use serde::{Deserialize, Serialize};
 
-/// It is stored as the `about` of a finding that no house check made.
+/// It is stored as the `advice` of a finding that no house check made.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Advice {
