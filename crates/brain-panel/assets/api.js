@@ -1,5 +1,7 @@
 // Speaking to the daemon. Every address is relative, so that the page works under any prefix.
 
+import { outdateRegions } from "./dom.js";
+
 /** @import { SettingsChange, Shared, Topic } from "./types.js" */
 
 const KEY = "brain-key";
@@ -90,7 +92,9 @@ export const refreshSettings = quietly(async () => {
 
 /** The names come first, since everything else that is drawn uses them. */
 export const refreshHouse = inTurn(async () => {
-  shared.names = (await get("names").catch(() => null)) ?? shared.names;
+  const names = (await get("names").catch(() => null)) ?? shared.names;
+  if (JSON.stringify(names) !== JSON.stringify(shared.names)) outdateRegions();
+  shared.names = names;
   await refreshSettings();
   tell("house");
 });

@@ -56,6 +56,11 @@ export function fill(element, ...parts) {
   next?.focus({ preventScroll: true });
 }
 
+let edition = 0;
+
+/** Has each region drawn at its next show(), since something that is not in its data has changed. */
+export const outdateRegions = () => void (edition += 1);
+
 /**
  * An element whose show(data) draws it again, but only if the data differs.
  * @template Data
@@ -68,7 +73,7 @@ export function region(spec, draw) {
   /** @type {string | undefined} */
   let last;
   const show = (/** @type {Data} */ data) => {
-    const now = JSON.stringify(data);
+    const now = JSON.stringify([edition, data]);
     if (now !== last) fill(element, draw(data));
     last = now;
   };

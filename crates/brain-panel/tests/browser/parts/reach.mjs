@@ -42,6 +42,16 @@ async function itIsSearchedByDoorAndByWayIn(stage) {
   await stage.see("Let in to flat 7");
 }
 
+async function aNewNameIsShownAtOnce(stage) {
+  const rename = (name) =>
+    stage.command({ type: "config/entity_registry/update", entity_id: "script.let_in", name });
+  await stage.page.goto(`${stage.home}#/reach/lock.front_door`);
+  await stage.page.locator(".node", { hasText: "Let in" }).first().waitFor();
+  await rename("Buzz through");
+  await stage.see("Buzz through");
+  await rename(null);
+}
+
 async function aStepIsTrustedFromReachAndFromItsCard(stage) {
   const feed = () => stage.send("script.feed_the_cat", {});
   const trusted = stage.page.getByRole("region", { name: "Trusted steps" });
@@ -78,5 +88,6 @@ async function aStepIsTrustedFromReachAndFromItsCard(stage) {
 export const SCENES = [
   itStartsWithHowADoorIsOpened,
   itIsSearchedByDoorAndByWayIn,
+  aNewNameIsShownAtOnce,
   aStepIsTrustedFromReachAndFromItsCard,
 ];
