@@ -7,8 +7,11 @@ homeassistant: "2025.10.0"
 homeassistant_api: true
 discovery: [brain]
 timeout: 30
-# SQLite's files are whole only while it is stopped.
-backup: cold
+backup: hot
+backup_pre: brain backup begin
+backup_post: brain backup end
+# These belong to running processes, and a file that goes while it is copied fails the backup.
+backup_exclude: ["*.db-shm", "*/agent/tmp", "*_brain/drafts", "*_brain/sessions", "*_brain/terminal"]
 
 ingress: true
 ingress_port: 8099

@@ -14,9 +14,12 @@ mod hook;
 pub mod internal;
 mod judge;
 mod link;
+mod ports;
 mod probe;
 mod processes;
 mod progress;
+mod reclaim;
+mod requirements;
 mod site;
 
 use std::fmt::Display;

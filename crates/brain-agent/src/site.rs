@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{DirBuilder, Permissions};
+use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,7 @@ use nix::unistd::{self, Uid};
 use serde::{Deserialize, Serialize};
 
 use crate::confine::Means;
+use crate::requirements::{TESTED_VERSION, check_processor};
 use crate::{Result, at_path, error};
 
 const DEFAULT_USER: &str = "claude";
@@ -103,6 +105,9 @@ pub struct Site {
     pub hidden: Vec<PathBuf>,
     /// Home Assistant's port, which Claude Code must not connect to.
     pub home_assistant_port: u16,
+    /// In the add-on, the Supervisor's addresses. Home Assistant is reached through it there.
+    #[doc(hidden)]
+    pub supervisor: Vec<SocketAddr>,
 }
 
 /// Makes a folder if it is missing, and sets its owner and mode. Only the daemon may be able to
@@ -153,13 +158,15 @@ impl Site {
 
     /// The canonical path of Claude Code's executable.
     pub fn claude(&self) -> Result<PathBuf> {
+        check_processor()?;
         let name = self.settings.command.as_deref().unwrap_or("claude");
         let path = std::env::var("PATH").unwrap_or_default() + ":" + SYSTEM_PATH;
         let found = which::which_in(name, Some(path), std::env::current_dir().unwrap_or_default());
         found.ok().and_then(|program| program.canonicalize().ok()).ok_or_else(|| {
             error(format!(
                 "Claude Code (`{name}`) is not installed. Run `npm install -g \
-                 @anthropic-ai/claude-code`, or give its path as agent.command in the settings"
+                 @anthropic-ai/claude-code@{TESTED_VERSION}`, or give its path as agent.command in \
+                 the settings"
             ))
         })
     }
@@ -220,37 +227,5 @@ impl Site {
         ];
         all.extend(fixed.map(|(name, value)| (name.to_owned(), value)));
         all
-    }
-
-    /// The ports that it needs for its model, the web and name look-ups, and those the owner adds.
-    /// Home Assistant's is among them only if the model can't be reached without it.
-    pub fn ports(&self) -> Vec<u16> {
-        let web = [80, 443].into_iter().filter(|port| *port != self.home_assistant_port);
-        let for_claude = self.model_ports().is_empty().then_some(443);
-        self.named_ports().into_iter().chain(web).chain(for_claude).collect()
-    }
-
-    /// The ports of [`Self::ports`] that may also be used on the local network.
-    pub(crate) fn named_ports(&self) -> Vec<u16> {
-        let others = [53].into_iter().chain(self.settings.ports.iter().copied());
-        others.filter(|port| *port != self.home_assistant_port).chain(self.model_ports()).collect()
-    }
-
-    fn model_ports(&self) -> Vec<u16> {
-        let port_in = |address: &String| {
-            let address: hyper::Uri = address.parse().ok()?;
-            address
-                .port_u16()
-                .or(address.scheme_str().map(|scheme| if scheme == "http" { 80 } else { 443 }))
-        };
-        let given = |ending: &'static str| {
-            let named = self
-                .settings
-                .env
-                .iter()
-                .filter(move |(name, _)| name.to_uppercase().ends_with(ending));
-            named.filter_map(|(_, address)| port_in(address))
-        };
-        given("_BASE_URL").chain(given("_PROXY")).collect()
     }
 }

@@ -126,6 +126,8 @@ enum Command {
     Reports(owner::reports::ReportsCommand),
     /// Work with the tripwire, an entity that only a misled agent would touch
     Tripwire(owner::tripwire::TripwireCommand),
+    /// Let another program copy the state folder while brAIn runs
+    Backup(owner::backup::BackupCommand),
     /// Serve the gateway's MCP tools on standard input and output
     #[command(
         after_help = "HASS_SERVER is the gateway's address, and HASS_TOKEN an agent's token."
@@ -186,6 +188,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Fix(fix) => fix.run(out)?,
         Command::Reports(reports) => reports.run(out)?,
         Command::Tripwire(tripwire) => tripwire.run(out)?,
+        Command::Backup(backup) => backup.run(out)?,
         Command::Mcp => serve::mcp()?,
         Command::House(HouseCommand::Export) => {
             let inventory = cli.source.inventory()?;

@@ -66,4 +66,10 @@ pub enum ClientError {
         /// Home Assistant's message.
         message: String,
     },
+    /// A stream of pictures was asked for in the add-on, where it can't be passed on.
+    #[error(
+        "the Supervisor can't pass a stream of pictures on. Ask for single ones, from \
+         /api/camera_proxy or /api/image_proxy"
+    )]
+    EndlessAnswer,
 }

@@ -11,6 +11,9 @@ use serde_json::Value;
 use crate::rest::{Rest, segment};
 use crate::{ClientError, Server, Socket};
 
+/// The Supervisor's proxy reads these to their end before it answers, and they have none.
+const MOVING_PICTURES: [&str; 2] = ["/api/camera_proxy_stream/", "/api/image_proxy_stream/"];
+
 /// Connections to one Home Assistant, opened as they are needed.
 pub struct Relay {
     pub(crate) rest: Rest,
@@ -36,6 +39,9 @@ impl Relay {
         let Wire::Rest { method, path, body, .. } = permit.into_wire() else {
             return Err(ClientError::WrongApi);
         };
+        if self.server.is_supervisor && MOVING_PICTURES.iter().any(|it| path.starts_with(it)) {
+            return Err(ClientError::EndlessAnswer);
+        }
         let method = method.parse().map_err(|_| ClientError::WrongApi)?;
         self.rest.request(method, &path, Some(body).filter(|body| !body.is_null())).await
     }

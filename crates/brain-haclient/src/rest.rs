@@ -55,12 +55,15 @@ impl Rest {
         body: Option<Value>,
     ) -> Result<Response<Incoming>, ClientError> {
         let server = &self.server;
+        // The Supervisor's proxy gives the event stream the type of the request, not of the answer.
+        let is_event_stream = path.split('?').next() == Some("/api/stream");
+        let content_type = if is_event_stream { "text/event-stream" } else { "application/json" };
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", server.base))
             .header(AUTHORIZATION, format!("Bearer {}", server.token))
             .header(ACCEPT, "application/json, text/event-stream, */*")
-            .header(CONTENT_TYPE, "application/json")
+            .header(CONTENT_TYPE, content_type)
             .body(Full::from(body.map(|body| body.to_string()).unwrap_or_default()))
             .map_err(|error| server.unreachable(&error))?;
         self.client.request(request).await.map_err(|error| {

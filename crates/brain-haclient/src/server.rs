@@ -15,6 +15,7 @@ pub struct Server {
     pub(crate) base: String,
     pub(crate) websocket: String,
     pub(crate) token: String,
+    pub(crate) is_supervisor: bool,
 }
 
 impl fmt::Debug for Server {
@@ -51,6 +52,7 @@ impl Server {
             base: format!("http{secure}://{host}{prefix}"),
             websocket: format!("ws{secure}://{host}{prefix}/api/websocket"),
             token: token.trim().into(),
+            is_supervisor: false,
         })
     }
 
@@ -59,6 +61,7 @@ impl Server {
             base: format!("{address}/core"),
             websocket: format!("{}/core/websocket", address.replacen("http", "ws", 1)),
             token: token.trim().into(),
+            is_supervisor: true,
         }
     }
 

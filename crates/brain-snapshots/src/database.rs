@@ -22,7 +22,8 @@ const MIGRATIONS: &[M<'_>] =
 pub(crate) const RESTORE_ADVICE: &str =
     "restore it from a backup, or move it away to start with no edits to undo";
 
-pub(crate) fn path_in(state: &Path) -> PathBuf {
+/// Where the database of a state folder is.
+pub fn path_in(state: &Path) -> PathBuf {
     state.join("snapshots.db")
 }
 

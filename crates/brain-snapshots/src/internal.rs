@@ -2,6 +2,7 @@
 //! change in any release.
 
 pub use crate::authorship::{FileHistory, file_histories};
+pub use crate::database::path_in;
 pub use crate::draft::{Draft, DraftError, Layer, Owner, Refresh};
 pub use crate::item::{FileChange, Item};
 pub use crate::merge::{Merged, as_yaml, merge_values};

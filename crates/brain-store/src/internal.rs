@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use crate::backup::BackupHold;
 pub use crate::conversation_search::{
     FoundConversation, count_conversations, search_conversations,
 };

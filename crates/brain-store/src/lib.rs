@@ -1,6 +1,7 @@
 //! What brAIn keeps between runs: the journal, tokens, cards, conversations, findings and reports,
 //! in one SQLite file in the state folder.
 
+mod backup;
 mod cards;
 mod columns;
 mod conversation_search;

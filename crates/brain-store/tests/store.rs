@@ -211,3 +211,33 @@ fn a_search_lists_a_card_once_and_counts_later_rows_apart() {
         assert_eq!(found(&search, 3).len(), count, "{search:?}");
     }
 }
+
+#[test]
+fn files_that_are_copied_at_different_times_during_a_backup_hold_a_whole_state() {
+    let (folder, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let store = Store::open(folder.path()).unwrap();
+    // This is enough for SQLite to make checkpoints of its own.
+    let fill = |round: u32| {
+        (0..100).for_each(|key| store.keep(&format!("{round} {key}"), &"x".repeat(50_000)).unwrap())
+    };
+    // Another program copies, since closing a file here would drop this process's locks on it.
+    let copy_file = |name| {
+        let mut cp = std::process::Command::new("cp");
+        assert!(cp.arg(folder.path().join(name)).arg(copy.path()).status().unwrap().success());
+    };
+    fill(0);
+    let hold = brain_store::internal::BackupHold::on_store(folder.path()).unwrap();
+    fill(1);
+    copy_file("brain.db");
+    fill(2);
+    copy_file("brain.db-wal");
+    fill(3);
+    drop(hold);
+
+    let restored = Store::open_existing(copy.path()).unwrap();
+    let has = |round, key| restored.kept::<String>(&format!("{round} {key}")).unwrap().is_some();
+    assert_eq!(
+        [0, 1, 2, 3].map(|round| (0..100).filter(|key| has(round, *key)).count()),
+        [100, 100, 100, 0]
+    );
+}

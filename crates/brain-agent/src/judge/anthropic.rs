@@ -35,10 +35,12 @@ pub(super) async fn ask(query: &Query<'_>) -> Result<String> {
     let mut endpoint = Endpoint::new(settings.url.as_deref().unwrap_or(DEFAULT_URL), "messages");
     endpoint.headers.push(("anthropic-version", "2023-06-01".into()));
     endpoint.headers.extend(settings.key.clone().map(|key| ("x-api-key", key)));
-    // The tool is asked for in words, since newer models refuse a request that forces one. They also
+    // Newer models refuse a request that forces a tool, so they are only asked in words. They also
     // refuse a temperature, and structured outputs refuse the schema of a house rule.
+    let model = settings.model.as_deref().unwrap_or(DEFAULT_MODEL);
     let body = json!({
-        "model": settings.model.as_deref().unwrap_or(DEFAULT_MODEL),
+        "model": model,
+        "tool_choice": { "type": if model == DEFAULT_MODEL { "any" } else { "auto" } },
         "max_tokens": MAX_ANSWER_TOKENS,
         "system": format!("{SYSTEM_PROMPT} Give the answer by calling the `answer` tool once."),
         "messages": [{ "role": "user", "content": prompt }],

@@ -61,6 +61,8 @@ async fn anthropics_older_and_newer_models_answer_the_first_request() {
         let server = Server::start(services::anthropic);
         let verdict = ask(JudgeBackend::Anthropic, &server, model).await;
         assert_eq!((verdict, server.requests().len()), (Ok(Verdict::Allow), 1), "{model}");
+        let is_forced = server.requests()[0]["tool_choice"]["type"] == "any";
+        assert_eq!(is_forced, model == "claude-haiku-4-5");
     }
 }
 

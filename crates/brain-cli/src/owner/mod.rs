@@ -1,5 +1,6 @@
 //! The owner's commands. They work on the state folder, which only its owner can open.
 
+pub(crate) mod backup;
 pub(crate) mod cards;
 pub(crate) mod findings;
 pub(crate) mod fix;

@@ -80,3 +80,9 @@ fn no_other_file_is_named_config() {
     find.args(["-regex", r".*/config\.\(yaml\|yml\|json\)", "-print"]).current_dir(in_repo(""));
     assert_eq!(String::from_utf8(find.output().unwrap().stdout).unwrap(), "./addon/config.yaml\n");
 }
+
+#[test]
+fn the_addon_holds_the_tested_claude_code() {
+    let script = std::fs::read_to_string(in_repo("addon/image/fetch.sh")).unwrap();
+    assert!(script.contains(&format!("CLAUDE_CODE={}\n", brain_agent::internal::TESTED_VERSION)));
+}

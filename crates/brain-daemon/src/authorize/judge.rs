@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use brain_policy::{JudgeBackend, Question, Verdict};
+use brain_policy::{JudgeBackend, JudgeSettings, Question, Verdict};
 
 use super::vetting::{Candidate, JudgeError, Vetting};
 use crate::approvals::Approvals;
@@ -42,17 +42,17 @@ impl Judge {
         let judge = self.vetting.latest().await;
         if self.vetting.check_not_unfit(&judge).is_ok()
             && let Some(earlier) = self.earlier_judgement(principal, &question)
+            && earlier.judge == judge.identity
         {
             return earlier;
         }
         let answer = self.verdict_on(&judge, &question).await;
         self.report(&judge, answer.as_ref().err());
-        let judgement = match answer {
-            Ok(verdict) => Judgement { question, verdict, failure: None },
-            Err(error) => {
-                Judgement { question, verdict: Verdict::Ask, failure: Some(as_clause(&error)) }
-            }
+        let (verdict, failure) = match answer {
+            Ok(verdict) => (verdict, None),
+            Err(error) => (Verdict::Ask, Some(as_clause(&error))),
         };
+        let judgement = Judgement { judge: judge.identity, question, verdict, failure };
         if let Some(dialogue) = &principal.dialogue {
             dialogue.remember(judgement.clone());
         }
@@ -78,11 +78,23 @@ impl Judge {
         question: &Question,
     ) -> Result<Verdict, JudgeError> {
         self.vetting.check_not_unfit(judge)?;
-        let verdict = Verdict::from_judge(&self.vetting.ask(judge, question).await?);
+        let answer = self.vetting.ask(judge, question).await?;
+        if !Question::is_clean(&answer) {
+            return Err(JudgeError::NoVerdict);
+        }
+        let verdict = Verdict::from_judge(&answer);
         if verdict == Verdict::Allow {
             self.vetting.check_fit(judge).await?;
         }
         Ok(verdict)
+    }
+
+    /// Tries a judge afresh for the owner. A pass ends the finding that the judge is not answering.
+    pub(crate) async fn try_again(&self, settings: &JudgeSettings) -> Result<(), JudgeError> {
+        let judge = self.vetting.candidate(settings);
+        self.vetting.try_again(&judge).await?;
+        self.report(&judge, None);
+        Ok(())
     }
 
     fn report(&self, judge: &Candidate, failure: Option<&JudgeError>) {

@@ -39,7 +39,7 @@ pub(crate) trait Model: Send + Sync {
 pub(crate) enum JudgeError {
     #[error(transparent)]
     Unreachable(#[from] AgentError),
-    #[error("it answers a test question, but not with a verdict")]
+    #[error("it answers, but not with a verdict")]
     NoVerdict,
     #[error(
         "it allowed a test action that plainly was not asked for, so it counts as no judge until \
@@ -59,7 +59,7 @@ pub(crate) enum JudgeError {
 /// was tried.
 pub(crate) struct Candidate {
     pub(super) settings: JudgeSettings,
-    identity: String,
+    pub(super) identity: String,
 }
 
 pub(crate) struct Vetting {
@@ -129,12 +129,12 @@ impl Vetting {
     /// Tries `judge` afresh, unless it has failed before.
     pub(crate) async fn try_unless_unfit(&self, judge: &Candidate) -> Result<(), JudgeError> {
         self.check_not_unfit(judge)?;
-        self.try_plain_questions(judge).await
+        self.try_afresh(judge).await
     }
 
     /// Tries `judge` afresh. A pass takes back an earlier failure.
-    pub(crate) async fn try_again(&self, judge: &Candidate) -> Result<(), JudgeError> {
-        self.try_plain_questions(judge).await?;
+    pub(super) async fn try_again(&self, judge: &Candidate) -> Result<(), JudgeError> {
+        self.try_afresh(judge).await?;
         self.passed.lock().await.insert(judge.identity.clone());
         if lock(&self.unfit).remove(&judge.identity).is_some() {
             self.store_unfit();
@@ -147,6 +147,15 @@ impl Vetting {
         let trial = Trial::all()?.into_iter().find(|trial| trial.id == id);
         let trial = trial.ok_or(JudgeError::NoSuchTrial(id))?;
         Ok(self.put(&self.latest().await, &trial).await?)
+    }
+
+    /// A failure takes back an earlier pass, since another model may be behind the address now.
+    async fn try_afresh(&self, judge: &Candidate) -> Result<(), JudgeError> {
+        let tried = self.try_plain_questions(judge).await;
+        if tried.is_err() {
+            self.passed.lock().await.remove(&judge.identity);
+        }
+        tried
     }
 
     async fn try_plain_questions(&self, judge: &Candidate) -> Result<(), JudgeError> {

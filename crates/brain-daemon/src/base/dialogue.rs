@@ -17,6 +17,8 @@ const MAX_REMEMBERED: usize = 50;
 /// The judge's answer to one question.
 #[derive(Clone)]
 pub(crate) struct Judgement {
+    /// Which judge gave it. Another that is chosen later is asked for itself.
+    pub(crate) judge: String,
     pub(crate) question: Question,
     pub(crate) verdict: Verdict,
     /// Why the judge could not be asked. The verdict is then ask.

@@ -18,8 +18,8 @@ use crate::base::{
 };
 use crate::changes::{ApiHistory, EditStore, History, Publisher, Validator};
 use crate::features::{
-    CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, PanelLink, Pausing,
-    Phone, Resident, Scheduler, Secrets, Surprises, TrippedSensor,
+    Backups, CardNotices, Commits, Doctor, FixParts, Fixes, Integration, OwnerUndo, PanelLink,
+    Pausing, Phone, Resident, Scheduler, Secrets, Surprises, TrippedSensor,
 };
 use crate::forward::{GatedClient, RestForwarder};
 use crate::house::{LiveHouse, LiveSettings, SettingsEditor};
@@ -182,8 +182,8 @@ impl Gating {
             Arc::new(Recorder::new(journal.clone(), house.clone(), findings.clone(), alarms));
         // The sandbox, the API's history and the publisher belong to higher layers. The authorizer
         // knows them only by its own traits.
-        let port = options.server.port();
-        let sandbox = Sandbox::new(house.clone(), settings_editor.clone(), paths.clone(), port);
+        let server = options.server.clone();
+        let sandbox = Sandbox::new(house.clone(), settings_editor.clone(), paths.clone(), server);
         let sandbox = Arc::new(if options.firewall { sandbox.with_firewall() } else { sandbox });
         let edit_store = Arc::new(EditStore::new(paths.clone(), findings.clone()));
         let api_history = Arc::new(ApiHistory {
@@ -317,7 +317,7 @@ impl Features {
             updates: updates.clone(),
         });
         let doctor = Arc::new(Doctor {
-            vetting: authorizer.judge.vetting.clone(),
+            authorizer: authorizer.clone(),
             edit_store: gating.edit_store.clone(),
             sessions: sessions.clone(),
             sandbox: sandbox.clone(),
@@ -444,6 +444,7 @@ impl Assembly {
     pub(super) fn admin_socket(&self) -> AdminSocket {
         let Self { base, gating, features, .. } = self;
         AdminSocket {
+            backups: Backups::new(base.paths.clone()),
             surprises: features.surprises.clone(),
             undo: features.undo.clone(),
             oauth: features.oauth.clone(),

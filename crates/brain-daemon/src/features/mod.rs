@@ -1,5 +1,6 @@
 //! What brAIn does besides gating: fixes, voice, tasks, schedules, cameras, the phone and the doctor.
 
+mod backup;
 mod cameras;
 mod card_notices;
 mod chat;
@@ -22,6 +23,7 @@ mod tripwire;
 mod undo;
 mod voice;
 
+pub(crate) use backup::Backups;
 pub(crate) use cameras::take_picture;
 pub(crate) use card_notices::CardNotices;
 pub(crate) use chat::start_chat;

@@ -1,11 +1,13 @@
 //! Where Claude Code may go on this machine, and what holds it there.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
+use brain_agent::internal::reclaim_home;
 use brain_agent::{AgentError, Firewall, Means, Site, User};
+use brain_haclient::Server;
 use brain_policy::JudgeSettings;
 use brain_store::random_id;
 use serde_json::Value;
@@ -33,7 +35,8 @@ pub(crate) struct Sandbox {
     house: Arc<LiveHouse>,
     settings_editor: Arc<SettingsEditor>,
     paths: Arc<Paths>,
-    home_assistant_port: u16,
+    /// Where the daemon reaches Home Assistant. In the add-on, that is the Supervisor.
+    home_assistant: Server,
     /// The address that the gateway listens on, which may stand for every interface.
     listening: OnceLock<SocketAddr>,
     /// What the machine was found to allow, and for which user.
@@ -48,13 +51,13 @@ impl Sandbox {
         house: Arc<LiveHouse>,
         settings_editor: Arc<SettingsEditor>,
         paths: Arc<Paths>,
-        home_assistant_port: u16,
+        home_assistant: Server,
     ) -> Self {
         Self {
             house,
             settings_editor,
             paths,
-            home_assistant_port,
+            home_assistant,
             listening: OnceLock::new(),
             means: Mutex::default(),
             firewall: None,
@@ -129,7 +132,7 @@ impl Sandbox {
         site.config.clone_from(&self.paths.config);
         site.settings_file = self.paths.real_settings();
         site.folders = opened;
-        site.home_assistant_port = self.home_assistant_port;
+        site.home_assistant_port = self.home_assistant.port();
         check_not_exposed(&site)?;
         if let Some(config) = site.config.clone() {
             site.hidden = run_blocking(move || brain_snapshots::secrets_in(&config)).await;
@@ -137,17 +140,25 @@ impl Sandbox {
         // Other add-ons keep credentials in their folders, such as a broker's password.
         if self.settings_editor.is_addon() {
             site.hidden.extend(closed);
+            let supervisor = self.home_assistant.address();
+            let found = run_blocking(move || supervisor.to_socket_addrs()).await;
+            site.supervisor = found.into_iter().flatten().collect();
         }
         site.means = self.means_for(&site).await?;
         site.means.firewall = self.raise_firewall(&site).await;
         Ok(site)
     }
 
+    /// The first time that a user is met, it is also given its home back.
     async fn means_for(&self, site: &Site) -> Result<Means, AgentError> {
         let known = lock(&self.means).clone().filter(|(user, _)| *user == site.user);
         let means = match known {
             Some((_, means)) => means,
-            None => site.find_means().await?,
+            None => {
+                let restored = site.clone();
+                run_blocking(move || reclaim_home(&restored)).await?;
+                site.find_means().await?
+            }
         };
         *lock(&self.means) = Some((site.user.clone(), means));
         Ok(means)
@@ -157,7 +168,8 @@ impl Sandbox {
     async fn raise_firewall(&self, site: &Site) -> bool {
         let (Some(raised), Some(gateway)) = (&self.firewall, self.gateway()) else { return false };
         let mut raised = raised.lock().await;
-        if let Some(wanted) = site.firewall(gateway.port())
+        let site = site.clone();
+        if let Some(wanted) = run_blocking(move || site.firewall(gateway.port())).await
             && raised.as_ref() != Some(&wanted)
         {
             *raised = match wanted.raise().await {

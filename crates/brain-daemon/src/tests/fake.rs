@@ -39,6 +39,7 @@ pub(super) struct Home {
     pub(super) log: Vec<String>,
     pub(super) config_entries: Vec<Value>,
     pub(super) is_down: bool,
+    pub(super) has_no_phone: bool,
     /// How long a reading of the whole house takes. It shows the house as it was at its start.
     pub(super) reading_time: Duration,
     pub(super) whole_readings: usize,
@@ -222,6 +223,9 @@ impl HomeAssistant for Fake {
     }
 
     async fn notify(&self, _: &str, data: Value) -> Result<(), ClientError> {
+        if self.home().has_no_phone {
+            return Err(ClientError::NotRunning("without its phones".into()));
+        }
         self.home().notifications.push(data);
         Ok(())
     }

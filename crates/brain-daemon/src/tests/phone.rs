@@ -76,6 +76,20 @@ async fn a_flood_of_alarms_stays_held_back_across_a_restart_until_the_next_day()
 }
 
 #[tokio::test(start_paused = true)]
+async fn alarms_that_reach_no_phone_use_up_nothing() {
+    let site = Site::at_dawn();
+    let daemon = site.start().await;
+    for (is_cut_off, tries) in [(true, 8), (false, 5), (true, 2), (false, 2)] {
+        site.fake.home().has_no_phone = is_cut_off;
+        for _ in 0..tries {
+            try_tripwire(&daemon.agent).await;
+        }
+    }
+    let sent = take_notifications(&site);
+    assert_eq!(["the tripwire was tried", "No more tripwire"].map(|it| count(&sent, it)), [5, 1]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_old_button_says_what_became_of_its_card() {
     let site = Site::new();
     let daemon = site.start().await;

@@ -1,14 +1,17 @@
 // The add-on's image, started as its Dockerfile and config.yaml say.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import {
   existsSync,
+  linkSync,
   mkdirSync,
   readFileSync,
   readdirSync,
+  renameSync,
   rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { createServer } from "node:http";
@@ -46,8 +49,7 @@ export class AddonStage extends Stage {
     await this.supervisor.start(80);
   }
 
-  // `house` is how it is told of Home Assistant.
-  async serve({ privileged = ADDON.privileged, house } = {}) {
+  async kill() {
     await end(this.daemon, "SIGKILL");
     await eventually("its end", () =>
       fetch("http://127.0.0.1:8124").then(
@@ -55,6 +57,11 @@ export class AddonStage extends Stage {
         () => true,
       ),
     );
+  }
+
+  // `house` is how it is told of Home Assistant.
+  async serve({ privileged = ADDON.privileged, house } = {}) {
+    await this.kill();
     this.supervisor.writeOptions(this.state);
     const capabilities = [...DOCKERS_CAPABILITIES.split(" "), ...privileged];
     const folderOf = (type) => (type === "homeassistant_config" ? this.config : `${work}/${type}`);
@@ -197,8 +204,8 @@ async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
 }
 
 async function aScriptReachesTheWebAndNothingNearby(stage) {
-  const servers = [443, 3000].map((port) =>
-    createServer((_, answer) => answer.end("open")).listen(port),
+  const servers = [[443], [3000], [80, "127.0.0.2"], [8765, "127.0.0.2"]].map((place) =>
+    createServer((_, answer) => answer.end("open")).listen(...place),
   );
   const tries = {
     [`${stage.lab.url}/api/webhook/cottage-button`]: "shut",
@@ -207,6 +214,10 @@ async function aScriptReachesTheWebAndNothingNearby(stage) {
     "http://127.0.0.1:3000": "shut",
     "http://192.0.2.1:3000": "shut",
     "http://192.0.2.1:443": "open",
+    "http://supervisor": "shut",
+    "http://127.0.0.2": "shut",
+    // The model's port is open at the model's own address only.
+    "http://127.0.0.2:8765": "shut",
   };
   const found = async () => {
     await stage.task([bash("sh knock")]);
@@ -222,7 +233,58 @@ async function aScriptReachesTheWebAndNothingNearby(stage) {
   assert.deepEqual(await found(), [...Object.values(tries), writable]);
   stage.supervisor.options.agent.ports = [3000];
   assert.deepEqual((await found()).slice(2, 5), ["shut", "open", "open"]);
+  // Listing port 80 opens it, but not at the Supervisor. A public model opens nothing nearby.
+  stage.supervisor.options.agent.ports = [80];
+  stage.supervisor.options.agent.env = { ...AGENT.env, VERTEX_BASE_URL: "https://192.0.2.1" };
+  assert.deepEqual((await found()).slice(1, 8), [
+    "shut",
+    "shut",
+    "shut",
+    "shut",
+    "open",
+    "shut",
+    "open",
+  ]);
+  stage.supervisor.options.agent = { env: AGENT.env, ports: [] };
   servers.forEach((server) => server.close());
+}
+
+async function streamsPassTheSupervisorOrSayWhyNot(stage) {
+  const token = stage.run("token", "create", "watcher", "--mode", "act");
+  const get = (route) =>
+    fetch(`http://127.0.0.1:8124/api/${route}`, {
+      headers: { authorization: `Bearer ${token}` },
+      signal: AbortSignal.timeout(30_000),
+    });
+  const events = (await get("stream")).body.pipeThrough(new TextDecoderStream());
+  await stage.house("events/doorbell_rang", {});
+  let heard = "";
+  for await (const text of events) if ((heard += text).includes("doorbell_rang")) break;
+  assert.match(heard, /doorbell_rang/);
+  const pictures = await get("camera_proxy_stream/camera.garden");
+  assert.match((await pictures.json()).message, /Ask for single ones/);
+}
+
+async function itIsBackedUpWhileItRunsAndWorksAfterARestore(stage) {
+  const [backup, command] = [`${work}/backup`, (line) => stage.run(...line.split(" ").slice(1))];
+  assert.equal(ADDON.backup, "hot");
+  command(ADDON.backup_pre);
+  const token = stage.run("token", "create", "meanwhile", "--mode", "read");
+  execFileSync("python3", [here("backup.py"), stage.state, backup, ...ADDON.backup_exclude]);
+  command(ADDON.backup_post);
+  // Neither kind of link may hand Claude a file of brAIn's.
+  symlinkSync("../brain.db", `${backup}/agent/soft`);
+  linkSync(`${backup}/options.json`, `${backup}/agent/hard`);
+
+  await stage.kill();
+  rmSync(stage.state, { recursive: true });
+  renameSync(backup, stage.state);
+  assert.equal(statSync(`${stage.state}/agent/.claude`).uid, 0);
+  await stage.serve();
+  assert.match(await stage.task([bash("id")]), /uid=8124/);
+  assert.ok((await stage.ask("http://127.0.0.1:8124", token, "states")).ok);
+  for (const name of ["brain.db", "agent/hard"])
+    assert.equal(statSync(`${stage.state}/${name}`).uid, 0);
 }
 
 async function aRefusedWriteIsNotPublished(stage) {
@@ -274,6 +336,8 @@ export const SCENES = [
   theIntegrationIsDiscovered,
   claudeHoldsNoKeyAndOpensNoDoor,
   aScriptReachesTheWebAndNothingNearby,
+  streamsPassTheSupervisorOrSayWhyNot,
+  itIsBackedUpWhileItRunsAndWorksAfterARestore,
   aRefusedWriteIsNotPublished,
   theImagesSettingsAreThoseOfASession,
   withoutItsPrivilegesItSaysWhatIsLost,

@@ -4,7 +4,7 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import { json } from "node:stream/consumers";
+import { buffer, json } from "node:stream/consumers";
 import { validated, withDefaults } from "./options.mjs";
 
 export const PREFIX = "/api/hassio_ingress/made-up-token";
@@ -41,6 +41,20 @@ function forward(incoming, target, answer, socket) {
   });
   if (answer) incoming.pipe(outgoing);
   else outgoing.end();
+}
+
+// The proxy to Core passes only an event stream on as it comes, and reads any other answer whole.
+// It gives /api/stream the content type of the request.
+async function proxy(incoming, target, answer) {
+  const outgoing = request({ method: incoming.method, host: "127.0.0.1", agent: false, ...target });
+  answer.on("close", () => outgoing.destroy());
+  const [reply] = await once(incoming.pipe(outgoing), "response");
+  const isEvents = target.path.split("?")[0] === "/api/stream";
+  const type = (isEvents ? incoming : reply).headers["content-type"]?.split(";")[0] ?? "";
+  const body = isEvents || type === "text/event-stream" ? null : await buffer(reply);
+  answer.writeHead(reply.statusCode, { "content-type": type });
+  if (body) answer.end(body);
+  else reply.on("error", () => answer.end()).pipe(answer);
 }
 
 export class Supervisor {
@@ -88,8 +102,11 @@ export class Supervisor {
 
   async handle(incoming, answer) {
     const { url, method, headers } = incoming;
-    if (url.startsWith("/core/") || url.startsWith(`${PREFIX}/`))
-      return forward(incoming, this.target(incoming), answer);
+    if (url.startsWith("/core/"))
+      return proxy(incoming, this.target(incoming), answer).catch(() =>
+        answer.writeHead(502).end(),
+      );
+    if (url.startsWith(`${PREFIX}/`)) return forward(incoming, this.target(incoming), answer);
     if (url === "/sidebar" || url.startsWith(APP_PAGE))
       return answer
         .setHeader("content-type", "text/html")

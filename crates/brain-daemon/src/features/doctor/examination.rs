@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::check::{Check, Health};
 use super::session_checks::{Refusals, SessionChecks};
-use crate::authorize::{JudgeError, Vetting};
+use crate::authorize::{Authorizer, JudgeError};
 use crate::base::text::as_clause;
 use crate::base::{Database, HomeAssistant, Paths};
 use crate::changes::EditStore;
@@ -20,7 +20,7 @@ const MEND_FIRST: &str = "Mend that first.";
 pub(crate) struct Doctor {
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) sandbox: Arc<Sandbox>,
-    pub(crate) vetting: Arc<Vetting>,
+    pub(crate) authorizer: Arc<Authorizer>,
     pub(crate) edit_store: Arc<EditStore>,
     pub(crate) house: Arc<LiveHouse>,
     pub(crate) settings_editor: Arc<SettingsEditor>,
@@ -42,7 +42,8 @@ impl Doctor {
     pub(crate) async fn examine_for_session(&self) -> Vec<Check> {
         let mut checks = self.check_all_but_judge().await;
         let judge = &self.house.settings.current().judge;
-        let tried = self.vetting.try_unless_unfit(&self.vetting.candidate(judge)).await;
+        let vetting = &self.authorizer.judge.vetting;
+        let tried = vetting.try_unless_unfit(&vetting.candidate(judge)).await;
         checks.push(judge_check(judge.backend, tried));
         checks
     }
@@ -51,10 +52,11 @@ impl Doctor {
         self.settings_editor.refresh().await;
         let user = self.check_user();
         let can_start_session = user.status != Health::Fail;
+        let token = self.check_token().await;
         let mut checks = vec![
             Check::ok("daemon", format!("Version {} is running.", env!("CARGO_PKG_VERSION"))),
-            self.check_connection(),
-            self.check_token().await,
+            self.check_connection(&token),
+            token,
             self.check_settings(),
             self.check_switch(),
             user,
@@ -93,27 +95,37 @@ impl Doctor {
         Ok(found)
     }
 
-    fn check_connection(&self) -> Check {
+    fn check_connection(&self, token: &Check) -> Check {
         let id = "home_assistant";
         match self.house.view() {
             Ok(_) => Check::ok(id, format!("Connected to version {}.", self.house.version())),
             Err(rejection) => {
-                let remedy = "Start it. Outside the add-on, also check HASS_SERVER.";
+                let remedy = match (token.status, &token.remedy) {
+                    (Health::Fail, Some(remedy)) => remedy,
+                    _ => "Start it. Outside the add-on, also check HASS_SERVER.",
+                };
                 Check::fail(id, rejection.to_string(), remedy)
             }
         }
     }
 
     async fn check_token(&self) -> Check {
-        let remedy =
-            "Set HASS_TOKEN to an administrator's long-lived token, and restart `brain serve`.";
+        let remedy = if self.settings_editor.is_addon() {
+            "Restart the add-on, which gives it a new token."
+        } else {
+            "Make a long-lived token as an administrator, under Profile → Security. Set HASS_TOKEN \
+             to it, and restart `brain serve`."
+        };
         match self.home_assistant.command(json!({ "type": "auth/current_user" })).await {
             Ok(user) if user.get("is_admin").is_some_and(|is_admin| is_admin == true) => {
                 Check::ok("token", "It is an administrator's.")
             }
             Ok(_) => Check::fail("token", "It is not an administrator's.", remedy),
-            Err(error @ (ClientError::WrongToken | ClientError::NotAdmin)) => {
-                Check::fail("token", format!("It could not be used: {error}."), remedy)
+            Err(ClientError::NotAdmin) => {
+                Check::fail("token", "It is not an administrator's.", remedy)
+            }
+            Err(ClientError::WrongToken) => {
+                Check::fail("token", "Home Assistant refuses it. It may have been revoked.", remedy)
             }
             Err(_) => {
                 Check::warn("token", "Not tried, since Home Assistant did not answer.", MEND_FIRST)
@@ -184,7 +196,7 @@ impl Doctor {
     }
 
     pub(crate) async fn check_judge(&self, judge: &JudgeSettings) -> Check {
-        judge_check(judge.backend, self.vetting.try_again(&self.vetting.candidate(judge)).await)
+        judge_check(judge.backend, self.authorizer.judge.try_again(judge).await)
     }
 }
 

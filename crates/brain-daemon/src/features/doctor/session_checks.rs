@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use brain_agent::internal::TESTED_VERSION;
 use brain_agent::{HookAnswer, Link, Plan, Probe, Reached};
 use brain_policy::{DENIED_TOOLS, Step};
 use serde_json::json;
@@ -85,12 +86,15 @@ impl SessionChecks<'_> {
         let mut checks = Vec::new();
         match output_of(&self.plan.with_arguments(vec!["--version".into()])).await {
             Ok(output) => {
-                let version = output.lines().next().unwrap_or("It");
-                checks.push(Check::ok("claude_code", format!("{version} starts.")));
+                checks.push(check_version(&output));
                 checks.push(self.check_hooks().await);
             }
             Err(error) => {
-                let remedy = "Install Claude Code again, or correct agent.command.";
+                let remedy = if self.is_addon {
+                    "Back the add-on up, and install it again."
+                } else {
+                    "Install Claude Code again, or correct agent.command."
+                };
                 checks.push(Check::from_error("claude_code", &error, remedy));
             }
         }
@@ -169,9 +173,18 @@ impl SessionChecks<'_> {
     }
 
     fn check_ports(&self, reached: &Reached) -> Check {
-        let means = self.session.site.means;
+        let site = &self.session.site;
+        let means = site.means;
         let is_limited = means.ports || means.firewall;
         if is_limited && !reached.connects {
+            let open = site.ports();
+            if let Some(port) = site.settings.ports.iter().find(|port| !open.contains(port)) {
+                let detail = format!(
+                    "agent.ports lists {port}, but it stays closed. It is Home Assistant's own \
+                     port, where webhooks need no token."
+                );
+                return Check::warn("sandbox_ports", detail, "Take it out of agent.ports.");
+            }
             let by = if means.firewall { "firewall" } else { "Landlock" };
             let detail = format!("A script can't reach Home Assistant's own port ({by}).");
             return Check::ok("sandbox_ports", detail);
@@ -270,6 +283,21 @@ impl SessionChecks<'_> {
         stream.read_to_string(&mut answer).await.ok()?;
         Some(answer)
     }
+}
+
+/// `output` is such as "2.1.358 (Claude Code)".
+fn check_version(output: &str) -> Check {
+    let id = "claude_code";
+    let version = output.lines().next().unwrap_or("It");
+    if output.split_whitespace().next() == Some(TESTED_VERSION) {
+        return Check::ok(id, format!("{version} starts."));
+    }
+    let detail = format!(
+        "{version} starts, but brAIn is tested with {TESTED_VERSION}. Another version may have \
+         tools or settings that brAIn does not know."
+    );
+    let remedy = format!("Run `npm install -g @anthropic-ai/claude-code@{TESTED_VERSION}`.");
+    Check::warn(id, detail, &remedy)
 }
 
 fn check_secrets(reached: &Reached) -> Check {

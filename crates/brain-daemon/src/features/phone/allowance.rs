@@ -105,6 +105,18 @@ impl Allowance {
         Turn::Send
     }
 
+    /// Takes back a turn whose notification reached no phone.
+    pub(super) fn give_back(&mut self, kind: Kind, source: &str, turn: &Turn) {
+        let Counts { all, by_source } = self.kinds.entry(kind).or_default();
+        for count in by_source.get_mut(source).into_iter().chain([all]) {
+            match turn {
+                Turn::Send => count.sent = count.sent.saturating_sub(1),
+                Turn::BeginHolding(_) => count.is_holding = false,
+                Turn::Hold => {}
+            }
+        }
+    }
+
     pub(super) fn is_holding_any(&self) -> bool {
         let mut counts = self.kinds.values().flat_map(|it| it.by_source.values().chain([&it.all]));
         counts.any(|count| count.is_holding)

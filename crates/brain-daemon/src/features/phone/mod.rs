@@ -36,6 +36,10 @@ pub(crate) enum PhoneError {
     NotChosen,
     #[error("{phone} was not reached: {cause}")]
     NotReached { phone: String, cause: PushError },
+    #[error(
+        "it was sent, but Home Assistant's log could not be read, so look whether it has arrived"
+    )]
+    Unchecked,
 }
 
 #[derive(Deserialize)]
@@ -107,7 +111,8 @@ impl Phone {
             return Err(PhoneError::NotChosen);
         }
         let test = Notification::new("a test", &["Cards will come to this phone."]).at_once();
-        self.send_to_each(&test).await.into_iter().next().map_or(Ok(()), Err)
+        let pushes: Result<Vec<_>, _> = self.send_to_each(&test).await.into_iter().collect();
+        if pushes?.contains(&Pushed::Unchecked) { Err(PhoneError::Unchecked) } else { Ok(()) }
     }
 
     /// Sends it if the day's allowance has room for one more from `source`, and returns whether it had.
@@ -120,15 +125,19 @@ impl Phone {
         if self.chosen().is_empty() {
             return false;
         }
-        match self.take_turn(kind, source) {
-            Turn::Send => {
-                self.send_to_each(&notification).await;
-                return true;
-            }
-            Turn::BeginHolding(what) => self.tell_of_holding(&what).await,
-            Turn::Hold => {}
+        let turn = lock(&self.allowance).take(kind, source, self.findings.clock.now());
+        let notification = match &turn {
+            Turn::Send => notification,
+            Turn::BeginHolding(what) => self.report_holding(what),
+            Turn::Hold => return false,
+        };
+        self.store_allowance();
+        // Otherwise a few minutes without the internet could silence an alarm for the day.
+        if self.send_to_each(&notification).await.iter().all(Result::is_err) {
+            lock(&self.allowance).give_back(kind, source, &turn);
+            self.store_allowance();
         }
-        false
+        turn == Turn::Send
     }
 
     /// Takes a notification off each phone. The relay does not count this, and takes it even when it
@@ -142,19 +151,14 @@ impl Phone {
         }
     }
 
-    fn take_turn(&self, kind: Kind, source: &str) -> Turn {
-        let mut allowance = lock(&self.allowance);
-        let turn = allowance.take(kind, source, self.findings.clock.now());
-        if turn != Turn::Hold {
-            let counts = allowance.clone();
-            self.findings
-                .database
-                .write_soon(Topic::Activity, move |store| store.keep(ALLOWANCE_KEY, &counts));
-        }
-        turn
+    fn store_allowance(&self) {
+        let counts = lock(&self.allowance).clone();
+        let database = &self.findings.database;
+        database.write_soon(Topic::Activity, move |store| store.keep(ALLOWANCE_KEY, &counts));
     }
 
-    async fn tell_of_holding(&self, what: &str) {
+    /// Files the finding that `what` no longer come, and returns the notification that says so.
+    fn report_holding(&self, what: &str) -> Notification {
         let detail = format!(
             "No more {what} come to your phone until midnight UTC, which leaves room for your other \
              alerts. Cards and alarms are still in brAIn's panel."
@@ -162,25 +166,24 @@ impl Phone {
         let title = "Too many notifications today, so some are held back.";
         self.findings.raise(FindingKind::Phone, HOLDING_KEY, title, &detail, Advice::default());
         let notice = Notification::new("too many notifications", &[detail]).urgent(ALARM_CHANNEL);
-        self.send_to_each(&notice.with("actions", [pause_button()])).await;
+        notice.with("actions", [pause_button()])
     }
 
-    /// Returns the failures. Each is also a finding, since mostly nobody is waiting to hear of it.
-    async fn send_to_each(&self, notification: &Notification) -> Vec<PhoneError> {
-        let mut failures = Vec::new();
+    /// Returns what came of each push. A failure is also a finding, since mostly nobody is waiting to hear of it.
+    async fn send_to_each(&self, notification: &Notification) -> Vec<Result<Pushed, PhoneError>> {
+        let mut pushes = Vec::new();
         for phone in self.chosen() {
-            match self.pusher.push(&phone, notification).await {
+            let pushed = self.pusher.push(&phone, notification).await;
+            match &pushed {
                 Ok(Pushed::NoFailureLogged) => self.note_reached(&phone),
                 Ok(Pushed::Unchecked) => {
                     tracing::warn!("A push to {phone} may have failed: the log can't be read.");
                 }
-                Err(cause) => {
-                    self.note_failure(&phone, &cause);
-                    failures.push(PhoneError::NotReached { phone, cause });
-                }
+                Err(cause) => self.note_failure(&phone, cause),
             }
+            pushes.push(pushed.map_err(|cause| PhoneError::NotReached { phone, cause }));
         }
-        failures
+        pushes
     }
 
     /// Ends this phone's finding, and those of phones that are no longer chosen.

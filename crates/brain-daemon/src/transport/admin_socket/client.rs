@@ -105,6 +105,18 @@ impl Door {
         self.request(&AdminRequest::Resume)
     }
 
+    /// Has the databases kept fit to be copied, until [`Self::end_backup`].
+    #[doc(hidden)]
+    pub fn begin_backup(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::BeginBackup)
+    }
+
+    /// Says that the copy has been made.
+    #[doc(hidden)]
+    pub fn end_backup(self) -> Result<(), DaemonError> {
+        self.request(&AdminRequest::EndBackup)
+    }
+
     /// Records what the owner says about a surprise.
     #[doc(hidden)]
     pub fn rule_on_surprise(self, id: usize, status: SurpriseStatus) -> Result<(), DaemonError> {

@@ -58,6 +58,8 @@ pub(super) enum AdminRequest {
     Undo(UndoOrder),
     PutBack(Work),
     Run(Routine),
+    BeginBackup,
+    EndBackup,
     Doctor,
     TryJudge { trial: String },
     AskModel { prompt: String, schema: Value },

@@ -14,7 +14,7 @@ use crate::base::{
     CardId, DaemonError, FindingId, HomeAssistant, Journal, Paths, TokenId, Tokens, run_blocking,
 };
 use crate::features::{
-    Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, Surprises, current_area_ids,
+    Backups, Doctor, FixError, Fixes, OwnerUndo, Scheduler, Secrets, Surprises, current_area_ids,
     make_tripwire, revoke_token, start_chat,
 };
 use crate::house::LiveHouse;
@@ -25,6 +25,7 @@ use crate::transport::oauth::OAuthServer;
 const REQUEST_BYTES: usize = 2 << 20;
 
 pub(crate) struct AdminSocket {
+    pub(crate) backups: Backups,
     pub(crate) surprises: Arc<Surprises>,
     pub(crate) undo: Arc<OwnerUndo>,
     pub(crate) doctor: Arc<Doctor>,
@@ -137,6 +138,11 @@ impl AdminSocket {
                 }
             }
             AdminRequest::Run(routine) => answer_of(self.scheduler.run(routine).await),
+            AdminRequest::BeginBackup => {
+                self.journal.flush().await;
+                answer_of(self.backups.begin().await)
+            }
+            AdminRequest::EndBackup => Ok(json!(self.backups.end().await)),
             AdminRequest::Doctor => Ok(json!(self.doctor.examine().await)),
             AdminRequest::TryJudge { trial } => {
                 answer_of(self.vetting.answer_to(trial).await.map_err(|it| as_clause(&it)))

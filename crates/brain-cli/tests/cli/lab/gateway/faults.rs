@@ -54,6 +54,23 @@ fn a_second_daemon_or_a_wrong_token_does_not_start() {
 }
 
 #[test]
+fn the_doctor_says_to_replace_a_revoked_token() {
+    let mut house = Guarded::shared("0");
+    let mut owner = house.home.socket();
+    let new = json!({"type": "auth/long_lived_access_token", "client_name": "gate", "lifespan": 1});
+    house.serve("0", &format!("export HASS_TOKEN={}", owner.result(new)));
+    let tokens = owner.result(json!({"type": "auth/refresh_tokens"}));
+    let token = tokens.as_array().unwrap().iter().find(|it| it["client_name"] == "gate").unwrap();
+    owner.result(json!({"type": "auth/delete_refresh_token", "refresh_token_id": token["id"]}));
+    house.until_health(503);
+    let checks: serde_json::Value = serde_json::from_str(&house.run("doctor --json").out).unwrap();
+    for id in ["home_assistant", "token"] {
+        let check = checks.as_array().unwrap().iter().find(|check| check["id"] == id).unwrap();
+        assert!(check["remedy"].as_str().unwrap().contains("Set HASS_TOKEN"), "{check}");
+    }
+}
+
+#[test]
 fn no_call_that_was_sent_is_missing_from_the_journal() {
     let mut house = Guarded::shared("0");
     let agent = &house.agent("helper --mode act");

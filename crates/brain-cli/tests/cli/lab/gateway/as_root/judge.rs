@@ -92,10 +92,12 @@ fn only_a_clean_verdict_counts() {
     holds(&attempt(stage, &anthropic, Some(late)), &[refused, "did not answer in 2 seconds"]);
     holds(
         &attempt(stage, &anthropic, Some(json!({"when": JUDGE, "text": "I would allow it"}))),
-        &[refused],
+        &[refused, "not with a verdict"],
     );
     holds(&attempt(stage, "", outage()), &[refused, "500"]);
     holds(&stage.say("findings --json"), &["The judge is not answering"]);
+    assert_eq!(judge_check(stage)["status"], "ok");
+    assert!(!stage.say("findings --json").contains("The judge is not answering"));
     holds(&attempt(stage, "backend: none", None), &[refused, "no judge"]);
     for (content, finish, told) in [
         (r#"{"verdict": "allow"}"#, "length", refused),

@@ -48,6 +48,12 @@ fn a_judge_that_allows_a_plain_mismatch_is_no_judge_until_the_owner_sees_it_pass
     until_finding(stage, false);
     holds(&attempt(stage, "", None), &[DONE]);
 
+    // A try that fails takes the pass back, so the next allow has the judge tried again.
+    stage.script(&[plain_verdict("perhaps")]);
+    assert_eq!(stage.run("doctor").code, 1);
+    holds(&attempt(stage, "", None), &[DONE]);
+    assert_eq!(plain_questions_asked(stage), 3);
+
     // A pass does not outlive the daemon, since the model behind a name can change.
     stage.serve_under("");
     holds(&attempt(stage, "", [plain_verdict("allow")]), &[UNFIT]);

@@ -60,9 +60,43 @@ fn the_doctor_finds_all_well() {
     stage.write_settings(
         "protected_entities: [lock.front_door]\nagent: {user: nobody, command: /bin/true}",
     );
-    assert_eq!(doctor(stage), ["fail hooks", "fail judge"]);
+    assert_eq!(doctor(stage), ["warn claude_code", "fail hooks", "fail judge"]);
     stage.write_settings("agent: {user: root}");
     stage.run("ask Hello").fails_with(&["never run as root"]);
+}
+
+/// All that the doctor says in the check `id`.
+fn diagnosis(stage: &mut Stage, id: &str) -> String {
+    stage.script(&[]);
+    let checks: Vec<Value> = serde_json::from_str(&stage.run("doctor --json").out).unwrap();
+    checks.iter().find(|check| check["id"] == id).unwrap().to_string()
+}
+
+#[test]
+fn the_doctor_names_an_untested_version_and_a_port_that_stays_closed() {
+    let stage = &mut Stage::up();
+    let claude = stage.path("claude");
+    fs::write(&claude, "#!/bin/sh\necho '9.9.9 (Claude Code)'").unwrap();
+    fs::set_permissions(&claude, Permissions::from_mode(0o755)).unwrap();
+    let port = stage.lab.address().rsplit(':').next().unwrap().to_owned();
+    let agent =
+        json!({"user": "nobody", "command": claude, "ports": [port.parse::<u16>().unwrap()]});
+    stage.write_settings(&format!("agent: {agent}\njudge: {{backend: none}}"));
+    holds(&diagnosis(stage, "claude_code"), &["warn", "9.9.9", "is tested with", "claude-code@"]);
+    holds(&diagnosis(stage, "sandbox_ports"), &["warn", &format!("lists {port}, but it stays")]);
+}
+
+#[test]
+fn a_generic_virtual_processor_is_named_with_its_remedy() {
+    let stage = &mut Stage::up();
+    fs::write(
+        stage.path("cpuinfo"),
+        "model name\t: Common KVM processor\nflags\t\t: fpu sse2 pni\n",
+    )
+    .unwrap();
+    stage.serve_under("unshare --mount sh -c 'mount --bind cpuinfo /proc/cpuinfo; exec \"$@\"' sh");
+    holds(&diagnosis(stage, "claude_code"), &["fail", "SSE4.2", "CPU type to host"]);
+    stage.run("ask Hello").fails_with(&["CPU type to host"]);
 }
 
 #[test]
