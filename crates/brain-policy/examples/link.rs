@@ -2,7 +2,8 @@
 //!
 //! `cargo run -p brain-policy --example link -- house.json`, with a file from `brain house export`.
 
-use brain_policy::{Action, Channel, Context, Gate, House, Inventory, Settings, Verdict};
+use brain_policy::decision::{Question, Verdict};
+use brain_policy::{Action, Channel, Context, Gate, House, Inventory, Next, Settings};
 use serde_json::json;
 
 const SETTINGS: &str = r#"
@@ -14,21 +15,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args().nth(1).ok_or("give a file from `brain house export`")?;
     let house = House::new(Inventory::from_export(&std::fs::read_to_string(path)?)?);
     let gate = Gate::new(house, Settings::from_yaml(SETTINGS)?)?;
-    gate.warnings().iter().for_each(|warning| eprintln!("{warning}"));
+    for warning in gate.warnings() {
+        eprintln!("{warning}");
+    }
 
-    let mut context = Context::new(Channel::Chat);
-    context.said.push("It is freezing in here".into());
+    let context = Context::new(Channel::Chat).with_message("It is freezing in here");
     for temperature in [21, 28] {
-        let data = json!({ "entity_id": "all", "temperature": temperature });
-        let decision = gate.decide(&Action::call("climate.set_temperature", data)?, &context);
-        match (decision.verdict, &decision.question) {
-            // Send this to a model, set `context.judge` with `Verdict::from_judge`, and decide again.
-            (_, Some(question)) => {
-                println!("{temperature}: up to the judge\n{}\n", question.prompt())
-            }
-            (Verdict::Allow, _) => println!("{temperature}: go ahead"),
-            _ => println!("{temperature}: {}", decision.reason),
+        let data = json!({ "entity_id": "climate.thermostat", "temperature": temperature });
+        let action = Action::call("climate.set_temperature", data)?;
+        let decision = gate.decide_with(&action, &context, judge);
+        match decision.next() {
+            Next::Proceed => println!("{temperature}: go ahead"),
+            Next::Confirm => println!("{temperature}: ask the person in the chat"),
+            Next::AskOwner => println!("{temperature}: ask the owner"),
+            Next::Refuse | Next::ConsultJudge(_) => println!("{temperature}: {}", decision.reason),
         }
     }
     Ok(())
+}
+
+/// With no model, the judge is never sure. With one, send it `question.prompt()`, and read its answer
+/// with `Verdict::from_judge`.
+fn judge(_question: &Question) -> Verdict {
+    Verdict::Ask
 }

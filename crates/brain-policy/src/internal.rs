@@ -22,7 +22,7 @@ pub use crate::gate::pipeline::{
     Approver, approver, as_dry_run, call_data, call_service_command, forbid_looks, is_keep_alive,
     is_stand_in, is_unattended, may_write, names_no_entity, note_judge_failure, refused_unjudged,
     restorable_entities, service_called, sets_a_state, spoken_after_partial_success, step_name,
-    validate, verdict_name, with_unknown_house,
+    verdict_name, with_unknown_house,
 };
 pub use crate::gate::protection::{CoveredEntities, covered_entities};
 pub use crate::gate::rate::{Rate, RateError};

@@ -10,6 +10,7 @@ use crate::rules::DAY_NAMES;
 
 /// Something that runs by the clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 #[doc(alias = "ScheduledJob")]
@@ -57,13 +58,23 @@ pub struct Schedule {
 
 /// An item of `schedules`, as it is written.
 #[derive(Deserialize)]
+#[cfg_attr(
+    feature = "schemars",
+    derive(schemars::JsonSchema),
+    schemars(rename = "Schedule", deny_unknown_fields)
+)]
 pub(crate) struct Written {
     run: Routine,
+    /// Whether it runs by itself, as it does unless this is false.
     enabled: Option<bool>,
+    /// A time of day, such as "07:00".
     at: Option<String>,
+    /// `daily`, or a weekday such as `sunday`.
     day: Option<String>,
+    /// Whether its result goes to the phone too.
     #[serde(default)]
     phone: bool,
+    /// What to ask Claude, in place of the usual prompt.
     prompt: Option<String>,
 }
 

@@ -1,4 +1,7 @@
 //! The owner's settings.
+//!
+//! [`Settings::from_yaml`] reads brAIn's settings file. The gate uses its lists of entities and its
+//! house rules. The other parts, such as [`JudgeSettings`] and [`Schedule`], are for brAIn's daemon.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,13 +9,20 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::rules::HouseRule;
-use crate::schedule::{Routine, Schedule};
-use crate::surprise::ObservedLink;
-use crate::{ids, json};
+#[cfg(feature = "schemars")]
+use crate::rules::schema::OneOrMany;
+pub use crate::rules::{HouseRule, RuleReading};
+pub use crate::schedule::{Routine, Schedule};
+pub use crate::surprise::ObservedLink;
+use crate::{Gate, House, Inventory, ids, json};
 
 /// What the owner has set. The add-on's options use the same keys.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(
+    feature = "schemars",
+    derive(schemars::JsonSchema),
+    schemars(default, deny_unknown_fields)
+)]
 #[non_exhaustive]
 pub struct Settings {
     /// Entities that are never acted on: ids, registry ids, or globs such as `lock.*`.
@@ -40,12 +50,16 @@ pub struct Settings {
     pub trusted_automations: Vec<String>,
     /// The action that reaches the owner's phone, or the first of several. See
     /// [`Self::notify_services`].
+    #[cfg_attr(feature = "schemars", schemars(with = "Option<OneOrMany<String>>"))]
+    #[cfg_attr(feature = "schemars", schemars(description = "The notify action of each phone."))]
     pub notify_service: Option<String>,
     /// The others that the setting `notify_service` lists.
+    #[cfg_attr(feature = "schemars", schemars(skip))]
     pub(crate) more_notify_services: Vec<String>,
     /// The cameras that brAIn may look through on its own.
     pub cameras: Vec<String>,
-    /// The routines that the owner has set. See [`Self::schedule`].
+    /// The scheduled runs that the owner has set.
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<crate::schedule::Written>"))]
     pub schedules: Vec<Schedule>,
     /// How Claude Code is started.
     pub agent: AgentSettings,
@@ -56,11 +70,13 @@ pub struct Settings {
     /// Where the gateway is reached from outside. With it, agents can sign in by OAuth.
     pub public_url: Option<String>,
     /// The links that brAIn has seen at work. They are learned, so no settings file has them.
+    #[cfg_attr(feature = "schemars", schemars(skip))]
     pub observed_links: Vec<ObservedLink>,
 }
 
 /// Which model is the judge.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct JudgeSettings {
@@ -73,11 +89,13 @@ pub struct JudgeSettings {
     /// The server's API key.
     pub key: Option<String>,
     /// How many seconds it has to answer.
+    #[cfg_attr(feature = "schemars", schemars(range(min = 0.1, max = 120)))]
     pub deadline: Option<f64>,
 }
 
 /// How the judge is reached.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum JudgeBackend {
@@ -94,6 +112,7 @@ pub enum JudgeBackend {
 
 /// The add-on's other folders that Claude may write. Each is off until it is turned on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Access {
@@ -109,6 +128,7 @@ pub struct Access {
 
 /// How Claude Code is started.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct AgentSettings {
@@ -118,6 +138,7 @@ pub struct AgentSettings {
     pub user: Option<String>,
     /// Its extra environment.
     #[serde(deserialize_with = "variables")]
+    #[cfg_attr(feature = "schemars", schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]})))]
     pub env: BTreeMap<String, String>,
     /// More TCP ports that it may connect to.
     pub ports: Vec<u16>,
@@ -160,7 +181,7 @@ pub enum SettingsError {
 }
 
 #[rustfmt::skip]
-const KEYS: &[&str] = &[
+pub(crate) const KEYS: &[&str] = &[
     "public_url",
     "protected_entities", "tripwire_entities", "house_rules", "dangerously_skip_permissions",
     "precise_targets", "trusted_services", "trusted_entities", "notify_service", "cameras", "agent",
@@ -279,6 +300,15 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// Checks the settings without a house. If this passes, so does [`Gate::new`] with any house.
+    ///
+    /// Whether a house rule is understood, or an id exists, depends on the house. [`Gate::warnings`]
+    /// says that.
+    pub fn validate(&self) -> Result<(), SettingsError> {
+        self.judge.validate()?;
+        Gate::new(House::new(Inventory::default()), self.clone()).map(drop)
     }
 
     /// The lines of `protected_entities`, then those of `secure_only_entities`.
@@ -410,16 +440,22 @@ fn judge(value: &Value) -> Result<JudgeSettings, SettingsError> {
         *backend = backend.trim().to_lowercase();
     }
     let judge: JudgeSettings = section("judge", &value, &keys, expected)?;
-    if judge.deadline.is_some_and(|seconds| !(0.1..=120.0).contains(&seconds)) {
-        return Err(wrong("judge.deadline", "from 0.1 to 120 seconds"));
-    }
-    match (judge.backend, &judge.url) {
-        (JudgeBackend::OpenAi, None) => {
-            Err(wrong("judge.url", "given, such as http://localhost:11434/v1"))
+    judge.validate().map(|()| judge)
+}
+
+impl JudgeSettings {
+    fn validate(&self) -> Result<(), SettingsError> {
+        if self.deadline.is_some_and(|seconds| !(0.1..=120.0).contains(&seconds)) {
+            return Err(wrong("judge.deadline", "from 0.1 to 120 seconds"));
         }
-        (JudgeBackend::Claude, Some(_)) => {
-            Err(wrong("judge.backend", "anthropic or openai when there is a `url`"))
+        match (self.backend, &self.url) {
+            (JudgeBackend::OpenAi, None) => {
+                Err(wrong("judge.url", "given, such as http://localhost:11434/v1"))
+            }
+            (JudgeBackend::Claude, Some(_)) => {
+                Err(wrong("judge.backend", "anthropic or openai when there is a `url`"))
+            }
+            _ => Ok(()),
         }
-        _ => Ok(judge),
     }
 }

@@ -174,7 +174,7 @@ impl SettingsEditor {
         }
         let before = self.read_file()?;
         let text = splice::with(&before, &changes)?;
-        brain_policy::internal::validate(&Settings::from_yaml(&text)?)?;
+        Settings::from_yaml(&text)?.validate()?;
         match &self.supervisor {
             Some(supervisor) => {
                 supervisor.change_options(&changes).await.map_err(SaveError::Supervisor)

@@ -46,7 +46,8 @@ impl SettingsFile {
 
     fn load(&self) -> Result<Settings, LoadError> {
         let settings = (self.load)().map_err(LoadError::Unreadable)?;
-        brain_policy::internal::validate(&settings)
+        settings
+            .validate()
             .map_err(|error| LoadError::Invalid { path: self.path.clone(), cause: error.into() })?;
         Ok(settings)
     }

@@ -193,4 +193,52 @@ impl Context {
     pub fn new(channel: Channel) -> Self {
         Self { channel, ..Self::default() }
     }
+
+    /// Adds a message of the person's to [`Self::said`]. Never give it the agent's words.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.said.push(message.into());
+        self
+    }
+
+    /// Sets [`Self::at`], from [`House::time_at`](crate::House::time_at) or
+    /// [`House::time`](crate::House::time).
+    #[must_use]
+    pub fn with_time(self, time: impl Into<Option<HouseTime>>) -> Self {
+        Self { at: time.into(), ..self }
+    }
+
+    /// Adds to [`Self::states`]. Each item is an entity's id and its state.
+    #[must_use]
+    pub fn with_states<T: Into<String>>(
+        mut self,
+        states: impl IntoIterator<Item = (T, T)>,
+    ) -> Self {
+        self.states.extend(states.into_iter().map(|(id, state)| (id.into(), state.into())));
+        self
+    }
+
+    /// Sets [`Self::agent`].
+    #[must_use]
+    pub fn with_agent(self, name: impl Into<String>) -> Self {
+        Self { agent: Some(name.into()), ..self }
+    }
+
+    /// Sets [`Self::scope`].
+    #[must_use]
+    pub fn with_scope(self, scope: impl Into<Option<Scope>>) -> Self {
+        Self { scope: scope.into(), ..self }
+    }
+
+    /// Sets [`Self::counts`].
+    #[must_use]
+    pub fn with_counts(self, counts: BTreeMap<String, u32>) -> Self {
+        Self { counts: Some(counts), ..self }
+    }
+
+    /// Sets [`Self::judge`].
+    #[must_use]
+    pub fn with_judge(self, verdict: Verdict) -> Self {
+        Self { judge: Some(verdict), ..self }
+    }
 }

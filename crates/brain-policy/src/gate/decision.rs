@@ -14,7 +14,7 @@ use crate::rules::Count;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// The gate has no objection. [`Decision::card`] and [`Decision::counted`] may still apply.
+    /// The gate has no objection. A person may still have to say yes, so go by [`Decision::next`].
     Allow,
     /// A person must say yes first.
     Ask,
@@ -45,7 +45,9 @@ pub enum Step {
     Channel,
 }
 
-/// The gate's answer for one action. It serialises to what `brain check --json` prints.
+/// The gate's answer for one action. [`Decision::next`] says what to do with it.
+///
+/// It serialises to what `brain check --json` prints.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Decision {

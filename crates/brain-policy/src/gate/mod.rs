@@ -18,6 +18,7 @@ pub(crate) mod judge_trials;
 pub(crate) mod kinds;
 mod local;
 pub(crate) mod local_request;
+mod next;
 mod obvious;
 pub(crate) mod pause;
 pub(crate) mod permit;
@@ -50,6 +51,7 @@ pub use channel::{Channel, Context, UnknownChannel};
 pub use contract::{Contract, ContractCall};
 pub use decision::{Decision, Step, Verdict};
 pub use judge::Question;
+pub use next::Next;
 pub use permit::{Admission, Aftermath, Held, Permit};
 pub use protection::Pins;
 pub(crate) use scope::Bounds;
@@ -69,7 +71,11 @@ use crate::reach::{Effect, Purpose, Reach, Relevant, Start, Walk};
 use crate::rules::{HouseRule, MAX_RULES, RuleReading, Rules};
 use crate::settings::{Settings, SettingsError};
 
-/// One house under one set of settings.
+/// One house under one set of settings. It decides on actions, and never carries one out.
+///
+/// Start with [`Gate::new`] and [`Gate::decide`]. Building a gate takes milliseconds and a decision
+/// takes microseconds, so keep it. It can be shared between threads. It knows the house as it was
+/// when it was read, so replace it by [`Gate::with_house`] when scripts or automations change.
 #[derive(Debug, Clone)]
 pub struct Gate {
     pub(crate) house: Arc<House>,

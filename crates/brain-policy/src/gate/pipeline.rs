@@ -4,12 +4,9 @@ use serde_json::{Map, Value};
 
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, ApiRequest, Request, Wire};
-use crate::house::House;
 use crate::ids::{domain_of, holds_steps};
-use crate::inventory::Inventory;
 use crate::json::each_text;
 use crate::reach::{Certainty, Reach};
-use crate::settings::{Settings, SettingsError};
 use crate::template::is_template;
 
 /// A call with more text than this in its data is not taken to be quick.
@@ -49,11 +46,6 @@ pub fn is_unattended(channel: Channel) -> bool {
 /// Marks an agent that was handed a camera's picture, and so may take no other.
 pub fn forbid_looks(context: &mut Context) {
     context.has_picture = true;
-}
-
-/// Fails for the settings that [`Gate::new`] would not take.
-pub fn validate(settings: &Settings) -> Result<(), SettingsError> {
-    Gate::new(House::new(Inventory::default()), settings.clone()).map(drop)
 }
 
 /// The same gate for when its house is stale or incomplete. It refuses what it refused before, and

@@ -94,7 +94,8 @@ impl Gate {
     /// Decides on `action`. Nothing is acted on, and no model is called.
     ///
     /// If it comes down to the judge, the decision is an ask (or a refusal, where nobody can be
-    /// asked) with a [`Decision::question`]. Put the answer in [`Context::judge`] and decide again.
+    /// asked) with a [`Decision::question`]. Put the answer in [`Context::judge`] and decide again,
+    /// or use [`Self::decide_with`].
     pub fn decide(&self, action: &Action, context: &Context) -> Decision {
         let refilled = self.with_secrets(&action.0);
         let request = refilled.as_ref().unwrap_or(&action.0);

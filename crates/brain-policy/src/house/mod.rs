@@ -1,4 +1,8 @@
-//! The house as one graph.
+//! The house that the gate guards.
+//!
+//! An [`Inventory`] is the house as plain data, in Home Assistant's own shapes. Get one from
+//! [`Inventory::from_export`], from the crates `brain-haconfig` and `brain-haclient`, or fill one in
+//! yourself. A [`House`] indexes it as one graph of what holds and starts what.
 
 mod behavior;
 mod build;
@@ -26,7 +30,9 @@ pub(crate) use scripted::Scripted;
 pub(crate) use targets::{Hit, Rules, Selection, TARGET_KEYS};
 
 use crate::change::Subject;
-use crate::inventory::{Entity, Inventory, Place, Registry};
+pub use crate::inventory::{
+    Device, Entity, ExportError, Inventory, Place, Registry, UNKNOWN_VALUE,
+};
 use crate::plain::Namesakes;
 use crate::reach::Wiring;
 use crate::template::Template;

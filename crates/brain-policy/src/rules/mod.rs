@@ -9,6 +9,8 @@ mod help;
 mod implied;
 mod meaning;
 mod read_back;
+#[cfg(feature = "schemars")]
+pub(crate) mod schema;
 mod structured;
 mod time;
 mod verbs;

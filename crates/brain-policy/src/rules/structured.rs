@@ -21,7 +21,7 @@ pub(crate) const KEYS: &[&str] = &[
     "verdict", "text", "except", "only", "when", "unless", "at_most", "per",
 ];
 #[rustfmt::skip]
-const CONDITION_KEYS: &[&str] = &[
+pub(super) const CONDITION_KEYS: &[&str] = &[
     "entities", "is", "is_not", "above", "below", "match", "sun", "after", "before", "days",
     "agents", "channels", "any",
 ];

@@ -12,6 +12,7 @@ mod grants;
 mod hardware;
 mod judge;
 mod limits;
+mod linking;
 #[cfg(feature = "proptest")]
 mod model;
 mod notifications;
