@@ -3,16 +3,16 @@
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
-use brain_policy::{Action, Context, Decision, Edit, Gate, Mistake};
+use brain_policy::{Action, Context, Decision, Gate, Mistake};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::error::Error;
 use crate::input;
+use crate::line::{self, Circumstances, Request};
 
 /// Home Assistant's own limit on the body of a request.
 const MAX_LINE_BYTES: u64 = 16 << 20;
-const KINDS: [&str; 8] = ["call", "event", "ws", "http", "shell", "write", "read", "tool"];
 
 /// What is the same for every request in a file.
 pub(crate) struct Judging<'a> {
@@ -111,45 +111,9 @@ fn next_line(lines: &mut impl BufRead) -> io::Result<Option<Result<String, Strin
 }
 
 impl Judging<'_> {
-    pub(crate) fn decide(&self, request: &Value) -> Result<Judged, String> {
-        let context = crate::situation::overridden(self.defaults, request, self.gate)?;
-        Ok(Judged::new(self.gate, &action(request, self.folder)?, &context))
+    pub(crate) fn decide(&self, line: &Value) -> Result<Judged, String> {
+        let context = line::read::<Circumstances>(line)?.applied_to(self.defaults, self.gate)?;
+        let action = line::read::<Request>(line)?.into_action(self.folder)?;
+        Ok(Judged::new(self.gate, &action, &context))
     }
-}
-
-fn text<'a>(object: &'a Value, key: &str) -> Result<&'a str, String> {
-    object.get(key).and_then(Value::as_str).ok_or_else(|| format!("`{key}` must be there, as text"))
-}
-
-fn action(request: &Value, folder: Option<&Path>) -> Result<Action, String> {
-    let given: Vec<_> = KINDS.iter().filter_map(|kind| Some((*kind, request.get(kind)?))).collect();
-    let [(kind, body)] = given.as_slice() else {
-        return Err(format!("a line needs exactly one of {}", KINDS.join(", ")));
-    };
-    let data = || body.get("data").cloned().unwrap_or_default();
-    let action = match *kind {
-        "call" => {
-            Action::call(&format!("{}.{}", text(body, "domain")?, text(body, "service")?), data())
-        }
-        "event" => Action::event(text(body, "type")?, data()),
-        "shell" => Ok(Action::shell(text(request, kind)?)),
-        "read" => Ok(Action::read_file(text(request, kind)?)),
-        "tool" => Ok(Action::tool(text(request, kind)?)),
-        "write" => {
-            let path = text(body, "path")?;
-            let content = text(body, "content")?;
-            let edit = folder.map(|folder| brain_haconfig::edit(folder, path, content));
-            let edit = edit.transpose().map_err(|error| error.to_string())?;
-            Ok(Action::edit(edit.unwrap_or_else(|| Edit::new(path, "", content))))
-        }
-        "ws" => Action::from_websocket(body),
-        _ => {
-            let sent = match body.get("body") {
-                Some(Value::String(raw)) => raw.clone(),
-                json => json.map(Value::to_string).unwrap_or_default(),
-            };
-            Action::from_rest(text(body, "method")?, text(body, "path")?, &sent)
-        }
-    };
-    action.map_err(|error| error.to_string())
 }

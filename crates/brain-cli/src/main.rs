@@ -6,11 +6,14 @@ mod check;
 mod claude;
 mod demo;
 mod error;
+mod help;
 mod init;
 mod input;
+mod line;
 mod manual;
 mod owner;
 mod rules;
+mod schema;
 mod serve;
 mod situation;
 mod source;
@@ -22,15 +25,18 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::Error;
 use crate::source::Source;
 
-/// A permission layer for AI agents in Home Assistant. It works out everything an action would
-/// reach, and answers allow, ask or deny.
+/// A permission layer for AI agents in Home Assistant. It works out what an action would reach.
 #[derive(Parser)]
-#[command(name = "brain", version, after_help = "New here? Try `brain demo`.")]
+#[command(
+    name = "brain",
+    version,
+    after_help = "New here? Try `brain demo`. `brain COMMAND --help` explains a command."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -48,7 +54,7 @@ enum Command {
         writes settings.yaml in the state folder, where `brain serve` looks."
     )]
     Init(init::Init),
-    /// Say what the gate would answer to a call, and act on nothing
+    /// Say whether a call would be allowed, and what it would reach
     #[command(after_help = "Exits 0 for allow, 3 for ask and 4 for deny; with --batch, 0.")]
     Check(check::Check),
     /// Show every way in to each protected entity
@@ -58,27 +64,27 @@ enum Command {
     /// Run a file of calls with the verdicts you expect
     #[command(after_help = "Exits 0 if every verdict is as expected, and 1 if not.")]
     Test(test::TestCommand),
-    /// Work with the house as a whole
+    /// Export the house to a file, with no secrets in it
     #[command(subcommand)]
     House(HouseCommand),
-    /// Stand between agents and Home Assistant, so that every request meets the gate
+    /// Stand between agents and Home Assistant, and check every request
     #[command(after_help = "HASS_SERVER and HASS_TOKEN name Home Assistant. Without --settings, \
         settings.yaml in the state folder is used. Changes to the file apply at once.")]
     Serve(serve::Serve),
-    /// Print a link that signs one browser in to the panel
+    /// Print a link that signs one browser in to brAIn's web page
     Panel(owner::panel::PanelCommand),
-    /// Open Claude Code, under the gate
+    /// Open Claude Code, with brAIn checking all that it does
     Terminal(claude::terminal::TerminalCommand),
     /// Send Claude one message, and print its answer
     #[command(after_help = "Ctrl-C interrupts the answer. The conversation can still be resumed.")]
     Ask(claude::ask::AskCommand),
-    /// List Claude's edits to the config folder, or take them back
+    /// List what agents have edited, or take it back
     Undo(claude::undo::UndoCommand),
     /// Hand files to Claude's user, so that it can write them
     Own(claude::own::OwnCommand),
-    /// In a session: commit Claude's edits to the config folder's git repository
+    /// For Claude: commit its edits to the config folder's git repository
     Commit(claude::commit::CommitCommand),
-    /// In a session: list the names in secrets.yaml, or ask the owner for a new value
+    /// For Claude: list the names in secrets.yaml, or ask you for a new value
     #[command(subcommand)]
     Secret(claude::secret::SecretCommand),
     /// Try each of brAIn's guarantees on this machine
@@ -89,6 +95,7 @@ enum Command {
     /// Measure the judge, the model that checks an action against what you said
     Judge(claude::judge::JudgeCommand),
     /// Answer one of Claude Code's hooks. brAIn sets this up for each session
+    #[command(hide = true)]
     Hook {
         /// The session's folder
         #[arg(long, value_name = "DIR")]
@@ -108,9 +115,9 @@ enum Command {
     Token(owner::tokens::TokenCommand),
     /// List the requests that wait for your yes, or answer one
     Cards(owner::cards::CardsCommand),
-    /// List the timed grants and Always-allow rules, or revoke one
+    /// List the standing permissions that you have given, or revoke one
     Grants(owner::grants::GrantsCommand),
-    /// List the doors that opened unexpectedly after an agent's call, or say if a link is real
+    /// List the doors that opened unexpectedly after an agent's call
     Surprises(owner::surprises::SurprisesCommand),
     /// Refuse every change by every agent, until `brain resume`. Reads go on
     Pause(owner::pause::PauseCommand),
@@ -118,21 +125,23 @@ enum Command {
     Resume(owner::pause::PauseCommand),
     /// Show the journal: who asked for what, the verdict, and what came of it
     Log(owner::log::LogCommand),
-    /// List what you should know about, such as a broken automation or a try at the tripwire
+    /// List what you should know about, such as a broken automation
     Findings(owner::findings::FindingsCommand),
     /// See the exact steps that mend a finding, apply them, and take them back
     Fix(owner::fix::FixCommand),
     /// Show what scheduled runs came to, such as the morning brief, or run one now
     Reports(owner::reports::ReportsCommand),
-    /// Work with the tripwire, an entity that only a misled agent would touch
+    /// Make a decoy entity that only a misled agent would touch
     Tripwire(owner::tripwire::TripwireCommand),
     /// Let another program copy the state folder while brAIn runs
     Backup(owner::backup::BackupCommand),
-    /// Serve the gateway's MCP tools on standard input and output
+    /// Serve brAIn's MCP tools to an agent on standard input and output
     #[command(
         after_help = "HASS_SERVER is the gateway's address, and HASS_TOKEN an agent's token."
     )]
     Mcp,
+    /// Print the JSON Schema of a file that you write, for your editor
+    Schema { file: schema::FileKind },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -156,6 +165,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Demo(demo) => demo.run(out)?,
         Command::Init(init) => init.run(&cli.source, out)?,
         Command::Completions { shell } => manual::completions(*shell, out)?,
+        Command::Schema { file } => schema::print(*file, out)?,
         Command::Man { into } => manual::pages(into.as_deref(), out)?,
         Command::Check(check) => return check.run(&cli.source, out),
         Command::Audit(audit) => return audit.run(&cli.source, out),
@@ -201,8 +211,13 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn command_line() -> clap::Command {
+    help::laid_out(Cli::command())
+}
+
 fn main() -> ExitCode {
-    run(&Cli::parse()).unwrap_or_else(|error| {
+    let cli = Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|it| it.exit());
+    run(&cli).unwrap_or_else(|error| {
         if !error.is_closed_pipe() {
             style::error(&error.to_string());
         }

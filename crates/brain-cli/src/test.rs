@@ -3,15 +3,18 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use brain_policy::Verdict;
 use clap::Args;
+use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::batch::Judging;
 use crate::error::Error;
 use crate::input;
+use crate::line::{Circumstances, Request};
 use crate::situation::Situation;
 use crate::source::Source;
 use crate::style::{self, GREEN, RED, paint, plain};
@@ -24,12 +27,46 @@ pub(crate) struct TestCommand {
     situation: Situation,
 }
 
-#[rustfmt::skip]
-const KEYS: &[&str] = &[
-    "id", "name", "note", "call", "expect", "verdict", "channel", "said", "at", "judge_answer",
-    "contract", "speaker_is_admin", "blocked_services", "healing_on", "always_allowed",
-    "looks_used", "states", "agent", "counts",
-];
+/// A request, with the verdict that you expect for it.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields, transform = allow_short_call)]
+#[schemars(extend("anyOf" = [{"required": ["expect"]}, {"required": ["verdict"]}]))]
+#[expect(dead_code, reason = "its parts are read one at a time, so that an error names its key")]
+pub(crate) struct Case {
+    /// A name, which is shown if the case fails.
+    name: Option<String>,
+    /// The same as `name`.
+    id: Option<Value>,
+    /// A remark, which brAIn does not read.
+    note: Option<String>,
+    /// The verdict that you expect.
+    #[schemars(extend("enum" = ["allow", "ask", "deny"]))]
+    expect: Option<String>,
+    /// The same as `expect`.
+    #[schemars(extend("enum" = ["allow", "ask", "deny"]))]
+    verdict: Option<String>,
+    #[schemars(flatten)]
+    request: Request,
+    #[schemars(flatten)]
+    circumstances: Circumstances,
+}
+
+const TARGETS: [&str; 5] = ["entity_id", "area_id", "device_id", "floor_id", "label_id"];
+
+/// Adds the form that [`as_line`] reads.
+fn allow_short_call(schema: &mut Schema) {
+    let Some(Value::Object(keys)) = schema.get_mut("properties") else { return };
+    let name = json!({ "type": "string", "description": "An action, such as light.turn_on." });
+    keys.entry("call").and_modify(|long| *long = json!({ "anyOf": [name, long] }));
+    keys.insert("data".into(), json!({ "type": "object", "description": "The call's data." }));
+    let target = json!({ "type": ["string", "array"], "description": "The call's target." });
+    keys.extend(TARGETS.map(|key| (key.into(), target.clone())));
+}
+
+fn is_key_of_a_case(key: &str) -> bool {
+    static SCHEMA: LazyLock<Schema> = LazyLock::new(|| schema_for!(Case));
+    SCHEMA.get("properties").is_some_and(|keys| keys.get(key).is_some())
+}
 
 fn cases(text: &str) -> Result<Vec<Value>, String> {
     if text.trim_start().starts_with('{') {
@@ -63,11 +100,10 @@ fn as_line(case: &Value) -> Result<Value, String> {
         .split_once('.')
         .ok_or_else(|| format!("`{name}` is not an action; write it like `light.turn_on`"))?;
     let mut data = line.remove("data").unwrap_or_else(|| json!({}));
-    let targets = ["entity_id", "area_id", "device_id", "floor_id", "label_id"].into_iter();
-    let targets = targets.filter_map(|key| Some((key.to_owned(), line.remove(key)?)));
+    let targets = TARGETS.into_iter().filter_map(|key| Some((key.to_owned(), line.remove(key)?)));
     data.as_object_mut().ok_or("`data` must be a map")?.extend(targets);
     // A misspelt target would leave a call that does nothing, and passes.
-    if let Some(key) = line.keys().find(|key| !KEYS.contains(&key.as_str())) {
+    if let Some(key) = line.keys().find(|key| !is_key_of_a_case(key)) {
         return Err(format!("`{key}` is not a key of a case; a call's own values go under `data`"));
     }
     line.insert("call".into(), json!({ "domain": domain, "service": service, "data": data }));

@@ -7,6 +7,7 @@ mod bad_input;
 mod cases;
 mod check;
 mod demo;
+mod docs;
 mod edits;
 mod field;
 mod init;

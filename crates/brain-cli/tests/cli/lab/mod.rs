@@ -1,6 +1,7 @@
 //! Tests against the real Home Assistant. They fail if the lab is not installed.
 
 mod connections;
+mod docs;
 mod gateway;
 mod houses;
 mod hunt;

@@ -10,7 +10,7 @@ use super::wire::{Caller, Mcp};
 use crate::support::in_repo;
 
 /// Where `lab install --clients` puts them.
-pub(super) fn clients() -> PathBuf {
+pub(crate) fn clients() -> PathBuf {
     let usual = || std::env::home_dir().unwrap().join(".cache/brain-lab");
     std::env::var_os("BRAIN_LAB_HOME").map_or_else(usual, Into::into).join("clients")
 }

@@ -3,7 +3,7 @@
 mod as_root;
 mod cards;
 mod cases;
-mod clients;
+pub(super) mod clients;
 mod faults;
 mod freshness;
 mod history;
