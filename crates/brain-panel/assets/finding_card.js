@@ -23,7 +23,7 @@ function actions(finding) {
   if (finding.status === "ended") return button("", "Reopen", () => order(finding, "reopen"));
   if (finding.status !== "open") return null;
   const isProposal = finding.kind === "proposal";
-  const isClaudes = finding.is_checks || isProposal;
+  const isClaudes = Boolean(finding.about) || isProposal;
   const [style, label] =
     finding.fix?.plan || isProposal ? ["link", "Plan again"] : ["primary", "Fix it"];
   return [

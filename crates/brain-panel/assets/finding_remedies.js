@@ -1,21 +1,13 @@
 // The button or the link for each thing that the owner can do about a finding.
 
-import { post, refreshSettings } from "./api.js";
+import { post } from "./api.js";
 import { h } from "./dom.js";
-import { confirmed, toast } from "./feedback.js";
+import { toast } from "./feedback.js";
 import { button, protect } from "./finding_orders.js";
-import { revealed } from "./text.js";
+import { resumeAgents } from "./pause.js";
+import { revokeToken } from "./tokens.js";
 
 /** @import { Remedy } from "./finding_types.js" */
-
-/** @param {{id: number, name: string}} token */
-async function revoke({ id, name }) {
-  const words = h("p", "The agent is cut off at once. That can't be undone.");
-  if (!(await confirmed(`Revoke the token of “${revealed(name)}”?`, words, "Revoke"))) return;
-  await post(`tokens/${id}/revoke`);
-  await refreshSettings();
-  toast("The token is revoked.");
-}
 
 /** @type {(surprise: number, status: string, words: string) => Promise<unknown>} */
 const rule = (surprise, status, words) =>
@@ -39,12 +31,12 @@ export function remedyControl(it) {
     case "protect":
       return button("primary", it.label, () => protect([it.entity_id]));
     case "revoke_token":
-      return button("primary", it.label, () => revoke(it));
+      return button("primary", it.label, () => revokeToken(it));
     case "confirm_link":
       return button("", it.label, () => rule(it.surprise, "confirmed", "The call goes on asking."));
     case "call_coincidence":
       return button("", it.label, () => rule(it.surprise, "coincidence", "The call stops asking."));
     case "resume":
-      return button("", it.label, () => post("resume").then(() => toast("Agents may act again.")));
+      return button("", it.label, () => resumeAgents().then(() => toast("Agents may act again.")));
   }
 }

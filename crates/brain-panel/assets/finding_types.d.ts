@@ -60,7 +60,6 @@ export interface Finding {
   } | null;
   fix: { plan?: Plan | null; applied?: Applied | null } | null;
   remedies: Remedy[];
-  is_checks: boolean;
   is_busy: boolean;
 }
 

@@ -2,10 +2,10 @@
 
 import { post, refreshSettings, shared } from "./api.js";
 import { h, region } from "./dom.js";
-import { acting, confirmed } from "./feedback.js";
+import { acting, confirmed, toast } from "./feedback.js";
 import { nameOf } from "./names.js";
 import { code, copyButton, field, select, when } from "./parts.js";
-import { itemsIn, listed } from "./text.js";
+import { itemsIn, listed, revealed } from "./text.js";
 
 /** @import { Region, Section, Token, TokenLimits } from "./types.js" */
 
@@ -89,15 +89,14 @@ async function limit(token) {
     await post(`tokens/${token.id}/limits`, read()).finally(refreshSettings);
 }
 
-/** @param {Token} token */
-async function revoke(token) {
-  if (
-    !(await confirmed(`Revoke ${token.name}?`, h("p", "The agent is cut off at once."), "Revoke"))
-  )
-    return;
-  await post(`tokens/${token.id}/revoke`);
-  secrets = secrets.filter((it) => it.name !== token.name);
+/** @param {{id: number, name: string}} token */
+export async function revokeToken({ id, name }) {
+  const words = h("p", "The agent is cut off at once. That can't be undone.");
+  if (!(await confirmed(`Revoke the token of “${revealed(name)}”?`, words, "Revoke"))) return;
+  await post(`tokens/${id}/revoke`);
+  secrets = secrets.filter((it) => it.name !== name);
   await refreshSettings();
+  toast("The token is revoked.");
 }
 
 /** @param {Token} token */
@@ -113,7 +112,7 @@ function tokenRow(token) {
     "li.choice",
     h("span.grow", h("strong", token.name), h("span.muted", summary(token))),
     token.mode !== "integration" && button("Limit", limit),
-    button("Revoke", revoke),
+    button("Revoke", revokeToken),
   );
 }
 

@@ -37,7 +37,7 @@ pub use crate::gate::warnings::{SettingsPart, settings_warnings};
 pub use crate::inventory::impact::{Impact, impact_of_event, impact_of_state_change};
 pub use crate::json::list;
 pub use crate::paths::{CREDENTIAL_FOLDERS, RECORDER_DATABASE, SECRETS_FILE, is_never_committed};
-pub use crate::plain::{Known, Plain, named, on_one_plain_line};
+pub use crate::plain::{Known, Plain, named, on_one_line};
 pub use crate::references::{
     Dashboard, Fate, Missing, References, Referent, Source, User, entities_that_start, has_action,
 };

@@ -76,3 +76,40 @@ fn the_settings_and_the_export_of_0_1() {
         .collect();
     assert_eq!(steps, ["deny floor", "deny floor", "deny rule", "allow channel"]);
 }
+
+#[test]
+fn the_state_folder_of_format_6() {
+    let release = in_repo("fixtures/released/0.1-format-6");
+    let read = |name| std::fs::read(release.join("state").join(name)).unwrap();
+    let state = folder(&[("brain.db", &read("brain.db")), ("snapshots.db", &read("snapshots.db"))]);
+    let list = |command: &str| -> Value {
+        let ran = brain().path("--state", state.path()).args(["--json"]).run(command.split(' '));
+        serde_json::from_str(&ran.out).unwrap()
+    };
+    let kitchen = &list("token list")[1];
+    assert_eq!([&kitchen["areas"][0], &kitchen["only"][0]], ["kitchen", "light.hall"]);
+    assert_eq!(kitchen["rate"], "30/minute");
+    assert_eq!(list("log")[0]["headline"], "Turn on Landing light");
+    assert_eq!(list("cards --all").as_array().unwrap().len(), 3);
+    assert_eq!(list("surprises")[0]["links"][0]["cause"], "light.hall");
+    assert_eq!(list("findings")[0]["kind"], "security");
+    let edits = list("undo");
+    assert!(edits[0]["objects"][0]["diff"].as_str().unwrap().contains("+name: Pantry"));
+    assert!(
+        edits[1]["files"][0]["diff"].as_str().unwrap().contains("-  - action: cover.close_cover")
+    );
+
+    let store = Store::open(state.path()).unwrap();
+    let token = store.token("brain_4cfff6e666ee5e1efebe54ad0eda4b177a665ccf").unwrap();
+    assert_eq!(token.unwrap().name, "helper");
+    assert_eq!(store.kept::<String>("paused by").unwrap().unwrap(), "brain pause");
+    let counts = brain_store::internal::rule_counts(&store, Timestamp::UNIX_EPOCH).unwrap();
+    assert_eq!(counts.into_values().collect::<Vec<_>>(), [1]);
+
+    let house = brain().path("--house", release.join("house.json"));
+    house.path("--settings", release.join("state/settings.yaml")).answers(&[
+        ("lock.lock lock.front_door", "allow"),
+        ("script.let_in", "deny"),
+        ("cover.close_cover cover.garage_door", "deny"),
+    ]);
+}

@@ -63,7 +63,7 @@ impl Contexts {
     }
 
     /// `None` if `gate` has no use for counts, or they can't be read.
-    pub(crate) fn counts_for(&self, gate: &Gate) -> Option<BTreeMap<String, u32>> {
+    fn counts_for(&self, gate: &Gate) -> Option<BTreeMap<String, u32>> {
         gate.wants_counts().then(|| self.counts())?
     }
 

@@ -1,5 +1,6 @@
 //! Making text fit for the journal, a report or a model.
 
+pub(crate) use brain_policy::internal::on_one_line;
 use serde_json::Value;
 
 /// `text`, or as much of it as fits in `max_bytes`, followed by an ellipsis.
@@ -10,11 +11,6 @@ pub(crate) fn truncated(text: impl Into<String>, max_bytes: usize) -> String {
         text.push('…');
     }
     text
-}
-
-/// `text` with a space in place of each line break or other control character.
-pub(crate) fn on_one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// A message without its final full stop, so that it can go inside another sentence.

@@ -3,7 +3,6 @@
 
 pub(crate) mod chats;
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
@@ -243,11 +242,6 @@ impl Owner {
     pub async fn gate(&self) -> Result<Gate, String> {
         let view = self.house.fresh_view().await.map_err(|_| "Home Assistant is not available")?;
         Ok(run_blocking(move || view.gate.clone()).await)
-    }
-
-    /// The present states that `gate` wants, for [`Context::states`](brain_policy::Context::states).
-    pub fn states_for(&self, gate: &Gate) -> BTreeMap<String, String> {
-        self.house.states.wanted_by(gate)
     }
 
     /// The name of Home Assistant's user with this id, if that is a person who administers it.

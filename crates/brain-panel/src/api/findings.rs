@@ -36,8 +36,6 @@ struct ShownFinding {
     finding: Finding,
     technical: String,
     remedies: Vec<Offer>,
-    /// Whether a house check found it.
-    is_checks: bool,
     /// Whether it is being planned or fixed.
     is_busy: bool,
 }
@@ -76,7 +74,6 @@ impl Situation {
         ShownFinding {
             technical,
             remedies: remedies.into_iter().map(offer).collect(),
-            is_checks: finding.about.is_some(),
             is_busy: self.standing.fixing.contains(&finding.id),
             finding,
         }

@@ -16,7 +16,7 @@ pub(crate) mod why;
 pub use self::commands::Known;
 pub(crate) use self::names::Namesakes;
 use self::text::{clipped, upper_first};
-pub use self::text::{named, on_one_plain_line};
+pub use self::text::{named, on_one_line};
 use crate::action::{Action, ApiRequest, Request};
 use crate::gate::local_request::LocalRequest;
 use crate::gate::{Decision, Gate};

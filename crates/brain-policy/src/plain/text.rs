@@ -64,7 +64,7 @@ pub(super) fn clipped(text: &str, max_chars: usize) -> String {
 }
 
 /// `text` on one line, without the characters that are invisible or that turn text round.
-pub fn on_one_plain_line(text: &str) -> String {
+pub fn on_one_line(text: &str) -> String {
     clipped(text, usize::MAX)
 }
 
@@ -87,7 +87,7 @@ pub fn named(noun: &str, text: &str) -> String {
 
 /// A file's path. A long one loses its start, since its end says what it is.
 pub(super) fn path(text: &str) -> String {
-    let line = on_one_plain_line(text);
+    let line = on_one_line(text);
     let extra = line.chars().count().saturating_sub(NAME_CHARS);
     let end = line.chars().skip(extra);
     let line: String = (extra > 0).then_some('…').into_iter().chain(end).collect();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::conditions::{CLAUDE, Condition, is_same_agent};
 use super::grammar::{self, Lexicon, Pattern};
 use super::read_back::name_of;
-use super::{Meaning, Rule};
+use super::{Meaning, NotUnderstood, Rule};
 use crate::house::{EntityNode, House};
 use crate::ids::nearest;
 use crate::words::split_words;
@@ -128,10 +128,7 @@ pub(super) fn for_stranger(
         None => meaning.guesses_an_agent,
     })?;
     let Some(known) = agents else {
-        let problem = format!(
-            "“{stranger}” could be a person, and rules can't tell people apart. For an agent, write \
-             “the agent” before its name"
-        );
+        let problem = NotUnderstood::unsure_name(stranger).problem;
         return Some(Help { problem: Some(problem), ..Help::default() });
     };
     let near = nearest(stranger, known.iter().map(String::as_str));

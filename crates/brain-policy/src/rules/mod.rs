@@ -81,15 +81,23 @@ impl HouseRule {
 #[derive(Debug, Clone)]
 struct NotUnderstood {
     problem: String,
+    /// Whether the problem is a name that may be a person's or an agent's.
+    is_unsure_name: bool,
 }
 
 impl NotUnderstood {
+    fn unsure_name(name: &str) -> Self {
+        let why = "could be a person, and rules can't tell people apart. For an agent, write “the \
+                   agent” before its name";
+        Self { is_unsure_name: true, ..Self::new(name, why) }
+    }
+
     fn new(part: impl AsRef<str>, why: &str) -> Self {
         Self::because(format!("“{}” {why}", part.as_ref()))
     }
 
     fn because(problem: impl Into<String>) -> Self {
-        Self { problem: problem.into() }
+        Self { problem: problem.into(), is_unsure_name: false }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use brain_policy::internal::on_one_plain_line;
+use brain_policy::internal::on_one_line;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -17,7 +17,7 @@ const HELPERS: [&str; 10] = [
 
 /// A name from the house, made fit for a sentence.
 pub(super) fn shortened(name: &str) -> String {
-    truncated(on_one_plain_line(name), NAME_BYTES)
+    truncated(on_one_line(name), NAME_BYTES)
 }
 
 /// The names of the variants are stored, so they must not change. An object can refer to one of an

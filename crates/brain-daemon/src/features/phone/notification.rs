@@ -1,6 +1,6 @@
 //! What is sent to `notify`, in the keys that the push relay and the companion apps read.
 
-use brain_policy::internal::on_one_plain_line;
+use brain_policy::internal::on_one_line;
 use brain_policy::reserved::{PAUSE_BUTTON, TITLE_PREFIX};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -14,7 +14,7 @@ const MESSAGE_BYTES: usize = 5 * LINE_BYTES;
 /// One line that no phone shows as more. Android reads it as HTML, and takes the two characters
 /// `\n` or `\r` for a line break. Part of it may be an agent's text.
 fn inert_line(text: &str, max_bytes: usize) -> String {
-    let line = on_one_plain_line(&truncated(text, max_bytes));
+    let line = on_one_line(&truncated(text, max_bytes));
     let following = line.chars().skip(1).chain([' ']);
     let inert = line.chars().zip(following).map(|pair| match pair {
         ('<', _) => '‹',

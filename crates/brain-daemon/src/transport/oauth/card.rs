@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brain_policy::internal::on_one_plain_line;
+use brain_policy::internal::on_one_line;
 use brain_store::{Asked, StoreError, random_id};
 use jiff::Timestamp;
 use serde_json::json;
@@ -47,7 +47,7 @@ pub(super) fn card_for(
          house and change nothing."
     );
     asked.headline = format!("Let a new agent connect, with the number {number}");
-    asked.why = on_one_plain_line(&asked.reason);
+    asked.why = on_one_line(&asked.reason);
     let summary = CardSummary {
         agent: asked.agent.clone(),
         what: asked.what.clone(),

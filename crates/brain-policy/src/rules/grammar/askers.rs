@@ -184,9 +184,7 @@ pub(super) fn take(text: &mut String, naming: &Naming) -> Result<Option<Conditio
     if let (Condition::Not(_), Some(name)) = (&condition, naming.names.first())
         && !naming.is_sure
     {
-        let why = "could be a person, and rules can't tell people apart. For an agent, write “the \
-                   agent” before its name";
-        return Err(NotUnderstood::new(name, why));
+        return Err(NotUnderstood::unsure_name(name));
     }
     *text = rest;
     Ok(Some(condition))

@@ -72,9 +72,7 @@ pub(super) fn compile(sentence: &str, lexicon: &Lexicon<'_>) -> Result<Meaning, 
                 return Ok(Meaning { guesses_an_agent: !naming.is_sure, ..meaning });
             }
             Ok(_) => {}
-            Err(cause) if naming.is_sure || cause.problem.contains("could be a person") => {
-                problem = Some(cause)
-            }
+            Err(cause) if naming.is_sure || cause.is_unsure_name => problem = Some(cause),
             Err(_) => {}
         }
     }
