@@ -30,7 +30,7 @@ fn copy(from: &Path, to: &Path) -> Outcome {
     Ok(())
 }
 
-fn remove(folder: &Path) -> Outcome {
+pub(crate) fn remove(folder: &Path) -> Outcome {
     Ok(if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) }?)
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn assemble() -> Outcome<PathBuf> {
     Ok(folder)
 }
 
-fn lab_home() -> Outcome<PathBuf> {
+pub(crate) fn lab_home() -> Outcome<PathBuf> {
     let given = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
     let usual = || Some(given("HOME")?.join(".cache/brain-lab"));
     Ok(given("BRAIN_LAB_HOME").or_else(usual).ok_or("HOME is not set")?)

@@ -3,6 +3,7 @@
 mod addon;
 mod bench;
 mod compat;
+mod confined;
 mod demo;
 mod hook_bench;
 mod installs;
@@ -66,6 +67,12 @@ enum Task {
     },
     /// Assemble a local add-on that needs no published image
     Addon,
+    /// Run the add-on's image in a virtual machine, under crun, seccomp and AppArmor. Needs root
+    Confined {
+        /// The program to try, in place of a new release build
+        #[arg(long, value_name = "PATH")]
+        brain: Option<PathBuf>,
+    },
     /// Install the last commit from git, from packages and from the add-on's folder, and try each
     Installs,
     /// Run a fuzz target for a while, on stable Rust. Needs a C++ compiler
@@ -258,6 +265,7 @@ fn main() -> ExitCode {
         Task::Addon => addon::assemble().map(|folder| {
             println!("Copy {} into Home Assistant's folder of local add-ons.", folder.display());
         }),
+        Task::Confined { brain } => confined::try_addon(brain),
         Task::Installs => installs::try_all(),
         Task::Fuzz { target, seconds } => fuzz(&target, seconds),
     };

@@ -182,7 +182,7 @@ async function claudeHoldsNoKeyAndOpensNoDoor(stage) {
   assert.equal(told.match(/curl: \(7\)[^\\]*\\ncurl: \(7\)/)?.length, 1, told.slice(-3000));
   for (const secret of [
     stage.lab.admin_token,
-    stage.supervisor.announced[2].config.token,
+    stage.supervisor.announced.at(-1).config.token,
     "pelican",
     "webhook_id",
   ])
