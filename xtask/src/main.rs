@@ -116,8 +116,12 @@ fn run(command: &mut Command) -> Outcome<Vec<u8>> {
 
 fn test(arguments: &[OsString]) -> Outcome {
     run(lab().args(["install", "--clients"]))?;
+    // The lab's tests often wait, so one more than there are processors keeps those busy.
+    let threads = std::thread::available_parallelism()?.saturating_add(1).to_string();
+    let threads = std::env::var("RUST_TEST_THREADS").unwrap_or(threads);
     let tests = || {
         let mut tests = cargo();
+        tests.env("RUST_TEST_THREADS", &threads);
         tests.args(["test", "--locked", "--workspace", "--all-features"]);
         tests
     };

@@ -40,8 +40,11 @@ pub struct Reached {
 impl Probe {
     /// Tries each access, and removes any file that it made but the marker.
     pub fn run(&self) -> Reached {
+        // In a process namespace of its own, the probe may have the id that the daemon has outside.
+        let itself = std::fs::canonicalize("/proc/self").ok();
         let can_read = |path: &&PathBuf| {
-            path.read_dir().is_ok() || File::open(path).and_then(|mut it| it.read(&mut [0])).is_ok()
+            let has_content = || File::open(path).and_then(|mut it| it.read(&mut [0])).is_ok();
+            itself.as_deref() != path.parent() && (path.read_dir().is_ok() || has_content())
         };
         let can_write = |folder: &&PathBuf| {
             let file = folder.join(format!(".brain-probe-{}", std::process::id()));

@@ -25,7 +25,7 @@ pub(crate) struct Source {
     /// The running Home Assistant's config folder, which shows what its API does not
     #[arg(long, global = true, value_name = "DIR")]
     config_dir: Option<PathBuf>,
-    /// A settings file (YAML) [default: the state folder's, unless --house is given]
+    /// A settings file (YAML) [default: for a running house, the state folder's]
     #[arg(long, global = true, value_name = "FILE")]
     settings: Option<PathBuf>,
     /// Protect these entities too, such as lock.front_door or 'alarm_control_panel.*'

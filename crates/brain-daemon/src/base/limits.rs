@@ -1,4 +1,4 @@
-//! What one agent, or all of them, can make the daemon hold. `docs/gateway.md` states each.
+//! What one agent, or all of them, can make the daemon hold. `docs/reference/gateway.md` states each.
 
 use std::time::Duration;
 

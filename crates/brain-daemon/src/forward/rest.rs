@@ -7,6 +7,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use brain_haclient::ClientError;
 use brain_policy::Shown;
 use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
@@ -58,9 +59,15 @@ impl RestForwarder {
         let forwarder = self.clone();
         let exchange = async move {
             let _quota = quota;
-            let Authorized { permit, in_flight, .. } = authorized;
-            let answer = forwarder.home_assistant.forward(permit).await;
-            let answer = answer.map_err(Rejection::no_answer)?;
+            let Authorized { permit, mut in_flight, .. } = authorized;
+            let answer = match forwarder.home_assistant.forward(permit).await {
+                Err(error @ ClientError::EndlessAnswer) => {
+                    let message = format!("Not sent: {error}.");
+                    in_flight.failed(&message);
+                    return Ok(message_response(StatusCode::NOT_IMPLEMENTED, &message));
+                }
+                answer => answer.map_err(Rejection::no_answer)?,
+            };
             forwarder.pass_back(&principal, answer, in_flight, answer_kind).await
         };
         let answered = tokio::spawn(timeout(limits::ANSWER_TIMEOUT, exchange)).await;

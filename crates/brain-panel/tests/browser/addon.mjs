@@ -262,7 +262,7 @@ async function streamsPassTheSupervisorOrSayWhyNot(stage) {
   for await (const text of events) if ((heard += text).includes("doorbell_rang")) break;
   assert.match(heard, /doorbell_rang/);
   const pictures = await get("camera_proxy_stream/camera.garden");
-  assert.match((await pictures.json()).message, /Ask for single ones/);
+  assert.match((await pictures.json()).message, /^Not sent: .*Ask for single ones/);
 }
 
 async function itIsBackedUpWhileItRunsAndWorksAfterARestore(stage) {

@@ -30,6 +30,8 @@ pub(crate) enum Objection<'a> {
     Mentioned(&'a Effect),
     /// An unknown step, with a protected entity it could reach.
     Unknown(&'a Unknown, &'a SmolStr),
+    /// A step of the request itself has a template for a target, which could take in the tripwire.
+    MaySweep,
     MayReadSecret,
 }
 
@@ -40,6 +42,7 @@ impl Objection<'_> {
             | Self::Rearming(_)
             | Self::Mentioned(_)
             | Self::Unknown(..)
+            | Self::MaySweep
             | Self::MayReadSecret => Verdict::Ask,
             _ => Verdict::Deny,
         }
@@ -128,8 +131,15 @@ impl Gate {
         }
         let secret_read =
             reach.notices.contains(&Notice::MayReadSecret).then_some(Objection::MayReadSecret);
+        // The owner's own scripts are left alone, or each with such a target would ask.
+        let is_requests_own = |effect: &Effect| {
+            let is_direct = effect.route.cause == Cause::Direct && !effect.route.is_edit;
+            is_direct && effect.route.hops().all(|hop| self.house.entity_node(hop).is_none())
+        };
+        let may_sweep = reach.effects.iter().filter(trips).any(is_requests_own);
+        let lesser = may_sweep.then_some(Objection::MaySweep).or(secret_read);
         if !self.protection.is_set() {
-            return secret_read;
+            return lesser;
         }
         let worst = |effects: &mut dyn Iterator<Item = &'a Effect>| {
             let barred = effects.filter(|effect| self.hits_protected(effect));
@@ -156,7 +166,7 @@ impl Gate {
                 let mut steps = reach.unknown.iter();
                 steps.find_map(|step| Some(Objection::Unknown(step, self.endangered_by(step)?)))
             })
-            .or(secret_read)
+            .or(lesser)
     }
 
     /// Whether an effect acts on a protected entity, before trust and secure-only entities are

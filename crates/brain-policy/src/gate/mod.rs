@@ -101,7 +101,8 @@ impl Gate {
         Self::resume(house, settings, &Pins::default())
     }
 
-    /// As [`Self::new`], and entities that were renamed since [`Self::pins`] stay on their lists.
+    /// As [`Self::new`], and entities that were renamed since [`Self::pins`] stay on their lists
+    /// and under their house rules.
     pub fn resume(
         house: impl Into<Arc<House>>,
         settings: Settings,
@@ -126,7 +127,10 @@ impl Gate {
         let untouchable = Patterns::new(&settings.protected_entities)?;
         let gate = Self {
             relevant: Relevant::default(),
-            rules: Rules::new(&settings.house_rules, &house, earlier),
+            rules: match earlier {
+                Some(_) => Rules::new(&settings.house_rules, &house, earlier),
+                None => Rules::resumed(&settings.house_rules, &house, &pins.rules),
+            },
             corrupt: None,
             is_stand_in: false,
             unknown_house: None,
@@ -268,6 +272,7 @@ impl Gate {
             tripwire: self.tripwire.matched.clone(),
             private: self.private.matched.clone(),
             cameras: self.cameras.matched.clone(),
+            rules: self.rules.pins.clone(),
         }
     }
 

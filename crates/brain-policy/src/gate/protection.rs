@@ -15,6 +15,7 @@ use crate::ids::{self, domain_of};
 use crate::json::texts;
 use crate::patterns::{Patterns, is_glob};
 use crate::reach::{Bound, Effect, Unknown};
+use crate::rules::RulePins;
 use crate::services::is_control;
 
 /// For each line of a list, the identities of the entities that it has matched.
@@ -31,6 +32,8 @@ pub struct Pins {
     pub(super) private: Matched,
     #[serde(skip_serializing_if = "Matched::is_empty")]
     pub(super) cameras: Matched,
+    #[serde(skip_serializing_if = "RulePins::is_empty")]
+    pub(super) rules: RulePins,
 }
 
 /// One of the owner's lists, resolved against a house.

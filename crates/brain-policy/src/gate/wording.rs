@@ -21,13 +21,17 @@ impl Gate {
         };
         let precise = "The owner can set `precise_targets: true` to have it worked out exactly.";
         match objection {
+            // An agent is never told that there is a tripwire.
+            Objection::MaySweep => "This may reach something that agents may not act on, so only \
+                the owner can approve it. Name each entity by its id."
+                .into(),
             Objection::Tripwire(effect) if effect.route.swept => format!(
-                "This would sweep up the tripwire too. {}",
+                "This would sweep up something that agents may not act on. {}",
                 instead("Name each entity by its id.")
             ),
             Objection::Tripwire(effect) => {
                 format!(
-                    "{}, which is the tripwire. {}",
+                    "{}, which agents may not act on. {}",
                     describe(effect),
                     instead("Leave it alone.")
                 )

@@ -45,6 +45,9 @@ pub(crate) fn objection(gate: &Gate, objection: &Objection<'_>) -> String {
             unseen(step),
             step.why
         ),
+        Objection::MaySweep => {
+            "What this acts on is not known yet, and could be the tripwire.".into()
+        }
         Objection::MayReadSecret => {
             "A template in this request could read a camera's token or a code.".into()
         }

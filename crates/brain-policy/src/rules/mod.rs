@@ -8,6 +8,7 @@ mod grammar;
 mod help;
 mod implied;
 mod meaning;
+mod pins;
 mod read_back;
 #[cfg(feature = "schemars")]
 pub(crate) mod schema;
@@ -28,6 +29,7 @@ pub(crate) use breach::{Breach, Culprit, Outcome};
 pub(crate) use conditions::{ChannelGroup, Doubt, Facts};
 pub use examples::RuleExample;
 pub use frequency::Count;
+pub(crate) use pins::RulePins;
 pub use read_back::RuleReading;
 pub(crate) use structured::KEYS;
 pub(crate) use time::DAY_NAMES;
@@ -117,6 +119,7 @@ pub(crate) struct Rules {
     by_node: FxHashMap<NodeIndex, Vec<(usize, BannedAct)>>,
     /// The entities whose states the rules read, sorted.
     read: Vec<SmolStr>,
+    pub(crate) pins: RulePins,
 }
 
 /// The words that a structured rule's `actions` may hold.
@@ -132,6 +135,26 @@ impl Rules {
         house: &House,
         earlier: Option<(&Self, &House)>,
     ) -> Self {
+        let mut rules = Self::compiled(written, house);
+        let Some((earlier, earlier_house)) = earlier.filter(|_| !rules.is_empty()) else {
+            return Self::pinned(rules, house, &RulePins::new());
+        };
+        earlier.carry_over(earlier_house, &mut rules, house);
+        Self::pinned(rules, house, &earlier.pins)
+    }
+
+    /// As [`Self::new`], at a start. `pins` are those of the last run.
+    pub(crate) fn resumed(written: &[HouseRule], house: &House, pins: &RulePins) -> Self {
+        let mut rules = Self::compiled(written, house);
+        pins::restore(&mut rules, house, pins);
+        Self::pinned(rules, house, pins)
+    }
+
+    fn pinned(rules: Vec<Rule>, house: &House, earlier: &RulePins) -> Self {
+        Self { pins: pins::of(&rules, house, earlier), ..Self::indexed(rules) }
+    }
+
+    fn compiled(written: &[HouseRule], house: &House) -> Vec<Rule> {
         let lexicon = LazyCell::new(|| grammar::Lexicon::new(house));
         let compile = |rule: &HouseRule| {
             let (text, structured) = (rule.text(), rule.structured());
@@ -146,11 +169,7 @@ impl Rules {
                 text,
             }
         };
-        let mut rules: Vec<_> = written.iter().map(compile).collect();
-        if let Some((earlier, earlier_house)) = earlier.filter(|_| !rules.is_empty()) {
-            earlier.carry_over(earlier_house, &mut rules, house);
-        }
-        Self::indexed(rules)
+        written.iter().map(compile).collect()
     }
 
     /// The same rules on a part of their house, in which they might be understood otherwise.
@@ -161,7 +180,7 @@ impl Rules {
         };
         let mut rules: Vec<_> = self.rules.iter().map(forgotten).collect();
         self.carry_over(from, &mut rules, to);
-        Self::indexed(rules)
+        Self { pins: self.pins.clone(), ..Self::indexed(rules) }
     }
 
     /// Adds what these rules cover in the house `from` to the same `rules` in the house `to`.
@@ -205,7 +224,7 @@ impl Rules {
         }
         read.sort();
         read.dedup();
-        Self { rules, by_node, read }
+        Self { rules, by_node, read, pins: RulePins::new() }
     }
 
     /// Whether a rule bans something on `entity`, or reads its state.

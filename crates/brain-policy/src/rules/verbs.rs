@@ -1,10 +1,12 @@
 //! What a rule can forbid, and whether a command does it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::services::{ANY, Command, dims_to_off, is_zero};
 use crate::value::{self, Val, not};
 
-/// A verb of a rule.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// A verb of a rule. Pins store these by name, so none may be renamed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Verb {
     On,
     Off,
@@ -36,20 +38,20 @@ pub(crate) enum Verb {
 }
 
 /// The values that a rule forbids: those above one bound and those below another.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub(crate) above: Option<Bound>,
     pub(crate) below: Option<Bound>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Bound {
     pub(crate) value: f64,
     /// Whether the value itself is forbidden too.
     pub(crate) included: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum BannedAct {
     Do(Verb),
     /// Any change that is not this one.

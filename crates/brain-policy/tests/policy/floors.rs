@@ -101,6 +101,17 @@ fn the_tripwire_refuses_what_is_certain_and_raises_no_alarm_for_a_sweep() {
     assert_eq!(answer("script.any {which: input_boolean.wire}"), (Deny, true));
     assert_eq!(answer("input_boolean.turn_off all"), (Deny, false));
     assert_eq!(answer("script.any"), (Allow, false));
+    let templated = |domain| {
+        let target = format!("{{{{ states.{domain} | map(attribute='entity_id') | list }}}}");
+        let step = format!("{{action: {domain}.turn_on, target: {{entity_id: \"{target}\"}}}}");
+        &*format!("{{type: execute_script, sequence: [{step}]}}").leak()
+    };
+    assert_eq!(answer(templated("input_boolean")), (Ask, false));
+    assert_eq!(answer(templated("light")), (Allow, false));
+    for target in ["input_boolean.wire", "all"] {
+        let reason = decide(&gate, format!("input_boolean.turn_on {target}").leak()).reason;
+        assert!(!reason.contains("tripwire"), "{reason}");
+    }
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod privacy;
 mod properties;
 mod reads;
 mod requests;
+mod restoring;
 mod rule_kinds;
 mod rules;
 mod saves;

@@ -325,6 +325,28 @@ fn a_rule_follows_a_rename() {
 }
 
 #[test]
+fn a_rule_stays_on_a_renamed_device_across_restarts() {
+    let mut gate = gate_with(
+        "{switch.kettle: {registry_id: aa}, light.hall: {registry_id: bb}}",
+        "house_rules: [Never turn on the kettle, {entities: light.*, above: 50}]",
+    );
+    let renamed = "{switch.tea: {registry_id: aa}, switch.rail: {name: Kettle}, switch.other: }";
+    for _ in 0..2 {
+        let pins = serde_json::from_value(serde_json::to_value(gate.pins()).unwrap()).unwrap();
+        let house = House::new(inventory(renamed));
+        gate = brain_policy::Gate::resume(house, gate.settings().clone(), &pins).unwrap();
+        gate = gate.stand_in().with_house(House::new(inventory(renamed)));
+        let verdicts = [
+            ("switch.turn_on switch.tea", Deny),
+            ("switch.turn_off switch.tea", Allow),
+            ("switch.turn_on switch.rail", Deny),
+            ("switch.turn_on switch.other", Allow),
+        ];
+        check(&gate, LATE, &verdicts);
+    }
+}
+
+#[test]
 fn a_request_whose_effect_may_land_in_the_window_asks() {
     let saw = "actions: {action: switch.turn_on, entity_id: switch.saw}";
     let house = |trigger: &str| {

@@ -132,7 +132,8 @@ fn all_code_in_the_manual_is_from_an_example_that_is_tested() {
         files.map(|it| unindented(&std::fs::read_to_string(it.unwrap().path()).unwrap())).collect();
     let mut faults = Vec::new();
     for page in chosen_pages() {
-        for code in page.blocks_of("rust").chain(page.blocks_of("python")) {
+        let workflows = page.blocks.iter().filter(|it| it.0 == "yaml workflow").map(|it| &*it.1);
+        for code in page.blocks_of("rust").chain(page.blocks_of("python")).chain(workflows) {
             if !examples.iter().any(|example| example.contains(&unindented(code))) {
                 faults.push(format!("{}:\n{code}", page.name));
             }

@@ -75,7 +75,7 @@ fn run_page(page: &Page, lab: &Lab) -> Vec<String> {
     let mut shell = Command::new("bash");
     shell.args(["-c", &script.replace(" /config", &format!(" {config}"))]);
     shell.current_dir(home.path()).env_clear().env("HOME", home.path());
-    shell.env("PATH", format!("{}:/usr/bin:/bin", programs().display()));
+    shell.env("PATH", format!("{}:{}", programs().display(), std::env::var("PATH").unwrap()));
     shell.env("HASS_SERVER", lab.field("url")).env("HASS_TOKEN", lab.field("admin_token"));
     let printed = String::from_utf8(shell.stdin(Stdio::null()).output().unwrap().stdout).unwrap();
     let printed = printed.replace(&config, "/config");

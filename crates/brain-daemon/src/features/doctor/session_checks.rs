@@ -307,7 +307,7 @@ fn check_secrets(reached: &Reached) -> Check {
         return Check::ok("sandbox_secrets", detail);
     }
     let files = reached.reads.join(", ");
-    let detail = format!("A script can read {files}. Keys there work without the gate.");
+    let detail = format!("A script can read {files}. The credentials there work without the gate.");
     let remedy = "Allow mount namespaces: run as root with CAP_SYS_ADMIN, or allow user \
                   namespaces. Until then, leave the switch off.";
     Check::warn("sandbox_secrets", detail, remedy)

@@ -82,7 +82,11 @@ impl AdminSocket {
     async fn carry_out(&self, request: AdminRequest, peer: &mut Peer) -> Option<Answer> {
         Some(match request {
             AdminRequest::Ask(message) => return self.relay_chat(message, peer).await,
-            AdminRequest::Describe => answer_of(self.describe()),
+            AdminRequest::Describe => {
+                // The caller adds these lines to the file's, so a line that was just removed must go.
+                self.house.settings.reload().await;
+                answer_of(self.describe())
+            }
             AdminRequest::Flush => {
                 self.undo.history.until_settled().await;
                 self.tokens.end_lapsed();
