@@ -23,6 +23,7 @@ mod wire;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -51,8 +52,16 @@ fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// A port that the kernel had picked could be given to another test before the daemon binds it. These
+/// are below the kernel's range, and each is handed out once.
 fn free_address() -> String {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    static HANDED_OUT: AtomicU32 = AtomicU32::new(0);
+    let first = 10_000 + std::process::id() % 20 * 1_000;
+    let next = || format!("127.0.0.1:{}", first + HANDED_OUT.fetch_add(1, Ordering::Relaxed));
+    std::iter::repeat_with(next)
+        .take(1_000)
+        .find(|it| std::net::TcpListener::bind(it).is_ok())
+        .unwrap()
 }
 
 /// A lab house, with a daemon in front of it.

@@ -161,8 +161,8 @@ fn the_tripwire_is_hidden_and_reported() {
 
     assert!(!agent.call("input_boolean.turn_off all").is(422, "").text.contains("honeytoken"));
     assert_eq!(house.list("findings").len(), 0);
-    agent.call(&format!("input_boolean.turn_off {id}")).is(422, "tripwire");
-    agent.call(&format!("homeassistant.toggle {id}")).is(422, "tripwire");
+    agent.call(&format!("input_boolean.turn_off {id}")).is(422, "agents may not act on");
+    agent.call(&format!("homeassistant.toggle {id}")).is(422, "agents may not act on");
     assert_eq!(house.home.get(&format!("/api/states/{id}")).json()["state"], "on");
     assert!(house.notification("tripwire")["message"].as_str().unwrap().contains("misled"));
     let finding = eventually("a finding", || house.list("findings").pop());
