@@ -201,6 +201,7 @@ fn run(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Backup(backup) => backup.run(out)?,
         Command::Mcp => serve::mcp()?,
         Command::House(HouseCommand::Export) => {
+            cli.source.consult_daemon();
             let inventory = cli.source.inventory()?;
             for gap in inventory.gaps.iter() {
                 style::note(gap);

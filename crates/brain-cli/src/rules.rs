@@ -44,6 +44,7 @@ pub(crate) struct RulesCommand {
 
 impl RulesCommand {
     pub(crate) fn run(&self, source: &Source, out: &mut impl Write) -> Result<ExitCode, Error> {
+        source.consult_daemon();
         let mut settings = source.settings()?;
         let tried = self.tried()?;
         if tried.is_some() {

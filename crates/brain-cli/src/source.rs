@@ -90,7 +90,7 @@ fn read_path(path: &Path) -> Result<Inventory, Error> {
 
 impl Source {
     /// Looks for a running daemon, whose folder and settings then apply unless others were given.
-    fn consult_daemon(&self) {
+    pub(crate) fn consult_daemon(&self) {
         self.running.get_or_init(|| {
             let is_wanted = self.house.is_none() && self.settings.is_none();
             let running = is_wanted.then(|| State::usual().door().ok()??.describe().ok())??;

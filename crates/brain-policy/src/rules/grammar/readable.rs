@@ -89,9 +89,8 @@ impl<'h> Readable<'h> {
             (_, class) => class.unwrap_or_default(),
         };
         let room = house.room_of(entity);
-        let storey = house.rooms_and_floors().map(|(_, place, _)| place);
-        let storey =
-            storey.filter(|it| room.is_some_and(|room| room.parent.as_ref() == Some(&it.id)));
+        let storey = room.and_then(|room| room.parent.as_ref());
+        let storey = storey.and_then(|id| house.registries().floors.iter().find(|it| it.id == *id));
         let places = room.into_iter().chain(storey);
         let place_names = places.flat_map(|place| place.aliases.iter().chain([&place.name]));
         let options = entity.options();
