@@ -1,4 +1,4 @@
-//! [proptest] strategies for houses, requests and rules. Needs the `proptest` feature.
+//! [`mod@proptest`] strategies for houses, requests and rules. Needs the `proptest` feature.
 //!
 //! ```
 //! use brain_policy::{House, strategies};

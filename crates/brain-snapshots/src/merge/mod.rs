@@ -91,7 +91,7 @@ pub(crate) fn merge_text(base: &str, ours: &str, theirs: &str, syntax: Syntax) -
     merged
 }
 
-/// As [`merge_text`], for JSON. Null stands for something that is not there.
+/// A three-way merge of JSON. Null stands for something that is not there.
 pub fn merge_values(base: &Value, ours: &Value, theirs: &Value) -> Merged<Value> {
     let sides = [base, ours, theirs];
     if let Some(value) = without_merging(sides) {
