@@ -321,7 +321,8 @@ export class SettledStage extends Stage {
   async doubleTap(locator, pause = 250) {
     await locator.and(this.page.locator(":not([aria-disabled=true])")).scrollIntoViewIfNeeded();
     await this.page.locator("html:not(.is-shielded)").waitFor();
-    const { x, y, width, height } = await locator.boundingBox();
+    // An element that is drawn again just as it is measured has no box.
+    const { x, y, width, height } = await eventually("its place", () => locator.boundingBox());
     await this.page.mouse.click(x + width / 2, y + height / 2);
     await sleep(pause);
     await this.page.mouse.click(x + width / 2, y + height / 2);

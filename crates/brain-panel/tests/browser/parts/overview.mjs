@@ -42,7 +42,9 @@ async function itShowsWhatWaitsAndWhatWasDone(stage) {
   await today.getByText("2 done").waitFor();
   await stage.see("Nothing waits for you.");
   await today.getByRole("link", { name: "helper" }).click();
-  assert.equal(await stage.page.getByLabel("Agent").inputValue(), "helper");
+  // Until the next view is drawn, the tile "Agents today" has that label too.
+  const agent = stage.page.getByLabel("Agent").and(stage.page.locator("input"));
+  assert.equal(await agent.inputValue(), "helper");
 }
 
 async function agentsArePausedHereAndResumedAnywhere(stage) {

@@ -1,6 +1,7 @@
 //! The panel in real Chromium. The scenes are in `brain-panel/tests/browser`.
 
 use std::process::Command;
+use std::sync::{Condvar, Mutex};
 
 use super::super::clients::clients;
 use crate::lab::Lab;
@@ -12,7 +13,30 @@ const ALIAS: &str = "import fcntl, socket, struct
 address = struct.pack('16sH2x4s16x', b'lo:1', socket.AF_INET, socket.inet_aton('172.30.32.2'))
 fcntl.ioctl(socket.socket(), 0x8916, address)";
 
+/// Scenes wait for real time, and a browser takes a whole processor, so no more than this run at once.
+const MOST_BROWSERS: usize = 2;
+static BROWSERS: Mutex<usize> = Mutex::new(0);
+static BROWSER_CLOSED: Condvar = Condvar::new();
+
+struct Turn;
+
+impl Turn {
+    fn wait() -> Self {
+        let running = BROWSERS.lock().unwrap();
+        *BROWSER_CLOSED.wait_while(running, |it| *it == MOST_BROWSERS).unwrap() += 1;
+        Self
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *BROWSERS.lock().unwrap() -= 1;
+        BROWSER_CLOSED.notify_one();
+    }
+}
+
 fn drive(lab: &Lab, arguments: &[&str]) {
+    let _turn = Turn::wait();
     std::fs::write(
         lab.work.path().join("addon.json"),
         crate::addon::file("config.yaml").to_string(),
