@@ -31,9 +31,15 @@ fn label(entity: &EntityNode) -> String {
 pub(super) fn of(rules: &[Rule], house: &House, earlier: &RulePins) -> RulePins {
     let mut all = RulePins::new();
     for rule in rules {
-        // A rule that allows only some entities bans all others, so a rename frees nothing.
-        let Some(meaning) = rule.meaning.as_ref().ok().filter(|it| it.allowed.is_none()) else {
-            continue;
+        let meaning = match &rule.meaning {
+            // A rule that allows only some entities bans all others, so a rename frees nothing.
+            Ok(meaning) if meaning.allowed.is_some() => continue,
+            Ok(meaning) => meaning,
+            // It may be understood again later, when what it names is back.
+            Err(_) => {
+                all.extend(earlier.get(&rule.text).map(|pins| (rule.text.clone(), pins.clone())));
+                continue;
+            }
         };
         let mut by_node = BTreeMap::<_, Vec<BannedAct>>::new();
         for (node, act) in &meaning.bans {

@@ -347,6 +347,22 @@ fn a_rule_stays_on_a_renamed_device_across_restarts() {
 }
 
 #[test]
+fn a_rule_keeps_its_devices_through_a_start_at_which_it_is_not_understood() {
+    let rules = "house_rules: [Never turn on the kettle]";
+    let mut gate = gate_with("switch.kettle: {registry_id: aa}", rules);
+    for (entities, is_understood) in [
+        ("switch.other: ", false),
+        ("{switch.tea: {registry_id: aa}, switch.rail: {name: Kettle}, switch.other: }", true),
+    ] {
+        let house = House::new(inventory(entities));
+        gate = brain_policy::Gate::resume(house, gate.settings().clone(), &gate.pins()).unwrap();
+        assert_eq!(gate.rules()[0].understood, is_understood);
+    }
+    let verdicts = [("switch.turn_on switch.tea", Deny), ("switch.turn_on switch.other", Allow)];
+    check(&gate, LATE, &verdicts);
+}
+
+#[test]
 fn a_request_whose_effect_may_land_in_the_window_asks() {
     let saw = "actions: {action: switch.turn_on, entity_id: switch.saw}";
     let house = |trigger: &str| {
