@@ -230,11 +230,11 @@ impl Gate {
 }
 
 pub(super) fn breach(breach: &Breach) -> String {
-    let rule = &breach.rule;
+    let rule = breach.quoted();
     let what = match &breach.by {
         Culprit::Forged(id) => {
             return format!(
-                "This could make up the state of {id}, on which a house rule depends: “{rule}” \
+                "This could make up the state of {id}, on which a house rule depends: {rule} \
                  Only the owner can approve this."
             );
         }
@@ -243,15 +243,15 @@ pub(super) fn breach(breach: &Breach) -> String {
     };
     match breach.verdict {
         Verdict::Deny => format!(
-            "{what}, against the house rule “{rule}” Stay within it, or ask the owner to change it."
+            "{what}, against the house rule {rule} Stay within it, or ask the owner to change it."
         ),
-        _ if breach.by_design => format!(
-            "{what}, and a house rule asks first: “{rule}” Only the owner can approve this."
-        ),
+        _ if breach.by_design => {
+            format!("{what}, and a house rule asks first: {rule} Only the owner can approve this.")
+        }
         _ => {
             let doubt = breach.doubt.as_ref().map(doubt_in_words).unwrap_or_default();
             format!(
-                "{what}, which may be against the house rule “{rule}”{doubt} Only the owner can \
+                "{what}, which may be against the house rule {rule}{doubt} Only the owner can \
                  approve this."
             )
         }

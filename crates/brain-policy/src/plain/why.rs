@@ -67,24 +67,23 @@ pub(crate) fn forbidden(why: Forbidden) -> &'static str {
 }
 
 pub(crate) fn breach(breach: &Breach) -> String {
-    let rule = &breach.rule;
-    let stop = if rule.ends_with(['.', '!', '?']) { "" } else { "." };
+    let rule = breach.quoted();
     let what = match &breach.by {
         Culprit::Forged(id) => {
             return format!(
                 "This could make up the state of {id}, on which your house rule depends: \
-                 “{rule}”{stop}"
+                 {rule}"
             );
         }
         Culprit::Effect(effect) => story(effect),
         Culprit::Unknown(step) => format!("brAIn can't see into {}", unseen(step)),
     };
     match breach.verdict {
-        Verdict::Deny => format!("{what}, against your house rule “{rule}”{stop}"),
-        _ if breach.by_design => format!("{what}, and your house rule asks first: “{rule}”{stop}"),
+        Verdict::Deny => format!("{what}, against your house rule {rule}"),
+        _ if breach.by_design => format!("{what}, and your house rule asks first: {rule}"),
         _ => {
             let doubt = breach.doubt.as_ref().map(doubt_in_words).unwrap_or_default();
-            format!("{what}, which may be against your house rule “{rule}”{stop}{doubt}")
+            format!("{what}, which may be against your house rule {rule}{doubt}")
         }
     }
 }

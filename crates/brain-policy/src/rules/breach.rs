@@ -26,6 +26,14 @@ pub(crate) struct Breach {
     pub(crate) by: Culprit,
 }
 
+impl Breach {
+    /// The rule in quotes, as the end of a sentence.
+    pub(crate) fn quoted(&self) -> String {
+        let stop = if self.rule.ends_with(['.', '!', '?']) { "" } else { "." };
+        format!("“{}”{stop}", self.rule)
+    }
+}
+
 pub(crate) enum Culprit {
     Effect(Effect),
     Unknown(Unknown),
