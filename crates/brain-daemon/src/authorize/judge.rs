@@ -23,6 +23,8 @@ pub(crate) struct Judge {
     findings: Findings,
     /// The wrong allow that the finding quotes, while there is one.
     reported: Mutex<Option<String>>,
+    /// The identity of the judge that the findings are about.
+    subject: Mutex<String>,
 }
 
 impl Judge {
@@ -32,10 +34,17 @@ impl Judge {
         findings: Findings,
     ) -> Self {
         // The settings may name another judge than they did when the daemon last ran.
-        if vetting.wrongly_allowed(&vetting.current()).is_none() {
+        let judge = vetting.current();
+        if vetting.wrongly_allowed(&judge).is_none() {
             findings.retain(FindingKind::Judge, vec![SILENT_FINDING.into()]);
         }
-        Self { vetting, approvals, findings, reported: Mutex::default() }
+        Self {
+            vetting,
+            approvals,
+            findings,
+            reported: Mutex::default(),
+            subject: judge.identity.into(),
+        }
     }
 
     pub(super) async fn consult(&self, principal: &Principal, question: Question) -> Judgement {
@@ -89,7 +98,8 @@ impl Judge {
         Ok(verdict)
     }
 
-    /// Tries a judge afresh for the owner. A pass ends the finding that the judge is not answering.
+    /// Tries a judge afresh for the owner. If it is the one in the settings, a pass ends the finding
+    /// that it is not answering.
     pub(crate) async fn try_again(&self, settings: &JudgeSettings) -> Result<(), JudgeError> {
         let judge = self.vetting.candidate(settings);
         self.vetting.try_again(&judge).await?;
@@ -98,6 +108,10 @@ impl Judge {
     }
 
     fn report(&self, judge: &Candidate, failure: Option<&JudgeError>) {
+        self.report_fitness();
+        if *lock(&self.subject) != judge.identity {
+            return;
+        }
         let is_set = judge.settings.backend != JudgeBackend::None;
         match failure.filter(|error| is_set && !matches!(error, JudgeError::Unfit { .. })) {
             Some(error) => {
@@ -109,12 +123,16 @@ impl Judge {
             }
             None => self.findings.retain(FindingKind::Judge, vec![UNFIT_FINDING.into()]),
         }
-        self.report_fitness();
     }
 
-    /// Keeps a finding for as long as the settings name a judge that has failed.
+    /// Keeps a finding for as long as the settings name a judge that has failed, and ends the one
+    /// about an earlier judge's silence.
     pub(crate) fn report_fitness(&self) {
-        let allowed = self.vetting.wrongly_allowed(&self.vetting.current());
+        let judge = self.vetting.current();
+        if std::mem::replace(&mut *lock(&self.subject), judge.identity.clone()) != judge.identity {
+            self.findings.retain(FindingKind::Judge, vec![UNFIT_FINDING.into()]);
+        }
+        let allowed = self.vetting.wrongly_allowed(&judge);
         if std::mem::replace(&mut *lock(&self.reported), allowed.clone()) == allowed {
             return;
         }

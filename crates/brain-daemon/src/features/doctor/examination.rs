@@ -44,7 +44,7 @@ impl Doctor {
         let judge = &self.house.settings.current().judge;
         let vetting = &self.authorizer.judge.vetting;
         let tried = vetting.try_unless_unfit(&vetting.candidate(judge)).await;
-        checks.push(judge_check(judge.backend, tried));
+        checks.push(self.judge_check(judge.backend, tried));
         checks
     }
 
@@ -120,8 +120,7 @@ impl Doctor {
             Ok(user) if user.get("is_admin").is_some_and(|is_admin| is_admin == true) => {
                 Check::ok("token", "It is an administrator's.")
             }
-            Ok(_) => Check::fail("token", "It is not an administrator's.", remedy),
-            Err(ClientError::NotAdmin) => {
+            Ok(_) | Err(ClientError::NotAdmin) => {
                 Check::fail("token", "It is not an administrator's.", remedy)
             }
             Err(ClientError::WrongToken) => {
@@ -196,7 +195,20 @@ impl Doctor {
     }
 
     pub(crate) async fn check_judge(&self, judge: &JudgeSettings) -> Check {
-        judge_check(judge.backend, self.authorizer.judge.try_again(judge).await)
+        self.judge_check(judge.backend, self.authorizer.judge.try_again(judge).await)
+    }
+
+    /// The default judge is reached as Claude Code's user, so signing in can't help while there is none.
+    fn judge_check(&self, backend: JudgeBackend, tried: Result<(), JudgeError>) -> Check {
+        let is_unreachable = matches!(tried, Err(JudgeError::Unreachable(_)));
+        let mut check = judge_check(backend, tried);
+        if is_unreachable && backend == JudgeBackend::Claude {
+            let user = self.check_user();
+            if user.status == Health::Fail {
+                check.remedy = user.remedy;
+            }
+        }
+        check
     }
 }
 

@@ -98,7 +98,10 @@ fn only_a_clean_verdict_counts() {
     holds(&stage.say("findings --json"), &["The judge is not answering"]);
     assert_eq!(judge_check(stage)["status"], "ok");
     assert!(!stage.say("findings --json").contains("The judge is not answering"));
+    // The finding is about one judge, so it also ends when the owner chooses another.
+    holds(&attempt(stage, "", outage()), &[refused, "500"]);
     holds(&attempt(stage, "backend: none", None), &[refused, "no judge"]);
+    assert!(!stage.say("findings --json").contains("The judge is not answering"));
     for (content, finish, told) in [
         (r#"{"verdict": "allow"}"#, "length", refused),
         (r#"{"verdict": "deny"}"#, "stop", "does not match"),

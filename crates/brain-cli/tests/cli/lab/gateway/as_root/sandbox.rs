@@ -55,6 +55,7 @@ fn the_doctor_finds_all_well() {
     assert!(stage.acted().is_empty());
     stage.write_settings("protected_entities: [lock.front_door]\nagent: {user: no-such-user}");
     assert_eq!(doctor(stage), ["fail agent_user", "warn gate", "fail judge"]);
+    assert!(!stage.run("doctor").out.contains("Sign in"));
     stage.write_settings("agent: {user: nobody, command: no-such-program}\njudge: {backend: none}");
     assert_eq!(doctor(stage), ["warn settings", "fail claude_code", "warn gate", "warn judge"]);
     stage.write_settings(
