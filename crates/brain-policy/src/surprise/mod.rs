@@ -9,6 +9,7 @@ mod evidence;
 mod history;
 mod link;
 mod prediction;
+mod recent;
 mod sent;
 mod watch;
 

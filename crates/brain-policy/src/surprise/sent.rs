@@ -31,19 +31,17 @@ impl Sent {
         Self { prediction, at, took_effect: None, contexts, doubtful_after: None, blamed_for }
     }
 
-    /// Whether Home Assistant has been heard to begin on it.
-    pub(super) fn is_begun(&self) -> bool {
-        !self.contexts.is_empty()
+    pub(super) fn contexts(&self) -> &[String] {
+        &self.contexts
     }
 
-    pub(super) fn has(&self, context: &str) -> bool {
-        self.contexts.iter().any(|id| id == context)
-    }
-
-    pub(super) fn add(&mut self, context: &str) {
-        if self.contexts.len() < MAX_CONTEXTS && !self.has(context) {
+    /// Returns whether there was room for it.
+    pub(super) fn add(&mut self, context: &str) -> bool {
+        let has_room = self.contexts.len() < MAX_CONTEXTS;
+        if has_room {
             self.contexts.push(context.into());
         }
+        has_room
     }
 
     /// Whether this context of its own can only have come from the agent.

@@ -11,6 +11,7 @@ use super::events::{Call, EventContext, HouseNews, State, account_of};
 use super::evidence::{Evidence, Surprise};
 use super::link::may_lead_to;
 use super::prediction::{Act, Prediction};
+use super::recent::RecentChanges;
 use super::sent::Sent;
 use crate::gate::Gate;
 use crate::house::EntityNode;
@@ -33,7 +34,6 @@ const PROOF_TIME: Duration = Duration::from_mins(15);
 const REPEATS_REMEMBERED: u8 = 3;
 /// Of several changes just before an opening, this many of the latest are suspected.
 const MAX_SUSPECTS: usize = 3;
-const MAX_CHANGES: usize = 1024;
 const MAX_REMEMBERED: usize = 512;
 
 /// An action that was called on a door, by anyone.
@@ -63,7 +63,7 @@ struct Coincidence {
 /// given counts from the same start, and none is earlier than the one before.
 #[derive(Default)]
 pub struct Watch {
-    sent: VecDeque<Sent>,
+    sent: RecentChanges,
     door_calls: VecDeque<DoorCall>,
     /// The contexts of automations and voice assistants that have no parent.
     explained: VecDeque<String>,
@@ -75,8 +75,8 @@ pub struct Watch {
     before_arming: BTreeMap<SmolStr, String>,
 }
 
-fn push<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
-    if queue.len() == most {
+fn push<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.len() == MAX_REMEMBERED {
         queue.pop_front();
     }
     queue.push_back(item);
@@ -89,14 +89,12 @@ impl Watch {
             first.repeats += u8::from(first.acts == prediction.acts);
             first.repeats <= REPEATS_REMEMBERED
         });
-        push(&mut self.sent, Sent::new(prediction, now), MAX_CHANGES);
+        self.sent.push(Sent::new(prediction, now));
     }
 
     /// The surprises that `news` brings.
     pub fn hear(&mut self, news: HouseNews<'_>, gate: &Gate, now: Duration) -> Vec<Surprise> {
-        while self.sent.front().is_some_and(|sent| sent.at + PROOF_TIME < now) {
-            self.sent.pop_front();
-        }
+        self.sent.forget_before(now.saturating_sub(PROOF_TIME));
         match news {
             HouseNews::Event { event_type, data, context } => {
                 if let Ok(context) = EventContext::deserialize(context) {
@@ -120,7 +118,7 @@ impl Watch {
         self.follow(&context);
         let Some(call) = call else {
             if context.parent_id.is_none() {
-                push(&mut self.explained, context.id, MAX_REMEMBERED);
+                push(&mut self.explained, context.id);
             }
             return;
         };
@@ -129,36 +127,26 @@ impl Watch {
             let command = Command::new(call.domain, call.service, Fields::from_json(call.data));
             let doors = call.entities(&gate.house);
             let call = DoorCall { command, doors, context, at: now, is_spent: false };
-            push(&mut self.door_calls, call, MAX_REMEMBERED);
+            push(&mut self.door_calls, call);
         }
-    }
-
-    /// The change that `context` belongs to.
-    fn owner_of(&mut self, context: &str) -> Option<&mut Sent> {
-        self.sent.iter_mut().rev().find(|sent| sent.has(context))
     }
 
     /// The changes that Home Assistant or a device may still be at work on, newest first.
     fn in_delivery(&mut self, now: Duration) -> impl Iterator<Item = &mut Sent> {
-        self.sent.iter_mut().rev().take_while(move |sent| sent.at + DELIVERY >= now)
+        self.sent.newest_first().take_while(move |sent| sent.at + DELIVERY >= now)
     }
 
     /// Adds `context` to the change that its parent belongs to.
     fn follow(&mut self, context: &EventContext) {
-        if let Some(sent) = context.parent_id.as_ref().and_then(|parent| self.owner_of(parent)) {
-            sent.add(&context.id);
+        if let Some(parent) = &context.parent_id {
+            self.sent.follow(parent, &context.id);
         }
     }
 
     /// Takes a user's new context for that of the oldest change that `fits` and has none yet.
     fn begin(&mut self, context: &EventContext, now: Duration, fits: impl Fn(&Prediction) -> bool) {
-        let is_a_users = context.parent_id.is_none() && context.user_id.is_some();
-        if !is_a_users || self.owner_of(&context.id).is_some() {
-            return;
-        }
-        let waiting = self.in_delivery(now).filter(|it| !it.is_begun() && fits(&it.prediction));
-        if let Some(sent) = waiting.last() {
-            sent.add(&context.id);
+        if context.parent_id.is_none() && context.user_id.is_some() {
+            self.sent.begin(&context.id, now.saturating_sub(DELIVERY), fits);
         }
     }
 
@@ -229,7 +217,8 @@ impl Watch {
             Some((context, _)) => Some(context),
             None => Some(&opening.new.context).filter(|_| !is_left_over),
         };
-        if let Some((context, sent)) = cause.and_then(|it| Some((it, self.owner_of(&it.id)?))) {
+        if let Some((context, sent)) = cause.and_then(|it| Some((it, self.sent.owner_of(&it.id)?)))
+        {
             let evidence = match sent.is_proved_by(&context.id) {
                 _ if sent.prediction.expected.contains(door) || sent.blamed_for.contains(door) => {
                     None
@@ -243,8 +232,9 @@ impl Watch {
             let blame = |evidence| sent.blame(door, &opening.new.state, evidence, &gate.house);
             return Vec::from_iter(evidence.map(blame));
         }
-        let mut recent = self.sent.iter().rev().take_while(|it| it.at + DOOR_TIME >= opening.at);
-        let is_explained = recent.any(|sent| sent.prediction.expected.contains(door))
+        let is_recent = |sent: &&mut Sent| sent.at + DOOR_TIME >= opening.at;
+        let is_expected = |sent: &mut Sent| sent.prediction.expected.contains(door);
+        let is_explained = self.sent.newest_first().take_while(is_recent).any(is_expected)
             || cause.is_some_and(|it| it.parent_id.is_some() || self.explained.contains(&it.id))
             || self.last_arrival.is_some_and(|arrival| arrival + DOOR_TIME >= opening.at);
         if is_explained {
@@ -267,7 +257,7 @@ impl Watch {
         gate: &Gate,
     ) -> Vec<Surprise> {
         let door = &opening.door.id;
-        let followed = self.sent.iter_mut().rev().filter(|sent| sent.is_followed_at(moment, SOON));
+        let followed = self.sent.newest_first().filter(|sent| sent.is_followed_at(moment, SOON));
         let mut surprises = Vec::new();
         let mut seen: Vec<Vec<Act>> = Vec::new();
         for sent in followed.take(MAX_SUSPECTS) {
@@ -286,7 +276,7 @@ impl Watch {
                 surprises.push(sent.blame(door, &opening.new.state, Evidence::Repeat, &gate.house));
             } else {
                 let first = Coincidence { acts, door: door.clone(), repeats: 0 };
-                push(&mut self.coincidences, first, MAX_REMEMBERED);
+                push(&mut self.coincidences, first);
             }
         }
         surprises
