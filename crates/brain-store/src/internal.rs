@@ -38,6 +38,11 @@ pub fn never_block(store: &Store) -> Result<(), StoreError> {
     Ok(store.database.pragma_update(None, "wal_autocheckpoint", 0)?)
 }
 
+/// Adds `row` to the journal, and returns its id. Unlike a note, the row stays with its caller.
+pub fn add_row(store: &Store, row: &crate::Entry) -> Result<i64, StoreError> {
+    Ok(row.insert(&store.database)?)
+}
+
 /// The names of the tokens that work at `now`.
 pub fn agent_names(store: &Store, now: jiff::Timestamp) -> Result<Vec<String>, StoreError> {
     let tokens = store.tokens()?.into_iter();

@@ -174,6 +174,16 @@ impl Entry {
         Self { id: 0, asked, before: serde_json::Map::new(), card: None, outcome, detail: None }
     }
 
+    /// Returns the new row's id.
+    pub(crate) fn insert(&self, database: &Connection) -> rusqlite::Result<i64> {
+        let sql = format!(
+            "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        );
+        let more = params![Json(&self.before), self.card, EnumName(self.outcome), self.detail];
+        self.asked.insert(database, &sql, more)
+    }
+
     pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
@@ -204,14 +214,7 @@ impl Note {
     /// Returns the id of a new row.
     fn write(&self, database: &Connection) -> rusqlite::Result<Option<i64>> {
         match self {
-            Self::Row(row) => {
-                let sql = format!(
-                    "INSERT INTO journal ({ASKED_COLUMNS}, before, card, outcome, detail)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                );
-                let more = params![Json(&row.before), row.card, EnumName(row.outcome), row.detail];
-                row.asked.insert(database, &sql, more).map(Some)
-            }
+            Self::Row(row) => row.insert(database).map(Some),
             Self::Ended(id, outcome, detail) => {
                 let sql = "UPDATE journal SET outcome = ?1, detail = ?2,
                            why = iif(?1 = 'refused', 'It was stopped before it took effect.', why)

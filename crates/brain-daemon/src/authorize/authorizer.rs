@@ -219,7 +219,7 @@ impl Authorizer {
     ) -> (Case<'a>, Admission) {
         let mut context = self.contexts.of(principal, &view, request.only_action());
         context.judge = judge;
-        let (decision, admission) = request.admit(&view, context).await;
+        let (decision, admission) = request.admit(&view, context, &self.house.states).await;
         let form_handler =
             request.as_api().and_then(|it| self.approvals.forms.handler_of(principal, it));
         (Case { principal, request, view, decision, form_handler }, admission)

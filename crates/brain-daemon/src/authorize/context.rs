@@ -9,16 +9,16 @@ use brain_store::internal::rule_counts;
 
 use crate::approvals::Approvals;
 use crate::base::{Clock, Database, Principal};
-use crate::house::{LiveHouse, View};
+use crate::house::View;
 
 pub(crate) struct Contexts {
-    pub(crate) house: Arc<LiveHouse>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) database: Arc<Database>,
     pub(crate) clock: Arc<dyn Clock>,
 }
 
 impl Contexts {
+    /// All but the states, which depend on what the request turns out to reach.
     /// `action` is `None` for a request of several actions, which no Always-allow rule covers.
     pub(crate) fn of(
         &self,
@@ -31,7 +31,6 @@ impl Contexts {
         if !settings.house_rules.is_empty() {
             context.at = view.gate.house().time_at(self.clock.now().as_second());
         }
-        context.states = self.house.states.wanted_by(&view.gate);
         context.agent = principal.is_outside_agent().then(|| principal.name.clone());
         context.counts = self.counts_for(&view.gate);
         context.healing = principal.channel == Channel::Healing

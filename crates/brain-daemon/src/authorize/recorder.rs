@@ -130,7 +130,7 @@ impl Recorder {
         if api_request.is_some() {
             row.before = self.states_before(case);
         }
-        let id = self.journal.write(row.clone()).await.map_err(Rejection::JournalFailing)?;
+        let id = self.journal.write(&row).await.map_err(Rejection::JournalFailing)?;
         row.id = id.0;
         self.journal.watch(id, case.principal);
         case.principal.tell_observers(AgentEvent::Allowed(case.decided(&row)));

@@ -7,7 +7,7 @@ use brain_policy::{Action, Admission, ApiRequest, Context, Decision};
 use serde_json::Value;
 
 use crate::base::run_blocking;
-use crate::house::View;
+use crate::house::{States, View};
 
 #[derive(Clone)]
 pub(crate) enum Request {
@@ -84,12 +84,19 @@ impl Request {
 
     /// Puts it to the gate. That can take seconds, so unless it is sure to be quick it is done on
     /// another thread.
-    pub(super) async fn admit(&self, view: &Arc<View>, context: Context) -> (Decision, Admission) {
+    pub(super) async fn admit(
+        &self,
+        view: &Arc<View>,
+        mut context: Context,
+        states: &States,
+    ) -> (Decision, Admission) {
         if let Self::Api(request) = self
-            && let Some(admitted) = admit_if_quick(&view.gate, request, &context)
+            && let Some(admitted) =
+                admit_if_quick(&view.gate, request, &mut context, |id| states.value_of(id))
         {
             return admitted;
         }
+        context.states = states.wanted_by(&view.gate);
         let request = self.clone();
         let view = view.clone();
         run_blocking(move || match &request {

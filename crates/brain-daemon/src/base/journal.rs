@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use brain_store::internal::add_row;
 use brain_store::{Entry, Note, Outcome, StoreError};
 use jiff::Timestamp;
 use tokio::sync::Notify;
@@ -41,13 +42,12 @@ impl Journal {
     }
 
     /// Writes the row for a change that is about to be made.
-    pub(crate) async fn write(&self, row: Entry) -> Result<RowId, StoreError> {
+    pub(crate) async fn write(&self, row: &Entry) -> Result<RowId, StoreError> {
         // Earlier rows go first, to keep the order. Outcomes can wait.
         if lock(&self.pending).iter().any(|note| !matches!(note, Note::Ended(..))) {
             self.write_pending();
         }
-        let notes = [Note::Row(row.into())];
-        let written = self.database.write(|store| store.write(&notes)).await;
+        let written = self.database.write(|store| add_row(store, row)).await;
         let was_failing = self.is_failing.swap(written.is_err(), Ordering::Relaxed);
         match &written {
             Err(error) if !was_failing => {

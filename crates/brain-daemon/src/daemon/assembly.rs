@@ -173,7 +173,6 @@ impl Gating {
         )?;
         let approvals = Arc::new(approvals);
         let contexts = Arc::new(Contexts {
-            house: house.clone(),
             approvals: approvals.clone(),
             database: database.clone(),
             clock: clock.clone(),

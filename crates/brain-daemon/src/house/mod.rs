@@ -19,6 +19,7 @@ pub(crate) use references::{broken_by, read_dashboards};
 pub(crate) use saving::SettingsEditor;
 pub use settings::SettingsFile;
 pub(crate) use settings::{LiveSettings, LoadError};
+pub(crate) use states::States;
 pub(crate) use surprises::store_surprises;
 pub use surprises::{StoredSurprise, SurpriseStatus, observed_links, stored_surprises};
 pub(crate) use view::{Sight, View};

@@ -57,6 +57,7 @@ pub(super) fn holds_no_secret(text: &str) -> bool {
 
 pub(super) fn without_shapes(text: &str) -> Cow<'_, str> {
     match &*SHAPES {
+        Some(shapes) if !shapes.is_match(text) => text.into(),
         Some(shapes) => shapes.replace_all(text, format!("${{1}}${{2}}{BLANK}${{3}}")),
         None => BLANK.into(),
     }

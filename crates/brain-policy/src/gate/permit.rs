@@ -91,14 +91,18 @@ pub enum Admission {
 }
 
 /// As [`Gate::admit`], if that is sure to take only microseconds. Giving up takes no longer.
+/// The states that this one decision depends on are added to `context`, from `state_of`.
 pub fn admit_if_quick(
     gate: &Gate,
     request: &ApiRequest,
-    context: &Context,
+    context: &mut Context,
+    state_of: impl Fn(&str) -> Option<String>,
 ) -> Option<(Decision, Admission)> {
     let action = request.action();
     // A save is never quick, so there are no secrets to put back first.
     let reach = quick_reach(gate, action)?;
+    let states = gate.states_for(&reach).filter_map(|id| Some((id.into(), state_of(id)?)));
+    context.states.extend(states);
     Some(gate.with_admission(request, gate.decide_on_reach(&action.0, reach, context), context))
 }
 

@@ -30,8 +30,21 @@ impl Gate {
     /// The entities whose present state a decision can depend on. Give their states in
     /// [`Context::states`](super::Context::states).
     pub fn wanted_states(&self) -> impl Iterator<Item = &str> {
+        self.guarded_alarms().chain(self.rules.wanted_states())
+    }
+
+    /// Those of [`Self::wanted_states`] that a decision on `reach` can depend on.
+    pub(super) fn states_for<'a>(&'a self, reach: &'a Reach) -> impl Iterator<Item = &'a str> {
+        let is_armed = move |id: &str| {
+            reach.effects.iter().any(|it| arms_to(it).is_some() && it.entity_id() == id)
+        };
+        let alarms = self.guarded_alarms().filter(move |id| is_armed(id));
+        alarms.chain(self.rules.wanted_states())
+    }
+
+    fn guarded_alarms(&self) -> impl Iterator<Item = &str> {
         let alarms = self.house.in_domain(ALARM).filter(|it| self.protection.listed.has(it));
-        alarms.map(|alarm| alarm.id.as_str()).chain(self.rules.wanted_states())
+        alarms.map(|alarm| alarm.id.as_str())
     }
 
     /// Compares each arming in `reach` with its alarm's current mode, and notes whether it would

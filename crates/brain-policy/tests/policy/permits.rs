@@ -41,6 +41,30 @@ fn a_refusal_has_no_permit_and_a_card_holds_one_back() {
 }
 
 #[test]
+fn a_quick_admission_takes_the_states_that_its_verdict_depends_on() {
+    let gate = gate_with(
+        "{alarm_control_panel.a: , alarm_control_panel.b: , light.hall: , input_boolean.guest: }",
+        "{secure_only_entities: [alarm_control_panel.*], house_rules: [
+            {entities: [light.hall], when: {entities: [input_boolean.guest], is: 'on'}}]}",
+    );
+    let admit = |action: &str, id: &str, state: &str| {
+        let body = json!({"entity_id": id}).to_string();
+        let request = post(&format!("/api/services/{action}"), &body);
+        let mut context = on("client:act", &[]);
+        let quick = admit_if_quick(&gate, &request, &mut context, |_| Some(state.into()));
+        (quick.unwrap().0.verdict, context.states.into_keys().collect::<Vec<_>>().join(" "))
+    };
+    for (state, verdict) in [("disarmed", Allow), ("armed_away", Deny)] {
+        let got = admit("alarm_control_panel/alarm_arm_home", "alarm_control_panel.b", state);
+        assert_eq!(got, (verdict, "alarm_control_panel.b input_boolean.guest".into()));
+    }
+    for (state, verdict) in [("off", Allow), ("on", Deny)] {
+        let got = admit("light/turn_on", "light.hall", state);
+        assert_eq!(got, (verdict, "input_boolean.guest".into()));
+    }
+}
+
+#[test]
 fn only_a_plain_read_or_a_short_walk_is_admitted_quickly() {
     let gate = gate(
         "{script.s: {config: {sequence: []}}, light.porch: , automation.a: {config: {
@@ -54,7 +78,7 @@ fn only_a_plain_read_or_a_short_walk_is_admitted_quickly() {
         turn_on(json!({"entity_id": "light.hall"})),
         post("/api/services/lock/unlock", r#"{"entity_id": "lock.door"}"#),
     ] {
-        let quick = admit_if_quick(&gate, &request, &context).unwrap();
+        let quick = admit_if_quick(&gate, &request, &mut context.clone(), |_| None).unwrap();
         assert_eq!(format!("{quick:?}"), format!("{:?}", gate.admit(&request, &context)));
     }
     let many: Vec<_> = (0..100).map(|number| format!("light.l{number}")).collect();
@@ -67,7 +91,8 @@ fn only_a_plain_read_or_a_short_walk_is_admitted_quickly() {
         post("/api/template", r#"{"template": "{{ now() }}"}"#),
         post("/api/config/script/config/s", r#"{"sequence": []}"#),
     ] {
-        assert!(admit_if_quick(&gate, &request, &context).is_none(), "{}", request.to_json());
+        let quick = admit_if_quick(&gate, &request, &mut context.clone(), |_| None);
+        assert!(quick.is_none(), "{}", request.to_json());
     }
 }
 

@@ -248,7 +248,8 @@ fn a_quick_admission_is_the_same_as_a_full_one() {
         let gate = Gate::new(House::new(world.house), world.settings).unwrap();
         let command = call_service_command(&world.call.action, world.call.data);
         let request = ApiRequest::websocket(command.into()).unwrap();
-        let Some(quick) = admit_if_quick(&gate, &request, &world.context) else { return Ok(false) };
+        let quick = admit_if_quick(&gate, &request, &mut world.context.clone(), |_| None);
+        let Some(quick) = quick else { return Ok(false) };
         // The debug text holds every field, the permit and a card's key among them.
         prop_assert_eq!(
             format!("{quick:?}"),
