@@ -64,6 +64,21 @@ pub(crate) fn messages(config: &Value, command: &Command) -> Vec<Fields> {
     used.map(|(_, topic)| Fields::of([("topic", topic), ("payload", payload.clone())])).collect()
 }
 
+/// Whether a door is opened and shut by one and the same message.
+pub(crate) fn has_one_payload(domain: &str, config: &Value) -> bool {
+    let payload = |wanted: &str| {
+        let (_, key, default) = PAYLOADS.iter().find(|(_, key, _)| *key == wanted)?;
+        let own = config.get(key).map_or(Val::from(*default), Val::from_json);
+        own.printed().filter(|_| own != Val::Null)
+    };
+    let (shut, open): (_, &[_]) = match domain {
+        "lock" => ("payload_lock", &["payload_unlock", "payload_open"]),
+        "cover" | "valve" => ("payload_close", &["payload_open"]),
+        _ => return false,
+    };
+    payload(shut).is_some() && open.iter().any(|key| payload(key) == payload(shut))
+}
+
 /// Whether a message has the topic, and the payload if any, that a listener wants.
 pub(crate) fn is_heard(message: &Fields, wanted: &Fields) -> Option<bool> {
     let topic = message

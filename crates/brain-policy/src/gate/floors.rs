@@ -9,7 +9,7 @@ use super::unknown_steps::concern_if_steered;
 use super::{Gate, Verdict};
 use crate::house::{EntityNode, Kind};
 use crate::reach::{Bound, Cause, Concern, Effect, Notice, Reach, Role, Route, Start, Unknown};
-use crate::services::{Command, securing};
+use crate::services::{Command, securing, services_of};
 use crate::surprise::observed_effects;
 use crate::value::Fields;
 
@@ -68,11 +68,7 @@ impl Gate {
                     && effect.node.is_some_and(|control| self.protection.is_beside(*door, control))
             };
             for door in self.protection.worked_by(effect).filter(|door| !is_trusted(door)) {
-                let closing =
-                    self.house.at(door).filter(|_| self.protection.is_closing(door, effect));
-                let command = closing
-                    .and_then(|door| securing(&door.domain))
-                    .unwrap_or(effect.command.clone());
+                let command = self.command_for_door(door, effect).unwrap_or(effect.command.clone());
                 all.extend(implied(door, &effect.entity_id, command, &effect.route));
             }
         }
@@ -89,6 +85,17 @@ impl Gate {
         }
         all.append(&mut observed_effects(self, reach));
         reach.effects.append(&mut all);
+    }
+
+    /// What `effect` on a part does to `door`, if the part's own command would not say so.
+    fn command_for_door(&self, door: NodeIndex, effect: &Effect) -> Option<Command> {
+        let domain = &self.house.at(door)?.domain;
+        if self.protection.is_closing(door, effect) {
+            return securing(domain);
+        }
+        let opening = services_of(domain).first()?;
+        let is_reversed = self.protection.is_reversed(door, effect);
+        is_reversed.then(|| Command::new(domain, opening, Fields::default()))
     }
 
     /// Whether a script, an automation or a template entity can open a protected entity.

@@ -9,10 +9,12 @@ use super::protection::is_way_in;
 use crate::change::Change;
 use crate::house::{Behavior, EntityNode, House};
 use crate::ids::{is_helper_domain, object_of};
+use crate::mqtt;
 use crate::reach::{Bound, Cause, Effect, OwnChange, Reach, Role, Unknown, Walk};
-use crate::services::{Command, is_control, secures, services_of};
+use crate::services::{ANY, Command, is_control, opens, secures, services_of};
 use crate::value::{Fields, Val};
 
+const PUBLISH: &str = "mqtt.publish";
 /// Words in the name of something that works a door.
 #[rustfmt::skip]
 const ACTUATORS: &[&str] = &[
@@ -34,6 +36,8 @@ pub(super) struct Hardware {
     pub(super) closing: Vec<(NodeIndex, Command)>,
     /// What its parts, by their ids, receive only when it is opened.
     pub(super) opening: Vec<(SmolStr, Command)>,
+    /// The parts that are doors themselves, where shutting one may open this door.
+    pub(super) inverted: Vec<NodeIndex>,
     /// The unknown steps that open it, each with its data.
     pub(super) steps: Vec<(SmolStr, Fields)>,
     /// Whether closing it sends all that opening does, so that closing a shut door opens it.
@@ -143,6 +147,35 @@ impl<'h> Passed<'h> {
     }
 }
 
+/// Whether shutting the door opens `part`, and does not shut it.
+fn runs_backwards(part: &EntityNode, passes: &[Passed<'_>]) -> bool {
+    let shutting = passes.iter().filter(|it| it.secures() && !it.command.service.contains("tilt"));
+    let received: Vec<_> = shutting.flat_map(|pass| pass.commands_to(part)).collect();
+    let moves = |it: &Command| opens(it) || it.service.ends_with("_position");
+    received.iter().any(|it| moves(&it.command)) && !received.iter().any(|it| secures(&it.command))
+}
+
+/// The MQTT messages that `entity` sends for those of its domain's commands that `which` picks.
+fn messages_of(entity: &EntityNode, which: impl Fn(&Command) -> bool) -> Vec<Fields> {
+    let Some(config) = &entity.record.config else { return Vec::new() };
+    let command = |service| Command::new(&entity.domain, service, Fields::default());
+    let services = services_of(&entity.domain).iter().filter(|it| **it != "toggle");
+    let commands = services.map(|service| command(service)).filter(which);
+    commands.flat_map(|command| mqtt::messages(config, &command)).collect()
+}
+
+/// All that `entity` may send. To a topic that no plain command uses, such as a notifier's or that of
+/// a light's effect, it may send anything.
+fn all_messages_of(entity: &EntityNode) -> Vec<Fields> {
+    let mut all = messages_of(entity, |_| true);
+    let any = Command::new(&entity.domain, ANY, Fields::default());
+    let mut others: Vec<_> =
+        entity.record.config.iter().flat_map(|config| mqtt::messages(config, &any)).collect();
+    others.retain(|other| all.iter().all(|known| known.get("topic") != other.get("topic")));
+    all.append(&mut others);
+    all
+}
+
 impl Hardware {
     pub(super) fn of(door: &EntityNode, house: &House) -> Self {
         let mut hardware = Self::default();
@@ -153,7 +186,7 @@ impl Hardware {
         };
         match &door.behavior {
             Behavior::Hidden(_) => hardware.is_unread = true,
-            Behavior::Mqtt => hardware.add_topics(door, house),
+            Behavior::Mqtt => hardware.add_messages(messages_of(door, |it| !secures(it))),
             Behavior::Scripted(_)
             | Behavior::Group(_)
             | Behavior::Drives(_)
@@ -175,6 +208,8 @@ impl Hardware {
             }
             _ => {}
         }
+        hardware.add_single_messages(door, house);
+        hardware.add_senders(door, house);
         hardware
     }
 
@@ -222,6 +257,9 @@ impl Hardware {
             };
             if is_hardware {
                 self.add_part(part);
+                if runs_backwards(part, passes) && !self.inverted.contains(&part.node) {
+                    self.inverted.push(part.node);
+                }
             }
         }
         let has_device = !self.parts.is_empty() || opening_steps().next().is_some();
@@ -309,46 +347,65 @@ impl Hardware {
         }
     }
 
-    /// An MQTT door is worked by whatever sends its messages.
-    fn add_topics(&mut self, door: &EntityNode, house: &House) {
-        let sent = |entity: &EntityNode, which: &dyn Fn(&Command) -> bool| -> Vec<Fields> {
-            let services = services_of(&entity.domain).iter().filter(|it| **it != "toggle");
-            let commands =
-                services.map(|service| Command::new(&entity.domain, service, Fields::default()));
-            let Some(config) = &entity.record.config else { return Vec::new() };
-            commands
-                .filter(|it| which(it))
-                .flat_map(|it| crate::mqtt::messages(config, &it))
-                .collect()
+    /// An MQTT door that one message both opens and shuts is a pulse, even to itself.
+    fn add_single_messages(&mut self, door: &EntityNode, house: &House) {
+        let parts = self.parts.iter().filter_map(|part| house.at(*part));
+        let has_one_payload = |it: &&EntityNode| {
+            let config =
+                it.record.config.as_ref().filter(|_| matches!(it.behavior, Behavior::Mqtt));
+            config.is_some_and(|config| mqtt::has_one_payload(&it.domain, config))
         };
-        let opening = sent(door, &|command| !secures(command));
+        for pulsed in parts.chain([door]).filter(has_one_payload).collect::<Vec<_>>() {
+            self.add_part(pulsed);
+            self.inverted.push(pulsed.node);
+            self.closes_by_pulse = true;
+            self.closing.clear();
+            self.opening.clear();
+        }
+    }
+
+    fn add_messages(&mut self, messages: Vec<Fields>) {
+        self.steps.extend(messages.into_iter().map(|message| (PUBLISH.into(), message)));
+    }
+
+    /// A door that is opened by an MQTT message, its own or a part's, is worked by whatever sends it.
+    fn add_senders(&mut self, door: &EntityNode, house: &House) {
+        let parts = self.parts.iter().filter_map(|part| house.at(*part));
+        let of_parts = parts.filter(|it| matches!(it.behavior, Behavior::Mqtt)).flat_map(|part| {
+            let only_shuts = |command: &Command| {
+                self.closing.iter().any(|(node, it)| *node == part.node && it == command)
+            };
+            messages_of(part, |command| !only_shuts(command))
+        });
+        self.add_messages(of_parts.collect());
+
+        let is_addressed = |message: &&Fields| message.get("topic").as_text().is_some();
+        let published = self.steps.iter().filter(|(name, _)| name == PUBLISH);
+        let opening: Vec<_> = published.map(|(_, message)| message).filter(is_addressed).collect();
+        if opening.is_empty() {
+            return;
+        }
         let opens = |message: &Fields| {
-            let is_addressed = |own: &&Fields| own.get("topic").as_text().is_some();
-            opening
-                .iter()
-                .filter(is_addressed)
-                .any(|own| crate::mqtt::is_heard(message, own) != Some(false))
+            opening.iter().any(|own| mqtt::is_heard(message, own) != Some(false))
         };
         for other in house.of_platform("mqtt").filter(|other| other.node != door.node) {
-            if sent(other, &|_| true)
-                .iter()
-                .any(|it| it.get("topic").as_text().is_some() && opens(it))
+            if !self.parts.contains(&other.node)
+                && all_messages_of(other).iter().filter(is_addressed).any(opens)
             {
                 self.parts.push(other.node);
             }
         }
-        self.steps.extend(opening.into_iter().map(|message| ("mqtt.publish".into(), message)));
     }
 
     /// Whether an unknown step may be one of those that open it.
     pub(super) fn is_opened_by(&self, step: &Unknown) -> bool {
         self.steps.iter().any(|(name, data)| match name.as_str() {
             _ if *name != step.step => false,
-            "mqtt.publish" => {
+            PUBLISH => {
                 let is_addressed = |message: &Fields| *message.get("topic") != Val::Any;
                 is_addressed(data)
                     && is_addressed(&step.data)
-                    && crate::mqtt::is_heard(&step.data, data) != Some(false)
+                    && mqtt::is_heard(&step.data, data) != Some(false)
             }
             _ => data.iter().all(|(key, own)| may_overlap(step.data.get(key), own)),
         })
@@ -361,7 +418,7 @@ impl Hardware {
             let sent = step.data.get("topic").alternatives().iter().filter_map(Val::as_text);
             sent.map(move |sent| (own, sent))
         });
-        pairs.any(|(own, sent)| crate::mqtt::is_for_the_same_device(own, sent))
+        pairs.any(|(own, sent)| mqtt::is_for_the_same_device(own, sent))
     }
 }
 

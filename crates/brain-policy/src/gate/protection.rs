@@ -16,7 +16,7 @@ use crate::json::texts;
 use crate::patterns::{Patterns, is_glob};
 use crate::reach::{Bound, Effect, Unknown};
 use crate::rules::RulePins;
-use crate::services::is_control;
+use crate::services::{is_control, secures};
 
 /// For each line of a list, the identities of the entities that it has matched.
 pub(super) type Matched = BTreeMap<String, BTreeSet<String>>;
@@ -241,7 +241,10 @@ impl Protection {
                 .siblings(entity)
                 .into_iter()
                 .filter(|other| is_control(&other.domain) && !is_a_light(other));
-            for other in siblings.chain(parts).filter(|other| !listed.has(other)) {
+            // Shutting a listed part may be allowed for its own sake, and yet open this door.
+            let counts =
+                |other: &&EntityNode| !listed.has(other) || hardware.inverted.contains(&other.node);
+            for other in siblings.chain(parts).filter(counts) {
                 let worked = works.entry(other.node).or_default();
                 if !worked.contains(&entity.node) {
                     worked.push(entity.node);
@@ -303,6 +306,12 @@ impl Protection {
     pub(super) fn is_closing(&self, door: NodeIndex, effect: &Effect) -> bool {
         let mut closing = self.hardware_of(door).into_iter().flat_map(|hardware| &hardware.closing);
         closing.any(|(part, command)| Some(*part) == effect.node && *command == effect.command)
+    }
+
+    /// Whether `effect` may open `door`, although its command would shut the entity that receives it.
+    pub(super) fn is_reversed(&self, door: NodeIndex, effect: &Effect) -> bool {
+        let part = self.hardware_of(door).zip(effect.node);
+        secures(&effect.command) && part.is_some_and(|(it, part)| it.inverted.contains(&part))
     }
 
     /// Whether the last hop of `effect` is a part that receives this only when `door` is opened.

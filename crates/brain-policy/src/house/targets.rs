@@ -1,5 +1,7 @@
 //! Resolves a target to entities, as Home Assistant does.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, format_smolstr};
 
@@ -24,9 +26,19 @@ pub(crate) struct Selection<'h> {
     pub(crate) all: Option<bool>,
     /// Part of the target is not known, so it may take in any entity.
     pub(crate) unsettled: bool,
+    /// If all that is not known is which entities of some domains are listed, those domains.
+    only_domains: Option<Vec<SmolStr>>,
     /// The devices, areas, floors and labels it names.
     pub(crate) places: Vec<(Kind, SmolStr)>,
     pub(crate) excluded: FxHashSet<SmolStr>,
+}
+
+impl Selection<'_> {
+    /// Whether the part that is not known may take in an entity of `domain`.
+    pub(crate) fn may_hold_more_of(&self, domain: &str) -> bool {
+        self.unsettled
+            && self.only_domains.as_ref().is_none_or(|all| all.iter().any(|it| it == domain))
+    }
 }
 
 #[derive(Debug)]
@@ -57,7 +69,8 @@ impl House {
         let mut selection = Selection { unsettled: target.open, ..Selection::default() };
         let mut named = Vec::new();
         let mut unsettled = false;
-        each_id(target.get("entity_id"), Presence::Sure, &mut unsettled, &mut |text, sure| {
+        let (entities, domains) = without_whole_domains(target.get("entity_id"));
+        each_id(&entities, Presence::Sure, &mut unsettled, &mut |text, sure| {
             for id in ids::split(text) {
                 match id.as_str() {
                     "all" => selection.all = selection.all.max(Some(sure)),
@@ -80,6 +93,10 @@ impl House {
             });
         }
         selection.unsettled |= unsettled;
+        if !selection.unsettled && !domains.is_empty() {
+            selection.unsettled = true;
+            selection.only_domains = Some(domains);
+        }
         if let Some(Val::Map(exclude)) =
             target.listed("exclude").filter(|_| rules != Rules::Exclusion)
         {
@@ -157,6 +174,25 @@ fn resolved_members(entity: &EntityNode) -> Option<&[SmolStr]> {
         }
         _ => None,
     }
+}
+
+/// Takes out of a list the items of which only the domain is known, and returns those domains. Text
+/// that is not in a list could go on with a comma and any other id, and a group could hold anything.
+fn without_whole_domains(entities: &Val) -> (Cow<'_, Val>, Vec<SmolStr>) {
+    let domain_of = |item: &Val| match item {
+        Val::Starts(start) => {
+            let domain = ids::lower(start.split_once('.')?.0);
+            (ids::is_entity_domain(&domain) && domain != "group").then_some(domain)
+        }
+        _ => None,
+    };
+    let items = entities.items().unwrap_or_default();
+    let domains: Vec<_> = items.iter().filter_map(domain_of).collect();
+    if domains.is_empty() {
+        return (Cow::Borrowed(entities), domains);
+    }
+    let rest = items.iter().filter(|item| domain_of(item).is_none());
+    (Cow::Owned(entities.alike(rest.cloned())), domains)
 }
 
 /// Whether a value is in a target, or is only one of its alternatives.

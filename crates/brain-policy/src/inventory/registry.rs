@@ -113,7 +113,8 @@ impl Entity {
     pub fn read_state(&mut self, state: &Value) {
         let attributes = state.get("attributes").unwrap_or(&Value::Null);
         self.name = owned(attributes, &["friendly_name"]).or(self.name.take());
-        self.device_class = self.device_class.take().or(owned(attributes, &["device_class"]));
+        // The state has the class that templates and triggers go by, which `customize` can change.
+        self.device_class = owned(attributes, &["device_class"]).or(self.device_class.take());
         if self.domain() == "sensor" {
             self.unit = owned(attributes, &["unit_of_measurement"]);
         }

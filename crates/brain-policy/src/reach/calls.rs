@@ -214,7 +214,7 @@ impl<'h> Walk<'h> {
         dispatch: Dispatch,
         route: &Route,
     ) {
-        let mut unsettled = selection.unsettled;
+        let mut unsettled = selection.may_hold_more_of(&command.domain);
         for hit in &selection.hits {
             let domain = domain_of(&hit.id);
             if domain != command.domain && (domain != "group" || hit.swept) {

@@ -102,7 +102,12 @@ impl Walk<'_> {
         }
         self.enter(entity);
         let scope = if trigger.is_some() { scope_of } else { scope_for_call };
-        let mut frame = Frame::new(scope(entity, run.variables.clone()), route.clone());
+        let mut scope = scope(entity, run.variables.clone());
+        // A guessed call, or a later caller of a saved script, may give variables that are not seen.
+        if entity.domain == "script" && route.certain && !route.is_edit {
+            scope.count_omissions();
+        }
+        let mut frame = Frame::new(scope, route.clone());
         frame.settles_constants = self.settles_constants;
         if !self.interpreter.enter(runnable, trigger, &run.variables, &mut frame) {
             return;

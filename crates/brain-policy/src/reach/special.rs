@@ -159,15 +159,16 @@ impl Walk<'_> {
             self.push(Job::Restore(subject, wanted.clone()), route.clone());
         }
         if states.open {
-            self.any_restorable(route);
+            self.any_restorable(|_| true, route);
         }
     }
 
-    /// A scene whose entities are not known may set any that a scene can.
-    fn any_restorable(&mut self, route: &Route) {
+    /// A scene whose entities are not known may set any that a scene can, in the domains that it
+    /// `may_hold`.
+    fn any_restorable(&mut self, may_hold: impl Fn(&str) -> bool, route: &Route) {
         let mut route = route.through(&"a scene made by a template".into()).uncertain();
         route.swept = true;
-        for domain in crate::services::RESTORABLE {
+        for domain in crate::services::RESTORABLE.iter().filter(|domain| may_hold(domain)) {
             for command in restoring(domain, &Val::Any, &Fields::UNKNOWN) {
                 self.push(Job::Sweep(command, Vec::new()), route.clone());
             }
@@ -227,7 +228,7 @@ impl Walk<'_> {
             );
         }
         if selection.unsettled && route.cause != Cause::SwitchedOff {
-            self.any_restorable(&inside);
+            self.any_restorable(|domain| selection.may_hold_more_of(domain), &inside);
         }
         self.reach.makes_scenes = true;
         self.made.push(id);

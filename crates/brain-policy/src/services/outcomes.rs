@@ -148,6 +148,9 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
         }
         ("media_player", "turn_off") => through(&["standby", "idle", "unavailable"], "off"),
         ("climate" | "water_heater", "turn_off") => surely("off"),
+        ("siren", "turn_on") if *data.get("duration") != Val::Undefined => {
+            [surely("on"), maybe_later("off")].concat()
+        }
         (domain, service) if is_on_or_off(domain) => match (service, dims_to_off(command)) {
             ("turn_off", _) | ("turn_on" | "set_percentage", Some(true)) => surely("off"),
             ("turn_on" | "set_percentage", Some(false)) => surely("on"),

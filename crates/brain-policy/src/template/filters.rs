@@ -94,7 +94,10 @@ impl Renderer<'_> {
             ("join", Val::Set(items) | Val::SomeOf(items), [Val::Text(comma)])
                 if comma.trim() == "," && !self.caller_authored =>
             {
-                Val::SomeOf(items.clone())
+                // An item that is known only in part may itself hold a comma.
+                let is_open = |item: &Val| matches!(item, Val::Starts(_));
+                let more = items.iter().any(is_open).then_some(Val::Any);
+                Val::some_of(items.iter().cloned().chain(more))
             }
             ("map", _, [Val::Text(filter), more @ ..]) => self.each(subject, |renderer, item| {
                 let positional = std::iter::once(item).chain(more).cloned().collect();

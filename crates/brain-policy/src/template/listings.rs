@@ -8,6 +8,7 @@ use super::expressions::Given;
 use super::filters::ids_matching;
 use super::syntax::{Args, Expr};
 use crate::change::state_object;
+use crate::house::EntityNode;
 use crate::ids;
 use crate::value::{Fields, Val};
 
@@ -196,7 +197,7 @@ impl Run<'_, '_> {
             let others = all
                 .into_iter()
                 .filter(|it| changed.is_none_or(|change| change.subject.id != it.id));
-            return others.map(|entity| state_object(&entity.id, Val::Any)).collect();
+            return others.map(listed_object).collect();
         }
         let id = if start.is_empty() { Val::Any } else { Val::Starts(start.clone()) };
         vec![Val::Map(Fields::of([("entity_id", id)]).opened())]
@@ -218,6 +219,14 @@ impl Run<'_, '_> {
         self.renderer.sources.add(Sources::CHANGE);
         Some(change.state_object())
     }
+}
+
+/// The state object of an entity in a list, with the device class that such lists are filtered by.
+fn listed_object(entity: &EntityNode) -> Val {
+    let object = state_object(&entity.id, Val::Any);
+    let Some(class) = entity.record.device_class.as_deref() else { return object };
+    let attributes = Fields::of([("device_class", class.into())]).opened();
+    Val::Map(object.fields().with("attributes", Val::Map(attributes)))
 }
 
 /// What a chain of `selectattr` and `rejectattr` begins with, and its links in order.

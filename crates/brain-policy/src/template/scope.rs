@@ -21,6 +21,8 @@ type Variable = (Val, Sources);
 pub(crate) struct Scope {
     given: Fields,
     given_sources: Sources,
+    /// Whether a caller has chosen to leave out whatever is not given.
+    omits_by_choice: bool,
     shared: Option<Arc<FxHashMap<SmolStr, Variable>>>,
     recent: Vec<(SmolStr, Variable)>,
     /// What any variable was worked out from.
@@ -37,6 +39,11 @@ impl Scope {
         Self { given, given_sources: sources, sources, ..Self::default() }
     }
 
+    /// Lets a variable that was left out settle the branches that test it, as a given one does.
+    pub(crate) fn count_omissions(&mut self) {
+        self.omits_by_choice = true;
+    }
+
     fn assigned(&self, name: &str) -> Option<&Variable> {
         let recent = self.recent.iter().find(|(each, _)| each == name);
         recent.map(|(_, variable)| variable).or_else(|| self.shared.as_ref()?.get(name))
@@ -51,7 +58,7 @@ impl Scope {
         match (self.assigned(name), self.given.get(name)) {
             (Some(variable), _) => variable.clone(),
             (None, Val::Undefined) if SUPPLIED.contains(&name) => (Val::Any, Sources::NONE),
-            (None, Val::Undefined) => (Val::Undefined, Sources::NONE),
+            (None, Val::Undefined) if !self.omits_by_choice => (Val::Undefined, Sources::NONE),
             (None, value) => (value.clone(), self.given_sources),
         }
     }

@@ -69,3 +69,96 @@ fn a_refusal_offers_no_part_of_the_door() {
     assert_eq!(refusal.verdict, Deny);
     assert!(refusal.reason.ends_with("by entity id: light.hall."), "{}", refusal.reason);
 }
+
+fn secure_only(entities: &str) -> Gate {
+    wired_with(entities, "secure_only_entities: [cover.garage]")
+}
+
+fn over_raw(open: &str, close: &str) -> String {
+    format!(
+        "cover.garage: {{platform: template, config: {{
+            open_cover: {{action: cover.{open}, entity_id: cover.raw}},
+            close_cover: {{action: cover.{close}, entity_id: cover.raw}}}}}}"
+    )
+}
+
+#[test]
+fn closing_a_motor_that_runs_backwards_opens_its_door() {
+    let [open, close] = ["cover.open_cover cover.raw", "cover.close_cover cover.raw"];
+    let shut = "scene.apply {entities: {cover.raw: closed}}";
+    let forwards = format!("cover.raw: , {}", over_raw("open_cover", "close_cover"));
+    check(&secure_only(&forwards), &[(open, Ask), (close, Allow), (shut, Allow)]);
+    let backwards = format!("cover.raw: , {}", over_raw("close_cover", "open_cover"));
+    check(
+        &secure_only(&backwards),
+        &[(open, Allow), (close, Ask), (shut, Ask), ("cover.close_cover cover.garage", Allow)],
+    );
+    let both_listed = "secure_only_entities: [cover.*]";
+    check(&wired_with(&forwards, both_listed), &[(close, Allow)]);
+    check(&wired_with(&backwards, both_listed), &[(close, Ask)]);
+
+    let mirrored = r#"cover.raw: , cover.garage: {platform: template, config: {set_cover_position: {
+        action: cover.set_cover_position, entity_id: cover.raw, data: {position: "{{ 100 - position }}"}}}}"#;
+    check(&secure_only(mirrored), &[(close, Ask)]);
+    check(&secure_only(&mirrored.replace("100 - ", "")), &[(close, Allow)]);
+}
+
+#[test]
+fn one_mqtt_message_for_both_directions_is_a_pulse() {
+    let mqtt = |id: &str, close: &str| {
+        format!(
+            "{id}: {{platform: mqtt, config: {{command_topic: g/button, payload_open: GO, payload_close: {close}}}}}"
+        )
+    };
+    let close = "cover.close_cover cover.garage";
+    let is_open = "{condition: state, entity_id: cover.garage, state: open}";
+    for (payload, verdict) in [("GO", Ask), ("SHUT", Allow)] {
+        let wrapped = over_raw("open_cover", "close_cover");
+        for door in
+            [mqtt("cover.garage", payload), format!("{}, {wrapped}", mqtt("cover.raw", payload))]
+        {
+            let with = |condition| secure_only(&format!("{door}, {}", closes_at_night(condition)));
+            check(&with(""), &[(close, verdict), (ON, verdict)]);
+            check(&with(is_open), &[(ON, Allow)]);
+        }
+    }
+}
+
+#[test]
+fn whatever_sends_a_doors_mqtt_message_works_that_door() {
+    let others = |topic: &str| {
+        format!(
+            "switch.same: {{platform: mqtt, config: {{command_topic: {topic}, payload_on: OPEN}}}},
+            switch.other_code: {{platform: mqtt, config: {{command_topic: {topic}, payload_on: LAMP}}}},
+            notify.display: {{platform: mqtt, config: {{command_topic: {topic}}}}},
+            light.strip: {{platform: mqtt, config: {{command_topic: s/set, effect_command_topic: {topic}}}}}"
+        )
+    };
+    let publish =
+        |payload| format!("{{action: mqtt.publish, data: {{topic: g/set, payload: {payload}}}}}");
+    let template = |open: &str, close: &str| {
+        format!(
+            "cover.garage: {{platform: template, config: {{open_cover: {open}, close_cover: {close}}}}}"
+        )
+    };
+    let relay = "switch.up: {platform: mqtt, config: {command_topic: g/set, payload_on: OPEN, payload_off: IDLE}}";
+    for door in [
+        "cover.garage: {platform: mqtt, config: {command_topic: g/set, payload_stop: STOP}}".into(),
+        template(&publish("OPEN"), &publish("CLOSE")),
+        format!("{relay}, switch.down: , {}", template(UP, DOWN)),
+    ] {
+        for (topic, verdict) in [("g/set", Ask), ("elsewhere/set", Allow)] {
+            println!("{door} {topic}");
+            check(
+                &secure_only(&format!("{door}, {}", others(topic))),
+                &[
+                    ("switch.turn_on switch.same", verdict),
+                    ("notify.send_message {entity_id: notify.display, message: OPEN}", verdict),
+                    ("light.turn_on {entity_id: light.strip, effect: OPEN}", verdict),
+                ],
+            );
+        }
+    }
+    let bridge = format!("{}, {}", template(&publish("OPEN"), &publish("CLOSE")), others("g/set"));
+    check(&secure_only(&bridge), &[("switch.turn_on switch.other_code", Allow)]);
+}

@@ -1,8 +1,10 @@
 //! Whatever a script or an automation reads is a link, and only the way that opens asks.
 
+use brain_policy::Entity;
 use brain_policy::Verdict::{Allow, Ask, Deny};
+use serde_json::json;
 
-use crate::support::{OFF, ON, automation, check, set, wired};
+use crate::support::{OFF, ON, automation, check, set, wired, wired_with};
 
 const LIGHT: &str = "light.turn_on light.hall";
 const IS_ON: &str = "{condition: state, entity_id: input_boolean.b, state: 'on'}";
@@ -127,6 +129,84 @@ fn a_callers_variables_settle_a_scripts_branches() {
     let gate =
         wired(r#"script.s: {config: {sequence: {if: "{{ mode == 'open' }}", then: UNLOCK}}}"#);
     check(&gate, &[("script.s {mode: open}", Deny), ("script.s {mode: shut}", Allow)]);
+}
+
+#[test]
+fn a_variable_that_a_caller_leaves_out_settles_a_branch_too() {
+    for test in ["go | default(false)", "go is defined and go", "go"] {
+        let steps = format!(r#"[{{if: "{{{{ {test} }}}}", then: UNLOCK}}]"#);
+        let gate = wired(&format!(
+            "script.s: {{config: {{sequence: {steps}}}}},
+            script.default_yes: {{config: {{variables: {{go: true}}, sequence: {steps}}}}},
+            automation.a: {{switched_off: true, config: {{actions: {steps},
+                triggers: {{trigger: state, entity_id: binary_sensor.bell, variables: {{go: true}}}}}}}}"
+        ));
+        check(
+            &gate,
+            &[
+                ("script.s", Allow),
+                ("script.s {go: true}", Deny),
+                ("script.default_yes", Deny),
+                ("automation.turn_on automation.a", Ask),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_list_of_one_domain_holds_nothing_of_another() {
+    let lights =
+        "{{ states.light | selectattr('state', 'eq', 'on') | map(attribute='entity_id') | list }}";
+    // With this many, the lights are not gone through one by one.
+    let many: String = (0..301).map(|number| format!("light.l{number}: , ")).collect();
+    for (target, verdict) in [
+        (lights.to_owned(), Allow),
+        (lights.replace("states.light", "states"), Ask),
+        ("light.{{ states('input_text.t') }}".into(), Ask),
+        ("{{ ['light.' ~ states('input_text.t')] | unique | join(',') }}".into(), Ask),
+    ] {
+        let gate = wired(&format!(
+            r#"{many} automation.a: {{config: {{triggers: {{trigger: state, entity_id: input_boolean.b}}, actions: UNLOCK}}}},
+            script.off: {{config: {{sequence: {{action: homeassistant.turn_off, target: {{entity_id: "{target}"}}}}}}}},
+            script.keep: {{config: {{sequence: {{action: scene.create, data: {{scene_id: x, snapshot_entities: "{target}"}}}}}}}}"#
+        ));
+        println!("{target}");
+        check(&gate, &[("script.off", verdict), ("script.keep", verdict)]);
+    }
+}
+
+#[test]
+fn a_list_that_is_filtered_by_device_class_leaves_other_classes_out() {
+    for (garage, class, verdict) in [
+        ("{device_class: garage}", "blind", Allow),
+        ("{device_class: garage}", "garage", Ask),
+        ("", "blind", Ask),
+    ] {
+        let gate = wired_with(
+            &format!(
+                r#"cover.garage: {garage}, cover.bed: {{device_class: blind}}, script.s: {{config: {{sequence: {{
+                action: cover.open_cover, target: {{entity_id: "{{{{ states.cover
+                | selectattr('attributes.device_class', 'eq', '{class}') | map(attribute='entity_id') | list }}}}"}}}}}}}}"#
+            ),
+            "secure_only_entities: [cover.garage]",
+        );
+        check(&gate, &[("script.s", verdict)]);
+        if verdict == Allow {
+            check(&gate, &[("cover.close_cover cover.bed", Allow)]);
+        }
+    }
+}
+
+#[test]
+fn a_customized_device_class_counts_before_the_registrys() {
+    let entry = json!({"entity_id": "cover.garage", "original_device_class": "shutter"});
+    for (attributes, class) in
+        [(json!({"device_class": "garage"}), "garage"), (json!({}), "shutter")]
+    {
+        let mut entity = Entity::from_registry(&entry).unwrap();
+        entity.read_state(&json!({"attributes": attributes}));
+        assert_eq!(entity.device_class.as_deref(), Some(class));
+    }
 }
 
 #[test]

@@ -48,6 +48,17 @@ fn a_brightness_of_zero_switches_a_light_off() {
 }
 
 #[test]
+fn a_siren_with_a_duration_goes_off_by_itself() {
+    check(
+        &unlocks_on("{trigger: state, entity_id: siren.chime, to: 'off'}"),
+        &[
+            ("siren.turn_on {entity_id: siren.chime, duration: 2}", Ask),
+            ("siren.turn_on siren.chime", Allow),
+        ],
+    );
+}
+
+#[test]
 fn a_condition_on_the_way_makes_it_possible_and_the_trigger_id_picks_the_branch() {
     let on = "{trigger: state, entity_id: input_boolean.b, to: 'on', id: up}";
     let off = "{trigger: state, entity_id: input_boolean.b, to: 'off', id: down}";
