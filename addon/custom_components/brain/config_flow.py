@@ -1,6 +1,7 @@
 """Connecting to the daemon, and setting up voice agents."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 import voluptuous as vol
@@ -106,6 +107,10 @@ class BrainFlow(ConfigFlow, domain=DOMAIN):
         return self.async_show_form(step_id="hassio_confirm", errors=errors)
 
 
+def _names_any(line: str, names: set[str]) -> bool:
+    return line in names or any(fnmatchcase(name, line.strip().lower()) for name in names)
+
+
 class AgentFlow(ConfigSubentryFlow):
     async def async_step_user(self, given: dict[str, Any] | None = None) -> SubentryFlowResult:
         entry = self._get_entry()
@@ -113,13 +118,16 @@ class AgentFlow(ConfigSubentryFlow):
             return self.async_abort(reason="not_connected")
         new_agent = entry.runtime_data.data["new_agent"]
         agent = self._get_reconfigure_subentry() if self.source == SOURCE_RECONFIGURE else None
-        if given is None:
-            now = {
-                CONF_NAME: agent.title if agent else TITLE,
-                **(agent.data if agent else new_agent),
-            }
-            schema = self._schema(now, new_agent[BLOCKED_SERVICES])
-            return self.async_show_form(step_id="user", data_schema=schema)
+        now = {CONF_NAME: agent.title if agent else TITLE, **(agent.data if agent else new_agent)}
+        offered = {*new_agent[BLOCKED_SERVICES], *now[BLOCKED_SERVICES], *self._actions()}
+        idle = [line for line in (given or now)[BLOCKED_SERVICES] if not _names_any(line, offered)]
+        if given is None or idle:
+            return self.async_show_form(
+                step_id="user",
+                data_schema=self._schema(given or now, offered),
+                errors={BLOCKED_SERVICES: "blocks_nothing"} if idle else None,
+                description_placeholders={"lines": ", ".join(idle)},
+            )
         name = given.pop(CONF_NAME).strip() or TITLE
         if agent:
             return self.async_update_and_abort(entry, agent, title=name, data=given)
@@ -127,12 +135,16 @@ class AgentFlow(ConfigSubentryFlow):
 
     async_step_reconfigure = async_step_user
 
-    def _schema(self, now: dict[str, Any], usual: list[str]) -> vol.Schema:
+    def _actions(self) -> list[str]:
+        """Every action and whole domain. A script is also blocked by its entity id."""
         services = self.hass.services.async_services()
-        names = (f"{domain}.{name}" for domain, own in services.items() for name in ("*", *own))
+        names = [f"{domain}.{name}" for domain, own in services.items() for name in ("*", *own)]
+        return names + self.hass.states.async_entity_ids("script")
+
+    def _schema(self, now: dict[str, Any], offered: set[str]) -> vol.Schema:
         levels = selector.SelectSelectorConfig(options=LEVELS, translation_key=REACH)
         blocked = selector.SelectSelectorConfig(
-            options=sorted({*usual, *now[BLOCKED_SERVICES], *names}),
+            options=sorted(offered),
             multiple=True,
             custom_value=True,
         )

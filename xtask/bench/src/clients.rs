@@ -16,6 +16,7 @@ pub enum Api {
 }
 
 /// A host and port, and a token for it.
+#[derive(Clone)]
 pub struct Endpoint {
     pub address: String,
     pub token: String,
@@ -29,22 +30,25 @@ pub enum Client<'a> {
 impl Endpoint {
     /// The same endpoint, behind a relay that only copies bytes: the least that any proxy can cost.
     pub fn relayed(&self) -> Outcome<Self> {
-        let (listener, behind) = (TcpListener::bind("127.0.0.1:0")?, self.address.clone());
-        let relayed =
-            Self { address: listener.local_addr()?.to_string(), token: self.token.clone() };
+        self.behind_relay(false)
+    }
+
+    /// As [`Self::relayed`], and each request first waits for a ping on another connection. That is
+    /// the least that it can cost to know of every edit that came before a call.
+    pub fn relayed_after_ping(&self) -> Outcome<Self> {
+        self.behind_relay(true)
+    }
+
+    fn behind_relay(&self, pings: bool) -> Outcome<Self> {
+        let (listener, behind) = (TcpListener::bind("127.0.0.1:0")?, self.clone());
+        let relayed = Self { address: listener.local_addr()?.to_string(), ..self.clone() };
         std::thread::spawn(move || {
             listener.incoming().try_for_each(|near| {
-                let (near, far) = (near?, TcpStream::connect(&behind)?);
-                for (mut from, mut to) in [(near.try_clone()?, far.try_clone()?), (far, near)] {
-                    to.set_nodelay(true)?;
-                    std::thread::spawn(move || {
-                        let mut buffer = [0; 16 << 10];
-                        while let Ok(count @ 1..) = from.read(&mut buffer) {
-                            to.write_all(&buffer[..count])?;
-                        }
-                        to.shutdown(Shutdown::Both)
-                    });
-                }
+                let (near, far) = (near?, TcpStream::connect(&behind.address)?);
+                let pinged = pings.then(|| behind.clone());
+                let (from, to) = (near.try_clone()?, far.try_clone()?);
+                std::thread::spawn(move || copy(from, to, pinged.as_ref()));
+                std::thread::spawn(move || copy(far, near, None));
                 std::io::Result::Ok(())
             })
         });
@@ -66,6 +70,20 @@ impl Endpoint {
         socket.read()?;
         Ok(Client::WebSocket(socket.into(), 0))
     }
+}
+
+fn copy(mut from: TcpStream, mut to: TcpStream, pinged: Option<&Endpoint>) -> Outcome<()> {
+    to.set_nodelay(true)?;
+    let mut pinger = pinged.map(|it| it.connect(Api::WebSocket)).transpose()?;
+    let mut buffer = [0; 16 << 10];
+    while let Ok(count @ 1..) = from.read(&mut buffer) {
+        if let Some(pinger) = &mut pinger {
+            // A pong has no `success`, so only its coming counts.
+            pinger.ask("", "", r#""type":"ping""#)?.ok();
+        }
+        to.write_all(&buffer[..count])?;
+    }
+    Ok(to.shutdown(Shutdown::Both)?)
 }
 
 impl Client<'_> {

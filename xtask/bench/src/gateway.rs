@@ -173,6 +173,7 @@ fn main() -> Outcome<()> {
     let lights = setup.lights()?;
     let gateway = setup.gateway("bench")?;
     let relay = setup.home.relayed()?;
+    let pinging = setup.home.relayed_after_ping()?;
     let ways = [&setup.home, &relay, &gateway];
     let daemon = setup.serve(&gateway)?;
     let ready = daemon.megabytes("VmRSS:")?;
@@ -190,6 +191,14 @@ fn main() -> Outcome<()> {
                 relayed / direct
             );
         }
+        let [direct, pinged, gated] =
+            latencies([&setup.home, &pinging, &gateway], api, &lights, PAUSE)?;
+        println!(
+            "  {:22} a relay that pings first has {:.2}, and the gateway {:.2}",
+            "calls 10 ms apart",
+            pinged / direct,
+            gated / direct
+        );
     }
     let after_calls = daemon.megabytes("VmRSS:")?;
 

@@ -186,6 +186,9 @@ impl AskCommand {
                 writeln!(out, "{}", paint(AMBER, format!("{text} Ctrl-C stops it.")))?;
             }
             ChatEvent::Card { id, .. } => self.put_card(*id, out)?,
+            ChatEvent::CardEnded { status: CardStatus::Expired, .. } => {
+                writeln!(out, "  {} Nobody answered in time.", paint(AMBER, "Not permitted:"))?;
+            }
             ChatEvent::Note { text, .. } => writeln!(out, "  {}", style::wrap(text, 2))?,
             _ => {}
         }

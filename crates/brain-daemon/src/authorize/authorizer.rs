@@ -407,7 +407,7 @@ impl Authorizer {
                 rejection.to_string(),
                 rejection.for_owner().into(),
             );
-            self.recorder.record_silent_refusal(&case);
+            self.recorder.record_undecided(&case);
         }
         rejection
     }

@@ -170,9 +170,11 @@ impl Recorder {
         rejection
     }
 
-    /// Records a refusal that is not the gate's answer, so that no observer is told of it.
-    pub(super) fn record_silent_refusal(&self, case: &Case<'_>) {
-        self.finish_unsent(case, self.row(case, Outcome::Refused, None));
+    /// Records a refusal that is not the gate's answer.
+    pub(super) fn record_undecided(&self, case: &Case<'_>) {
+        let row = self.row(case, Outcome::Refused, None);
+        case.principal.tell_observers(AgentEvent::Undecided(case.decided(&row)));
+        self.finish_unsent(case, row);
     }
 
     pub(super) fn record_dry_run(&self, case: &Case<'_>) {

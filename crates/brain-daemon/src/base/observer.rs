@@ -21,6 +21,8 @@ pub(crate) struct Decided<'a> {
 pub(crate) enum AgentEvent<'a> {
     Allowed(Decided<'a>),
     Refused(Decided<'a>),
+    /// A change was refused before the gate could answer, as when Home Assistant is down.
+    Undecided(Decided<'a>),
     /// What came of a change that was allowed, and more about that.
     Ended(RowId, Outcome, Option<&'a str>),
     CardRaised(CardId),

@@ -18,6 +18,9 @@ const SYSTEM_PROMPT: &str = "You are a voice assistant, and your last words are 
     Answer in the speaker's language, in one or two plain sentences, with no Markdown and no \
     entity ids.";
 
+const CUT_SHORT: &str =
+    "I changed something, but then ran into a problem, so I may not have finished.";
+
 /// What the integration sends.
 #[derive(Deserialize)]
 pub(crate) struct Utterance {
@@ -101,6 +104,7 @@ impl Observer for TurnObserver {
             AgentEvent::Refused(decided) if decided.decision.verdict == Verdict::Deny => {
                 lock(&self.0).refused(decided);
             }
+            AgentEvent::Undecided(decided) => lock(&self.0).refused(decided),
             _ => {}
         }
     }
@@ -132,7 +136,16 @@ pub(crate) async fn answer_aloud(
         options.system_prompt += &format!(" {}", envelope(&setting));
     }
     let answering = tokio::time::timeout(TURN_TIME, chats.run(options, Prompt::plain(text)));
-    let answer = answering.await.map_err(|_| SessionError::TimedOut)??;
-    let refusal = lock(&observer.0).refusal();
-    Ok(SpokenAnswer { conversation: id, speech: refusal.map_or(answer.words, Into::into) })
+    let answer = answering.await.unwrap_or(Err(SessionError::TimedOut));
+    let outcomes = lock(&observer.0);
+    let speech = match answer {
+        Ok(answer) => outcomes.refusal().map_or(answer.words, Into::into),
+        // "Could not answer" would let the speaker think that nothing has happened.
+        Err(error) if outcomes.has_changed => {
+            tracing::warn!("A voice agent stopped after it had made a change: {error}.");
+            CUT_SHORT.into()
+        }
+        Err(error) => return Err(error),
+    };
+    Ok(SpokenAnswer { conversation: id, speech })
 }

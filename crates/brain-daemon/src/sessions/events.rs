@@ -251,7 +251,7 @@ impl Observer for ChatSender {
                 let Some(call) = lock(&self.calls).remove(&row) else { return };
                 ChatEvent::ToolEnded { call, outcome, detail: detail.map(Into::into) }
             }
-            AgentEvent::Refused(decided) => {
+            AgentEvent::Refused(decided) | AgentEvent::Undecided(decided) => {
                 let reason = decided.row.detail.as_ref().unwrap_or(&decided.row.asked.reason);
                 ChatEvent::tool(decided, Some(reason.clone()))
             }

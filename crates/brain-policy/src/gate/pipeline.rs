@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::spoken::Spoken;
 use super::{Channel, Context, Decision, Gate, Step, Verdict};
 use crate::action::{Action, ApiRequest, Request, Wire};
 use crate::ids::{domain_of, holds_steps};
@@ -89,6 +90,8 @@ pub fn refused_unjudged(decision: Decision, reason: String, why: String) -> Deci
         step: Step::Floor,
         reason,
         why,
+        spoken: Spoken::Standstill.sentence(),
+        spoken_cause: Spoken::Standstill,
         objection_bytes: None,
         ..decision
     }

@@ -9,7 +9,7 @@ use crate::house::{Behavior, EntityNode};
 use crate::ids::domain_of;
 use crate::patterns::Patterns;
 use crate::reach::{Cause, Effect, Notice, Reach, Role};
-use crate::services::{ANY, Kind, as_wrapper_sees, classify, is_zero};
+use crate::services::{ANY, Kind, as_wrapper_sees, classify, dims_to_off, is_zero};
 
 /// The Blocked services that a new voice agent starts with.
 #[rustfmt::skip]
@@ -203,7 +203,15 @@ impl Gate {
                 _ => ("turn_on".into(), "turn_off".into()),
             };
             let amounts_to = match (command.service.as_str(), is_zero(&command, &["position"])) {
-                ("turn_on", _) | ("set_cover_position" | "set_valve_position", Some(false)) => {
+                ("turn_on" | "set_percentage", _) if dims_to_off(&command) != Some(false) => {
+                    if dims_to_off(&command) == Some(true) {
+                        vec![off]
+                    } else {
+                        vec![on, off]
+                    }
+                }
+                ("turn_on" | "set_percentage", _)
+                | ("set_cover_position" | "set_valve_position", Some(false)) => {
                     vec![on]
                 }
                 ("turn_off", _) | ("set_cover_position" | "set_valve_position", Some(true)) => {

@@ -148,7 +148,7 @@ impl Gate {
                 _ => self.house.wrappers_of(entity).next().map(|shown| &shown.id),
             });
         match twin.filter(|twin| patterns.matches(twin)) {
-            Some(twin) => format!("which is the same device as the protected {twin}"),
+            Some(twin) => format!("which is protected as the same device as {twin}"),
             None if self.protection.untouchable.covers(effect, &self.house) => {
                 "which is protected".into()
             }
@@ -294,6 +294,11 @@ pub(super) fn describe(effect: &Effect) -> String {
             _ => format!("The request names {id}"),
         },
         _ if effect.is_observed => format!("By an observed link, {subject} may {base} {id}"),
+        _ if effect.is_by_own_pulse() => {
+            format!(
+                "{subject} gets the same message for shutting as for opening, so this may open {id}"
+            )
+        }
         (Role::SameHardware, ..) => format!("{subject} works the same hardware as {id}"),
         (_, Cause::SwitchedOff, _) => format!("After this, {subject} would no longer {base} {id}"),
         (_, _, true) => format!("{subject} {third_person} {id}"),

@@ -123,6 +123,7 @@ pub(crate) fn clause(effect: &Effect) -> String {
         _ if effect.is_observed => {
             format!("going by what brAIn has seen, {subject} may {base} {id}")
         }
+        _ if effect.is_by_own_pulse() => format!("the same message both shuts and opens {id}"),
         (Role::SameHardware, ..) => format!("{subject} works the same hardware as {id}"),
         (_, Cause::SwitchedOff, _) => format!("after this, {subject} would no longer {base} {id}"),
         (_, _, true) => format!("{subject} {third_person} {id}"),

@@ -120,6 +120,11 @@ pub(crate) enum Role {
 }
 
 impl Effect {
+    /// Whether this is what a door's own command does to it, where one message works it both ways.
+    pub(crate) fn is_by_own_pulse(&self) -> bool {
+        self.role == Role::SameHardware && self.route.hops().next() == Some(&self.entity_id)
+    }
+
     pub(crate) fn new(subject: Subject, command: Command, route: Route, role: Role) -> Self {
         let Subject { id: entity_id, node } = subject;
         Self { entity_id, node, command, route, role, arming: Arming::Unknown, is_observed: false }

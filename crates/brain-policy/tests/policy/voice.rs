@@ -134,12 +134,15 @@ fn blocked_services_are_judged_by_what_a_call_does() {
         "lock.open lock.shed",
         "script.turn_on script.blink",
         "fan.toggle fan.bedroom",
+        "fan.turn_on {entity_id: fan.bedroom, percentage: 0}",
+        "fan.set_percentage {entity_id: fan.bedroom, percentage: 0}",
     ];
     check_in(&cottage("{}"), &context, &blocked.map(|request| (request, "deny channel")));
     let passed = [
         "cover.close_cover cover.garage_door",
         "cover.set_cover_position {entity_id: cover.bedroom_blind, position: 0}",
         "homeassistant.turn_on light.hall",
+        "fan.set_percentage {entity_id: fan.bedroom, percentage: 50}",
         "script.turn_off script.blink",
         "input_boolean.turn_on input_boolean.guest_mode",
     ];

@@ -52,6 +52,24 @@ fn a_card_that_is_allowed_after_home_assistants_heartbeat_still_acts() {
 }
 
 #[test]
+fn a_change_that_comes_to_nothing_is_shown_as_such() {
+    let stage = &mut Stage::up();
+    stage.serve("1", r#"set -- "$@" --card-time 1"#);
+    stage.script(&[call("light.turn_on light.hall")]);
+    holds(&stage.run("ask Light").err, &["Not permitted: Nobody answered in time."]);
+
+    stage.serve_under("");
+    stage.script(&[call("light.turn_on light.hall")]);
+    let mut chat = stage.begin(&["Turn on the hall light"]);
+    let card = stage.card(&mut chat);
+    stage.lab.down();
+    stage.until_health(503);
+    stage.say(&format!("cards allow {}", card["id"]));
+    assert_eq!(chat.until("tool")["why"], "Home Assistant was not available.");
+    chat.finish();
+}
+
+#[test]
 fn a_missing_sign_in_is_named() {
     let stage = &mut Stage::up();
     let agent = json!({"command": stage.claude, "user": "nobody"});

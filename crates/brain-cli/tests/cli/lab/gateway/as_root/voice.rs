@@ -223,6 +223,11 @@ fn an_assistant_sees_only_what_is_exposed() {
 fn blocked_services_and_satellites() {
     let stage = &mut Stage::with_voices();
     let admin = stage.home.clone();
+    let start = json!({"handler": [stage.entry()["entry_id"], "conversation"]});
+    let slips = json!({"blocked_services": ["cover", "light.turn_*", "switch.turnon"]});
+    let [_, again] = stage.form("subentries/flow", start, slips);
+    assert_eq!(again["errors"]["blocked_services"], "blocks_nothing");
+    assert_eq!(again["description_placeholders"]["lines"], "cover, switch.turnon");
     stage.configure("admin", json!({"blocked_services": ["cover.open_cover"]}));
     stage.acted();
     let steps = [call("homeassistant.restart"), call("homeassistant.toggle cover.bedroom_blind")];
@@ -245,6 +250,16 @@ fn blocked_services_and_satellites() {
     assert!(remembers(stage));
     assert_eq!(overhear(stage, None, id.as_str()).0, UNEXPOSED, "an automation is no satellite");
     assert!(!remembers(stage));
+}
+
+#[test]
+fn a_change_is_mentioned_even_if_the_model_then_fails() {
+    let stage = &mut Stage::connected();
+    let admin = stage.home.clone();
+    let outage = vec![json!({"status": 400}); 20];
+    holds(&stage.speak(&admin, "brain", &outage), &["could not answer"]);
+    let steps = [vec![call("light.turn_on light.hall")], outage].concat();
+    holds(&stage.speak(&admin, "brain", &steps), &["I changed something"]);
 }
 
 #[test]
