@@ -5,13 +5,14 @@ use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
+use super::door_messages::{all_messages_of, has_one_payload, is_surely_alike, messages_of};
 use super::protection::is_way_in;
 use crate::change::Change;
 use crate::house::{Behavior, EntityNode, House};
 use crate::ids::{is_helper_domain, object_of};
 use crate::mqtt;
 use crate::reach::{Bound, Cause, Effect, OwnChange, Reach, Role, Unknown, Walk};
-use crate::services::{ANY, Command, is_control, opens, secures, services_of};
+use crate::services::{Command, is_control, opens, secures, securing, services_of};
 use crate::value::{Fields, Val};
 
 const PUBLISH: &str = "mqtt.publish";
@@ -155,29 +156,15 @@ fn runs_backwards(part: &EntityNode, passes: &[Passed<'_>]) -> bool {
     received.iter().any(|it| moves(&it.command)) && !received.iter().any(|it| secures(&it.command))
 }
 
-/// The MQTT messages that `entity` sends for those of its domain's commands that `which` picks.
-fn messages_of(entity: &EntityNode, which: impl Fn(&Command) -> bool) -> Vec<Fields> {
-    let Some(config) = &entity.record.config else { return Vec::new() };
-    let command = |service| Command::new(&entity.domain, service, Fields::default());
-    let services = services_of(&entity.domain).iter().filter(|it| **it != "toggle");
-    let commands = services.map(|service| command(service)).filter(which);
-    commands.flat_map(|command| mqtt::messages(config, &command)).collect()
-}
-
-/// All that `entity` may send. To a topic that no plain command uses, such as a notifier's or that of
-/// a light's effect, it may send anything.
-fn all_messages_of(entity: &EntityNode) -> Vec<Fields> {
-    let mut all = messages_of(entity, |_| true);
-    let any = Command::new(&entity.domain, ANY, Fields::default());
-    let mut others: Vec<_> =
-        entity.record.config.iter().flat_map(|config| mqtt::messages(config, &any)).collect();
-    others.retain(|other| all.iter().all(|known| known.get("topic") != other.get("topic")));
-    all.append(&mut others);
-    all
-}
-
 impl Hardware {
     pub(super) fn of(door: &EntityNode, house: &House) -> Self {
+        let mut hardware = Self::directly_behind(door, house);
+        hardware.add_inner_pulses(door, house);
+        hardware.add_senders(door, house);
+        hardware
+    }
+
+    fn directly_behind(door: &EntityNode, house: &House) -> Self {
         let mut hardware = Self::default();
         hardware.add_integration_of(door);
         let passes = |own_change| -> Vec<_> {
@@ -208,8 +195,6 @@ impl Hardware {
             }
             _ => {}
         }
-        hardware.add_single_messages(door, house);
-        hardware.add_senders(door, house);
         hardware
     }
 
@@ -281,7 +266,7 @@ impl Hardware {
             }
         }
         if matches!(door.behavior, Behavior::Scripted(_)) {
-            self.compare_directions(passes, house);
+            self.compare_directions(door, passes, house);
         }
     }
 
@@ -311,7 +296,7 @@ impl Hardware {
         self.steps.iter().any(|(own, data)| own == name && *data.get("topic") == Val::Any)
     }
 
-    fn compare_directions(&mut self, passes: &[Passed<'_>], house: &House) {
+    fn compare_directions(&mut self, door: &EntityNode, passes: &[Passed<'_>], house: &House) {
         let received = |which: fn(&Passed<'_>) -> bool| -> Vec<_> {
             let ends = passes.iter().filter(|pass| which(pass)).flat_map(|pass| &pass.ends);
             let parts = ends.filter(|(part, _)| self.parts.contains(&part.node));
@@ -327,8 +312,13 @@ impl Hardware {
             .filter_map(|(part, command)| Some((house.id_of(*part)?.clone(), command.clone())));
         let only_opening: Vec<_> = only_opening.collect();
         // Each direction of a motor may switch the other's relay off first.
-        if opening.iter().any(|(_, command)| command.service != "turn_off") {
-            opening.retain(|(_, command)| command.service != "turn_off");
+        // But a lock that is opened by cutting its power, as a magnet is, begins with just that.
+        let is_off = |(_, command): &(NodeIndex, Command)| command.service == "turn_off";
+        let is_held_by_power = door.domain == "lock"
+            && opening.first().is_some_and(is_off)
+            && !closing.iter().any(is_off);
+        if !is_held_by_power && !opening.iter().all(is_off) {
+            opening.retain(|it| !is_off(it));
         }
         let steps = |which: fn(&Passed<'_>) -> bool| {
             let steps = passes.iter().filter(move |pass| which(pass)).flat_map(|pass| &pass.steps);
@@ -337,9 +327,17 @@ impl Hardware {
         self.closes_by_pulse = if opening.is_empty() {
             !self.steps.is_empty()
                 && steps(|pass| pass.opens()).next().is_some()
-                && steps(|pass| pass.opens()).all(|step| steps(is_closing).any(|it| it == step))
+                && steps(|pass| pass.opens()).all(|(name, data)| {
+                    steps(is_closing).filter(|(own, _)| *own == name).any(|(_, own)| {
+                        own == data || (name == PUBLISH && is_surely_alike(own, data))
+                    })
+                })
         } else {
-            opening.iter().all(|it| closing.contains(it))
+            opening.iter().all(|(part, command)| {
+                let is_one_way = house.at(*part).is_some_and(has_one_payload);
+                let mut closing = closing.iter().filter(|(own, _)| own == part);
+                closing.any(|(_, own)| own == command || own.service == "toggle" || is_one_way)
+            })
         };
         if !self.closes_by_pulse {
             self.opening = only_opening;
@@ -347,15 +345,18 @@ impl Hardware {
         }
     }
 
-    /// An MQTT door that one message both opens and shuts is a pulse, even to itself.
-    fn add_single_messages(&mut self, door: &EntityNode, house: &House) {
+    /// A door is worked by a pulse if a door behind it is, such as one member of a group. An MQTT door
+    /// with one message for both directions is such a door to itself.
+    fn add_inner_pulses(&mut self, door: &EntityNode, house: &House) {
         let parts = self.parts.iter().filter_map(|part| house.at(*part));
-        let has_one_payload = |it: &&EntityNode| {
-            let config =
-                it.record.config.as_ref().filter(|_| matches!(it.behavior, Behavior::Mqtt));
-            config.is_some_and(|config| mqtt::has_one_payload(&it.domain, config))
+        let is_pulsed = |it: &&EntityNode| match it.behavior {
+            _ if securing(&it.domain).is_none() => false,
+            Behavior::Scripted(_) => {
+                it.node != door.node && Self::directly_behind(it, house).closes_by_pulse
+            }
+            _ => has_one_payload(it),
         };
-        for pulsed in parts.chain([door]).filter(has_one_payload).collect::<Vec<_>>() {
+        for pulsed in parts.chain([door]).filter(is_pulsed).collect::<Vec<_>>() {
             self.add_part(pulsed);
             self.inverted.push(pulsed.node);
             self.closes_by_pulse = true;
@@ -385,14 +386,16 @@ impl Hardware {
         if opening.is_empty() {
             return;
         }
-        let opens = |message: &Fields| {
-            opening.iter().any(|own| mqtt::is_heard(message, own) != Some(false))
-        };
+        let opens =
+            |message: &Fields| opening.iter().any(|own| mqtt::may_do_the_same(message, own));
         for other in house.of_platform("mqtt").filter(|other| other.node != door.node) {
             if !self.parts.contains(&other.node)
                 && all_messages_of(other).iter().filter(is_addressed).any(opens)
             {
                 self.parts.push(other.node);
+                if messages_of(other, secures).iter().filter(is_addressed).any(opens) {
+                    self.inverted.push(other.node);
+                }
             }
         }
     }
@@ -405,7 +408,7 @@ impl Hardware {
                 let is_addressed = |message: &Fields| *message.get("topic") != Val::Any;
                 is_addressed(data)
                     && is_addressed(&step.data)
-                    && mqtt::is_heard(&step.data, data) != Some(false)
+                    && mqtt::may_do_the_same(&step.data, data)
             }
             _ => data.iter().all(|(key, own)| may_overlap(step.data.get(key), own)),
         })

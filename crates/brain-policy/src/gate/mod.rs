@@ -4,6 +4,7 @@ mod cameras;
 mod channel;
 mod contract;
 mod decision;
+mod door_messages;
 pub(crate) mod drafts;
 mod edits;
 mod escalation;

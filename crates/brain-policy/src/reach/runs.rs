@@ -8,6 +8,7 @@ use super::{Bound, Cause, Role, Route, Walk};
 use crate::change::{Change, Origin};
 use crate::house::{Behavior, EntityNode};
 use crate::services::{Command, device_action, secures};
+use crate::template::Omitted;
 use crate::value::{Fields, Val};
 
 /// What one request may spend on going through large runnables step by step.
@@ -105,7 +106,7 @@ impl Walk<'_> {
         let mut scope = scope(entity, run.variables.clone());
         // A guessed call, or a later caller of a saved script, may give variables that are not seen.
         if entity.domain == "script" && route.certain && !route.is_edit {
-            scope.count_omissions();
+            scope.omitted = Omitted::ByChoice;
         }
         let mut frame = Frame::new(scope, route.clone());
         frame.settles_constants = self.settles_constants;

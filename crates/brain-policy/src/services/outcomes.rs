@@ -140,7 +140,9 @@ pub(crate) fn outcomes(command: &Command) -> Vec<Outcome> {
         | ("camera", "snapshot")
         | ("remote", "send_command") => attributes_only(),
         ("climate", "turn_on") => maybe(&["heat", "cool", "heat_cool", "auto", "dry", "fan_only"]),
-        ("media_player", "media_play") => through(&["buffering", "on"], "playing"),
+        ("media_player", "media_play") => {
+            [through(&["buffering", "on"], "playing"), maybe_later("idle")].concat()
+        }
         ("media_player", "media_pause") => through(&["idle"], "paused"),
         ("media_player", "media_stop") => maybe(&["idle", "on", "off", "standby", "paused"]),
         ("media_player", "turn_on" | "play_media") => {

@@ -103,6 +103,7 @@ impl Renderer<'_> {
     pub(super) fn expand(&mut self, given: &[Val]) -> Val {
         let mut pending = given.to_vec();
         let mut found = Vec::new();
+        let mut unnamed = Vec::new();
         let mut seen = FxHashSet::default();
         let mut exact = true;
         let mut unknown = false;
@@ -115,7 +116,11 @@ impl Renderer<'_> {
                     pending.extend(items.iter().cloned());
                 }
                 Val::Map(empty) if *empty == Fields::default() => {}
-                // A list of states has been read already.
+                // A list of states has been read already. A group of lights holds only lights.
+                Val::Map(state) if is_of_one_domain(state.get("entity_id")) => {
+                    exact = false;
+                    unnamed.push(value.clone());
+                }
                 Val::Map(state) if state.get("entity_id").as_text().is_none() => unknown = true,
                 Val::Map(state) => pending.push(state.get("entity_id").clone()),
                 Val::Text(id) if !seen.insert(lower(id)) => {}
@@ -146,11 +151,20 @@ impl Renderer<'_> {
                 _ => {}
             }
         }
-        let states: Vec<_> = found.iter().map(|id| self.object_of(id)).collect();
+        let states: Vec<_> = found.iter().map(|id| self.object_of(id)).chain(unnamed).collect();
         match (unknown, exact) {
             (true, _) => Val::Any,
             (false, true) => Val::set(states),
             (false, false) => Val::some_of(states),
         }
     }
+}
+
+/// Whether `id` stands for any entity of a domain whose groups hold only their own kind.
+fn is_of_one_domain(id: &Val) -> bool {
+    let Val::Starts(start) = id else { return false };
+    matches!(
+        start.split_once('.'),
+        Some(("light" | "switch" | "fan" | "cover" | "media_player", _))
+    )
 }

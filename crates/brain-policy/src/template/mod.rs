@@ -28,7 +28,7 @@ pub(crate) use filtering::{
 pub(crate) use literals::literals_in;
 pub(crate) use mentions::Mentions;
 pub(crate) use renderer::{Reads, Renderer};
-pub(crate) use scope::Scope;
+pub(crate) use scope::{Omitted, Scope};
 pub(crate) use secret_taint::{TOKEN_ATTRIBUTES, could_read_tokens, only_prints_states};
 pub(crate) use shape::Shape;
 pub(crate) use sources::Sources;

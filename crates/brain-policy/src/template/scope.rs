@@ -15,14 +15,25 @@ const MAX_RECENT: usize = 8;
 
 type Variable = (Val, Sources);
 
+/// What to make of a variable that was neither given nor assigned.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) enum Omitted {
+    #[default]
+    Undefined,
+    /// The caller has left it out, which settles the branches that test it, as a given value does.
+    ByChoice,
+    /// Someone else began the run, and may have set it. It is taken for a flag, since a value that
+    /// could be any entity's id would join the script to the whole house.
+    MayBeSet,
+}
+
 /// A blueprint can have hundreds of variables, and every branch copies the scope. So most are
 /// shared, and only the recent ones are copied.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Scope {
     given: Fields,
     given_sources: Sources,
-    /// Whether a caller has chosen to leave out whatever is not given.
-    omits_by_choice: bool,
+    pub(crate) omitted: Omitted,
     shared: Option<Arc<FxHashMap<SmolStr, Variable>>>,
     recent: Vec<(SmolStr, Variable)>,
     /// What any variable was worked out from.
@@ -39,11 +50,6 @@ impl Scope {
         Self { given, given_sources: sources, sources, ..Self::default() }
     }
 
-    /// Lets a variable that was left out settle the branches that test it, as a given one does.
-    pub(crate) fn count_omissions(&mut self) {
-        self.omits_by_choice = true;
-    }
-
     fn assigned(&self, name: &str) -> Option<&Variable> {
         let recent = self.recent.iter().find(|(each, _)| each == name);
         recent.map(|(_, variable)| variable).or_else(|| self.shared.as_ref()?.get(name))
@@ -58,7 +64,11 @@ impl Scope {
         match (self.assigned(name), self.given.get(name)) {
             (Some(variable), _) => variable.clone(),
             (None, Val::Undefined) if SUPPLIED.contains(&name) => (Val::Any, Sources::NONE),
-            (None, Val::Undefined) if !self.omits_by_choice => (Val::Undefined, Sources::NONE),
+            (None, Val::Undefined) => match self.omitted {
+                Omitted::Undefined => (Val::Undefined, Sources::NONE),
+                Omitted::ByChoice => (Val::Undefined, self.given_sources),
+                Omitted::MayBeSet => (Val::Undefined.or(&Val::Bool(true)), Sources::NONE),
+            },
             (None, value) => (value.clone(), self.given_sources),
         }
     }

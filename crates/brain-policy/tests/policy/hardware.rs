@@ -162,3 +162,137 @@ fn whatever_sends_a_doors_mqtt_message_works_that_door() {
     let bridge = format!("{}, {}", template(&publish("OPEN"), &publish("CLOSE")), others("g/set"));
     check(&secure_only(&bridge), &[("switch.turn_on switch.other_code", Allow)]);
 }
+
+#[test]
+fn a_message_opens_a_door_however_it_is_spelled() {
+    let publish = |topic: &str, payload: &str| {
+        format!("{{action: mqtt.publish, data: {{topic: {topic}, payload: '{payload}'}}}}")
+    };
+    let (zigbee, tasmota) = (("z2m/r1/set", r#"{"state":"ON"}"#), ("cmnd/r1/POWER1", "ON"));
+    for ((own_topic, own_payload), topic, payload, verdict) in [
+        (zigbee, "z2m/r1/set", r#"{ "state": "ON" }"#, Ask),
+        (zigbee, "z2m/r1/set", r#"{"state": "on", "on_time": 1}"#, Ask),
+        (zigbee, "z2m/r1/set", "TOGGLE", Ask),
+        (zigbee, "z2m/r1/set/state", "ON", Ask),
+        (zigbee, "z2m/r1/set", r#"{"state": "OFF"}"#, Allow),
+        (zigbee, "z2m/r1/set", r#"{"led": "ON"}"#, Allow),
+        (zigbee, "z2m/r2/set", "ON", Allow),
+        (tasmota, "cmnd/r1/power", "1", Ask),
+        (tasmota, "cmnd/r1/POWER0", "on", Ask),
+        (tasmota, "cmnd/r1/Backlog", "Delay 5; Power1 ON", Ask),
+        (tasmota, "cmnd/r1/POWER2", "ON", Allow),
+        (tasmota, "cmnd/r2/POWER", "ON", Allow),
+    ] {
+        let gate = secure_only(&format!(
+            "cover.garage: {{platform: template, config: {{open_cover: {}, close_cover: {}}}}},
+            button.b: {{platform: mqtt, config: {{command_topic: {topic}, payload_press: '{payload}'}}}},
+            script.s: {{config: {{sequence: {}}}}}",
+            publish(own_topic, own_payload),
+            publish(own_topic, "OFF"),
+            publish(topic, payload),
+        ));
+        println!("{topic} {payload}");
+        check(&gate, &[("button.press button.b", verdict), (CLOSE, Allow)]);
+        if verdict == Ask {
+            check(&gate, &[("script.s", Ask)]);
+        }
+    }
+}
+
+const CLOSE: &str = "cover.close_cover cover.garage";
+
+#[test]
+fn a_bridge_that_sends_many_codes_works_a_door_only_with_the_doors_code() {
+    let bridged = |kind: &str, codes: &str| {
+        format!("{kind}: {{platform: mqtt, config: {{command_topic: cmnd/rf/RfCode, {codes}}}}}")
+    };
+    let gate = secure_only(
+        &[
+            bridged("cover.garage", "payload_open: A1, payload_close: A2, payload_stop: A3"),
+            bridged("switch.lamp", "payload_on: B1, payload_off: B2"),
+            bridged("cover.blind", "payload_open: C1, payload_close: C2, payload_stop: C3"),
+            bridged("cover.mirrored", "payload_open: A2, payload_close: A1, payload_stop: A3"),
+        ]
+        .join(", "),
+    );
+    check(
+        &gate,
+        &[
+            ("switch.turn_on switch.lamp", Allow),
+            ("cover.open_cover cover.blind", Allow),
+            ("cover.close_cover cover.mirrored", Ask),
+            (CLOSE, Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_pulse_is_one_whatever_lies_between_it_and_the_door() {
+    let template = |id: &str, open: &str, close: &str| {
+        format!(
+            "{id}: {{platform: template, config: {{open_cover: {open}, close_cover: {close}}}}}"
+        )
+    };
+    let up = |service: &str| UP.replace("turn_on", service);
+    let relay = |off: &str| {
+        format!(
+            "switch.up: {{platform: mqtt, config: {{command_topic: g, payload_on: P, payload_off: {off}}}}}"
+        )
+    };
+    let by_relay = template("cover.garage", UP, &up("turn_off"));
+    let pair = |close: &str| {
+        format!(
+            "switch.up: , switch.down: , cover.right: , {},
+            cover.garage: {{platform: group, members: [cover.left, cover.right]}}",
+            template("cover.left", UP, close)
+        )
+    };
+    for (entities, verdict) in [
+        (format!("{}, {by_relay}", relay("P")), Ask),
+        (format!("{}, {by_relay}", relay("Q")), Allow),
+        (format!("switch.up: , {}", template("cover.garage", UP, &up("toggle"))), Ask),
+        (pair(UP), Ask),
+        (pair(DOWN), Allow),
+    ] {
+        println!("{entities}");
+        check(&secure_only(&entities), &[(CLOSE, verdict)]);
+    }
+}
+
+#[test]
+fn a_lock_or_an_alarm_with_one_message_is_a_pulse_too() {
+    let (lock, arm) =
+        ("lock.lock lock.m", "alarm_control_panel.alarm_arm_away alarm_control_panel.m");
+    for (request, config, verdict) in [
+        (lock, "command_template: PULSE", Ask),
+        (lock, "command_template: '{{ value }}'", Allow),
+        (arm, "payload_disarm: P, payload_arm_away: P", Ask),
+        (arm, "payload_disarm: P", Allow),
+    ] {
+        let id = request.split_once(' ').unwrap().1;
+        let entity = format!("{id}: {{platform: mqtt, config: {{command_topic: m, {config}}}}}");
+        check(
+            &wired_with(&entity, &format!("secure_only_entities: [{id}]")),
+            &[(request, verdict)],
+        );
+    }
+}
+
+#[test]
+fn a_magnet_that_is_released_for_a_while_may_be_locked() {
+    let off = UP.replace("turn_on", "turn_off");
+    let pulse = format!("[{UP}, {{delay: 1}}, {off}]");
+    for (unlock, lock, verdict) in [
+        (&format!("[{off}, {{delay: 5}}, {UP}]"), UP, Allow),
+        (&pulse, &*pulse, Ask),
+        (&pulse, UP, Ask),
+    ] {
+        let entities = format!(
+            "switch.up: , lock.m: {{platform: template, config: {{unlock: {unlock}, lock: {lock}}}}}"
+        );
+        check(
+            &wired_with(&entities, "secure_only_entities: [lock.m]"),
+            &[("lock.lock lock.m", verdict), ("switch.turn_off switch.up", Ask)],
+        );
+    }
+}

@@ -154,6 +154,18 @@ fn a_variable_that_a_caller_leaves_out_settles_a_branch_too() {
 }
 
 #[test]
+fn a_script_that_is_waiting_may_have_been_given_a_flag() {
+    let waiting = |test: &str| {
+        wired(&format!(
+            r#"script.s: {{config: {{sequence: [{{wait_template: "{{{{ is_state('input_boolean.b', 'on') }}}}"}},
+            {{if: "{{{{ {test} }}}}", then: UNLOCK}}]}}}}"#
+        ))
+    };
+    check(&waiting("go | default(false)"), &[(ON, Ask), (OFF, Allow)]);
+    check(&waiting("1 == 2"), &[(ON, Allow)]);
+}
+
+#[test]
 fn a_list_of_one_domain_holds_nothing_of_another() {
     let lights =
         "{{ states.light | selectattr('state', 'eq', 'on') | map(attribute='entity_id') | list }}";
@@ -161,6 +173,7 @@ fn a_list_of_one_domain_holds_nothing_of_another() {
     let many: String = (0..301).map(|number| format!("light.l{number}: , ")).collect();
     for (target, verdict) in [
         (lights.to_owned(), Allow),
+        (lights.replace("states.light", "expand(states.light)"), Allow),
         (lights.replace("states.light", "states"), Ask),
         ("light.{{ states('input_text.t') }}".into(), Ask),
         ("{{ ['light.' ~ states('input_text.t')] | unique | join(',') }}".into(), Ask),

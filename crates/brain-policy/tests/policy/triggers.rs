@@ -48,7 +48,11 @@ fn a_brightness_of_zero_switches_a_light_off() {
 }
 
 #[test]
-fn a_siren_with_a_duration_goes_off_by_itself() {
+fn a_siren_with_a_duration_and_a_song_end_by_themselves() {
+    check(
+        &unlocks_on("{trigger: state, entity_id: media_player.p, to: idle}"),
+        &[("media_player.media_play media_player.p", Ask)],
+    );
     check(
         &unlocks_on("{trigger: state, entity_id: siren.chime, to: 'off'}"),
         &[

@@ -27,7 +27,7 @@ use super::{Cause, Route};
 use crate::change::Change;
 use crate::house::{Behavior, EntityNode, House};
 use crate::script::{self, Condition, EVERY_VARIABLE, Runnable, Step, Test, Trigger, Variables};
-use crate::template::{Reads, Renderer, Scope, Shape, Sources};
+use crate::template::{Omitted, Reads, Renderer, Scope, Shape, Sources};
 use crate::value::{Fields, Val};
 
 /// The most steps and jobs that one request may take. Anything beyond is reported as unknown.
@@ -168,6 +168,9 @@ impl<'h> Interpreter<'h> {
                 for (index, fired) in firings {
                     let trigger = index.and_then(|index| runnable.triggers.get(index));
                     let mut frame = frame(fired);
+                    if entity.domain == "script" && frame.is_selective() {
+                        frame.scope.omitted = Omitted::MayBeSet;
+                    }
                     let triggers =
                         trigger.map_or(runnable.triggers.as_slice(), std::slice::from_ref);
                     if trigger.is_some_and(|trigger| self.overwrites(trigger, probe)) {

@@ -1,8 +1,13 @@
 //! MQTT topics, and the messages that an MQTT entity sends and listens for.
 
+mod firmware;
+
 use serde_json::Value;
 use smol_str::SmolStr;
 
+pub(crate) use firmware::may_do_the_same;
+
+use self::firmware::may_mean_the_same;
 use crate::json::text;
 use crate::services::{ANY, Command};
 use crate::value::{self, Fields, Val};
@@ -18,6 +23,9 @@ const PAYLOADS: &[(&str, &str, &str)] = &[
     ("alarm_arm_away", "payload_arm_away", "ARM_AWAY"),
     ("alarm_arm_home", "payload_arm_home", "ARM_HOME"),
     ("alarm_arm_night", "payload_arm_night", "ARM_NIGHT"),
+    ("alarm_arm_vacation", "payload_arm_vacation", "ARM_VACATION"),
+    ("alarm_arm_custom_bypass", "payload_arm_custom_bypass", "ARM_CUSTOM_BYPASS"),
+    ("alarm_trigger", "payload_trigger", "TRIGGER"),
 ];
 
 /// Whether reach depends on this key of an MQTT entity's configuration.
@@ -57,6 +65,8 @@ pub(crate) fn messages(config: &Value, command: &Command) -> Vec<Fields> {
     });
     let has_main_topic = config.get("command_topic").is_some();
     let used = topics(config).filter(|(key, _)| match payload {
+        _ if command.service == "set_cover_position" => *key == "set_position_topic",
+        _ if command.service.contains("_tilt") => *key == "tilt_command_topic",
         Some(_) if has_main_topic => *key == "command_topic",
         _ => is_command_topic(key),
     });
@@ -64,19 +74,30 @@ pub(crate) fn messages(config: &Value, command: &Command) -> Vec<Fields> {
     used.map(|(_, topic)| Fields::of([("topic", topic), ("payload", payload.clone())])).collect()
 }
 
-/// Whether a door is opened and shut by one and the same message.
+/// Whether an entity sends one and the same message to go either way, such as open and shut.
 pub(crate) fn has_one_payload(domain: &str, config: &Value) -> bool {
-    let payload = |wanted: &str| {
-        let (_, key, default) = PAYLOADS.iter().find(|(_, key, _)| *key == wanted)?;
-        let own = config.get(key).map_or(Val::from(*default), Val::from_json);
-        own.printed().filter(|_| own != Val::Null)
+    let payloads = |start: &'static str| {
+        PAYLOADS.iter().filter(move |(_, key, _)| key.starts_with(start)).filter_map(
+            |(_, key, default)| {
+                let own = config.get(key).map_or(Val::from(*default), Val::from_json);
+                own.printed().filter(|_| own != Val::Null)
+            },
+        )
     };
-    let (shut, open): (_, &[_]) = match domain {
+    let (one_way, other_ways): (_, &[_]) = match domain {
         "lock" => ("payload_lock", &["payload_unlock", "payload_open"]),
         "cover" | "valve" => ("payload_close", &["payload_open"]),
+        "alarm_control_panel" => ("payload_disarm", &["payload_arm_"]),
+        "switch" => ("payload_on", &["payload_off"]),
         _ => return false,
     };
-    payload(shut).is_some() && open.iter().any(|key| payload(key) == payload(shut))
+    // The template is given the payload under one of these names.
+    let drops_the_payload = text(config, "command_template").is_some_and(|it| {
+        !["value", "action", "brain_unknown"].iter().any(|name| it.contains(name))
+    });
+    let others = || other_ways.iter().flat_map(|key| payloads(key));
+    drops_the_payload
+        || payloads(one_way).any(|own| others().any(|other| may_mean_the_same(&own, &other)))
 }
 
 /// Whether a message has the topic, and the payload if any, that a listener wants.

@@ -1,0 +1,85 @@
+//! Which different messages mean the same to a device, such as one that runs Tasmota or is behind
+//! Zigbee2MQTT.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use super::is_heard;
+use crate::value::{Fields, Val};
+
+/// Whether a device may act on `message` as it does on `known`. Firmware takes many spellings of a
+/// topic and a payload, where Home Assistant's own listeners take one.
+pub(crate) fn may_do_the_same(message: &Fields, known: &Fields) -> bool {
+    let any_pair = |key, are_alike: fn(&str, &str) -> bool| {
+        let texts = |of: &Fields| -> Vec<_> {
+            of.get(key).alternatives().iter().filter_map(as_sent).collect()
+        };
+        let known = texts(known);
+        texts(message).iter().any(|sent| known.iter().any(|known| are_alike(sent, known)))
+    };
+    let at_its_topic = message.clone().with("topic", known.get("topic").clone());
+    let has_its_payload =
+        is_heard(&at_its_topic, known) != Some(false) || any_pair("payload", may_mean_the_same);
+    let topic_only = known.without(&["payload"]);
+    let has_its_topic =
+        is_heard(message, &topic_only) != Some(false) || any_pair("topic", is_another_spelling);
+    (has_its_topic && has_its_payload) || any_pair("topic", runs_any_command_of)
+}
+
+fn as_sent(value: &Val) -> Option<SmolStr> {
+    value.printed().filter(|_| *value != Val::Undefined)
+}
+
+/// A topic's device, and its command in lower case.
+fn device_and_command(topic: &str) -> (&str, String) {
+    // Zigbee2MQTT takes a bare state under `set/state`, as it does under `set`.
+    let topic = topic.strip_suffix("/state").filter(|it| it.ends_with("/set")).unwrap_or(topic);
+    let (device, command) = topic.rsplit_once('/').unwrap_or(("", topic));
+    (device, command.to_lowercase())
+}
+
+fn is_tasmota(device: &str) -> bool {
+    device.split('/').any(|level| level == "cmnd")
+}
+
+/// To Tasmota, `POWER` is `POWER1`, and `POWER0` is every relay.
+fn is_another_spelling(a: &str, b: &str) -> bool {
+    let [(device, a_command), (other, b_command)] = [a, b].map(device_and_command);
+    let relays = a_command.strip_prefix("power").zip(b_command.strip_prefix("power"));
+    let is_same_relay = matches!(relays, Some(("0", _) | (_, "0") | ("", "1") | ("1", "")));
+    device == other && (a_command == b_command || (is_tasmota(device) && is_same_relay))
+}
+
+fn runs_any_command_of(sent: &str, known: &str) -> bool {
+    let (device, command) = device_and_command(sent);
+    is_tasmota(device) && command.starts_with("backlog") && device == device_and_command(known).0
+}
+
+/// Whether two payloads set something in common, and contradict each other in nothing.
+pub(super) fn may_mean_the_same(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(settings_in);
+    let mut shared = a.iter().filter_map(|(key, own)| Some((own, b.get(key)?))).peekable();
+    let is_switching = |value: &str| matches!(value, "on" | "off" | "toggle");
+    let agree = |(a, b): (&String, &String)| {
+        a == b || (is_switching(a) && is_switching(b) && (a == "toggle" || b == "toggle"))
+    };
+    shared.peek().is_some() && shared.all(agree)
+}
+
+/// What a payload sets. One that is no JSON object sets the state.
+fn settings_in(payload: &str) -> BTreeMap<String, String> {
+    let plain = |value: &str| match value.trim().to_lowercase().as_str() {
+        "1" | "true" => "on".to_owned(),
+        "0" | "false" => "off".to_owned(),
+        other => other.to_owned(),
+    };
+    let Ok(Value::Object(settings)) = serde_json::from_str(payload) else {
+        return BTreeMap::from([("state".to_owned(), plain(payload))]);
+    };
+    let setting = |(key, value): (&String, &Value)| {
+        (key.to_lowercase(), value.as_str().map_or_else(|| plain(&value.to_string()), plain))
+    };
+    settings.iter().map(setting).collect()
+}
