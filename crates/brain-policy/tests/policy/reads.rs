@@ -163,6 +163,11 @@ fn a_script_that_is_waiting_may_have_been_given_a_flag() {
     };
     check(&waiting("go | default(false)"), &[(ON, Ask), (OFF, Allow)]);
     check(&waiting("1 == 2"), &[(ON, Allow)]);
+    let helper = wired(
+        r#"script.s: {config: {sequence: [{condition: state, entity_id: input_boolean.b, state: 'on'},
+        {if: "{{ all is defined }}", then: {action: lock.unlock, target: {entity_id: "{{ all[0] }}"}}}]}}"#,
+    );
+    check(&helper, &[(ON, Allow)]);
 }
 
 #[test]

@@ -73,6 +73,8 @@ pub(in crate::reach) struct Frame<'a> {
     /// False where the changed state rules the steps out.
     pub(super) reachable: bool,
     pub(super) has_paused: bool,
+    /// Whether it is a script that someone else may have started, with variables that are not known.
+    pub(super) is_anothers_run: bool,
     /// The obstacles that have been met in this block.
     pub(super) obstacles: Obstacles,
 }
@@ -111,6 +113,7 @@ impl<'a> Frame<'a> {
             may_have_stopped: false,
             reachable: true,
             has_paused: false,
+            is_anothers_run: false,
             obstacles: Obstacles::default(),
         }
     }

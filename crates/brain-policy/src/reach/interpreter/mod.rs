@@ -168,9 +168,7 @@ impl<'h> Interpreter<'h> {
                 for (index, fired) in firings {
                     let trigger = index.and_then(|index| runnable.triggers.get(index));
                     let mut frame = frame(fired);
-                    if entity.domain == "script" && frame.is_selective() {
-                        frame.scope.omitted = Omitted::MayBeSet;
-                    }
+                    frame.is_anothers_run = entity.domain == "script" && frame.is_selective();
                     let triggers =
                         trigger.map_or(runnable.triggers.as_slice(), std::slice::from_ref);
                     if trigger.is_some_and(|trigger| self.overwrites(trigger, probe)) {
@@ -266,7 +264,13 @@ impl<'h> Interpreter<'h> {
 
     fn test(&mut self, condition: &Condition, frame: &Frame<'_>) -> Test {
         self.prepare(frame);
-        let Test { holds, sources } = condition.test(&mut self.renderer, &frame.scope);
+        let mut scope = Cow::Borrowed(&frame.scope);
+        // Before a pause, the caller's own run covers its variables. Guessing there too would have
+        // every script that takes a list of entities reach all of them.
+        if frame.is_anothers_run && frame.has_paused {
+            scope.to_mut().omitted = Omitted::MayBeSet;
+        }
+        let Test { holds, sources } = condition.test(&mut self.renderer, &scope);
         // It may compare the entity's state with what that was before a pause.
         if frame.has_paused && frame.probe.is_some() && sources.read && sources.remembered {
             return Test { holds: None, sources: sources.undirected() };
