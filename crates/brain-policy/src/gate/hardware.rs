@@ -266,7 +266,7 @@ impl Hardware {
             }
         }
         if matches!(door.behavior, Behavior::Scripted(_)) {
-            self.compare_directions(door, passes, house);
+            self.compare_directions(passes, house);
         }
     }
 
@@ -296,7 +296,7 @@ impl Hardware {
         self.steps.iter().any(|(own, data)| own == name && *data.get("topic") == Val::Any)
     }
 
-    fn compare_directions(&mut self, door: &EntityNode, passes: &[Passed<'_>], house: &House) {
+    fn compare_directions(&mut self, passes: &[Passed<'_>], house: &House) {
         let received = |which: fn(&Passed<'_>) -> bool| -> Vec<_> {
             let ends = passes.iter().filter(|pass| which(pass)).flat_map(|pass| &pass.ends);
             let parts = ends.filter(|(part, _)| self.parts.contains(&part.node));
@@ -312,13 +312,8 @@ impl Hardware {
             .filter_map(|(part, command)| Some((house.id_of(*part)?.clone(), command.clone())));
         let only_opening: Vec<_> = only_opening.collect();
         // Each direction of a motor may switch the other's relay off first.
-        // But a lock that is opened by cutting its power, as a magnet is, begins with just that.
-        let is_off = |(_, command): &(NodeIndex, Command)| command.service == "turn_off";
-        let is_held_by_power = door.domain == "lock"
-            && opening.first().is_some_and(is_off)
-            && !closing.iter().any(is_off);
-        if !is_held_by_power && !opening.iter().all(is_off) {
-            opening.retain(|it| !is_off(it));
+        if opening.iter().any(|(_, command)| command.service != "turn_off") {
+            opening.retain(|(_, command)| command.service != "turn_off");
         }
         let steps = |which: fn(&Passed<'_>) -> bool| {
             let steps = passes.iter().filter(move |pass| which(pass)).flat_map(|pass| &pass.steps);

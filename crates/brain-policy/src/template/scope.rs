@@ -1,8 +1,8 @@
 //! The variables of a running sequence.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::Sources;
@@ -11,6 +11,10 @@ use crate::value::{Fields, Val};
 /// Names that Home Assistant supplies, so that their absence here does not mean undefined.
 const SUPPLIED: &[&str] =
     &["states", "this", "trigger", "wait", "context", "repeat", "pi", "tau", "e", "inf"];
+/// The functions that every template has. Several, such as `area_id`, make natural names for a
+/// script's variables.
+static GLOBALS: LazyLock<FxHashSet<&str>> =
+    LazyLock::new(|| include_str!("globals.txt").split_whitespace().collect());
 const MAX_RECENT: usize = 8;
 
 type Variable = (Val, Sources);
@@ -64,6 +68,10 @@ impl Scope {
         match (self.assigned(name), self.given.get(name)) {
             (Some(variable), _) => variable.clone(),
             (None, Val::Undefined) if SUPPLIED.contains(&name) => (Val::Any, Sources::NONE),
+            // A function is defined and true, and is no entity's id.
+            (None, Val::Undefined) if GLOBALS.contains(name) => {
+                (Val::from("<function>").or(&Val::Bool(true)), Sources::NONE)
+            }
             (None, Val::Undefined) => match self.omitted {
                 Omitted::Undefined => (Val::Undefined, Sources::NONE),
                 Omitted::ByChoice => (Val::Undefined, self.given_sources),

@@ -266,6 +266,7 @@ fn a_lock_or_an_alarm_with_one_message_is_a_pulse_too() {
     for (request, config, verdict) in [
         (lock, "command_template: PULSE", Ask),
         (lock, "command_template: '{{ value }}'", Allow),
+        (lock, r#"payload_lock: '{"id":1,"lock":1}', payload_unlock: '{"id":1,"open":1}'"#, Allow),
         (arm, "payload_disarm: P, payload_arm_away: P", Ask),
         (arm, "payload_disarm: P", Allow),
     ] {
@@ -279,20 +280,28 @@ fn a_lock_or_an_alarm_with_one_message_is_a_pulse_too() {
 }
 
 #[test]
-fn a_magnet_that_is_released_for_a_while_may_be_locked() {
-    let off = UP.replace("turn_on", "turn_off");
-    let pulse = format!("[{UP}, {{delay: 1}}, {off}]");
-    for (unlock, lock, verdict) in [
-        (&format!("[{off}, {{delay: 5}}, {UP}]"), UP, Allow),
-        (&pulse, &*pulse, Ask),
-        (&pulse, UP, Ask),
-    ] {
-        let entities = format!(
-            "switch.up: , lock.m: {{platform: template, config: {{unlock: {unlock}, lock: {lock}}}}}"
-        );
+fn a_list_of_tasmota_commands_counts_as_each_of_them() {
+    let backlog = |commands: &str| {
+        format!("{{action: mqtt.publish, data: {{topic: cmnd/g/Backlog, payload: '{commands}'}}}}")
+    };
+    let pulse = |relay: u8| backlog(&format!("Power{relay} ON; Delay 5; Power{relay} OFF"));
+    for (close, verdict) in [(pulse(2), Allow), (backlog("Power1 OFF"), Allow), (pulse(1), Ask)] {
+        let gate = secure_only(&format!(
+            "cover.garage: {{platform: template, config: {{open_cover: {}, close_cover: {close}}}}},
+            switch.one: {{platform: mqtt, config: {{command_topic: cmnd/g/POWER}}}},
+            switch.three: {{platform: mqtt, config: {{command_topic: cmnd/g/Backlog,
+                payload_on: Delay 5; Power3 ON, payload_off: Power3 OFF}}}},
+            text.any: {{platform: mqtt, config: {{command_topic: cmnd/g/Backlog0}}}}",
+            pulse(1)
+        ));
         check(
-            &wired_with(&entities, "secure_only_entities: [lock.m]"),
-            &[("lock.lock lock.m", verdict), ("switch.turn_off switch.up", Ask)],
+            &gate,
+            &[
+                (CLOSE, verdict),
+                ("switch.turn_on switch.one", Ask),
+                ("switch.turn_on switch.three", Allow),
+                ("text.set_value {entity_id: text.any, value: x}", Ask),
+            ],
         );
     }
 }

@@ -154,6 +154,16 @@ fn a_variable_that_a_caller_leaves_out_settles_a_branch_too() {
 }
 
 #[test]
+fn a_variable_that_is_named_like_a_function_is_never_left_out() {
+    for test in ["device_id is defined", "labels | default(false)", "area_id and not other"] {
+        let gate = wired(&format!(
+            r#"script.s: {{config: {{sequence: {{if: "{{{{ {test} }}}}", then: UNLOCK}}}}}}"#
+        ));
+        check(&gate, &[("script.s", Deny), ("script.s {other: false}", Deny)]);
+    }
+}
+
+#[test]
 fn a_script_that_is_waiting_may_have_been_given_a_flag() {
     let waiting = |test: &str| {
         wired(&format!(

@@ -265,8 +265,8 @@ impl<'h> Interpreter<'h> {
     fn test(&mut self, condition: &Condition, frame: &Frame<'_>) -> Test {
         self.prepare(frame);
         let mut scope = Cow::Borrowed(&frame.scope);
-        // Before a pause, the caller's own run covers its variables. Guessing there too would have
-        // every script that takes a list of entities reach all of them.
+        // Guessing before a pause too would have every script that takes a list of entities reach
+        // all of them.
         if frame.is_anothers_run && frame.has_paused {
             scope.to_mut().omitted = Omitted::MayBeSet;
         }

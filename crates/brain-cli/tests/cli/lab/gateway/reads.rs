@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::wire::Caller;
 use super::{Guarded, eventually};
+use crate::support::in_repo;
 
 /// Each answer from every route that is known to carry a secret.
 fn everything_seen(house: &Guarded, caller: &Caller, password: &str) -> Vec<String> {
@@ -173,4 +174,13 @@ fn the_tripwire_is_hidden_and_reported() {
             && listed.contains("brain token revoke 'misled'"),
         "{listed}"
     );
+}
+
+#[test]
+fn the_list_of_template_functions_is_home_assistants() {
+    let house = Guarded::shared("0");
+    let list = in_repo("crates/brain-policy/src/template/globals.txt");
+    let list = std::fs::read_to_string(list).unwrap();
+    let listed: Vec<_> = list.split_whitespace().collect();
+    assert_eq!(house.home.get("/api/lab/globals").json(), json!(listed));
 }
