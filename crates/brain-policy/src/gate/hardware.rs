@@ -34,7 +34,7 @@ pub(super) struct Hardware {
     /// The entities that operate the protected entity.
     pub(super) parts: Vec<NodeIndex>,
     /// What its parts receive only when it is locked or closed.
-    pub(super) closing: Vec<(NodeIndex, Command)>,
+    closing: Vec<(NodeIndex, Command)>,
     /// What its parts, by their ids, receive only when it is opened.
     pub(super) opening: Vec<(SmolStr, Command)>,
     /// The parts that are doors themselves, where shutting one may open this door.
@@ -128,6 +128,11 @@ impl<'h> Passed<'h> {
         secures(&self.command)
     }
 
+    /// Tilting the slats shut does not move the door.
+    fn shuts(&self) -> bool {
+        self.secures() && !self.command.service.contains("tilt")
+    }
+
     fn opens(&self) -> bool {
         services_of(&self.command.domain).first() == Some(&self.command.service.as_str())
             || self.command.service == "open"
@@ -150,7 +155,7 @@ impl<'h> Passed<'h> {
 
 /// Whether shutting the door opens `part`, and does not shut it.
 fn runs_backwards(part: &EntityNode, passes: &[Passed<'_>]) -> bool {
-    let shutting = passes.iter().filter(|it| it.secures() && !it.command.service.contains("tilt"));
+    let shutting = passes.iter().filter(|pass| pass.shuts());
     let received: Vec<_> = shutting.flat_map(|pass| pass.commands_to(part)).collect();
     let moves = |it: &Command| opens(it) || it.service.ends_with("_position");
     received.iter().any(|it| moves(&it.command)) && !received.iter().any(|it| secures(&it.command))
@@ -302,8 +307,7 @@ impl Hardware {
             let parts = ends.filter(|(part, _)| self.parts.contains(&part.node));
             parts.map(|(part, effect)| (part.node, effect.command.clone())).collect()
         };
-        let is_closing: fn(&Passed<'_>) -> bool =
-            |pass| pass.secures() && !pass.command.service.contains("tilt");
+        let is_closing: fn(&Passed<'_>) -> bool = |pass| pass.shuts();
         let mut opening = received(|pass| pass.opens());
         let closing = received(is_closing);
         let only_closing = closing.iter().filter(|it| !opening.contains(it)).cloned().collect();
@@ -367,12 +371,9 @@ impl Hardware {
     /// A door that is opened by an MQTT message, its own or a part's, is worked by whatever sends it.
     fn add_senders(&mut self, door: &EntityNode, house: &House) {
         let parts = self.parts.iter().filter_map(|part| house.at(*part));
-        let of_parts = parts.filter(|it| matches!(it.behavior, Behavior::Mqtt)).flat_map(|part| {
-            let only_shuts = |command: &Command| {
-                self.closing.iter().any(|(node, it)| *node == part.node && it == command)
-            };
-            messages_of(part, |command| !only_shuts(command))
-        });
+        let of_parts = parts
+            .filter(|it| matches!(it.behavior, Behavior::Mqtt))
+            .flat_map(|part| messages_of(part, |command| !self.is_closing(part.node, command)));
         self.add_messages(of_parts.collect());
 
         let is_addressed = |message: &&Fields| message.get("topic").as_text().is_some();
@@ -393,6 +394,11 @@ impl Hardware {
                 }
             }
         }
+    }
+
+    /// Whether `part` receives `command` only when the door is locked or closed.
+    pub(super) fn is_closing(&self, part: NodeIndex, command: &Command) -> bool {
+        self.closing.iter().any(|(own, received)| *own == part && received == command)
     }
 
     /// Whether an unknown step may be one of those that open it.

@@ -304,8 +304,8 @@ impl Protection {
 
     /// Whether a part of `door` receives this only when the door is locked or closed.
     pub(super) fn is_closing(&self, door: NodeIndex, effect: &Effect) -> bool {
-        let mut closing = self.hardware_of(door).into_iter().flat_map(|hardware| &hardware.closing);
-        closing.any(|(part, command)| Some(*part) == effect.node && *command == effect.command)
+        let part = self.hardware_of(door).zip(effect.node);
+        part.is_some_and(|(hardware, part)| hardware.is_closing(part, &effect.command))
     }
 
     /// Whether `effect` may open `door`, although its command would shut the entity that receives it.

@@ -203,15 +203,12 @@ impl Gate {
                 _ => ("turn_on".into(), "turn_off".into()),
             };
             let amounts_to = match (command.service.as_str(), is_zero(&command, &["position"])) {
-                ("turn_on" | "set_percentage", _) if dims_to_off(&command) != Some(false) => {
-                    if dims_to_off(&command) == Some(true) {
-                        vec![off]
-                    } else {
-                        vec![on, off]
-                    }
-                }
-                ("turn_on" | "set_percentage", _)
-                | ("set_cover_position" | "set_valve_position", Some(false)) => {
+                ("turn_on" | "set_percentage", _) => match dims_to_off(&command) {
+                    Some(true) => vec![off],
+                    Some(false) => vec![on],
+                    None => vec![on, off],
+                },
+                ("set_cover_position" | "set_valve_position", Some(false)) => {
                     vec![on]
                 }
                 ("turn_off", _) | ("set_cover_position" | "set_valve_position", Some(true)) => {

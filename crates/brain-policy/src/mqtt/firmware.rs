@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::is_heard;
+use super::{has_payload, has_topic};
 use crate::value::{Fields, Val};
 
 /// Whether a device may act on `message` as it does on `known`. Firmware takes many spellings of a
@@ -54,13 +54,8 @@ fn may_be_one_command(message: &Fields, known: &Fields) -> bool {
         let known = texts(known);
         texts(message).iter().any(|sent| known.iter().any(|known| are_alike(sent, known)))
     };
-    let at_its_topic = message.clone().with("topic", known.get("topic").clone());
-    let has_its_payload =
-        is_heard(&at_its_topic, known) != Some(false) || any_pair("payload", may_mean_the_same);
-    let topic_only = known.without(&["payload"]);
-    let has_its_topic =
-        is_heard(message, &topic_only) != Some(false) || any_pair("topic", is_another_spelling);
-    has_its_topic && has_its_payload
+    (has_topic(message, known) != Some(false) || any_pair("topic", is_another_spelling))
+        && (has_payload(message, known) != Some(false) || any_pair("payload", may_mean_the_same))
 }
 
 fn as_sent(value: &Val) -> Option<SmolStr> {

@@ -102,15 +102,18 @@ pub(crate) fn has_one_payload(domain: &str, config: &Value) -> bool {
 
 /// Whether a message has the topic, and the payload if any, that a listener wants.
 pub(crate) fn is_heard(message: &Fields, wanted: &Fields) -> Option<bool> {
-    let topic = message
-        .get("topic")
-        .agreed(|topic| wanted.get("topic").agreed(|filter| matches(topic, filter)));
-    let payload = wanted.listed("payload").map(|wanted| {
-        message
-            .get("payload")
-            .agreed(|sent| wanted.agreed(|wanted| Some(plain_text(sent)? == plain_text(wanted)?)))
-    });
-    value::all([topic].into_iter().chain(payload))
+    value::all([has_topic(message, wanted), has_payload(message, wanted)])
+}
+
+fn has_topic(message: &Fields, wanted: &Fields) -> Option<bool> {
+    message.get("topic").agreed(|topic| wanted.get("topic").agreed(|filter| matches(topic, filter)))
+}
+
+/// Any payload will do if `wanted` names none.
+fn has_payload(message: &Fields, wanted: &Fields) -> Option<bool> {
+    let Some(wanted) = wanted.listed("payload") else { return Some(true) };
+    let sent = message.get("payload");
+    sent.agreed(|sent| wanted.agreed(|wanted| Some(plain_text(sent)? == plain_text(wanted)?)))
 }
 
 /// Whether `other` is another of the topics under which the device of `own` takes commands.

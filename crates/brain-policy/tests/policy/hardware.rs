@@ -74,6 +74,16 @@ fn secure_only(entities: &str) -> Gate {
     wired_with(entities, "secure_only_entities: [cover.garage]")
 }
 
+const CLOSE: &str = "cover.close_cover cover.garage";
+
+fn template(id: &str, open: &str, close: &str) -> String {
+    format!("{id}: {{platform: template, config: {{open_cover: {open}, close_cover: {close}}}}}")
+}
+
+fn publish(topic: &str, payload: &str) -> String {
+    format!("{{action: mqtt.publish, data: {{topic: {topic}, payload: '{payload}'}}}}")
+}
+
 fn over_raw(open: &str, close: &str) -> String {
     format!(
         "cover.garage: {{platform: template, config: {{
@@ -89,10 +99,7 @@ fn closing_a_motor_that_runs_backwards_opens_its_door() {
     let forwards = format!("cover.raw: , {}", over_raw("open_cover", "close_cover"));
     check(&secure_only(&forwards), &[(open, Ask), (close, Allow), (shut, Allow)]);
     let backwards = format!("cover.raw: , {}", over_raw("close_cover", "open_cover"));
-    check(
-        &secure_only(&backwards),
-        &[(open, Allow), (close, Ask), (shut, Ask), ("cover.close_cover cover.garage", Allow)],
-    );
+    check(&secure_only(&backwards), &[(open, Allow), (close, Ask), (shut, Ask), (CLOSE, Allow)]);
     let both_listed = "secure_only_entities: [cover.*]";
     check(&wired_with(&forwards, both_listed), &[(close, Allow)]);
     check(&wired_with(&backwards, both_listed), &[(close, Ask)]);
@@ -110,7 +117,6 @@ fn one_mqtt_message_for_both_directions_is_a_pulse() {
             "{id}: {{platform: mqtt, config: {{command_topic: g/button, payload_open: GO, payload_close: {close}}}}}"
         )
     };
-    let close = "cover.close_cover cover.garage";
     let is_open = "{condition: state, entity_id: cover.garage, state: open}";
     for (payload, verdict) in [("GO", Ask), ("SHUT", Allow)] {
         let wrapped = over_raw("open_cover", "close_cover");
@@ -118,7 +124,7 @@ fn one_mqtt_message_for_both_directions_is_a_pulse() {
             [mqtt("cover.garage", payload), format!("{}, {wrapped}", mqtt("cover.raw", payload))]
         {
             let with = |condition| secure_only(&format!("{door}, {}", closes_at_night(condition)));
-            check(&with(""), &[(close, verdict), (ON, verdict)]);
+            check(&with(""), &[(CLOSE, verdict), (ON, verdict)]);
             check(&with(is_open), &[(ON, Allow)]);
         }
     }
@@ -134,18 +140,11 @@ fn whatever_sends_a_doors_mqtt_message_works_that_door() {
             light.strip: {{platform: mqtt, config: {{command_topic: s/set, effect_command_topic: {topic}}}}}"
         )
     };
-    let publish =
-        |payload| format!("{{action: mqtt.publish, data: {{topic: g/set, payload: {payload}}}}}");
-    let template = |open: &str, close: &str| {
-        format!(
-            "cover.garage: {{platform: template, config: {{open_cover: {open}, close_cover: {close}}}}}"
-        )
-    };
     let relay = "switch.up: {platform: mqtt, config: {command_topic: g/set, payload_on: OPEN, payload_off: IDLE}}";
     for door in [
         "cover.garage: {platform: mqtt, config: {command_topic: g/set, payload_stop: STOP}}".into(),
-        template(&publish("OPEN"), &publish("CLOSE")),
-        format!("{relay}, switch.down: , {}", template(UP, DOWN)),
+        template("cover.garage", &publish("g/set", "OPEN"), &publish("g/set", "CLOSE")),
+        format!("{relay}, switch.down: , {}", template("cover.garage", UP, DOWN)),
     ] {
         for (topic, verdict) in [("g/set", Ask), ("elsewhere/set", Allow)] {
             println!("{door} {topic}");
@@ -159,15 +158,16 @@ fn whatever_sends_a_doors_mqtt_message_works_that_door() {
             );
         }
     }
-    let bridge = format!("{}, {}", template(&publish("OPEN"), &publish("CLOSE")), others("g/set"));
+    let bridge = format!(
+        "{}, {}",
+        template("cover.garage", &publish("g/set", "OPEN"), &publish("g/set", "CLOSE")),
+        others("g/set")
+    );
     check(&secure_only(&bridge), &[("switch.turn_on switch.other_code", Allow)]);
 }
 
 #[test]
 fn a_message_opens_a_door_however_it_is_spelled() {
-    let publish = |topic: &str, payload: &str| {
-        format!("{{action: mqtt.publish, data: {{topic: {topic}, payload: '{payload}'}}}}")
-    };
     let (zigbee, tasmota) = (("z2m/r1/set", r#"{"state":"ON"}"#), ("cmnd/r1/POWER1", "ON"));
     for ((own_topic, own_payload), topic, payload, verdict) in [
         (zigbee, "z2m/r1/set", r#"{ "state": "ON" }"#, Ask),
@@ -199,8 +199,6 @@ fn a_message_opens_a_door_however_it_is_spelled() {
     }
 }
 
-const CLOSE: &str = "cover.close_cover cover.garage";
-
 #[test]
 fn a_bridge_that_sends_many_codes_works_a_door_only_with_the_doors_code() {
     let bridged = |kind: &str, codes: &str| {
@@ -228,11 +226,6 @@ fn a_bridge_that_sends_many_codes_works_a_door_only_with_the_doors_code() {
 
 #[test]
 fn a_pulse_is_one_whatever_lies_between_it_and_the_door() {
-    let template = |id: &str, open: &str, close: &str| {
-        format!(
-            "{id}: {{platform: template, config: {{open_cover: {open}, close_cover: {close}}}}}"
-        )
-    };
     let up = |service: &str| UP.replace("turn_on", service);
     let relay = |off: &str| {
         format!(
@@ -281,9 +274,7 @@ fn a_lock_or_an_alarm_with_one_message_is_a_pulse_too() {
 
 #[test]
 fn a_list_of_tasmota_commands_counts_as_each_of_them() {
-    let backlog = |commands: &str| {
-        format!("{{action: mqtt.publish, data: {{topic: cmnd/g/Backlog, payload: '{commands}'}}}}")
-    };
+    let backlog = |commands: &str| publish("cmnd/g/Backlog", commands);
     let pulse = |relay: u8| backlog(&format!("Power{relay} ON; Delay 5; Power{relay} OFF"));
     for (close, verdict) in [(pulse(2), Allow), (backlog("Power1 OFF"), Allow), (pulse(1), Ask)] {
         let gate = secure_only(&format!(
